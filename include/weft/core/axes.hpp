@@ -1,0 +1,81 @@
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <vector>
+
+#include "weft/core/shape_rules.hpp"
+
+namespace weft {
+
+/// One axis or a list of them, counted from the end if negative.
+class Axes {
+ public:
+  /// No axes.
+  Axes() = default;
+  template <std::integral Integer> Axes(Integer axis) : list_{static_cast<Dim>(axis)} {}
+  Axes(std::initializer_list<detail::AnyInteger> axes) {
+    for (const auto axis : axes) list_.push_back(axis.value);
+  }
+  template <detail::IntegerRange Range> Axes(const Range& axes) : list_(axes.begin(), axes.end()) {}
+
+  /// Every axis of whatever tensor it is applied to.
+  static Axes all() {
+    Axes axes;
+    axes.all_ = true;
+    return axes;
+  }
+
+  bool is_all() const { return all_; }
+  const std::vector<Dim>& list() const { return list_; }
+
+  /// One bit for each axis of `shape` that is listed; throws if one is out of range or listed twice.
+  unsigned mask_for(const Shape& shape) const {
+    unsigned mask = all_ ? (1U << static_cast<unsigned>(shape.rank())) - 1 : 0;
+    for (const Dim axis : list_) {
+      const unsigned bit = 1U << static_cast<unsigned>(detail::normalize_axis(axis, shape));
+      if ((mask & bit) != 0) detail::fail("axis ", axis, " of shape ", shape, " is listed twice");
+      mask |= bit;
+    }
+    return mask;
+  }
+
+ private:
+  std::vector<Dim> list_;
+  bool all_ = false;
+};
+
+namespace detail {
+
+constexpr bool has_axis(unsigned mask, int axis) { return (mask >> static_cast<unsigned>(axis) & 1U) != 0; }
+
+/// A shape without some axes, or with size 1 for them.
+inline Shape reduced_shape(const Shape& shape, const Axes& axes, bool keepdims) {
+  if (!shape.has_rank()) return axes.is_all() && !keepdims ? Shape{} : shape;
+  const unsigned mask = axes.mask_for(shape);
+  Shape reduced;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!has_axis(mask, axis) || keepdims) reduced.push_back(has_axis(mask, axis) ? 1 : shape[axis]);
+  }
+  return reduced;
+}
+
+/// As the first member of an options struct, it admits designated initializers only, so that `{0, 1}` means axes.
+struct KeywordsOnly {
+  constexpr KeywordsOnly() = default;
+};
+
+/// Axes as a positional argument. A template, because g++ 12 would also match `{.axis = 1}` to an `Axes` parameter.
+template <class A>
+concept AxisList = std::convertible_to<A, Axes> || std::same_as<A, std::initializer_list<int>>;
+
+template <AxisList A> Axes to_axes(const A& axes) {
+  if constexpr (std::same_as<A, std::initializer_list<int>>) {
+    return std::vector<int>(axes);
+  } else {
+    return axes;
+  }
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <type_traits>
+
+namespace weft {
+
+/// The element type of a tensor, as a run-time value.
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
+
+/// The element types that can be differentiated.
+template <class T>
+concept Floating = std::same_as<T, float> || std::same_as<T, double>;
+
+/// The element types that can index a tensor.
+template <class T>
+concept Index = std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
+
+/// The element types that have arithmetic.
+template <class T>
+concept Numeric = Floating<T> || Index<T> || std::same_as<T, std::uint8_t>;
+
+/// The types that a tensor can hold.
+template <class T>
+concept Element = Numeric<T> || std::same_as<T, bool>;
+
+/// The DType of `T`.
+template <Element T>
+inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float32
+                                  : std::same_as<T, double>       ? DType::float64
+                                  : std::same_as<T, std::int32_t> ? DType::int32
+                                  : std::same_as<T, std::int64_t> ? DType::int64
+                                  : std::same_as<T, std::uint8_t> ? DType::uint8
+                                                                  : DType::boolean;
+
+/// TensorFlow's name for a dtype, such as "float32".
+constexpr std::string_view to_string(DType dtype) {
+  switch (dtype) {
+    case DType::float32: return "float32";
+    case DType::float64: return "float64";
+    case DType::int32: return "int32";
+    case DType::int64: return "int64";
+    case DType::uint8: return "uint8";
+    default: return "bool";
+  }
+}
+
+namespace detail {
+
+template <class T>
+concept Number = std::is_arithmetic_v<std::remove_cvref_t<T>>;
+
+/// Calls `visitor` with a zero of the C++ type that `dtype` stands for.
+template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
+  switch (dtype) {
+    case DType::float32: return visitor(float{});
+    case DType::float64: return visitor(double{});
+    case DType::int32: return visitor(std::int32_t{});
+    case DType::int64: return visitor(std::int64_t{});
+    case DType::uint8: return visitor(std::uint8_t{});
+    default: return visitor(bool{});
+  }
+}
+
+constexpr std::size_t size_of(DType dtype) {
+  return visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
+}
+
+constexpr bool is_floating(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
+
+/// A `static_cast` without undefined cases: a float saturates on its way to an integer, and NaN becomes 0.
+template <class To, class From> constexpr To convert(From value) {
+  if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
+    using Limits = std::numeric_limits<To>;
+    if (value >= static_cast<From>(Limits::max())) return Limits::max();
+    if (value <= static_cast<From>(Limits::min())) return Limits::min();
+    if (std::isnan(value)) return 0;
+  }
+  return static_cast<To>(value);
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <utility>
+
+#include "weft/core/text.hpp"
+
+namespace weft {
+
+/// The base of every exception that weft throws.
+class Error : public std::exception {
+ public:
+  explicit Error(std::string message) : message_(std::move(message)) {}
+
+  /// The message: what was being done, what is wrong, and the line that asked for it.
+  const char* what() const noexcept override { return message_.c_str(); }
+
+  /// Wraps the message in context, so that the error can be rethrown with its type intact.
+  void add_context(const std::string& before, const std::string& after) { message_ = before + message_ + after; }
+
+ private:
+  std::string message_;
+};
+
+/// A shape, dtype, name or value that the operation cannot take.
+class InvalidArgumentError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A name that nothing has.
+class NotFoundError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A name that is taken.
+class AlreadyExistsError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A request that the present state rules out, such as reading an uninitialized variable.
+class FailedPreconditionError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A tensor too large for the memory at hand.
+class ResourceExhaustedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Something that weft cannot do, such as the gradient of an op that defines none.
+class UnimplementedError : public Error {
+ public:
+  using Error::Error;
+};
+
+namespace detail {
+
+/// Throws a `Kind` whose message joins `parts`.
+template <class Kind = InvalidArgumentError, class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw Kind(concat(parts...));
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+namespace weft {
+
+/// A file and line of the user's program; as a default argument, those of the call.
+class Location {
+  // Keeps a stray `0` or `{0}` from converting to a location.
+  struct CallSite {};
+
+ public:
+  // std::source_location would also put every caller's full template name into the binary.
+  constexpr Location(CallSite /*unused*/ = {}, const char* file = __builtin_FILE(), int line = __builtin_LINE())
+      : file_(file), line_(line) {}
+
+  /// The path of the source file, as the compiler was given it.
+  constexpr const char* file() const { return file_; }
+  /// The line in that file.
+  constexpr int line() const { return line_; }
+  /// Both, as `file:line`.
+  std::string to_string() const { return std::string(file_) + ':' + std::to_string(line_); }
+
+ private:
+  const char* file_;
+  int line_;
+};
+
+}  // namespace weft

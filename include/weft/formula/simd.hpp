@@ -1,0 +1,84 @@
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include <cstddef>
+#include <type_traits>
+
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "weft cannot be built with -ffast-math or -Ofast: they break its exp and tanh and hide NaN. Add -fno-fast-math."
+#endif
+
+// Whatever depends on the vector width lives in an inline namespace of this name. Translation units built for
+// different CPUs then keep their own kernels, and still share graphs, tensors and sessions.
+#if defined(__AVX512BW__)
+#define WEFT_ISA avx512bw
+#elif defined(__AVX512F__)
+#define WEFT_ISA avx512f
+#elif defined(__AVX2__) && defined(__FMA__)
+#define WEFT_ISA avx2_fma
+#elif defined(__AVX2__)
+#define WEFT_ISA avx2
+#elif defined(__AVX__)
+#define WEFT_ISA avx
+#elif defined(__SSE4_1__)
+#define WEFT_ISA sse4
+#elif defined(__ARM_FEATURE_SVE)
+#define WEFT_ISA sve
+#else
+#define WEFT_ISA baseline
+#endif
+
+namespace weft::detail::inline WEFT_ISA {
+
+template <class T> using Batch = xsimd::batch<T>;
+template <class T> inline constexpr std::size_t lanes = Batch<T>::size;
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr std::size_t vector_registers = 32;
+#else
+inline constexpr std::size_t vector_registers = 16;
+#endif
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+// Primitives that take a batch or a plain number alike, so that an op's value is written once.
+namespace weft::detail::simd {
+
+template <class V> struct LaneOf {
+  using type = V;
+};
+template <class T, class Arch> struct LaneOf<xsimd::batch<T, Arch>> {
+  using type = T;
+};
+template <class V> using Lane = typename LaneOf<V>::type;
+
+template <class V> constexpr V splat(double number) { return V(static_cast<Lane<V>>(number)); }
+
+template <class Mask, class V> constexpr V select(const Mask& mask, const V& yes, const V& no) {
+  if constexpr (std::is_same_v<Mask, bool>) {
+    return mask ? yes : no;
+  } else if constexpr (std::is_same_v<Mask, V>) {
+    return (mask && yes) || (!mask && no);
+  } else {
+    return xsimd::select(mask, yes, no);
+  }
+}
+
+template <class V> constexpr auto is_nan(const V& x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
+
+/// The larger value, or NaN if either is.
+template <class V> constexpr V max(const V& a, const V& b) { return simd::select(a > b || is_nan(a), a, b); }
+/// The smaller value, or NaN if either is.
+template <class V> constexpr V min(const V& a, const V& b) { return simd::select(a < b || is_nan(a), a, b); }
+
+/// `max(x, bound)` that keeps a NaN in `x`, in one instruction on most CPUs.
+template <class V> constexpr V at_least(const V& x, double bound) {
+  return simd::select(x < splat<V>(bound), splat<V>(bound), x);
+}
+/// `min(x, bound)` that keeps a NaN in `x`.
+template <class V> constexpr V at_most(const V& x, double bound) {
+  return simd::select(x > splat<V>(bound), splat<V>(bound), x);
+}
+
+}  // namespace weft::detail::simd

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <numbers>
+#include <utility>
+
+#include "weft/core/dtype.hpp"
+#include "weft/formula/simd.hpp"
+
+// The exponential family. These are branch-free, cover the whole range of float and double, and stay within the
+// error bounds that tests/formula/vector_math.cpp holds them to.
+namespace weft::detail::simd {
+
+/// Horner's rule for the `Terms` coefficients `Series::coefficient(0)`, `(1)` and so on.
+template <class Series, int Terms, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
+  V sum = splat<V>(Series::coefficient(Terms - 1));
+  [&]<int... K>(std::integer_sequence<int, K...>) {
+    ((sum = xsimd::fma(sum, x, splat<V>(Series::coefficient(Terms - 2 - K)))), ...);
+  }(std::make_integer_sequence<int, Terms - 1>{});
+  return sum;
+}
+
+/// The Taylor series of `(exp(r) - 1 - r) / r^2`.
+struct ExpSeries {
+  static consteval double coefficient(int power) {
+    double factorial = 1;
+    for (int k = 2; k <= power + 2; ++k) factorial *= k;
+    return 1 / factorial;
+  }
+};
+
+/// The series of `2 atanh(s) / s` in powers of `s^2`.
+struct AtanhSeries {
+  static consteval double coefficient(int power) { return 2.0 / (2 * power + 1); }
+};
+
+/// Splits `exp(x)` into `2^n * (1 + fraction)`.
+template <class V> struct ExpParts {
+  using T = Lane<V>;
+  static constexpr bool single = sizeof(T) == 4;
+  static constexpr int mantissa_bits = std::numeric_limits<T>::digits - 1;
+  static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
+  // Adding this rounds to a whole number and leaves it, biased, in the low bits.
+  static constexpr double rounder = 1.5 * static_cast<double>(1LL << mantissa_bits) + bias;
+  // At this argument `scale()` is exactly zero.
+  static constexpr double underflow = -bias * std::numbers::ln2;
+
+  explicit ExpParts(const V& x) : rounded(xsimd::fma(x, splat<V>(std::numbers::log2e), splat<V>(rounder))) {
+    // The high part of ln 2 has so few bits that its product with n is exact.
+    constexpr double ln2_high = 0.693359375;
+    constexpr double ln2_low = -2.1219444005469058277e-4;
+    const V n = rounded - splat<V>(rounder);
+    const V r = xsimd::fnma(n, splat<V>(ln2_low), xsimd::fnma(n, splat<V>(ln2_high), x));
+    fraction = xsimd::fma(r * r, polynomial<ExpSeries, (single ? 6 : 12)>(r), r);
+  }
+
+  static V power_of_two(const V& biased) {
+    return xsimd::bitwise_cast<T>(xsimd::bitwise_cast<xsimd::as_integer_t<T>>(biased) << mantissa_bits);
+  }
+
+  /// `2^n`, for an n in the range of normal numbers.
+  V scale() const { return power_of_two(rounded); }
+
+  V rounded, fraction;
+};
+
+template <class V> V exp(const V& x) {
+  if constexpr (Number<V>) {
+    return std::exp(x);
+  } else {
+    using Parts = ExpParts<V>;
+    const Parts parts(at_most(at_least(x, 1.5 * Parts::underflow), -1.5 * Parts::underflow));
+    // Two half powers reach results near overflow and underflow, for which 2^n itself does not exist.
+    const V rounder = splat<V>(Parts::rounder);
+    const V half = xsimd::fma(parts.rounded - rounder, splat<V>(0.5), rounder);
+    const V scale = Parts::power_of_two(half);
+    return xsimd::fma(parts.fraction, scale, scale) * Parts::power_of_two(parts.rounded - half + rounder);
+  }
+}
+
+/// A cheaper `exp` for `x <= 0`, whose denormal results may be zero.
+template <class V> V exp_nonpositive(const V& x) {
+  if constexpr (Number<V>) {
+    return std::exp(x);
+  } else {
+    const ExpParts<V> parts(at_least(x, ExpParts<V>::underflow));
+    return xsimd::fma(parts.fraction, parts.scale(), parts.scale());
+  }
+}
+
+/// `exp(x) - 1` for `x <= 0`.
+template <class V> V expm1_nonpositive(const V& x) {
+  if constexpr (Number<V>) {
+    return std::expm1(x);
+  } else {
+    const ExpParts<V> parts(at_least(x, ExpParts<V>::underflow));
+    return xsimd::fma(parts.fraction, parts.scale(), parts.scale() - splat<V>(1));
+  }
+}
+
+template <class V> V tanh(const V& x) {
+  if constexpr (Number<V>) {
+    return std::tanh(x);
+  } else {
+    const V t = expm1_nonpositive(splat<V>(-2) * xsimd::abs(x));
+    return xsimd::copysign(t / (t + splat<V>(2)), x);
+  }
+}
+
+template <class V> V sigmoid(const V& x) {
+  const V small = exp_nonpositive(-xsimd::abs(x));
+  return simd::select(x < splat<V>(0), small, splat<V>(1)) / (splat<V>(1) + small);
+}
+
+template <class V> V softplus(const V& x) {
+  const V small = exp_nonpositive(-xsimd::abs(x));
+  if constexpr (Number<V>) {
+    return at_least(x, 0) + std::log1p(small);
+  } else {
+    // log(1 + e) = 2 atanh(e / (2 + e)), whose series is short because that ratio is at most 1/3.
+    const V s = small / (small + splat<V>(2));
+    return xsimd::fma(s, polynomial<AtanhSeries, (sizeof(Lane<V>) == 4 ? 7 : 16)>(s * s), at_least(x, 0));
+  }
+}
+
+/// Applies a function of plain numbers to each lane.
+template <class Function, class V, class... Rest>
+V lanewise(const Function& function, const V& x, const Rest&... rest) {
+  if constexpr (Number<V>) {
+    return function(x, rest...);
+  } else {
+    std::array<std::array<Lane<V>, V::size>, 1 + sizeof...(Rest)> numbers;
+    std::size_t next = 0;
+    x.store_unaligned(numbers[next++].data());
+    (rest.store_unaligned(numbers[next++].data()), ...);
+    [&]<std::size_t... K>(std::index_sequence<K...>) {
+      for (std::size_t i = 0; i < V::size; ++i) numbers[0][i] = function(numbers[K][i]...);
+    }(std::index_sequence_for<V, Rest...>{});
+    return V::load_unaligned(numbers[0].data());
+  }
+}
+
+}  // namespace weft::detail::simd

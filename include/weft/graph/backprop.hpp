@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/elementwise.hpp"
+#include "weft/graph/walk.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// One backward sweep over the graph, which adds the nodes of the gradients.
+class Backprop {
+ public:
+  /// Gradients flow to the `sources`, and through none of the `stops`.
+  Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {})
+      : sources_(sources.begin(), sources.end()), stops_(stops.begin(), stops.end()) {
+    std::size_t first_id = ~std::size_t{0};
+    for (const Edge source : sources) first_id = std::min(first_id, source->node->id);
+    nodes_ = ancestors(nodes_of(targets), [&](const Node& node, Nodes& next) {
+      for (const Edge input : node.inputs) {
+        if (input->node->id >= first_id && !stops_.contains(input)) next.push_back(input->node);
+      }
+    });
+    connected_ = sources_;
+    for (const Node* node : nodes_) {
+      const std::vector<bool> wanted = wanted_inputs(*node);
+      if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) continue;
+      for (const Output& output : node->outputs) {
+        if (!stops_.contains(&output)) connected_.insert(&output);
+      }
+    }
+  }
+
+  /// Adds to the gradient that has reached a tensor.
+  void accumulate(Edge tensor, Edge gradient) {
+    if (gradient == nullptr || !is_connected(tensor)) return;
+    const auto [entry, is_first] = gradients_.try_emplace(tensor, gradient);
+    if (!is_first) entry->second = add_floating_op<Add>(entry->second, gradient);
+  }
+
+  void sweep() {
+    if (nodes_.empty()) return;
+    const GraphStore* graph = nodes_[0]->graph;
+    // Gradients read what the forward ops read, whatever control dependencies they are built under.
+    const Scoped<ControlInputs> same_reads(graph, {Scoped<ControlInputs>::current(graph).nodes, false});
+    const std::string prefix = Scoped<NamePrefix>::current(graph).text;
+    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+      const Scoped<NamePrefix> names(graph, {concat(prefix, (*node)->name, "_grad/")});
+      const Scoped<Site> site(graph, {(*node)->location});
+      try {
+        pass_back(**node);
+      } catch (Error& error) {
+        (*node)->blame(error);
+        error.add_context("in the gradient of ", "");
+        throw;
+      }
+    }
+  }
+
+  /// The gradient of a source, or null if none has reached it.
+  Edge gradient(Edge tensor) const {
+    const auto found = gradients_.find(tensor);
+    return found == gradients_.end() ? nullptr : found->second;
+  }
+
+ private:
+  bool is_connected(Edge tensor) const { return is_floating(tensor->dtype) && connected_.contains(tensor); }
+
+  std::vector<bool> wanted_inputs(const Node& node) const {
+    std::vector<bool> wanted(node.inputs.size());
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const Use use = node.op->use(i);
+      wanted[i] = use != Use::shape && use != Use::update && use != Use::overwrite && is_connected(node.inputs[i]);
+    }
+    return wanted;
+  }
+
+  void pass_back(const Node& node) {
+    Edges upstream;
+    for (const Output& output : node.outputs)
+      upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
+    std::vector<bool> wanted = wanted_inputs(node);
+    if (std::count(upstream.begin(), upstream.end(), nullptr) == std::ssize(upstream)) return;
+    if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
+
+    const Region* region = node.region.load(std::memory_order_acquire);
+    if (region != nullptr && region->table->adjoint != nullptr && !is_cut(*region)) {
+      return pass_back(*region, upstream[0]);
+    }
+    Backward backward(node, std::move(upstream), std::move(wanted));
+    node.op->gradient(backward);
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (backward.wants(i)) accumulate(node.inputs[i], backward.results()[i]);
+    }
+  }
+
+  /// Gradient that reaches an interior node by another way goes on through that node's own rule, and the two add up.
+  void pass_back(const Region& region, Edge upstream) {
+    std::vector<bool> wanted;
+    for (const Edge input : region.inputs) wanted.push_back(input != nullptr && is_connected(input));
+    const Edges partials =
+        record_adjoint(*region.table->adjoint, region.inputs, region.steps, region.outputs[0], upstream, wanted);
+    for (std::size_t i = 0; i < partials.size(); ++i) accumulate(region.inputs[i], partials[i]);
+  }
+
+  /// Whether the sweep has to stop inside a region.
+  bool is_cut(const Region& region) const {
+    for (std::size_t i = 0; i < region.steps.size(); ++i) {
+      const Edge step = region.steps[i];
+      if (region.table->steps[i].input >= 0) continue;
+      if (!step->node->gradient_override.empty()) return true;
+      if (step != region.outputs[0] && (sources_.contains(step) || stops_.contains(step))) return true;
+    }
+    return false;
+  }
+
+  std::unordered_set<Edge> sources_, stops_, connected_;
+  Nodes nodes_;
+  std::unordered_map<Edge, Edge> gradients_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/core/array.hpp"
+#include "weft/graph/builder.hpp"
+
+namespace weft::detail {
+
+class Const final : public Op {
+ public:
+  Const(DType dtype, const Shape& shape)
+      : Op("Const", {dtype}), shape_(shape), data_(count_of(shape) * size_of(dtype)) {}
+  Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Literal{data_.data()}; }
+
+  template <class T> T* data() const { return data_.as<T>(); }
+
+ private:
+  Shape shape_;
+  Buffer data_;
+};
+
+/// The dtype that holds a C++ number: its own, or the nearest that tensors have.
+template <class U>
+using ElementFor =
+    std::conditional_t<Element<U>, U,
+                       std::conditional_t<std::floating_point<U>, double,
+                                          std::conditional_t<(sizeof(U) < 4), std::int32_t, std::int64_t>>>;
+
+/// Adds a copy of a number or an array to a graph, with `shape`'s arrangement of its elements.
+template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& value, const Shape& shape, Name name) {
+  OpPtr op = make_op<Const>(dtype_of<T>, shape);
+  copy_elements(value, static_cast<const Const&>(*op).template data<T>());
+  return add_node(graph, std::move(op), {}, name).output();
+}
+
+template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& value, Name name) {
+  return add_constant<T>(graph, value, shape_of(value), name);
+}
+
+inline Edge add_scalar(GraphStore& graph, DType dtype, double value, Name name = {}) {
+  OpPtr op = make_op<Const>(dtype, Shape{});
+  visit_dtype(dtype, [&]<class T>(T /*zero*/) { *static_cast<const Const&>(*op).data<T>() = convert<T>(value); });
+  return add_node(graph, std::move(op), {}, name).output();
+}
+
+}  // namespace weft::detail

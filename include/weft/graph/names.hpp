@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weft/graph/graph.hpp"
+
+namespace weft {
+
+/// The optional name of a new op. As a default argument it also notes the caller's line.
+class Name {
+ public:
+  constexpr Name(Location where = {}) : location_(where) {}
+  template <std::convertible_to<std::string_view> Text>
+  constexpr Name(const Text& text, Location where = {}) : text_(text), location_(where) {}
+
+  /// The name, which is empty if none was given.
+  constexpr std::string_view text() const { return text_; }
+  /// The line that asked for the op.
+  constexpr Location location() const { return location_; }
+  /// This name, or `fallback` if none was given.
+  constexpr Name value_or(std::string_view fallback) const { return {text_.empty() ? fallback : text_, location_}; }
+
+ private:
+  std::string_view text_;
+  Location location_;
+};
+
+namespace detail {
+
+/// What the names of new ops start with: nothing, or scopes that each end in a slash.
+struct NamePrefix {
+  std::string text;
+};
+
+/// The line that new ops are put down to while a function of the library builds several.
+struct Site {
+  std::optional<Location> location;
+};
+
+inline Location site_of(const GraphStore& graph, Location where) {
+  return Scoped<Site>::current(&graph).location.value_or(where);
+}
+
+/// Checks a name and puts the scopes before it. A name that ends in a slash already has them.
+inline std::string scoped_name(const GraphStore& graph, std::string_view name, Location where) {
+  const auto may_start = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.';
+  };
+  const auto may_follow = [&](char c) { return may_start(c) || c == '_' || c == '-' || c == '/'; };
+  const std::string full = name.ends_with('/') ? std::string(name.substr(0, name.size() - 1))
+                                               : concat(Scoped<NamePrefix>::current(&graph).text, name);
+  if (full.empty() || !may_start(full[0]) || !std::all_of(full.begin(), full.end(), may_follow)) {
+    fail("'", name, "' is not a valid name: it must start with a letter, digit or '.', and may go on with those, ",
+         "'_', '-' and '/' (at ", site_of(graph, where), ")");
+  }
+  return full;
+}
+
+/// The prefix of a scope: a new one, or for a name that ends in a slash that very one. No name is the top level.
+inline NamePrefix open_scope(GraphStore& graph, Name name) {
+  if (name.text().empty()) return {};
+  const std::string full = scoped_name(graph, name.text(), name.location());
+  return {(name.text().ends_with('/') ? full : graph.unique_name(full)) + '/'};
+}
+
+/// Groups the nodes of a composite op under its name, and puts them down to the user's line.
+class OpScope {
+ public:
+  OpScope(GraphStore& graph, Name name)
+      : site_(&graph, {site_of(graph, name.location())}), prefix_(&graph, open_scope(graph, name)) {}
+  OpScope(Edge input, Name name) : OpScope(*input->node->graph, name) {}
+
+  /// The name for the node that gives the composite op's result.
+  Name result() const { return prefix_->text; }
+
+ private:
+  Scoped<Site> site_;
+  Scoped<NamePrefix> prefix_;
+};
+
+}  // namespace detail
+}  // namespace weft

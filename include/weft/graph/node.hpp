@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "weft/core/location.hpp"
+#include "weft/graph/op.hpp"
+
+namespace weft::detail {
+
+class GraphStore;
+struct Region;
+struct Body;
+
+/// One result of a node.
+struct Output {
+  std::string name() const;
+
+  const Node* node;
+  int index;
+  DType dtype;
+  // Handles may learn more of the shape, and may rule out feeding, after the node is built.
+  mutable Shape shape;
+  mutable bool feedable = true;
+};
+
+/// An op applied to inputs. Ids follow creation, so they are a topological order.
+struct Node {
+  Edge output(std::size_t index = 0) const { return &outputs[index]; }
+  const OpTraits& traits() const { return op->traits; }
+
+  /// Adds the op, the node's name and the line that built it to an error.
+  void blame(Error& error) const {
+    error.add_context(concat(op->type, " '", name, "': "), concat(" (built at ", location, ")"));
+  }
+
+  GraphStore* graph = nullptr;
+  std::size_t id = 0;
+  std::string name;
+  OpPtr op;
+  Edges inputs;
+  std::vector<const Node*> control_inputs;
+  std::vector<Output> outputs;
+  Location location;
+  /// The branch or loop body that the node belongs to, if any.
+  const Body* body = nullptr;
+  /// The name of a registered rule that replaces the op's gradient.
+  std::string gradient_override;
+  /// A fused way to compute this node, set at most once.
+  mutable std::atomic<const Region*> region{nullptr};
+};
+
+inline std::string Output::name() const { return concat(node->name, ":", index); }
+
+inline Shapes shapes_of(const Edges& edges) {
+  Shapes shapes;
+  shapes.reserve(edges.size());
+  for (const Edge edge : edges) shapes.push_back(edge->shape);
+  return shapes;
+}
+
+/// Records that a tensor has `shape`. What cannot be checked now is checked before a run.
+inline void refine_shape(Edge edge, const Shape& shape, Location where) {
+  if (!edge->shape.is_compatible_with(shape)) {
+    fail("tensor '", edge->name(), "' has shape ", edge->shape, ", not ", shape, " (at ", where, ")");
+  }
+  const Shape merged = edge->shape.merge_with(shape);
+  if (merged != edge->shape) edge->shape = merged;
+}
+
+}  // namespace weft::detail

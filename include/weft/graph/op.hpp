@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "weft/core/dtype.hpp"
+#include "weft/graph/kernel.hpp"
+
+namespace weft::detail {
+
+struct Node;
+struct Output;
+class Backward;
+
+/// A tensor as the graph refers to it. It does not keep the graph alive, as the public handles do.
+using Edge = const Output*;
+using Edges = std::vector<Edge>;
+
+/// What an op needs of an input.
+enum class Use : std::uint8_t {
+  value,
+  shape,
+  // The rest name a variable itself, as it is when the op runs.
+  read,
+  peek,       ///< reads it if it is initialized
+  update,     ///< reads and writes it
+  overwrite,  ///< writes all of it, which initializes it
+  borrow,     ///< may read or write it, and checks for itself
+};
+
+constexpr bool names_variable(Use use) { return use >= Use::read; }
+constexpr bool writes_variable(Use use) { return use >= Use::update; }
+
+struct OpTraits {
+  /// For the leading inputs; the rest are used by value.
+  std::vector<Use> uses{};
+  bool elementwise = false;
+  /// The kernel can throw.
+  bool fallible = false;
+  /// Output shapes depend on data, so the kernel allocates the outputs.
+  bool dynamic = false;
+  /// Equal inputs may give different outputs.
+  bool stateful = false;
+  /// The output is the variable that the first input names.
+  bool yields_variable = false;
+  bool is_variable = false;
+  bool must_be_fed = false;
+};
+
+/// What a session holds for its ops: threads, and a state for each node that wants one.
+class Resources {
+ public:
+  explicit Resources(std::size_t threads) : pool(threads) {}
+
+  /// The node's state, which `arguments` construct on first use.
+  template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<void>& state = states_[&node];
+    if (!state) state = std::make_shared<State>(arguments...);
+    return *static_cast<State*>(state.get());
+  }
+
+  ThreadPool pool;
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<const Node*, std::shared_ptr<void>> states_;
+};
+
+/// A node with the shapes that it has in one run.
+struct Binding {
+  std::size_t threads() const { return resources.pool.threads(); }
+
+  const Node& node;
+  const Shapes& inputs;
+  const Shapes& outputs;
+  Resources& resources;
+};
+
+/// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
+class Op {
+ public:
+  Op(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {})
+      : type(std::move(op_type)), dtypes(std::move(output_dtypes)), traits(std::move(op_traits)) {}
+  virtual ~Op() = default;
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
+
+  /// The shape rule. It sees partial shapes when the node is built, and full ones before a run.
+  virtual Shapes infer(const Shapes& inputs) const = 0;
+
+  virtual Kernel lower(const Binding& binding) const = 0;
+
+  /// Gives `backward` the gradients of the inputs. An input that gets none is not differentiable.
+  virtual void gradient(Backward& /*backward*/) const {}
+
+  Use use(std::size_t input) const { return input < traits.uses.size() ? traits.uses[input] : Use::value; }
+
+  const std::string type;
+  const std::vector<DType> dtypes;
+  const OpTraits traits;
+};
+
+using OpPtr = std::shared_ptr<const Op>;
+
+}  // namespace weft::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/graph/tensor.hpp"
+
+namespace weft {
+
+/// A handle to a node of a graph. It keeps the graph alive.
+class Operation {
+ public:
+  /// An empty handle, which tests false.
+  Operation() = default;
+  /// The operation that computes a tensor.
+  template <std::derived_from<AnyTensor> X> Operation(const X& tensor) : Operation(*detail::edge_of(tensor)->node) {}
+  explicit Operation(const detail::Node& node) : node_(node.graph->shared_from_this(), &node) {}
+
+  explicit operator bool() const { return node_ != nullptr; }
+
+  /// The name, which is unique in the graph.
+  std::string name() const { return node_of(*this).name; }
+  /// The kind of op, such as "MatMul".
+  std::string type() const { return node_of(*this).op->type; }
+  /// The line that built it.
+  Location location() const { return node_of(*this).location; }
+  /// The tensors that it takes.
+  std::vector<AnyTensor> inputs() const { return detail::wrap_all(node_of(*this).inputs); }
+  /// The graph that it belongs to.
+  Graph graph() const;
+
+  /// The tensors that it gives.
+  std::vector<AnyTensor> outputs() const {
+    std::vector<AnyTensor> tensors;
+    for (const detail::Output& output : node_of(*this).outputs) tensors.push_back(detail::Handles::wrap(&output));
+    return tensors;
+  }
+
+  /// The operations that must run before it.
+  std::vector<Operation> control_inputs() const {
+    std::vector<Operation> operations;
+    for (const detail::Node* node : node_of(*this).control_inputs) operations.emplace_back(*node);
+    return operations;
+  }
+
+  friend bool operator==(const Operation&, const Operation&) = default;
+
+ private:
+  friend const detail::Node& node_of(const Operation& operation) {
+    if (!operation) detail::fail("an empty operation was used");
+    return *operation.node_;
+  }
+
+  std::shared_ptr<const detail::Node> node_;
+};
+
+inline Operation AnyTensor::op() const { return Operation(*this); }
+
+}  // namespace weft

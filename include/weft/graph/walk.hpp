@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <unordered_set>
+#include <vector>
+
+#include "weft/graph/builder.hpp"
+
+namespace weft::detail {
+
+inline Nodes nodes_of(const Edges& edges) {
+  Nodes nodes;
+  nodes.reserve(edges.size());
+  for (const Edge edge : edges) nodes.push_back(edge->node);
+  return nodes;
+}
+
+/// The `roots` and all that `follow(node, next)` leads to from them, in creation order. It does not recurse, so a
+/// graph may be of any depth.
+template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
+  Nodes found;
+  std::unordered_set<const Node*> seen;
+  while (!roots.empty()) {
+    const Node* node = roots.back();
+    roots.pop_back();
+    if (!seen.insert(node).second) continue;
+    found.push_back(node);
+    follow(*node, roots);
+  }
+  std::sort(found.begin(), found.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
+  return found;
+}
+
+}  // namespace weft::detail

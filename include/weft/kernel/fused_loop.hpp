@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/formula/simd.hpp"
+#include "weft/formula/steps.hpp"
+#include "weft/kernel/loop.hpp"
+
+// The only code generated for each formula: one loop over whole vectors that keeps every step in a register.
+namespace weft::detail::inline WEFT_ISA {
+
+/// The lanes that compute a dtype; bools travel as masks over bytes.
+template <class T> using LaneFor = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
+/// The value of step `F` for the current vector.
+template <class T, class F> struct Register {
+  std::conditional_t<is_mask<F>, xsimd::batch_bool<T>, Batch<T>> value;
+};
+
+/// A local copy of an input's address, which the compiler knows that no store can change.
+template <class F> struct Source {
+  explicit Source(const LoopInput* /*inputs*/) {}
+};
+template <int I, InputKind Kind> struct Source<In<I, Kind>> : LoopInput {
+  explicit Source(const LoopInput* inputs) : LoopInput(inputs[I]) {}
+};
+
+template <class T, class Program, class... Outputs> struct FusedLoop;
+
+template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>, Outputs...> {
+  struct Registers : Register<T, S>... {};
+  struct Sources : Source<S>... {};
+
+  template <int I, InputKind Kind>
+  static auto evaluate(In<I, Kind> /*step*/, const Registers& /*registers*/, const Sources& sources, std::size_t i) {
+    const Source<In<I, Kind>>& source = sources;
+    if constexpr (Kind == InputKind::mask) {
+      return xsimd::batch_bool<T>::load_unaligned(static_cast<const bool*>(source.data) + (i & source.mask));
+    } else {
+      return Batch<T>::load_unaligned(static_cast<const T*>(source.data) + (i & source.mask));
+    }
+  }
+
+  template <double Value>
+  static auto evaluate(Constant<Value> /*step*/, const Registers& /*registers*/, const Sources& /*sources*/,
+                       std::size_t /*i*/) {
+    return Batch<T>(convert<T>(Value));
+  }
+
+  template <class Op, class... Args>
+  static auto evaluate(Apply<Op, Args...> /*step*/, const Registers& registers, const Sources& /*sources*/,
+                       std::size_t /*i*/) {
+    return Op::value(static_cast<const Register<T, Args>&>(registers).value...);
+  }
+
+  template <class Output> static void store(const Registers& registers, void* output, std::size_t i) {
+    if constexpr (!std::is_same_v<Output, NoGradient>) {
+      if (sizeof...(Outputs) > 1 && output == nullptr) return;
+      using Stored = std::conditional_t<is_mask<Output>, bool, T>;
+      static_cast<const Register<T, Output>&>(registers).value.store_unaligned(static_cast<Stored*>(output) + i);
+    }
+  }
+
+  template <std::size_t... K>
+  static void sweep(std::size_t count, const Sources sources, const std::array<void*, sizeof...(K)> outputs,
+                    std::index_sequence<K...> /*positions*/) {
+    for (std::size_t i = 0; i < count; i += lanes<T>) {
+      Registers registers;
+      ((static_cast<Register<T, S>&>(registers).value = evaluate(S{}, registers, sources, i)), ...);
+      (store<Outputs>(registers, outputs[K], i), ...);
+    }
+  }
+
+  [[gnu::flatten]] static void run(std::size_t count, [[maybe_unused]] const LoopInput* inputs, void* const* outputs) {
+    std::array<void*, sizeof...(Outputs)> targets{};
+    for (std::size_t position = 0; position < targets.size(); ++position) targets[position] = outputs[position];
+    sweep(count, Sources{Source<S>(inputs)...}, targets, std::index_sequence_for<Outputs...>{});
+  }
+};
+
+/// The loop that computes some formulas together on elements of type `T`.
+template <class T, class... Outputs>
+inline constexpr Loop fused_loop{&FusedLoop<LaneFor<T>, StepsOf<Outputs...>, Outputs...>::run, lanes<LaneFor<T>>};
+
+}  // namespace weft::detail::inline WEFT_ISA

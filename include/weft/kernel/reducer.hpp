@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "weft/formula/functions.hpp"
+#include "weft/kernel/broadcast.hpp"
+#include "weft/kernel/fused_loop.hpp"
+
+namespace weft::detail {
+
+/// How the driver folds blocks of a full tensor into the totals of a smaller one.
+struct Reducer {
+  std::size_t total_size;
+  void (*start)(void* totals, std::size_t count);
+  void (*fold)(const void* block, const Broadcast& layout, std::size_t begin, std::size_t count, void* totals);
+  /// Folds the totals of another thread into `totals`.
+  void (*merge)(const void* others, std::size_t count, void* totals);
+  /// Writes the results; each total has seen `terms` elements.
+  void (*finish)(const void* totals, std::size_t count, std::size_t terms, void* out);
+};
+
+inline namespace WEFT_ISA {
+
+/// Folds `length` contiguous elements with the element-wise `Op`, in lanes of type `Lane`.
+template <class Op, class Lane, class T> Lane fold_row(const T* row, std::size_t length, Lane identity) {
+  constexpr std::size_t width = lanes<Lane>;
+  Lane total = identity;
+  std::size_t i = 0;
+  if (length >= 4 * width) {
+    std::array<Batch<Lane>, 4> partial{identity, identity, identity, identity};
+    for (; i + 4 * width <= length; i += 4 * width) {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < 4; ++k) {
+        partial[k] = Op::value(partial[k], Batch<Lane>::load_unaligned(row + i + k * width));
+      }
+    }
+    std::array<Lane, width> last;
+    Op::value(Op::value(partial[0], partial[1]), Op::value(partial[2], partial[3])).store_unaligned(last.data());
+    for (const Lane value : last) total = Op::value(total, value);
+  }
+  for (; i < length; ++i) total = Op::value(total, static_cast<Lane>(row[i]));
+  return total;
+}
+
+/// The reduction of elements of type `Element` by `Op`, which is Add, Mul, Maximum or Minimum.
+template <class Op, class Element, bool Mean = false> struct Reduction {
+  using T = LaneFor<Element>;
+  static constexpr bool sums = std::is_same_v<Op, Add>;
+  static constexpr bool selects = !sums && !std::is_same_v<Op, Mul>;
+
+  // A float sum is short within a block and in double across blocks, so that long sums keep their digits.
+  // Integers wrap, which only unsigned ones may.
+  using Total = std::conditional_t<selects, T, std::conditional_t<Floating<T>, double, std::uint64_t>>;
+  using RowTotal = std::conditional_t<Floating<T> && sums, T, Total>;
+
+  static constexpr Total identity = [] {
+    using Limits = std::numeric_limits<Total>;
+    if (!selects) return static_cast<Total>(sums ? 0 : 1);
+    if (std::is_same_v<Op, Minimum>) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+    return Limits::has_infinity ? static_cast<Total>(-Limits::infinity()) : Limits::min();
+  }();
+
+  template <class From> static void fold_columns(const From* row, std::size_t length, Total* totals) {
+    std::size_t i = 0;
+    for (; i + lanes<Total> <= length; i += lanes<Total>) {
+      Op::value(Batch<Total>::load_unaligned(totals + i), Batch<Total>::load_unaligned(row + i))
+          .store_unaligned(totals + i);
+    }
+    for (; i < length; ++i) totals[i] = Op::value(totals[i], static_cast<Total>(row[i]));
+  }
+
+  static void start(void* totals, std::size_t count) { std::fill_n(static_cast<Total*>(totals), count, identity); }
+
+  static void fold(const void* block, const Broadcast& layout, std::size_t begin, std::size_t count, void* totals) {
+    layout.for_each_run(begin, count, [&](std::size_t position, std::size_t offset, std::size_t length) {
+      const T* row = static_cast<const T*>(block) + position;
+      Total* total = static_cast<Total*>(totals) + offset;
+      if (!layout.runs_repeat()) return fold_columns(row, length, total);
+      *total = Op::value(*total, static_cast<Total>(fold_row<Op>(row, length, static_cast<RowTotal>(identity))));
+    });
+  }
+
+  static void merge(const void* others, std::size_t count, void* totals) {
+    fold_columns(static_cast<const Total*>(others), count, static_cast<Total*>(totals));
+  }
+
+  static Element result(Total total, std::size_t terms) {
+    if constexpr (!Mean) {
+      return static_cast<Element>(total);
+    } else if constexpr (Floating<T>) {
+      return static_cast<Element>(total / static_cast<double>(terms));
+    } else {
+      return static_cast<Element>(terms == 0 ? 0 : static_cast<std::int64_t>(total) / static_cast<std::int64_t>(terms));
+    }
+  }
+
+  static void finish(const void* totals, std::size_t count, std::size_t terms, void* out) {
+    for (std::size_t i = 0; i < count; ++i) {
+      static_cast<Element*>(out)[i] = result(static_cast<const Total*>(totals)[i], terms);
+    }
+  }
+};
+
+template <class Op, class T, bool Mean = false>
+inline constexpr Reducer reducer{sizeof(typename Reduction<Op, T>::Total), &Reduction<Op, T>::start,
+                                 &Reduction<Op, T>::fold, &Reduction<Op, T>::merge, &Reduction<Op, T, Mean>::finish};
+
+}  // namespace WEFT_ISA
+}  // namespace weft::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <numbers>
+#include <utility>
+
+#include "weft/graph/fuse.hpp"
+#include "weft/ops/math.hpp"
+
+namespace weft::nn {
+
+using weft::sigmoid;
+using weft::softplus;
+using weft::tanh;
+
+/// The keyword arguments of `gelu`.
+struct GeluOptions {
+  /// Whether to use the tanh form in place of `erf`.
+  bool approximate = false;
+};
+
+inline namespace WEFT_ISA {
+
+/// `max(x, 0)`; NaN stays NaN.
+template <Operand X> constexpr auto relu(X&& x, Name name = {}) {
+  return detail::elementwise<detail::Relu>(name, std::forward<X>(x));
+}
+
+/// `min(max(x, 0), 6)`.
+template <Operand X> constexpr auto relu6(X&& x, Name name = {}) {
+  return detail::elementwise<detail::Relu6>(name, std::forward<X>(x));
+}
+
+/// `x` if it is positive, otherwise `exp(x) - 1`.
+template <Operand X> constexpr auto elu(X&& x, Name name = {}) {
+  return detail::elementwise<detail::Elu>(name, std::forward<X>(x));
+}
+
+/// The scaled `elu` of self-normalizing networks.
+template <Operand X> constexpr auto selu(X&& x, Name name = {}) {
+  return detail::elementwise<detail::Selu>(name, std::forward<X>(x));
+}
+
+/// `x * sigmoid(x)`, also known as swish.
+template <Operand X> constexpr auto silu(X&& x, Name name = {}) {
+  return detail::elementwise<detail::Silu>(name, std::forward<X>(x));
+}
+
+/// `x` if it is positive, otherwise `alpha * x`.
+template <Operand X, Operand Alpha> constexpr auto leaky_relu(X&& x, Alpha&& alpha, Name name = {}) {
+  return detail::elementwise<detail::LeakyRelu>(name, std::forward<X>(x), std::forward<Alpha>(alpha));
+}
+
+/// `leaky_relu` with TensorFlow's slope of 0.2.
+template <Operand X> constexpr auto leaky_relu(X&& x, Name name = {}) {
+  if constexpr (Formula<X>) {
+    return leaky_relu(x, 0.2_k);
+  } else {
+    return leaky_relu(std::forward<X>(x), 0.2, name);
+  }
+}
+
+/// `x` times the standard normal distribution function of `x`.
+template <Formula X> constexpr auto gelu(X x) {
+  return 0.5_k * x * (1_k + weft::erf(x * detail::k<1 / std::numbers::sqrt2>));
+}
+
+/// `x` times the standard normal distribution function of `x`, or its approximation by `tanh`.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> gelu(Tensor<T, Dims...> x, GeluOptions options = {}, Location where = {}) {
+  const detail::OpScope scope(detail::edge_of(x, where), {"Gelu", where});
+  if (!options.approximate) return fuse([](auto v) { return gelu(v); }, x);
+  constexpr auto scale = detail::k<std::numbers::sqrt2 * std::numbers::inv_sqrtpi>;
+  return fuse([=](auto v) { return 0.5_k * v * (1_k + weft::tanh(scale * (v + 0.044715_k * v * v * v))); }, x);
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft::nn

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "weft/ops/logic.hpp"
+#include "weft/ops/math.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The number on the right of an operator, with the line that it stands on.
+template <class T> struct NumberAt {
+  template <Number U> NumberAt(U number, Location where = {}) : value(convert<T>(number)), location(where) {
+    static_assert(fits_dtype<U, T>, "weft: the operands have different dtypes; convert one with weft::cast");
+  }
+  T value;
+  Location location;
+};
+
+template <class A, class B>
+concept TensorPair = TensorOrValue<A> && TensorOrValue<B> && (TensorLike<A> || TensorLike<B>);
+
+/// Operands that must be taken by forwarding reference: a temporary expression, to extend it, and an array, because
+/// xtensor's own operators would otherwise be the better match.
+template <class A, class B>
+concept Forwarded = TensorPair<A, B> && (Array<A> || Array<B> || (IsExpression<B> && !std::is_reference_v<B>));
+
+}  // namespace detail
+
+inline namespace WEFT_ISA {
+
+// An operator learns its caller's line from its right operand: a tensor's copy and a number's wrapper note it, and
+// a temporary expression was built on it.
+#define WEFT_BINARY_OPERATOR(symbol, function, node_name)                                                     \
+  template <class A, Element T, Dim... Dims>                                                                  \
+    requires TensorLike<A> || detail::Number<A>                                                               \
+  auto operator symbol(A&& a, Tensor<T, Dims...> b) {                                                         \
+    return weft::function(std::forward<A>(a), b, {node_name, detail::Handles::location(b)});                  \
+  }                                                                                                           \
+  template <TensorLike A> auto operator symbol(A&& a, detail::NumberAt<detail::ValueOf<A>> b) {               \
+    return weft::function(std::forward<A>(a), b.value, {node_name, b.location});                              \
+  }                                                                                                           \
+  template <class A, class B>                                                                                 \
+    requires detail::Forwarded<A, B>                                                                          \
+  auto operator symbol(A&& a, B&& b) {                                                                        \
+    return weft::function(std::forward<A>(a), std::forward<B>(b), {node_name, detail::location_among(a, b)}); \
+  }
+
+WEFT_BINARY_OPERATOR(+, add, "add")
+WEFT_BINARY_OPERATOR(-, subtract, "sub")
+WEFT_BINARY_OPERATOR(*, multiply, "mul")
+WEFT_BINARY_OPERATOR(/, divide, "truediv")
+WEFT_BINARY_OPERATOR(<, less, "Less")
+WEFT_BINARY_OPERATOR(<=, less_equal, "LessEqual")
+WEFT_BINARY_OPERATOR(>, greater, "Greater")
+WEFT_BINARY_OPERATOR(>=, greater_equal, "GreaterEqual")
+WEFT_BINARY_OPERATOR(&&, logical_and, "and")
+WEFT_BINARY_OPERATOR(||, logical_or, "or")
+
+#undef WEFT_BINARY_OPERATOR
+
+// C++20 also tries `==` with its operands reversed, which only a symmetric signature survives.
+
+/// Compares elements; `a.is(b)` compares handles.
+template <class A, class B>
+  requires detail::TensorPair<A, B>
+auto operator==(A&& a, B&& b) {
+  return weft::equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
+}
+
+template <class A, class B>
+  requires detail::TensorPair<A, B>
+auto operator!=(A&& a, B&& b) {
+  return weft::not_equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
+}
+
+template <TensorLike X> auto operator-(X&& x) { return weft::negative(std::forward<X>(x), detail::location_among(x)); }
+
+/// Negates the elements of a bool tensor. For any other, `!tensor` tells whether it is empty.
+template <TensorLike X>
+  requires std::same_as<detail::ValueOf<X>, bool>
+auto operator!(X&& x) {
+  return weft::logical_not(std::forward<X>(x), detail::location_among(x));
+}
+
+// These rebind the handle on the left. A variable changes with `assign_add` and its like.
+template <TensorLike A, Operand B> A& operator+=(A& a, B&& b) { return a = a + std::forward<B>(b); }
+template <TensorLike A, Operand B> A& operator-=(A& a, B&& b) { return a = a - std::forward<B>(b); }
+template <TensorLike A, Operand B> A& operator*=(A& a, B&& b) { return a = a * std::forward<B>(b); }
+template <TensorLike A, Operand B> A& operator/=(A& a, B&& b) { return a = a / std::forward<B>(b); }
+
+}  // namespace WEFT_ISA
+}  // namespace weft

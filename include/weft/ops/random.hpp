@@ -1,0 +1,181 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <string>
+#include <string_view>
+
+#include "weft/graph/builder.hpp"
+#include "weft/kernel/philox.hpp"
+
+namespace weft {
+
+/// The seed of one random op. With neither this nor the graph's seed, each session draws other values.
+using Seed = std::optional<std::int64_t>;
+
+/// The keyword arguments of `random_uniform`.
+struct UniformOptions {
+  double minval = 0;
+  double maxval = 1;
+  Seed seed{};
+  std::string name{};
+};
+
+/// The keyword arguments of `random_normal` and `truncated_normal`.
+struct NormalOptions {
+  double mean = 0;
+  double stddev = 1;
+  Seed seed{};
+  std::string name{};
+};
+
+namespace detail {
+
+struct GraphSeed {
+  static constexpr std::string_view key = "seed";
+  Seed seed;
+  std::int64_t next_op_seed = 0;
+};
+
+/// The two numbers that key an op's generator, derived from the graph's seed and the op's as in TensorFlow.
+using SeedPair = std::optional<std::array<std::uint64_t, 2>>;
+
+inline SeedPair seeds_for(GraphStore& graph, Seed op_seed) {
+  return graph.with<GraphSeed>([&](GraphSeed& state) -> SeedPair {
+    if (!state.seed && !op_seed) return std::nullopt;
+    constexpr std::int64_t modulus = 2147483647;
+    const auto wrap = [](std::int64_t seed) {
+      return static_cast<std::uint64_t>((seed % modulus + modulus) % modulus);
+    };
+    const std::uint64_t first = wrap(state.seed.value_or(87654321));
+    const std::uint64_t second = wrap(op_seed ? *op_seed : state.next_op_seed++);
+    return std::array{first, first == 0 && second == 0 ? std::uint64_t{modulus} : second};
+  });
+}
+
+/// An op's place in its stream of random bits, in one session.
+class RandomStream {
+ public:
+  explicit RandomStream(const SeedPair& seeds) : start_(seeds ? Philox((*seeds)[0], (*seeds)[1]) : unseeded()) {}
+
+  /// Sets some blocks aside for one run.
+  Philox reserve(std::uint64_t blocks) { return start_.skipped(used_.fetch_add(blocks)); }
+
+ private:
+  static Philox unseeded() {
+    std::random_device device;
+    const auto word = [&] { return std::uint64_t{device()} << 32U | device(); };
+    return {word(), word()};
+  }
+
+  Philox start_;
+  std::atomic<std::uint64_t> used_{0};
+};
+
+// A distribution fills a group of values, one block's worth, from bits that start `stride` blocks after the last
+// group's.
+
+template <class T> using RandomGroup = std::array<T, 16 / sizeof(T)>;
+
+template <class T> struct Uniform {
+  static constexpr auto name = "RandomUniform";
+  static constexpr std::size_t stride = 1;
+  void operator()(Philox& bits, RandomGroup<T>& values) const {
+    for (T& value : values) value = bits.uniform<T>() * (high - low) + low;
+  }
+  T low, high;
+};
+
+template <class T, bool Truncated> struct Normal {
+  static constexpr auto name = Truncated ? "TruncatedNormal" : "RandomStandardNormal";
+  static constexpr std::size_t stride = Truncated ? 256 : 1;
+  void operator()(Philox& bits, RandomGroup<T>& values) const {
+    for (std::size_t count = 0; count < values.size();) {
+      for (const T value : bits.normal_pair<T>()) {
+        if (count < values.size() && (!Truncated || std::abs(value) < 2)) values[count++] = value * stddev + mean;
+      }
+    }
+  }
+  T mean, stddev;
+};
+
+/// Draws a tensor of a given shape, or of the shape of its input if it has one.
+template <class T, class Distribution> class Random final : public Op {
+ public:
+  Random(const Shape& shape, Distribution distribution, SeedPair seeds)
+      : Op(Distribution::name, {dtype_of<T>}, {.uses = {Use::shape}, .stateful = true}),
+        shape_(shape),
+        distribution_(distribution),
+        seeds_(seeds) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (inputs.empty() && !shape_.is_fully_defined()) fail("the shape must be fully defined, but is ", shape_);
+    return inputs.empty() ? Shapes{shape_} : inputs;
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    const std::size_t count = count_of(binding.outputs[0]);
+    const std::size_t parts = parts_for(20 * static_cast<double>(count), binding.threads());
+    auto* stream = &binding.resources.state<RandomStream>(binding.node, seeds_);
+    return Call{[this, count, parts, stream](const Frame& frame) {
+      const Philox first = stream->reserve(256 * count);
+      frame.pool.run(parts, [&](std::size_t part) {
+        RandomGroup<T> group;
+        const Range range = share_of(count, parts, part, group.size());
+        for (std::size_t i = range.begin; i < range.end; i += group.size()) {
+          Philox bits = first.skipped(i / group.size() * Distribution::stride);
+          distribution_(bits, group);
+          std::copy_n(group.begin(), std::min(group.size(), range.end - i), frame.output<T>() + i);
+        }
+      });
+    }};
+  }
+
+ private:
+  Shape shape_;
+  Distribution distribution_;
+  SeedPair seeds_;
+};
+
+template <class T, class Distribution>
+Tensor<T> add_random(const Shape& shape, Distribution distribution, Seed seed, Name name) {
+  return add_op<Tensor<T>>(make_op<Random<T, Distribution>>(shape, distribution, seeds_for(default_store(), seed)), {},
+                           name);
+}
+
+}  // namespace detail
+
+/// Makes the random ops that are built from now on in the default graph repeat in every session.
+inline void set_random_seed(std::int64_t seed) {
+  detail::default_store().with<detail::GraphSeed>([&](detail::GraphSeed& state) { state.seed = seed; });
+}
+
+/// Values spread evenly over `[minval, maxval)`, drawn anew in each run.
+template <Floating T = float>
+Tensor<T> random_uniform(const Shape& shape, const UniformOptions& options = {}, Location where = {}) {
+  const detail::Uniform<T> distribution{static_cast<T>(options.minval), static_cast<T>(options.maxval)};
+  return detail::add_random<T>(shape, distribution, options.seed, Name(options.name, where).value_or("random_uniform"));
+}
+
+/// Normally distributed values, drawn anew in each run.
+template <Floating T = float>
+Tensor<T> random_normal(const Shape& shape, const NormalOptions& options = {}, Location where = {}) {
+  const detail::Normal<T, false> distribution{static_cast<T>(options.mean), static_cast<T>(options.stddev)};
+  return detail::add_random<T>(shape, distribution, options.seed, Name(options.name, where).value_or("random_normal"));
+}
+
+/// Normally distributed values, of which those beyond two standard deviations are drawn again.
+template <Floating T = float>
+Tensor<T> truncated_normal(const Shape& shape, const NormalOptions& options = {}, Location where = {}) {
+  const detail::Normal<T, true> distribution{static_cast<T>(options.mean), static_cast<T>(options.stddev)};
+  return detail::add_random<T>(shape, distribution, options.seed,
+                               Name(options.name, where).value_or("truncated_normal"));
+}
+
+}  // namespace weft

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "weft/kernel/softmax.hpp"
+#include "weft/ops/reduce.hpp"
+
+namespace weft {
+namespace nn {
+
+/// The keyword arguments of softmax and its cross entropy.
+struct SoftmaxOptions {
+  /// The axis of the classes.
+  Dim axis = -1;
+  std::string name{};
+};
+
+}  // namespace nn
+
+namespace detail::inline WEFT_ISA {
+
+template <class T> Softmax<T> softmax_kernel(const Shape& logits, const Binding& binding) {
+  const AxisSplit split(logits, -1);
+  return {split.outer, split.length, binding.threads()};
+}
+
+/// The gradient `g` of a softmax `y`, passed back to its logits.
+template <class T> Tensor<T> through_softmax(const Tensor<T>& g, const Tensor<T>& y) {
+  return (g - reduce_sum(g * y, -1, {.keepdims = true})) * y;
+}
+
+/// Softmax, or its logarithm, along the last axis.
+template <class T, bool Logarithm> class SoftmaxOp final : public Op {
+ public:
+  SoftmaxOp() : Op(Logarithm ? "LogSoftmax" : "Softmax", {dtype_of<T>}) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (inputs[0].rank() == 0) fail("the logits need an axis of classes, but have shape ", inputs[0]);
+    return inputs;
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    const auto classes = static_cast<std::size_t>(binding.inputs[0][-1]);
+    return Call{[softmax = softmax_kernel<T>(binding.inputs[0], binding), classes](const Frame& frame) {
+      softmax.run(frame.input<T>(0), frame.output<T>(), frame.pool, [&](std::size_t row, RowScale<T> scale) {
+        if (!Logarithm) return;
+        T* out = frame.output<T>() + row * classes;
+        transform(frame.input<T>(0) + row * classes, classes, out, With<Sub, T>{scale.max});
+        transform(out, classes, out, With<Sub, T>{std::log(scale.sum)});
+      });
+    }};
+  }
+
+  void gradient(Backward& backward) const override {
+    const Tensor<T> g = backward.upstream<T>();
+    if constexpr (Logarithm) {
+      backward.give(0, g - exp(backward.output<T>()) * reduce_sum(g, -1, {.keepdims = true}));
+    } else {
+      backward.give(0, through_softmax(g, backward.output<T>()));
+    }
+  }
+};
+
+template <bool Logarithm, class T> Tensor<T> softmax_of_last_axis(const Tensor<T>& logits, Name name = {}) {
+  return add_op<Tensor<T>>(make_op<SoftmaxOp<T, Logarithm>>(), {edge_of(logits, name.location())}, name);
+}
+
+inline bool is_last_axis(Dim axis, const Shape& shape) { return axis == -1 || (axis >= 0 && axis == shape.rank() - 1); }
+
+template <bool Logarithm, class T>
+Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& options, Location at) {
+  const Name name(options.name, at);
+  if (is_last_axis(options.axis, logits.shape())) return softmax_of_last_axis<Logarithm>(logits, name);
+  const OpScope scope(edge_of(logits), name.value_or(Logarithm ? "LogSoftmax" : "Softmax"));
+  const Tensor<T> shifted = logits - stop_gradient(reduce_max(logits, options.axis, {.keepdims = true}));
+  const Tensor<T> powers = exp(shifted);
+  const Tensor<T> total = reduce_sum(powers, options.axis, {.keepdims = true});
+  if constexpr (Logarithm) {
+    return subtract(shifted, log(total), scope.result());
+  } else {
+    return divide(powers, total, scope.result());
+  }
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+namespace nn::inline WEFT_ISA {
+
+/// `exp(logits)`, scaled to sum to 1 along the last axis.
+template <Floating T, Dim... Dims> Tensor<T, Dims...> softmax(Tensor<T, Dims...> logits, Location where = {}) {
+  return detail::softmax_of_last_axis<false, T>(logits, where);
+}
+
+/// `exp(logits)`, scaled to sum to 1 along an axis.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> softmax(Tensor<T, Dims...> logits, const SoftmaxOptions& options, Location where = {}) {
+  return detail::softmax_along<false, T>(logits, options, where);
+}
+
+/// `log(softmax(logits))` along the last axis, without underflow.
+template <Floating T, Dim... Dims> Tensor<T, Dims...> log_softmax(Tensor<T, Dims...> logits, Location where = {}) {
+  return detail::softmax_of_last_axis<true, T>(logits, where);
+}
+
+/// `log(softmax(logits))` along an axis, without underflow.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> log_softmax(Tensor<T, Dims...> logits, const SoftmaxOptions& options, Location where = {}) {
+  return detail::softmax_along<true, T>(logits, options, where);
+}
+
+}  // namespace nn::inline WEFT_ISA
+}  // namespace weft

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "weft/session/executable.hpp"
+
+namespace weft {
+
+/// A run whose fetches and fed tensors are fixed, so that a call only passes values. `Result` is what it gives, and
+/// `Fed` are the dtypes of its arguments. It keeps its session's variables alive.
+template <class Result, Element... Fed> class Callable {
+ public:
+  /// Runs with one value for each fed tensor, and returns the results.
+  template <detail::HostValue... Values> auto operator()(const Values&... values) const {
+    Result results = empty_results_;
+    run_into(results, values...);
+    return detail::as_returned(results);
+  }
+
+  /// Runs and writes into the caller's memory: a number, array or span for a tensor, or `std::tie` of one for each
+  /// fetched tensor. With one thread, a call with shapes that it has seen allocates nothing.
+  template <class Buffers, detail::HostValue... Values>
+  void run_into(Buffers&& buffers, const Values&... values) const {
+    constexpr bool fits = std::is_same_v<typename detail::BufferTraits<std::remove_reference_t<Buffers>>::DTypes,
+                                         typename detail::BufferTraits<Result>::DTypes>;
+    static_assert(fits, "weft: run_into needs one buffer of the right dtype for each fetched tensor");
+    static_assert(sizeof...(Values) == sizeof...(Fed), "weft: a callable takes one value for each fed tensor");
+    if constexpr (fits && sizeof...(Values) == sizeof...(Fed)) {
+      const std::array<detail::FedValue, sizeof...(Fed)> feeds{detail::FedValue::of<Fed>(values)...};
+      detail::called_at(location_, [&] { executable_->run(feeds, buffers); });
+    }
+  }
+
+ private:
+  friend class Session;
+
+  Callable(std::shared_ptr<detail::Executable> executable, Result empty_results, Location where)
+      : executable_(std::move(executable)), empty_results_(std::move(empty_results)), location_(where) {}
+
+  std::shared_ptr<detail::Executable> executable_;
+  Result empty_results_;
+  Location location_;
+};
+
+}  // namespace weft

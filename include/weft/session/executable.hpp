@@ -1,0 +1,171 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/graph.hpp"
+#include "weft/session/explanation.hpp"
+#include "weft/session/feed.hpp"
+#include "weft/session/fetch.hpp"
+
+namespace weft {
+
+/// The keyword arguments of a Session.
+struct SessionOptions {
+  /// The most threads that one run uses, the caller's included; 0 means one for each core.
+  int threads = 0;
+};
+
+namespace detail {
+
+/// What all runs of a session share. Callables keep it alive.
+struct SessionState {
+  SessionState(Graph its_graph, const SessionOptions& its_options)
+      : graph(std::move(its_graph)), options(its_options), resources(thread_count(options.threads)) {}
+
+  static std::size_t thread_count(int asked) {
+    if (asked < 0) fail("a session cannot have ", asked, " threads");
+    return asked > 0 ? static_cast<std::size_t>(asked) : std::max(std::thread::hardware_concurrency(), 1U);
+  }
+
+  Graph graph;
+  SessionOptions options;
+  Resources resources;
+  VariableLock variables;
+};
+
+/// A plan that any number of threads can run at once, each in memory of its own.
+class Executable {
+ public:
+  Executable(std::shared_ptr<SessionState> session, Request request)
+      : session_(std::move(session)), plan_(checked(std::move(request), store_of(session_->graph))) {}
+
+  const Request& request() const { return plan_.request; }
+
+  template <class Buffers> void run(std::span<const FedValue> feeds, Buffers& buffers) {
+    const Lease lease(*this);
+    lease.workspace->destinations.clear();
+    BufferTraits<Buffers>::list(buffers, lease.workspace->destinations);
+    run(feeds, *lease.workspace);
+  }
+
+  Explanation explain(std::span<const FedValue> feeds) {
+    const Lease lease(*this);
+    Execution& execution = lease.workspace->execution;
+    for (std::size_t i = 0; i < feeds.size(); ++i) execution.ports[i].shape = checked_shape(i, feeds[i]);
+    return detail::explain(plan_, execution.program_for(0));
+  }
+
+ private:
+  struct Workspace {
+    Workspace(const Plan& plan, SessionState& session) : execution(plan, session.resources) {
+      for (const Node* variable : plan.undone) undo.emplace_back(VariableCell::of(*variable, session.resources));
+    }
+
+    Execution execution;
+    std::vector<UndoCopy> undo;
+    std::vector<Destination> destinations;
+  };
+
+  struct Lease {
+    explicit Lease(Executable& from) : owner(from) {
+      const std::lock_guard lock(owner.mutex_);
+      if (owner.idle_.empty()) {
+        owner.idle_.reserve(++owner.workspaces_);  // so that giving it back cannot throw
+        owner.idle_.push_back(std::make_unique<Workspace>(owner.plan_, *owner.session_));
+      }
+      workspace = std::move(owner.idle_.back());
+      owner.idle_.pop_back();
+    }
+    ~Lease() {
+      const std::lock_guard lock(owner.mutex_);
+      owner.idle_.push_back(std::move(workspace));
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+
+    Executable& owner;
+    std::unique_ptr<Workspace> workspace;
+  };
+
+  static Request checked(Request request, const GraphStore& graph) {
+    for (const Nodes& nodes : {nodes_of(request.fetches), request.targets, nodes_of(request.feeds)}) {
+      for (const Node* node : nodes) {
+        if (node->graph != &graph) fail("'", node->name, "' belongs to another graph than the session's");
+      }
+    }
+    return request;
+  }
+
+  Shape checked_shape(std::size_t feed, const FedValue& value) const {
+    const Edge tensor = plan_.request.feeds[feed];
+    const Shape shape = value.shape_as(tensor);
+    if (!tensor->shape.is_compatible_with(shape)) {
+      fail("cannot feed a value of shape ", shape, " for tensor '", tensor->name(), "' of shape ", tensor->shape,
+           " (built at ", tensor->node->location, ")");
+    }
+    return shape;
+  }
+
+  static bool overlaps(const void* data, std::size_t bytes, const std::vector<Destination>& destinations) {
+    const auto* begin = static_cast<const std::byte*>(data);
+    return std::any_of(destinations.begin(), destinations.end(), [&](const Destination& destination) {
+      const std::span<const std::byte> memory = destination.memory;
+      return std::less<>{}(begin, memory.data() + memory.size()) && std::less<>{}(memory.data(), begin + bytes);
+    });
+  }
+
+  void run(std::span<const FedValue> feeds, Workspace& workspace) {
+    if (workspace.destinations.size() != plan_.request.fetches.size()) {
+      fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
+    }
+    for (std::size_t i = 0; i < feeds.size(); ++i) {
+      const FedValue& value = feeds[i];
+      const DType dtype = plan_.request.feeds[i]->dtype;
+      Port& port = workspace.execution.ports[i];
+      port.shape = checked_shape(i, value);
+      const std::size_t bytes = count_of(port.shape) * size_of(dtype);
+      port.data = value.dtype == dtype ? value.in_place : nullptr;
+      // A buffer may be both fed and filled, as a recurrent state is.
+      if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
+        port.data = port.memory.reserve(bytes);
+        value.copy(value.source, dtype, port.memory.data());
+      }
+    }
+    const FlushDenormals flush;
+    Run run(session_->variables, plan_.uses_variables, workspace.undo, nullptr);
+    workspace.execution.run(run, workspace.destinations);
+    run.succeed();
+  }
+
+  std::shared_ptr<SessionState> session_;
+  Plan plan_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+  std::size_t workspaces_ = 0;
+};
+
+/// Runs `action`, and adds the caller's line to what it throws.
+template <class Action> decltype(auto) called_at(Location where, const Action& action) {
+  try {
+    return action();
+  } catch (Error& error) {
+    error.add_context("", concat(" (run at ", where, ")"));
+    throw;
+  }
+}
+
+/// A run's results, or nothing if the fetch was one operation.
+template <class Result> auto as_returned(Result& results) {
+  if constexpr (!std::is_same_v<Result, Done>) return std::move(results);
+}
+
+}  // namespace detail
+}  // namespace weft

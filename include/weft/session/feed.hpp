@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "weft/core/array.hpp"
+#include "weft/graph/operand.hpp"
+
+namespace weft {
+namespace detail {
+
+/// A view of a user's value, with its C++ type erased.
+struct FedValue {
+  /// For a tensor of dtype `T`.
+  template <class T, HostValue A> static FedValue of(const A& value) {
+    FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, &value, nullptr};
+    if constexpr (std::is_same_v<HostElement<A>, T>) fed.in_place = row_major_data(value);
+    fed.copy = [](const void* source, DType /*to*/, void* out) {
+      copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
+    };
+    return fed;
+  }
+
+  /// The shape that the value has as `tensor`. A flat range takes the tensor's, if its length decides it.
+  Shape shape_as(Edge tensor) const {
+    const Shape& declared = tensor->shape;
+    if (!is_flat || !declared.has_rank()) return shape;
+    const auto* open = std::find(declared.begin(), declared.end(), None);
+    const auto axis = static_cast<int>(open - declared.begin());
+    const Dim rest = (open == declared.end() ? declared : declared.with(axis, 1)).num_elements();
+    if (open == declared.end()) return rest == shape[0] ? declared : shape;
+    return rest > 0 && shape[0] % rest == 0 ? declared.with(axis, shape[0] / rest) : shape;
+  }
+
+  Shape shape;
+  bool is_flat;
+  /// The elements, if they are of this dtype and can be read where they are.
+  DType dtype;
+  const void* in_place;
+  const void* source;
+  void (*copy)(const void* source, DType to, void* out);
+};
+
+}  // namespace detail
+
+/// A value for a tensor, for one run: a number, an xtensor expression, or a span or vector. A named array is read in
+/// place, so it must outlive the feed; a temporary is kept.
+class Feed {
+ public:
+  template <TensorLike X, detail::HostValue A>
+  Feed(const X& tensor, A&& value, Location where = {})
+      : tensor_(tensor),
+        value_(detail::FedValue::of<detail::ValueOf<X>>(hold(std::forward<A>(value)))),
+        location_(where) {}
+
+  /// For a value in braces, such as `{x, {1, 2, 3}}`.
+  template <TensorLike X>
+  Feed(const X& tensor, xt::xarray<detail::ValueOf<X>>&& value, Location where = {})
+      : tensor_(tensor), value_(detail::FedValue::of<detail::ValueOf<X>>(hold(std::move(value)))), location_(where) {}
+
+ private:
+  friend class Session;
+
+  template <class A> const std::remove_cvref_t<A>& hold(A&& value) {
+    if constexpr (std::is_lvalue_reference_v<A> && !detail::Number<A>) {
+      return value;
+    } else {
+      auto kept = std::make_shared<const std::remove_cvref_t<A>>(std::forward<A>(value));
+      kept_ = kept;
+      return *kept;
+    }
+  }
+
+  std::shared_ptr<const void> kept_;
+  AnyTensor tensor_;
+  detail::FedValue value_;
+  Location location_;
+};
+
+/// The feeds of a run.
+using Feeds = std::vector<Feed>;
+
+}  // namespace weft

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "weft/core/array.hpp"
+#include "weft/graph/operation.hpp"
+#include "weft/session/execution.hpp"
+
+namespace weft {
+
+/// What fetching an operation gives inside a tuple or vector.
+struct Done {};
+
+namespace detail {
+
+template <class... Tuples> using Concatenated = decltype(std::tuple_cat(std::declval<Tuples>()...));
+
+/// How a fetch is listed, and what it gives. `DTypes` has an entry for each buffer that it fills.
+template <class F> struct FetchTraits {};
+
+template <TensorLike X> struct FetchTraits<X> {
+  using Result = xt::xarray<typename X::value_type>;
+  using DTypes = std::tuple<typename X::value_type>;
+  static Result list(const X& tensor, Request& request, Location where) {
+    request.fetches.push_back(edge_of(tensor, where));
+    return {};
+  }
+};
+
+template <> struct FetchTraits<Operation> {
+  using Result = Done;
+  using DTypes = std::tuple<>;
+  static Result list(const Operation& operation, Request& request, Location /*where*/) {
+    request.targets.push_back(&node_of(operation));
+    return {};
+  }
+};
+
+template <class F>
+concept IsFetch = requires { typename FetchTraits<std::remove_cvref_t<F>>::Result; };
+
+template <IsFetch... Fs> struct FetchTraits<std::tuple<Fs...>> {
+  using Result = std::tuple<typename FetchTraits<std::remove_cvref_t<Fs>>::Result...>;
+  using DTypes = Concatenated<typename FetchTraits<std::remove_cvref_t<Fs>>::DTypes...>;
+  static Result list(const std::tuple<Fs...>& fetches, Request& request, [[maybe_unused]] Location where) {
+    return std::apply(
+        [&]<class... F>(const F&... fetch) { return Result{FetchTraits<F>::list(fetch, request, where)...}; }, fetches);
+  }
+};
+
+template <class Inner>
+using ListDTypes = std::conditional_t<std::tuple_size_v<Inner> == 0, Inner, std::tuple<std::vector<Inner>>>;
+
+template <IsFetch F> struct FetchTraits<std::vector<F>> {
+  using Result = std::vector<typename FetchTraits<F>::Result>;
+  using DTypes = ListDTypes<typename FetchTraits<F>::DTypes>;
+  static Result list(const std::vector<F>& fetches, Request& request, Location where) {
+    Result results;
+    for (const F& fetch : fetches) results.push_back(FetchTraits<F>::list(fetch, request, where));
+    return results;
+  }
+};
+
+template <class Buffer> void resize_if_it_can(Buffer& buffer, const Shape& shape) {
+  if constexpr (FlatRange<Buffer>) {
+    if constexpr (requires { buffer.resize(0); }) buffer.resize(count_of(shape));
+  } else if constexpr (std::is_same_v<Buffer, xt::xarray<HostElement<Buffer>>>) {
+    if (shape_of(buffer) != shape) buffer.resize(xt::dynamic_shape<std::size_t>(shape.begin(), shape.end()));
+  }
+}
+
+/// Fits a user's buffer to a result: an `xt::xarray` or `std::vector` is resized, and anything else must fit already.
+template <HostValue Buffer> void* prepare_buffer(void* object, const Shape& shape) {
+  Buffer& buffer = *static_cast<Buffer*>(object);
+  resize_if_it_can(buffer, shape);
+  const Shape has = shape_of(buffer);
+  if (XExpression<Buffer> ? has != shape : count_of(has) != count_of(shape)) {
+    fail("a result of shape ", shape, " does not fit a buffer of shape ", has);
+  }
+  const void* data = row_major_data(buffer);
+  if (data == nullptr && count_of(shape) != 0) fail("a buffer for a result must be contiguous and row-major");
+  return const_cast<void*>(data);
+}
+
+/// How a buffer, or a tuple or vector of them, becomes destinations.
+template <class B> struct BufferTraits {};
+
+template <HostValue B> struct BufferTraits<B> {
+  using DTypes = std::tuple<HostElement<B>>;
+  static void list(B& buffer, std::vector<Destination>& destinations) {
+    if constexpr (!Number<B>) {
+      static_assert(!std::is_const_v<std::remove_pointer_t<decltype(buffer.data())>>,
+                    "weft: a result needs a writable buffer");
+    }
+    const HostElement<B>* data = row_major_data(buffer);
+    const std::size_t count = data == nullptr ? 0 : count_of(shape_of(buffer));
+    destinations.push_back({&buffer, &prepare_buffer<B>, std::as_bytes(std::span(data, count))});
+  }
+};
+
+template <> struct BufferTraits<Done> {
+  using DTypes = std::tuple<>;
+  static void list(Done& /*nothing*/, std::vector<Destination>& /*destinations*/) {}
+};
+
+template <class... Bs> struct BufferTraits<std::tuple<Bs...>> {
+  using DTypes = Concatenated<typename BufferTraits<std::remove_reference_t<Bs>>::DTypes...>;
+  static void list(std::tuple<Bs...>& buffers, std::vector<Destination>& destinations) {
+    std::apply([&]<class... B>(B&... buffer) { (BufferTraits<B>::list(buffer, destinations), ...); }, buffers);
+  }
+};
+
+template <class B>
+  requires(!Number<B>)
+struct BufferTraits<std::vector<B>> {
+  using DTypes = ListDTypes<typename BufferTraits<B>::DTypes>;
+  static void list(std::vector<B>& buffers, std::vector<Destination>& destinations) {
+    for (B& buffer : buffers) BufferTraits<B>::list(buffer, destinations);
+  }
+};
+
+}  // namespace detail
+
+/// What a session can run: a tensor, an operation, or a tuple or vector of such.
+template <class F>
+concept Fetchable = detail::IsFetch<F>;
+
+/// What running a fetch gives: an `xt::xarray` for each tensor, in the same tuples and vectors.
+template <Fetchable F> using Fetched = typename detail::FetchTraits<std::remove_cvref_t<F>>::Result;
+
+}  // namespace weft

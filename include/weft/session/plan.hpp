@@ -1,0 +1,169 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/walk.hpp"
+
+namespace weft::detail {
+
+/// What a run is asked for.
+struct Request {
+  Edges fetches;
+  /// Nodes to run for their effects.
+  Nodes targets;
+  Edges feeds;
+
+  friend bool operator==(const Request&, const Request&) = default;
+};
+
+inline bool writes_variables(const Node& node) {
+  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
+}
+
+/// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
+class Plan {
+ public:
+  /// Nodes whose shapes follow from those of the imports. A node whose shape depends on data ends a stage.
+  struct Stage {
+    std::size_t begin = 0, end = 0;
+    Edges imports, exports;
+  };
+
+  /// With `anything_can_fail`, every write can be undone.
+  explicit Plan(Request asked, bool anything_can_fail = false) : request(std::move(asked)) {
+    for (const Edge feed : request.feeds) {
+      if (!ports.try_emplace(feed, port_count++).second) fail("tensor '", feed->name(), "' is fed twice");
+    }
+    order_nodes(prune());
+    find_writes(anything_can_fail);
+    split_stages();
+  }
+
+  bool is_fed(Edge edge) const {
+    const auto port = ports.find(edge);
+    return port != ports.end() && port->second < request.feeds.size();
+  }
+
+  Request request;
+  Nodes order;
+  std::unordered_map<const Node*, std::size_t> position;
+  /// Nodes that run even if nothing reads them.
+  std::unordered_set<const Node*> forced;
+  /// Where the part that sees and makes writes begins, and where nothing can throw any more.
+  std::size_t commit = 0, safe = 0;
+  /// For each written variable, the position of its last write.
+  std::unordered_map<const Node*, std::size_t> last_write;
+  /// The variables that are written before an op that can throw.
+  Nodes undone;
+  bool uses_variables = false;
+  std::vector<Stage> stages;
+  /// The feeds come first.
+  std::unordered_map<Edge, std::size_t> ports;
+  /// For each node whose shapes depend on data, the port of its first output.
+  std::unordered_map<const Node*, std::size_t> first_port;
+  std::size_t port_count = 0;
+
+ private:
+  /// Calls `visit` for each input that another node of this run has to compute.
+  template <class Visit> void for_each_predecessor(const Node& node, const Visit& visit) const {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!names_variable(node.op->use(i)) && !is_fed(node.inputs[i])) visit(node.inputs[i]->node);
+    }
+    for (const Node* input : node.control_inputs) visit(input);
+  }
+
+  Nodes prune() {
+    Nodes roots = request.targets;
+    forced.insert(roots.begin(), roots.end());
+    for (const Edge fetch : request.fetches) {
+      if (!is_fed(fetch)) roots.push_back(fetch->node);
+    }
+    Nodes nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
+      forced.insert(node.control_inputs.begin(), node.control_inputs.end());
+      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
+    });
+    for (const Node* node : nodes) {
+      if (!node->traits().must_be_fed || is_fed(node->output())) continue;
+      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
+           node->output()->shape, " must be fed (built at ", node->location, ")");
+    }
+    std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
+    return nodes;
+  }
+
+  /// Creation order, except that whatever does not depend on a write or a fresh read goes first.
+  void order_nodes(Nodes nodes) {
+    std::unordered_set<const Node*> late;
+    for (const Node* node : nodes) {
+      bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
+      uses_variables = uses_variables || is_late || node->traits().is_variable;
+      for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
+      if (is_late) late.insert(node);
+    }
+    // Element-wise work that only writes consume joins them, so that it is done in the same pass.
+    std::unordered_set<const Node*> needed_early(forced);
+    for (const Edge fetch : request.fetches) needed_early.insert(fetch->node);
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      const OpTraits& traits = (*node)->traits();
+      if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.insert(*node);
+      if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.insert(input); });
+    }
+    for (const bool second_half : {false, true}) {
+      commit = order.size();
+      for (const Node* node : nodes) {
+        if (late.contains(node) != second_half) continue;
+        position.emplace(node, order.size());
+        order.push_back(node);
+      }
+    }
+  }
+
+  void find_writes(bool anything_can_fail) {
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      if (anything_can_fail || order[at]->traits().fallible || order[at]->traits().dynamic) safe = at + 1;
+    }
+    for (std::size_t at = commit; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (!writes_variable(node.op->use(i))) continue;
+        const Node* variable = node.inputs[i]->node;
+        if (at < safe && !last_write.contains(variable)) undone.push_back(variable);
+        last_write[variable] = at;
+      }
+    }
+  }
+
+  void split_stages() {
+    stages.emplace_back();
+    std::vector<std::size_t> stage_at;
+    std::unordered_set<Edge> imported;
+    const auto bring_in = [&](Edge edge) {
+      if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
+      if (imported.insert(edge).second) stages.back().imports.push_back(edge);
+      if (!ports.try_emplace(edge, port_count).second) return;
+      ++port_count;
+      stages[stage_at[position.at(edge->node)]].exports.push_back(edge);
+    };
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      stage_at.push_back(stages.size() - 1);
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (!names_variable(node.op->use(i))) bring_in(node.inputs[i]);
+      }
+      stages.back().end = at + 1;
+      if (!node.traits().dynamic) continue;
+      first_port.emplace(&node, port_count);
+      for (const Output& output : node.outputs) ports.try_emplace(&output, port_count++);
+      stages.push_back({at + 1, at + 1, {}, {}});
+      imported.clear();
+    }
+    for (const Edge fetch : request.fetches) bring_in(fetch);
+  }
+};
+
+}  // namespace weft::detail

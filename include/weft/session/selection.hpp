@@ -1,0 +1,133 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "weft/graph/region.hpp"
+#include "weft/session/plan.hpp"
+
+namespace weft::detail {
+
+/// For one stage and the shapes of its imports: the shape of every tensor, which ones have to be computed, and which
+/// of those a region computes.
+class Selection {
+ public:
+  /// A region in use, and which of its outputs and inputs that involves.
+  struct RegionUse {
+    std::uint64_t outputs = 0, inputs = 0;
+  };
+
+  Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
+    for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.emplace(stage.imports[i], import_shapes[i]);
+    for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
+    needed_.insert(stage.exports.begin(), stage.exports.end());
+    if (&stage == &plan.stages.back()) needed_.insert(plan.request.fetches.begin(), plan.request.fetches.end());
+    for (std::size_t at = stage.end; at-- > stage.begin;) select(*plan.order[at], use_regions);
+  }
+
+  const Shape& shape(Edge edge) const {
+    const auto found = shapes_.find(edge);
+    return found == shapes_.end() ? edge->shape : found->second;  // a variable, or a shape that depends on data
+  }
+
+  Shapes input_shapes(const Node& node) const {
+    Shapes shapes;
+    for (const Edge input : node.inputs) shapes.push_back(shape(input));
+    return shapes;
+  }
+
+  bool runs(const Node& node) const { return running_.contains(&node); }
+
+  /// The region that computes a running node, or null.
+  const Region* region_of(const Node& node) const { return running_.at(&node); }
+  const RegionUse& use_of(const Region& region) const { return uses_.at(&region); }
+
+ private:
+  void infer(const Node& node) {
+    try {
+      const Shapes shapes = node.op->infer(input_shapes(node));
+      if (node.traits().dynamic) return;
+      for (const Output& output : node.outputs) {
+        const Shape& found = shapes[static_cast<std::size_t>(output.index)];
+        found.num_elements();  // throws if the sizes overflow
+        if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
+        if (!plan_.is_fed(&output)) shapes_.emplace(&output, found);
+      }
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+  }
+
+  void select(const Node& node, bool use_regions) {
+    const auto is_needed = [&](const Output& output) { return needed_.contains(&output) && !plan_.is_fed(&output); };
+    const bool must_run = plan_.forced.contains(&node) || node.traits().dynamic || writes_variables(node);
+    if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
+
+    const Region* region = use_regions ? node.region.load(std::memory_order_acquire) : nullptr;
+    if (region != nullptr && !adopt(*region, node.output())) region = nullptr;
+    running_.emplace(&node, region);
+    for (std::size_t i = 0; region == nullptr && i < node.inputs.size(); ++i) {
+      if (node.op->use(i) == Use::value) needed_.insert(node.inputs[i]);
+    }
+  }
+
+  /// Has a region compute one of its outputs, unless the part that leads to it is cut.
+  bool adopt(const Region& region, Edge output) {
+    const FormulaTable& table = *region.table;
+    if (table.loop.run == nullptr) return false;
+    const auto index = static_cast<std::size_t>(std::find(region.outputs.begin(), region.outputs.end(), output) -
+                                                region.outputs.begin());
+    const auto root = static_cast<std::size_t>(table.outputs[index]);
+    const Shape& full = shape(output);
+
+    std::vector<bool> leads_to_output(root + 1);
+    leads_to_output[root] = true;
+    for (std::size_t i = root + 1; i-- > 0;) {
+      const FormulaStep& step = table.steps[i];
+      if (!leads_to_output[i]) continue;
+      const Edge edge = region.steps[i];
+      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.is_fed(edge)) return false;
+      // A small interior would be computed again for every element that it is broadcast to.
+      if (step.op != nullptr && step.inputs != 0 && count_of(known_shape(edge, full)) != count_of(full)) return false;
+      for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;
+    }
+
+    // The loop runs in the place of this output, which is the earliest so far.
+    RegionUse use = uses_[&region];
+    use.inputs |= table.steps[root].inputs;
+    for (std::size_t j = 0; j < region.outputs.size(); ++j) {
+      if ((use.outputs >> j & 1U) != 0 && shape(region.outputs[j]) != full) return false;
+    }
+    for (std::size_t i = 0; i < region.inputs.size(); ++i) {
+      const Edge input = region.inputs[i];
+      const bool is_used = (use.inputs >> i & 1U) != 0;
+      if (is_used && !plan_.is_fed(input) && plan_.position.at(input->node) > plan_.position.at(output->node)) {
+        return false;
+      }
+    }
+    use.outputs |= std::uint64_t{1} << index;
+    uses_[&region] = use;
+    for (std::size_t i = 0; i < region.inputs.size(); ++i) {
+      if ((use.inputs >> i & 1U) != 0) needed_.insert(region.inputs[i]);
+    }
+    return true;
+  }
+
+  /// The shape of a tensor that may lie in an earlier stage.
+  const Shape& known_shape(Edge edge, const Shape& otherwise) const {
+    return shapes_.contains(edge) ? shapes_.at(edge) : otherwise;
+  }
+
+  const Plan& plan_;
+  std::unordered_map<Edge, Shape> shapes_;
+  std::unordered_set<Edge> needed_;
+  std::unordered_map<const Node*, const Region*> running_;
+  std::unordered_map<const Region*, RegionUse> uses_;
+};
+
+}  // namespace weft::detail

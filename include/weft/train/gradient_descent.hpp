@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/train/optimizer.hpp"
+
+namespace weft::train {
+
+/// The keyword arguments of a GradientDescentOptimizer.
+struct GradientDescentOptions {
+  std::string name = "GradientDescent";
+};
+
+/// Subtracts `learning_rate` times its gradient from each variable.
+class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
+ public:
+  explicit GradientDescentOptimizer(Hyperparameter learning_rate, const GradientDescentOptions& options = {})
+      : Optimizer(options.name), learning_rate_(std::move(learning_rate)) {}
+
+ private:
+  friend Optimizer;
+
+  template <Floating T> std::vector<Operation> updates(const GradientPairs<T>& pairs) {
+    const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
+    std::vector<Operation> steps;
+    for (const auto& [gradient, variable] : pairs)
+      steps.push_back(variable.assign(variable.read_value() - rate * gradient));
+    return steps;
+  }
+
+  Hyperparameter learning_rate_;
+};
+
+}  // namespace weft::train

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/collections.hpp"
+#include "weft/graph/control.hpp"
+#include "weft/graph/operand.hpp"
+#include "weft/variable/variable_ops.hpp"
+
+namespace weft {
+
+/// The keyword arguments of a Variable.
+struct VariableOptions {
+  std::string name{};
+  /// Whether optimizers change it; only floating-point variables can be.
+  bool trainable = true;
+  /// The collections that it joins, besides that of the trainable variables.
+  std::vector<std::string> collections{std::string(GraphKeys::global_variables)};
+};
+
+namespace detail {
+
+/// Adds a variable and its initializer. `initial_value` builds that tensor, inside the variable's name scope.
+inline Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value, const VariableOptions& options,
+                         Name name) {
+  graph.require_not_finalized();
+  const Scoped<ControlInputs> independent(&graph, {});
+  const OpScope scope(graph, name);
+  const Edge initial = guard_initial_value(initial_value(), name.location());
+  const Edge variable =
+      add_node(graph, make_op<VariableOp>(initial->dtype, initial->shape, options.trainable), {}, scope.result())
+          .output();
+  VariableOp::of(variable).initial_value = initial;
+  VariableOp::of(variable).initializer = add_assign(variable, initial, {})->node;
+  for (const std::string& collection : options.collections) collect(collection, variable);
+  if (options.trainable) collect(GraphKeys::trainable_variables, variable);
+  return variable;
+}
+
+}  // namespace detail
+
+/// A tensor whose value a session keeps between runs. As an operand it is the value from before the run.
+template <Element T, Dim... Dims> class Variable : public Tensor<T, Dims...> {
+  using Value = Tensor<T, Dims...>;
+
+ public:
+  /// An empty handle, which tests false.
+  Variable() = default;
+
+  /// A new variable that starts from a number, an array or a tensor of fully defined shape.
+  template <detail::TensorOrValue X>
+  explicit Variable(const X& initial_value, const VariableOptions& options = {}, Location where = {}) {
+    detail::GraphStore& graph = detail::graph_among(where, initial_value);
+    const auto initial = [&] {
+      return detail::edge_of(Value(detail::to_tensor<T>(graph, initial_value, "initial_value"), where));
+    };
+    detail::Handles::point(
+        *this, detail::add_variable(graph, initial, options, Name(options.name, where).value_or("Variable")), false);
+  }
+
+  /// The same variable under another static shape.
+  template <Dim... Others>
+    requires std::convertible_to<Tensor<T, Others...>, Value>
+  Variable(const Variable<T, Others...>& other, Location where = {}) : Value(other, where) {}
+
+  /// The operation that sets the variable to its initial value.
+  Operation initializer() const { return Operation(*info().initializer); }
+  /// The tensor that the initializer assigns.
+  Value initial_value() const { return wrap(info().initial_value); }
+  /// The value if there is one, and otherwise the initial value.
+  Value initialized_value(Location where = {}) const { return wrap(detail::add_initialized_value(edge(where), where)); }
+  /// Whether optimizers change it.
+  bool trainable() const { return info().trainable; }
+
+  /// The value after those writes of the run that were built before this call.
+  Value read_value(Name name = {}) const {
+    return wrap(detail::read_variable(edge(name.location()), name.value_or("read")));
+  }
+
+  /// A tensor that, when run, sets the variable and gives its new value.
+  template <detail::TensorOrValue X> Value assign(const X& value, Name name = {}) const {
+    return wrap(detail::add_assign(edge(name.location()), operand(value, name), name));
+  }
+  /// The same for a value in braces.
+  Value assign(const xt::xarray<T>& value, Name name = {}) const { return assign<xt::xarray<T>>(value, name); }
+
+  /// A tensor that, when run, adds to the variable and gives its new value.
+  template <detail::TensorOrValue X> Value assign_add(const X& delta, Name name = {}) const {
+    return update<detail::Add>("AssignAdd", operand(delta, name), name);
+  }
+
+  /// A tensor that, when run, subtracts from the variable and gives its new value.
+  template <detail::TensorOrValue X> Value assign_sub(const X& delta, Name name = {}) const {
+    return update<detail::Sub>("AssignSub", operand(delta, name), name);
+  }
+
+ private:
+  detail::Edge edge(Location where) const { return detail::edge_of(*this, where); }
+  const detail::VariableOp& info() const { return detail::VariableOp::of(detail::edge_of(*this)); }
+  static Value wrap(detail::Edge tensor) { return detail::Handles::wrap<Value>(tensor); }
+
+  template <class X> detail::Edge operand(const X& value, Name name) const {
+    static_assert(detail::static_shape_of<X>.is_compatible_with(Value::static_shape),
+                  "weft: the value's shape differs from the variable's");
+    return detail::to_edge<T>(*edge(name.location())->node->graph, value, name.location());
+  }
+
+  template <class Op> Value update(const char* type, detail::Edge delta, Name name) const {
+    static_assert(Numeric<T>, "weft: a bool variable has no arithmetic");
+    constexpr detail::Loop loop = detail::fused_loop<T, detail::Apply<Op, detail::In<0>, detail::In<1>>>;
+    return detail::add_op<Value>(detail::make_op<detail::Assign>(type, dtype_of<T>, detail::Use::update, loop),
+                                 {edge(name.location()), delta}, name);
+  }
+};
+
+template <detail::Number U>
+Variable(const U&, const VariableOptions& = {}) -> Variable<detail::ElementFor<U>, detail::rank_zero>;
+template <detail::Array A> Variable(const A&, const VariableOptions& = {}) -> Variable<detail::ElementOf<A>>;
+template <Element T, Dim... Dims>
+Variable(const Tensor<T, Dims...>&, const VariableOptions& = {}) -> Variable<T, Dims...>;
+
+/// A variable of rank 0.
+template <Element T> using ScalarVariable = Variable<T, detail::rank_zero>;
+
+/// A variable whose dtype is known only at run time.
+class AnyVariable : public AnyTensor {
+ public:
+  /// An empty handle, which tests false.
+  AnyVariable() = default;
+  template <Element T, Dim... Dims> AnyVariable(const Variable<T, Dims...>& variable) : AnyTensor(variable) {}
+
+  /// The operation that sets the variable to its initial value.
+  Operation initializer() const { return Operation(*detail::VariableOp::of(detail::edge_of(*this)).initializer); }
+  /// Whether optimizers change it.
+  bool trainable() const { return detail::VariableOp::of(detail::edge_of(*this)).trainable; }
+
+  /// This variable with its dtype, and optionally its shape, in the type; throws if it has another.
+  template <Element T, Dim... Dims> Variable<T, Dims...> as(Location where = {}) const {
+    return detail::Handles::wrap<Variable<T, Dims...>>(detail::edge_of(AnyTensor::as<T, Dims...>(where)));
+  }
+};
+
+/// `variable.assign(value)`.
+template <Element T, Dim... Dims, detail::TensorOrValue X>
+Tensor<T, Dims...> assign(const Variable<T, Dims...>& variable, const X& value, Name name = {}) {
+  return variable.assign(value, name);
+}
+
+/// `variable.assign_add(delta)`.
+template <Numeric T, Dim... Dims, detail::TensorOrValue X>
+Tensor<T, Dims...> assign_add(const Variable<T, Dims...>& variable, const X& delta, Name name = {}) {
+  return variable.assign_add(delta, name);
+}
+
+/// `variable.assign_sub(delta)`.
+template <Numeric T, Dim... Dims, detail::TensorOrValue X>
+Tensor<T, Dims...> assign_sub(const Variable<T, Dims...>& variable, const X& delta, Name name = {}) {
+  return variable.assign_sub(delta, name);
+}
+
+}  // namespace weft

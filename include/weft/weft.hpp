@@ -1,0 +1,23 @@
+// weft: TensorFlow 1's programming model as a header-only C++20 library. This header is all that a model needs.
+#pragma once
+
+#include "weft/formula/print.hpp"
+#include "weft/graph/control.hpp"
+#include "weft/graph/fuse.hpp"
+#include "weft/graph/gradients.hpp"
+#include "weft/kernel/build_info.hpp"
+#include "weft/ops/activations.hpp"
+#include "weft/ops/argmax.hpp"
+#include "weft/ops/cross_entropy.hpp"
+#include "weft/ops/matmul.hpp"
+#include "weft/ops/operators.hpp"
+#include "weft/ops/random.hpp"
+#include "weft/ops/reduce.hpp"
+#include "weft/ops/reshape.hpp"
+#include "weft/ops/softmax.hpp"
+#include "weft/ops/sources.hpp"
+#include "weft/session/session.hpp"
+#include "weft/train/adam.hpp"
+#include "weft/train/gradient_descent.hpp"
+#include "weft/variable/get_variable.hpp"
+#include "weft/variable/lists.hpp"

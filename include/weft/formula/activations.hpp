@@ -8,25 +8,25 @@
 // Where it can, a gradient reads the result `y` and not the argument, which the run then need not keep.
 namespace weft::detail {
 
-struct Tanh : OnFloats {
+struct Tanh : Transcendental {
   static constexpr auto name = "Tanh";
   static auto value(auto x) { return simd::tanh(x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * (1_k - y * y)}; }
 };
 
-struct Sigmoid : OnFloats {
+struct Sigmoid : Transcendental {
   static constexpr auto name = "Sigmoid";
   static auto value(auto x) { return simd::sigmoid(x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * y * (1_k - y)}; }
 };
 
-struct Softplus : OnFloats {
+struct Softplus : Transcendental {
   static constexpr auto name = "Softplus";
   static auto value(auto x) { return simd::softplus(x); }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * call<Sigmoid>(x)}; }
 };
 
-struct Silu : OnFloats {
+struct Silu : Transcendental {
   static constexpr auto name = "Silu";
   static auto value(auto x) { return x * simd::sigmoid(x); }
   static constexpr auto gradient(auto g, auto y, auto x) {
@@ -57,7 +57,7 @@ struct LeakyRelu : OnFloats {
   }
 };
 
-struct Elu : OnFloats {
+struct Elu : Transcendental {
   static constexpr auto name = "Elu";
   template <class V> static V value(V x) { return simd::select(x < simd::splat<V>(0), simd::expm1_nonpositive(x), x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) {
@@ -65,7 +65,7 @@ struct Elu : OnFloats {
   }
 };
 
-struct Selu : OnFloats {
+struct Selu : Transcendental {
   static constexpr auto name = "Selu";
   static constexpr double scale = 1.0507009873554804934;
   static constexpr double depth = 1.7580993408473768599;

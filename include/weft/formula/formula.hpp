@@ -75,6 +75,9 @@ struct OnBools {};
 struct OnAnyDType {};
 struct Predicate {};
 
+/// The base of ops that are a long chain of dependent instructions, whose loops work on several vectors at once.
+struct Transcendental : OnFloats {};
+
 /// Whether a formula's value is true or false rather than a number.
 template <class F> inline constexpr bool is_mask = false;
 template <int I> inline constexpr bool is_mask<In<I, InputKind::mask>> = true;

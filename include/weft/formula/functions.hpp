@@ -79,7 +79,7 @@ struct Rsqrt : OnFloats {
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{-0.5_k * g * y * y * y}; }
 };
 
-struct Exp : OnFloats {
+struct Exp : Transcendental {
   static constexpr auto name = "Exp";
   static auto value(auto x) { return simd::exp(x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * y}; }
@@ -91,7 +91,7 @@ struct Log : OnFloats {
   static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g / x}; }
 };
 
-struct Expm1 : OnFloats {
+struct Expm1 : Transcendental {
   static constexpr auto name = "Expm1";
   template <class V> static V value(V x) {
     // For a positive x, exp(x) - 1 = -exp(x) * (exp(-x) - 1), which cancels nothing.

@@ -29,11 +29,20 @@ template <int I, InputKind Kind> struct Source<In<I, Kind>> : LoopInput {
   explicit Source(const LoopInput* inputs) : LoopInput(inputs[I]) {}
 };
 
+template <class F> inline constexpr bool is_transcendental = false;
+template <class Op, class... Args>
+inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
+
 template <class T, class Program, class... Outputs> struct FusedLoop;
 
 template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>, Outputs...> {
   struct Registers : Register<T, S>... {};
   struct Sources : Source<S>... {};
+
+  // A CPU cannot look far enough ahead to overlap two passes through a long chain, so they are interleaved here.
+  static constexpr std::size_t vectors = (is_transcendental<S> || ...) ? 4 : 1;
+  static constexpr std::size_t width = vectors * lanes<T>;
+  using Pass = std::array<Registers, vectors>;
 
   template <int I, InputKind Kind>
   static auto evaluate(In<I, Kind> /*step*/, const Registers& /*registers*/, const Sources& sources, std::size_t i) {
@@ -57,21 +66,31 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
     return Op::value(static_cast<const Register<T, Args>&>(registers).value...);
   }
 
-  template <class Output> static void store(const Registers& registers, void* output, std::size_t i) {
+  template <class Step> static void compute(Pass& pass, const Sources& sources, std::size_t i) {
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < vectors; ++v) {
+      static_cast<Register<T, Step>&>(pass[v]).value = evaluate(Step{}, pass[v], sources, i + v * lanes<T>);
+    }
+  }
+
+  template <class Output> static void store(const Pass& pass, void* output, std::size_t i) {
     if constexpr (!std::is_same_v<Output, NoGradient>) {
       if (sizeof...(Outputs) > 1 && output == nullptr) return;
-      using Stored = std::conditional_t<is_mask<Output>, bool, T>;
-      static_cast<const Register<T, Output>&>(registers).value.store_unaligned(static_cast<Stored*>(output) + i);
+      auto* out = static_cast<std::conditional_t<is_mask<Output>, bool, T>*>(output) + i;
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < vectors; ++v) {
+        static_cast<const Register<T, Output>&>(pass[v]).value.store_unaligned(out + v * lanes<T>);
+      }
     }
   }
 
   template <std::size_t... K>
   static void sweep(std::size_t count, const Sources sources, const std::array<void*, sizeof...(K)> outputs,
                     std::index_sequence<K...> /*positions*/) {
-    for (std::size_t i = 0; i < count; i += lanes<T>) {
-      Registers registers;
-      ((static_cast<Register<T, S>&>(registers).value = evaluate(S{}, registers, sources, i)), ...);
-      (store<Outputs>(registers, outputs[K], i), ...);
+    for (std::size_t i = 0; i < count; i += width) {
+      Pass pass;
+      (compute<S>(pass, sources, i), ...);
+      (store<Outputs>(pass, outputs[K], i), ...);
     }
   }
 
@@ -84,6 +103,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
 
 /// The loop that computes some formulas together on elements of type `T`.
 template <class T, class... Outputs>
-inline constexpr Loop fused_loop{&FusedLoop<LaneFor<T>, StepsOf<Outputs...>, Outputs...>::run, lanes<LaneFor<T>>};
+inline constexpr Loop fused_loop{&FusedLoop<LaneFor<T>, StepsOf<Outputs...>, Outputs...>::run,
+                                 FusedLoop<LaneFor<T>, StepsOf<Outputs...>, Outputs...>::width};
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -65,28 +65,47 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
     return Limits::has_infinity ? static_cast<Total>(-Limits::infinity()) : Limits::min();
   }();
 
-  template <class From> static void fold_columns(const From* row, std::size_t length, Total* totals) {
+  /// Folds `rows` rows, which follow each other in memory, into one total for each column.
+  template <class Lane, class From>
+  static void fold_columns(const From* first, std::size_t length, std::size_t rows, Total* totals) {
+    constexpr std::size_t width = lanes<Lane>;
     std::size_t i = 0;
-    for (; i + lanes<Total> <= length; i += lanes<Total>) {
-      Op::value(Batch<Total>::load_unaligned(totals + i), Batch<Total>::load_unaligned(row + i))
-          .store_unaligned(totals + i);
+    for (; i + width <= length; i += width) {
+      auto partial = Batch<Lane>::load_unaligned(first + i);
+      for (std::size_t row = 1; row < rows; ++row) {
+        partial = Op::value(partial, Batch<Lane>::load_unaligned(first + row * length + i));
+      }
+      std::array<Lane, width> columns;
+      partial.store_unaligned(columns.data());
+      for (std::size_t k = 0; k < width; ++k) totals[i + k] = Op::value(totals[i + k], static_cast<Total>(columns[k]));
     }
-    for (; i < length; ++i) totals[i] = Op::value(totals[i], static_cast<Total>(row[i]));
+    for (; i < length; ++i) {
+      Total total = totals[i];
+      for (std::size_t row = 0; row < rows; ++row)
+        total = Op::value(total, static_cast<Total>(first[row * length + i]));
+      totals[i] = total;
+    }
   }
 
   static void start(void* totals, std::size_t count) { std::fill_n(static_cast<Total*>(totals), count, identity); }
 
   static void fold(const void* block, const Broadcast& layout, std::size_t begin, std::size_t count, void* totals) {
+    const T* rest = static_cast<const T*>(block);
+    if (const std::size_t length = layout.row_length(); length != 0 && length <= count && begin % length == 0) {
+      fold_columns<RowTotal>(rest, length, count / length, static_cast<Total*>(totals));
+      rest += count - count % length;
+      count %= length;
+    }
     layout.for_each_run(begin, count, [&](std::size_t position, std::size_t offset, std::size_t length) {
-      const T* row = static_cast<const T*>(block) + position;
+      const T* row = rest + position;
       Total* total = static_cast<Total*>(totals) + offset;
-      if (!layout.runs_repeat()) return fold_columns(row, length, total);
+      if (!layout.runs_repeat()) return fold_columns<RowTotal>(row, length, 1, total);
       *total = Op::value(*total, static_cast<Total>(fold_row<Op>(row, length, static_cast<RowTotal>(identity))));
     });
   }
 
   static void merge(const void* others, std::size_t count, void* totals) {
-    fold_columns(static_cast<const Total*>(others), count, static_cast<Total*>(totals));
+    fold_columns<Total>(static_cast<const Total*>(others), count, 1, static_cast<Total*>(totals));
   }
 
   static Element result(Total total, std::size_t terms) {

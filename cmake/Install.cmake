@@ -1,0 +1,32 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/weft)
+install(TARGETS weft weft_native EXPORT weft-targets)
+install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_dir})
+install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/licenses/weft)
+
+# A dependency that only exists inside the build folder would be gone for the package's users, so its headers go along.
+set(WEFT_BUNDLE_DIR ${CMAKE_INSTALL_DATADIR}/weft/third_party)
+set(WEFT_BUNDLED)
+set(xtensor_folders xtensor xtl)
+set(xsimd_folders xsimd)
+set(weft_hana_folders boost/hana)
+foreach(target IN ITEMS xtensor xsimd weft_hana)
+  get_target_property(roots ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  foreach(root IN LISTS roots)
+    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${root} NORMALIZE is_ours)
+    foreach(folder IN LISTS ${target}_folders)
+      if(PROJECT_IS_TOP_LEVEL AND is_ours AND EXISTS ${root}/${folder})
+        install(DIRECTORY ${root}/${folder}/ DESTINATION ${WEFT_BUNDLE_DIR}/${folder})
+        list(APPEND WEFT_BUNDLED ${target})
+      endif()
+    endforeach()
+  endforeach()
+endforeach()
+
+configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTALL_DESTINATION ${package_dir}
+                              PATH_VARS WEFT_BUNDLE_DIR)
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake cmake/Hana.cmake
+        DESTINATION ${package_dir})

@@ -1,0 +1,17 @@
+# How the project's own programs are built: tests, examples and benchmarks.
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF) # so that the demo's last line is its accuracy
+
+find_program(WEFT_CCACHE ccache)
+if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # The sloppiness is what ccache needs to cache files that use a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${WEFT_CCACHE})
+endif()
+
+add_library(weft_program INTERFACE)
+target_link_libraries(weft_program INTERFACE $<IF:$<BOOL:${WEFT_NATIVE}>,weft::native,weft::weft>)
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(weft_program INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()

@@ -1,0 +1,142 @@
+// What the files of the conformance program share. Each file teaches it a family of ops:
+//
+//   template <class T> void add_image_ops(Ops& ops) {
+//     ops.add("depth_to_space", [](Case& c) { return tf::nn::depth_to_space(c.input<T>(0), c.attr<int>("block_size")); });
+//   }
+//   const Family image_family(&add_image_ops<float>, &add_image_ops<double>);
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <weft/weft.hpp>
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace conformance {
+
+namespace tf = weft;
+using Json = nlohmann::json;
+using Dims = std::vector<tf::Dim>;
+using Outputs = std::vector<tf::AnyTensor>;
+
+/// A case that fails. It is no `weft::Error`, so it never passes for a rejection.
+struct Failure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The arguments of one call. A case fails unless each of its attributes is read.
+class Case {
+ public:
+  Case(const Json& record, std::vector<tf::AnyTensor> inputs) : record_(record), inputs_(std::move(inputs)) {}
+
+  std::size_t size() const { return inputs_.size(); }
+  /// Inputs that the data holds as float64 have the floating dtype under test.
+  tf::DType dtype(std::size_t i) const { return inputs_.at(i).dtype(); }
+
+  /// Throws weft's own error if the input has another dtype.
+  template <class T> tf::Tensor<T> input(std::size_t i) const { return inputs_.at(i).as<T>(); }
+
+  template <class T> std::vector<tf::Tensor<T>> inputs() const {
+    std::vector<tf::Tensor<T>> all;
+    all.reserve(size());
+    for (std::size_t i = 0; i < size(); ++i) all.push_back(input<T>(i));
+    return all;
+  }
+
+  /// An input whose shape the graph knows in every pass, for an op that needs it at build time.
+  template <class T> tf::Tensor<T> shaped_input(std::size_t i) const {
+    inputs_.at(i).set_shape(record_.at("inputs").at(i).at("shape").get<Dims>());
+    return input<T>(i);
+  }
+
+  bool has(const std::string& name) const { return record_.at("attrs").contains(name); }
+
+  const Json& json(const std::string& name) {
+    read_.insert(name);
+    return record_.at("attrs").at(name);
+  }
+  template <class V> V attr(const std::string& name) { return json(name).get<V>(); }
+  template <class V> V attr(const std::string& name, V fallback) { return has(name) ? attr<V>(name) : fallback; }
+
+  /// An attribute that is one axis or a list of them.
+  tf::Axes axes(const std::string& name, const tf::Axes& fallback = tf::Axes::all()) {
+    if (!has(name)) return fallback;
+    return json(name).is_array() ? tf::Axes(attr<Dims>(name)) : tf::Axes(attr<tf::Dim>(name));
+  }
+
+  void require_attributes_read() const {
+    for (const auto& attribute : record_.at("attrs").items()) {
+      if (!read_.contains(attribute.key())) throw Failure("unknown attribute " + attribute.key());
+    }
+  }
+
+ private:
+  const Json& record_;
+  std::vector<tf::AnyTensor> inputs_;
+  std::set<std::string> read_;
+};
+
+/// The ops under test for one floating dtype, by TensorFlow's names.
+struct Ops {
+  /// `build` takes a `Case&` and gives a tensor or a vector of tensors.
+  template <class Build> void add(const std::string& op, Build build) {
+    builders[op] = [build](Case& c) -> Outputs {
+      const auto result = build(c);
+      if constexpr (requires { result.begin(); }) {
+        return {result.begin(), result.end()};
+      } else {
+        return {tf::AnyTensor(result)};
+      }
+    };
+  }
+
+  std::map<std::string, std::function<Outputs(Case&)>> builders;
+  /// Where TensorFlow is known to be wrong: an edit that puts the right answer into each of an op's records.
+  std::map<std::string, std::function<void(Json&)>> corrections;
+};
+
+/// A global of this type registers a file's ops.
+struct Family {
+  Family(void (*add_float_ops)(Ops&), void (*add_double_ops)(Ops&)) noexcept {
+    add_float_ops(ops(tf::DType::float32));
+    add_double_ops(ops(tf::DType::float64));
+  }
+
+  static Ops& ops(tf::DType real) {
+    static std::map<tf::DType, Ops> all;
+    return all[real];
+  }
+};
+
+/// Counts the checks, and prints those that fail.
+struct Tally {
+  void check(const std::string& name, const std::function<void()>& body);
+  int passed = 0, failed = 0;
+};
+
+/// A tensor of the data, or a fetched one. A double holds every value that the data has.
+struct Value {
+  static Value parse(const Json& tensor);
+
+  tf::DType dtype{};
+  tf::Shape shape;
+  std::vector<double> elements;
+};
+
+/// The records of a JSON Lines file.
+std::vector<Json> read_records(const std::filesystem::path& file);
+
+/// Fails unless the shapes are equal and `|got - want| <= tolerance * (1 + |want|)`, with NaN equal to NaN.
+void require_near(const std::string& what, const Value& got, const Value& want, double tolerance);
+
+/// Checks every case under `data`/ops.
+void check_ops(const std::filesystem::path& data, Tally& tally);
+
+}  // namespace conformance

@@ -1,0 +1,73 @@
+// Checks weft against TensorFlow's recorded answers: those in tests/reference, or in the folder that
+// WEFT_REFERENCE_DIR names.
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+
+#include "harness.hpp"
+
+namespace conformance {
+
+void Tally::check(const std::string& name, const std::function<void()>& body) {
+  try {
+    body();
+    ++passed;
+  } catch (const std::exception& error) {
+    std::cout << "FAILED " << name << ": " << error.what() << '\n';
+    ++failed;
+  }
+}
+
+Value Value::parse(const Json& tensor) {
+  using enum tf::DType;
+  for (const tf::DType dtype : {float32, float64, int32, int64, uint8, boolean}) {
+    if (tensor.at("dtype").get<std::string>() != tf::to_string(dtype)) continue;
+    Value value{dtype, tensor.at("shape").get<Dims>(), {}};
+    for (const Json& element : tensor.at("values")) {
+      value.elements.push_back(element.is_string()    ? std::stod(element.get<std::string>())
+                               : element.is_boolean() ? static_cast<double>(element.get<bool>())
+                                                      : element.get<double>());
+    }
+    if (std::ssize(value.elements) != value.shape.num_elements()) throw Failure("a tensor has the wrong length");
+    return value;
+  }
+  throw Failure("unknown dtype " + tensor.at("dtype").dump());
+}
+
+std::vector<Json> read_records(const std::filesystem::path& file) {
+  std::ifstream lines(file);
+  std::vector<Json> records;
+  for (std::string line; std::getline(lines, line);) records.push_back(Json::parse(line));
+  if (records.empty()) throw Failure("there are no cases in " + file.string());
+  return records;
+}
+
+void require_near(const std::string& what, const Value& got, const Value& want, double tolerance) {
+  using tf::detail::concat;
+  if (got.shape != want.shape) throw Failure(concat(what, " has shape ", got.shape, ", not ", want.shape));
+  for (std::size_t i = 0; i < want.elements.size(); ++i) {
+    const double a = got.elements[i];
+    const double b = want.elements[i];
+    const bool close = a == b || (std::isnan(a) && std::isnan(b)) ||
+                       (std::isfinite(b) && std::abs(a - b) <= tolerance * (1 + std::abs(b)));
+    if (!close) throw Failure(concat("element ", i, " of ", what, " is ", a, ", not ", b));
+  }
+}
+
+}  // namespace conformance
+
+int main() {
+  conformance::Tally tally;
+  try {
+    const char* named = std::getenv("WEFT_REFERENCE_DIR");
+    std::filesystem::path data = named != nullptr && *named != '\0' ? named : WEFT_DEFAULT_REFERENCE_DIR;
+    if (std::filesystem::is_directory(data / "data")) data /= "data";
+    conformance::check_ops(data, tally);
+  } catch (const std::exception& error) {
+    std::cout << "FAILED: " << error.what() << '\n';
+    ++tally.failed;
+  }
+  std::cout << tally.passed << " passed, " << tally.failed << " failed\n";
+  return tally.failed == 0 && tally.passed > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -82,7 +82,8 @@ template <class T> class Trial {
     const std::vector<tf::Tensor<T>> found = tf::gradients(targets, sources, options);
     auto next = found.begin();
     Outputs gradients;
-    for (const tf::AnyTensor& x : inputs_) gradients.push_back(is_floating(x.dtype()) ? *next++ : tf::AnyTensor());
+    for (const tf::AnyTensor& x : inputs_)
+      gradients.push_back(is_floating(x.dtype()) ? tf::AnyTensor(*next++) : tf::AnyTensor());
     return gradients;
   }
 

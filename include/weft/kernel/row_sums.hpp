@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <tuple>
+
+namespace weft::detail {
+
+/// Adds up the rows that have equal indices. Sorting first lets each sum be made in double and stored once.
+class RowSums {
+  struct Entry {
+    std::size_t index, position;
+  };
+
+ public:
+  static constexpr std::size_t scratch_bytes(std::size_t count) { return count * sizeof(Entry); }
+
+  RowSums(const std::int64_t* indices, std::size_t count, std::byte* scratch)
+      : entries_(reinterpret_cast<Entry*>(scratch), count) {
+    for (std::size_t i = 0; i < count; ++i) entries_[i] = {static_cast<std::size_t>(indices[i]), i};
+    std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
+      return std::tie(a.index, a.position) < std::tie(b.index, b.position);
+    });
+  }
+
+  /// Sets each element of each indexed row of `table` to `combine(element, sum)`.
+  template <class T, class Combine> void merge(const T* rows, std::size_t width, T* table, Combine combine) const {
+    // Chunks of a fixed size, through a local, are what compilers vectorize at -O2.
+    constexpr std::size_t chunk = 16;
+    for (std::size_t first = 0, last = 0; first < entries_.size(); first = last) {
+      while (last < entries_.size() && entries_[last].index == entries_[first].index) ++last;
+      const std::span<const Entry> equal = entries_.subspan(first, last - first);
+      T* out = table + equal[0].index * width;
+      std::size_t i = 0;
+      for (; i + chunk <= width; i += chunk) merge_columns<chunk>(equal, rows + i, width, out + i, combine);
+      for (; i < width; ++i) merge_columns<1>(equal, rows + i, width, out + i, combine);
+    }
+  }
+
+ private:
+  template <std::size_t Columns, class T, class Combine>
+  static void merge_columns(std::span<const Entry> equal, const T* rows, std::size_t width, T* out, Combine combine) {
+    std::array<double, Columns> sums{};
+    for (const Entry& entry : equal) {
+      for (std::size_t j = 0; j < Columns; ++j) sums[j] += rows[entry.position * width + j];
+    }
+    for (std::size_t j = 0; j < Columns; ++j) out[j] = combine(out[j], static_cast<T>(sums[j]));
+  }
+
+  std::span<Entry> entries_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,141 @@
+#include <weft/ops/nn_ops.hpp>
+
+#include "support/allocations.hpp"
+#include "support/derivatives.hpp"
+
+namespace test {
+namespace {
+
+/// A convolution and its two gradients, one product at a time.
+struct NaiveConvolution {
+  NaiveConvolution(const Doubles& x, const Doubles& w, const Doubles& g, const tf::nn::ConvolutionOptions& options,
+                   bool depthwise)
+      : y(xt::zeros<double>(g.shape())), dx(xt::zeros<double>(x.shape())), dw(xt::zeros<double>(w.shape())) {
+    const Shape in(x.shape()), filter(w.shape()), out(g.shape());
+    const auto source = [&](int axis, tf::Dim position, tf::Dim tap) {
+      const tf::Dim stride = axis == 1 ? options.strides.height() : options.strides.width();
+      const tf::Dim dilation = axis == 1 ? options.dilations.height() : options.dilations.width();
+      const tf::Dim padding = (out[axis] - 1) * stride + (filter[axis - 1] - 1) * dilation + 1 - in[axis];
+      return position * stride + tap * dilation - std::max<tf::Dim>(padding, 0) / 2;
+    };
+    const tf::Dim channels = filter[2];
+    const tf::Dim width = filter[3];
+    for (tf::Dim pixel = 0; pixel < out[0] * out[1] * out[2]; ++pixel) {
+      for (tf::Dim tap = 0; tap < filter[0] * filter[1]; ++tap) {
+        const tf::Dim row = source(1, pixel / out[2] % out[1], tap / filter[1]);
+        const tf::Dim column = source(2, pixel % out[2], tap % filter[1]);
+        if (row < 0 || row >= in[1] || column < 0 || column >= in[2]) continue;
+        const tf::Dim from = ((pixel / out[2] / out[1] * in[1] + row) * in[2] + column) * channels;
+        const tf::Dim to = pixel * out[3];
+        for (tf::Dim k = 0; k < channels * width; ++k) {
+          add(x.data(), w.data(), g.data(), from + k / width, tap * channels * width + k,
+              to + (depthwise ? k : k % width));
+        }
+      }
+    }
+  }
+
+  void add(const double* x, const double* w, const double* g, tf::Dim image, tf::Dim weight, tf::Dim feature) {
+    y.data()[feature] += x[image] * w[weight];
+    dx.data()[image] += g[feature] * w[weight];
+    dw.data()[weight] += x[image] * g[feature];
+  }
+
+  Doubles y, dx, dw;
+};
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("convolutions and their gradients equal a naive loop", "", float, double) {
+  using T = TestType;
+  std::mt19937 random(3);
+  const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
+  for (int trial = 0; trial < 200; ++trial) {
+    const Fresh fresh;
+    tf::Session session(fresh.graph, {.threads = pick(1, 4)});
+    const bool depthwise = trial % 3 == 0;
+    const bool large = trial % 10 < 2;  // enough work to be shared out
+    const tf::nn::ConvolutionOptions options{.strides = {pick(1, large ? 2 : 4), pick(1, 3)},
+                                             .padding = pick(0, 1) == 0 ? tf::Padding::same : tf::Padding::valid,
+                                             .dilations = {pick(1, 3), pick(1, 2)}};
+    const Shape filter{pick(1, 4), pick(1, 4), large ? pick(16, 40) : pick(1, 19), pick(1, depthwise ? 3 : 37)};
+    const int least = options.padding == tf::Padding::valid ? 9 : 0;
+    const unsigned most = trial % 20 == 1 ? 40 : large ? 20 : 7;
+    const Shape images{pick(1, 3), least + pick(1, most), least + pick(1, most), filter[2]};
+    INFO("trial " << trial << ": " << images << " with " << filter);
+
+    const auto x = tf::constant<T>(uniform<float>(random, images));
+    const auto w = tf::constant<T>(uniform<float>(random, filter));
+    const auto y = depthwise ? tf::nn::depthwise_conv2d(x, w, options) : tf::nn::conv2d(x, w, options);
+    const auto g = tf::constant<T>(uniform<float>(random, y.shape(), -0.25, 0.25));
+    const auto [dx, dw] = tf::gradients(y, std::tuple{x, w}, {.grad_ys = {g}});
+    const auto got = session.run(std::vector{x, w, g, y, dx, dw});
+    const NaiveConvolution want(got[0], got[1], got[2], options, depthwise);
+    const double tolerance = std::is_same_v<T, float> ? 1e-5 : 1e-12;
+    CHECK(near(got[3], want.y, tolerance));
+    CHECK(near(got[4], want.dx, tolerance));
+    CHECK(near(got[5], want.dw, tolerance));
+  }
+}
+
+TEST_CASE("convolutions have derivatives of every order") {
+  const tf::nn::ConvolutionOptions options{.strides = {2, 1}, .padding = tf::Padding::same, .dilations = {1, 2}};
+  const Domain domain{{{2, 3, 3, 2}, {2, 2, 2, 2}}};
+  check_derivatives([&](const Inputs& x) { return tf::nn::conv2d(x[0], x[1], options); }, domain);
+  check_derivatives([&](const Inputs& x) { return tf::nn::depthwise_conv2d(x[0], x[1], options); }, domain);
+  check_derivatives(
+      [](const Inputs& x) { return tf::nn::conv2d_transpose(x[0], x[1], {None, 5, None, None}, {.strides = 2}); },
+      domain);
+}
+
+TEST_CASE_METHOD(Fresh, "convolutions keep what is known of a shape") {
+  const auto x = tf::placeholder<float, None, 8, None, 3>();
+  const auto w = tf::zeros({3, 3, 3, 5});
+  CHECK(tf::nn::conv2d(x, w).shape() == Shape{None, 6, None, 5});
+  CHECK(tf::nn::conv2d(x, w, {1, 2, 2, 1}, tf::Padding::same, "named").shape() == Shape{None, 4, None, 5});
+  CHECK(tf::nn::depthwise_conv2d(x, w, 3, tf::Padding::same).shape() == Shape{None, 3, None, 15});
+  CHECK(tf::nn::conv2d(tf::placeholder<float>(), w).shape() == Shape{None, None, None, 5});
+  const auto up = tf::zeros({3, 3, 7, 3});
+  CHECK(tf::nn::conv2d_transpose(x, up, Shape::unknown(), {.strides = 2}).shape() == Shape{None, 16, None, 7});
+  CHECK(tf::nn::conv2d_transpose(x, up, Shape::unknown(4), 2, tf::Padding::valid).shape() == Shape{None, 17, None, 7});
+}
+
+TEST_CASE_METHOD(Fresh, "empty convolutions give zeros") {
+  for (const Shape& shape : {Shape{0, 4, 4, 2}, Shape{1, 0, 4, 2}, Shape{1, 4, 4, 0}}) {
+    const auto x = tf::ones(shape);
+    const auto w = tf::ones({3, 3, shape[3], 2});
+    for (const auto& y : {tf::nn::conv2d(x, w), tf::nn::depthwise_conv2d(x, w)}) {
+      const auto [dx, dw] = tf::gradients(y, x, w);
+      for (const Floats& value : session.run(std::vector{y, dx, dw})) {
+        CHECK(std::count(value.begin(), value.end(), 0.0F) == std::ssize(value));
+      }
+    }
+  }
+}
+
+TEST_CASE_METHOD(Fresh, "convolutions refuse bad arguments") {
+  const auto x = tf::zeros({1, 4, 4, 2});
+  const auto w = tf::zeros({3, 3, 2, 2});
+  CHECK_FAILS(InvalidArgumentError, "strides must be positive", tf::nn::conv2d(x, w, {.strides = 0}));
+  CHECK_FAILS(InvalidArgumentError, "{1, height, width, 1}", tf::nn::conv2d(x, w, {.strides = {2, 1, 1, 1}}));
+  CHECK_FAILS(InvalidArgumentError, "below 2^31", tf::nn::conv2d(x, w, {.dilations = 1LL << 62}));
+  CHECK_FAILS(InvalidArgumentError, "does not fit", tf::nn::conv2d(x, w, {.dilations = 2}));
+  CHECK_FAILS(InvalidArgumentError, "differ in their channels", tf::nn::conv2d(x, tf::zeros({3, 3, 1, 2})));
+  CHECK_FAILS(InvalidArgumentError, "window is empty", tf::nn::conv2d(x, tf::zeros({0, 3, 2, 2})));
+  CHECK_FAILS(InvalidArgumentError, "the filter must be", tf::nn::conv2d(x, tf::zeros({2, 2})));
+  CHECK_FAILS(InvalidArgumentError, "gives (1, 5, 4, 2)", tf::nn::conv2d_transpose(x, w, {1, 9, 8, 2}, {.strides = 2}));
+  CHECK_FAILS(InvalidArgumentError, "too many elements",
+              session.run(tf::nn::conv2d(x, w, {.padding = tf::Padding::same, .dilations = 1 << 30})));
+}
+
+TEST_CASE_METHOD(Fresh, "a step through convolutions allocates nothing") {
+  const auto w = tf::get_variable<float, 3, 3, 2, 2>("w");
+  const auto y = tf::nn::depthwise_conv2d(tf::nn::conv2d(tf::ones({2, 9, 9, 2}), w, 2, tf::Padding::same), w);
+  auto step = session.make_callable(
+      tf::train::GradientDescentOptimizer(0.1).minimize(tf::nn::max_pool(y, 2, 1, tf::Padding::same)));
+  initialize();
+  step();
+  CHECK(allocations_in([&] { step(); }) == 0);
+}
+
+}  // namespace test

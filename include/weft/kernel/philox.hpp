@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 #include <type_traits>
 
@@ -47,6 +48,11 @@ class Philox {
     return block_[used_++];
   }
 
+  std::uint64_t next_long() {
+    const std::uint64_t lower = next_word();
+    return lower | std::uint64_t{next_word()} << 32U;
+  }
+
   /// A number in [0, 1), from the mantissa of one in [1, 2).
   template <Floating T> T uniform() {
     if constexpr (std::is_same_v<T, float>) {
@@ -62,6 +68,24 @@ class Philox {
     const T radius = std::sqrt(-2 * std::log(std::max(uniform<T>(), static_cast<T>(1e-7))));
     const T angle = static_cast<T>(2 * std::numbers::pi * uniform<T>());
     return {radius * std::sin(angle), radius * std::cos(angle)};
+  }
+
+  /// A gamma variate of rate 1, by the method of Marsaglia and Tsang (2000), or NaN unless `alpha` is positive.
+  double gamma(double alpha) {
+    if (!(alpha > 0)) return std::numeric_limits<double>::quiet_NaN();
+    if (std::isinf(alpha)) return alpha;
+    const double boost = alpha < 1 ? std::pow(1 - uniform<double>(), 1 / alpha) : 1;
+    const double d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
+    const double c = 1 / (3 * std::sqrt(d));
+    while (true) {
+      for (const double x : normal_pair<double>()) {
+        const double root = 1 + c * x;
+        const double v = root * root * root;
+        if (v <= 0) continue;
+        const double u = uniform<double>();
+        if (u < 1 - 0.0331 * x * x * x * x || std::log(u) < x * x / 2 + d * (1 - v + std::log(v))) return d * v * boost;
+      }
+    }
   }
 
  private:

@@ -10,6 +10,7 @@
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "weft/graph/builder.hpp"
 #include "weft/kernel/philox.hpp"
@@ -23,6 +24,14 @@ using Seed = std::optional<std::int64_t>;
 struct UniformOptions {
   double minval = 0;
   double maxval = 1;
+  Seed seed{};
+  std::string name{};
+};
+
+/// The keyword arguments of `random_uniform` for integers, which needs a `maxval`.
+struct UniformIntegerOptions {
+  std::int64_t minval = 0;
+  std::int64_t maxval = 0;
   Seed seed{};
   std::string name{};
 };
@@ -92,6 +101,16 @@ template <class T> struct Uniform {
   T low, high;
 };
 
+template <class T> struct UniformInteger {
+  static constexpr auto name = "RandomUniformInt";
+  static constexpr std::size_t stride = 1;
+  void operator()(Philox& bits, RandomGroup<T>& values) const {
+    for (T& value : values)
+      value = static_cast<T>(low + (sizeof(T) == 4 ? bits.next_word() : bits.next_long()) % range);
+  }
+  std::uint64_t low, range;
+};
+
 template <class T, bool Truncated> struct Normal {
   static constexpr auto name = Truncated ? "TruncatedNormal" : "RandomStandardNormal";
   static constexpr std::size_t stride = Truncated ? 256 : 1;
@@ -105,7 +124,8 @@ template <class T, bool Truncated> struct Normal {
   T mean, stddev;
 };
 
-/// Draws a tensor of a given shape, or of the shape of its input if it has one.
+/// Draws a tensor of a given shape. With an input, that lends the sizes that are unknown, and must be what the
+/// result broadcasts to.
 template <class T, class Distribution> class Random final : public Op {
  public:
   Random(const Shape& shape, Distribution distribution, SeedPair seeds)
@@ -116,7 +136,14 @@ template <class T, class Distribution> class Random final : public Op {
 
   Shapes infer(const Shapes& inputs) const override {
     if (inputs.empty() && !shape_.is_fully_defined()) fail("the shape must be fully defined, but is ", shape_);
-    return inputs.empty() ? Shapes{shape_} : inputs;
+    if (inputs.empty() || !inputs[0].has_rank()) return {shape_};
+    if (!shape_.has_rank()) return inputs;
+    if (!broadcast(shape_, inputs[0]).is_compatible_with(inputs[0]))
+      fail("shape ", shape_, " does not broadcast to ", inputs[0]);
+    Shape shape;
+    for (int axis = -shape_.rank(); axis < 0; ++axis)
+      shape.push_back(shape_[axis] == None ? inputs[0][axis] : shape_[axis]);
+    return {shape};
   }
 
   Kernel lower(const Binding& binding) const override {
@@ -160,6 +187,18 @@ inline void set_random_seed(std::int64_t seed) {
 template <Floating T = float>
 Tensor<T> random_uniform(const Shape& shape, const UniformOptions& options = {}, Location where = {}) {
   const detail::Uniform<T> distribution{static_cast<T>(options.minval), static_cast<T>(options.maxval)};
+  return detail::add_random<T>(shape, distribution, options.seed, Name(options.name, where).value_or("random_uniform"));
+}
+
+/// Whole numbers spread evenly over `[minval, maxval)`, drawn anew in each run.
+template <Index T>
+Tensor<T> random_uniform(const Shape& shape, const UniformIntegerOptions& options, Location where = {}) {
+  if (options.minval >= options.maxval || !std::in_range<T>(options.minval) || !std::in_range<T>(options.maxval - 1)) {
+    detail::fail("random_uniform: [", options.minval, ", ", options.maxval, ") is empty or does not fit ",
+                 to_string(dtype_of<T>), " (at ", where, ")");
+  }
+  const auto low = static_cast<std::uint64_t>(options.minval);
+  const detail::UniformInteger<T> distribution{low, static_cast<std::uint64_t>(options.maxval) - low};
   return detail::add_random<T>(shape, distribution, options.seed, Name(options.name, where).value_or("random_uniform"));
 }
 

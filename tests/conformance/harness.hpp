@@ -1,7 +1,8 @@
 // What the files of the conformance program share. Each file teaches it a family of ops:
 //
 //   template <class T> void add_image_ops(Ops& ops) {
-//     ops.add("depth_to_space", [](Case& c) { return tf::nn::depth_to_space(c.input<T>(0), c.attr<int>("block_size")); });
+//     ops.add("depth_to_space", [](Case& c) { return tf::nn::depth_to_space(c.input<T>(0), c.attr<int>("block_size"));
+//     });
 //   }
 //   const Family image_family(&add_image_ops<float>, &add_image_ops<double>);
 #pragma once
@@ -10,6 +11,7 @@
 #include <weft/weft.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -30,6 +32,9 @@ using Outputs = std::vector<tf::AnyTensor>;
 struct Failure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// The dtype that TensorFlow calls `name`.
+tf::DType dtype_named(const std::string& name);
 
 /// The arguments of one call. A case fails unless each of its attributes is read.
 class Case {
@@ -54,6 +59,12 @@ class Case {
   template <class T> tf::Tensor<T> shaped_input(std::size_t i) const {
     inputs_.at(i).set_shape(record_.at("inputs").at(i).at("shape").get<Dims>());
     return input<T>(i);
+  }
+
+  /// Calls `build` with an input of either integer dtype that can index.
+  template <class Build> tf::AnyTensor with_indices(std::size_t i, const Build& build) const {
+    if (dtype(i) == tf::DType::int32) return build(input<std::int32_t>(i));
+    return build(input<std::int64_t>(i));
   }
 
   bool has(const std::string& name) const { return record_.at("attrs").contains(name); }

@@ -19,20 +19,23 @@ void Tally::check(const std::string& name, const std::function<void()>& body) {
   }
 }
 
-Value Value::parse(const Json& tensor) {
+tf::DType dtype_named(const std::string& name) {
   using enum tf::DType;
   for (const tf::DType dtype : {float32, float64, int32, int64, uint8, boolean}) {
-    if (tensor.at("dtype").get<std::string>() != tf::to_string(dtype)) continue;
-    Value value{dtype, tensor.at("shape").get<Dims>(), {}};
-    for (const Json& element : tensor.at("values")) {
-      value.elements.push_back(element.is_string()    ? std::stod(element.get<std::string>())
-                               : element.is_boolean() ? static_cast<double>(element.get<bool>())
-                                                      : element.get<double>());
-    }
-    if (std::ssize(value.elements) != value.shape.num_elements()) throw Failure("a tensor has the wrong length");
-    return value;
+    if (name == tf::to_string(dtype)) return dtype;
   }
-  throw Failure("unknown dtype " + tensor.at("dtype").dump());
+  throw Failure("unknown dtype " + name);
+}
+
+Value Value::parse(const Json& tensor) {
+  Value value{dtype_named(tensor.at("dtype").get<std::string>()), tensor.at("shape").get<Dims>(), {}};
+  for (const Json& element : tensor.at("values")) {
+    value.elements.push_back(element.is_string()    ? std::stod(element.get<std::string>())
+                             : element.is_boolean() ? static_cast<double>(element.get<bool>())
+                                                    : element.get<double>());
+  }
+  if (std::ssize(value.elements) != value.shape.num_elements()) throw Failure("a tensor has the wrong length");
+  return value;
 }
 
 std::vector<Json> read_records(const std::filesystem::path& file) {

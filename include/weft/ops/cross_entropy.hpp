@@ -2,10 +2,30 @@
 
 #include <cmath>
 #include <cstddef>
+#include <tuple>
 
 #include "weft/ops/softmax.hpp"
+#include "weft/ops/transpose.hpp"
 
 namespace weft {
+namespace detail {
+
+struct SigmoidCrossEntropy : Transcendental {
+  static constexpr auto name = "SigmoidCrossEntropyWithLogits";
+  template <class V> static V value(V labels, V logits) {
+    const V zero = simd::splat<V>(0);
+    const V size = xsimd::abs(logits);
+    // The weight of the class that the logit speaks against. If that is 0, the logit may be infinite.
+    const V against = simd::select(logits > zero, simd::splat<V>(1) - labels, labels);
+    return simd::select(against == zero, zero, against * size) + simd::softplus(-size);
+  }
+  static constexpr auto gradient(auto g, auto /*y*/, auto labels, auto logits) {
+    return std::tuple{-g * logits, g * (call<Sigmoid>(logits) - labels)};
+  }
+};
+
+}  // namespace detail
+
 namespace detail::inline WEFT_ISA {
 
 /// The cross entropy of logits with labels, which are class numbers if `Label` is an integer. As in TensorFlow, the
@@ -111,6 +131,38 @@ auto softmax_cross_entropy_with_logits_v2(Tensor<T, A...> labels, Tensor<T, B...
 template <Floating T, Dim... A, Dim... B>
 auto softmax_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor<T, B...> logits, Name name = {}) {
   return softmax_cross_entropy_with_logits_v2(stop_gradient(labels, name.location()), logits, name);
+}
+
+/// `softmax_cross_entropy_with_logits_v2` with the classes along any axis.
+template <Floating T, Dim... A, Dim... B>
+Tensor<T> softmax_cross_entropy_with_logits_v2(Tensor<T, A...> labels, Tensor<T, B...> logits,
+                                               const SoftmaxOptions& options, Location where = {}) {
+  const detail::OpScope scope(detail::edge_of(logits),
+                              Name(options.name, where).value_or("softmax_cross_entropy_with_logits"));
+  const auto as_rows = [&](const Tensor<T>& x) {
+    if (detail::is_last_axis(options.axis, x.shape())) return x;
+    return detail::Handles::wrap<Tensor<T>>(detail::move_axis_last(detail::edge_of(x), options.axis));
+  };
+  const Tensor<T> label_rows = as_rows(labels);
+  return detail::cross_entropy(label_rows, as_rows(logits), scope.result());
+}
+
+/// `softmax_cross_entropy_with_logits` with the classes along any axis.
+template <Floating T, Dim... A, Dim... B>
+Tensor<T> softmax_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor<T, B...> logits,
+                                            const SoftmaxOptions& options, Location where = {}) {
+  return softmax_cross_entropy_with_logits_v2(stop_gradient(labels, where), logits, options, where);
+}
+
+/// For each element, the cross entropy of `sigmoid(logits)` with the probability `labels`, of the same shape.
+template <Floating T, Dim... A, Dim... B>
+Tensor<T, B...> sigmoid_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor<T, B...> logits, Name name = {}) {
+  static_assert(detail::static_shape<A...>.is_compatible_with(detail::static_shape<B...>),
+                "weft: the shape of the labels does not fit that of the logits");
+  const detail::OpScope scope(detail::edge_of(logits), name.value_or("logistic_loss"));
+  const auto targets =
+      detail::Handles::wrap<Tensor<T>>(detail::with_same_shape(detail::edge_of(labels), detail::edge_of(logits)));
+  return detail::elementwise<detail::SigmoidCrossEntropy>(scope.result(), targets, logits);
 }
 
 /// For each row, the cross entropy of `softmax(logits)` with the class that `labels` numbers.

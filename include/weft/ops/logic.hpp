@@ -66,4 +66,9 @@ template <Operand C, Operand X, Operand Y> constexpr auto where(C&& condition, X
   return detail::elementwise<detail::Select>(name, std::forward<C>(condition), std::forward<X>(x), std::forward<Y>(y));
 }
 
+/// TensorFlow 1's name for the `where` that broadcasts.
+template <Operand C, Operand X, Operand Y> constexpr auto where_v2(C&& condition, X&& x, Y&& y, Name name = {}) {
+  return weft::where(std::forward<C>(condition), std::forward<X>(x), std::forward<Y>(y), name);
+}
+
 }  // namespace weft::inline WEFT_ISA

@@ -8,6 +8,7 @@
 #include "weft/formula/functions.hpp"
 #include "weft/graph/apply.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/ops/integer_math.hpp"
 
 // Element-wise functions of tensors, numbers and arrays, which broadcast, and of formulas.
 namespace weft::inline WEFT_ISA {
@@ -37,9 +38,13 @@ template <Operand X, Operand Y> constexpr auto divide(X&& x, Y&& y, Name name = 
   }
 }
 
-/// `x` to the power `y`.
+/// `x` to the power `y`; a negative power of an integer throws.
 template <Operand X, Operand Y> constexpr auto pow(X&& x, Y&& y, Name name = {}) {
-  return detail::elementwise<detail::Pow>(name, std::forward<X>(x), std::forward<Y>(y));
+  if constexpr (detail::computes_in_integers<X, Y>()) {
+    return detail::checked_elementwise<&detail::integer_pow<detail::CommonElement<X, Y>>>("Pow", name, x, y);
+  } else {
+    return detail::elementwise<detail::Pow>(name, std::forward<X>(x), std::forward<Y>(y));
+  }
 }
 
 /// The larger of `x` and `y`, or NaN if either is.

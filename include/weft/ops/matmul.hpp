@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/operand.hpp"
@@ -147,15 +149,21 @@ Tensor<T> matmul(Tensor<T, A...> a, Tensor<U, B...> b, const MatmulOptions& opti
   }
 }
 
-/// The matrix product, whose static shape the compiler checks and derives.
-template <Element T, Dim... A, Element U, Dim... B>
-auto matmul(Tensor<T, A...> a, Tensor<U, B...> b, Location where = {}) {
+/// The matrix product under a name, whose static shape the compiler checks and derives.
+template <Element T, Dim... A, Element U, Dim... B, std::convertible_to<std::string_view> Text>
+auto matmul(Tensor<T, A...> a, Tensor<U, B...> b, const Text& name, Location where = {}) {
   constexpr detail::ProductShape product(detail::static_shape<A...>, detail::static_shape<B...>, false, false);
   static_assert(product.are_matrices, "weft: matmul needs operands with at least two axes");
   static_assert(product.inner_sizes_agree, "weft: the inner dimensions of matmul's operands differ");
   static_assert(product.batch.has_value(), "weft: the batch axes of matmul's operands do not broadcast");
   return detail::TensorOf<T, detail::product_shape<Tensor<T, A...>, Tensor<U, B...>>>(
-      matmul(a, b, MatmulOptions{}, where), where);
+      matmul(a, b, MatmulOptions{.name = std::string(std::string_view(name))}, where), where);
+}
+
+/// The matrix product, whose static shape the compiler checks and derives.
+template <Element T, Dim... A, Element U, Dim... B>
+auto matmul(Tensor<T, A...> a, Tensor<U, B...> b, Location where = {}) {
+  return matmul(a, b, std::string_view(), where);
 }
 
 }  // namespace WEFT_ISA

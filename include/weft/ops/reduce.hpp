@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <string>
 #include <type_traits>
@@ -49,6 +50,15 @@ template <class T> Tensor<T> keeping_dims(const Tensor<T>& reduced, const Tensor
   return Handles::wrap<Tensor<T>>(add_reshape("Reshape", {edge_of(reduced), edge_of(x)}, rule));
 }
 
+/// A result of reducing `x` that has kept its axes, without them unless `options` ask for them.
+template <class T>
+Tensor<T> as_asked(const Tensor<T>& kept, const Tensor<T>& x, const ReduceOptions& options, Name name) {
+  const auto rule = [options](const Shapes& shapes) {
+    return reduced_shape(shapes[1], options.axis, options.keepdims);
+  };
+  return Handles::wrap<Tensor<T>>(add_reshape("Reshape", {edge_of(kept), edge_of(x)}, rule, name));
+}
+
 // A reduction is a name, a reducer and a gradient. In a rule, `g` and `y` have the reduced axes as size 1.
 
 struct SumRule {
@@ -80,6 +90,11 @@ template <class Selector> struct ExtremeRule {
     const Tensor<T> ties = reduce<SumRule, T>(cast<T>(chosen), {.axis = axes, .keepdims = true});
     return edge_of(where(chosen, g / ties, 0));
   }
+};
+
+template <bool All> struct LogicalRule {
+  static constexpr auto name = All ? "All" : "Any";
+  template <class T> static const Reducer* kernel() { return &reducer<std::conditional_t<All, Minimum, Maximum>, T>; }
 };
 
 template <class Rule, class T> class Reduce final : public Op {
@@ -142,6 +157,10 @@ WEFT_REDUCTION(reduce_mean, Numeric, detail::reduce<detail::MeanRule>)
 WEFT_REDUCTION(reduce_max, Numeric, detail::reduce<detail::ExtremeRule<detail::Maximum>>)
 /// The smallest element, or NaN if there is one.
 WEFT_REDUCTION(reduce_min, Numeric, detail::reduce<detail::ExtremeRule<detail::Minimum>>)
+/// Whether every element is true.
+WEFT_REDUCTION(reduce_all, std::same_as<bool>, detail::reduce<detail::LogicalRule<true>>)
+/// Whether some element is true.
+WEFT_REDUCTION(reduce_any, std::same_as<bool>, detail::reduce<detail::LogicalRule<false>>)
 
 }  // namespace WEFT_ISA
 }  // namespace weft

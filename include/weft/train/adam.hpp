@@ -58,14 +58,25 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
         options_.epsilon_placement == EpsilonPlacement::pytorch ? corrected_epsilon : given_epsilon;
     std::vector<Operation> steps{beta1_power.assign(next_power1), beta2_power.assign(next_power2)};
 
+    static constexpr auto move = [](auto value, auto m, auto v, auto rate, auto eps) {
+      return value - rate * m / (weft::sqrt(v) + eps);
+    };
     const auto adam = [](auto value, auto m, auto v, auto g, auto rate, auto eps, auto m_gain, auto v_gain) {
       const auto next_m = m + (g - m) * m_gain;
       const auto next_v = v + (g * g - v) * v_gain;
-      return std::tuple{value - rate * next_m / (weft::sqrt(next_v) + eps), next_m, next_v};
+      return std::tuple{move(value, next_m, next_v, rate, eps), next_m, next_v};
     };
     for (const auto& [gradient, variable] : pairs) {
       const Variable<T> m = slot(variable, "m");
       const Variable<T> v = slot(variable, "v");
+      if (const auto rows = detail::row_gradient(detail::edge_of(gradient), detail::edge_of(variable))) {
+        // As in TensorFlow, every row's moments decay and every row moves, whether or not it was looked up.
+        steps.insert(steps.end(), {m.assign(m.read_value() * beta1), v.assign(v.read_value() * beta2)});
+        const Tensor<T> new_m = detail::add_to_rows(detail::edge_of(m), *rows, gain1);
+        const Tensor<T> new_v = detail::add_to_rows(detail::edge_of(v), *rows, gain2, true);
+        steps.push_back(variable.assign(fuse(move, variable.read_value(), new_m, new_v, step, epsilon)));
+        continue;
+      }
       const std::tuple now{variable.read_value(), m.read_value(), v.read_value()};
       const auto [next, next_m, next_v] =
           fuse(adam, std::get<0>(now), std::get<1>(now), std::get<2>(now), gradient, step, epsilon, gain1, gain2);

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/ops/math.hpp"
+
+// Division that rounds toward minus infinity, as Python's does.
+namespace weft {
+namespace detail {
+
+struct FloorDiv : OnFloats {
+  static constexpr auto name = "FloorDiv";
+  static constexpr auto node_name = "floordiv";
+  static auto value(auto a, auto b) { return xsimd::floor(a / b); }
+  static constexpr auto gradient(auto /*g*/, auto /*y*/, auto /*a*/, auto /*b*/) {
+    return std::tuple{no_gradient, no_gradient};
+  }
+};
+
+/// A remainder of truncating division, with the sign of the divisor.
+template <class T> constexpr T floored(T remainder, T divisor) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0) ? static_cast<T>(remainder + divisor) : remainder;
+}
+
+struct FloorMod : OnFloats {
+  static constexpr auto name = "FloorMod";
+  // `a - floor(a / b) * b` would lose all digits for a large quotient.
+  static auto value(auto a, auto b) {
+    return simd::lanewise([](auto x, auto y) { return floored(std::fmod(x, y), y); }, a, b);
+  }
+  static constexpr auto gradient(auto g, auto /*y*/, auto a, auto b) {
+    return std::tuple{g, -g * call<FloorDiv>(a, b)};
+  }
+};
+
+template <class T> T integer_floordiv(T a, T b) {
+  if (b == 0) fail("integer division by zero");
+  if constexpr (std::is_signed_v<T>) {
+    if (b == -1) return static_cast<T>(0 - static_cast<std::uint64_t>(a));  // the least integer wraps to itself
+    if (a % b != 0 && (a < 0) != (b < 0)) return a / b - 1;
+  }
+  return static_cast<T>(a / b);
+}
+
+template <class T> T integer_floormod(T a, T b) {
+  if (b == 0) fail("integer division by zero");
+  if constexpr (std::is_signed_v<T>) {
+    return b == -1 ? 0 : floored<T>(a % b, b);
+  } else {
+    return static_cast<T>(a % b);
+  }
+}
+
+}  // namespace detail
+
+inline namespace WEFT_ISA {
+
+/// `floor(x / y)`; dividing an integer by zero throws.
+template <Operand X, Operand Y> constexpr auto floordiv(X&& x, Y&& y, Name name = {}) {
+  if constexpr (detail::computes_in_integers<X, Y>()) {
+    constexpr auto function = &detail::integer_floordiv<detail::CommonElement<X, Y>>;
+    return detail::checked_elementwise<function>("FloorDiv", name.value_or("floordiv"), x, y);
+  } else {
+    return detail::elementwise<detail::FloorDiv>(name, std::forward<X>(x), std::forward<Y>(y));
+  }
+}
+
+/// The remainder of `floordiv`, which has the sign of `y`.
+template <Operand X, Operand Y> constexpr auto floormod(X&& x, Y&& y, Name name = {}) {
+  if constexpr (detail::computes_in_integers<X, Y>()) {
+    constexpr auto function = &detail::integer_floormod<detail::CommonElement<X, Y>>;
+    return detail::checked_elementwise<function>("FloorMod", name, x, y);
+  } else {
+    return detail::elementwise<detail::FloorMod>(name, std::forward<X>(x), std::forward<Y>(y));
+  }
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "weft/ops/operators.hpp"
+#include "weft/ops/sources.hpp"
+
+// Evenly spaced numbers.
+namespace weft {
+namespace detail {
+
+template <class T> Dim range_length(T start, T limit, T delta) {
+  if (delta == 0 || !(delta > 0 ? start <= limit : start >= limit)) {
+    fail("steps of ", delta, " do not lead from ", start, " to ", limit);
+  }
+  constexpr Dim longest = std::numeric_limits<Dim>::max() / 16;
+  if constexpr (Floating<T>) {
+    const T steps = std::ceil((limit - start) / delta);
+    if (std::isfinite(delta) && steps < static_cast<T>(longest)) return static_cast<Dim>(steps);
+  } else {
+    // The distance between two integers may fit only an unsigned one.
+    const auto gap = [](T a, T b) {
+      return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+    };
+    const std::uint64_t steps = start == limit ? 0 : (gap(start, limit) - 1) / gap(delta, 0) + 1;
+    if (steps < longest) return static_cast<Dim>(steps);
+  }
+  fail("cannot count from ", start, " to ", limit, " in steps of ", delta);
+}
+
+/// Counts from its first input to its second in steps of its third.
+template <class T> class Progression final : public Op {
+ public:
+  /// With a `length` of `None`, each run works it out.
+  explicit Progression(Dim length)
+      : Op("Range", {dtype_of<T>}, {.fallible = length == None, .dynamic = length == None}), length_(length) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    for (const Shape& input : inputs) {
+      if (input.rank() > 0) fail("start, limit and delta must be scalars, but one has shape ", input);
+    }
+    return {Shape{length_}};
+  }
+  Kernel lower(const Binding& /*binding*/) const override {
+    return Call{[known = length_](const Frame& frame) {
+      using Wide = std::conditional_t<Floating<T>, double, std::uint64_t>;
+      const T start = *frame.input<T>(0);
+      const T delta = *frame.input<T>(2);
+      const Dim length = known == None ? range_length(start, *frame.input<T>(1), delta) : known;
+      T* out = known == None ? frame.allocate<T>(0, {length}) : frame.output<T>();
+      for (Dim i = 0; i < length; ++i) {
+        out[i] = static_cast<T>(static_cast<Wide>(start) + static_cast<Wide>(i) * static_cast<Wide>(delta));
+      }
+    }};
+  }
+
+ private:
+  Dim length_;
+};
+
+/// A tensor, or a plain number.
+template <class X>
+concept ScalarOperand = TensorLike<X> || Number<X>;
+
+/// The dtype of the first tensor, or else the one that holds all the numbers.
+template <class... Xs>
+using CountingElement =
+    std::conditional_t<(TensorLike<Xs> || ...), CommonElement<Xs...>, std::common_type_t<ElementOf<Xs>...>>;
+
+}  // namespace detail
+
+/// The numbers from `start` up to but not including `limit`, in steps of `delta`.
+template <detail::ScalarOperand Start, detail::ScalarOperand Limit, detail::ScalarOperand Delta>
+auto range(const Start& start, const Limit& limit, const Delta& delta, Name name = {}) {
+  using T = detail::CountingElement<Start, Limit, Delta>;
+  static_assert(Numeric<T>, "weft: range counts in numbers, not in bools");
+  detail::GraphStore& graph = detail::graph_among(name.location(), start, limit, delta);
+  Dim length = None;
+  if constexpr (detail::Number<Start> && detail::Number<Limit> && detail::Number<Delta>) {
+    try {
+      length = detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
+    } catch (Error& error) {
+      error.add_context("range: ", detail::concat(" (at ", name.location(), ")"));
+      throw;
+    }
+  }
+  const detail::OpScope scope(graph, name.value_or("range"));
+  const detail::Edges inputs{detail::to_edge<T>(graph, start, "start"), detail::to_edge<T>(graph, limit, "limit"),
+                             detail::to_edge<T>(graph, delta, "delta")};
+  // A length that is worked out now would not follow a feed.
+  for (const detail::Edge input : inputs) input->feedable = input->feedable && length == None;
+  return detail::add_op<Tensor<T, None>>(detail::make_op<detail::Progression<T>>(length), inputs, scope.result());
+}
+
+/// The numbers from `start` up to but not including `limit`.
+template <detail::ScalarOperand Start, detail::ScalarOperand Limit>
+auto range(const Start& start, const Limit& limit, Name name = {}) {
+  return weft::range(start, limit, 1, name);
+}
+
+/// The numbers from 0 up to but not including `limit`.
+template <detail::ScalarOperand Limit> auto range(const Limit& limit, Name name = {}) {
+  return weft::range(0, limit, 1, name);
+}
+
+inline namespace WEFT_ISA {
+
+/// `num` evenly spaced numbers from `start` to exactly `stop`; plain integers give floats.
+template <detail::ScalarOperand Start, detail::ScalarOperand Stop>
+auto linspace(const Start& start, const Stop& stop, Dim num, Name name = {}) {
+  using Given = detail::CountingElement<Start, Stop>;
+  using T = std::conditional_t<Floating<Given>, Given, float>;
+  if (num < 0) detail::fail("linspace cannot give ", num, " numbers (at ", name.location(), ")");
+  detail::GraphStore& graph = detail::graph_among(name.location(), start, stop);
+  const auto in_its_graph = Graph(graph).as_default();
+  const detail::OpScope scope(graph, name.value_or("linspace"));
+  const Scalar<T> first = detail::to_tensor<T>(graph, start, "start");
+  const Scalar<T> last = detail::to_tensor<T>(graph, stop, "stop");
+  const Tensor<std::int64_t> index = weft::range(num);
+  const Dim steps = std::max<Dim>(num - 1, 1);
+  const Scalar<T> step = (last - first) / steps;
+  const Tensor<bool> is_last = weft::equal(index, steps);
+  return Tensor<T, None>(weft::where(is_last, last, first + cast<T>(index) * step, scope.result()));
+}
+
+/// TensorFlow 1's other name for `linspace`.
+template <detail::ScalarOperand Start, detail::ScalarOperand Stop>
+auto lin_space(const Start& start, const Stop& stop, Dim num, Name name = {}) {
+  return weft::linspace(start, stop, num, name.value_or("LinSpace"));
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft

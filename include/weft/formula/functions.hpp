@@ -138,7 +138,7 @@ struct Pow : OnFloats {
   static constexpr auto gradient(auto g, auto y, auto x, auto p) {
     // At (0, 0) the slope is 0, not 0 * inf. As in TensorFlow, the power has a slope only for a positive base.
     const auto lowered = call<Select>(p == 0_k && x == 0_k, 0_k, p - 1_k);
-    return std::tuple{g * p * call<Pow>(x, lowered), only_where(x > 0_k, g * y * call<Log>(x))};
+    return std::tuple{g * p * call<Pow>(x, lowered), g * y * only_where(x > 0_k, call<Log>(x))};
   }
 };
 

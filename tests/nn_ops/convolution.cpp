@@ -58,7 +58,8 @@ TEMPLATE_TEST_CASE("convolutions and their gradients equal a naive loop", "", fl
     const tf::nn::ConvolutionOptions options{.strides = {pick(1, large ? 2 : 4), pick(1, 3)},
                                              .padding = pick(0, 1) == 0 ? tf::Padding::same : tf::Padding::valid,
                                              .dilations = {pick(1, 3), pick(1, 2)}};
-    const Shape filter{pick(1, 4), pick(1, 4), large ? pick(16, 40) : pick(1, 19), pick(1, depthwise ? 3 : 37)};
+    const auto channels = [&] { return large ? pick(16, 40) : pick(0, 2) == 0 ? pick(1, 3) : pick(1, 37); };
+    const Shape filter{pick(1, 4), pick(1, 4), channels(), depthwise ? pick(1, 3) : channels()};
     const int least = options.padding == tf::Padding::valid ? 9 : 0;
     const unsigned most = trial % 20 == 1 ? 40 : large ? 20 : 7;
     const Shape images{pick(1, 3), least + pick(1, most), least + pick(1, most), filter[2]};

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "weft/kernel/convolution_thin.hpp"
 #include "weft/kernel/gemm_pack.hpp"
 #include "weft/kernel/window.hpp"
 
@@ -68,11 +69,6 @@ template <class T> class WindowProduct {
     }
   };
 
-  /// Taps that are neighbours both in the source and in the packed filter.
-  struct TapRun {
-    std::size_t source, filter_row, depth;
-  };
-
   /// Results that all use the same taps. With a stride, a transposed convolution has one sweep for each phase.
   struct Sweep {
     std::size_t rows, columns;
@@ -91,6 +87,9 @@ template <class T> class WindowProduct {
         batch,        rows.output,    columns.output, sizes_.out_channels, reach_before(rows), reach_before(columns),
         padded(rows), padded(columns)};
   }
+
+  /// Whether vectors are fuller along the source's channels than along the result's.
+  bool is_thin() const { return 2 * width_ < lanes<T> && padding_.channels >= 2 * lanes<T>; }
 
   void add_tap(Sweep& sweep, std::size_t y, std::size_t x) {
     const std::size_t source = y * padding_.line_size() + x * padding_.channels;
@@ -137,6 +136,7 @@ template <class T> class WindowProduct {
 
   void pack(const T* filter, T* panels) const {
     using In = Matrix<const T>;
+    if (is_thin()) return pack_by_channel(filter, panels);
     if (!transposed_) return pack_panels(In::row_major(filter, depth_, width_), panels);
     const std::size_t whole = width_ / tile_width * tile_width;
     if (whole < width_) std::fill_n(panels + whole * depth_, tile_width * depth_, T{0});
@@ -147,6 +147,17 @@ template <class T> class WindowProduct {
         copy_to_rows(tap.block(0, j, depth, std::min(tile_width, width_ - j)),
                      panels + j * depth_ + k * depth * tile_width, tile_width);
       }
+    }
+  }
+
+  /// Lays the filter out as one row for each channel of the result.
+  void pack_by_channel(const T* filter, T* rows) const {
+    if (!transposed_)
+      return copy_to_rows(Matrix<const T>::row_major(filter, depth_, width_).transposed(), rows, depth_);
+    const std::size_t depth = sizes_.out_channels;
+    for (std::size_t k = 0; k < tap_order_.size(); ++k) {
+      copy_to_rows(Matrix<const T>::row_major(filter + tap_order_[k] * width_ * depth, width_, depth), rows + k * depth,
+                   depth_);
     }
   }
 
@@ -168,7 +179,22 @@ template <class T> class WindowProduct {
       ++n;
     }
     std::fill_n(from.data() + pixels.size(), tile_rows, from[pixels.size() - 1]);
+    if (is_thin()) return multiply_by_windows(sweep, pixels.size(), from.data(), panels, to.data());
+    multiply_by_tiles(sweep, pixels.size(), from.data(), panels, to.data(), strips);
+  }
 
+  void multiply_by_windows(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* filter,
+                           T* const* to) const {
+    for (std::size_t i = 0; i < pixels; i += tile_rows) {
+      for (std::size_t j = 0; j < width_; ++j) {
+        const std::array sums = dot_windows(from + i, sweep.runs, filter + j * depth_);
+        for (std::size_t row = 0; row < std::min(tile_rows, pixels - i); ++row) to[i + row][j] = sums[row];
+      }
+    }
+  }
+
+  void multiply_by_tiles(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* panels, T* const* to,
+                         Strip<T>* strips) const {
     const std::size_t count = sweep.runs.size();
     for (std::size_t j = 0; j < width_; j += tile_width) {
       const std::size_t columns = std::min(tile_width, width_ - j);
@@ -176,8 +202,8 @@ template <class T> class WindowProduct {
         const TapRun& run = sweep.runs[k];
         strips[k] = {{}, 1, panels + j * depth_ + run.filter_row * tile_width, tile_width, run.depth};
       }
-      for (std::size_t i = 0, rows = 0; i < pixels.size(); i += rows) {
-        rows = next_tile_rows(pixels.size() - i);
+      for (std::size_t i = 0, rows = 0; i < pixels; i += rows) {
+        rows = next_tile_rows(pixels - i);
         for (std::size_t k = 0; k < count; ++k) {
           const std::size_t offset = sweep.runs[k].source;
 #pragma GCC unroll 8

@@ -44,23 +44,23 @@ template <class T> class Depthwise {
   }
 
   void image_gradient(const T* features, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
-    T* const sums = multiplier_ == 1 ? out : reinterpret_cast<T*>(scratch);
-    const std::size_t size = window_.rows.input * window_.columns.input * channels_;
+    const WindowAxis& rows = window_.rows;
+    const std::size_t line_size = window_.columns.input * channels_;
     pool.run(parts_, [&](std::size_t part) {
-      const auto [first, last] = share_of(window_.batch, parts_, part);
-      std::fill(sums + first * size, sums + last * size, T{0});
-      for_each_placement(window_, {first * window_.rows.output, last * window_.rows.output}, [&](const Placement& at) {
-        for_channels<T>(channels_, [&](auto some) {
-          const auto slope = some.load(features + at.output * channels_);
-          for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
-            for (std::size_t j = at.columns.begin; j < at.columns.end; ++j) {
-              some.add(sums + at.source(i, j) * channels_, slope * some.load(filter + tap(i, j)));
-            }
-          }
-        });
-      });
-      for (std::size_t i = first * size; multiplier_ > 1 && i < last * size; i += multiplier_) {
-        out[i / multiplier_] = std::accumulate(sums + i, sums + i + multiplier_, T{0});
+      const Range share = share_of(window_.batch * rows.input, parts_, part);
+      for (std::size_t line = share.begin; line < share.end; ++line) {
+        T* const sums = multiplier_ == 1 ? out + line * line_size : reinterpret_cast<T*>(scratch) + line * line_size;
+        std::fill_n(sums, line_size, T{0});
+        const std::size_t padded = line % rows.input + rows.before;
+        for (std::size_t i = 0; i < rows.taps && i * rows.dilation <= padded; ++i) {
+          const std::size_t y = (padded - i * rows.dilation) / rows.stride;
+          if (y * rows.stride + i * rows.dilation != padded || y >= rows.output) continue;
+          spread_line(features + (line / rows.input * rows.output + y) * window_.columns.output * channels_,
+                      filter + tap(i, 0), sums);
+        }
+        for (std::size_t i = 0; multiplier_ > 1 && i < line_size; i += multiplier_) {
+          out[(line * line_size + i) / multiplier_] = std::accumulate(sums + i, sums + i + multiplier_, T{0});
+        }
       }
     });
   }
@@ -91,6 +91,22 @@ template <class T> class Depthwise {
     const std::size_t count = window_.input_pixels() * (channels_ / multiplier_);
     for (std::size_t i = 0; i < count; ++i) std::fill_n(copy + i * multiplier_, multiplier_, images[i]);
     return copy;
+  }
+
+  /// Adds what one line of the features gives to one line of the images, through one row of the filter.
+  void spread_line(const T* slopes, const T* weights, T* sums) const {
+    // Local copies, which the compiler knows that no store changes.
+    const WindowAxis columns = window_.columns;
+    const std::size_t channels = channels_;
+    for (std::size_t j = 0; j < columns.taps; ++j) {
+      const Range positions = columns.positions_inside(j);
+      for_channels<T>(channels, [=](auto some) {
+        const auto weight = some.load(weights + j * channels);
+        for (std::size_t x = positions.begin; x < positions.end; ++x) {
+          some.add(sums + columns.source(x, j) * channels, weight * some.load(slopes + x * channels));
+        }
+      });
+    }
   }
 
   void add_line(std::size_t line, const T* images, const T* features, T* total) const {

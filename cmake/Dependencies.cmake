@@ -78,6 +78,14 @@ if(missing)
   weft_find_dependencies()
 endif()
 
+# conda-forge's Catch2 needs a newer C++ library than g++ 12 links with, and finds its own through its rpath.
+if(TARGET Catch2::Catch2 AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  get_target_property(kind Catch2::Catch2 TYPE)
+  if(kind STREQUAL SHARED_LIBRARY)
+    set_property(TARGET Catch2::Catch2 APPEND PROPERTY INTERFACE_LINK_OPTIONS LINKER:--allow-shlib-undefined)
+  endif()
+endif()
+
 if(xtensor IN_LIST missing)
   weft_fetch_headers(xtensor xtensor xtensor-stack/xtensor 0.27.1)
   weft_fetch_headers(xtensor xtl xtensor-stack/xtl 0.8.1)

@@ -14,7 +14,7 @@ int main() {
   tf::Session session;
   session.run(tf::global_variables_initializer());
   const xt::xarray<float> inputs{{0, 0}, {0, 1}, {1, 0}, {1, 1}};
-  const xt::xarray<float> exclusive_or = xt::xarray<float>{0, 1, 1, 0}.reshape({4, 1});
+  const std::vector<float> exclusive_or{0, 1, 1, 0};
   for (int step = 0; step < 500; ++step) session.run(train, {{x, inputs}, {y, exclusive_or}});
   for (const float value : session.run(tf::round(tf::abs(guess)), {{x, inputs}})) std::cout << value << ' ';  // 0 1 1 0
 }

@@ -23,6 +23,7 @@ target_compile_options(test_support PUBLIC $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,
 weft_add_test_program(kernel_tests core formula kernel)
 weft_add_test_program(graph_tests graph)
 weft_add_test_program(session_tests session variable train)
+weft_add_test_program(control_flow_tests control_flow)
 weft_add_test_program(op_tests ops)
 
 include(builds.cmake)

@@ -65,7 +65,7 @@ template <class Mask, class V> constexpr V select(const Mask& mask, const V& yes
   }
 }
 
-template <class V> constexpr auto is_nan(const V& x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
+template <class V> constexpr auto is_nan(const V& x) { return !(x == x); }
 
 /// The larger value, or NaN if either is.
 template <class V> constexpr V max(const V& a, const V& b) { return simd::select(a > b || is_nan(a), a, b); }

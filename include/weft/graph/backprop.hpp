@@ -38,6 +38,7 @@ class Backprop {
   /// Adds to the gradient that has reached a tensor.
   void accumulate(Edge tensor, Edge gradient) {
     if (gradient == nullptr || !is_connected(tensor)) return;
+    gradient = visible_stand_in(gradient);
     const auto [entry, is_first] = gradients_.try_emplace(tensor, gradient);
     if (!is_first) entry->second = add_floating_op<Add>(entry->second, gradient);
   }
@@ -92,9 +93,36 @@ class Backprop {
       return pass_back(*region, upstream[0]);
     }
     Backward backward(node, std::move(upstream), std::move(wanted));
-    node.op->gradient(backward);
+    if (node.gradient_override.empty()) {
+      node.op->gradient(backward);
+    } else {
+      apply_registered_rule(backward);
+    }
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (backward.wants(i)) accumulate(node.inputs[i], backward.results()[i]);
+    }
+  }
+
+  static void apply_registered_rule(Backward& backward) {
+    const Node& node = backward.node();
+    Gradients upstream;
+    for (const Output& output : node.outputs) {
+      const Edge arrived = backward.upstream_edge(static_cast<std::size_t>(output.index));
+      upstream.push_back(Handles::wrap(arrived == nullptr ? full_like(&output, 0) : arrived));
+    }
+    const auto in_its_graph = Graph(*node.graph).as_default();
+    const Gradients results = GradientRules::find(*node.graph, node.gradient_override)(Operation(node), upstream);
+    if (results.size() != node.inputs.size()) {
+      fail("rule '", node.gradient_override, "' gave ", results.size(), " gradients for ", node.inputs.size(),
+           " inputs");
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!results[i] || !backward.wants(i)) continue;
+      if (results[i].dtype() != node.inputs[i]->dtype) {
+        fail("rule '", node.gradient_override, "' gave a ", to_string(results[i].dtype()), " gradient for '",
+             node.inputs[i]->name(), "'");
+      }
+      backward.give(i, sum_like(edge_of(results[i]), node.inputs[i]));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -35,8 +36,36 @@ inline GraphStore& graph_of(const Edges& inputs, const Nodes& control_inputs = {
   return control_inputs.empty() ? default_store() : *control_inputs[0]->graph;
 }
 
+/// A branch or loop body. Its nodes are in the graph, but only nodes of the same body or one within may use them.
+struct Body {
+  const Body* outer = nullptr;
+  /// In a copy of another body, what stands for each of that body's tensors.
+  std::unordered_map<Edge, Edge> stand_ins{};
+};
+
+/// The body that new ops belong to.
+struct CurrentBody {
+  const Body* body = nullptr;
+};
+
+inline bool is_visible(const Node& node) {
+  const Body* body = Scoped<CurrentBody>::current(node.graph).body;
+  while (body != nullptr && body != node.body) body = body->outer;
+  return body == node.body;
+}
+
 inline void require_usable(const Node& input, const GraphStore& graph) {
   if (input.graph != &graph) fail("'", input.name, "' belongs to another graph");
+  if (!is_visible(input))
+    fail("'", input.name, "' was built inside a branch or loop body, and cannot be used outside it");
+}
+
+/// A gradient rule may hold tensors of a body, and be called in a copy of that body.
+inline Edge visible_stand_in(Edge edge) {
+  for (const Body* body = Scoped<CurrentBody>::current(edge->node->graph).body; body != nullptr; body = body->outer) {
+    if (!is_visible(*edge->node) && body->stand_ins.contains(edge)) return body->stand_ins.at(edge);
+  }
+  return edge;
 }
 
 inline Edge as_input(Edge edge, Location where);
@@ -47,6 +76,12 @@ inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name
   node->location = site_of(graph, name.location());
   node->name = scoped_name(graph, name.value_or(op->type).text(), node->location);
   node->op = std::move(op);
+  node->body = Scoped<CurrentBody>::current(&graph).body;
+  if (const auto* overrides = Scoped<GradientOverrides>::find(&graph);
+      overrides != nullptr && overrides->rules.contains(node->op->type)) {
+    node->gradient_override = overrides->rules.at(node->op->type);
+  }
+  for (Edge& input : inputs) input = visible_stand_in(input);
   try {
     graph.require_not_finalized();
     for (const Edge input : inputs) require_usable(*input->node, graph);
@@ -75,6 +110,16 @@ inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name
 inline const Node& add_node(OpPtr op, Edges inputs, Name name) {
   GraphStore& graph = graph_of(inputs);
   return add_node(graph, std::move(op), std::move(inputs), name);
+}
+
+/// Adds a node in the likeness of `node`, with `op` on other inputs.
+inline const Node& copy_node(const Node& node, OpPtr op, Edges inputs, Nodes control_inputs = {}) {
+  const Scoped<GradientOverrides> same_rule(node.graph, {{{op->type, node.gradient_override}}});
+  const Scoped<Site> same_line(node.graph, {node.location});
+  const Node& copy = add_node(*node.graph, std::move(op), std::move(inputs), {}, std::move(control_inputs));
+  for (std::size_t i = 0; i < node.outputs.size(); ++i)
+    refine_shape(copy.output(i), node.output(i)->shape, node.location);
+  return copy;
 }
 
 /// Makes an op. The pointer's type is erased at once, so that each op adds no code for counting references.

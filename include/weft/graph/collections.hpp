@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/pattern.hpp"
 #include "weft/graph/graph.hpp"
 
 namespace weft {
@@ -29,6 +30,8 @@ namespace detail {
 
 /// A tensor, else an operation, else any other value. Handles would keep their own graph alive for ever.
 struct Collected {
+  std::string name() const { return tensor != nullptr ? tensor->name() : node != nullptr ? node->name : ""; }
+
   Edge tensor = nullptr;
   const Node* node = nullptr;
   std::any value{};
@@ -46,12 +49,86 @@ inline void collect(GraphStore& graph, std::string_view key, Collected item) {
 
 inline void collect(std::string_view key, Edge tensor) { collect(*tensor->node->graph, key, {tensor, tensor->node}); }
 
-inline std::vector<Collected> collected(GraphStore& graph, std::string_view key) {
-  return graph.with<Collections>([&](const Collections& all) {
+inline std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope = {}) {
+  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) {
     const auto found = all.lists.find(std::string(key));
     return found == all.lists.end() ? std::vector<Collected>{} : found->second;
   });
+  if (scope.empty()) return items;
+  const Pattern pattern(scope);
+  std::erase_if(items,
+                [&](const Collected& item) { return item.node == nullptr || !pattern.matches_start_of(item.name()); });
+  return items;
 }
 
 }  // namespace detail
+
+/// Something in a collection: a tensor, an operation or any other value.
+class CollectionItem {
+ public:
+  CollectionItem(Graph graph, detail::Collected item) : graph_(std::move(graph)), item_(std::move(item)) {}
+
+  /// The name of a tensor or operation, and otherwise nothing.
+  std::string name() const { return item_.name(); }
+
+  /// The item as a tensor or variable type, as an Operation, or as the type of value that was added.
+  template <class T> T as() const {
+    if constexpr (std::derived_from<T, AnyTensor>) {
+      if (item_.tensor == nullptr) detail::fail("a collection holds something other than a tensor");
+      if constexpr (TensorLike<T>) detail::PlainOf<T>{detail::Handles::wrap(item_.tensor)};
+      if constexpr (requires(const T& variable) { variable.initializer(); }) {
+        if (!item_.node->traits().is_variable) detail::fail("'", name(), "' is not a variable");
+      }
+      return detail::Handles::wrap<T>(item_.tensor);
+    } else if constexpr (std::same_as<T, Operation>) {
+      if (item_.node == nullptr) detail::fail("a collection holds something other than an operation");
+      return Operation(*item_.node);
+    } else {
+      const T* value = std::any_cast<T>(&item_.value);
+      if (value == nullptr) detail::fail("a collection holds something other than the type that was asked for");
+      return *value;
+    }
+  }
+
+ private:
+  Graph graph_;
+  detail::Collected item_;
+};
+
+template <class Item> void Graph::add_to_collection(std::string_view key, const Item& item) const {
+  detail::Collected collected;
+  if constexpr (std::derived_from<Item, AnyTensor>) collected.tensor = detail::edge_of(item);
+  if constexpr (std::convertible_to<Item, Operation>) {
+    collected.node = &node_of(Operation(item));
+    if (collected.node->graph != store_.get()) detail::fail("'", collected.node->name, "' belongs to another graph");
+  } else {
+    collected.value = item;
+  }
+  detail::collect(*store_, key, std::move(collected));
+}
+
+template <class T> std::vector<T> Graph::get_collection(std::string_view key, std::string_view scope) const {
+  std::vector<T> items;
+  for (detail::Collected& collected : detail::collected(*store_, key, scope)) {
+    CollectionItem item(*this, std::move(collected));
+    if constexpr (std::same_as<T, CollectionItem>) {
+      items.push_back(std::move(item));
+    } else {
+      items.push_back(item.as<T>());
+    }
+  }
+  return items;
+}
+
+/// Adds a tensor, an operation or any other value to a collection of the default graph.
+template <std::copy_constructible Item> void add_to_collection(std::string_view key, const Item& item) {
+  get_default_graph().add_to_collection(key, item);
+}
+
+/// A copy of a collection of the default graph, with its items as `T`. A `scope` is a regular expression that the
+/// start of an item's name must match.
+template <class T = CollectionItem> std::vector<T> get_collection(std::string_view key, std::string_view scope = {}) {
+  return get_default_graph().get_collection<T>(key, scope);
+}
+
 }  // namespace weft

@@ -43,9 +43,13 @@ template <class F, class Lane, class Plain> class Expression : public Plain {
     return *this;
   }
 
-  /// Seals this expression and evaluates it as its plain tensor would be.
-  template <class... Arguments> auto eval(Arguments&&... arguments) const {
-    return Plain(*this).eval(std::forward<Arguments>(arguments)...);
+  // These hide the plain tensor's, which would not seal.
+  template <std::same_as<Session> S = Session>
+  auto eval(S& session = S::get_default(), const typename S::Feeds& feeds = {}, Location where = {}) const {
+    return session.run(*this, feeds, where);
+  }
+  template <std::same_as<Session> S = Session> auto eval(const typename S::Feeds& feeds, Location where = {}) const {
+    return S::get_default().run(*this, feeds, where);
   }
 };
 

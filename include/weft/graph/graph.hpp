@@ -1,21 +1,29 @@
 #pragma once
 
+#include <charconv>
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "weft/graph/gradient_rules.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/graph/scoped.hpp"
 
 namespace weft {
 
+class CollectionItem;
+
 /// A graph of operations. Copies are handles to the same graph.
 class Graph {
  public:
   /// A new, empty graph.
-  Graph() : store_(std::make_shared<detail::GraphStore>()) {}
-  explicit Graph(detail::GraphStore& store) : store_(store.shared_from_this()) {}
+  Graph() : Graph(*std::make_shared<detail::GraphStore>()) {}
+  explicit Graph(detail::GraphStore& store) : store_(detail::GradientRules::share(store)) {}
 
   /// Makes this the graph in which this thread builds, for as long as the result lives.
   [[nodiscard]] detail::Scoped<Graph> as_default() const { return {nullptr, *this}; }
@@ -27,10 +35,92 @@ class Graph {
     return operations;
   }
 
+  /// The operation of a name, such as "add".
+  Operation get_operation_by_name(std::string_view name, Location where = {}) const {
+    if (name.find(':') != std::string_view::npos)
+      detail::fail("'", name, "' names a tensor, not an operation (at ", where, ")");
+    const detail::Node* node = store_->find(name);
+    if (node == nullptr) detail::fail<NotFoundError>("the graph has no operation '", name, "' (at ", where, ")");
+    return Operation(*node);
+  }
+
+  /// The tensor of a name, such as "add:0".
+  AnyTensor get_tensor_by_name(std::string_view name, Location where = {}) const {
+    const std::size_t colon = name.rfind(':');
+    const char* end = name.data() + name.size();
+    std::size_t index = 0;
+    const auto parsed = std::from_chars(name.data() + colon + 1, end, index);
+    if (colon == std::string_view::npos || parsed.ec != std::errc() || parsed.ptr != end) {
+      detail::fail("'", name, "' is not the name of a tensor, which has the form 'operation:0' (at ", where, ")");
+    }
+    const std::vector<AnyTensor> outputs = get_operation_by_name(name.substr(0, colon), where).outputs();
+    if (index >= outputs.size()) {
+      detail::fail<NotFoundError>("there is no tensor '", name, "': its operation has ", outputs.size(),
+                                  " outputs (at ", where, ")");
+    }
+    return outputs[index];
+  }
+
+  /// The tensor of a name, which must have this dtype and shape.
+  template <Element T, Dim... Dims>
+  Tensor<T, Dims...> get_tensor_by_name(std::string_view name, Location where = {}) const {
+    return get_tensor_by_name(name, where).as<T, Dims...>(where);
+  }
+
+  /// Whether a run may feed a tensor.
+  bool is_feedable(const AnyTensor& tensor) const {
+    return own(tensor)->feedable && own(tensor)->node->body == nullptr;
+  }
+  /// Makes runs refuse a feed for a tensor.
+  void prevent_feeding(const AnyTensor& tensor) const { own(tensor)->feedable = false; }
+
+  /// Makes the graph refuse new operations.
+  void finalize() const { store_->finalized = true; }
+  /// Whether `finalize` was called.
+  bool finalized() const { return store_->finalized; }
+
+  /// Adds a tensor, an operation or any other value to a collection.
+  template <class Item> void add_to_collection(std::string_view key, const Item& item) const;
+  /// A copy of a collection, with its items as `T`, from those whose names start with a match of `scope`.
+  template <class T = CollectionItem>
+  std::vector<T> get_collection(std::string_view key, std::string_view scope = {}) const;
+
+  /// Names a gradient rule. It takes the Operation and the gradient of its output, or a vector with that of each
+  /// output, and gives Gradients for the inputs. It is kept while a Graph handle or a session of this graph lives.
+  template <Floating T, class Rule>
+    requires std::is_invocable_r_v<Gradients, Rule, Operation, Tensor<T>> ||
+             std::is_invocable_r_v<Gradients, Rule, Operation, std::vector<Tensor<T>>>
+  void register_gradient(const std::string& name, Rule rule) const {
+    detail::GradientRules::add(*store_, name, [rule](const Operation& op, const Gradients& upstream) -> Gradients {
+      std::vector<Tensor<T>> typed;
+      for (const AnyTensor& gradient : upstream)
+        typed.push_back(gradient.dtype() == dtype_of<T> || upstream.size() == 1 ? gradient.as<T>() : Tensor<T>());
+      if constexpr (std::is_invocable_v<Rule, Operation, Tensor<T>>) {
+        return rule(op, typed[0]);
+      } else {
+        return rule(op, typed);
+      }
+    });
+  }
+
+  /// While the result lives, new ops of each listed type take their gradient from the rule of the name beside it.
+  [[nodiscard]] detail::Scoped<detail::GradientOverrides> gradient_override_map(
+      std::initializer_list<std::pair<std::string, std::string>> rule_for_type) const {
+    auto overrides = detail::Scoped<detail::GradientOverrides>::current(store_.get());
+    for (const auto& [type, rule] : rule_for_type) overrides.rules[type] = rule;
+    return {store_.get(), std::move(overrides)};
+  }
+
   friend bool operator==(const Graph&, const Graph&) = default;
 
  private:
   friend detail::GraphStore& store_of(const Graph& graph) { return *graph.store_; }
+
+  detail::Edge own(const AnyTensor& tensor) const {
+    const detail::Edge edge = detail::edge_of(tensor);
+    if (edge->node->graph != store_.get()) detail::fail("'", edge->name(), "' belongs to another graph");
+    return edge;
+  }
 
   std::shared_ptr<detail::GraphStore> store_;
 };

@@ -83,4 +83,22 @@ class OpScope {
 };
 
 }  // namespace detail
+
+/// While it lives, the names of new ops in the default graph start with its own.
+class NameScope {
+ public:
+  /// A name that was used before gets a suffix, unless it ends in a slash, which enters that very scope again.
+  explicit NameScope(Name name)
+      : graph_(get_default_graph()), prefix_(&store_of(graph_), detail::open_scope(store_of(graph_), name)) {}
+  /// Returns to the top level.
+  explicit NameScope(std::nullopt_t /*none*/) : NameScope(Name()) {}
+
+  /// The full name, with its final slash.
+  const std::string& name() const { return prefix_->text; }
+
+ private:
+  Graph graph_;
+  detail::Scoped<detail::NamePrefix> prefix_;
+};
+
 }  // namespace weft

@@ -56,7 +56,7 @@ struct OpTraits {
 /// What a session holds for its ops: threads, and a state for each node that wants one.
 class Resources {
  public:
-  explicit Resources(std::size_t threads) : pool(threads) {}
+  Resources(std::size_t threads, bool may_fuse) : pool(threads), fuses(may_fuse) {}
 
   /// The node's state, which `arguments` construct on first use.
   template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
@@ -67,6 +67,8 @@ class Resources {
   }
 
   ThreadPool pool;
+  /// Otherwise each node is a kernel of its own, and every value reaches memory.
+  const bool fuses;
 
  private:
   std::mutex mutex_;
@@ -81,6 +83,8 @@ struct Binding {
   const Shapes& inputs;
   const Shapes& outputs;
   Resources& resources;
+  /// For each output, whether anything reads it.
+  const std::vector<bool>& needed;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.

@@ -44,6 +44,17 @@ class Operation {
     return operations;
   }
 
+  /// Runs this operation in a session, or in the default one.
+  template <std::same_as<Session> S = Session>
+  void run(S& session = S::get_default(), const typename S::Feeds& feeds = {}, Location where = {}) const {
+    session.run(*this, feeds, where);
+  }
+
+  /// Runs this operation in the default session, with feeds.
+  template <std::same_as<Session> S = Session> void run(const typename S::Feeds& feeds, Location where = {}) const {
+    S::get_default().run(*this, feeds, where);
+  }
+
   friend bool operator==(const Operation&, const Operation&) = default;
 
  private:

@@ -88,8 +88,6 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
   }
 
   std::atomic<bool> finalized{false};
-  /// What the `Graph` handles share.
-  std::weak_ptr<void> owner;
 
  private:
   mutable std::recursive_mutex mutex_;

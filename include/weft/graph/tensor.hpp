@@ -17,6 +17,7 @@ namespace weft {
 class AnyTensor;
 class Graph;
 class Operation;
+class Session;
 template <Element T, Dim... Dims> class Tensor;
 
 /// A tensor handle of any kind: a Tensor, a Variable or an expression.
@@ -171,11 +172,15 @@ template <Element T, Dim... Dims> class Tensor : public AnyTensor {
     return AnyTensor::operator bool();
   }
 
-  /// Runs this tensor in a session.
-  template <class Runner>
-    requires requires(Runner& session, const Tensor& tensor) { session.run(tensor); }
-  auto eval(Runner& session) const {
-    return session.run(*this);
+  /// Runs this tensor in a session, or in the default one.
+  template <std::same_as<Session> S = Session>
+  auto eval(S& session = S::get_default(), const typename S::Feeds& feeds = {}, Location where = {}) const {
+    return session.run(*this, feeds, where);
+  }
+
+  /// Runs this tensor in the default session, with feeds.
+  template <std::same_as<Session> S = Session> auto eval(const typename S::Feeds& feeds, Location where = {}) const {
+    return S::get_default().run(*this, feeds, where);
   }
 };
 

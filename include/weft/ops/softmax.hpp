@@ -25,9 +25,14 @@ template <class T> Softmax<T> softmax_kernel(const Shape& logits, const Binding&
   return {split.outer, split.length, binding.threads()};
 }
 
+/// Zeros for each row whose incoming gradient is zero, even if the row holds NaN.
+template <class T> Tensor<T> keep_zero_rows(const Tensor<T>& incoming, const Tensor<T>& partial) {
+  return elementwise<KeepZero>({}, reduce_sum(abs(incoming), -1, {.keepdims = true}), partial);
+}
+
 /// The gradient `g` of a softmax `y`, passed back to its logits.
 template <class T> Tensor<T> through_softmax(const Tensor<T>& g, const Tensor<T>& y) {
-  return (g - reduce_sum(g * y, -1, {.keepdims = true})) * y;
+  return keep_zero_rows<T>(g, (g - reduce_sum(g * y, -1, {.keepdims = true})) * y);
 }
 
 /// Softmax, or its logarithm, along the last axis.
@@ -55,7 +60,7 @@ template <class T, bool Logarithm> class SoftmaxOp final : public Op {
   void gradient(Backward& backward) const override {
     const Tensor<T> g = backward.upstream<T>();
     if constexpr (Logarithm) {
-      backward.give(0, g - exp(backward.output<T>()) * reduce_sum(g, -1, {.keepdims = true}));
+      backward.give(0, keep_zero_rows<T>(g, g - exp(backward.output<T>()) * reduce_sum(g, -1, {.keepdims = true})));
     } else {
       backward.give(0, through_softmax(g, backward.output<T>()));
     }

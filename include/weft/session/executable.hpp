@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -14,6 +15,7 @@
 #include "weft/session/explanation.hpp"
 #include "weft/session/feed.hpp"
 #include "weft/session/fetch.hpp"
+#include "weft/session/numerics.hpp"
 
 namespace weft {
 
@@ -21,6 +23,10 @@ namespace weft {
 struct SessionOptions {
   /// The most threads that one run uses, the caller's included; 0 means one for each core.
   int threads = 0;
+  /// Whether element-wise ops run together. Without it, each op is a kernel of its own in `explain` and `profile`.
+  bool fuse = true;
+  /// Whether a run stops at the first op that gives NaN or an infinity. It turns `fuse` off.
+  bool check_numerics = false;
 };
 
 namespace detail {
@@ -28,32 +34,41 @@ namespace detail {
 /// What all runs of a session share. Callables keep it alive.
 struct SessionState {
   SessionState(Graph its_graph, const SessionOptions& its_options)
-      : graph(std::move(its_graph)), options(its_options), resources(thread_count(options.threads)) {}
+      : graph(std::move(its_graph)),
+        options(its_options),
+        resources(thread_count(options.threads), options.fuse && !options.check_numerics) {}
 
   static std::size_t thread_count(int asked) {
     if (asked < 0) fail("a session cannot have ", asked, " threads");
     return asked > 0 ? static_cast<std::size_t>(asked) : std::max(std::thread::hardware_concurrency(), 1U);
   }
 
+  void require_open() const {
+    if (closed) fail<FailedPreconditionError>("the session is closed");
+  }
+
   Graph graph;
   SessionOptions options;
   Resources resources;
   VariableLock variables;
+  std::atomic<bool> closed{false};
 };
 
 /// A plan that any number of threads can run at once, each in memory of its own.
 class Executable {
  public:
   Executable(std::shared_ptr<SessionState> session, Request request)
-      : session_(std::move(session)), plan_(checked(std::move(request), store_of(session_->graph))) {}
+      : session_(std::move(session)),
+        plan_(checked(std::move(request), store_of(session_->graph)), session_->options.check_numerics) {}
 
   const Request& request() const { return plan_.request; }
 
-  template <class Buffers> void run(std::span<const FedValue> feeds, Buffers& buffers) {
+  template <class Buffers> void run(std::span<const FedValue> feeds, Buffers& buffers, Observer* observer = nullptr) {
     const Lease lease(*this);
     lease.workspace->destinations.clear();
     BufferTraits<Buffers>::list(buffers, lease.workspace->destinations);
-    run(feeds, *lease.workspace);
+    NumericsCheck check(observer);
+    carry_out(feeds, *lease.workspace, session_->options.check_numerics ? &check : observer);
   }
 
   Explanation explain(std::span<const FedValue> feeds) {
@@ -99,6 +114,8 @@ class Executable {
     for (const Nodes& nodes : {nodes_of(request.fetches), request.targets, nodes_of(request.feeds)}) {
       for (const Node* node : nodes) {
         if (node->graph != &graph) fail("'", node->name, "' belongs to another graph than the session's");
+        if (node->body != nullptr)
+          fail("'", node->name, "' is inside a branch or loop body, so it cannot be fetched or fed");
       }
     }
     return request;
@@ -107,6 +124,7 @@ class Executable {
   Shape checked_shape(std::size_t feed, const FedValue& value) const {
     const Edge tensor = plan_.request.feeds[feed];
     const Shape shape = value.shape_as(tensor);
+    if (!tensor->feedable) fail("tensor '", tensor->name(), "' may not be fed");
     if (!tensor->shape.is_compatible_with(shape)) {
       fail("cannot feed a value of shape ", shape, " for tensor '", tensor->name(), "' of shape ", tensor->shape,
            " (built at ", tensor->node->location, ")");
@@ -122,7 +140,8 @@ class Executable {
     });
   }
 
-  void run(std::span<const FedValue> feeds, Workspace& workspace) {
+  void carry_out(std::span<const FedValue> feeds, Workspace& workspace, Observer* observer) {
+    session_->require_open();
     if (workspace.destinations.size() != plan_.request.fetches.size()) {
       fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
     }
@@ -140,7 +159,7 @@ class Executable {
       }
     }
     const FlushDenormals flush;
-    Run run(session_->variables, plan_.uses_variables, workspace.undo, nullptr);
+    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer);
     workspace.execution.run(run, workspace.destinations);
     run.succeed();
   }

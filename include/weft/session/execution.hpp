@@ -24,8 +24,8 @@ struct Destination {
 /// allocates nothing.
 class Execution {
  public:
-  Execution(const Plan& plan, Resources& resources, bool fuses = true)
-      : ports(plan.port_count), plan_(plan), resources_(resources), fuses_(fuses), stages_(plan.stages.size()) {}
+  Execution(const Plan& plan, Resources& resources)
+      : ports(plan.port_count), plan_(plan), resources_(resources), stages_(plan.stages.size()) {}
 
   /// Runs with the feeds that are in `ports`.
   void run(Run& run, std::span<const Destination> destinations) {
@@ -67,7 +67,7 @@ class Execution {
     if (found == memory.recent.end()) {
       Shapes shapes;
       for (const Edge edge : imports) shapes.push_back(ports[plan_.ports.at(edge)].shape);
-      auto program = std::make_unique<Program>(plan_, plan_.stages[stage], std::move(shapes), resources_, fuses_);
+      auto program = std::make_unique<Program>(plan_, plan_.stages[stage], std::move(shapes), resources_);
       if (memory.recent.size() == remembered_shapes) memory.recent.pop_back();
       found = memory.recent.insert(memory.recent.end(), std::move(program));
     }
@@ -97,14 +97,14 @@ class Execution {
   }
 
   void run_steps(const Program& program, Run& run) {
-    if (run.observer != nullptr) run.observer->before_stage(program);
+    if (run.observer != nullptr) run.observer->before_steps();
     for (std::size_t at = 0; at < program.steps.size(); ++at) {
       const Step& step = program.steps[at];
       if (at == program.commit) run.begin_writing();
       try {
         step.call.run({program.addresses.data(), step.inputs.data(), step.outputs.data(),
                        program.arena + step.scratch_offset, ports.data() + step.first_port, resources_.pool, run});
-        if (run.observer != nullptr) run.observer->after_step(program, step);
+        if (run.observer != nullptr) run.observer->after_step(program, step, ports.data() + step.first_port);
       } catch (Error& error) {
         step.nodes.back()->blame(error);
         throw;
@@ -123,7 +123,6 @@ class Execution {
 
   const Plan& plan_;
   Resources& resources_;
-  bool fuses_;
   std::vector<StageMemory> stages_;
   std::vector<void*> targets_;
 };

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -17,10 +20,20 @@ namespace detail {
 struct FedValue {
   /// For a tensor of dtype `T`.
   template <class T, HostValue A> static FedValue of(const A& value) {
-    FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, &value, nullptr};
+    FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, std::addressof(value), nullptr};
     if constexpr (std::is_same_v<HostElement<A>, T>) fed.in_place = row_major_data(value);
     fed.copy = [](const void* source, DType /*to*/, void* out) {
       copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
+    };
+    return fed;
+  }
+
+  /// For a tensor whose dtype is known only at run time.
+  template <HostValue A> static FedValue of_any_dtype(const A& value) {
+    FedValue fed = of<ElementOf<A>>(value);
+    fed.copy = [](const void* source, DType to, void* out) {
+      visit_dtype(to,
+                  [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
     };
     return fed;
   }
@@ -62,12 +75,23 @@ class Feed {
   Feed(const X& tensor, xt::xarray<detail::ValueOf<X>>&& value, Location where = {})
       : tensor_(tensor), value_(detail::FedValue::of<detail::ValueOf<X>>(hold(std::move(value)))), location_(where) {}
 
+  /// For a tensor whose dtype is known only at run time.
+  template <std::derived_from<AnyTensor> X, detail::HostValue A>
+    requires(!TensorLike<X>)
+  Feed(const X& tensor, A&& value, Location where = {})
+      : tensor_(tensor), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
+
+  /// For the tensor of a name, such as "add:0".
+  template <detail::HostValue A>
+  Feed(std::string_view name, A&& value, Location where = {})
+      : name_(name), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
+
  private:
   friend class Session;
 
   template <class A> const std::remove_cvref_t<A>& hold(A&& value) {
     if constexpr (std::is_lvalue_reference_v<A> && !detail::Number<A>) {
-      return value;
+      return value;  // NOLINT(bugprone-return-const-ref-from-parameter): only for an lvalue
     } else {
       auto kept = std::make_shared<const std::remove_cvref_t<A>>(std::forward<A>(value));
       kept_ = kept;
@@ -77,6 +101,7 @@ class Feed {
 
   std::shared_ptr<const void> kept_;
   AnyTensor tensor_;
+  std::optional<std::string> name_;
   detail::FedValue value_;
   Location location_;
 };

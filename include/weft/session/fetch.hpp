@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <tuple>
 #include <type_traits>
@@ -98,7 +99,7 @@ template <HostValue B> struct BufferTraits<B> {
     }
     const HostElement<B>* data = row_major_data(buffer);
     const std::size_t count = data == nullptr ? 0 : count_of(shape_of(buffer));
-    destinations.push_back({&buffer, &prepare_buffer<B>, std::as_bytes(std::span(data, count))});
+    destinations.push_back({std::addressof(buffer), &prepare_buffer<B>, std::as_bytes(std::span(data, count))});
   }
 };
 

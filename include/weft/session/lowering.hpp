@@ -128,13 +128,22 @@ class Lowering {
     return view;
   }
 
+  static Kernel kernel_of(const Binding& binding) {
+    try {
+      return binding.node.op->lower(binding);
+    } catch (Error& error) {
+      binding.node.blame(error);
+      throw;
+    }
+  }
+
   void lower(const Node& node, std::size_t position) {
     if (const Region* region = selection_.region_of(node)) return lower(*region, position);
     if (node.traits().is_variable) return define(node.output(), current(node));
 
     const Shapes inputs = selection_.input_shapes(node);
     const Shapes outputs = node.op->infer(inputs);
-    Unit unit{node.op->lower({node, inputs, outputs, resources_}), {&node}};
+    Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node)}), {&node}};
     unit.position = position;
     unit.fallible = node.traits().fallible;
     if (const auto* literal = std::get_if<Literal>(&unit.kernel)) {

@@ -62,6 +62,7 @@ class Plan {
   Nodes undone;
   bool uses_variables = false;
   std::vector<Stage> stages;
+  std::unordered_set<Edge> crosses_stages;
   /// The feeds come first.
   std::unordered_map<Edge, std::size_t> ports;
   /// For each node whose shapes depend on data, the port of its first output.
@@ -74,7 +75,10 @@ class Plan {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (!names_variable(node.op->use(i)) && !is_fed(node.inputs[i])) visit(node.inputs[i]->node);
     }
-    for (const Node* input : node.control_inputs) visit(input);
+    // What a body's node must wait for outside that body, the op that owns the body waits for.
+    for (const Node* input : node.control_inputs) {
+      if (input->body == node.body) visit(input);
+    }
   }
 
   Nodes prune() {
@@ -144,6 +148,7 @@ class Plan {
     std::unordered_set<Edge> imported;
     const auto bring_in = [&](Edge edge) {
       if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
+      crosses_stages.insert(edge);
       if (imported.insert(edge).second) stages.back().imports.push_back(edge);
       if (!ports.try_emplace(edge, port_count).second) return;
       ++port_count;

@@ -25,9 +25,9 @@ struct Step {
 /// A stage for one set of shapes: a flat list of calls on slots whose places in the arena are fixed.
 class Program {
  public:
-  /// Without `fuses`, each node is a step of its own and every value reaches memory.
-  Program(const Plan& plan, const Plan::Stage& stage, Shapes shapes, Resources& resources, bool fuses)
+  Program(const Plan& plan, const Plan::Stage& stage, Shapes shapes, Resources& resources)
       : import_shapes(std::move(shapes)) {
+    const bool fuses = resources.fuses;
     const Selection selection(plan, stage, import_shapes, fuses);
     Lowering lowering(plan, stage, selection, resources);
     if (fuses) write_in_place(lowering, plan);

@@ -46,8 +46,9 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
-  virtual void before_stage(const Program& /*program*/) {}
-  virtual void after_step(const Program& program, const Step& step) = 0;
+  virtual void before_steps() = 0;
+  /// `ports` holds the outputs of a step whose shapes depend on data.
+  virtual void after_step(const Program& program, const Step& step, const Port* ports) = 0;
 };
 
 /// One run as a transaction on the variables: it reads under a shared lock, writes under an exclusive one, and takes

@@ -40,6 +40,14 @@ class Selection {
     return shapes;
   }
 
+  std::vector<bool> needed_outputs(const Node& node) const {
+    std::vector<bool> needed;
+    needed.reserve(node.outputs.size());
+    for (const Output& output : node.outputs)
+      needed.push_back(needed_.contains(&output) || plan_.crosses_stages.contains(&output));
+    return needed;
+  }
+
   bool runs(const Node& node) const { return running_.contains(&node); }
 
   /// The region that computes a running node, or null.

@@ -4,16 +4,21 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "weft/session/callable.hpp"
+#include "weft/session/growth.hpp"
+#include "weft/session/profile.hpp"
 
 namespace weft {
 
 /// Runs a graph and holds the values of its variables. Any number of threads may run it at once.
 class Session {
  public:
+  using Feeds = weft::Feeds;
+
   /// A session on the default graph.
   explicit Session(const SessionOptions& options = {}) : Session(get_default_graph(), options) {}
   /// A session on `graph`, which may still grow.
@@ -25,11 +30,48 @@ class Session {
 
   /// Computes `fetch`, with the values of `feeds` in place of their tensors. A run that throws changes no variable.
   template <Fetchable F> auto run(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
-    detail::Request request;
-    Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
-    detail::called_at(where, [&] { prepare(std::move(request), feeds)->run(values_of(feeds), results); });
+    Fetched<F> results = run_observed(fetch, feeds, nullptr, where);
     return detail::as_returned(results);
   }
+
+  /// Computes the tensor of a name, such as "add:0".
+  template <Element T> xt::xarray<T> run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
+    return run(graph().get_tensor_by_name<T>(name, where), feeds, where);
+  }
+
+  /// Runs the operation of a name.
+  void run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
+    run(graph().get_operation_by_name(name, where), feeds, where);
+  }
+
+  /// Computes a report, such as `report_uninitialized_variables()`.
+  template <class Report>
+    requires Fetchable<decltype(Report::fetch)>
+  auto run(const Report& report, const Feeds& feeds = {}, Location where = {}) {
+    return report.finish(run(report.fetch, feeds, where));
+  }
+
+  /// Runs `fetch` once, with its effects, and tells where the time went. Profile a run that has been done before.
+  template <Fetchable F> Profile profile(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
+    detail::Profiler profiler;
+    run_observed(fetch, feeds, &profiler, where);
+    return profiler.result();
+  }
+
+  /// Makes this the session of `eval()` and `run()` on this thread, for as long as the result lives.
+  [[nodiscard]] detail::Scoped<Session*> as_default() & { return {nullptr, this}; }
+
+  /// The session that `as_default` chose; throws if there is none.
+  static Session& get_default() {
+    Session* session = detail::Scoped<Session*>::current(nullptr);
+    if (session == nullptr)
+      detail::fail<FailedPreconditionError>(
+          "there is no default session; pass one, or keep the result of session.as_default()");
+    return *session;
+  }
+
+  /// Refuses all further runs. The variables' memory goes with the session and its callables.
+  void close() { state().closed = true; }
 
   /// Tells which kernels `run` would call, without running any.
   template <Fetchable F> Explanation explain(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
@@ -54,12 +96,21 @@ class Session {
   struct Cache {
     static constexpr std::size_t capacity = 64;
     std::mutex mutex;
+    detail::GrowthWatch growth;
     std::vector<std::shared_ptr<detail::Executable>> recent;
   };
 
   detail::SessionState& state() const {
     if (!state_) detail::fail<FailedPreconditionError>("the session was moved from");
     return *state_;
+  }
+
+  template <class F>
+  Fetched<F> run_observed(const F& fetch, const Feeds& feeds, detail::Observer* observer, Location where) {
+    detail::Request request;
+    Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
+    detail::called_at(where, [&] { prepare(std::move(request), feeds)->run(values_of(feeds), results, observer); });
+    return results;
   }
 
   template <class F, class... Fed>
@@ -83,8 +134,12 @@ class Session {
 
   std::shared_ptr<detail::Executable> prepare(detail::Request request, const Feeds& feeds) {
     state();
-    for (const Feed& feed : feeds) request.feeds.push_back(detail::edge_of(feed.tensor_, feed.location_));
+    for (const Feed& feed : feeds) {
+      const AnyTensor tensor = feed.name_ ? graph().get_tensor_by_name(*feed.name_, feed.location_) : feed.tensor_;
+      request.feeds.push_back(detail::edge_of(tensor, feed.location_));
+    }
     const std::lock_guard lock(cache_->mutex);
+    cache_->growth.note_run(store_of(state_->graph));
     auto& recent = cache_->recent;
     auto found =
         std::find_if(recent.begin(), recent.end(), [&](const auto& known) { return known->request() == request; });
@@ -100,5 +155,8 @@ class Session {
   std::shared_ptr<detail::SessionState> state_;
   std::unique_ptr<Cache> cache_;
 };
+
+/// The session that `as_default` chose on this thread; throws if there is none.
+inline Session& get_default_session() { return Session::get_default(); }
 
 }  // namespace weft

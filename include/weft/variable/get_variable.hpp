@@ -71,6 +71,7 @@ inline Edge get_variable(std::string_view name, DType dtype, const Shape& shape,
   graph.with<VariableStore>([&](VariableStore& store) { store.variables.emplace(full_name, variable); });
   if (const Regularizer& regularizer = options.regularizer ? options.regularizer : scope.regularizer) {
     const Scoped<ControlInputs> independent(&graph, {});
+    const Scoped<CurrentBody> outside_loops(&graph, {});
     const Scoped<NamePrefix> names(&graph, {variable->node->name + "/Regularizer/"});
     if (const AnyTensor loss = regularizer(Handles::wrap(variable)))
       collect(GraphKeys::regularization_losses, edge_of(loss));

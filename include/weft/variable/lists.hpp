@@ -19,9 +19,11 @@ template <> struct ListedVariable<void> {
   static bool admits(DType /*dtype*/) { return true; }
 };
 
-template <class T> std::vector<typename ListedVariable<T>::type> variables_in(GraphStore& graph, std::string_view key) {
+template <class T>
+std::vector<typename ListedVariable<T>::type> variables_in(GraphStore& graph, std::string_view key,
+                                                           std::string_view scope) {
   std::vector<typename ListedVariable<T>::type> variables;
-  for (const Collected& item : collected(graph, key)) {
+  for (const Collected& item : collected(graph, key, scope)) {
     if (item.tensor == nullptr || !item.node->traits().is_variable)
       fail("collection '", key, "' holds more than variables");
     if (ListedVariable<T>::admits(item.tensor->dtype))
@@ -32,19 +34,20 @@ template <class T> std::vector<typename ListedVariable<T>::type> variables_in(Gr
 
 }  // namespace detail
 
-/// The default graph's variables as AnyVariable, or those of dtype `T` as `Variable<T>`.
-template <class T = void> auto global_variables() {
-  return detail::variables_in<T>(detail::default_store(), GraphKeys::global_variables);
+/// The default graph's variables as AnyVariable, or those of dtype `T` as `Variable<T>`; see `get_collection` for
+/// `scope`.
+template <class T = void> auto global_variables(std::string_view scope = {}) {
+  return detail::variables_in<T>(detail::default_store(), GraphKeys::global_variables, scope);
 }
 
 /// The variables that optimizers change by default.
-template <class T = void> auto trainable_variables() {
-  return detail::variables_in<T>(detail::default_store(), GraphKeys::trainable_variables);
+template <class T = void> auto trainable_variables(std::string_view scope = {}) {
+  return detail::variables_in<T>(detail::default_store(), GraphKeys::trainable_variables, scope);
 }
 
 /// The variables that belong to one process, such as counters, and are not saved.
-template <class T = void> auto local_variables() {
-  return detail::variables_in<T>(detail::default_store(), GraphKeys::local_variables);
+template <class T = void> auto local_variables(std::string_view scope = {}) {
+  return detail::variables_in<T>(detail::default_store(), GraphKeys::local_variables, scope);
 }
 
 /// An operation that initializes the listed variables.
@@ -64,6 +67,44 @@ inline Operation global_variables_initializer(Location where = {}) {
 /// An operation that initializes the local variables that exist now.
 inline Operation local_variables_initializer(Location where = {}) {
   return variables_initializer(local_variables(), where);
+}
+
+/// Whether a variable has a value in the session.
+inline Scalar<bool> is_variable_initialized(const AnyVariable& variable, Name name = {}) {
+  return detail::add_op<Scalar<bool>>(detail::make_op<detail::IsVariableInitialized>(),
+                                      {detail::edge_of(variable, name.location())}, name);
+}
+
+/// What `report_uninitialized_variables` gives; running it gives the names.
+struct UninitializedVariables {
+  std::vector<std::string> finish(const std::vector<xt::xarray<bool>>& initialized) const {
+    std::vector<std::string> missing;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!initialized[i]()) missing.push_back(names[i]);
+    }
+    return missing;
+  }
+
+  std::vector<Scalar<bool>> fetch;
+  std::vector<std::string> names;
+};
+
+/// A fetch that lists those of the variables that have no value.
+template <std::convertible_to<AnyVariable> V = AnyVariable>
+UninitializedVariables report_uninitialized_variables(const std::vector<V>& variables, Location where = {}) {
+  UninitializedVariables report;
+  for (const V& variable : variables) {
+    report.fetch.push_back(is_variable_initialized(variable, where));
+    report.names.push_back(variable.op().name());
+  }
+  return report;
+}
+
+/// A fetch that lists the global and local variables that have no value.
+inline UninitializedVariables report_uninitialized_variables(Location where = {}) {
+  std::vector<AnyVariable> all = global_variables();
+  for (const AnyVariable& variable : local_variables()) all.push_back(variable);
+  return report_uninitialized_variables(all, where);
 }
 
 }  // namespace weft

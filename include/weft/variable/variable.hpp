@@ -10,6 +10,7 @@
 #include "weft/graph/collections.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/graph/operand.hpp"
+#include "weft/session/session.hpp"
 #include "weft/variable/variable_ops.hpp"
 
 namespace weft {
@@ -30,6 +31,7 @@ inline Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial
                          Name name) {
   graph.require_not_finalized();
   const Scoped<ControlInputs> independent(&graph, {});
+  const Scoped<CurrentBody> top_level(&graph, {});
   const OpScope scope(graph, name);
   const Edge initial = guard_initial_value(initial_value(), name.location());
   const Edge variable =
@@ -76,6 +78,12 @@ template <Element T, Dim... Dims> class Variable : public Tensor<T, Dims...> {
   Value initialized_value(Location where = {}) const { return wrap(detail::add_initialized_value(edge(where), where)); }
   /// Whether optimizers change it.
   bool trainable() const { return info().trainable; }
+
+  /// Sets the value in a session without adding to the graph.
+  template <detail::HostValue A>
+  void load(const A& value, Session& session = get_default_session(), Location where = {}) const {
+    session.run(initializer(), {{initial_value(), value}}, where);
+  }
 
   /// The value after those writes of the run that were built before this call.
   Value read_value(Name name = {}) const {

@@ -75,17 +75,30 @@ class InitializedValue final : public Op {
   void gradient(Backward& backward) const override { backward.give(0, backward.upstream_edge()); }
 };
 
+class IsVariableInitialized final : public Op {
+ public:
+  IsVariableInitialized() : Op("IsVariableInitialized", {DType::boolean}, {.uses = {Use::peek}}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
+  Kernel lower(const Binding& binding) const override {
+    const VariableCell* cell = &VariableCell::of(*binding.node.inputs[0]->node, binding.resources);
+    return Call{[cell](const Frame& frame) { *frame.output<bool>() = cell->initialized; }};
+  }
+};
+
 inline Edge add_initialized_value(Edge variable, Location where) {
   return add_node(make_op<InitializedValue>(variable->dtype), {variable, VariableOp::of(variable).initial_value}, where)
       .output();
 }
 
 /// A copy of an initial value that reads other variables through their `initialized_value`, so that one run can
-/// initialize them all.
+/// initialize them all, and that lies outside any branch or loop.
 inline Edge guard_initial_value(Edge value, Location where) {
   const Nodes nodes = ancestors({value->node}, [](const Node& node, Nodes& next) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.op->use(i) == Use::value && node.op->type != "InitializedValue") next.push_back(node.inputs[i]->node);
+      const bool may_change =
+          node.op->use(i) == Use::value ? node.op->type != "InitializedValue" : node.inputs[i]->node->body != nullptr;
+      if (may_change) next.push_back(node.inputs[i]->node);
     }
   });
   std::unordered_map<Edge, Edge> guarded;
@@ -93,10 +106,13 @@ inline Edge guard_initial_value(Edge value, Location where) {
     if (node->traits().is_variable) guarded.emplace(node->output(), add_initialized_value(node->output(), where));
     Edges inputs = node->inputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (node->op->use(i) == Use::value && guarded.contains(inputs[i])) inputs[i] = guarded.at(inputs[i]);
+      if (!names_variable(node->op->use(i)) && guarded.contains(inputs[i])) inputs[i] = guarded.at(inputs[i]);
     }
-    if (inputs == node->inputs) continue;
-    const Node& copy = add_node(*node->graph, node->op, std::move(inputs), node->location, node->control_inputs);
+    if (inputs == node->inputs && node->body == nullptr) continue;
+    if (node->traits().must_be_fed)
+      fail("a variable's initial value cannot depend on a loop's '", node->name, "' (at ", where, ")");
+    const Node& copy =
+        copy_node(*node, node->op, std::move(inputs), node->body == nullptr ? node->control_inputs : Nodes{});
     for (std::size_t i = 0; i < copy.outputs.size(); ++i) guarded.emplace(node->output(i), copy.output(i));
   }
   return guarded.contains(value) ? guarded.at(value) : value;

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/graph/gradient_rules.hpp"
+#include "weft/graph/operand.hpp"
+#include "weft/graph/walk.hpp"
+
+namespace weft {
+namespace detail {
+
+/// Gives its first input, and passes gradient to the others by a registered rule.
+class CustomGradient final : public Op {
+ public:
+  explicit CustomGradient(DType dtype) : Op("CustomGradient", {dtype}) {}
+  Shapes infer(const Shapes& inputs) const override { return {inputs[0]}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Alias{}; }
+};
+
+/// A variable that the function used on the side would silently get no gradient.
+inline void refuse_hidden_variables(Edge result, const Edges& arguments, std::size_t first_id, Location where) {
+  ancestors({result->node}, [&](const Node& node, Nodes& next) {
+    const bool is_argument =
+        std::any_of(arguments.begin(), arguments.end(), [&](Edge argument) { return argument->node == &node; });
+    if (is_argument || node.op->type == "StopGradient") return;
+    if (node.traits().is_variable && is_floating(node.output()->dtype)) {
+      fail("a function with a custom gradient uses variable '", node.name,
+           "'; pass it as an argument, or through stop_gradient (at ", where, ")");
+    }
+    for (std::size_t i = 0; node.id >= first_id && i < node.inputs.size(); ++i) {
+      if (node.op->use(i) != Use::shape) next.push_back(node.inputs[i]->node);
+    }
+  });
+}
+
+inline Edge add_custom_gradient(Edge result, Edges arguments, GradientRules::Rule rule, Location where) {
+  GraphStore& graph = *result->node->graph;
+  const std::string name = graph.unique_name("CustomGradientRule");
+  GradientRules::add(graph, name, std::move(rule));
+  const Scoped<GradientOverrides> by_rule(&graph, {{{"CustomGradient", name}}});
+  arguments.insert(arguments.begin(), result);
+  return add_node(make_op<CustomGradient>(result->dtype), std::move(arguments), where).output();
+}
+
+template <class Slopes> void append_gradients(Gradients& list, const Slopes& slopes) {
+  if constexpr (std::convertible_to<Slopes, AnyTensor>) {
+    list.emplace_back(slopes);
+  } else if constexpr (requires { slopes.begin(); }) {
+    list.insert(list.end(), slopes.begin(), slopes.end());
+  } else {
+    std::apply([&](const auto&... slope) { (list.emplace_back(slope), ...); }, slopes);
+  }
+}
+
+}  // namespace detail
+
+/// Wraps a function of tensors that returns its result and a rule, as a pair. The rule takes the result's gradient,
+/// and gives that of the argument, or a tuple or Gradients with one for each.
+template <class Function> auto custom_gradient(Function function) {
+  return [function]<Element First, Dim... Dims, TensorLike... Rest>(Tensor<First, Dims...> first, const Rest&... rest) {
+    const Location where = detail::Handles::location(first);
+    const detail::Edges arguments{detail::edge_of(first), detail::edge_of(rest)...};
+    const std::size_t first_id = arguments[0]->node->graph->size();
+    auto returned = function(first, detail::PlainOf<Rest>(rest)...);
+    using Result = detail::PlainOf<decltype(std::get<0>(returned))>;
+    const detail::Edge result = detail::edge_of(std::get<0>(returned));
+    detail::refuse_hidden_variables(result, arguments, first_id, where);
+    const auto rule = [backward = std::get<1>(returned)](const Operation& /*op*/, const Gradients& upstream) {
+      Gradients list{std::nullopt};
+      detail::append_gradients(list, backward(Result(upstream[0])));
+      return list;
+    };
+    return detail::Handles::wrap<Result>(detail::add_custom_gradient(result, arguments, rule, where));
+  };
+}
+
+}  // namespace weft

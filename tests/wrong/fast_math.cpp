@@ -1,0 +1,4 @@
+// -ffast-math
+#define __FAST_MATH__ 1
+#include <weft/formula/simd.hpp>
+int main() {}

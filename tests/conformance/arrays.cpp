@@ -10,8 +10,7 @@ namespace {
 template <class T> tf::Tensor<T> padded(Case& c) {
   const std::map<std::string, tf::PadMode> modes{
       {"CONSTANT", tf::PadMode::constant}, {"REFLECT", tf::PadMode::reflect}, {"SYMMETRIC", tf::PadMode::symmetric}};
-  tf::detail::Margins paddings;
-  for (const Dims& pair : c.attr<std::vector<Dims>>("paddings")) paddings.emplace_back(pair.at(0), pair.at(1));
+  const auto paddings = c.attr<std::vector<std::pair<tf::Dim, tf::Dim>>>("paddings");
   return tf::pad(
       c.input<T>(0), paddings,
       {.mode = modes.at(c.attr<std::string>("mode", "CONSTANT")), .constant_values = c.attr("constant_values", 0.0)});

@@ -40,6 +40,15 @@ class RowSums {
     }
   }
 
+  /// Writes, for each index, the position of the first that equals it.
+  void first_positions(std::int64_t* out) const {
+    const Entry* first = entries_.data();
+    for (const Entry& entry : entries_) {
+      if (entry.index != first->index) first = &entry;
+      out[entry.position] = static_cast<std::int64_t>(first->position);
+    }
+  }
+
  private:
   template <std::size_t Columns, class T, class Combine>
   static void merge_columns(std::span<const Entry> equal, const T* rows, std::size_t width, T* out, Combine combine) {

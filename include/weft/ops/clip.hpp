@@ -44,15 +44,16 @@ template <class T> Tensor<T> clipping_factor(const Tensor<T>& norm, const Tensor
 inline namespace WEFT_ISA {
 
 /// `max(min(x, high), low)`, all three broadcast; NaN stays NaN.
-template <Operand X, Operand Low, Operand High>
-constexpr auto clip_by_value(X&& x, Low&& low, High&& high, [[maybe_unused]] Name name = {}) {
-  if constexpr (Formula<X>) {
-    return weft::maximum(weft::minimum(x, high), low);
-  } else {
-    const detail::OpScope scope(detail::graph_among(name.location(), x, low, high), name.value_or("clip_by_value"));
-    return weft::maximum(weft::minimum(std::forward<X>(x), std::forward<High>(high)), std::forward<Low>(low),
-                         scope.result());
-  }
+template <detail::TensorOrValue X, detail::TensorOrValue Low, detail::TensorOrValue High>
+auto clip_by_value(X&& x, Low&& low, High&& high, Name name = {}) {
+  const detail::OpScope scope(detail::graph_among(name.location(), x, low, high), name.value_or("clip_by_value"));
+  return weft::maximum(weft::minimum(std::forward<X>(x), std::forward<High>(high)), std::forward<Low>(low),
+                       scope.result());
+}
+
+/// `max(min(x, high), low)` as a formula.
+template <Formula X, Formula Low, Formula High> constexpr auto clip_by_value(X x, Low low, High high) {
+  return weft::maximum(weft::minimum(x, high), low);
 }
 
 /// `x`, scaled down where its Euclidean norm exceeds `clip_norm`; all NaN where that norm is not finite.

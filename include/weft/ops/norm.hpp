@@ -10,6 +10,7 @@
 
 #include "weft/ops/add_n.hpp"
 #include "weft/ops/reduce.hpp"
+#include "weft/ops/row_gradient.hpp"
 
 namespace weft {
 
@@ -117,7 +118,8 @@ Scalar<detail::ValueOf<X>> global_norm(const std::vector<X>& tensors, Name name 
   name = name.value_or("global_norm");
   const detail::OpScope scope(detail::listed_edges(parts, name)[0], name);
   Tensor<T> largest;
-  for (const Tensor<T>& part : parts) {
+  for (Tensor<T>& part : parts) {
+    part = detail::Handles::wrap<Tensor<T>>(detail::compacted(detail::edge_of(part)));
     const Tensor<T> its_largest = detail::largest_magnitude(part, {});
     largest = largest ? Tensor<T>(maximum(largest, its_largest)) : its_largest;
   }

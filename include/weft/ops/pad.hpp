@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,7 +33,14 @@ struct Margin {
   Margin(AnyInteger first, AnyInteger last) : before(first.value), after(last.value) {}
   Dim before, after;
 };
-using Margins = std::vector<Margin>;
+
+/// One for each axis, from braces or from a vector of pairs.
+struct Margins : std::vector<Margin> {
+  Margins(std::initializer_list<Margin> margins) : vector(margins) {}
+  template <class Pair> Margins(const std::vector<Pair>& pairs) {
+    for (const auto& [before, after] : pairs) emplace_back(before, after);
+  }
+};
 
 inline Shape padded_shape(const Shape& given, const Margins& margins) {
   Shape shape = with_rank_of(given, margins.size(), "paddings");

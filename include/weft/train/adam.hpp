@@ -69,7 +69,7 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
     for (const auto& [gradient, variable] : pairs) {
       const Variable<T> m = slot(variable, "m");
       const Variable<T> v = slot(variable, "v");
-      if (const auto rows = detail::row_gradient(detail::edge_of(gradient), detail::edge_of(variable))) {
+      if (const auto rows = detail::row_gradient(detail::edge_of(gradient))) {
         // As in TensorFlow, every row's moments decay and every row moves, whether or not it was looked up.
         steps.insert(steps.end(), {m.assign(m.read_value() * beta1), v.assign(v.read_value() * beta2)});
         const Tensor<T> new_m = detail::add_to_rows(detail::edge_of(m), *rows, gain1);

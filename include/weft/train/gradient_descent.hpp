@@ -26,7 +26,7 @@ class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
     std::vector<Operation> steps;
     for (const auto& [gradient, variable] : pairs) {
-      if (const auto rows = detail::row_gradient(detail::edge_of(gradient), detail::edge_of(variable))) {
+      if (const auto rows = detail::row_gradient(detail::edge_of(gradient))) {
         steps.push_back(detail::add_to_rows<T>(detail::edge_of(variable), *rows, -rate));
       } else {
         steps.push_back(variable.assign(variable.read_value() - rate * gradient));

@@ -10,7 +10,7 @@
 #include "weft/graph/fuse.hpp"
 #include "weft/graph/gradients.hpp"
 #include "weft/ops/operators.hpp"
-#include "weft/train/row_gradient.hpp"
+#include "weft/train/row_update.hpp"
 #include "weft/variable/get_variable.hpp"
 #include "weft/variable/lists.hpp"
 

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "weft/ops/concat.hpp"
+#include "weft/ops/gather.hpp"
+
+// The gradient of a look-up touches few rows of its table. Optimizers and `global_norm` find those rows in the graph,
+// so the dense tensor is computed only if something else asks for it.
+namespace weft::detail {
+
+/// A gradient that is zero but for the `values` that add up at the checked `indices`, a vector.
+struct RowGradient {
+  Edge values, indices;
+  /// What the dense gradient would have waited for.
+  Nodes control_inputs;
+};
+
+/// A summand of a gradient, and the ops that scale it, outermost first.
+struct ScaledTerm {
+  Edge term;
+  Nodes scalings;
+};
+
+inline bool scatters_rows(const Node& node) {
+  const auto* scatter = dynamic_cast<const ScatterSum*>(node.op.get());
+  if (scatter == nullptr || scatter->lookup.batch_dims != 0) return false;
+  const Dim axis = scatter->lookup.axis.value_or(0);
+  return axis == 0 || axis == -node.output()->shape.rank();
+}
+
+/// Which input a node multiplies or divides by a scalar, if it does.
+inline std::optional<std::size_t> scaled_input(const Node& node) {
+  // A variable might have another value by the time that the rows are scaled.
+  const auto is_factor = [](Edge edge) { return edge->shape.rank() == 0 && !edge->node->traits().is_variable; };
+  if ((node.op->type == "Mul" || node.op->type == "RealDiv") && is_factor(node.inputs[1])) return 0;
+  if (node.op->type == "Mul" && is_factor(node.inputs[0])) return 1;
+  return std::nullopt;
+}
+
+inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
+  const auto as_rows = [row = sub_shape(table, 1, table.rank())](const Shapes& shapes) {
+    return join_shapes({shapes[1].num_elements()}, row);
+  };
+  Edges values, indices;
+  for (const auto& [scatter, scalings] : scatters) {
+    const Edges& given = scatter->node->inputs;
+    values.push_back(add_reshape("Reshape", {given[0], given[1]}, as_rows));
+    for (auto scaling = scalings.rbegin(); scaling != scalings.rend(); ++scaling) {
+      Edges inputs = (*scaling)->inputs;
+      inputs[*scaled_input(**scaling)] = values.back();
+      values.back() = add_node((*scaling)->op, std::move(inputs), {}).output();
+    }
+    indices.push_back(add_reshape_to(given[1], {None}, {}));
+    indices.back()->feedable = false;
+  }
+  const auto joined = [](const Edges& parts) { return parts.size() == 1 ? parts[0] : add_join(parts, {0, false}); };
+  RowGradient rows{joined(values), joined(indices), std::move(control_inputs)};
+  rows.indices->feedable = false;
+  return rows;
+}
+
+/// The rows of a tensor that is the gradient of a look-up along axis 0, or a sum or scalar multiple of such.
+inline std::optional<RowGradient> row_gradient(Edge gradient) {
+  if (!gradient->shape.is_fully_defined()) return std::nullopt;
+  std::vector<ScaledTerm> scatters;
+  Nodes control_inputs;
+  std::unordered_set<Edge> bypassed;
+  for (std::vector<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
+    ScaledTerm next = std::move(pending.back());
+    const Node& node = *next.term->node;
+    pending.pop_back();
+    // A term that is shared could make the list of rows exponentially long.
+    if (next.term->shape != gradient->shape || !bypassed.insert(next.term).second) return std::nullopt;
+    if (scatters_rows(node)) {
+      scatters.push_back(std::move(next));
+    } else if (node.op->type == "AddV2") {
+      for (const Edge input : node.inputs) pending.push_back({input, next.scalings});
+    } else if (const auto scaled = scaled_input(node)) {
+      next.scalings.push_back(&node);
+      pending.push_back({node.inputs[*scaled], std::move(next.scalings)});
+    } else {
+      return std::nullopt;
+    }
+    control_inputs.insert(control_inputs.end(), node.control_inputs.begin(), node.control_inputs.end());
+  }
+  // Whoever reads the rows would not see a value that is fed for one of these.
+  for (const Edge term : bypassed) term->feedable = false;
+  return joined_rows(scatters, gradient->shape, std::move(control_inputs));
+}
+
+/// For each of a vector's indices, the position of the first that equals it.
+class FirstOccurrences final : public Op {
+ public:
+  FirstOccurrences() : Op("FirstOccurrences", {DType::int64}) {}
+
+  Shapes infer(const Shapes& inputs) const override { return inputs; }
+  Kernel lower(const Binding& binding) const override {
+    const std::size_t count = count_of(binding.inputs[0]);
+    const auto run = [count](const Frame& frame) {
+      RowSums(frame.input<std::int64_t>(0), count, frame.scratch).first_positions(frame.output<std::int64_t>());
+    };
+    return Call{run, RowSums::scratch_bytes(count)};
+  }
+};
+
+/// A tensor with the same nonzero elements as `x`, which is much smaller if `x` is a gradient by rows.
+inline Edge compacted(Edge x) {
+  const auto rows = row_gradient(x);
+  if (!rows) return x;
+  const Edge positions =
+      add_node(*x->node->graph, make_op<FirstOccurrences>(), {rows->indices}, {}, rows->control_inputs).output();
+  positions->feedable = false;
+  return add_scatter_sum(rows->values, positions, rows->values, {});
+}
+
+}  // namespace weft::detail

@@ -1,3 +1,7 @@
+if(CMAKE_CURRENT_BINARY_DIR MATCHES "/conformance$")
+  message(FATAL_ERROR "The program takes the name of this build folder; use add_subdirectory(conformance conformance_files)")
+endif()
+
 # Each file registers a family of ops. Two unity groups build side by side, and compile the library only twice.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP structured)

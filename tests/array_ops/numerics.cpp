@@ -173,7 +173,7 @@ TEST_CASE_METHOD(Fresh, "long float sums keep their digits") {
   constexpr int count = 1 << 25;
   const auto ones = tf::ones({count});
   CHECK(session.run(tf::gather(tf::cumsum(ones), count - 1))() == count);
-  CHECK(session.run(tf::nn::l2_loss(ones))() == count / 2);
+  CHECK(session.run(tf::nn::l2_loss(ones))() == count / 2.0);
   CHECK(near(session.run(tf::norm(ones)), std::sqrt(count), 1e-6));
 }
 

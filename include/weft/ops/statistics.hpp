@@ -48,10 +48,9 @@ namespace nn::inline WEFT_ISA {
 template <Floating T, Dim... Dims>
 Moments<T> moments(Tensor<T, Dims...> x, const Axes& axes, const MomentsOptions& options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(x), Name(options.name, where).value_or("moments"));
-  const Tensor<T> values = x;
-  const Tensor<T> mean = reduce_mean(values, {.axis = axes, .keepdims = true});
+  const Tensor<T> mean = reduce_mean(x, {.axis = axes, .keepdims = true});
   const ReduceOptions asked{.axis = axes, .keepdims = options.keepdims, .name = "variance"};
-  return {detail::as_asked(mean, values, asked, "mean"), reduce_mean(squared_difference(values, mean), asked)};
+  return {detail::as_asked<T>(mean, x, asked, "mean"), reduce_mean(squared_difference(x, mean), asked)};
 }
 
 /// Half the sum of the squares.

@@ -26,7 +26,9 @@ class TruePositions final : public Op {
       std::array<std::int64_t, max_rank> position{};
       for (const bool* element = first; element != last; ++element) {
         if (*element) out = std::copy_n(position.begin(), rank, out);
-        for (std::size_t axis = rank; axis-- > 0 && ++position[axis] == shape.begin()[axis];) position[axis] = 0;
+        for (std::size_t axis = rank; axis-- > 0; position[axis] = 0) {
+          if (++position[axis] < shape.begin()[axis]) break;
+        }
       }
     }};
   }

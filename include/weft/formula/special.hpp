@@ -43,7 +43,7 @@ inline double polygamma_of_positive(double n, double x) {
 inline double polygamma(double n, double x) {
   constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   constexpr double last_finite_factorial = 170;
-  if (!(n >= 0 && n <= last_finite_factorial) || n != std::floor(n)) return nan;
+  if (n < 0 || n > last_finite_factorial || n != std::floor(n)) return nan;
   if (x > 0) return polygamma_of_positive(n, x);
   const bool is_odd = std::fmod(n, 2) != 0;
   if (x == std::floor(x)) return is_odd && std::isfinite(x) ? std::numeric_limits<double>::infinity() : nan;

@@ -33,7 +33,8 @@ template <class V> struct Channels {
 };
 
 /// Calls `visit(channels)` on whole vectors of a pixel's channels, and then on each one that is left.
-template <class T, class Visit> void for_channels(std::size_t count, const Visit& visit) {
+/// Inlining keeps what `visit` captures in registers, since a vector store could alias any memory.
+template <class T, class Visit> [[gnu::always_inline]] inline void for_channels(std::size_t count, const Visit& visit) {
   std::size_t first = 0;
   for (; first + lanes<T> <= count; first += lanes<T>) visit(Channels<Batch<T>>{first});
   for (; first < count; ++first) visit(Channels<T>{first});

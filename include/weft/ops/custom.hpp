@@ -172,6 +172,7 @@ class CustomNode final : public Op {
     }
     Gradients results(forward.inputs.size());
     std::vector<OpArgument> expected;
+    expected.reserve(forward.inputs.size());
     for (const OpArgument& input : forward.inputs) expected.push_back({gradient_name(input.name)});
     for (const NamedTensor& output : op(inputs, attributes).list)
       results[position_named(expected, output.name, "gradient")] = output.tensor;

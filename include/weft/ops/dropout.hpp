@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 
 #include "weft/ops/operators.hpp"
@@ -21,7 +22,7 @@ struct DropoutOptions {
 namespace detail {
 
 template <class T> void require_dropout_rate(T rate) {
-  if (!(rate >= 0 && rate < 1)) fail("the dropout rate must be in [0, 1), but is ", rate);
+  if (std::isnan(rate) || rate < 0 || rate >= 1) fail("the dropout rate must be in [0, 1), but is ", rate);
 }
 
 /// Passes on a rate that is known only in a run, after checking it.

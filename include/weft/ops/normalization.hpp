@@ -48,9 +48,8 @@ Tensor<T> batch_normalization(Tensor<T, Dims...> x, std::type_identity_t<Tensor<
   const detail::OpScope scope(detail::edge_of(x), name.value_or("batchnorm"));
   Tensor<T> factor = rsqrt(variance + variance_epsilon);
   if (scale) factor = factor * scale;
-  const Tensor<T> value = x;
-  if (!offset) return multiply(value - mean, factor, scope.result());
-  return add((value - mean) * factor, offset, scope.result());
+  if (!offset) return multiply(x - mean, factor, scope.result());
+  return add((x - mean) * factor, offset, scope.result());
 }
 
 }  // namespace nn::inline WEFT_ISA

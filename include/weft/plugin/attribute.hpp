@@ -57,7 +57,8 @@ class Attribute {
   Attribute as(AttributeType type) const {
     using enum AttributeType;
     if (type == type_) return *this;
-    if (!(type_ == integer && type == real) && !(type_ == integers && type == reals)) {
+    const bool widens = (type_ == integer && type == real) || (type_ == integers && type == reals);
+    if (!widens) {
       detail::fail("attribute '", name_, "' must be of type ", to_string(type), ", not ", to_string(type_));
     }
     Attribute converted = *this;

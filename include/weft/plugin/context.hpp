@@ -110,7 +110,9 @@ class ComputeContext : public detail::CallContext {
 
   /// The elements of an input, which must be of type `T`.
   template <Element T> TensorView<const T> input(std::string_view name) const {
-    return view<const T>(typed<T>(input_named(name)));
+    const WeftTensor& tensor = input_named(name);
+    require_dtype<T>(tensor);
+    return view<const T>(tensor);
   }
 
   /// Memory for an output, every element of which must then be written.
@@ -118,18 +120,17 @@ class ComputeContext : public detail::CallContext {
     const std::size_t position = output_position(name);
     WeftTensor& output = call_.arguments.outputs[position];
     detail::shape_to_abi(shape, output);
-    typed<T>(output);
+    require_dtype<T>(output);
     // The host keeps the reason, and reports that in place of this error.
     if (call_.allocate(call_.host, position) == 0) detail::fail<Error>("cannot allocate output '", name, "'");
     return view<T>(output);
   }
 
  private:
-  template <class T> static const WeftTensor& typed(const WeftTensor& tensor) {
+  template <class T> static void require_dtype(const WeftTensor& tensor) {
     const auto dtype = static_cast<DType>(tensor.dtype);
     if (dtype != dtype_of<T>)
       detail::fail("'", tensor.name, "' is ", to_string(dtype), ", not ", to_string(dtype_of<T>));
-    return tensor;
   }
 
   template <class T> static TensorView<T> view(const WeftTensor& tensor) {

@@ -12,6 +12,7 @@ set(WEFT_BUILD_TESTS OFF)
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   set(WEFT_BUILD_TESTS ON)
   set(WEFT_BUILD_EXAMPLES ON)
+  enable_testing()
 endif()
 
 include(GNUInstallDirs)
@@ -32,6 +33,7 @@ target_link_libraries(weft_native INTERFACE weft)
 target_compile_options(weft_native INTERFACE "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-march=native>"
                                              "$<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<CONFIG:>>:-O2>")
 
+include(cmake/OpLibrary.cmake)
 include(cmake/Install.cmake)
 
 if(WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
@@ -44,6 +46,5 @@ if(WEFT_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
 endif()
 if(WEFT_BUILD_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

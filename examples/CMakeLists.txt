@@ -6,5 +6,6 @@ foreach(example IN ITEMS fashion_mlp quickstart)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE example_support)
 endforeach()
+add_subdirectory(plugin)
 
 add_custom_target(demo COMMAND fashion_mlp USES_TERMINAL)

@@ -22,6 +22,7 @@ TEST_CASE("derivatives fold ones, zeros and absent gradients") {
   STATIC_CHECK(same(tf::derivative(x0 * x1, x0), x1));
   STATIC_CHECK(same(tf::derivative(tanh(x1), x0), 0_k));
   STATIC_CHECK(same(tf::derivative(x0 + x0 - x0 * 2_k, x0), 0_k));
+  STATIC_CHECK(same(tf::derivative(pow(x0, 3_k), x0), 3_k * pow(x0, 2_k)));
   STATIC_CHECK(same(tf::derivative(tanh(x0), x0), 1_k - tanh(x0) * tanh(x0)));
 }
 

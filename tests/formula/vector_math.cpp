@@ -31,6 +31,8 @@ TEMPLATE_TEST_CASE("the exponential family is within 3 epsilon", "", float, doub
                        80) < 3);
   CHECK(worst_error<T>([](auto x) { return tf::detail::Expm1::value(x); }, [](auto x) { return std::expm1(x); }, -20,
                        top) < 3);
+  const auto to_the_power = [](auto x) { return simd::pow(x, decltype(x)(-2.5)); };
+  CHECK(worst_error<T>(to_the_power, [](auto x) { return std::pow(x, -2.5L); }, 0.1, 1000) < 1);
 }
 
 }  // namespace test

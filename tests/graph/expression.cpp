@@ -39,6 +39,10 @@ TEST_CASE_METHOD(Fresh, "an error names the op, the shapes and the user's line")
   CHECK_FAILS(InvalidArgumentError, on_line(__LINE__), tf::matmul(a, a));
   CHECK_FAILS(InvalidArgumentError, on_line(__LINE__), tf::reduce_sum(a, 2));
   CHECK_FAILS(InvalidArgumentError, on_line(__LINE__), tf::fuse([](auto p, auto q) { return p * q; }, a, b));
+  CHECK_FAILS(InvalidArgumentError, on_line(__LINE__), (void)(a == b));
+  CHECK_FAILS(InvalidArgumentError, on_line(__LINE__), a * Floats{1, 2});
+  CHECK_FAILS(InvalidArgumentError, on_line(__LINE__), (void)(Floats{1, 2} < a));
+  CHECK((-a).op().location().line() == __LINE__);
   CHECK((a / 2).op().location().line() == __LINE__);
 
   auto c = tf::placeholder<float>();
@@ -69,6 +73,10 @@ TEST_CASE_METHOD(Fresh, "numbers and arrays mix with tensors on either side") {
   CHECK(near(session.run((row + 1) - x), {10, 19}));
   CHECK(near(session.run(x == 2), {0, 1}));
   CHECK(near(session.run(1 != x), {0, 1}));
+  const tf::Variable w(row);
+  initialize();
+  CHECK(near(session.run(row * w - w * row + (x + 0) * row), {10, 40}));
+  CHECK(near(session.run(w == x * 10 && -w != x && w != row + 1), {1, 1}));
   x += 1;
   CHECK(near(session.run(x), {2, 3}));
 }

@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Fresh, "dropout selects, scales and shares its mask with its gr
   tf::set_random_seed(1);
   const auto x = tf::placeholder<float, None, 100>();
   const auto rate = tf::placeholder<float>(Shape{});
-  const auto y = tf::nn::dropout(x, rate);
+  const auto y = tf::nn::dropout(x, {.rate = rate});
   const auto [dx] = tf::gradients(y, x);
   const Floats ones = xt::ones<float>({200, 100});
   const auto [values, slopes] = session.run(std::tuple{y, dx}, {{x, ones}, {rate, 0.75}});
@@ -142,9 +142,13 @@ TEST_CASE_METHOD(Fresh, "dropout selects, scales and shares its mask with its gr
   const auto dropped = std::count(rows.begin(), rows.end(), 0.0F);
   CHECK((dropped > 70 && dropped < 130 && dropped + std::count(rows.begin(), rows.end(), 200.0F) == 200));
 
-  CHECK_FAILS(InvalidArgumentError, "[0, 1)", tf::nn::dropout(x, 1));
+  CHECK(near(session.run(tf::nn::dropout(x, 1), {{x, ones}}), ones, 0));
+  CHECK(session.run(tf::reduce_max(tf::nn::dropout(x, rate)), {{x, ones}, {rate, 0.25}})() == 4);
+
+  CHECK_FAILS(InvalidArgumentError, "[0, 1)", tf::nn::dropout(x, 0));
+  CHECK_FAILS(InvalidArgumentError, "not both", tf::nn::dropout(x, 0.5, {.rate = 0.5}));
   CHECK_FAILS(InvalidArgumentError, "[0, 1)", session.run(y, {{x, ones}, {rate, nan}}));
-  CHECK_FAILS(InvalidArgumentError, "must be a scalar", tf::nn::dropout(x, x));
+  CHECK_FAILS(InvalidArgumentError, "not ()", tf::nn::dropout(x, tf::Tensor<float>(x)));
   CHECK_FAILS(InvalidArgumentError, "broadcast", tf::nn::dropout(x, 0.5, {.noise_shape = {2, 1, 1}}));
 }
 

@@ -25,6 +25,18 @@ TEST_CASE_METHOD(Fresh, "the gamma family has its known values and poles") {
   CHECK(near(session.run(tf::lgamma(tf::constant({5.0F, 1e30F}))), {std::log(24.0), std::lgamma(1e30)}));
 }
 
+TEMPLATE_TEST_CASE("lgamma and atan2 agree with the C library whatever shares a vector", "", float, double) {
+  Fresh fresh;
+  std::mt19937 random(8);
+  const double tolerance = 8 * std::numeric_limits<TestType>::epsilon();
+  for (const double scale : {1e-6, 1.0, 15.0, 1e6}) {
+    const auto a = uniform<TestType>(random, {4096}, 0, scale);
+    const auto x = uniform<TestType>(random, {4096}), y = uniform<TestType>(random, {4096}, -scale, scale);
+    CHECK(near(fresh.session.run(tf::lgamma(tf::constant(a))), xt::lgamma(Doubles(a)), tolerance));
+    CHECK(near(fresh.session.run(tf::atan2(tf::constant(y), x)), xt::atan2(Doubles(y), Doubles(x)), tolerance));
+  }
+}
+
 TEST_CASE_METHOD(Fresh, "atan2 has finite slopes at the origin, near it and at infinity") {
   using std::numbers::pi;
   const auto y = tf::constant<float>({0.0, 1e-25, inf, 0.0});

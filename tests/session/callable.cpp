@@ -1,3 +1,5 @@
+#include <xtensor/containers/xtensor.hpp>
+
 #include <array>
 
 #include "support/allocations.hpp"
@@ -19,6 +21,9 @@ TEST_CASE_METHOD(Fresh, "a callable returns values, or writes into the caller's 
   Floats resized;
   step.run_into(std::tie(resized, best), Floats{3, 2, 1}, 2);
   CHECK(near(resized, {6, 4, 2}));
+  xt::xtensor<float, 1> ranked;
+  step.run_into(std::tie(ranked, best), Floats{3, 2, 1}, 2);
+  CHECK(near<float>(ranked, {6, 4, 2}));
   CHECK_FAILS(InvalidArgumentError, "does not fit", step.run_into(std::tie(scaled, best), Floats{3, 2, 1}, 2));
 }
 

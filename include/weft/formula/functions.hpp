@@ -131,14 +131,20 @@ struct Erf : OnFloats {
 
 struct Pow : OnFloats {
   static constexpr auto name = "Pow";
-  // xsimd's pow is wrong at (0, 0) and (1, NaN), and misses exact results such as pow(2, 3).
-  static auto value(auto x, auto p) {
-    return simd::lanewise([](auto base, auto power) { return std::pow(base, power); }, x, p);
+  static auto value(auto x, auto p) { return simd::pow(x, p); }
+
+  /// `p - 1`, except at (0, 0), where the slope is 0 and not 0 * inf.
+  template <class P> static constexpr auto lower([[maybe_unused]] auto x, P p) {
+    if constexpr (is_constant<P> && !equals<P, 0.0>) {
+      return p - 1_k;
+    } else {
+      return call<Select>(p == 0_k && x == 0_k, 0_k, p - 1_k);
+    }
   }
+
+  // As in TensorFlow, the power has a slope only for a positive base.
   static constexpr auto gradient(auto g, auto y, auto x, auto p) {
-    // At (0, 0) the slope is 0, not 0 * inf. As in TensorFlow, the power has a slope only for a positive base.
-    const auto lowered = call<Select>(p == 0_k && x == 0_k, 0_k, p - 1_k);
-    return std::tuple{g * p * call<Pow>(x, lowered), g * y * only_where(x > 0_k, call<Log>(x))};
+    return std::tuple{g * p * call<Pow>(x, lower(x, p)), g * y * only_where(x > 0_k, call<Log>(x))};
   }
 };
 

@@ -92,6 +92,21 @@ template <Formula A, Formula B> constexpr auto operator&&(A a, B b) { return cal
 template <Formula A, Formula B> constexpr auto operator||(A a, B b) { return call<LogicalOr>(a, b); }
 template <Formula A> constexpr auto operator!(A a) { return call<LogicalNot>(a); }
 
+/// What the operators fall back on when a formula meets a plain number, so that the mistake gives one error.
+struct NotAFormula {
+  constexpr NotAFormula(FormulaBase /*formula*/) {}
+  template <Number N> constexpr NotAFormula(N /*number*/) {
+    static_assert(!Number<N>, "weft: in a formula write a constant as 2_k, and pass any other value to fuse");
+  }
+};
+
+constexpr In<0> operator+(NotAFormula /*a*/, NotAFormula /*b*/) { return {}; }
+constexpr In<0> operator-(NotAFormula /*a*/, NotAFormula /*b*/) { return {}; }
+constexpr In<0> operator*(NotAFormula /*a*/, NotAFormula /*b*/) { return {}; }
+constexpr In<0> operator/(NotAFormula /*a*/, NotAFormula /*b*/) { return {}; }
+constexpr In<0> operator<(NotAFormula /*a*/, NotAFormula /*b*/) { return {}; }
+constexpr In<0> operator>(NotAFormula /*a*/, NotAFormula /*b*/) { return {}; }
+
 /// The gradient `g` where `condition` holds, and zero elsewhere.
 constexpr auto only_where(Formula auto condition, Formula auto g) { return call<Select>(condition, g, 0_k); }
 

@@ -73,6 +73,7 @@ struct Digamma : OnFloats {
 struct Lgamma : OnFloats {
   static constexpr auto name = "Lgamma";
   template <class V> static V value(V x) {
+    // xsimd 13.2 gives wrong floats when the lanes lie in different ranges.
     return simd::lanewise([](double at) { return static_cast<simd::Lane<V>>(log_gamma(at)); }, x);
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * call<Digamma>(x)}; }
@@ -97,8 +98,12 @@ struct OverSquaredNorm : OnFloats {
 
 struct Atan2 : OnFloats {
   static constexpr auto name = "Atan2";
-  // The standard library gets signed zeros and infinities right.
-  static auto value(auto y, auto x) {
+  template <class V> static V value(V y, V x) {
+    if constexpr (!Number<V>) {
+      const V zero = simd::splat<V>(0);
+      if (xsimd::all(xsimd::isfinite(y / x) && y / x != zero)) return xsimd::atan2(y, x);
+    }
+    // The standard library gets signed zeros and infinities right.
     return simd::lanewise([](auto up, auto across) { return std::atan2(up, across); }, y, x);
   }
   static constexpr auto gradient(auto g, auto /*angle*/, auto y, auto x) {

@@ -143,4 +143,25 @@ V lanewise(const Function& function, const V& x, const Rest&... rest) {
   }
 }
 
+/// xsimd's pow is wrong at (0, 0) and (1, NaN), and misses exact results such as pow(2, 3). Computing in double gives
+/// floats their last digit; doubles and the special cases go to the C library.
+template <class V> V pow(const V& x, const V& p) {
+  if constexpr (!Number<V> && std::is_same_v<Lane<V>, float>) {
+    const V infinity = splat<V>(std::numeric_limits<double>::infinity());
+    if (xsimd::all(x > splat<V>(0) && x < infinity && xsimd::abs(p) < infinity)) {
+      using Wide = xsimd::batch<double, typename V::arch_type>;
+      std::array<double, V::size> bases;
+      std::array<double, V::size> powers;
+      x.store_unaligned(bases.data());
+      p.store_unaligned(powers.data());
+      for (std::size_t i = 0; i < V::size; i += Wide::size) {
+        simd::exp(Wide::load_unaligned(&powers[i]) * xsimd::log(Wide::load_unaligned(&bases[i])))
+            .store_unaligned(&bases[i]);
+      }
+      return V::load_unaligned(bases.data());
+    }
+  }
+  return lanewise([](auto base, auto power) { return std::pow(base, power); }, x, p);
+}
+
 }  // namespace weft::detail::simd

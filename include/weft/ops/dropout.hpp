@@ -1,8 +1,9 @@
 #pragma once
 
-#include <cmath>
+#include <optional>
 #include <string>
 
+#include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/operators.hpp"
 #include "weft/ops/random.hpp"
 
@@ -11,6 +12,8 @@ namespace nn {
 
 /// The keyword arguments of `dropout`.
 struct DropoutOptions {
+  /// The probability of dropping an element, in place of `keep_prob`.
+  std::optional<Hyperparameter> rate{};
   /// The shape of the mask, which is broadcast to the input; `None` stands for the input's own size.
   Shape noise_shape = Shape::unknown();
   Seed seed{};
@@ -21,8 +24,9 @@ struct DropoutOptions {
 
 namespace detail {
 
-template <class T> void require_dropout_rate(T rate) {
-  if (std::isnan(rate) || rate < 0 || rate >= 1) fail("the dropout rate must be in [0, 1), but is ", rate);
+template <class T, class... Context> void require_dropout_rate(T rate, const Context&... context) {
+  if (!(rate >= 0 && rate < 1))
+    fail("the dropout rate, or 1 - keep_prob, must be in [0, 1), but is ", rate, context...);
 }
 
 /// Passes on a rate that is known only in a run, after checking it.
@@ -30,10 +34,7 @@ template <class T> class DropoutRate final : public Op {
  public:
   DropoutRate() : Op("DropoutRate", {dtype_of<T>}, {.fallible = true}) {}
 
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({})) fail("the dropout rate must be a scalar, but has shape ", inputs[0]);
-    return {Shape{}};
-  }
+  Shapes infer(const Shapes& inputs) const override { return inputs; }
   Kernel lower(const Binding& /*binding*/) const override {
     return Call{[](const Frame& frame) {
       require_dropout_rate(*frame.input<T>(0));
@@ -47,24 +48,19 @@ template <class T> class DropoutRate final : public Op {
 
 namespace nn::inline WEFT_ISA {
 
-/// Sets each element to zero with probability `rate`, a number or a scalar tensor, and scales the rest by
-/// `1 / (1 - rate)`.
-template <Floating T, Dim... Dims, class Rate>
-  requires TensorLike<Rate> || detail::Number<Rate>
-Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, Rate rate, const DropoutOptions& options = {}, Location where = {}) {
+/// Sets each element to zero with probability `options.rate`, and scales the rest by `1 / (1 - rate)`.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const DropoutOptions& options, Location where = {}) {
+  if (!options.rate) detail::fail("dropout needs keep_prob or a rate (at ", where, ")");
   const detail::Edge input = detail::edge_of(x, where);
   detail::GraphStore& graph = *input->node->graph;
+  const auto in_its_graph = x.graph().as_default();
   const detail::OpScope scope(graph, Name(options.name, where).value_or("dropout"));
-  Tensor<T> chance = detail::to_tensor<T>(graph, rate, {"rate", where});
-  if constexpr (TensorLike<Rate>) {
-    chance = detail::add_op<Tensor<T>>(detail::make_op<detail::DropoutRate<T>>(), {detail::edge_of(chance)}, {});
+  Tensor<T> chance = options.rate->as<T>("rate");
+  if (const std::optional<double> number = options.rate->number()) {
+    detail::require_dropout_rate(static_cast<T>(*number), " (at ", where, ")");
   } else {
-    try {
-      detail::require_dropout_rate(static_cast<T>(rate));
-    } catch (Error& error) {
-      error.add_context("", detail::concat(" (at ", where, ")"));
-      throw;
-    }
+    chance = detail::add_op<Tensor<T>>(detail::make_op<detail::DropoutRate<T>>(), {detail::edge_of(chance)}, {});
   }
   using Noise = detail::Random<T, detail::Uniform<T>>;
   const auto noise = detail::add_op<Tensor<T>>(
@@ -72,6 +68,17 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, Rate rate, const DropoutOptions
       {input}, "random_uniform");
   const Tensor<T> scale = 1 / (1 - chance);
   return weft::where(noise >= chance, Tensor<T>(x) * scale, 0, scope.result());
+}
+
+/// Keeps each element with probability `keep_prob`, a number or a scalar tensor, as in TensorFlow 1.
+template <Floating T, Dim... Dims, std::convertible_to<Hyperparameter> KeepProb>
+Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const KeepProb& keep_prob, DropoutOptions options = {},
+                           Location where = {}) {
+  if (options.rate) detail::fail("dropout takes keep_prob or a rate, not both (at ", where, ")");
+  const detail::Scoped<detail::Site> site(detail::edge_of(x, where)->node->graph, {where});
+  const Hyperparameter keep = keep_prob;
+  options.rate = keep.number() ? Hyperparameter(1 - *keep.number()) : Hyperparameter(1 - keep.as<T>(), where);
+  return dropout(x, options, where);
 }
 
 }  // namespace nn::inline WEFT_ISA

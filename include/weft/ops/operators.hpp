@@ -21,30 +21,35 @@ template <class T> struct NumberAt {
 template <class A, class B>
 concept TensorPair = TensorOrValue<A> && TensorOrValue<B> && (TensorLike<A> || TensorLike<B>);
 
+/// A tensor that extends no formula.
+template <class X>
+concept Settled = TensorLike<X> && (std::is_reference_v<X> || !IsExpression<X>);
+
 /// Operands that must be taken by forwarding reference: a temporary expression, to extend it, and an array, because
 /// xtensor's own operators would otherwise be the better match.
 template <class A, class B>
-concept Forwarded = TensorPair<A, B> && (Array<A> || Array<B> || (IsExpression<B> && !std::is_reference_v<B>));
+concept Forwarded = TensorPair<A, B> && (Array<A> || Array<B> || !(Settled<B> || Number<B>));
 
 }  // namespace detail
 
 inline namespace WEFT_ISA {
 
-// An operator learns its caller's line from its right operand: a tensor's copy and a number's wrapper note it, and
-// a temporary expression was built on it.
-#define WEFT_BINARY_OPERATOR(symbol, function, node_name)                                                     \
-  template <class A, Element T, Dim... Dims>                                                                  \
-    requires TensorLike<A> || detail::Number<A>                                                               \
-  auto operator symbol(A&& a, Tensor<T, Dims...> b) {                                                         \
-    return weft::function(std::forward<A>(a), b, {node_name, detail::Handles::location(b)});                  \
-  }                                                                                                           \
-  template <TensorLike A> auto operator symbol(A&& a, detail::NumberAt<detail::ValueOf<A>> b) {               \
-    return weft::function(std::forward<A>(a), b.value, {node_name, b.location});                              \
-  }                                                                                                           \
-  template <class A, class B>                                                                                 \
-    requires detail::Forwarded<A, B>                                                                          \
-  auto operator symbol(A&& a, B&& b) {                                                                        \
-    return weft::function(std::forward<A>(a), std::forward<B>(b), {node_name, detail::location_among(a, b)}); \
+// An operator learns its caller's line from an operand: a tensor's copy and a number's wrapper note it, and a
+// temporary expression was built on it.
+#define WEFT_BINARY_OPERATOR(symbol, function, node_name)                                                        \
+  template <detail::TensorOrValue A, Element T, Dim... Dims> auto operator symbol(A&& a, Tensor<T, Dims...> b) { \
+    return weft::function(std::forward<A>(a), b, {node_name, detail::Handles::location(b)});                     \
+  }                                                                                                              \
+  template <Element T, Dim... Dims, detail::Array B> auto operator symbol(Tensor<T, Dims...> a, B&& b) {         \
+    return weft::function(a, b, {node_name, detail::Handles::location(a)});                                      \
+  }                                                                                                              \
+  template <TensorLike A> auto operator symbol(A&& a, detail::NumberAt<detail::ValueOf<A>> b) {                  \
+    return weft::function(std::forward<A>(a), b.value, {node_name, b.location});                                 \
+  }                                                                                                              \
+  template <class A, class B>                                                                                    \
+    requires detail::Forwarded<A, B>                                                                             \
+  auto operator symbol(A&& a, B&& b) {                                                                           \
+    return weft::function(std::forward<A>(a), std::forward<B>(b), {node_name, detail::location_among(a, b)});    \
   }
 
 WEFT_BINARY_OPERATOR(+, add, "add")
@@ -63,19 +68,34 @@ WEFT_BINARY_OPERATOR(||, logical_or, "or")
 // C++20 also tries `==` with its operands reversed, which only a symmetric signature survives.
 
 /// Compares elements; `a.is(b)` compares handles.
+template <Element T, Dim... A, Element U, Dim... B> auto operator==(Tensor<T, A...> a, Tensor<U, B...> b) {
+  return weft::equal(a, b, detail::Handles::location(b));
+}
+
+template <Element T, Dim... A, Element U, Dim... B> auto operator!=(Tensor<T, A...> a, Tensor<U, B...> b) {
+  return weft::not_equal(a, b, detail::Handles::location(b));
+}
+
 template <class A, class B>
-  requires detail::TensorPair<A, B>
+  requires detail::TensorPair<A, B> && (!detail::Settled<A> || !detail::Settled<B>)
 auto operator==(A&& a, B&& b) {
   return weft::equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
 }
 
 template <class A, class B>
-  requires detail::TensorPair<A, B>
+  requires detail::TensorPair<A, B> && (!detail::Settled<A> || !detail::Settled<B>)
 auto operator!=(A&& a, B&& b) {
   return weft::not_equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
 }
 
-template <TensorLike X> auto operator-(X&& x) { return weft::negative(std::forward<X>(x), detail::location_among(x)); }
+template <Element T, Dim... Dims> auto operator-(Tensor<T, Dims...> x) {
+  return weft::negative(x, detail::Handles::location(x));
+}
+template <TensorLike X>
+  requires(!detail::Settled<X>)
+auto operator-(X&& x) {
+  return weft::negative(std::forward<X>(x), detail::location_among(x));
+}
 
 /// Negates the elements of a bool tensor. For any other, `!tensor` tells whether it is empty.
 template <TensorLike X>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -66,15 +67,27 @@ template <IsFetch F> struct FetchTraits<std::vector<F>> {
   }
 };
 
+template <class Buffer> inline constexpr bool owns_resizable_memory = false;
+template <class Data, xt::layout_type Layout, class Sizes, class Tag>
+inline constexpr bool owns_resizable_memory<xt::xarray_container<Data, Layout, Sizes, Tag>> = true;
+template <class Data, std::size_t Rank, xt::layout_type Layout, class Tag>
+inline constexpr bool owns_resizable_memory<xt::xtensor_container<Data, Rank, Layout, Tag>> = true;
+
 template <class Buffer> void resize_if_it_can(Buffer& buffer, const Shape& shape) {
   if constexpr (FlatRange<Buffer>) {
     if constexpr (requires { buffer.resize(0); }) buffer.resize(count_of(shape));
-  } else if constexpr (std::is_same_v<Buffer, xt::xarray<HostElement<Buffer>>>) {
-    if (shape_of(buffer) != shape) buffer.resize(xt::dynamic_shape<std::size_t>(shape.begin(), shape.end()));
+  } else if constexpr (owns_resizable_memory<Buffer>) {
+    if (shape_of(buffer) == shape) return;
+    auto sizes = buffer.shape();
+    if constexpr (requires { sizes.resize(0); }) sizes.resize(static_cast<std::size_t>(shape.rank()));
+    if (std::ssize(sizes) != shape.rank()) return;
+    std::copy(shape.begin(), shape.end(), sizes.begin());
+    buffer.resize(sizes);
   }
 }
 
-/// Fits a user's buffer to a result: an `xt::xarray` or `std::vector` is resized, and anything else must fit already.
+/// Fits a user's buffer to a result: an `xarray`, `xtensor` or `std::vector` is resized, and anything else must fit
+/// already.
 template <HostValue Buffer> void* prepare_buffer(void* object, const Shape& shape) {
   Buffer& buffer = *static_cast<Buffer*>(object);
   resize_if_it_can(buffer, shape);

@@ -9,32 +9,13 @@
 
 #include "weft/graph/fuse.hpp"
 #include "weft/graph/gradients.hpp"
+#include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/operators.hpp"
 #include "weft/train/row_update.hpp"
 #include "weft/variable/get_variable.hpp"
 #include "weft/variable/lists.hpp"
 
 namespace weft::train {
-
-/// A number, or a floating scalar tensor that may change from step to step.
-class Hyperparameter {
- public:
-  template <detail::Number U> Hyperparameter(U number) : number_(static_cast<double>(number)) {}
-  template <TensorLike X>
-    requires Floating<detail::ValueOf<X>>
-  Hyperparameter(const X& tensor, Location where = {}) : tensor_(Scalar<detail::ValueOf<X>>(tensor, where)) {}
-
-  /// The value as a tensor of `T` in the default graph.
-  template <Floating T> Scalar<T> as(Name name = {}) const {
-    if (!tensor_) return constant<T>(number_, name);
-    if (tensor_.dtype() == DType::float32) return cast<T>(Scalar<float>(tensor_));
-    return cast<T>(Scalar<double>(tensor_));
-  }
-
- private:
-  double number_ = 0;
-  AnyTensor tensor_;
-};
 
 /// Each variable with its gradient, which is empty if the loss does not depend on it.
 template <Floating T> using GradientPairs = std::vector<std::pair<Tensor<T>, Variable<T>>>;

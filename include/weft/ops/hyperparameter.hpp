@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "weft/ops/cast.hpp"
+#include "weft/ops/sources.hpp"
+
+namespace weft {
+
+/// A number, or a floating scalar tensor that may change from run to run.
+class Hyperparameter {
+ public:
+  template <detail::Number U> Hyperparameter(U number) : number_(static_cast<double>(number)) {}
+  template <TensorLike X>
+    requires Floating<detail::ValueOf<X>>
+  Hyperparameter(const X& tensor, Location where = {}) : tensor_(Scalar<detail::ValueOf<X>>(tensor, where)) {}
+
+  /// The value, if it is a number.
+  std::optional<double> number() const { return number_; }
+
+  /// The value as a tensor of `T`; a number becomes a constant of the default graph.
+  template <Floating T> Scalar<T> as(Name name = {}) const {
+    if (number_) return constant<T>(*number_, name);
+    if (tensor_.dtype() == DType::float32) return cast<T>(Scalar<float>(tensor_));
+    return cast<T>(Scalar<double>(tensor_));
+  }
+
+ private:
+  std::optional<double> number_;
+  AnyTensor tensor_;
+};
+
+}  // namespace weft

@@ -13,6 +13,7 @@
 namespace {
 
 namespace tf = weft;
+using namespace weft::literals;
 using bench::Data;
 using bench::Floats;
 using bench::Program;
@@ -93,7 +94,10 @@ Program fused(const Job& job, tf::Session& session) {
   const tf::Variable b(job.weights[1]);
   const Tensor x = input_for(job.data.inputs[0]);
   const Tensor y = input_for(job.data.targets[0]);
-  const auto loss = tf::reduce_mean(tf::softplus(-y * tf::tanh(w * x + b)) + 0.01 * w * w);
+  const auto term = [](auto weight, auto bias, auto input, auto target) {
+    return softplus(-target * tanh(weight * input + bias)) + 0.01_k * weight * weight;
+  };
+  const auto loss = tf::reduce_mean(tf::fuse(term, w, b, x, y));
   const auto [dw, db] = tf::gradients(loss, w, b);
   session.run(tf::global_variables_initializer());
 

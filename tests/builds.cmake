@@ -7,6 +7,11 @@ set_tests_properties(fashion_mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accura
 add_test(NAME fashion_mlp_without_data COMMAND fashion_mlp --data missing)
 set_tests_properties(fashion_mlp_without_data PROPERTIES PASS_REGULAR_EXPRESSION "error: missing.train-images.* cannot be opened")
 
+# .ci/run builds these users' programs with bare compiler lines. This target only shows them to clang-tidy.
+file(GLOB programs CONFIGURE_DEPENDS acceptance/*.cpp)
+add_library(acceptance OBJECT EXCLUDE_FROM_ALL ${programs})
+target_link_libraries(acceptance PRIVATE weft_program)
+
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   return()
 endif()

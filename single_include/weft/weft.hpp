@@ -1540,13 +1540,20 @@ struct Loop {
 // error bounds that tests/formula/vector_math.cpp holds them to.
 namespace weft::detail::simd {
 
-/// Horner's rule for the `Terms` coefficients `Series::coefficient(0)`, `(1)` and so on.
-template <class Series, int Terms, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
-  V sum = splat<V>(Series::coefficient(Terms - 1));
-  [&]<int... K>(std::integer_sequence<int, K...>) {
-    ((sum = xsimd::fma(sum, x, splat<V>(Series::coefficient(Terms - 2 - K)))), ...);
-  }(std::make_integer_sequence<int, Terms - 1>{});
-  return sum;
+/// The polynomial with the coefficients `Series::coefficient(First)` up to that of `Terms - 1`. Pairs of terms are
+/// independent, which halves the chain that Horner's rule would make.
+template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
+  const V lowest = splat<V>(Series::coefficient(First));
+  if constexpr (First + 1 == Terms) {
+    return lowest;
+  } else {
+    const V pair = xsimd::fma(splat<V>(Series::coefficient(First + 1)), x, lowest);
+    if constexpr (First + 2 == Terms) {
+      return pair;
+    } else {
+      return xsimd::fma(polynomial<Series, Terms, First + 2>(x), x * x, pair);
+    }
+  }
 }
 
 /// The Taylor series of `(exp(r) - 1 - r) / r^2`.
@@ -9713,7 +9720,9 @@ class Plan {
   /// Nodes whose shapes follow from those of the imports. A node whose shape depends on data ends a stage.
   struct Stage {
     std::size_t begin = 0, end = 0;
-    Edges imports, exports;
+    Edges imports{}, exports{};
+    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
+    Edges variables{};
   };
 
   /// With `anything_can_fail`, every write can be undone.
@@ -9818,7 +9827,7 @@ class Plan {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (!writes_variable(node.op->use(i))) continue;
         const Node* variable = node.inputs[i]->node;
-        if (at < safe && !last_write.contains(variable)) undone.push_back(variable);
+        if (first_write_.try_emplace(variable, at).second && at < safe) undone.push_back(variable);
         last_write[variable] = at;
       }
     }
@@ -9830,6 +9839,12 @@ class Plan {
     std::unordered_set<Edge> imported;
     const auto bring_in = [&](Edge edge) {
       if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
+      const auto write = first_write_.find(edge->node);
+      const bool is_unchanged = write == first_write_.end() || write->second >= stages.back().begin;
+      if (edge->node->traits().is_variable && !is_fed(edge) && is_unchanged) {
+        if (imported.insert(edge).second) stages.back().variables.push_back(edge);
+        return;
+      }
       crosses_stages.insert(edge);
       if (imported.insert(edge).second) stages.back().imports.push_back(edge);
       if (!ports.try_emplace(edge, port_count).second) return;
@@ -9846,11 +9861,13 @@ class Plan {
       if (!node.traits().dynamic) continue;
       first_port.emplace(&node, port_count);
       for (const Output& output : node.outputs) ports.try_emplace(&output, port_count++);
-      stages.push_back({at + 1, at + 1, {}, {}});
+      stages.push_back({at + 1, at + 1});
       imported.clear();
     }
     for (const Edge fetch : request.fetches) bring_in(fetch);
   }
+
+  std::unordered_map<const Node*, std::size_t> first_write_;
 };
 
 }  // namespace weft::detail
@@ -9868,6 +9885,7 @@ class Selection {
 
   Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.emplace(stage.imports[i], import_shapes[i]);
+    for (const Edge variable : stage.variables) shapes_.emplace(variable, variable->shape);
     for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
     needed_.insert(stage.exports.begin(), stage.exports.end());
     if (&stage == &plan.stages.back()) needed_.insert(plan.request.fetches.begin(), plan.request.fetches.end());
@@ -10061,6 +10079,7 @@ class Lowering {
     for (const Edge edge : stage.imports) {
       views_[edge] = view_of(edge, add_slot({.home = Slot::Home::port, .port = plan.ports.at(edge)}));
     }
+    for (const Edge variable : stage.variables) define(variable, current(*variable->node));
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
       if (selection.runs(*plan.order[at])) lower(*plan.order[at], at);
     }
@@ -16430,6 +16449,7 @@ template <class Result, Element... Fed> class Callable {
 #include <cstddef>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 // ---- weft/core/warning.hpp
 
@@ -16467,8 +16487,7 @@ class GrowthWatch {
   void note_run(const GraphStore& graph) {
     const std::size_t size = graph.size();
     if (size == size_ || has_warned_) return;
-    size_ = size;
-    const std::string line = graph.node(size - 1).location.to_string();
+    const std::string line = graph.node(std::exchange(size_, size)).location.to_string();
     if (++runs_after_growth_[line] < patience) return;
     has_warned_ = true;
     warn(concat(line, " has added ops to the graph before ", patience, " runs, which makes each run slow and keeps ",
@@ -17187,7 +17206,7 @@ namespace weft {
 /// The keyword arguments of a Variable.
 struct VariableOptions {
   std::string name{};
-  /// Whether optimizers change it; only floating-point variables can be.
+  /// Whether optimizers change it.
   bool trainable = true;
   /// The collections that it joins, besides that of the trainable variables.
   std::vector<std::string> collections{std::string(GraphKeys::global_variables)};

@@ -57,9 +57,15 @@ TEST_CASE_METHOD(Fresh, "a run that throws changes no variable") {
   CHECK(near(session.run(logits), {1, 2}));
 }
 
+TEST_CASE_METHOD(Fresh, "a variable is not copied to cross an op whose shape depends on data") {
+  const tf::Variable w(tf::ones({100'000}));
+  auto scale = tf::cond(tf::constant(true), [] { return 2.f; }, [] { return 3.f; });
+  CHECK(session.explain(w.assign(w * scale)).arena_bytes < 1000);
+}
+
 TEST_CASE("random programs of reads and writes equal a sequential model") {
   std::mt19937 random(2);
-  for (int trial = 0; trial < 400; ++trial) {
+  for (int trial = 0; trial < 800; ++trial) {
     Fresh fresh;
     const Shape shape{random() % 2 == 0 ? 3 : 5000};
     std::vector<Doubles> now{uniform(random, shape), uniform(random, shape)};
@@ -76,12 +82,22 @@ TEST_CASE("random programs of reads and writes equal a sequential model") {
         if (is_write) writes.emplace_back(tensor);
         if (is_write) now[v] = std::move(value);
       };
-      switch (random() % 6) {
+      switch (random() % 8) {
         case 0: record(variables[v].assign(tensors[i]), values[i], true); break;
         case 1: record(variables[v].assign(tensors[i] * 0.5 - tensors[j]), values[i] * 0.5 - values[j], true); break;
         case 2: record(variables[v].assign_sub(tensors[i]), now[v] - values[i], true); break;
         case 3: record(variables[v].read_value(), now[v], false); break;
         case 4: record(tensors[i] - tf::reduce_mean(tensors[j]), values[i] - xt::mean(values[j])(), false); break;
+        case 5:  // an op whose shape depends on data, which ends a stage
+          record(
+              tf::cond(tf::constant(true), [&] { return tensors[i]; }, [&] { return tensors[j]; }), values[i], false);
+          break;
+        case 6:
+          record(
+              tf::cond(
+                  tf::constant(true), [&] { return variables[v].assign_add(tensors[i]); }, [&] { return tensors[j]; }),
+              now[v] + values[i], true);
+          break;
         default: record(tensors[i] * tensors[j], values[i] * values[j], false);
       }
     }

@@ -14,13 +14,20 @@
 // error bounds that tests/formula/vector_math.cpp holds them to.
 namespace weft::detail::simd {
 
-/// Horner's rule for the `Terms` coefficients `Series::coefficient(0)`, `(1)` and so on.
-template <class Series, int Terms, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
-  V sum = splat<V>(Series::coefficient(Terms - 1));
-  [&]<int... K>(std::integer_sequence<int, K...>) {
-    ((sum = xsimd::fma(sum, x, splat<V>(Series::coefficient(Terms - 2 - K)))), ...);
-  }(std::make_integer_sequence<int, Terms - 1>{});
-  return sum;
+/// The polynomial with the coefficients `Series::coefficient(First)` up to that of `Terms - 1`. Pairs of terms are
+/// independent, which halves the chain that Horner's rule would make.
+template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
+  const V lowest = splat<V>(Series::coefficient(First));
+  if constexpr (First + 1 == Terms) {
+    return lowest;
+  } else {
+    const V pair = xsimd::fma(splat<V>(Series::coefficient(First + 1)), x, lowest);
+    if constexpr (First + 2 == Terms) {
+      return pair;
+    } else {
+      return xsimd::fma(polynomial<Series, Terms, First + 2>(x), x * x, pair);
+    }
+  }
 }
 
 /// The Taylor series of `(exp(r) - 1 - r) / r^2`.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "weft/core/warning.hpp"
 #include "weft/graph/store.hpp"
@@ -15,8 +16,7 @@ class GrowthWatch {
   void note_run(const GraphStore& graph) {
     const std::size_t size = graph.size();
     if (size == size_ || has_warned_) return;
-    size_ = size;
-    const std::string line = graph.node(size - 1).location.to_string();
+    const std::string line = graph.node(std::exchange(size_, size)).location.to_string();
     if (++runs_after_growth_[line] < patience) return;
     has_warned_ = true;
     warn(concat(line, " has added ops to the graph before ", patience, " runs, which makes each run slow and keeps ",

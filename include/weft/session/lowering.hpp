@@ -58,6 +58,7 @@ class Lowering {
     for (const Edge edge : stage.imports) {
       views_[edge] = view_of(edge, add_slot({.home = Slot::Home::port, .port = plan.ports.at(edge)}));
     }
+    for (const Edge variable : stage.variables) define(variable, current(*variable->node));
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
       if (selection.runs(*plan.order[at])) lower(*plan.order[at], at);
     }

@@ -31,7 +31,9 @@ class Plan {
   /// Nodes whose shapes follow from those of the imports. A node whose shape depends on data ends a stage.
   struct Stage {
     std::size_t begin = 0, end = 0;
-    Edges imports, exports;
+    Edges imports{}, exports{};
+    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
+    Edges variables{};
   };
 
   /// With `anything_can_fail`, every write can be undone.
@@ -136,7 +138,7 @@ class Plan {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (!writes_variable(node.op->use(i))) continue;
         const Node* variable = node.inputs[i]->node;
-        if (at < safe && !last_write.contains(variable)) undone.push_back(variable);
+        if (first_write_.try_emplace(variable, at).second && at < safe) undone.push_back(variable);
         last_write[variable] = at;
       }
     }
@@ -148,6 +150,12 @@ class Plan {
     std::unordered_set<Edge> imported;
     const auto bring_in = [&](Edge edge) {
       if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
+      const auto write = first_write_.find(edge->node);
+      const bool is_unchanged = write == first_write_.end() || write->second >= stages.back().begin;
+      if (edge->node->traits().is_variable && !is_fed(edge) && is_unchanged) {
+        if (imported.insert(edge).second) stages.back().variables.push_back(edge);
+        return;
+      }
       crosses_stages.insert(edge);
       if (imported.insert(edge).second) stages.back().imports.push_back(edge);
       if (!ports.try_emplace(edge, port_count).second) return;
@@ -164,11 +172,13 @@ class Plan {
       if (!node.traits().dynamic) continue;
       first_port.emplace(&node, port_count);
       for (const Output& output : node.outputs) ports.try_emplace(&output, port_count++);
-      stages.push_back({at + 1, at + 1, {}, {}});
+      stages.push_back({at + 1, at + 1});
       imported.clear();
     }
     for (const Edge fetch : request.fetches) bring_in(fetch);
   }
+
+  std::unordered_map<const Node*, std::size_t> first_write_;
 };
 
 }  // namespace weft::detail

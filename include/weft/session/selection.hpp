@@ -23,6 +23,7 @@ class Selection {
 
   Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.emplace(stage.imports[i], import_shapes[i]);
+    for (const Edge variable : stage.variables) shapes_.emplace(variable, variable->shape);
     for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
     needed_.insert(stage.exports.begin(), stage.exports.end());
     if (&stage == &plan.stages.back()) needed_.insert(plan.request.fetches.begin(), plan.request.fetches.end());

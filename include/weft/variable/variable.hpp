@@ -18,7 +18,7 @@ namespace weft {
 /// The keyword arguments of a Variable.
 struct VariableOptions {
   std::string name{};
-  /// Whether optimizers change it; only floating-point variables can be.
+  /// Whether optimizers change it.
   bool trainable = true;
   /// The collections that it joins, besides that of the trainable variables.
   std::vector<std::string> collections{std::string(GraphKeys::global_variables)};

@@ -121,13 +121,108 @@ inline std::string lower_case(std::string_view text) {
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <string_view>
 #include <type_traits>
+
+// ---- weft/core/error.hpp
+
+#include <exception>
+#include <string>
+#include <utility>
+
+namespace weft {
+
+/// The base of every exception that weft throws.
+class Error : public std::exception {
+ public:
+  explicit Error(std::string message) : message_(std::move(message)) {}
+
+  /// The message: what was being done, what is wrong, and the line that asked for it.
+  const char* what() const noexcept override { return message_.c_str(); }
+
+  /// Wraps the message in context, so that the error can be rethrown with its type intact.
+  void add_context(const std::string& before, const std::string& after) { message_ = before + message_ + after; }
+
+ private:
+  std::string message_;
+};
+
+/// A shape, dtype, name or value that the operation cannot take.
+class InvalidArgumentError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A name that nothing has.
+class NotFoundError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A name that is taken.
+class AlreadyExistsError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A request that the present state rules out, such as reading an uninitialized variable.
+class FailedPreconditionError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Something too large for the memory or disk at hand, or for a stated limit.
+class ResourceExhaustedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Something that weft cannot do, such as the gradient of an op that defines none.
+class UnimplementedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The end of a dataset, or of a closed queue.
+class OutOfRangeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file or record that is damaged or cut short.
+class DataLossError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file that may not be read or written.
+class PermissionDeniedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Work that was stopped from outside, such as an enqueue on a closed queue.
+class CancelledError : public Error {
+ public:
+  using Error::Error;
+};
+
+namespace detail {
+
+/// Throws a `Kind` whose message joins `parts`.
+template <class Kind = InvalidArgumentError, class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw Kind(concat(parts...));
+}
+
+}  // namespace detail
+}  // namespace weft
 
 namespace weft {
 
 /// The element type of a tensor, as a run-time value.
-enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean, string };
 
 /// The element types that can be differentiated.
 template <class T>
@@ -141,18 +236,23 @@ concept Index = std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
 template <class T>
 concept Numeric = Floating<T> || Index<T> || std::same_as<T, std::uint8_t>;
 
-/// The types that a tensor can hold.
+/// The element types that ops compute with and variables hold.
 template <class T>
 concept Element = Numeric<T> || std::same_as<T, bool>;
 
+/// The types that a tensor can hold. Strings of bytes can be fed, fetched, rearranged and parsed.
+template <class T>
+concept Storable = Element<T> || std::same_as<T, std::string>;
+
 /// The DType of `T`.
-template <Element T>
+template <Storable T>
 inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float32
                                   : std::same_as<T, double>       ? DType::float64
                                   : std::same_as<T, std::int32_t> ? DType::int32
                                   : std::same_as<T, std::int64_t> ? DType::int64
                                   : std::same_as<T, std::uint8_t> ? DType::uint8
-                                                                  : DType::boolean;
+                                  : std::same_as<T, bool>         ? DType::boolean
+                                                                  : DType::string;
 
 /// TensorFlow's name for a dtype, such as "float32".
 constexpr std::string_view to_string(DType dtype) {
@@ -162,7 +262,8 @@ constexpr std::string_view to_string(DType dtype) {
     case DType::int32: return "int32";
     case DType::int64: return "int64";
     case DType::uint8: return "uint8";
-    default: return "bool";
+    case DType::boolean: return "bool";
+    default: return "string";
   }
 }
 
@@ -171,7 +272,14 @@ namespace detail {
 template <class T>
 concept Number = std::is_arithmetic_v<std::remove_cvref_t<T>>;
 
-/// Calls `visitor` with a zero of the C++ type that `dtype` stands for.
+/// An element of a string tensor, as kernels see it. Ops move it like a number, and zero bytes are the empty string.
+/// A constant owns its strings, and a run all others.
+struct Text {
+  std::string_view view() const { return bytes == nullptr ? std::string_view() : *bytes; }
+  const std::string* bytes = nullptr;
+};
+
+/// Calls `visitor` with a zero of the `Element` that `dtype` stands for.
 template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
   switch (dtype) {
     case DType::float32: return visitor(float{});
@@ -179,12 +287,13 @@ template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const
     case DType::int32: return visitor(std::int32_t{});
     case DType::int64: return visitor(std::int64_t{});
     case DType::uint8: return visitor(std::uint8_t{});
-    default: return visitor(bool{});
+    case DType::boolean: return visitor(bool{});
+    default: fail("a string tensor was used where numbers are needed");
   }
 }
 
 constexpr std::size_t size_of(DType dtype) {
-  return visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
+  return dtype == DType::string ? sizeof(Text) : visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
 }
 
 constexpr bool is_floating(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
@@ -935,76 +1044,6 @@ template <Formula F> std::ostream& operator<<(std::ostream& out, F formula) { re
 #include <string_view>
 #include <vector>
 
-// ---- weft/core/error.hpp
-
-#include <exception>
-#include <string>
-#include <utility>
-
-namespace weft {
-
-/// The base of every exception that weft throws.
-class Error : public std::exception {
- public:
-  explicit Error(std::string message) : message_(std::move(message)) {}
-
-  /// The message: what was being done, what is wrong, and the line that asked for it.
-  const char* what() const noexcept override { return message_.c_str(); }
-
-  /// Wraps the message in context, so that the error can be rethrown with its type intact.
-  void add_context(const std::string& before, const std::string& after) { message_ = before + message_ + after; }
-
- private:
-  std::string message_;
-};
-
-/// A shape, dtype, name or value that the operation cannot take.
-class InvalidArgumentError : public Error {
- public:
-  using Error::Error;
-};
-
-/// A name that nothing has.
-class NotFoundError : public Error {
- public:
-  using Error::Error;
-};
-
-/// A name that is taken.
-class AlreadyExistsError : public Error {
- public:
-  using Error::Error;
-};
-
-/// A request that the present state rules out, such as reading an uninitialized variable.
-class FailedPreconditionError : public Error {
- public:
-  using Error::Error;
-};
-
-/// A tensor too large for the memory at hand.
-class ResourceExhaustedError : public Error {
- public:
-  using Error::Error;
-};
-
-/// Something that weft cannot do, such as the gradient of an op that defines none.
-class UnimplementedError : public Error {
- public:
-  using Error::Error;
-};
-
-namespace detail {
-
-/// Throws a `Kind` whose message joins `parts`.
-template <class Kind = InvalidArgumentError, class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Kind(concat(parts...));
-}
-
-}  // namespace detail
-}  // namespace weft
-
 namespace weft::detail {
 
 /// A regular expression over names: literals, `.`, classes, `\d`, `\w`, groups, `|`, `*`, `+`, `?`, `^` and `$`.
@@ -1211,9 +1250,11 @@ class Location {
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -2565,6 +2606,22 @@ class Op {
   const OpTraits traits;
 };
 
+/// A second base for an op that remembers something between runs, such as its place in a stream. A checkpoint holds
+/// that, so that a resumed run goes on where the saved one stopped.
+class Resumable {
+ public:
+  Resumable() = default;
+  Resumable(const Resumable&) = delete;
+  Resumable& operator=(const Resumable&) = delete;
+  virtual ~Resumable() = default;
+
+  /// The node's state in a session, as bytes that later releases must still read.
+  virtual std::string save(const Node& node, Resources& resources) const = 0;
+  /// Checks saved bytes, and gives the action that puts them in force, which must not fail.
+  virtual std::function<void()> prepare_restore(const Node& node, Resources& resources,
+                                                std::string_view saved) const = 0;
+};
+
 using OpPtr = std::shared_ptr<const Op>;
 
 }  // namespace weft::detail
@@ -2727,7 +2784,7 @@ class AnyTensor;
 class Graph;
 class Operation;
 class Session;
-template <Element T, Dim... Dims> class Tensor;
+template <Storable T, Dim... Dims> class Tensor;
 
 /// A tensor handle of any kind: a Tensor, a Variable or an expression.
 template <class X>
@@ -2797,7 +2854,7 @@ class AnyTensor {
   void set_shape(const Shape& shape, Location where = {}) const { detail::refine_shape(edge(where), shape, where); }
 
   /// This tensor with its dtype, and optionally its shape, in the type; throws if it has another.
-  template <Element T, Dim... Dims> Tensor<T, Dims...> as(Location where = {}) const {
+  template <Storable T, Dim... Dims> Tensor<T, Dims...> as(Location where = {}) const {
     return Tensor<T, Dims...>(*this, where);
   }
 
@@ -2808,7 +2865,7 @@ class AnyTensor {
   }
 
  private:
-  template <Element, Dim...> friend class Tensor;
+  template <Storable, Dim...> friend class Tensor;
   friend struct detail::Handles;
 
   void narrow(DType dtype, const Shape& shape, Location where) {
@@ -2840,7 +2897,7 @@ class AnyTensor {
 
 /// A handle to a tensor of `T`. `Tensor<float, None, 784>` has a static shape; `Tensor<float>` has one that is known
 /// only at run time. They convert both ways, and narrowing is checked.
-template <Element T, Dim... Dims> class Tensor : public AnyTensor {
+template <Storable T, Dim... Dims> class Tensor : public AnyTensor {
  public:
   using value_type = T;
   using tensor_type = Tensor;
@@ -2894,7 +2951,7 @@ template <Element T, Dim... Dims> class Tensor : public AnyTensor {
 };
 
 /// A tensor of rank 0.
-template <Element T> using Scalar = Tensor<T, detail::rank_zero>;
+template <Storable T> using Scalar = Tensor<T, detail::rank_zero>;
 
 /// The gradients of an op's inputs; `std::nullopt` stands for none.
 using Gradients = std::vector<AnyTensor>;
@@ -3168,7 +3225,7 @@ class Graph {
   }
 
   /// The tensor of a name, which must have this dtype and shape.
-  template <Element T, Dim... Dims>
+  template <Storable T, Dim... Dims>
   Tensor<T, Dims...> get_tensor_by_name(std::string_view name, Location where = {}) const {
     return get_tensor_by_name(name, where).as<T, Dims...>(where);
   }
@@ -3790,7 +3847,9 @@ inline Operation no_op(Name name = {}) { return group(std::vector<Operation>{}, 
 
 #include <concepts>
 #include <cstdint>
+#include <string>
 #include <type_traits>
+#include <vector>
 
 // ---- weft/core/array.hpp
 
@@ -3802,16 +3861,23 @@ inline Operation no_op(Name name = {}) { return group(std::vector<Operation>{}, 
 #include <type_traits>
 #include <utility>
 
-// Reading the values that users hand over: numbers, xtensor expressions, and spans or vectors.
+// Reading the values that users hand over: numbers, strings, xtensor expressions, and spans or vectors.
 namespace weft::detail {
 
 template <class A>
 concept XExpression = xt::is_xexpression<std::remove_cvref_t<A>>::value;
 
+template <class A>
+concept String = std::same_as<std::remove_cvref_t<A>, std::string>;
+
+/// One element, which is a value of rank 0.
+template <class A>
+concept Single = Number<A> || String<A>;
+
 /// A contiguous range that has a length but no shape.
 template <class A>
 concept FlatRange = !XExpression<A> && requires(std::remove_reference_t<A>& range) {
-  { *std::data(range) } -> Number;
+  { *std::data(range) } -> Single;
   std::size(range);
 } && !std::is_convertible_v<A, std::string_view>;
 
@@ -3819,10 +3885,10 @@ template <class A>
 concept Array = XExpression<A> || FlatRange<A>;
 
 template <class A>
-concept HostValue = Number<A> || Array<A>;
+concept HostValue = Single<A> || Array<A>;
 
 template <HostValue A> constexpr auto element_tag(const A& value) {
-  if constexpr (Number<A>) {
+  if constexpr (Single<A>) {
     return value;
   } else if constexpr (XExpression<A>) {
     return typename A::value_type{};
@@ -3834,7 +3900,7 @@ template <HostValue A> constexpr auto element_tag(const A& value) {
 template <HostValue A> using HostElement = decltype(element_tag(std::declval<const std::remove_cvref_t<A>&>()));
 
 template <HostValue A> Shape shape_of(const A& value) {
-  if constexpr (Number<A>) {
+  if constexpr (Single<A>) {
     return {};
   } else if constexpr (XExpression<A>) {
     Shape shape;
@@ -3847,7 +3913,7 @@ template <HostValue A> Shape shape_of(const A& value) {
 
 /// The value's own memory if it holds the elements in row-major order, otherwise null.
 template <HostValue A> const HostElement<A>* row_major_data(const A& value) {
-  if constexpr (Number<A>) {
+  if constexpr (Single<A>) {
     return &value;
   } else if constexpr (FlatRange<A>) {
     return std::data(value);
@@ -3866,8 +3932,11 @@ template <HostValue A> const HostElement<A>* row_major_data(const A& value) {
 
 /// Writes the value's elements to `out` in row-major order, converted to `T`.
 template <class T, HostValue A> void copy_elements(const A& value, T* out) {
+  static_assert(String<T> == String<HostElement<A>>, "weft: strings and numbers do not convert to each other");
   const std::size_t count = count_of(shape_of(value));
-  if (const auto* data = row_major_data(value)) {
+  if constexpr (String<T> != String<HostElement<A>>) {
+    return;
+  } else if (const auto* data = row_major_data(value)) {
     for (std::size_t i = 0; i < count; ++i) out[i] = convert<T>(data[i]);
   } else if constexpr (XExpression<A>) {
     if (count == 0) return;
@@ -3889,22 +3958,35 @@ class Const final : public Op {
 
   template <class T> T* data() const { return data_.as<T>(); }
 
+  /// The strings of a string constant, to be filled in once.
+  std::string* make_strings() const {
+    strings_.resize(count_of(shape_));
+    for (std::size_t i = 0; i < strings_.size(); ++i) data<Text>()[i] = {&strings_[i]};
+    return strings_.data();
+  }
+
  private:
   Shape shape_;
   Buffer data_;
+  mutable std::vector<std::string> strings_;
 };
 
 /// The dtype that holds a C++ number: its own, or the nearest that tensors have.
 template <class U>
 using ElementFor =
-    std::conditional_t<Element<U>, U,
+    std::conditional_t<Storable<U>, U,
                        std::conditional_t<std::floating_point<U>, double,
                                           std::conditional_t<(sizeof(U) < 4), std::int32_t, std::int64_t>>>;
 
 /// Adds a copy of a number or an array to a graph, with `shape`'s arrangement of its elements.
 template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& value, const Shape& shape, Name name) {
   OpPtr op = make_op<Const>(dtype_of<T>, shape);
-  copy_elements(value, static_cast<const Const&>(*op).template data<T>());
+  const auto& constant = static_cast<const Const&>(*op);
+  if constexpr (String<T>) {
+    copy_elements(value, constant.make_strings());
+  } else {
+    copy_elements(value, constant.data<T>());
+  }
   return add_node(graph, std::move(op), {}, name).output();
 }
 
@@ -3946,7 +4028,8 @@ template <std::size_t ItemSize> void copy_items(std::size_t count, const LoopInp
 
 /// Copies its input, which the driver broadcasts.
 constexpr Loop copy_loop(DType dtype) {
-  return visit_dtype(dtype, [](auto zero) { return Loop{&copy_items<sizeof(zero)>}; });
+  const std::size_t item = size_of(dtype);
+  return Loop{item == 1 ? &copy_items<1> : item == 4 ? &copy_items<4> : &copy_items<8>};
 }
 
 template <auto Function, class Result, class... Args>
@@ -4404,7 +4487,7 @@ concept TensorOrValue = TensorLike<X> || HostValue<X>;
 
 template <class X> struct OperandTraits {
   using Element = ElementFor<HostElement<X>>;
-  static constexpr Shape shape = Number<X> ? Shape{} : Shape::unknown();
+  static constexpr Shape shape = Single<X> ? Shape{} : Shape::unknown();
 };
 template <TensorLike X> struct OperandTraits<X> {
   using Element = typename X::value_type;
@@ -4419,18 +4502,19 @@ template <class X, class T = ElementOf<X>> using TensorFor = TensorOf<T, static_
 
 /// Whether an operand can be of dtype `T`. A plain value adapts, unless that would drop a fraction.
 template <class X, class T>
-inline constexpr bool fits_dtype = std::same_as<ElementOf<X>, T> || (!TensorLike<X> && !std::same_as<T, bool> &&
-                                                                     (Floating<T> || !Floating<ElementOf<X>>));
+inline constexpr bool fits_dtype =
+    std::same_as<ElementOf<X>, T> ||
+    (!TensorLike<X> && Numeric<T> && !String<ElementOf<X>> && (Floating<T> || !Floating<ElementOf<X>>));
 
 /// The dtype of an op on these operands: that of the first tensor, or else of the first value.
 template <class First, class... Rest> constexpr auto common_element() {
   if constexpr (TensorLike<First> || !(TensorLike<Rest> || ...)) {
-    return ElementOf<First>{};
+    return std::type_identity<ElementOf<First>>{};
   } else {
     return common_element<Rest...>();
   }
 }
-template <class... Xs> using CommonElement = decltype(common_element<Xs...>());
+template <class... Xs> using CommonElement = typename decltype(common_element<Xs...>())::type;
 
 /// The graph of the first tensor among the operands, or else the default one.
 template <class... Xs> GraphStore& graph_among(Location where, const Xs&... operands) {
@@ -5808,12 +5892,12 @@ class Identity final : public Op {
 }  // namespace detail
 
 /// The same elements in another shape, in which one size may be -1 (`None`) to be worked out.
-template <Element T, Dim... Dims> Tensor<T> reshape(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> reshape(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(detail::add_reshape_to(detail::edge_of(x), shape, name));
 }
 
 /// The same elements in a static shape, as in `reshape<None, 28, 28>(x)`.
-template <Dim First, Dim... Rest, Element T, Dim... Dims> auto reshape(Tensor<T, Dims...> x, Name name = {}) {
+template <Dim First, Dim... Rest, Storable T, Dim... Dims> auto reshape(Tensor<T, Dims...> x, Name name = {}) {
   using Reshaped = detail::StaticReshape<Tensor<T, Dims...>, First, Rest...>;
   static_assert(Reshaped::possible, "weft: reshape needs the same number of elements, and at most one None");
   return detail::Handles::wrap<detail::TensorOf<T, Reshaped::shape>>(
@@ -5821,26 +5905,26 @@ template <Dim First, Dim... Rest, Element T, Dim... Dims> auto reshape(Tensor<T,
 }
 
 /// Inserts an axis of size 1.
-template <Element T, Dim... Dims> Tensor<T> expand_dims(Tensor<T, Dims...> x, Dim axis, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> expand_dims(Tensor<T, Dims...> x, Dim axis, Name name = {}) {
   const auto rule = [axis](const detail::Shapes& shapes) { return detail::with_new_axis(shapes[0], axis, 1); };
   return detail::Handles::wrap<Tensor<T>>(detail::add_reshape("ExpandDims", {detail::edge_of(x)}, rule, name));
 }
 
 /// Removes the listed axes, which must be of size 1, or else all axes of size 1.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> squeeze(Tensor<T, Dims...> x, const Axes& axes = Axes::all(), Name name = {}) {
   const auto rule = [axes](const detail::Shapes& shapes) { return detail::squeezed_shape(shapes[0], axes); };
   return detail::Handles::wrap<Tensor<T>>(detail::add_reshape("Squeeze", {detail::edge_of(x)}, rule, name));
 }
 
 /// A new tensor with the value of `x`, to carry a name or control dependencies.
-template <Element T, Dim... Dims> Tensor<T, Dims...> identity(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> identity(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::Identity>("Identity", dtype_of<T>, true),
                                             {detail::edge_of(x)}, name);
 }
 
 /// The value of `x`, which gradients treat as a constant.
-template <Element T, Dim... Dims> Tensor<T, Dims...> stop_gradient(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> stop_gradient(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::Identity>("StopGradient", dtype_of<T>, false),
                                             {detail::edge_of(x)}, name);
 }
@@ -6582,6 +6666,7 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> stack(const std::vector<X>& v
     return weft::stack(std::vector<Tensor<T>>(values), axis, name);                           \
   }
 WEFT_FOR_ELEMENTS(WEFT_BRACED_JOINS)
+WEFT_BRACED_JOINS(std::string)
 #undef WEFT_BRACED_JOINS
 
 }  // namespace weft
@@ -6840,7 +6925,7 @@ concept IndexOperand = TensorOrValue<X> && Index<ElementOf<X>>;
 }  // namespace detail
 
 /// The slices of `params` at `indices` along an axis, which the axes of the indices replace.
-template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>>
+template <Storable T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>>
 Tensor<T> gather(Tensor<T, Dims...> params, const Indices& indices, const GatherOptions& options = {},
                  Location where = {}) {
   const detail::Edge table = detail::edge_of(params, where);
@@ -7583,7 +7668,9 @@ Tensor<T> huber_loss(Tensor<T, A...> labels, Tensor<T, B...> predictions, const 
 
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <type_traits>
+#include <vector>
 
 // Tensors that start a graph: placeholders and constants.
 namespace weft {
@@ -7638,17 +7725,17 @@ template <class Asked, class Otherwise> using DTypeOr = std::conditional_t<std::
 }  // namespace detail
 
 /// A tensor that each run must feed, whose shape is that of its type.
-template <Element T, Dim... Dims> Tensor<T, Dims...> placeholder(Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> placeholder(Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(
       detail::make_op<detail::Placeholder>(dtype_of<T>, detail::static_shape<Dims...>), {}, name);
 }
 
 /// A tensor that each run must feed, whose shape is given at run time; `Shape{}` asks for a scalar.
-template <Element T> Tensor<T> placeholder(const Shape& shape, Name name = {}) {
+template <Storable T> Tensor<T> placeholder(const Shape& shape, Name name = {}) {
   return detail::add_op<Tensor<T>>(detail::make_op<detail::Placeholder>(dtype_of<T>, shape), {}, name);
 }
 
-/// A copy of a number or an array, in its own dtype or in `T`.
+/// A copy of a number, a string or an array, in its own dtype or in `T`.
 template <class T = void, detail::HostValue A> auto constant(const A& value, Name name = {}) {
   using Stored = detail::DTypeOr<T, detail::ElementOf<A>>;
   return detail::Handles::wrap<detail::TensorFor<A, Stored>>(
@@ -7658,6 +7745,14 @@ template <class T = void, detail::HostValue A> auto constant(const A& value, Nam
 /// A vector of the listed numbers.
 template <class T = void, detail::Number U> auto constant(std::initializer_list<U> values, Name name = {}) {
   return constant<T>(std::span(values.begin(), values.size()), name);
+}
+
+/// A copy of a string literal.
+inline Scalar<std::string> constant(const char* text, Name name = {}) { return constant(std::string(text), name); }
+
+/// A vector of the listed strings.
+inline Tensor<std::string> constant(std::initializer_list<const char*> texts, Name name = {}) {
+  return constant(std::vector<std::string>(texts.begin(), texts.end()), name);
 }
 
 /// A tensor that is `value` throughout.
@@ -8386,26 +8481,26 @@ template <class T, class Size> Tensor<T> filled_as(Edge shape, double value, Nam
 }  // namespace detail
 
 /// The sizes that the axes of `x` have in a run.
-template <Index Out = std::int32_t, Element T, Dim... Dims>
+template <Index Out = std::int32_t, Storable T, Dim... Dims>
 Tensor<Out, None> shape(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Tensor<Out, None>>(detail::make_op<detail::ShapeOf<Out>>("Shape", detail::Measure::shape),
                                            {detail::edge_of(x)}, name);
 }
 
 /// The number of elements that `x` has in a run.
-template <Index Out = std::int32_t, Element T, Dim... Dims> Scalar<Out> size(Tensor<T, Dims...> x, Name name = {}) {
+template <Index Out = std::int32_t, Storable T, Dim... Dims> Scalar<Out> size(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Scalar<Out>>(detail::make_op<detail::ShapeOf<Out>>("Size", detail::Measure::size),
                                      {detail::edge_of(x)}, name);
 }
 
 /// The number of axes that `x` has in a run.
-template <Element T, Dim... Dims> Scalar<std::int32_t> rank(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Scalar<std::int32_t> rank(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Scalar<std::int32_t>>(
       detail::make_op<detail::ShapeOf<std::int32_t>>("Rank", detail::Measure::rank), {detail::edge_of(x)}, name);
 }
 
 /// The same elements in the shape that a tensor lists, in which one size may be -1 to be worked out.
-template <Element T, Dim... Dims, Index Size, Dim... Rank>
+template <Storable T, Dim... Dims, Index Size, Dim... Rank>
 Tensor<T> reshape(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name = {}) {
   const detail::Edge input = detail::edge_of(x);
   const detail::OpScope scope(input, name.value_or("Reshape"));
@@ -8415,7 +8510,7 @@ Tensor<T> reshape(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name =
 }
 
 /// Repeats `x` to fill the shape that a tensor lists.
-template <Element T, Dim... Dims, Index Size, Dim... Rank>
+template <Storable T, Dim... Dims, Index Size, Dim... Rank>
 Tensor<T> broadcast_to(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name = {}) {
   const detail::OpScope scope(detail::edge_of(x), name.value_or("BroadcastTo"));
   return detail::Handles::wrap<Tensor<T>>(
@@ -8553,7 +8648,7 @@ struct SliceSpec {
 }  // namespace detail
 
 /// The block of `size` that starts at `begin`; a size of -1 takes the rest of its axis.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const detail::IntegerList& size,
                 Name name = {}) {
   const auto rule = [begin, size](const Shape& shape) { return detail::box(shape, begin, size); };
@@ -8561,7 +8656,7 @@ Tensor<T> slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const de
 }
 
 /// Python's `x[begin:end:stride, ...]`; no strides mean 1 for each entry.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> strided_slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const detail::IntegerList& end,
                         detail::IntegerList strides = {}, const StridedSliceOptions& options = {},
                         Location where = {}) {
@@ -8639,20 +8734,20 @@ inline Edges add_unstack(Edge x, Dim num, Dim axis, Name name) {
 }  // namespace detail
 
 /// Cuts an axis into `count` equal parts.
-template <Element T, Dim... Dims, std::integral Count>
+template <Storable T, Dim... Dims, std::integral Count>
 std::vector<Tensor<T>> split(Tensor<T, Dims...> x, Count count, Dim axis = 0, Name name = {}) {
   return detail::wrap_all<Tensor<T>>(
       detail::split_equally(detail::edge_of(x), static_cast<Dim>(count), axis, name.value_or("split")));
 }
 
 /// Cuts an axis into parts of the given sizes, of which one may be -1 to take the rest.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 std::vector<Tensor<T>> split(Tensor<T, Dims...> x, const detail::IntegerList& sizes, Dim axis = 0, Name name = {}) {
   return detail::wrap_all<Tensor<T>>(detail::split_by_sizes(detail::edge_of(x), sizes, axis, name.value_or("split")));
 }
 
 /// The slices along an axis, each without that axis.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 std::vector<Tensor<T>> unstack(Tensor<T, Dims...> x, const UnstackOptions& options = {}, Location where = {}) {
   return detail::wrap_all<Tensor<T>>(detail::add_unstack(detail::edge_of(x), options.num, options.axis,
                                                          Name(options.name, where).value_or("unstack")));
@@ -8779,13 +8874,13 @@ inline Edge add_tile(Edge x, const IntegerList& multiples, Name name) {
 }  // namespace detail
 
 /// Repeats `x` along each axis `i`, `multiples[i]` times.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> tile(Tensor<T, Dims...> x, const detail::IntegerList& multiples, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(detail::add_tile(detail::edge_of(x), multiples, name));
 }
 
 /// Repeats `x` to fill a shape that it broadcasts to.
-template <Element T, Dim... Dims> Tensor<T> broadcast_to(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> broadcast_to(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
   return detail::add_op<Tensor<T>>(detail::make_op<detail::BroadcastTo>("BroadcastTo", dtype_of<T>, shape),
                                    {detail::edge_of(x)}, name);
 }
@@ -8919,7 +9014,7 @@ inline Edge move_axis_last(Edge x, Dim moved) {
 }  // namespace detail
 
 /// The tensor whose axis `i` is axis `perm[i]` of `x`.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> transpose(Tensor<T, Dims...> x, const detail::IntegerList& perm, Name name = {}) {
   const auto rule = [perm](const Shape& shape) { return detail::permuted(shape, perm); };
   return detail::Handles::wrap<Tensor<T>>(
@@ -8927,13 +9022,13 @@ Tensor<T> transpose(Tensor<T, Dims...> x, const detail::IntegerList& perm, Name 
 }
 
 /// `x` with its axes in reverse order.
-template <Element T, Dim... Dims> Tensor<T> transpose(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> transpose(Tensor<T, Dims...> x, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(
       detail::read_view("Transpose", detail::edge_of(x), &detail::with_axes_reversed, name.value_or("transpose")));
 }
 
 /// `x` with the elements along some axes in reverse order.
-template <Element T, Dim... Dims> Tensor<T, Dims...> reverse(Tensor<T, Dims...> x, const Axes& axes, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> reverse(Tensor<T, Dims...> x, const Axes& axes, Name name = {}) {
   const auto rule = [axes](const Shape& shape) { return detail::flipped(shape, axes); };
   return detail::Handles::wrap<Tensor<T, Dims...>>(detail::read_view("ReverseV2", detail::edge_of(x), rule, name));
 }
@@ -9040,7 +9135,7 @@ template <class S>
 concept Nested = requires { typename Nest<std::remove_cvref_t<S>>::Plain; };
 
 template <class X>
-  requires TensorLike<X> || Number<X> || XExpression<X>
+  requires TensorLike<X> || Single<X> || XExpression<X>
 struct Nest<X> {
   using Plain = TensorFor<X>;
   using Loose = Tensor<ElementOf<X>>;
@@ -9081,7 +9176,7 @@ template <Nested... S> struct Nest<std::tuple<S...>> {
 };
 
 template <Nested S>
-  requires(!Number<S>)
+  requires(!Single<S>)
 struct Nest<std::vector<S>> {
   using Plain = std::vector<typename Nest<S>::Plain>;
   using Loose = std::vector<typename Nest<S>::Loose>;
@@ -9379,9 +9474,12 @@ class BodyCopy {
 
 #include <cstddef>
 #include <cstdint>
+#include <forward_list>
 #include <mutex>
 #include <shared_mutex>
 #include <span>
+#include <string>
+#include <utility>
 
 // ---- weft/session/program.hpp
 
@@ -10481,7 +10579,7 @@ class Program {
   void hand_results_to_caller() {
     for (const View& result : results) {
       Slot::Home& home = slots[result.index()].home;
-      is_direct.push_back(home == Slot::Home::arena);
+      is_direct.push_back(home == Slot::Home::arena && result.dtype != DType::string);
       if (is_direct.back()) home = Slot::Home::caller;
     }
   }
@@ -10645,12 +10743,16 @@ class Run {
 
   void succeed() { undo_ = {}; }
 
+  /// An element for a string tensor, which lasts as long as this run.
+  Text keep(std::string bytes) { return {&strings_.emplace_front(std::move(bytes))}; }
+
   Observer* const observer;
 
  private:
   std::shared_lock<VariableLock> reading_;
   std::unique_lock<VariableLock> writing_;
   std::span<UndoCopy> undo_;
+  std::forward_list<std::string> strings_;
 };
 
 }  // namespace weft::detail
@@ -10664,6 +10766,8 @@ struct Destination {
   void* (*prepare)(void* object, const Shape& shape);
   /// The memory that the object has now.
   std::span<const std::byte> memory{};
+  /// Whether that memory holds `std::string`s, which kernels cannot write.
+  bool holds_strings = false;
 };
 
 /// The memory in which one run at a time carries out a plan. Once it has seen some shapes, running them again
@@ -10694,8 +10798,13 @@ class Execution {
     run_steps(program, run);
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       const View& result = program.results[i];
-      if (program.is_direct[i]) continue;
-      copy_bytes(targets_[i], program.addresses[result.index()], count_of(result.shape) * size_of(result.dtype));
+      const void* value = program.addresses[result.index()];
+      if (destinations[i].holds_strings) {
+        for (std::size_t k = 0; k < count_of(result.shape); ++k)
+          static_cast<std::string*>(targets_[i])[k] = static_cast<const Text*>(value)[k].view();
+      } else if (!program.is_direct[i]) {
+        copy_bytes(targets_[i], value, count_of(result.shape) * size_of(result.dtype));
+      }
     }
   }
 
@@ -14146,6 +14255,7 @@ struct CustomArguments {
       if (inputs[i] == nullptr) fail("input '", declared.name, "' is missing");
       const DType dtype = input_dtypes.emplace_back(inputs[i]->dtype);
       if (!declared.dtype && !open) open = dtype;
+      if (dtype == DType::string) fail("a custom op cannot take strings");
       const DType wanted = declared.dtype ? *declared.dtype : *open;
       if (dtype != wanted) fail("input '", declared.name, "' must be ", to_string(wanted), ", not ", to_string(dtype));
     }
@@ -15645,7 +15755,7 @@ Tensor<std::int64_t> multinomial(Tensor<T, Dims...> logits, Dim num_samples, con
 }
 
 /// The slices of `value` along its first axis, in a new order in each run.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T, Dims...> random_shuffle(Tensor<T, Dims...> value, const SamplingOptions& options = {}, Location where = {}) {
   const detail::Edge input = detail::edge_of(value, where);
   const detail::SeedPair seeds = detail::seeds_for(*input->node->graph, options.seed);
@@ -15952,7 +16062,7 @@ struct FedValue {
   /// For a tensor of dtype `T`.
   template <class T, HostValue A> static FedValue of(const A& value) {
     FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, std::addressof(value), nullptr};
-    if constexpr (std::is_same_v<HostElement<A>, T>) fed.in_place = row_major_data(value);
+    if constexpr (std::is_same_v<HostElement<A>, T> && !String<T>) fed.in_place = row_major_data(value);
     fed.copy = [](const void* source, DType /*to*/, void* out) {
       copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
     };
@@ -15962,10 +16072,12 @@ struct FedValue {
   /// For a tensor whose dtype is known only at run time.
   template <HostValue A> static FedValue of_any_dtype(const A& value) {
     FedValue fed = of<ElementOf<A>>(value);
-    fed.copy = [](const void* source, DType to, void* out) {
-      visit_dtype(to,
-                  [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
-    };
+    if constexpr (!String<HostElement<A>>) {
+      fed.copy = [](const void* source, DType to, void* out) {
+        visit_dtype(to,
+                    [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
+      };
+    }
     return fed;
   }
 
@@ -15986,13 +16098,14 @@ struct FedValue {
   DType dtype;
   const void* in_place;
   const void* source;
+  /// Writes the elements as `to`; strings go into `std::string`s.
   void (*copy)(const void* source, DType to, void* out);
 };
 
 }  // namespace detail
 
-/// A value for a tensor, for one run: a number, an xtensor expression, or a span or vector. A named array is read in
-/// place, so it must outlive the feed; a temporary is kept.
+/// A value for a tensor, for one run: a number, a string, an xtensor expression, or a span or vector. A named array is
+/// read in place, so it must outlive the feed; a temporary is kept.
 class Feed {
  public:
   template <TensorLike X, detail::HostValue A>
@@ -16016,6 +16129,12 @@ class Feed {
   template <detail::HostValue A>
   Feed(std::string_view name, A&& value, Location where = {})
       : name_(name), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
+
+  /// For a string literal.
+  template <class Target>
+    requires std::derived_from<Target, AnyTensor> || std::convertible_to<const Target&, std::string_view>
+  Feed(const Target& tensor, std::same_as<const char*> auto text, Location where = {})
+      : Feed(tensor, std::string(text), where) {}
 
  private:
   friend class Session;
@@ -16145,13 +16264,14 @@ template <class B> struct BufferTraits {};
 template <HostValue B> struct BufferTraits<B> {
   using DTypes = std::tuple<HostElement<B>>;
   static void list(B& buffer, std::vector<Destination>& destinations) {
-    if constexpr (!Number<B>) {
+    if constexpr (!Single<B>) {
       static_assert(!std::is_const_v<std::remove_pointer_t<decltype(buffer.data())>>,
                     "weft: a result needs a writable buffer");
     }
     const HostElement<B>* data = row_major_data(buffer);
     const std::size_t count = data == nullptr ? 0 : count_of(shape_of(buffer));
-    destinations.push_back({std::addressof(buffer), &prepare_buffer<B>, std::as_bytes(std::span(data, count))});
+    destinations.push_back(
+        {std::addressof(buffer), &prepare_buffer<B>, std::as_bytes(std::span(data, count)), String<HostElement<B>>});
   }
 };
 
@@ -16168,7 +16288,7 @@ template <class... Bs> struct BufferTraits<std::tuple<Bs...>> {
 };
 
 template <class B>
-  requires(!Number<B>)
+  requires(!Single<B>)
 struct BufferTraits<std::vector<B>> {
   using DTypes = ListDTypes<typename BufferTraits<B>::DTypes>;
   static void list(std::vector<B>& buffers, std::vector<Destination>& destinations) {
@@ -16341,6 +16461,9 @@ class Executable {
     const Edge tensor = plan_.request.feeds[feed];
     const Shape shape = value.shape_as(tensor);
     if (!tensor->feedable) fail("tensor '", tensor->name(), "' may not be fed");
+    if ((value.dtype == DType::string) != (tensor->dtype == DType::string))
+      fail("cannot feed ", to_string(value.dtype), " for tensor '", tensor->name(), "' of dtype ",
+           to_string(tensor->dtype));
     if (!tensor->shape.is_compatible_with(shape)) {
       fail("cannot feed a value of shape ", shape, " for tensor '", tensor->name(), "' of shape ", tensor->shape,
            " (built at ", tensor->node->location, ")");
@@ -16356,11 +16479,20 @@ class Executable {
     });
   }
 
+  static void feed_strings(const FedValue& value, Port& port, Run& run) {
+    std::vector<std::string> strings(count_of(port.shape));
+    value.copy(value.source, DType::string, strings.data());
+    Text* element = port.allocate<Text>(port.shape);
+    for (std::string& bytes : strings) *element++ = run.keep(std::move(bytes));
+  }
+
   void carry_out(std::span<const FedValue> feeds, Workspace& workspace, Observer* observer) {
     session_->require_open();
     if (workspace.destinations.size() != plan_.request.fetches.size()) {
       fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
     }
+    const FlushDenormals flush;
+    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const FedValue& value = feeds[i];
       const DType dtype = plan_.request.feeds[i]->dtype;
@@ -16368,14 +16500,14 @@ class Executable {
       port.shape = checked_shape(i, value);
       const std::size_t bytes = count_of(port.shape) * size_of(dtype);
       port.data = value.dtype == dtype ? value.in_place : nullptr;
-      // A buffer may be both fed and filled, as a recurrent state is.
-      if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
+      if (dtype == DType::string) {
+        feed_strings(value, port, run);
+      } else if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
+        // A buffer may be both fed and filled, as a recurrent state is.
         port.data = port.memory.reserve(bytes);
         value.copy(value.source, dtype, port.memory.data());
       }
     }
-    const FlushDenormals flush;
-    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer);
     workspace.execution.run(run, workspace.destinations);
     run.succeed();
   }
@@ -16409,7 +16541,7 @@ namespace weft {
 
 /// A run whose fetches and fed tensors are fixed, so that a call only passes values. `Result` is what it gives, and
 /// `Fed` are the dtypes of its arguments. It keeps its session's variables alive.
-template <class Result, Element... Fed> class Callable {
+template <class Result, Storable... Fed> class Callable {
  public:
   /// Runs with one value for each fed tensor, and returns the results.
   template <detail::HostValue... Values> auto operator()(const Values&... values) const {
@@ -16598,7 +16730,7 @@ class Session {
   }
 
   /// Computes the tensor of a name, such as "add:0".
-  template <Element T> xt::xarray<T> run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
+  template <Storable T> xt::xarray<T> run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
     return run(graph().get_tensor_by_name<T>(name, where), feeds, where);
   }
 
@@ -16647,12 +16779,18 @@ class Session {
   template <Fetchable F> Callable<Fetched<F>> make_callable(const F& fetch, Location where = {}) {
     return callable<F>(fetch, {}, where);
   }
-  template <Fetchable F, Element T, Dim... Dims, TensorLike... More>
+  template <Fetchable F, Storable T, Dim... Dims, TensorLike... More>
   Callable<Fetched<F>, T, detail::ValueOf<More>...> make_callable(const F& fetch, Tensor<T, Dims...> fed,
                                                                   const More&... more) {
     const Location where = detail::Handles::location(fed);
     return callable<F, T, detail::ValueOf<More>...>(fetch, {detail::edge_of(fed), detail::edge_of(more, where)...},
                                                     where);
+  }
+
+  /// The library's way to what a session holds.
+  friend const std::shared_ptr<detail::SessionState>& state_of(const Session& session) {
+    session.state();
+    return session.state_;
   }
 
  private:

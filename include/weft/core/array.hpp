@@ -11,16 +11,23 @@
 #include "weft/core/dtype.hpp"
 #include "weft/core/shape_rules.hpp"
 
-// Reading the values that users hand over: numbers, xtensor expressions, and spans or vectors.
+// Reading the values that users hand over: numbers, strings, xtensor expressions, and spans or vectors.
 namespace weft::detail {
 
 template <class A>
 concept XExpression = xt::is_xexpression<std::remove_cvref_t<A>>::value;
 
+template <class A>
+concept String = std::same_as<std::remove_cvref_t<A>, std::string>;
+
+/// One element, which is a value of rank 0.
+template <class A>
+concept Single = Number<A> || String<A>;
+
 /// A contiguous range that has a length but no shape.
 template <class A>
 concept FlatRange = !XExpression<A> && requires(std::remove_reference_t<A>& range) {
-  { *std::data(range) } -> Number;
+  { *std::data(range) } -> Single;
   std::size(range);
 } && !std::is_convertible_v<A, std::string_view>;
 
@@ -28,10 +35,10 @@ template <class A>
 concept Array = XExpression<A> || FlatRange<A>;
 
 template <class A>
-concept HostValue = Number<A> || Array<A>;
+concept HostValue = Single<A> || Array<A>;
 
 template <HostValue A> constexpr auto element_tag(const A& value) {
-  if constexpr (Number<A>) {
+  if constexpr (Single<A>) {
     return value;
   } else if constexpr (XExpression<A>) {
     return typename A::value_type{};
@@ -43,7 +50,7 @@ template <HostValue A> constexpr auto element_tag(const A& value) {
 template <HostValue A> using HostElement = decltype(element_tag(std::declval<const std::remove_cvref_t<A>&>()));
 
 template <HostValue A> Shape shape_of(const A& value) {
-  if constexpr (Number<A>) {
+  if constexpr (Single<A>) {
     return {};
   } else if constexpr (XExpression<A>) {
     Shape shape;
@@ -56,7 +63,7 @@ template <HostValue A> Shape shape_of(const A& value) {
 
 /// The value's own memory if it holds the elements in row-major order, otherwise null.
 template <HostValue A> const HostElement<A>* row_major_data(const A& value) {
-  if constexpr (Number<A>) {
+  if constexpr (Single<A>) {
     return &value;
   } else if constexpr (FlatRange<A>) {
     return std::data(value);
@@ -75,8 +82,11 @@ template <HostValue A> const HostElement<A>* row_major_data(const A& value) {
 
 /// Writes the value's elements to `out` in row-major order, converted to `T`.
 template <class T, HostValue A> void copy_elements(const A& value, T* out) {
+  static_assert(String<T> == String<HostElement<A>>, "weft: strings and numbers do not convert to each other");
   const std::size_t count = count_of(shape_of(value));
-  if (const auto* data = row_major_data(value)) {
+  if constexpr (String<T> != String<HostElement<A>>) {
+    return;
+  } else if (const auto* data = row_major_data(value)) {
     for (std::size_t i = 0; i < count; ++i) out[i] = convert<T>(data[i]);
   } else if constexpr (XExpression<A>) {
     if (count == 0) return;

@@ -5,13 +5,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <string_view>
 #include <type_traits>
+
+#include "weft/core/error.hpp"
 
 namespace weft {
 
 /// The element type of a tensor, as a run-time value.
-enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean, string };
 
 /// The element types that can be differentiated.
 template <class T>
@@ -25,18 +28,23 @@ concept Index = std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
 template <class T>
 concept Numeric = Floating<T> || Index<T> || std::same_as<T, std::uint8_t>;
 
-/// The types that a tensor can hold.
+/// The element types that ops compute with and variables hold.
 template <class T>
 concept Element = Numeric<T> || std::same_as<T, bool>;
 
+/// The types that a tensor can hold. Strings of bytes can be fed, fetched, rearranged and parsed.
+template <class T>
+concept Storable = Element<T> || std::same_as<T, std::string>;
+
 /// The DType of `T`.
-template <Element T>
+template <Storable T>
 inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float32
                                   : std::same_as<T, double>       ? DType::float64
                                   : std::same_as<T, std::int32_t> ? DType::int32
                                   : std::same_as<T, std::int64_t> ? DType::int64
                                   : std::same_as<T, std::uint8_t> ? DType::uint8
-                                                                  : DType::boolean;
+                                  : std::same_as<T, bool>         ? DType::boolean
+                                                                  : DType::string;
 
 /// TensorFlow's name for a dtype, such as "float32".
 constexpr std::string_view to_string(DType dtype) {
@@ -46,7 +54,8 @@ constexpr std::string_view to_string(DType dtype) {
     case DType::int32: return "int32";
     case DType::int64: return "int64";
     case DType::uint8: return "uint8";
-    default: return "bool";
+    case DType::boolean: return "bool";
+    default: return "string";
   }
 }
 
@@ -55,7 +64,14 @@ namespace detail {
 template <class T>
 concept Number = std::is_arithmetic_v<std::remove_cvref_t<T>>;
 
-/// Calls `visitor` with a zero of the C++ type that `dtype` stands for.
+/// An element of a string tensor, as kernels see it. Ops move it like a number, and zero bytes are the empty string.
+/// A constant owns its strings, and a run all others.
+struct Text {
+  std::string_view view() const { return bytes == nullptr ? std::string_view() : *bytes; }
+  const std::string* bytes = nullptr;
+};
+
+/// Calls `visitor` with a zero of the `Element` that `dtype` stands for.
 template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
   switch (dtype) {
     case DType::float32: return visitor(float{});
@@ -63,12 +79,13 @@ template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const
     case DType::int32: return visitor(std::int32_t{});
     case DType::int64: return visitor(std::int64_t{});
     case DType::uint8: return visitor(std::uint8_t{});
-    default: return visitor(bool{});
+    case DType::boolean: return visitor(bool{});
+    default: fail("a string tensor was used where numbers are needed");
   }
 }
 
 constexpr std::size_t size_of(DType dtype) {
-  return visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
+  return dtype == DType::string ? sizeof(Text) : visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
 }
 
 constexpr bool is_floating(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }

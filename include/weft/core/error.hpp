@@ -47,7 +47,7 @@ class FailedPreconditionError : public Error {
   using Error::Error;
 };
 
-/// A tensor too large for the memory at hand.
+/// Something too large for the memory or disk at hand, or for a stated limit.
 class ResourceExhaustedError : public Error {
  public:
   using Error::Error;
@@ -55,6 +55,30 @@ class ResourceExhaustedError : public Error {
 
 /// Something that weft cannot do, such as the gradient of an op that defines none.
 class UnimplementedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The end of a dataset, or of a closed queue.
+class OutOfRangeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file or record that is damaged or cut short.
+class DataLossError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file that may not be read or written.
+class PermissionDeniedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Work that was stopped from outside, such as an enqueue on a closed queue.
+class CancelledError : public Error {
  public:
   using Error::Error;
 };

@@ -62,7 +62,7 @@ class Graph {
   }
 
   /// The tensor of a name, which must have this dtype and shape.
-  template <Element T, Dim... Dims>
+  template <Storable T, Dim... Dims>
   Tensor<T, Dims...> get_tensor_by_name(std::string_view name, Location where = {}) const {
     return get_tensor_by_name(name, where).as<T, Dims...>(where);
   }

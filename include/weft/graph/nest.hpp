@@ -19,7 +19,7 @@ template <class S>
 concept Nested = requires { typename Nest<std::remove_cvref_t<S>>::Plain; };
 
 template <class X>
-  requires TensorLike<X> || Number<X> || XExpression<X>
+  requires TensorLike<X> || Single<X> || XExpression<X>
 struct Nest<X> {
   using Plain = TensorFor<X>;
   using Loose = Tensor<ElementOf<X>>;
@@ -60,7 +60,7 @@ template <Nested... S> struct Nest<std::tuple<S...>> {
 };
 
 template <Nested S>
-  requires(!Number<S>)
+  requires(!Single<S>)
 struct Nest<std::vector<S>> {
   using Plain = std::vector<typename Nest<S>::Plain>;
   using Loose = std::vector<typename Nest<S>::Loose>;

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -109,6 +111,22 @@ class Op {
   const std::string type;
   const std::vector<DType> dtypes;
   const OpTraits traits;
+};
+
+/// A second base for an op that remembers something between runs, such as its place in a stream. A checkpoint holds
+/// that, so that a resumed run goes on where the saved one stopped.
+class Resumable {
+ public:
+  Resumable() = default;
+  Resumable(const Resumable&) = delete;
+  Resumable& operator=(const Resumable&) = delete;
+  virtual ~Resumable() = default;
+
+  /// The node's state in a session, as bytes that later releases must still read.
+  virtual std::string save(const Node& node, Resources& resources) const = 0;
+  /// Checks saved bytes, and gives the action that puts them in force, which must not fail.
+  virtual std::function<void()> prepare_restore(const Node& node, Resources& resources,
+                                                std::string_view saved) const = 0;
 };
 
 using OpPtr = std::shared_ptr<const Op>;

@@ -19,7 +19,7 @@ concept TensorOrValue = TensorLike<X> || HostValue<X>;
 
 template <class X> struct OperandTraits {
   using Element = ElementFor<HostElement<X>>;
-  static constexpr Shape shape = Number<X> ? Shape{} : Shape::unknown();
+  static constexpr Shape shape = Single<X> ? Shape{} : Shape::unknown();
 };
 template <TensorLike X> struct OperandTraits<X> {
   using Element = typename X::value_type;
@@ -34,18 +34,19 @@ template <class X, class T = ElementOf<X>> using TensorFor = TensorOf<T, static_
 
 /// Whether an operand can be of dtype `T`. A plain value adapts, unless that would drop a fraction.
 template <class X, class T>
-inline constexpr bool fits_dtype = std::same_as<ElementOf<X>, T> || (!TensorLike<X> && !std::same_as<T, bool> &&
-                                                                     (Floating<T> || !Floating<ElementOf<X>>));
+inline constexpr bool fits_dtype =
+    std::same_as<ElementOf<X>, T> ||
+    (!TensorLike<X> && Numeric<T> && !String<ElementOf<X>> && (Floating<T> || !Floating<ElementOf<X>>));
 
 /// The dtype of an op on these operands: that of the first tensor, or else of the first value.
 template <class First, class... Rest> constexpr auto common_element() {
   if constexpr (TensorLike<First> || !(TensorLike<Rest> || ...)) {
-    return ElementOf<First>{};
+    return std::type_identity<ElementOf<First>>{};
   } else {
     return common_element<Rest...>();
   }
 }
-template <class... Xs> using CommonElement = decltype(common_element<Xs...>());
+template <class... Xs> using CommonElement = typename decltype(common_element<Xs...>())::type;
 
 /// The graph of the first tensor among the operands, or else the default one.
 template <class... Xs> GraphStore& graph_among(Location where, const Xs&... operands) {

@@ -18,7 +18,7 @@ class AnyTensor;
 class Graph;
 class Operation;
 class Session;
-template <Element T, Dim... Dims> class Tensor;
+template <Storable T, Dim... Dims> class Tensor;
 
 /// A tensor handle of any kind: a Tensor, a Variable or an expression.
 template <class X>
@@ -88,7 +88,7 @@ class AnyTensor {
   void set_shape(const Shape& shape, Location where = {}) const { detail::refine_shape(edge(where), shape, where); }
 
   /// This tensor with its dtype, and optionally its shape, in the type; throws if it has another.
-  template <Element T, Dim... Dims> Tensor<T, Dims...> as(Location where = {}) const {
+  template <Storable T, Dim... Dims> Tensor<T, Dims...> as(Location where = {}) const {
     return Tensor<T, Dims...>(*this, where);
   }
 
@@ -99,7 +99,7 @@ class AnyTensor {
   }
 
  private:
-  template <Element, Dim...> friend class Tensor;
+  template <Storable, Dim...> friend class Tensor;
   friend struct detail::Handles;
 
   void narrow(DType dtype, const Shape& shape, Location where) {
@@ -131,7 +131,7 @@ class AnyTensor {
 
 /// A handle to a tensor of `T`. `Tensor<float, None, 784>` has a static shape; `Tensor<float>` has one that is known
 /// only at run time. They convert both ways, and narrowing is checked.
-template <Element T, Dim... Dims> class Tensor : public AnyTensor {
+template <Storable T, Dim... Dims> class Tensor : public AnyTensor {
  public:
   using value_type = T;
   using tensor_type = Tensor;
@@ -185,7 +185,7 @@ template <Element T, Dim... Dims> class Tensor : public AnyTensor {
 };
 
 /// A tensor of rank 0.
-template <Element T> using Scalar = Tensor<T, detail::rank_zero>;
+template <Storable T> using Scalar = Tensor<T, detail::rank_zero>;
 
 /// The gradients of an op's inputs; `std::nullopt` stands for none.
 using Gradients = std::vector<AnyTensor>;

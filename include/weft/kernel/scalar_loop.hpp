@@ -28,7 +28,8 @@ template <std::size_t ItemSize> void copy_items(std::size_t count, const LoopInp
 
 /// Copies its input, which the driver broadcasts.
 constexpr Loop copy_loop(DType dtype) {
-  return visit_dtype(dtype, [](auto zero) { return Loop{&copy_items<sizeof(zero)>}; });
+  const std::size_t item = size_of(dtype);
+  return Loop{item == 1 ? &copy_items<1> : item == 4 ? &copy_items<4> : &copy_items<8>};
 }
 
 template <auto Function, class Result, class... Args>

@@ -162,6 +162,7 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> stack(const std::vector<X>& v
     return weft::stack(std::vector<Tensor<T>>(values), axis, name);                           \
   }
 WEFT_FOR_ELEMENTS(WEFT_BRACED_JOINS)
+WEFT_BRACED_JOINS(std::string)
 #undef WEFT_BRACED_JOINS
 
 }  // namespace weft

@@ -84,6 +84,7 @@ struct CustomArguments {
       if (inputs[i] == nullptr) fail("input '", declared.name, "' is missing");
       const DType dtype = input_dtypes.emplace_back(inputs[i]->dtype);
       if (!declared.dtype && !open) open = dtype;
+      if (dtype == DType::string) fail("a custom op cannot take strings");
       const DType wanted = declared.dtype ? *declared.dtype : *open;
       if (dtype != wanted) fail("input '", declared.name, "' must be ", to_string(wanted), ", not ", to_string(dtype));
     }

@@ -191,7 +191,7 @@ concept IndexOperand = TensorOrValue<X> && Index<ElementOf<X>>;
 }  // namespace detail
 
 /// The slices of `params` at `indices` along an axis, which the axes of the indices replace.
-template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>>
+template <Storable T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>>
 Tensor<T> gather(Tensor<T, Dims...> params, const Indices& indices, const GatherOptions& options = {},
                  Location where = {}) {
   const detail::Edge table = detail::edge_of(params, where);

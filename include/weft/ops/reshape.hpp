@@ -111,12 +111,12 @@ class Identity final : public Op {
 }  // namespace detail
 
 /// The same elements in another shape, in which one size may be -1 (`None`) to be worked out.
-template <Element T, Dim... Dims> Tensor<T> reshape(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> reshape(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(detail::add_reshape_to(detail::edge_of(x), shape, name));
 }
 
 /// The same elements in a static shape, as in `reshape<None, 28, 28>(x)`.
-template <Dim First, Dim... Rest, Element T, Dim... Dims> auto reshape(Tensor<T, Dims...> x, Name name = {}) {
+template <Dim First, Dim... Rest, Storable T, Dim... Dims> auto reshape(Tensor<T, Dims...> x, Name name = {}) {
   using Reshaped = detail::StaticReshape<Tensor<T, Dims...>, First, Rest...>;
   static_assert(Reshaped::possible, "weft: reshape needs the same number of elements, and at most one None");
   return detail::Handles::wrap<detail::TensorOf<T, Reshaped::shape>>(
@@ -124,26 +124,26 @@ template <Dim First, Dim... Rest, Element T, Dim... Dims> auto reshape(Tensor<T,
 }
 
 /// Inserts an axis of size 1.
-template <Element T, Dim... Dims> Tensor<T> expand_dims(Tensor<T, Dims...> x, Dim axis, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> expand_dims(Tensor<T, Dims...> x, Dim axis, Name name = {}) {
   const auto rule = [axis](const detail::Shapes& shapes) { return detail::with_new_axis(shapes[0], axis, 1); };
   return detail::Handles::wrap<Tensor<T>>(detail::add_reshape("ExpandDims", {detail::edge_of(x)}, rule, name));
 }
 
 /// Removes the listed axes, which must be of size 1, or else all axes of size 1.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> squeeze(Tensor<T, Dims...> x, const Axes& axes = Axes::all(), Name name = {}) {
   const auto rule = [axes](const detail::Shapes& shapes) { return detail::squeezed_shape(shapes[0], axes); };
   return detail::Handles::wrap<Tensor<T>>(detail::add_reshape("Squeeze", {detail::edge_of(x)}, rule, name));
 }
 
 /// A new tensor with the value of `x`, to carry a name or control dependencies.
-template <Element T, Dim... Dims> Tensor<T, Dims...> identity(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> identity(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::Identity>("Identity", dtype_of<T>, true),
                                             {detail::edge_of(x)}, name);
 }
 
 /// The value of `x`, which gradients treat as a constant.
-template <Element T, Dim... Dims> Tensor<T, Dims...> stop_gradient(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> stop_gradient(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::Identity>("StopGradient", dtype_of<T>, false),
                                             {detail::edge_of(x)}, name);
 }

@@ -195,7 +195,7 @@ Tensor<std::int64_t> multinomial(Tensor<T, Dims...> logits, Dim num_samples, con
 }
 
 /// The slices of `value` along its first axis, in a new order in each run.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T, Dims...> random_shuffle(Tensor<T, Dims...> value, const SamplingOptions& options = {}, Location where = {}) {
   const detail::Edge input = detail::edge_of(value, where);
   const detail::SeedPair seeds = detail::seeds_for(*input->node->graph, options.seed);

@@ -86,26 +86,26 @@ template <class T, class Size> Tensor<T> filled_as(Edge shape, double value, Nam
 }  // namespace detail
 
 /// The sizes that the axes of `x` have in a run.
-template <Index Out = std::int32_t, Element T, Dim... Dims>
+template <Index Out = std::int32_t, Storable T, Dim... Dims>
 Tensor<Out, None> shape(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Tensor<Out, None>>(detail::make_op<detail::ShapeOf<Out>>("Shape", detail::Measure::shape),
                                            {detail::edge_of(x)}, name);
 }
 
 /// The number of elements that `x` has in a run.
-template <Index Out = std::int32_t, Element T, Dim... Dims> Scalar<Out> size(Tensor<T, Dims...> x, Name name = {}) {
+template <Index Out = std::int32_t, Storable T, Dim... Dims> Scalar<Out> size(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Scalar<Out>>(detail::make_op<detail::ShapeOf<Out>>("Size", detail::Measure::size),
                                      {detail::edge_of(x)}, name);
 }
 
 /// The number of axes that `x` has in a run.
-template <Element T, Dim... Dims> Scalar<std::int32_t> rank(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Scalar<std::int32_t> rank(Tensor<T, Dims...> x, Name name = {}) {
   return detail::add_op<Scalar<std::int32_t>>(
       detail::make_op<detail::ShapeOf<std::int32_t>>("Rank", detail::Measure::rank), {detail::edge_of(x)}, name);
 }
 
 /// The same elements in the shape that a tensor lists, in which one size may be -1 to be worked out.
-template <Element T, Dim... Dims, Index Size, Dim... Rank>
+template <Storable T, Dim... Dims, Index Size, Dim... Rank>
 Tensor<T> reshape(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name = {}) {
   const detail::Edge input = detail::edge_of(x);
   const detail::OpScope scope(input, name.value_or("Reshape"));
@@ -115,7 +115,7 @@ Tensor<T> reshape(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name =
 }
 
 /// Repeats `x` to fill the shape that a tensor lists.
-template <Element T, Dim... Dims, Index Size, Dim... Rank>
+template <Storable T, Dim... Dims, Index Size, Dim... Rank>
 Tensor<T> broadcast_to(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name = {}) {
   const detail::OpScope scope(detail::edge_of(x), name.value_or("BroadcastTo"));
   return detail::Handles::wrap<Tensor<T>>(

@@ -110,7 +110,7 @@ struct SliceSpec {
 }  // namespace detail
 
 /// The block of `size` that starts at `begin`; a size of -1 takes the rest of its axis.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const detail::IntegerList& size,
                 Name name = {}) {
   const auto rule = [begin, size](const Shape& shape) { return detail::box(shape, begin, size); };
@@ -118,7 +118,7 @@ Tensor<T> slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const de
 }
 
 /// Python's `x[begin:end:stride, ...]`; no strides mean 1 for each entry.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> strided_slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const detail::IntegerList& end,
                         detail::IntegerList strides = {}, const StridedSliceOptions& options = {},
                         Location where = {}) {

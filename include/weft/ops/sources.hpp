@@ -2,7 +2,9 @@
 
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <type_traits>
+#include <vector>
 
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/operand.hpp"
@@ -60,17 +62,17 @@ template <class Asked, class Otherwise> using DTypeOr = std::conditional_t<std::
 }  // namespace detail
 
 /// A tensor that each run must feed, whose shape is that of its type.
-template <Element T, Dim... Dims> Tensor<T, Dims...> placeholder(Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> placeholder(Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(
       detail::make_op<detail::Placeholder>(dtype_of<T>, detail::static_shape<Dims...>), {}, name);
 }
 
 /// A tensor that each run must feed, whose shape is given at run time; `Shape{}` asks for a scalar.
-template <Element T> Tensor<T> placeholder(const Shape& shape, Name name = {}) {
+template <Storable T> Tensor<T> placeholder(const Shape& shape, Name name = {}) {
   return detail::add_op<Tensor<T>>(detail::make_op<detail::Placeholder>(dtype_of<T>, shape), {}, name);
 }
 
-/// A copy of a number or an array, in its own dtype or in `T`.
+/// A copy of a number, a string or an array, in its own dtype or in `T`.
 template <class T = void, detail::HostValue A> auto constant(const A& value, Name name = {}) {
   using Stored = detail::DTypeOr<T, detail::ElementOf<A>>;
   return detail::Handles::wrap<detail::TensorFor<A, Stored>>(
@@ -80,6 +82,14 @@ template <class T = void, detail::HostValue A> auto constant(const A& value, Nam
 /// A vector of the listed numbers.
 template <class T = void, detail::Number U> auto constant(std::initializer_list<U> values, Name name = {}) {
   return constant<T>(std::span(values.begin(), values.size()), name);
+}
+
+/// A copy of a string literal.
+inline Scalar<std::string> constant(const char* text, Name name = {}) { return constant(std::string(text), name); }
+
+/// A vector of the listed strings.
+inline Tensor<std::string> constant(std::initializer_list<const char*> texts, Name name = {}) {
+  return constant(std::vector<std::string>(texts.begin(), texts.end()), name);
 }
 
 /// A tensor that is `value` throughout.

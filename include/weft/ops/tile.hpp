@@ -60,13 +60,13 @@ inline Edge add_tile(Edge x, const IntegerList& multiples, Name name) {
 }  // namespace detail
 
 /// Repeats `x` along each axis `i`, `multiples[i]` times.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> tile(Tensor<T, Dims...> x, const detail::IntegerList& multiples, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(detail::add_tile(detail::edge_of(x), multiples, name));
 }
 
 /// Repeats `x` to fill a shape that it broadcasts to.
-template <Element T, Dim... Dims> Tensor<T> broadcast_to(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> broadcast_to(Tensor<T, Dims...> x, const Shape& shape, Name name = {}) {
   return detail::add_op<Tensor<T>>(detail::make_op<detail::BroadcastTo>("BroadcastTo", dtype_of<T>, shape),
                                    {detail::edge_of(x)}, name);
 }

@@ -48,7 +48,7 @@ inline Edge move_axis_last(Edge x, Dim moved) {
 }  // namespace detail
 
 /// The tensor whose axis `i` is axis `perm[i]` of `x`.
-template <Element T, Dim... Dims>
+template <Storable T, Dim... Dims>
 Tensor<T> transpose(Tensor<T, Dims...> x, const detail::IntegerList& perm, Name name = {}) {
   const auto rule = [perm](const Shape& shape) { return detail::permuted(shape, perm); };
   return detail::Handles::wrap<Tensor<T>>(
@@ -56,13 +56,13 @@ Tensor<T> transpose(Tensor<T, Dims...> x, const detail::IntegerList& perm, Name 
 }
 
 /// `x` with its axes in reverse order.
-template <Element T, Dim... Dims> Tensor<T> transpose(Tensor<T, Dims...> x, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T> transpose(Tensor<T, Dims...> x, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(
       detail::read_view("Transpose", detail::edge_of(x), &detail::with_axes_reversed, name.value_or("transpose")));
 }
 
 /// `x` with the elements along some axes in reverse order.
-template <Element T, Dim... Dims> Tensor<T, Dims...> reverse(Tensor<T, Dims...> x, const Axes& axes, Name name = {}) {
+template <Storable T, Dim... Dims> Tensor<T, Dims...> reverse(Tensor<T, Dims...> x, const Axes& axes, Name name = {}) {
   const auto rule = [axes](const Shape& shape) { return detail::flipped(shape, axes); };
   return detail::Handles::wrap<Tensor<T, Dims...>>(detail::read_view("ReverseV2", detail::edge_of(x), rule, name));
 }

@@ -11,7 +11,7 @@ namespace weft {
 
 /// A run whose fetches and fed tensors are fixed, so that a call only passes values. `Result` is what it gives, and
 /// `Fed` are the dtypes of its arguments. It keeps its session's variables alive.
-template <class Result, Element... Fed> class Callable {
+template <class Result, Storable... Fed> class Callable {
  public:
   /// Runs with one value for each fed tensor, and returns the results.
   template <detail::HostValue... Values> auto operator()(const Values&... values) const {

@@ -125,6 +125,9 @@ class Executable {
     const Edge tensor = plan_.request.feeds[feed];
     const Shape shape = value.shape_as(tensor);
     if (!tensor->feedable) fail("tensor '", tensor->name(), "' may not be fed");
+    if ((value.dtype == DType::string) != (tensor->dtype == DType::string))
+      fail("cannot feed ", to_string(value.dtype), " for tensor '", tensor->name(), "' of dtype ",
+           to_string(tensor->dtype));
     if (!tensor->shape.is_compatible_with(shape)) {
       fail("cannot feed a value of shape ", shape, " for tensor '", tensor->name(), "' of shape ", tensor->shape,
            " (built at ", tensor->node->location, ")");
@@ -140,11 +143,20 @@ class Executable {
     });
   }
 
+  static void feed_strings(const FedValue& value, Port& port, Run& run) {
+    std::vector<std::string> strings(count_of(port.shape));
+    value.copy(value.source, DType::string, strings.data());
+    Text* element = port.allocate<Text>(port.shape);
+    for (std::string& bytes : strings) *element++ = run.keep(std::move(bytes));
+  }
+
   void carry_out(std::span<const FedValue> feeds, Workspace& workspace, Observer* observer) {
     session_->require_open();
     if (workspace.destinations.size() != plan_.request.fetches.size()) {
       fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
     }
+    const FlushDenormals flush;
+    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const FedValue& value = feeds[i];
       const DType dtype = plan_.request.feeds[i]->dtype;
@@ -152,14 +164,14 @@ class Executable {
       port.shape = checked_shape(i, value);
       const std::size_t bytes = count_of(port.shape) * size_of(dtype);
       port.data = value.dtype == dtype ? value.in_place : nullptr;
-      // A buffer may be both fed and filled, as a recurrent state is.
-      if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
+      if (dtype == DType::string) {
+        feed_strings(value, port, run);
+      } else if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
+        // A buffer may be both fed and filled, as a recurrent state is.
         port.data = port.memory.reserve(bytes);
         value.copy(value.source, dtype, port.memory.data());
       }
     }
-    const FlushDenormals flush;
-    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer);
     workspace.execution.run(run, workspace.destinations);
     run.succeed();
   }

@@ -18,6 +18,8 @@ struct Destination {
   void* (*prepare)(void* object, const Shape& shape);
   /// The memory that the object has now.
   std::span<const std::byte> memory{};
+  /// Whether that memory holds `std::string`s, which kernels cannot write.
+  bool holds_strings = false;
 };
 
 /// The memory in which one run at a time carries out a plan. Once it has seen some shapes, running them again
@@ -48,8 +50,13 @@ class Execution {
     run_steps(program, run);
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       const View& result = program.results[i];
-      if (program.is_direct[i]) continue;
-      copy_bytes(targets_[i], program.addresses[result.index()], count_of(result.shape) * size_of(result.dtype));
+      const void* value = program.addresses[result.index()];
+      if (destinations[i].holds_strings) {
+        for (std::size_t k = 0; k < count_of(result.shape); ++k)
+          static_cast<std::string*>(targets_[i])[k] = static_cast<const Text*>(value)[k].view();
+      } else if (!program.is_direct[i]) {
+        copy_bytes(targets_[i], value, count_of(result.shape) * size_of(result.dtype));
+      }
     }
   }
 

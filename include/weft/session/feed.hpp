@@ -21,7 +21,7 @@ struct FedValue {
   /// For a tensor of dtype `T`.
   template <class T, HostValue A> static FedValue of(const A& value) {
     FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, std::addressof(value), nullptr};
-    if constexpr (std::is_same_v<HostElement<A>, T>) fed.in_place = row_major_data(value);
+    if constexpr (std::is_same_v<HostElement<A>, T> && !String<T>) fed.in_place = row_major_data(value);
     fed.copy = [](const void* source, DType /*to*/, void* out) {
       copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
     };
@@ -31,10 +31,12 @@ struct FedValue {
   /// For a tensor whose dtype is known only at run time.
   template <HostValue A> static FedValue of_any_dtype(const A& value) {
     FedValue fed = of<ElementOf<A>>(value);
-    fed.copy = [](const void* source, DType to, void* out) {
-      visit_dtype(to,
-                  [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
-    };
+    if constexpr (!String<HostElement<A>>) {
+      fed.copy = [](const void* source, DType to, void* out) {
+        visit_dtype(to,
+                    [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
+      };
+    }
     return fed;
   }
 
@@ -55,13 +57,14 @@ struct FedValue {
   DType dtype;
   const void* in_place;
   const void* source;
+  /// Writes the elements as `to`; strings go into `std::string`s.
   void (*copy)(const void* source, DType to, void* out);
 };
 
 }  // namespace detail
 
-/// A value for a tensor, for one run: a number, an xtensor expression, or a span or vector. A named array is read in
-/// place, so it must outlive the feed; a temporary is kept.
+/// A value for a tensor, for one run: a number, a string, an xtensor expression, or a span or vector. A named array is
+/// read in place, so it must outlive the feed; a temporary is kept.
 class Feed {
  public:
   template <TensorLike X, detail::HostValue A>
@@ -85,6 +88,12 @@ class Feed {
   template <detail::HostValue A>
   Feed(std::string_view name, A&& value, Location where = {})
       : name_(name), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
+
+  /// For a string literal.
+  template <class Target>
+    requires std::derived_from<Target, AnyTensor> || std::convertible_to<const Target&, std::string_view>
+  Feed(const Target& tensor, std::same_as<const char*> auto text, Location where = {})
+      : Feed(tensor, std::string(text), where) {}
 
  private:
   friend class Session;

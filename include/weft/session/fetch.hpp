@@ -106,13 +106,14 @@ template <class B> struct BufferTraits {};
 template <HostValue B> struct BufferTraits<B> {
   using DTypes = std::tuple<HostElement<B>>;
   static void list(B& buffer, std::vector<Destination>& destinations) {
-    if constexpr (!Number<B>) {
+    if constexpr (!Single<B>) {
       static_assert(!std::is_const_v<std::remove_pointer_t<decltype(buffer.data())>>,
                     "weft: a result needs a writable buffer");
     }
     const HostElement<B>* data = row_major_data(buffer);
     const std::size_t count = data == nullptr ? 0 : count_of(shape_of(buffer));
-    destinations.push_back({std::addressof(buffer), &prepare_buffer<B>, std::as_bytes(std::span(data, count))});
+    destinations.push_back(
+        {std::addressof(buffer), &prepare_buffer<B>, std::as_bytes(std::span(data, count)), String<HostElement<B>>});
   }
 };
 
@@ -129,7 +130,7 @@ template <class... Bs> struct BufferTraits<std::tuple<Bs...>> {
 };
 
 template <class B>
-  requires(!Number<B>)
+  requires(!Single<B>)
 struct BufferTraits<std::vector<B>> {
   using DTypes = ListDTypes<typename BufferTraits<B>::DTypes>;
   static void list(std::vector<B>& buffers, std::vector<Destination>& destinations) {

@@ -81,7 +81,7 @@ class Program {
   void hand_results_to_caller() {
     for (const View& result : results) {
       Slot::Home& home = slots[result.index()].home;
-      is_direct.push_back(home == Slot::Home::arena);
+      is_direct.push_back(home == Slot::Home::arena && result.dtype != DType::string);
       if (is_direct.back()) home = Slot::Home::caller;
     }
   }

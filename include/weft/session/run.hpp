@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <forward_list>
 #include <mutex>
 #include <shared_mutex>
 #include <span>
+#include <string>
+#include <utility>
 
 #include "weft/session/program.hpp"
 
@@ -83,12 +86,16 @@ class Run {
 
   void succeed() { undo_ = {}; }
 
+  /// An element for a string tensor, which lasts as long as this run.
+  Text keep(std::string bytes) { return {&strings_.emplace_front(std::move(bytes))}; }
+
   Observer* const observer;
 
  private:
   std::shared_lock<VariableLock> reading_;
   std::unique_lock<VariableLock> writing_;
   std::span<UndoCopy> undo_;
+  std::forward_list<std::string> strings_;
 };
 
 }  // namespace weft::detail

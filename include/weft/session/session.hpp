@@ -35,7 +35,7 @@ class Session {
   }
 
   /// Computes the tensor of a name, such as "add:0".
-  template <Element T> xt::xarray<T> run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
+  template <Storable T> xt::xarray<T> run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
     return run(graph().get_tensor_by_name<T>(name, where), feeds, where);
   }
 
@@ -84,12 +84,18 @@ class Session {
   template <Fetchable F> Callable<Fetched<F>> make_callable(const F& fetch, Location where = {}) {
     return callable<F>(fetch, {}, where);
   }
-  template <Fetchable F, Element T, Dim... Dims, TensorLike... More>
+  template <Fetchable F, Storable T, Dim... Dims, TensorLike... More>
   Callable<Fetched<F>, T, detail::ValueOf<More>...> make_callable(const F& fetch, Tensor<T, Dims...> fed,
                                                                   const More&... more) {
     const Location where = detail::Handles::location(fed);
     return callable<F, T, detail::ValueOf<More>...>(fetch, {detail::edge_of(fed), detail::edge_of(more, where)...},
                                                     where);
+  }
+
+  /// The library's way to what a session holds.
+  friend const std::shared_ptr<detail::SessionState>& state_of(const Session& session) {
+    session.state();
+    return session.state_;
   }
 
  private:

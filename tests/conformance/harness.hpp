@@ -150,4 +150,22 @@ void require_near(const std::string& what, const Value& got, const Value& want, 
 /// Checks every case under `data`/ops.
 void check_ops(const std::filesystem::path& data, Tally& tally);
 
+/// A global of this type says how to check the entries of files/expected.json whose names match a pattern. `check`
+/// gets the file or folder and what TensorFlow read from it, and throws if weft reads anything else.
+struct FileCheck {
+  using Check = void (*)(const std::filesystem::path& path, const Json& expected);
+  FileCheck(const char* pattern, Check check) noexcept { all().emplace_back(pattern, check); }
+
+  static std::vector<std::pair<std::string, Check>>& all() {
+    static std::vector<std::pair<std::string, Check>> checks;
+    return checks;
+  }
+};
+
+/// Checks every file under `data`/files.
+void check_files(const std::filesystem::path& data, Tally& tally);
+
+/// The bytes that hexadecimal text stands for.
+std::string from_hex(const std::string& text);
+
 }  // namespace conformance

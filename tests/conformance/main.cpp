@@ -58,6 +58,25 @@ void require_near(const std::string& what, const Value& got, const Value& want, 
   }
 }
 
+std::string from_hex(const std::string& text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); i += 2) bytes += static_cast<char>(std::stoi(text.substr(i, 2), nullptr, 16));
+  return bytes;
+}
+
+void check_files(const std::filesystem::path& data, Tally& tally) {
+  const Json expected = Json::parse(std::ifstream(data / "files" / "expected.json"));
+  for (const auto& entry : expected.items()) {
+    bool is_known = false;
+    for (const auto& [pattern, check] : FileCheck::all()) {
+      if (!tf::detail::Pattern(pattern).matches_start_of(entry.key())) continue;
+      is_known = true;
+      tally.check(entry.key(), [&] { check(data / "files" / entry.key(), entry.value()); });
+    }
+    if (!is_known) tally.check(entry.key(), [] { throw Failure("nothing reads this file"); });
+  }
+}
+
 }  // namespace conformance
 
 int main() {

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "weft/io/bytes.hpp"
+#include "weft/io/descriptor.hpp"
+#include "weft/io/folder.hpp"
+
+namespace weft {
+namespace detail {
+
+inline constexpr std::size_t file_block_bytes = std::size_t{1} << 16;
+
+/// A file that is read in order or at any offset, with no buffer. `InputStream` adds one.
+class InputFile {
+ public:
+  explicit InputFile(std::string path) : file_(std::move(path), O_RDONLY) {
+    if (S_ISDIR(file_.status().st_mode)) fail_file("read", file_.path(), EISDIR);
+  }
+
+  const std::string& path() const { return file_.path(); }
+  /// The size in bytes, which is 0 for a pipe.
+  std::uint64_t size() const { return static_cast<std::uint64_t>(file_.status().st_size); }
+
+  /// Reads some of the next `count` bytes, and none only at the end.
+  std::size_t read_some(void* out, std::size_t count) {
+    const ssize_t got = uninterrupted([&] { return ::read(file_.number(), out, count); });
+    if (got < 0) fail_file("read", path());
+    return static_cast<std::size_t>(got);
+  }
+
+  void seek(std::uint64_t offset) {
+    if (::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_file("seek in", path());
+  }
+
+  /// Throws DataLossError unless the file has `count` bytes at `offset`.
+  void require(std::uint64_t offset, std::uint64_t count) const {
+    if (const std::uint64_t end = size(); offset > end || count > end - offset) cut_short(offset, count);
+  }
+
+  /// Reads exactly `count` bytes. Many threads may do so at once.
+  void read_at(std::uint64_t offset, void* out, std::size_t count) const {
+    for (std::size_t done = 0; done < count;) {
+      const ssize_t got = uninterrupted([&] {
+        return ::pread(file_.number(), static_cast<char*>(out) + done, count - done, static_cast<off_t>(offset + done));
+      });
+      if (got < 0) fail_file("read", path());
+      if (got == 0) cut_short(offset, count);
+      done += static_cast<std::size_t>(got);
+    }
+  }
+
+  /// Exactly `count` bytes, which are only allocated if the file has them.
+  std::string read_at(std::uint64_t offset, std::uint64_t count) const {
+    require(offset, count);
+    std::string bytes(count, '\0');
+    read_at(offset, bytes.data(), bytes.size());
+    return bytes;
+  }
+
+ private:
+  [[noreturn]] void cut_short(std::uint64_t offset, std::uint64_t count) const {
+    fail<DataLossError>(path(), ": at offset ", offset, ": the file is cut short: ", count,
+                        " bytes are needed, but it ends at ", size());
+  }
+
+  Descriptor file_;
+};
+
+/// A file that is written in order, through a buffer. Only `flush`, `sync` and `close` empty that, not the destructor.
+class OutputFile {
+ public:
+  /// `flags` may instead be O_APPEND, or O_EXCL for a file that must be new.
+  explicit OutputFile(std::string path, int flags = O_TRUNC) : file_(std::move(path), O_WRONLY | O_CREAT | flags) {}
+
+  const std::string& path() const { return file_.path(); }
+  const Descriptor& descriptor() const { return file_; }
+  bool is_open() const { return file_.is_open(); }
+
+  void write(std::string_view bytes) {
+    if (!is_open() || buffer_.size() + bytes.size() > file_block_bytes) flush();
+    if (bytes.size() > file_block_bytes) return write_through(bytes);
+    buffer_ += bytes;
+  }
+
+  /// Lets other programs see what was written.
+  void flush() {
+    if (!is_open()) fail<FailedPreconditionError>("cannot write ", path(), ": it was closed, or a write to it failed");
+    write_through(buffer_);
+    buffer_.clear();
+  }
+
+  /// Waits until the disk has what was written.
+  void sync() {
+    flush();
+    file_.sync();
+  }
+
+  void close() {
+    if (is_open()) flush();
+    file_.close();
+  }
+
+ private:
+  void write_through(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t put = uninterrupted([&] { return ::write(file_.number(), bytes.data(), bytes.size()); });
+      if (put < 0) {
+        const int code = errno;
+        file_.close();  // What came after the gap would look whole.
+        fail_file("write", path(), code);
+      }
+      bytes.remove_prefix(static_cast<std::size_t>(put));
+    }
+  }
+
+  Descriptor file_;
+  std::string buffer_;
+};
+
+/// A file that is written under a temporary name, and takes the place of `path` whole or not at all.
+class AtomicFile : public OutputFile {
+ public:
+  /// What follows the final name in a temporary one, which is left behind only by a process that is killed.
+  static constexpr std::string_view marker = ".weft-tmp-";
+
+  explicit AtomicFile(std::string path) : OutputFile(temporary_name(path), O_EXCL), target_(std::move(path)) {
+    struct stat old{};
+    if (::stat(target_.c_str(), &old) == 0) ::fchmod(descriptor().number(), old.st_mode & 0777);
+  }
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile() { ::unlink(path().c_str()); }
+
+  /// Puts the contents on the disk. After this, `commit` needs no more space.
+  void finish() {
+    if (finished_) return;
+    sync();
+    close();
+    finished_ = true;
+  }
+
+  void commit() {
+    finish();
+    rename_durably(path(), target_);
+  }
+
+ private:
+  static std::string temporary_name(const std::string& path) {
+    static std::atomic<std::uint64_t> serial = std::chrono::system_clock::now().time_since_epoch().count();
+    return concat(path, marker, ::getpid(), "-", serial++ % 1'000'000'000);
+  }
+
+  std::string target_;
+  bool finished_ = false;
+};
+
+}  // namespace detail
+
+namespace io {
+
+/// The bytes of a file.
+inline std::string read_file(const std::string& path) {
+  detail::InputFile file(path);
+  std::string bytes(file.size() + 1, '\0');
+  std::size_t size = 0;
+  while (const std::size_t got = file.read_some(bytes.data() + size, bytes.size() - size)) {
+    size += got;
+    if (size == bytes.size()) bytes.resize(2 * size + detail::file_block_bytes);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+/// Writes a file and the folders it needs, so that a crash or a full disk leaves the old contents or the new.
+inline void write_file(const std::string& path, std::string_view bytes) {
+  if (struct stat old{}; ::stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
+    detail::OutputFile device(path);  // A pipe or a device must not be replaced.
+    device.write(bytes);
+    return device.close();
+  }
+  detail::make_folders(detail::folder_of(path));
+  const auto release = [](char* text) { std::free(text); };
+  const std::unique_ptr<char, decltype(release)> behind_links(::realpath(path.c_str(), nullptr), release);
+  detail::AtomicFile file(behind_links && path.find('\0') == std::string::npos ? behind_links.get() : path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace io
+}  // namespace weft

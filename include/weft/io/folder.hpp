@@ -1,0 +1,67 @@
+#pragma once
+
+#include <dirent.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/io/descriptor.hpp"
+
+// The little of <filesystem> that weft needs, with weft's errors and at a fraction of the compile time.
+namespace weft::detail {
+
+/// "a/b" for "a/b/c", and nothing for "c".
+inline std::string folder_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "" : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+inline std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+inline std::string join_path(const std::string& folder, const std::string& name) {
+  return folder.empty() || folder.ends_with('/') ? folder + name : folder + '/' + name;
+}
+
+inline bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+inline Descriptor open_folder(const std::string& folder) {
+  return {folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY};
+}
+
+/// Makes a folder and those above it, where they are missing.
+inline void make_folders(const std::string& folder) {
+  if (folder.empty() || path_exists(folder)) return;
+  if (folder != "/") make_folders(folder_of(folder));
+  if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) fail_file("create", folder);
+  open_folder(folder_of(folder)).sync();
+}
+
+/// The sorted names of what a folder holds.
+inline std::vector<std::string> list_folder(const std::string& folder) {
+  const auto close = [](DIR* open) { ::closedir(open); };
+  const std::unique_ptr<DIR, decltype(close)> entries(::opendir(folder.empty() ? "." : folder.c_str()), close);
+  if (!entries) fail_file("list", folder);
+  std::vector<std::string> names;
+  while (const dirent* entry = ::readdir(entries.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+/// Renames within a folder, and waits until that would outlast a power cut.
+inline void rename_durably(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) fail_file("replace", to);
+  open_folder(folder_of(to)).sync();
+}
+
+/// Removes a file if it is there.
+inline void remove_file(const std::string& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_file("remove", path);
+}
+
+}  // namespace weft::detail

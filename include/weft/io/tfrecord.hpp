@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "weft/core/warning.hpp"
+#include "weft/io/crc32c.hpp"
+#include "weft/io/stream.hpp"
+
+// A record is its length in 8 bytes, a checksum of those, its bytes, and a checksum of these.
+namespace weft {
+namespace detail {
+
+/// A record as it lies in a file.
+inline std::string framed_record(std::string_view record) {
+  std::string frame;
+  frame.reserve(record.size() + 16);
+  append_fixed<std::uint64_t>(frame, record.size());
+  append_fixed(frame, masked(crc32c(frame)));
+  frame += record;
+  append_fixed(frame, masked(crc32c(record)));
+  return frame;
+}
+
+}  // namespace detail
+
+namespace io {
+
+struct TFRecordOptions {
+  Compression compression = Compression::none;
+  Limits limits{};
+};
+
+/// Reads the records of a TFRecord file one at a time, and checks each.
+class TFRecordReader {
+ public:
+  explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
+      : stream_(std::move(path), options.compression), options_(options) {}
+
+  /// The next record, or nothing at the end. Damage gives DataLossError, and so does every later call.
+  std::optional<std::string> read() {
+    stream_.seek(offset_);
+    if (stream_.peek().empty()) return std::nullopt;
+    const auto length = detail::ByteReader(read_checked(8, "length")).fixed<std::uint64_t>();
+    if (length > options_.limits.record_bytes) {
+      detail::check_limit(place() + "the record's size", length, options_.limits.record_bytes, "record_bytes");
+    }
+    std::string record = read_checked(length, "data");
+    offset_ = stream_.offset();
+    return record;
+  }
+
+  /// Where the next record starts, in decompressed bytes.
+  std::uint64_t offset() const { return offset_; }
+
+  /// Continues from an earlier `offset()`, also one of another reader of the same file.
+  void seek(std::uint64_t offset) {
+    stream_.seek(offset);
+    offset_ = offset;
+  }
+
+ private:
+  std::string read_checked(std::uint64_t count, std::string_view part) {
+    std::string bytes, checksum;
+    if (!stream_.read(bytes, count) || !stream_.read(checksum, 4)) {
+      detail::fail<DataLossError>(place(), "the record is cut short");
+    }
+    if (detail::ByteReader(checksum).fixed<std::uint32_t>() != detail::masked(detail::crc32c(bytes))) {
+      detail::fail<DataLossError>(place(), "the record's ", part, " does not match its checksum",
+                                  stream_.offset() == 12 ? advice(bytes) : "");
+    }
+    return bytes;
+  }
+
+  std::string_view advice(std::string_view first_bytes) const {
+    if (options_.compression == Compression::none) {
+      if (first_bytes.starts_with("\x1F\x8B")) return "; the file seems to need Compression::gzip";
+      if (first_bytes.starts_with("\x78")) return "; the file may need Compression::zlib";
+    }
+    return "; this may not be a TFRecord file";
+  }
+
+  std::string place() const {
+    const bool compressed = options_.compression != Compression::none;
+    return detail::concat(stream_.path(), ": at offset ", offset_, compressed ? " after decompression: " : ": ");
+  }
+
+  detail::InputStream stream_;
+  TFRecordOptions options_;
+  std::uint64_t offset_ = 0;
+};
+
+/// Writes a TFRecord file, in place of any that has the path.
+class TFRecordWriter {
+ public:
+  explicit TFRecordWriter(std::string path, const TFRecordOptions& options = {})
+      : stream_(std::move(path), options.compression), limits_(options.limits) {}
+  TFRecordWriter(TFRecordWriter&&) = default;
+
+  /// Closes the file, but can only warn if that fails.
+  ~TFRecordWriter() {
+    try {
+      close();
+    } catch (const Error& error) {
+      detail::warn(error.what());
+    }
+  }
+
+  /// Appends a record, unless a reader with the same limits would refuse it.
+  void write(std::string_view record) {
+    detail::check_limit("the record's size", record.size(), limits_.record_bytes, "record_bytes");
+    stream_.write(detail::framed_record(record));
+  }
+
+  /// Lets other programs read the records so far.
+  void flush() { stream_.flush(); }
+
+  /// Ends the file, and waits until the disk has it.
+  void close() { stream_.close(); }
+
+ private:
+  detail::OutputStream stream_;
+  Limits limits_;
+};
+
+}  // namespace io
+}  // namespace weft

@@ -5,11 +5,12 @@
 #include <limits>
 
 #include "weft/graph/operand.hpp"
+#include "weft/ops/described.hpp"
 
 namespace weft {
 namespace detail {
 
-template <class T, class Position, bool Largest> class ArgExtreme final : public Op {
+template <class T, class Position, bool Largest> class ArgExtreme final : public Op, public Described {
  public:
   explicit ArgExtreme(Dim axis) : Op(Largest ? "ArgMax" : "ArgMin", {dtype_of<Position>}), axis_(axis) {}
 
@@ -31,6 +32,8 @@ template <class T, class Position, bool Largest> class ArgExtreme final : public
       }
     }};
   }
+
+  Settings settings() const override { return {{"dimension", axis_}}; }
 
  private:
   static Position search(const T* line, const AxisSplit& split) {

@@ -10,6 +10,7 @@
 
 #include "weft/kernel/strided_copy.hpp"
 #include "weft/ops/arguments.hpp"
+#include "weft/ops/described.hpp"
 
 // Joining tensors along an axis, and cutting them apart: each is the other's gradient.
 namespace weft {
@@ -54,7 +55,7 @@ struct Seam {
 inline Edge add_join(Edges parts, Seam seam, Name name = {});
 
 /// Cuts its first input into parts whose shapes a rule derives from those of all inputs.
-class Split final : public Op {
+class Split final : public Op, public Described {
  public:
   using Rule = std::function<Shapes(const Shapes&)>;
 
@@ -85,6 +86,8 @@ class Split final : public Op {
     backward.give(0, add_join(std::move(parts), seam_));
   }
 
+  Settings settings() const override { return {{"axis", seam_.axis}}; }
+
  private:
   static std::vector<Use> uses_of(std::size_t inputs) {
     std::vector<Use> uses{Use::value};
@@ -106,7 +109,7 @@ inline Edges add_split(const char* type, Edges inputs, Dim parts, Seam seam, Spl
   return outputs;
 }
 
-class Join final : public Op {
+class Join final : public Op, public Described {
  public:
   Join(DType dtype, Seam seam) : Op(seam.is_stacked ? "Pack" : "ConcatV2", {dtype}), seam_(seam) {}
 
@@ -126,6 +129,8 @@ class Join final : public Op {
     const Edges gradients = add_split("SplitLike", std::move(inputs), std::ssize(parts), seam_, rule);
     for (std::size_t i = 0; i < parts.size(); ++i) backward.give(i, gradients[i]);
   }
+
+  Settings settings() const override { return {{"axis", seam_.axis}}; }
 
  private:
   Seam seam_;

@@ -13,6 +13,7 @@
 
 #include "weft/graph/nest.hpp"
 #include "weft/graph/replay.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft {
@@ -31,7 +32,7 @@ inline Shape either_shape(const Shape& a, const Shape& b) {
 }
 
 /// Runs one of two subgraphs. After their results come the unrepeatable values of each, for the gradient.
-class Cond final : public Op {
+class Cond final : public Op, public Described {
  public:
   Cond(Branches branches, Captures captures)
       : Op("If", output_dtypes(branches), captures.traits(1)),
@@ -88,6 +89,8 @@ class Cond final : public Op {
       if (connected[k]) backward.give(1 + wanted[k], gradients[k]);
     }
   }
+
+  std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
 
  private:
   class BranchRun {

@@ -9,6 +9,7 @@
 
 #include "weft/kernel/convolution_filter.hpp"
 #include "weft/kernel/depthwise.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 
 namespace weft {
@@ -72,7 +73,7 @@ template <class T> struct DepthwiseFilter {
   }
 };
 
-template <class T, template <class> class Filter> class Convolution final : public Op {
+template <class T, template <class> class Filter> class Convolution final : public Op, public Described {
  public:
   /// Without a third input, `shape` is what is known of the result's.
   Convolution(ConvolutionRole role, Slide slide, const Shape& shape = Shape::unknown())
@@ -102,6 +103,8 @@ template <class T, template <class> class Filter> class Convolution final : publ
       backward.give(i, add_node(make_op<Convolution>(role, slide_), inputs, {}).output());
     }
   }
+
+  Settings settings() const override { return slide_.settings("dilations", slide_.dilations); }
 
  private:
   std::array<Shape, 3> shapes_by_role(const Shapes& inputs) const {

@@ -7,6 +7,7 @@
 
 #include "weft/graph/builder.hpp"
 #include "weft/kernel/running.hpp"
+#include "weft/ops/described.hpp"
 
 namespace weft {
 
@@ -22,7 +23,7 @@ struct CumsumOptions {
 
 namespace detail {
 
-template <class T> class Cumsum final : public Op {
+template <class T> class Cumsum final : public Op, public Described {
  public:
   Cumsum(Dim axis, bool exclusive, bool reverse)
       : Op("Cumsum", {dtype_of<T>}), axis_(axis), exclusive_(exclusive), reverse_(reverse) {}
@@ -46,6 +47,8 @@ template <class T> class Cumsum final : public Op {
   void gradient(Backward& backward) const override {
     backward.give(0, add_node(make_op<Cumsum>(axis_, exclusive_, !reverse_), {backward.upstream_edge()}, {}).output());
   }
+
+  Settings settings() const override { return {{"axis", axis_}, {"exclusive", exclusive_}, {"reverse", reverse_}}; }
 
  private:
   Dim axis_;

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 
 namespace weft {
 namespace detail {
 
 /// Moves square blocks of pixels out of the channels or into them; each way is the other's gradient.
-template <class T> class MoveBlocks final : public Op {
+template <class T> class MoveBlocks final : public Op, public Described {
  public:
   MoveBlocks(bool to_space, Dim block)
       : Op(to_space ? "DepthToSpace" : "SpaceToDepth", {dtype_of<T>}), to_space_(to_space), block_(block) {}
@@ -55,6 +56,8 @@ template <class T> class MoveBlocks final : public Op {
   void gradient(Backward& backward) const override {
     backward.give(0, add_node(make_op<MoveBlocks>(!to_space_, block_), {backward.upstream_edge()}, {}).output());
   }
+
+  Settings settings() const override { return {{"block_size", block_}}; }
 
  private:
   bool to_space_;

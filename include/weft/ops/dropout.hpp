@@ -29,6 +29,11 @@ template <class T, class... Context> void require_dropout_rate(T rate, const Con
     fail("the dropout rate, or 1 - keep_prob, must be in [0, 1), but is ", rate, context...);
 }
 
+/// Uniform in [0, 1). Its name tells an exporter that.
+template <class T> struct DropoutNoise : Uniform<T> {
+  static constexpr auto name = "DropoutNoise";
+};
+
 /// Passes on a rate that is known only in a run, after checking it.
 template <class T> class DropoutRate final : public Op {
  public:
@@ -62,10 +67,11 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const DropoutOptions& options, 
   } else {
     chance = detail::add_op<Tensor<T>>(detail::make_op<detail::DropoutRate<T>>(), {detail::edge_of(chance)}, {});
   }
-  using Noise = detail::Random<T, detail::Uniform<T>>;
-  const auto noise = detail::add_op<Tensor<T>>(
-      detail::make_op<Noise>(options.noise_shape, detail::Uniform<T>{0, 1}, detail::seeds_for(graph, options.seed)),
-      {input}, "random_uniform");
+  using Noise = detail::Random<T, detail::DropoutNoise<T>>;
+  const auto noise =
+      detail::add_op<Tensor<T>>(detail::make_op<Noise>(options.noise_shape, detail::DropoutNoise<T>{{0, 1}},
+                                                       detail::seeds_for(graph, options.seed)),
+                                {input}, "random_uniform");
   const Tensor<T> scale = 1 / (1 - chance);
   return weft::where(noise >= chance, Tensor<T>(x) * scale, 0, scope.result());
 }

@@ -11,6 +11,7 @@
 #include "weft/graph/operand.hpp"
 #include "weft/kernel/row_sums.hpp"
 #include "weft/kernel/strided_copy.hpp"
+#include "weft/ops/described.hpp"
 
 // Looking slices up by index, and adding them back: each is the other's gradient.
 namespace weft {
@@ -143,7 +144,7 @@ inline Edge add_scatter_sum(Edge values, Edge checked, Edge like, Lookup lookup)
   return add_node(make_op<ScatterSum>(values->dtype, lookup), {values, checked, like}, {}).output();
 }
 
-class Gather final : public Op {
+class Gather final : public Op, public Described {
  public:
   Gather(DType dtype, Lookup lookup) : Op("GatherV2", {dtype}), lookup_(lookup) {}
 
@@ -162,6 +163,11 @@ class Gather final : public Op {
   void gradient(Backward& backward) const override {
     const Edges& inputs = backward.node().inputs;
     backward.give(0, add_scatter_sum(backward.upstream_edge(), inputs[1], inputs[0], lookup_));
+  }
+
+  Settings settings() const override {
+    if (!lookup_.axis) return {{"batch_dims", lookup_.batch_dims}};
+    return {{"batch_dims", lookup_.batch_dims}, {"axis", *lookup_.axis}};
   }
 
  private:

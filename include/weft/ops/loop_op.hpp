@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/graph/replay.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/ops/loop_kernel.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -20,7 +21,7 @@ inline Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
 
 /// The one op behind `while_loop` and `scan`. It takes carries, sequences and captures, and gives the last carries
 /// and the stacks.
-class LoopOp final : public Op {
+class LoopOp final : public Op, public Described {
  public:
   LoopOp(LoopSpec spec, Captures captures)
       : Op(spec.condition ? "While" : "Scan", output_dtypes(spec), captures.traits(spec.body.parameters.size())),
@@ -82,6 +83,11 @@ class LoopOp final : public Op {
         ++output;
       }
     }
+  }
+
+  std::vector<const Subgraph*> bodies() const override {
+    if (spec_.condition) return {&spec_.body, &*spec_.condition};
+    return {&spec_.body};
   }
 
  private:

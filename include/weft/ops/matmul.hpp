@@ -10,6 +10,7 @@
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/operand.hpp"
 #include "weft/kernel/gemm.hpp"
+#include "weft/ops/described.hpp"
 
 namespace weft {
 
@@ -52,7 +53,7 @@ inline namespace WEFT_ISA {
 
 template <class T> Edge add_matmul(Edge a, Edge b, bool transpose_a, bool transpose_b, Name name = {});
 
-template <class T> class MatMul final : public Op {
+template <class T> class MatMul final : public Op, public Described {
  public:
   MatMul(bool transpose_a, bool transpose_b)
       : Op("MatMul", {dtype_of<T>}), transpose_a_(transpose_a), transpose_b_(transpose_b) {}
@@ -116,6 +117,8 @@ template <class T> class MatMul final : public Op {
       backward.give(1, is_batched ? sum_like(db, b) : db);
     }
   }
+
+  Settings settings() const override { return {{"transpose_a", transpose_a_}, {"transpose_b", transpose_b_}}; }
 
  private:
   bool transpose_a_, transpose_b_;

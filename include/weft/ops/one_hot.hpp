@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <string>
 
+#include "weft/ops/described.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/range.hpp"
 #include "weft/ops/reduce.hpp"
@@ -25,7 +26,7 @@ struct OneHotOptions {
 namespace detail {
 
 /// Its inputs are int64 indices and the scalars for on and off.
-class OneHot final : public Op {
+class OneHot final : public Op, public Described {
  public:
   OneHot(DType dtype, Dim depth, Dim axis) : Op("OneHot", {dtype}), depth_(depth), axis_(axis) {}
 
@@ -48,6 +49,8 @@ class OneHot final : public Op {
       }
     }};
   }
+
+  Settings settings() const override { return {{"depth", depth_}, {"axis", axis_}}; }
 
  private:
   Dim depth_, axis_;

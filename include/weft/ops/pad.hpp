@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "weft/ops/concat.hpp"
-#include "weft/ops/strided_view.hpp"
+#include "weft/ops/described.hpp"
+#include "weft/ops/slice.hpp"
 
 namespace weft {
 
@@ -65,7 +66,7 @@ inline StridedView inside_margins(const Shape& given, const Margins& margins) {
 }
 
 /// Surrounds its first input with the scalar that is its second.
-class ConstantPad final : public Op {
+class ConstantPad final : public Op, public Described {
  public:
   ConstantPad(DType dtype, Margins margins) : Op("PadV2", {dtype}), margins_(std::move(margins)) {}
 
@@ -84,13 +85,19 @@ class ConstantPad final : public Op {
     backward.give(0, read_view("Slice", backward.upstream_edge(), rule));
   }
 
+  Settings settings() const override {
+    std::vector<Dim> paddings;
+    for (const auto [before, after] : margins_) paddings.insert(paddings.end(), {before, after});
+    return {{"paddings", paddings}};
+  }
+
  private:
   Margins margins_;
 };
 
 /// The mirror image of `count` elements at one end of an axis, leaving out the `skipped` outermost.
 inline Edge mirrored_margin(Edge x, int mirrored, Dim count, Dim skipped, bool at_end) {
-  return read_view("StridedSlice", x, [=](const Shape& shape) {
+  const auto rule = [=](const Shape& shape) {
     const Dim size = shape[mirrored];
     if (size != None && count > 0 && count > size - skipped) {
       fail("cannot mirror ", count, " elements of axis ", mirrored, " of shape ", shape);
@@ -101,7 +108,16 @@ inline Edge mirrored_margin(Edge x, int mirrored, Dim count, Dim skipped, bool a
                        : view.take_all(axis);
     }
     return view;
-  });
+  };
+  // The same elements as Python's `x[:, ..., first:last:-1]`, for export.
+  const std::vector<Dim> ones(static_cast<std::size_t>(mirrored) + 1, 1);
+  SliceSpec same{ones, ones, ones, {}};
+  same.masks.begin_mask = same.masks.end_mask = (1U << static_cast<unsigned>(mirrored)) - 1;
+  same.begin.back() = at_end ? -1 - skipped : count - 1 + skipped;
+  same.end.back() = same.begin.back() - count;
+  same.strides.back() = -1;
+  if (count > 0 && same.end.back() == -1) same.masks.end_mask |= 1U << static_cast<unsigned>(mirrored);
+  return read_view("StridedSlice", x, rule, {}, same.settings());
 }
 
 inline Edge add_pad(Edge x, const Margins& margins, const PadOptions& options, Location where) {

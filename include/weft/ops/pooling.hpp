@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/kernel/pooling.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 
 namespace weft {
@@ -14,7 +15,7 @@ namespace detail::inline WEFT_ISA {
 /// A pooling or one of its gradients. The first input is always the images; a gradient's second is what flows through.
 enum class PoolPass : std::uint8_t { maximum, put_at_maximum, take_at_maximum, average, spread };
 
-template <class T> class Pool final : public Op {
+template <class T> class Pool final : public Op, public Described {
  public:
   Pool(PoolPass pass, Size2D size, Slide slide)
       : Op(names[static_cast<std::size_t>(pass)], {dtype_of<T>},
@@ -61,6 +62,8 @@ template <class T> class Pool final : public Op {
         pass == PoolPass::average ? Edges{backward.upstream_edge()} : Edges{inputs[0], backward.upstream_edge()};
     backward.give(inputs.size() - 1, add_node(make_op<Pool>(pass, size_, slide_), operands, {}).output());
   }
+
+  Settings settings() const override { return slide_.settings("ksize", size_); }
 
  private:
   static constexpr std::array names{"MaxPool", "MaxPoolGrad", "MaxPoolGradGrad", "AvgPool", "AvgPoolGrad"};

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/core/axes.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/ops/operators.hpp"
 #include "weft/ops/reshape.hpp"
 
@@ -26,7 +27,7 @@ namespace detail::inline WEFT_ISA {
 template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const ReduceOptions& options, Location where = {});
 
 /// How many elements go into each result of a reduction.
-template <class T> class ReducedCount final : public Op {
+template <class T> class ReducedCount final : public Op, public Described {
  public:
   explicit ReducedCount(Axes axes)
       : Op("ReducedCount", {dtype_of<T>}, {.uses = {Use::shape}}), axes_(std::move(axes)) {}
@@ -39,6 +40,8 @@ template <class T> class ReducedCount final : public Op {
       count *= has_axis(mask, axis) ? static_cast<double>(shape[axis]) : 1;
     return Call{[count](const Frame& frame) { *frame.output<T>() = static_cast<T>(count); }};
   }
+
+  Settings settings() const override { return axes_.is_all() ? Settings{} : Settings{{"axis", axes_.list()}}; }
 
  private:
   Axes axes_;
@@ -97,7 +100,7 @@ template <bool All> struct LogicalRule {
   template <class T> static const Reducer* kernel() { return &reducer<std::conditional_t<All, Minimum, Maximum>, T>; }
 };
 
-template <class Rule, class T> class Reduce final : public Op {
+template <class Rule, class T> class Reduce final : public Op, public Described {
  public:
   Reduce(Axes axes, bool keepdims) : Op(Rule::name, {dtype_of<T>}), axes_(std::move(axes)), keepdims_(keepdims) {}
 
@@ -113,6 +116,11 @@ template <class Rule, class T> class Reduce final : public Op {
       };
       backward.give(0, Rule::gradient(aligned(backward.upstream<T>()), aligned(backward.output<T>()), x, axes_));
     }
+  }
+
+  Settings settings() const override {
+    if (axes_.is_all()) return {{"keep_dims", keepdims_}};
+    return {{"keep_dims", keepdims_}, {"axis", axes_.list()}};
   }
 
  private:

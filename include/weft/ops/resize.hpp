@@ -6,6 +6,7 @@
 
 #include "weft/kernel/resize.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 
 namespace weft {
@@ -25,7 +26,7 @@ struct ResizeOptions {
 namespace detail::inline WEFT_ISA {
 
 /// Resizes its input. Its transpose takes the gradient, and then the images for their shape.
-template <class T> class Resize final : public Op {
+template <class T> class Resize final : public Op, public Described {
  public:
   Resize(Size2D size, const Sampling& sampling, bool transposed)
       : Op(concat(sampling.nearest ? "ResizeNearestNeighbor" : "ResizeBilinear", transposed ? "Grad" : ""),
@@ -60,6 +61,12 @@ template <class T> class Resize final : public Op {
     Edges inputs{backward.upstream_edge()};
     if (!transposed_) inputs.push_back(backward.node().inputs[0]);
     backward.give(0, add_node(make_op<Resize>(size_, sampling_, !transposed_), inputs, {}).output());
+  }
+
+  Settings settings() const override {
+    return {{"size", std::vector{size_.height(), size_.width()}},
+            {"align_corners", sampling_.align_corners},
+            {"half_pixel_centers", sampling_.half_pixel_centers}};
   }
 
  private:

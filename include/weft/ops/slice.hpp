@@ -67,6 +67,17 @@ struct SliceSpec {
     return view;
   }
 
+  Settings settings() const {
+    return {{"begin", begin},
+            {"end", end},
+            {"strides", strides},
+            {"begin_mask", Dim{masks.begin_mask}},
+            {"end_mask", Dim{masks.end_mask}},
+            {"ellipsis_mask", Dim{masks.ellipsis_mask}},
+            {"new_axis_mask", Dim{masks.new_axis_mask}},
+            {"shrink_axis_mask", Dim{masks.shrink_axis_mask}}};
+  }
+
   int entries() const { return static_cast<int>(begin.size()); }
 
   void check() const {
@@ -114,7 +125,8 @@ template <Storable T, Dim... Dims>
 Tensor<T> slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, const detail::IntegerList& size,
                 Name name = {}) {
   const auto rule = [begin, size](const Shape& shape) { return detail::box(shape, begin, size); };
-  return detail::Handles::wrap<Tensor<T>>(detail::read_view("Slice", detail::edge_of(x), rule, name));
+  return detail::Handles::wrap<Tensor<T>>(
+      detail::read_view("Slice", detail::edge_of(x), rule, name, {{"begin", begin}, {"size", size}}));
 }
 
 /// Python's `x[begin:end:stride, ...]`; no strides mean 1 for each entry.
@@ -123,8 +135,9 @@ Tensor<T> strided_slice(Tensor<T, Dims...> x, const detail::IntegerList& begin, 
                         detail::IntegerList strides = {}, const StridedSliceOptions& options = {},
                         Location where = {}) {
   if (strides.empty()) strides.assign(begin.size(), 1);
-  return detail::Handles::wrap<Tensor<T>>(detail::read_view(
-      "StridedSlice", detail::edge_of(x), detail::SliceSpec{begin, end, strides, options}, {options.name, where}));
+  const detail::SliceSpec spec{begin, end, strides, options};
+  return detail::Handles::wrap<Tensor<T>>(
+      detail::read_view("StridedSlice", detail::edge_of(x), spec, {options.name, where}, spec.settings()));
 }
 
 }  // namespace weft

@@ -10,6 +10,7 @@
 
 #include "weft/graph/builder.hpp"
 #include "weft/kernel/window.hpp"
+#include "weft/ops/described.hpp"
 
 // The arguments and shape rules that ops on NHWC images share.
 namespace weft {
@@ -87,6 +88,12 @@ struct Slide {
     };
     return {images[0], positions(images[1], height, strides.height(), dilations.height()),
             positions(images[2], width, strides.width(), dilations.width()), channels};
+  }
+
+  /// The strides and the padding, with the one other size that an op has.
+  Settings settings(std::string_view name, const Size2D& size) const {
+    const auto nhwc = [](const Size2D& sides) { return std::vector<Dim>{1, sides.height(), sides.width(), 1}; };
+    return {{"strides", nhwc(strides)}, {"padding", padding == Padding::same ? "SAME" : "VALID"}, {name, nhwc(size)}};
   }
 
   /// The geometry for images that are not empty. Of an odd amount of padding, more goes after.

@@ -7,6 +7,7 @@
 
 #include "weft/graph/builder.hpp"
 #include "weft/kernel/strided_copy.hpp"
+#include "weft/ops/described.hpp"
 
 // Slicing, transposing and reversing are one op, which reads a strided view of its input. Its gradient writes
 // that view, and each is the other's gradient.
@@ -38,7 +39,7 @@ class StridedView {
 
 using ViewRule = std::function<StridedView(const Shape&)>;
 
-inline Edge read_view(const char* type, Edge x, ViewRule rule, Name name = {});
+inline Edge read_view(const char* type, Edge x, ViewRule rule, Name name = {}, Settings settings = {});
 
 /// Zeros in the shape of the second input, with the first input in their view.
 class WriteView final : public Op {
@@ -68,9 +69,12 @@ class WriteView final : public Op {
   ViewRule rule_;
 };
 
-class ReadView final : public Op {
+class ReadView final : public Op, public Described {
  public:
-  ReadView(const char* op_type, DType dtype, ViewRule rule) : Op(op_type, {dtype}), rule_(std::move(rule)) {}
+  ReadView(const char* op_type, DType dtype, ViewRule rule, Settings settings)
+      : Op(op_type, {dtype}), rule_(std::move(rule)), settings_(std::move(settings)) {}
+
+  StridedView view_of(const Shape& input) const { return rule_(input); }
 
   Shapes infer(const Shapes& inputs) const override { return {rule_(inputs[0]).shape}; }
   Kernel lower(const Binding& binding) const override {
@@ -85,12 +89,15 @@ class ReadView final : public Op {
     backward.give(0, add_node(make_op<WriteView>(type, dtypes[0], rule_), inputs, {}).output());
   }
 
+  Settings settings() const override { return settings_; }
+
  private:
   ViewRule rule_;
+  Settings settings_;
 };
 
-inline Edge read_view(const char* type, Edge x, ViewRule rule, Name name) {
-  return add_node(make_op<ReadView>(type, x->dtype, std::move(rule)), {x}, name).output();
+inline Edge read_view(const char* type, Edge x, ViewRule rule, Name name, Settings settings) {
+  return add_node(make_op<ReadView>(type, x->dtype, std::move(rule), std::move(settings)), {x}, name).output();
 }
 
 }  // namespace weft::detail

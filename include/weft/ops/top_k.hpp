@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "weft/formula/simd.hpp"
+#include "weft/ops/described.hpp"
 #include "weft/ops/gather.hpp"
 
 namespace weft {
@@ -22,7 +23,7 @@ template <Numeric T> struct TopK {
 
 namespace detail {
 
-template <class T> class Largest final : public Op {
+template <class T> class Largest final : public Op, public Described {
  public:
   explicit Largest(Dim count) : Op("TopKV2", {dtype_of<T>, DType::int32}), count_(count) {}
 
@@ -62,6 +63,8 @@ template <class T> class Largest final : public Op {
     const Edge indices = check_indices(backward.node().output(1), x, in_each_row);
     backward.give(0, add_scatter_sum(backward.upstream_edge(0), indices, x, in_each_row));
   }
+
+  Settings settings() const override { return {{"k", count_}}; }
 
  private:
   static bool beats(T a, T b) { return !(a <= b) && !simd::is_nan(b); }

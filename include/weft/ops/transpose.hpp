@@ -52,19 +52,22 @@ template <Storable T, Dim... Dims>
 Tensor<T> transpose(Tensor<T, Dims...> x, const detail::IntegerList& perm, Name name = {}) {
   const auto rule = [perm](const Shape& shape) { return detail::permuted(shape, perm); };
   return detail::Handles::wrap<Tensor<T>>(
-      detail::read_view("Transpose", detail::edge_of(x), rule, name.value_or("transpose")));
+      detail::read_view("Transpose", detail::edge_of(x), rule, name.value_or("transpose"), {{"perm", perm}}));
 }
 
 /// `x` with its axes in reverse order.
 template <Storable T, Dim... Dims> Tensor<T> transpose(Tensor<T, Dims...> x, Name name = {}) {
-  return detail::Handles::wrap<Tensor<T>>(
-      detail::read_view("Transpose", detail::edge_of(x), &detail::with_axes_reversed, name.value_or("transpose")));
+  return detail::Handles::wrap<Tensor<T>>(detail::read_view("Transpose", detail::edge_of(x),
+                                                            &detail::with_axes_reversed, name.value_or("transpose"),
+                                                            {{"reverses_axes", true}}));
 }
 
 /// `x` with the elements along some axes in reverse order.
 template <Storable T, Dim... Dims> Tensor<T, Dims...> reverse(Tensor<T, Dims...> x, const Axes& axes, Name name = {}) {
   const auto rule = [axes](const Shape& shape) { return detail::flipped(shape, axes); };
-  return detail::Handles::wrap<Tensor<T, Dims...>>(detail::read_view("ReverseV2", detail::edge_of(x), rule, name));
+  return detail::Handles::wrap<Tensor<T, Dims...>>(
+      detail::read_view("ReverseV2", detail::edge_of(x), rule, name,
+                        axes.is_all() ? detail::Settings{} : detail::Settings{{"axis", axes.list()}}));
 }
 
 }  // namespace weft

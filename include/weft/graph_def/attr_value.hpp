@@ -1,0 +1,129 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/graph_def/tensor_proto.hpp"
+
+namespace weft {
+namespace detail::proto {
+
+/// The field of an AttrValue, or of its list, that holds a `T`.
+template <class T>
+inline constexpr std::uint32_t attr_field = std::same_as<T, std::string>    ? 2
+                                            : std::same_as<T, bool>         ? 5
+                                            : std::integral<T>              ? 3
+                                            : std::floating_point<T>        ? 4
+                                            : std::same_as<T, DType>        ? 6
+                                            : std::same_as<T, Shape>        ? 7
+                                            : std::same_as<T, io::AnyArray> ? 8
+                                                                            : 0;
+template <class T> inline constexpr std::uint32_t attr_field<std::vector<T>> = attr_field<T> == 0 ? 0 : 1;
+
+}  // namespace detail::proto
+
+/// What an attribute can be: a string, integer, float, `bool`, DType, Shape or `io::AnyArray`, or a vector of one.
+template <class T>
+concept AttrType = detail::proto::attr_field<T> != 0;
+
+/// The value of a node's attribute. It stays encoded, so that kinds that weft does not know survive a round trip.
+class AttrValue {
+ public:
+  AttrValue() = default;
+  AttrValue(const char* text) : AttrValue(std::string(text)) {}
+  template <AttrType T> AttrValue(const T& value) {
+    detail::WireWriter message;
+    write(message, value);
+    bytes_ = message.bytes();
+  }
+
+  /// From TensorFlow's message.
+  static AttrValue parse(std::string_view bytes) {
+    AttrValue value;
+    value.bytes_ = bytes;
+    return value;
+  }
+  /// TensorFlow's message.
+  const std::string& serialize() const { return bytes_; }
+
+  /// The value, which must be of this kind.
+  template <AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
+
+  bool operator==(const AttrValue&) const = default;
+
+ private:
+  /// As `as`, and takes the size of tensors from the limits.
+  template <class T> static T take(const AttrValue& value, io::Limits& limits) {
+    for (const detail::WireField& field : detail::WireMessage(value.bytes_, limits)) {
+      if (field.number == detail::proto::attr_field<T>) return read<T>(field, limits);
+    }
+    constexpr std::array kinds{"",       "a list",  "a string", "an int",  "a float",
+                               "a bool", "a dtype", "a shape",  "a tensor"};
+    detail::fail("the value is not ", kinds[detail::proto::attr_field<T>]);
+  }
+  friend class ImportedNode;
+
+  template <class T> static void write(detail::WireWriter& message, const T& value) {
+    constexpr std::uint32_t number = detail::proto::attr_field<T>;
+    if constexpr (number == 1) {
+      detail::WireWriter list;
+      for (const auto& element : value) write<typename T::value_type>(list, element);
+      message.add(number, list);
+    } else if constexpr (std::floating_point<T>) {
+      message.add(number, static_cast<float>(value));
+    } else if constexpr (number < 6) {
+      message.add(number, value);
+    } else {
+      message.add(number, detail::proto::encode(value));
+    }
+  }
+
+  template <class T> static T read(const detail::WireField& field, io::Limits& limits) {
+    constexpr std::uint32_t number = detail::proto::attr_field<T>;
+    if constexpr (number == 1) {
+      T list;
+      for (const detail::WireField& part : field.message()) read_into(list, part, limits);
+      return list;
+    } else if constexpr (number == 2) {
+      return T(field.bytes());
+    } else if constexpr (number == 7) {
+      return detail::proto::parse_shape(field.message());
+    } else if constexpr (number == 8) {
+      return detail::proto::parse_tensor(field.message(), limits);
+    } else {
+      return from_number<T>(field.value<Encoded<T>>());
+    }
+  }
+
+  template <class T> static void read_into(std::vector<T>& list, const detail::WireField& field, io::Limits& limits) {
+    if (field.number != detail::proto::attr_field<T>) detail::fail("the value is a list of another kind");
+    if constexpr (std::is_class_v<T>) {
+      list.push_back(read<T>(field, limits));
+    } else {
+      std::vector<Encoded<T>> numbers;
+      field.append_to(numbers);
+      for (const auto number : numbers) list.push_back(from_number<T>(number));
+    }
+  }
+
+  template <class T> using Encoded = std::conditional_t<std::floating_point<T>, float, std::int64_t>;
+
+  template <class T> static T from_number(Encoded<T> number) {
+    if constexpr (std::same_as<T, DType>) {
+      return detail::proto::parse_dtype(number);
+    } else {
+      if constexpr (detail::proto::attr_field<T> == 3) {
+        if (!std::in_range<T>(number)) detail::fail("the value ", number, " is out of range");
+      }
+      return static_cast<T>(number);
+    }
+  }
+
+  std::string bytes_;
+};
+
+}  // namespace weft

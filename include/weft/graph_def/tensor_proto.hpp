@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/core/buffer.hpp"
+#include "weft/io/any_array.hpp"
+#include "weft/io/wire.hpp"
+
+// TensorFlow's messages for dtypes, shapes and tensors, which GraphDefs and event files hold.
+namespace weft::detail::proto {
+
+/// TensorFlow's number for each DType.
+inline constexpr std::array<std::int64_t, 7> dtype_codes{1, 2, 3, 9, 4, 10, 7};
+
+inline std::int64_t encode(DType dtype) { return dtype_codes[static_cast<std::size_t>(dtype)]; }
+
+inline DType parse_dtype(std::int64_t code) {
+  const auto* found = std::find(dtype_codes.begin(), dtype_codes.end(), code);
+  if (found == dtype_codes.end()) fail<UnimplementedError>("weft has no dtype for TensorFlow's DataType ", code);
+  return static_cast<DType>(found - dtype_codes.begin());
+}
+
+inline WireWriter encode(const Shape& shape) {
+  WireWriter message;
+  for (const Dim size : shape) message.add(2, WireWriter().add(1, size));
+  if (!shape.has_rank()) message.add(3, true);
+  return message;
+}
+
+inline Shape parse_shape(const WireMessage& message) {
+  Shape shape;
+  for (const WireField& field : message) {
+    if (field.number == 3 && field.value<bool>()) return Shape::unknown();
+    if (field.number != 2) continue;
+    Dim size = 0;
+    for (const WireField& part : field.message()) {
+      if (part.number == 1) size = part.integer();
+    }
+    shape.push_back(size);
+  }
+  shape.num_elements();  // throws if the sizes overflow
+  return shape;
+}
+
+inline WireWriter encode(const io::AnyArray& array) {
+  WireWriter message;
+  message.add(1, encode(array.dtype())).add(2, encode(array.shape()));
+  if (array.dtype() == DType::string) {
+    for (const std::string& text : array.values<std::string>()) message.add(8, text);
+  } else {
+    message.add(4, view_of(array.bytes()));
+  }
+  return message;
+}
+
+/// The elements of a tensor that lists them in a field of `Listed`. The last one repeats to fill the shape.
+template <class T, class Listed>
+void fill_from_list(const WireMessage& message, std::uint32_t number, io::AnyArray& to) {
+  std::vector<Listed> listed;
+  for (const WireField& field : message) {
+    if (field.number != number) continue;
+    if constexpr (String<T>) {
+      listed.push_back(field.bytes());
+    } else {
+      field.append_to(listed);
+    }
+  }
+  if (listed.size() > to.size())
+    fail<DataLossError>("a tensor of shape ", to.shape(), " has ", listed.size(), " values");
+  const std::span<T> values = to.values<T>();
+  for (std::size_t i = 0; i < values.size() && !listed.empty(); ++i)
+    values[i] = static_cast<T>(listed[std::min(i, listed.size() - 1)]);
+}
+
+/// A few bytes can stand for a huge tensor, so its size is taken from `limits.decompressed_bytes`.
+inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits) {
+  std::int64_t code = 0;
+  Shape shape;
+  std::string_view content, last_string;
+  std::uint64_t strings = 0;
+  for (const WireField& field : message) {
+    if (field.number == 1) code = field.integer();
+    if (field.number == 2) shape = parse_shape(field.message());
+    if (field.number == 4) content = field.bytes();
+    if (field.number == 8) last_string = field.bytes(), ++strings;
+  }
+  const DType dtype = parse_dtype(code);
+  if (!shape.is_fully_defined()) fail<DataLossError>("a tensor cannot have the partial shape ", shape);
+  const std::uint64_t count = count_of(shape);
+  const std::uint64_t item =
+      dtype != DType::string ? size_of(dtype) : sizeof(std::string) + (strings < count ? last_string.size() : 0);
+  if (!content.empty() && dtype == DType::string) fail<UnimplementedError>("weft reads no strings in tensor_content");
+  if (!content.empty() && content.size() != count * item) {
+    fail<DataLossError>("a ", to_string(dtype), " tensor of shape ", shape, " has ", content.size(), " bytes");
+  }
+  const std::uint64_t bytes = std::min(count, UINT64_MAX / item) * item;
+  check_limit("a tensor's size in bytes", bytes, limits.decompressed_bytes, "decompressed_bytes");
+  limits.decompressed_bytes -= bytes;
+
+  io::AnyArray array(dtype, shape);
+  if (!content.empty()) {
+    copy_bytes(array.bytes().data(), content.data(), content.size());
+    if (dtype != DType::boolean) return array;
+    for (std::byte& value : array.bytes()) value = std::min(value, std::byte{1});
+    return array;
+  }
+  switch (dtype) {
+    case DType::float32: fill_from_list<float, float>(message, 5, array); break;
+    case DType::float64: fill_from_list<double, double>(message, 6, array); break;
+    case DType::int32: fill_from_list<std::int32_t, std::int64_t>(message, 7, array); break;
+    case DType::uint8: fill_from_list<std::uint8_t, std::int64_t>(message, 7, array); break;
+    case DType::string: fill_from_list<std::string, std::string_view>(message, 8, array); break;
+    case DType::int64: fill_from_list<std::int64_t, std::int64_t>(message, 10, array); break;
+    case DType::boolean: fill_from_list<bool, std::int64_t>(message, 11, array); break;
+  }
+  return array;
+}
+
+}  // namespace weft::detail::proto

@@ -21,6 +21,10 @@ struct Blend {
 struct Sampling {
   bool nearest, align_corners, half_pixel_centers;
 
+  void validate() const {
+    if (align_corners && half_pixel_centers) fail("align_corners and half_pixel_centers exclude each other");
+  }
+
   std::vector<Blend> blends(std::size_t input, std::size_t output) const {
     const std::size_t corner = align_corners && output > 1 ? 1 : 0;
     const auto from = static_cast<double>(input - corner);

@@ -37,8 +37,7 @@ template <class T> class Resize final : public Op, public Described {
 
   Shapes infer(const Shapes& inputs) const override {
     size_.validate("the size");
-    if (sampling_.align_corners && sampling_.half_pixel_centers)
-      fail("align_corners and half_pixel_centers exclude each other");
+    sampling_.validate();
     const Shape images = four_axes(inputs.back());
     if (images[1] == 0 || images[2] == 0) fail("images of shape ", images, " have no pixels to resize");
     const Shape resized{images[0], size_.height(), size_.width(), images[3]};

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "weft/image/lift.hpp"
+#include "weft/ops/sliding_window.hpp"
+#include "weft/ops/transpose.hpp"
+
+// Crops, pads and flips. All but pads are strided views, which the graph has an op for.
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+template <class T> xt::xarray<T> copy_of_view(const Elements<T>& x, const StridedView& view) {
+  auto out = new_array<T>(view.shape);
+  ThreadPool caller(1);
+  StridedCopy(view.shape, view.layout, ItemLayout::dense(view.shape), sizeof(T), 1)
+      .run(reinterpret_cast<const std::byte*>(x.data), reinterpret_cast<std::byte*>(out.data()), caller);
+  return out;
+}
+
+template <class X> auto view_images(const char* type, const X& images, const ViewRule& rule, Name name) {
+  using T = typename X::value_type;
+  if constexpr (TensorLike<X>) {
+    return Handles::wrap<Tensor<T>>(read_view(type, edge_of(images, name.location()), rule, name));
+  } else {
+    const auto shape = [&](const Shapes& inputs) { return rule(inputs[0]).shape; };
+    return lift(
+        {type, shape}, [&](const Elements<T>& x) { return copy_of_view(x, rule(x.shape)); }, NoGradient{}, name,
+        images);
+  }
+}
+
+/// A rectangle of pixels. It may reach beyond an image, and its sizes may be unknown.
+struct Box {
+  Dim top, left, height, width;
+};
+
+inline StridedView cropped(const Shape& images, const Box& box) {
+  const auto fits = [](Dim first, Dim count, Dim size) {
+    return count == None || (first >= 0 && (size == None || count <= size - first));
+  };
+  if (!fits(box.top, box.height, image_shape(images)[-3]) || !fits(box.left, box.width, images[-2])) {
+    fail("a box of height ", box.height, " and width ", box.width, " at row ", box.top, " and column ", box.left,
+         " does not fit images of shape ", images);
+  }
+  StridedView view(images);
+  if (!images.has_rank()) return view;
+  const int rows = images.rank() - 3;
+  for (int axis = 0; axis < rows; ++axis) view.take_all(axis);
+  view.take(rows, box.top, box.height);
+  view.take(rows + 1, box.left, box.width);
+  view.take_all(rows + 2);
+  return view;
+}
+
+inline Box central_box(const Shape& images, double fraction) {
+  if (!(fraction > 0 && fraction <= 1)) fail("the central fraction must be in (0, 1], not ", fraction);
+  const auto side = [&](Dim size) {
+    const auto margin = static_cast<Dim>((static_cast<double>(size) - static_cast<double>(size) * fraction) / 2);
+    return size == None ? std::pair{Dim{0}, None} : std::pair{margin, size - 2 * margin};
+  };
+  const auto [top, height] = side(image_shape(images)[-3]);
+  const auto [left, width] = side(images[-2]);
+  return {top, left, height, width};
+}
+
+/// What lies in a box, with zeros where that is outside the image.
+template <class T> xt::xarray<T> framed(const Elements<T>& x, const Box& box) {
+  const Shape shape = with_sides(x.shape, box.height, box.width);
+  auto out = new_array<T>(shape);
+  std::fill_n(out.data(), out.size(), T{0});
+  const Dim top = std::max<Dim>(box.top, 0), left = std::max<Dim>(box.left, 0);
+  const Dim height = std::min(box.top + box.height, x.shape[-3]) - top;
+  const Dim width = std::min(box.left + box.width, x.shape[-2]) - left;
+  const StridedView from = cropped(x.shape, {top, left, height, width});
+  const StridedView to = cropped(shape, {top - box.top, left - box.left, height, width});
+  ThreadPool caller(1);
+  StridedCopy(from.shape, from.layout, to.layout, sizeof(T), 1)
+      .run(reinterpret_cast<const std::byte*>(x.data), reinterpret_cast<std::byte*>(out.data()), caller);
+  return out;
+}
+
+/// Where a frame lies on images of some shape.
+using FrameRule = std::function<Box(const Shape&)>;
+
+template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Tensor<T>& images, const FrameRule& rule);
+
+template <class X> auto frame_images(const X& images, const FrameRule& rule, Name name) {
+  const auto shape = [rule](const Shapes& inputs) {
+    const Box box = rule(image_shape(inputs[0]));
+    return with_sides(inputs[0], box.height, box.width);
+  };
+  const auto compute = [rule]<class T>(const Elements<T>& x) { return framed(x, rule(x.shape)); };
+  const auto gradient = [rule]<class T>(Backward& backward, T /*zero*/) {
+    backward.give(0, frame_gradient(backward.upstream<T>(), backward.input<T>(), rule));
+  };
+  return lift({"CropOrPad", shape}, compute, gradient, name, images);
+}
+
+template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Tensor<T>& images, const FrameRule& rule) {
+  const auto compute = [rule](const Elements<T>& slopes, const Elements<T>& x) {
+    const Box box = rule(x.shape);
+    return framed(slopes, {-box.top, -box.left, x.shape[-3], x.shape[-2]});
+  };
+  const auto gradient = [rule](Backward& backward, T /*zero*/) {
+    backward.give(0, frame_images(backward.upstream<T>(), rule, {}));
+  };
+  const auto shape = [rule](const Shapes& inputs) {
+    const Box box = rule(inputs[1]);
+    inputs[0].merge_with(with_sides(inputs[1], box.height, box.width));
+    return inputs[1];
+  };
+  return lift({"CropOrPadGrad", shape, {.uses = {Use::value, Use::shape}}}, compute, gradient, {}, upstream, images);
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+namespace image::inline WEFT_ISA {
+
+/// Mirrors images, so that left becomes right.
+template <ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
+  const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -2); };
+  return detail::view_images("ReverseV2", image, rule, name.value_or("flip_left_right"));
+}
+
+/// Mirrors images, so that the top becomes the bottom.
+template <ImageLike X> auto flip_up_down(const X& image, Name name = {}) {
+  const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -3); };
+  return detail::view_images("ReverseV2", image, rule, name.value_or("flip_up_down"));
+}
+
+/// The part of the target's size whose top left corner is at the offset.
+template <ImageLike X>
+auto crop_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
+                          Name name = {}) {
+  const auto rule = [=](const Shape& shape) {
+    Size2D{target_height, target_width}.validate("the target's size");
+    return detail::cropped(shape, {offset_height, offset_width, target_height, target_width});
+  };
+  return detail::view_images("Slice", image, rule, name.value_or("crop_to_bounding_box"));
+}
+
+/// The middle of images, with this fraction of each side.
+template <ImageLike X> auto central_crop(const X& image, double central_fraction, Name name = {}) {
+  const auto rule = [=](const Shape& shape) {
+    return detail::cropped(shape, detail::central_box(shape, central_fraction));
+  };
+  return detail::view_images("Slice", image, rule, name.value_or("central_crop"));
+}
+
+/// Zeros of the target's size, with the image's top left corner at the offset.
+template <ImageLike X>
+auto pad_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
+                         Name name = {}) {
+  const auto rule = [=](const Shape& shape) {
+    Size2D{target_height, target_width}.validate("the target's size");
+    if (std::min(offset_height, offset_width) < 0 || std::max<Dim>(shape[-3], 0) > target_height - offset_height ||
+        std::max<Dim>(shape[-2], 0) > target_width - offset_width) {
+      detail::fail("images of shape ", shape, " at row ", offset_height, " and column ", offset_width,
+                   " do not fit a height of ", target_height, " and a width of ", target_width);
+    }
+    return detail::Box{-offset_height, -offset_width, target_height, target_width};
+  };
+  return detail::frame_images(image, rule, name.value_or("pad_to_bounding_box"));
+}
+
+/// Brings images to the target's size by cutting off, or adding zeros, evenly on both sides.
+template <ImageLike X>
+auto resize_with_crop_or_pad(const X& image, Dim target_height, Dim target_width, Name name = {}) {
+  const auto rule = [=](const Shape& shape) {
+    Size2D{target_height, target_width}.validate("the target's size");
+    return detail::Box{(shape[-3] - target_height) / 2, (shape[-2] - target_width) / 2, target_height, target_width};
+  };
+  return detail::frame_images(image, rule, name.value_or("resize_with_crop_or_pad"));
+}
+
+}  // namespace image::inline WEFT_ISA
+}  // namespace weft

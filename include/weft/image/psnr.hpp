@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <numbers>
+
+#include "weft/image/lift.hpp"
+#include "weft/ops/operators.hpp"
+#include "weft/ops/reduce.hpp"
+#include "weft/ops/resize.hpp"
+
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+/// The axes before an image's three.
+inline Shape batch_shape(const Shape& images) { return sub_shape(image_shape(images), 0, images.rank() - 3); }
+
+template <class T> void psnr_gradient(Backward& backward) {
+  const Tensor<T> error = backward.input<T>(0) - backward.input<T>(1);
+  const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
+  const Tensor<T> total = reduce_sum(square(error), each);
+  const Tensor<T> scale = keeping_dims(backward.upstream<T>(), error, each.axis) / total;
+  const Tensor<T> slope = error * scale * static_cast<T>(20 / std::numbers::ln10);
+  backward.give(0, -slope);
+  backward.give(1, slope);
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+namespace image::inline WEFT_ISA {
+
+/// The peak signal-to-noise ratio of each pair of images in decibels, where `max_val` is white; infinite if equal.
+template <ImageLike A, ImageLike B>
+  requires std::same_as<typename A::value_type, typename B::value_type>
+auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
+  const auto shape = [max_val](const detail::Shapes& inputs) {
+    if (!(max_val > 0)) detail::fail("max_val must be positive, not ", max_val);
+    return detail::batch_shape(inputs[0].merge_with(inputs[1]));
+  };
+  const auto compute = [max_val]<class T>(const detail::Elements<T>& x, const detail::Elements<T>& y) {
+    using U = detail::PixelType<T>;
+    auto ratios = detail::new_array<U>(detail::batch_shape(x.shape));
+    const std::size_t each = x.size(-3) * x.size(-2) * x.size(-1);
+    for (std::size_t n = 0; n < ratios.size(); ++n) {
+      double total = 0;
+      for (std::size_t i = n * each; i < (n + 1) * each; ++i) {
+        const double error = static_cast<double>(x.data[i]) - static_cast<double>(y.data[i]);
+        total += error * error;
+      }
+      ratios.data()[n] = static_cast<U>(20 * std::log10(max_val) - 10 * std::log10(total / static_cast<double>(each)));
+    }
+    return ratios;
+  };
+  const auto gradient = []<class T>(detail::Backward& backward, T /*zero*/) { detail::psnr_gradient<T>(backward); };
+  return detail::lift({"PSNR", shape}, compute, gradient, name, a, b);
+}
+
+}  // namespace image::inline WEFT_ISA
+}  // namespace weft

@@ -156,7 +156,7 @@ class Executable {
       fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
     }
     const FlushDenormals flush;
-    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer);
+    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer, session_->closed);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const FedValue& value = feeds[i];
       const DType dtype = plan_.request.feeds[i]->dtype;

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "weft/data/components.hpp"
+#include "weft/data/interruptible.hpp"
+#include "weft/graph/builder.hpp"
+#include "weft/io/any_array_kernel.hpp"
+
+// What the ops of iterators and queues share.
+namespace weft::detail {
+
+/// An op that only stands for something that each session holds.
+class ResourceOp : public Op {
+ public:
+  ResourceOp(const char* op_type, Structure elements) : Op(op_type, {}), structure(std::move(elements)) {}
+  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Nothing{}; }
+
+  const Structure structure;
+};
+
+inline Operation add_resource(GraphStore& graph, OpPtr op, Name name) {
+  const Scoped<ControlInputs> independent(&graph, {});
+  const Scoped<CurrentBody> top_level(&graph, {});
+  return Operation(add_node(graph, std::move(op), {}, name));
+}
+
+/// An op that works on copies of its inputs and may wait for other threads, which can use the variables meanwhile.
+class BlockingOp final : public Op {
+ public:
+  using Action = std::function<Components(Resources&, Components)>;
+  using Check = std::function<void(const Shapes&)>;
+
+  BlockingOp(const char* op_type, const Structure& outputs, Action action, Check check = {})
+      : Op(op_type, outputs.dtypes, {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true}),
+        shapes_(outputs.shapes),
+        action_(std::move(action)),
+        check_(std::move(check)) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (check_) check_(inputs);
+    return shapes_;
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    return Call{
+        [this, &node = binding.node, &resources = binding.resources, shapes = binding.inputs](const Frame& frame) {
+          Components values;
+          for (std::size_t i = 0; i < shapes.size(); ++i)
+            values.push_back(copy_of_tensor(frame.input<std::byte>(i), node.inputs[i]->dtype, shapes[i]));
+          {
+            const Run::Pause pause(frame.run);
+            const Interruptible until_closed(frame.run.session_closed, "the session was closed");
+            values = action_(resources, std::move(values));
+          }
+          for (std::size_t i = 0; i < values.size(); ++i) publish(frame, i, std::move(values[i]));
+        }};
+  }
+
+ private:
+  Shapes shapes_;
+  Action action_;
+  Check check_;
+};
+
+/// Adds an op that uses a resource. A control edge ties them together in a drawing of the graph.
+inline Operation add_user(const Operation& resource, OpPtr op, Edges inputs, Name name) {
+  const Node& node = node_of(resource);
+  return Operation(add_node(*node.graph, std::move(op), std::move(inputs), name, {&node}));
+}
+
+template <Storable... Ts> std::tuple<Tensor<Ts>...> tensors_of(const Operation& operation) {
+  const Output* output = node_of(operation).outputs.data();
+  return std::tuple<Tensor<Ts>...>{Handles::wrap<Tensor<Ts>>(output++)...};
+}
+
+/// An element of one component stands for itself, and any other is a tuple.
+template <class... Xs> auto untupled(std::tuple<Xs...> components) {
+  if constexpr (sizeof...(Xs) == 1) {
+    return std::get<0>(std::move(components));
+  } else {
+    return components;
+  }
+}
+
+}  // namespace weft::detail

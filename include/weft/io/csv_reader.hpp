@@ -1,0 +1,188 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/io/csv_layout.hpp"
+
+namespace weft::io {
+
+/// What to do with a last row that is labelled "Total", or with a "Subtotal" anywhere.
+enum class TotalRows : std::uint8_t { refuse, skip, keep };
+
+/// The keyword arguments of `read_csv` and `CsvReader`. What is not given is found out from the file.
+struct CsvOptions {
+  /// The names of the columns to read, in the order wanted; by default all.
+  std::vector<std::string> select_columns{};
+  /// Without a header the columns are called "0", "1" and so on.
+  bool header = true;
+  char field_delim = 0;
+  /// '.' or ','. The other one may group thousands.
+  char decimal_mark = 0;
+  /// The number of rows above the header, blank ones included.
+  std::optional<std::size_t> skip_rows{};
+  /// The number of rows between the header and the data, such as one of units.
+  std::optional<std::size_t> skip_after_header{};
+  TotalRows total_rows = TotalRows::refuse;
+  /// iconv's name for the encoding of a file that is not Unicode, such as "windows-1252".
+  std::string encoding{};
+  Limits limits{};
+};
+
+class CsvTable;
+
+/// Reads a CSV file, plain or gzipped, row by row in constant memory.
+class CsvReader {
+ public:
+  explicit CsvReader(const std::string& path, const CsvOptions& options = {})
+      : file_(path, options.encoding, options.limits), total_rows_(options.total_rows) {
+    const detail::CsvLayout layout = open_table(options);
+    const std::size_t last_skipped =
+        (options.header ? header_.number : header_.number - 1) + options.skip_after_header.value_or(0);
+    file_.skip_to(last_skipped, delimiter_);
+    detail::CsvSample data = layout.from_header();
+    while (!data.empty() && data[0].number <= last_skipped) data = data.subspan(1);
+    usual_width_ = detail::usual_width(data, header_.cells.size());
+    select(options, data);
+    if (const auto unit = detail::column_with_unit(data); unit && !options.skip_after_header) {
+      refuse(data[0], *unit, detail::quoted_cell(data[0].cells[*unit]),
+             " is not a number, unlike the cells below it; set ",
+             "`skip_after_header` to 1 if this row holds units or names, or to 0 if it is data");
+    }
+  }
+
+  /// The names of the selected columns.
+  const std::vector<std::string>& names() const { return names_; }
+
+  /// Moves to the next row, or gives false at the end. After an error it goes on with the row that follows.
+  bool next() {
+    has_row_ = false;
+    while (file_.next(row_, delimiter_)) {
+      if (row_.fault != nullptr) refuse(row_, row_.faulty, row_.fault);
+      const bool repeats_header = has_header_ && header_.cells.size() > 1 && row_.cells == header_.cells;
+      if (repeats_header || is_skipped_total()) continue;
+      check_width();
+      return has_row_ = true;
+    }
+    return false;
+  }
+
+  /// The number of the present row, as a spreadsheet shows it.
+  std::size_t row() const { return row_.number; }
+
+  /// The present row's value in a selected column, or `default_value` if it is missing.
+  template <Storable T> T get(std::size_t column, const std::optional<T>& default_value = {}) const {
+    if (!has_row_) detail::fail<FailedPreconditionError>(file_.path(), ": there is no present row; call next() first");
+    if (column >= columns_.size()) detail::fail(file_.path(), ": cannot get column ", column, " of ", columns_.size());
+    return detail::CsvCell(text(column), file_.path(), row(), columns_[column]).as(default_value);
+  }
+
+  /// The same, by the column's name.
+  template <Storable T> T get(std::string_view name, const std::optional<T>& default_value = {}) const {
+    return get<T>(detail::position_of(name, names_, file_.path()), default_value);
+  }
+
+ private:
+  friend class CsvTable;
+
+  std::string_view text(std::size_t column) const { return row_.cells[columns_[column].position]; }
+
+  template <class... Parts>
+  [[noreturn]] void refuse(const detail::CsvRow& row, std::size_t position, const Parts&... parts) const {
+    const detail::CsvColumn column{position < header_.cells.size() && has_header_ ? header_.cells[position] : "",
+                                   position};
+    detail::fail(file_.path(), ": row ", row.number, ", column ", column.label(), ": ", parts...);
+  }
+
+  detail::CsvLayout open_table(const CsvOptions& options) {
+    if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',')
+      detail::fail("`decimal_mark` must be '.' or ','");
+    if (std::string_view("\"\r\n").find(options.field_delim) != std::string_view::npos)
+      detail::fail("`field_delim` cannot be a quote or a line end");
+    std::string delimiters = ",;\t|";
+    // Excel's own hint, such as "sep=;".
+    const auto first = file_.look_ahead(1, detail::no_delimiter);
+    if (const std::string_view line = first.empty() ? "" : std::string_view(first[0].cells[0]);
+        line.starts_with("sep=") && line.size() <= 5) {
+      delimiters = line.size() == 5 ? line.substr(4) : "\t";
+      file_.skip_to(first[0].number, detail::no_delimiter);
+    }
+    if (options.field_delim != 0) delimiters = options.field_delim;
+    file_.skip_to(options.skip_rows.value_or(0), delimiters.size() == 1 ? delimiters[0] : detail::no_delimiter);
+
+    has_header_ = options.header;
+    detail::CsvLayout layout =
+        detail::find_layout(file_, delimiters, has_header_ ? options.select_columns : std::vector<std::string>{},
+                            has_header_ && !options.skip_rows);
+    if (layout.rows.empty())
+      detail::fail(file_.path(), ": the file is empty", options.skip_rows ? " after `skip_rows`" : "");
+    delimiter_ = layout.delimiter;
+    header_ = layout.rows[layout.header];
+    if (header_.fault != nullptr) refuse(header_, header_.faulty, header_.fault);
+    if (!has_header_) {
+      header_.cells.resize(detail::usual_width(layout.rows, header_.cells.size()));
+      for (std::size_t i = 0; i < header_.cells.size(); ++i) header_.cells[i] = detail::concat(i);
+    }
+    return layout;
+  }
+
+  void select(const CsvOptions& options, detail::CsvSample data) {
+    const std::vector<std::string> all(header_.cells.begin(),
+                                       header_.cells.begin() + static_cast<std::ptrdiff_t>(header_.extent()));
+    const std::string marks = options.decimal_mark != 0 ? std::string(all.size(), options.decimal_mark)
+                                                        : detail::decimal_marks(data, all.size(), delimiter_);
+    const std::string place = detail::concat(file_.path(), ": row ", header_.number);
+    names_ = options.select_columns.empty() ? all : options.select_columns;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      const std::size_t position = options.select_columns.empty() ? i : detail::position_of(names_[i], all, place);
+      columns_.push_back({has_header_ ? all[position] : "", position, marks[position]});
+    }
+  }
+
+  /// A row may differ from the header only by empty cells at its end, and then only as the other rows do. Any other
+  /// may have had its cells shifted by a stray delimiter.
+  void check_width() const {
+    const std::size_t count = row_.cells.size(), named = header_.extent(), width = header_.cells.size();
+    if (count == usual_width_ ? count >= named && row_.extent() <= width
+                              : (count == named || count == width) && row_.extent() <= named)
+      return;
+    refuse(row_, std::min(count, named), "the row has ", count, count == 1 ? " cell" : " cells", ", but ",
+           has_header_ ? "the header has " : "most have ", named, "; it starts with ",
+           detail::quoted_cell(row_.cells[0]),
+           count > named ? ", and a cell that holds the delimiter needs quotes" : "");
+  }
+
+  bool is_skipped_total() {
+    static constexpr std::array<std::string_view, 17> labels{
+        "total",  "totals",         "grand total", "subtotal", "sum",           "summe",
+        "gesamt", "gesamtergebnis", "totaal",      "totale",   "total général", "summa",
+        "suma",   "Итого",          "合计",        "合計",     "总计"};
+    const auto cell =
+        std::find_if(row_.cells.begin(), row_.cells.end(), [](const std::string& c) { return !c.empty(); });
+    if (total_rows_ == TotalRows::keep || row_.filled() < 2 || cell->size() > 16) return false;
+    std::string label = detail::folded_name(*cell);
+    if (label.ends_with(':')) label.pop_back();
+    if (std::find(labels.begin(), labels.end(), label) == labels.end()) return false;
+    if (label != "subtotal" && !file_.look_ahead(1, delimiter_).empty()) return false;
+    if (total_rows_ == TotalRows::skip) return true;
+    refuse(row_, static_cast<std::size_t>(cell - row_.cells.begin()), detail::quoted_cell(*cell),
+           " may label a row of totals, which is no data; set `total_rows` to skip or keep");
+  }
+
+  detail::CsvRows file_;
+  TotalRows total_rows_;
+  char delimiter_ = 0;
+  bool has_header_ = true, has_row_ = false;
+  std::size_t usual_width_ = 0;
+  detail::CsvRow header_, row_;
+  std::vector<std::string> names_;
+  std::vector<detail::CsvColumn> columns_;
+};
+
+}  // namespace weft::io

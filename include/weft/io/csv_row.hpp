@@ -1,0 +1,182 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/io/text_stream.hpp"
+
+// Cutting CSV text into rows and cells.
+namespace weft::detail {
+
+/// Text without the spaces around it. No-break spaces, and the marks and ends of files that were joined, count too.
+inline std::string_view trimmed(std::string_view text) {
+  static constexpr std::array<std::string_view, 7> spaces{" ",        "\t",           "\n",     "\x1A",
+                                                          "\xC2\xA0", "\xE3\x80\x80", utf8_mark};
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+  for (std::size_t before = 0;
+       !text.empty() && text.size() != before && !(is_plain(text.front()) && is_plain(text.back()));) {
+    before = text.size();
+    for (const std::string_view space : spaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+/// A cell as a message shows it: short, on one line, and unable to command a terminal.
+inline std::string quoted_cell(std::string_view cell) {
+  std::size_t shown = std::min<std::size_t>(cell.size(), 40);
+  while (shown > 0 && shown < cell.size() && (cell[shown] & 0xC0) == 0x80) --shown;
+  const bool is_text = is_utf8(cell);
+  std::string text = "'";
+  for (const char c : cell.substr(0, shown)) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte >= ' ' && (byte < 0x7F || (byte > 0x7F && is_text))) {
+      text += c;
+    } else {
+      constexpr std::string_view digits = "0123456789ABCDEF";
+      text += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+    }
+  }
+  return text + (shown < cell.size() ? "...'" : "'");
+}
+
+/// The delimiter of a file that has one column.
+inline constexpr char no_delimiter = '\n';
+
+struct CsvRow {
+  /// Reads the row at the start of `text` and gives its length, or 0 if it may go on in text that is yet to come.
+  std::size_t parse(std::string_view text, char delimiter, bool is_all) {
+    fault = nullptr;
+    cells.clear();
+    const auto is_end = [&](std::size_t at) { return at == text.size() || text[at] == '\n' || text[at] == '\r'; };
+    for (std::size_t at = 0;; ++at) {
+      while (at < text.size() && text[at] == ' ' && delimiter != ' ') ++at;
+      const bool is_quoted = at < text.size() && text[at] == '"';
+      cells.emplace_back();
+      if (is_quoted) at = unquote(text, at + 1);
+      const std::size_t start = at;
+      while (!is_end(at) && text[at] != delimiter) ++at;
+      const std::string_view bare = trimmed(text.substr(start, at - start));
+      if (is_quoted && !bare.empty()) note("text follows its closing quote; a quote within quotes is written twice");
+      cells.back() += bare;
+      is_lone_value_ = is_quoted && delimiter == no_delimiter;
+      if (!is_end(at)) continue;
+      if (at + 1 >= text.size() && !is_all) return 0;
+      return std::min(text.size(), at + (text.substr(at, 2) == "\r\n" ? 2 : 1));
+    }
+  }
+
+  /// The number of cells that hold something.
+  std::size_t filled() const {
+    return cells.size() - static_cast<std::size_t>(std::count(cells.begin(), cells.end(), std::string_view()));
+  }
+  /// The number of cells up to the last that holds something.
+  std::size_t extent() const {
+    std::size_t count = cells.size();
+    while (count > 0 && cells[count - 1].empty()) --count;
+    return count;
+  }
+  /// In a file of one column, `""` is how a missing value differs from a blank row.
+  bool is_blank() const { return extent() == 0 && fault == nullptr && !is_lone_value_; }
+
+  std::vector<std::string> cells;
+  /// As a spreadsheet numbers it.
+  std::size_t number = 0;
+  /// What is wrong with the quotes of the cell at `faulty`. That is no error in a title, or for a wrong delimiter.
+  const char* fault = nullptr;
+  std::size_t faulty = 0;
+
+ private:
+  void note(const char* what) {
+    if (fault != nullptr) return;
+    fault = what;
+    faulty = cells.size() - 1;
+  }
+
+  std::size_t unquote(std::string_view text, std::size_t at) {
+    for (; at < text.size(); ++at) {
+      if (text[at] == '"' && text.substr(++at, 1) != "\"") return at;
+      if (text.substr(at, 2) != "\r\n") cells.back() += text[at] == '\r' ? '\n' : text[at];
+    }
+    note("its quote is never closed");
+    return at;
+  }
+
+  bool is_lone_value_ = false;
+};
+
+/// The rows of a file that are not blank, in constant memory.
+class CsvRows {
+ public:
+  CsvRows(const std::string& path, const std::string& encoding, const io::Limits& limits)
+      : in_(path, encoding), limit_(limits.record_bytes) {}
+
+  const std::string& path() const { return in_.path(); }
+
+  bool next(CsvRow& row, char delimiter) {
+    text_.erase(0, at_ > text_.size() / 2 ? std::exchange(at_, 0) : 0);
+    return advance(row, delimiter, at_, count_, limit_);
+  }
+
+  /// Up to `most` of the next rows, which stay to be read. A long row ends them, since it may be long only because
+  /// the delimiter is wrong.
+  std::vector<CsvRow> look_ahead(std::size_t most, char delimiter) {
+    constexpr std::size_t enough = std::size_t{1} << 20, few = 4;
+    std::vector<CsvRow> rows;
+    CsvRow row;
+    for (std::size_t at = at_, count = count_; rows.size() < most && (at - at_ < enough || rows.size() < few);) {
+      if (!advance(row, delimiter, at, count, rows.empty() ? limit_ : 16 * enough)) break;
+      rows.push_back(row);
+    }
+    return rows;
+  }
+
+  /// Passes over the rows up to the one of this number.
+  void skip_to(std::size_t number, char delimiter) {
+    CsvRow row;
+    while (count_ < number && take(row, delimiter, at_, limit_)) ++count_;
+  }
+
+ private:
+  bool advance(CsvRow& row, char delimiter, std::size_t& at, std::size_t& count, std::size_t patience) {
+    do {
+      row.number = count + 1;
+      if (!take(row, delimiter, at, patience)) return false;
+      ++count;
+    } while (row.is_blank());
+    return true;
+  }
+
+  bool take(CsvRow& row, char delimiter, std::size_t& at, std::size_t patience) {
+    while (at < text_.size() || has_more_) {
+      const std::string_view rest = std::string_view(text_).substr(at);
+      const std::size_t length = rest.empty() ? 0 : row.parse(rest, delimiter, !has_more_);
+      if (const std::size_t least = length != 0 ? length : rest.size(); least > limit_) {
+        has_more_ = false;  // There is no telling where the next row starts.
+        at = text_.size();
+        check_limit(concat(path(), ": the length of row ", row.number), least, limit_, "record_bytes");
+      }
+      at += length;
+      if (length != 0) return true;
+      if (rest.size() > patience) return false;
+      has_more_ = false;  // An error ends the file.
+      has_more_ = in_.read(text_, std::max(rest.size(), file_block_bytes));
+    }
+    return false;
+  }
+
+  TextStream in_;
+  std::size_t limit_;
+  std::string text_;
+  std::size_t at_ = 0, count_ = 0;
+  bool has_more_ = true;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "weft/io/sniff.hpp"
+
+namespace weft::detail {
+
+inline bool is_utf8(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const auto lead = static_cast<std::uint8_t>(text[at++]);
+    if (lead < 0x80) continue;
+    const std::size_t more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
+    if (lead < 0xC2 || lead > 0xF4 || more > text.size() - at) return false;
+    std::uint32_t point = lead & (0x3FU >> more);
+    for (const char c : text.substr(at, more)) {
+      if ((c & 0xC0) != 0x80) return false;
+      point = point << 6U | (static_cast<std::uint8_t>(c) & 0x3FU);
+    }
+    constexpr std::array<std::uint32_t, 4> least{0, 0x80, 0x800, 0x10000};
+    if (point < least[more] || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return false;
+    at += more;
+  }
+  return true;
+}
+
+inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+/// A text file, plain or gzipped, as UTF-8. Text that has no known encoding passes unchanged.
+class TextStream {
+ public:
+  /// A byte-order mark overrules `encoding`, which is one of iconv's names or empty.
+  TextStream(const std::string& path, std::string encoding)
+      : in_(path, compression_of(path)), encoding_(std::move(encoding)) {
+    in_.read(raw_, 4096);
+    if (raw_.starts_with("PK\3\4") || raw_.starts_with("\xD0\xCF\x11\xE0"))
+      fail(path, ": this is a workbook or an archive, not text; save the sheet as CSV");
+    detect_encoding();
+    if (encoding_.empty()) return;
+    const iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) fail(path, ": the encoding '", encoding_, "' is unknown");
+    converter_.reset(converter);
+  }
+
+  const std::string& path() const { return in_.path(); }
+
+  /// Appends the text of about `count` more bytes, or gives false after all that are left.
+  bool read(std::string& text, std::size_t count) {
+    const bool has_more = in_.read(raw_, count);
+    if (converter_) {
+      convert(text, has_more);
+    } else {
+      text += raw_;
+      raw_.clear();
+    }
+    return has_more;
+  }
+
+ private:
+  void detect_encoding() {
+    using namespace std::string_view_literals;
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> marks{{{utf8_mark, ""},
+                                                                                         {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+                                                                                         {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+                                                                                         {"\xFF\xFE", "UTF-16LE"},
+                                                                                         {"\xFE\xFF", "UTF-16BE"}}};
+    for (const auto& [mark, name] : marks) {
+      if (!raw_.starts_with(mark)) continue;
+      raw_.erase(0, mark.size());
+      encoding_ = name;
+      return;
+    }
+    // Without a mark, UTF-16 shows in the zero that is half of each digit, delimiter and line end.
+    std::array<std::size_t, 2> zeros{};
+    for (std::size_t i = 0; i < raw_.size(); ++i) zeros[i % 2] += raw_[i] == '\0' ? 1 : 0;
+    const auto [few, many] = std::minmax(zeros[0], zeros[1]);
+    if (encoding_.empty() && many > raw_.size() / 8 && few < many / 4)
+      encoding_ = many == zeros[1] ? "UTF-16LE" : "UTF-16BE";
+  }
+
+  void convert(std::string& text, bool has_more) {
+    char* in = raw_.data();
+    std::size_t left = raw_.size();
+    for (int fault = E2BIG; fault == E2BIG;) {
+      std::array<char, 16384> block;
+      char* out = block.data();
+      std::size_t room = block.size();
+      fault = iconv(converter_.get(), &in, &left, &out, &room) == static_cast<std::size_t>(-1) ? errno : 0;
+      text.append(block.data(), out);
+      if (fault == EILSEQ || (fault == EINVAL && !has_more)) {
+        fail<DataLossError>(path(), ": at offset ", in_.offset() - left, ": the text is ",
+                            fault == EINVAL ? "cut short within a character of " : "not valid ", encoding_);
+      }
+    }
+    raw_.erase(0, raw_.size() - left);
+  }
+
+  struct Close {
+    using pointer = iconv_t;
+    void operator()(iconv_t converter) const { iconv_close(converter); }
+  };
+
+  InputStream in_;
+  std::string encoding_, raw_;
+  std::unique_ptr<iconv_t, Close> converter_;
+};
+
+}  // namespace weft::detail

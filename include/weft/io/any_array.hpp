@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -84,5 +85,8 @@ class AnyArray {
   std::vector<std::byte> bytes_;
   std::vector<std::string> strings_;
 };
+
+/// Arrays by name, as a checkpoint or a safetensors file holds them.
+using NamedArrays = std::map<std::string, AnyArray>;
 
 }  // namespace weft::io

@@ -48,7 +48,7 @@ class Example {
     for (const auto& [name, feature] : features_) {
       entries.add(1, detail::WireWriter().add(1, name).add(2, written(feature)));
     }
-    return detail::WireWriter().add(1, entries).bytes();
+    return features_.empty() ? "" : detail::WireWriter().add(1, entries).bytes();
   }
 
   /// The example that a record holds, or DataLossError.

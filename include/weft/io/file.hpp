@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,13 @@ class InputFile {
   const std::string& path() const { return file_.path(); }
   /// The size in bytes, which is 0 for a pipe.
   std::uint64_t size() const { return static_cast<std::uint64_t>(file_.status().st_size); }
+
+  /// Whether the path now leads to another file, or to none.
+  bool was_replaced() const {
+    const struct stat opened = file_.status();
+    struct stat now{};
+    return ::stat(path().c_str(), &now) != 0 || now.st_ino != opened.st_ino;
+  }
 
   /// Reads some of the next `count` bytes, and none only at the end.
   std::size_t read_some(void* out, std::size_t count) {
@@ -163,6 +171,21 @@ class AtomicFile : public OutputFile {
   bool finished_ = false;
 };
 
+/// `write_file` for contents that lie in several places.
+inline void write_pieces(const std::string& path, std::span<const std::string_view> pieces) {
+  if (struct stat old{}; ::stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
+    OutputFile device(path);  // A pipe or a device must not be replaced.
+    for (const std::string_view piece : pieces) device.write(piece);
+    return device.close();
+  }
+  make_folders(folder_of(path));
+  const auto release = [](char* text) { std::free(text); };
+  const std::unique_ptr<char, decltype(release)> behind_links(::realpath(path.c_str(), nullptr), release);
+  AtomicFile file(behind_links && path.find('\0') == std::string::npos ? behind_links.get() : path);
+  for (const std::string_view piece : pieces) file.write(piece);
+  file.commit();
+}
+
 }  // namespace detail
 
 namespace io {
@@ -181,19 +204,7 @@ inline std::string read_file(const std::string& path) {
 }
 
 /// Writes a file and the folders it needs, so that a crash or a full disk leaves the old contents or the new.
-inline void write_file(const std::string& path, std::string_view bytes) {
-  if (struct stat old{}; ::stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
-    detail::OutputFile device(path);  // A pipe or a device must not be replaced.
-    device.write(bytes);
-    return device.close();
-  }
-  detail::make_folders(detail::folder_of(path));
-  const auto release = [](char* text) { std::free(text); };
-  const std::unique_ptr<char, decltype(release)> behind_links(::realpath(path.c_str(), nullptr), release);
-  detail::AtomicFile file(behind_links && path.find('\0') == std::string::npos ? behind_links.get() : path);
-  file.write(bytes);
-  file.commit();
-}
+inline void write_file(const std::string& path, std::string_view bytes) { detail::write_pieces(path, {&bytes, 1}); }
 
 }  // namespace io
 }  // namespace weft

@@ -27,6 +27,14 @@ inline std::string join_path(const std::string& folder, const std::string& name)
 
 inline bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+/// Whether two paths are in one folder that exists, however they spell it.
+inline bool in_same_folder(const std::string& a, const std::string& b) {
+  struct stat first{}, second{};
+  return ::stat(join_path(folder_of(a), ".").c_str(), &first) == 0 &&
+         ::stat(join_path(folder_of(b), ".").c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
 inline Descriptor open_folder(const std::string& folder) {
   return {folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY};
 }

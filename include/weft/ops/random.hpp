@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <random>
 #include <string>
@@ -69,22 +70,56 @@ inline SeedPair seeds_for(GraphStore& graph, Seed op_seed) {
 }
 
 /// An op's place in its stream of random bits, in one session.
-class RandomStream {
- public:
-  explicit RandomStream(const SeedPair& seeds) : start_(seeds ? Philox((*seeds)[0], (*seeds)[1]) : unseeded()) {}
+struct RandomStream {
+  explicit RandomStream(const SeedPair& seeds)
+      : key(seeds ? (*seeds)[0] : unseeded()), stream(seeds ? (*seeds)[1] : unseeded()) {}
 
   /// Sets some blocks aside for one run.
-  Philox reserve(std::uint64_t blocks) { return start_.skipped(used_.fetch_add(blocks)); }
+  Philox reserve(std::uint64_t blocks) { return {key, stream, used.fetch_add(blocks)}; }
 
- private:
-  static Philox unseeded() {
+  static std::uint64_t unseeded() {
     std::random_device device;
-    const auto word = [&] { return std::uint64_t{device()} << 32U | device(); };
-    return {word(), word()};
+    return std::uint64_t{device()} << 32U | device();
   }
 
-  Philox start_;
-  std::atomic<std::uint64_t> used_{0};
+  std::atomic<std::uint64_t> key, stream, used{0};
+};
+
+/// An op that draws from a stream of its own, whose place a checkpoint holds.
+class RandomOp : public Op, public Resumable {
+ public:
+  RandomOp(const char* op_type, DType dtype, OpTraits op_traits, SeedPair seeds)
+      : Op(op_type, {dtype}, std::move(op_traits)), seeds_(seeds) {}
+
+  std::string save(const Node& node, Resources& resources) const override {
+    const RandomStream& bits = resources.state<RandomStream>(node, seeds_);
+    const Saved saved{.key = bits.key, .stream = bits.stream, .used = bits.used};
+    return {reinterpret_cast<const char*>(&saved), sizeof saved};
+  }
+
+  std::function<void()> prepare_restore(const Node& node, Resources& resources, std::string_view bytes) const override {
+    Saved saved{.version = 0};
+    if (bytes.size() == sizeof saved) copy_bytes(&saved, bytes.data(), sizeof saved);
+    if (saved.version != Saved{}.version) fail<DataLossError>("this is not the state of a random op");
+    return [this, saved, &bits = resources.state<RandomStream>(node, seeds_)] {
+      bits.used = saved.used;
+      if (seeds_) return;  // A program that was given another seed uses that.
+      bits.key = saved.key;
+      bits.stream = saved.stream;
+    };
+  }
+
+ protected:
+  RandomStream* stream_for(const Binding& binding) const {
+    return &binding.resources.state<RandomStream>(binding.node, seeds_);
+  }
+
+ private:
+  struct Saved {
+    std::uint64_t version = 1, key = 0, stream = 0, used = 0;
+  };
+
+  SeedPair seeds_;
 };
 
 // A distribution fills a group of values, one block's worth, from bits that start `stride` blocks after the last
@@ -126,13 +161,12 @@ template <class T, bool Truncated> struct Normal {
 
 /// Draws a tensor of a given shape. With an input, that lends the sizes that are unknown, and must be what the
 /// result broadcasts to.
-template <class T, class Distribution> class Random final : public Op {
+template <class T, class Distribution> class Random final : public RandomOp {
  public:
   Random(const Shape& shape, Distribution distribution, SeedPair seeds)
-      : Op(Distribution::name, {dtype_of<T>}, {.uses = {Use::shape}, .stateful = true}),
+      : RandomOp(Distribution::name, dtype_of<T>, {.uses = {Use::shape}, .stateful = true}, seeds),
         shape_(shape),
-        distribution_(distribution),
-        seeds_(seeds) {}
+        distribution_(distribution) {}
 
   Shapes infer(const Shapes& inputs) const override {
     if (inputs.empty() && !shape_.is_fully_defined()) fail("the shape must be fully defined, but is ", shape_);
@@ -149,8 +183,7 @@ template <class T, class Distribution> class Random final : public Op {
   Kernel lower(const Binding& binding) const override {
     const std::size_t count = count_of(binding.outputs[0]);
     const std::size_t parts = parts_for(20 * static_cast<double>(count), binding.threads());
-    auto* stream = &binding.resources.state<RandomStream>(binding.node, seeds_);
-    return Call{[this, count, parts, stream](const Frame& frame) {
+    return Call{[this, count, parts, stream = stream_for(binding)](const Frame& frame) {
       const Philox first = stream->reserve(256 * count);
       frame.pool.run(parts, [&](std::size_t part) {
         RandomGroup<T> group;
@@ -167,7 +200,6 @@ template <class T, class Distribution> class Random final : public Op {
  private:
   Shape shape_;
   Distribution distribution_;
-  SeedPair seeds_;
 };
 
 template <class T, class Distribution>

@@ -22,22 +22,14 @@ struct SamplingOptions {
 
 namespace detail {
 
-class Sampler : public Op {
+class Sampler : public RandomOp {
  public:
   Sampler(const char* op_type, DType dtype, SeedPair seeds, bool fallible = false)
-      : Op(op_type, {dtype}, {.fallible = fallible, .stateful = true}), seeds_(seeds) {}
+      : RandomOp(op_type, dtype, {.fallible = fallible, .stateful = true}, seeds) {}
 
   void gradient(Backward& /*backward*/) const override {
     fail<UnimplementedError>("this op defines no gradient; put stop_gradient around its input");
   }
-
- protected:
-  RandomStream* stream_for(const Binding& binding) const {
-    return &binding.resources.state<RandomStream>(binding.node, seeds_);
-  }
-
- private:
-  SeedPair seeds_;
 };
 
 template <class T> class RandomGamma final : public Sampler {

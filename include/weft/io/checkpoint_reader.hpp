@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/io/checkpoint_index.hpp"
+#include "weft/io/checkpoint_slices.hpp"
+#include "weft/io/checkpoint_state.hpp"
+
+namespace weft::train {
+
+/// Reads single tensors of a checkpoint in TensorFlow's V2 format, and checks each.
+class CheckpointReader {
+ public:
+  /// Opens the checkpoint of a prefix, such as "run/model-100".
+  explicit CheckpointReader(std::string prefix, const io::Limits& limits = {})
+      : prefix_(std::move(prefix)), limits_(limits) {
+    // A save may replace the files meanwhile. The data belongs to the index if that is still in place afterwards.
+    for (bool is_current = false; !is_current;) {
+      const detail::InputFile file = open_index();
+      index_ = detail::CheckpointIndex::read(file, limits);
+      try {
+        first_shard_ = std::make_shared<detail::InputFile>(detail::shard_path(prefix_, 0, index_.shards));
+      } catch (const NotFoundError&) {
+        first_shard_ = nullptr;  // The index alone can be listed.
+      }
+      is_current = !file.was_replaced();
+    }
+  }
+
+  /// Whether there is a tensor of this name.
+  bool has_tensor(const std::string& name) const { return index_.entries.contains(name); }
+
+  /// The shape of each tensor.
+  std::map<std::string, Shape> get_variable_to_shape_map() const { return listed(&detail::StoredTensor::shape); }
+
+  /// TensorFlow's name for the dtype in which each tensor is stored, such as "float16".
+  std::map<std::string, std::string> get_variable_to_dtype_map() const {
+    return listed(&detail::StoredTensor::type_name);
+  }
+
+  /// The value of a tensor. A narrow dtype that weft lacks is widened.
+  io::AnyArray get_tensor(const std::string& name) const {
+    if (!has_tensor(name)) detail::fail<NotFoundError>("checkpoint ", prefix_, " has no tensor '", name, "'");
+    return detail::with_place(detail::concat("tensor '", name, "' of checkpoint ", prefix_), [&] {
+      const detail::CheckpointEntry& entry = index_.entries.at(name);
+      if (entry.slices.empty()) return read(entry);
+      return detail::join_slices(name, index_, limits_,
+                                 [&](const detail::CheckpointEntry& part) { return read(part); });
+    });
+  }
+
+ private:
+  detail::InputFile open_index() const {
+    try {
+      return detail::InputFile(detail::index_path(prefix_));
+    } catch (NotFoundError& error) {
+      if (!detail::path_exists(prefix_)) throw;
+      error.add_context("",
+                        "; give a prefix such as run/model-100, not a folder or a file (nor TensorFlow's V1 format)");
+      throw;
+    }
+  }
+
+  template <class T> std::map<std::string, T> listed(T detail::StoredTensor::* member) const {
+    std::map<std::string, T> result;
+    for (const auto& [name, entry] : index_.entries) {
+      const bool is_slice = name.starts_with('\0');
+      if (!is_slice && name != detail::resume_key) result.emplace(name, entry.*member);
+    }
+    return result;
+  }
+
+  io::AnyArray read(const detail::CheckpointEntry& entry) const {
+    entry.require_supported();
+    const auto file =
+        entry.shard == 0 && first_shard_
+            ? first_shard_
+            : std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+    return entry.type->dtype == DType::string ? read_strings(entry, *file) : entry.read_numbers(*file);
+  }
+
+  /// The lengths come first, then a checksum of those, and then the bytes.
+  static io::AnyArray read_strings(const detail::CheckpointEntry& entry, const detail::InputFile& file) {
+    const std::string stored = file.read_at(entry.offset, entry.size);
+    std::uint32_t checksum = 0;
+    io::AnyArray array = detail::with_place(file.path(), [&] {
+      detail::ByteReader bytes(stored, entry.offset);
+      std::vector<std::uint64_t> lengths;
+      while (lengths.size() < detail::count_of(entry.shape)) {
+        checksum = detail::add_length_to_checksum(lengths.emplace_back(bytes.varint()), checksum);
+      }
+      checksum = detail::crc32c(bytes.rest(), checksum);
+      bytes.take(sizeof checksum);
+      io::AnyArray strings(DType::string, entry.shape);
+      auto length = lengths.begin();
+      for (std::string& value : strings.values<std::string>()) value = bytes.take(*length++);
+      return strings;
+    });
+    entry.verify(file, checksum);
+    return array;
+  }
+
+  std::string prefix_;
+  io::Limits limits_;
+  detail::CheckpointIndex index_;
+  std::shared_ptr<detail::InputFile> first_shard_;
+};
+
+/// Opens the checkpoint of a prefix, or the latest one of a folder.
+inline CheckpointReader load_checkpoint(const std::string& prefix_or_folder, const io::Limits& limits = {}) {
+  if (checkpoint_exists(prefix_or_folder) || !detail::path_exists(detail::state_path(prefix_or_folder))) {
+    return CheckpointReader(prefix_or_folder, limits);
+  }
+  return CheckpointReader(latest_checkpoint(prefix_or_folder).value_or(prefix_or_folder), limits);
+}
+
+/// The names and shapes of a checkpoint's tensors, in order of their names.
+inline std::vector<std::pair<std::string, Shape>> list_variables(const std::string& prefix_or_folder) {
+  const auto shapes = load_checkpoint(prefix_or_folder).get_variable_to_shape_map();
+  return {shapes.begin(), shapes.end()};
+}
+
+/// One tensor of a checkpoint, by a name such as "w" or "w:0".
+inline io::AnyArray load_variable(const std::string& prefix_or_folder, const std::string& name) {
+  return load_checkpoint(prefix_or_folder).get_tensor(name.substr(0, name.size() - (name.ends_with(":0") ? 2 : 0)));
+}
+
+}  // namespace weft::train

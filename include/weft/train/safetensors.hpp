@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/io/safetensors.hpp"
+#include "weft/io/torch_layout.hpp"
+#include "weft/train/named_variables.hpp"
+
+namespace weft::train {
+
+/// The keyword arguments of `save_safetensors` and `restore_safetensors`.
+struct SafetensorsOptions {
+  /// A list of variables, or a map from names to variables. By default, the model's variables under their own names.
+  NamedVariables var_list{};
+  /// How those names and layouts become PyTorch's in the file.
+  io::TorchLayout layout{};
+  /// Free text to save with the tensors.
+  io::Metadata metadata{};
+  io::Limits limits{};
+};
+
+/// Writes variables to a safetensors file. By default these are the trainable ones, and others that `layout` names or,
+/// with no layout, all global ones.
+inline void save_safetensors(const Session& session, const std::string& path, const SafetensorsOptions& options = {}) {
+  const bool is_listed = !options.var_list.empty();
+  const NamedVariables variables = is_listed ? options.var_list : detail::global_variables_of(session.graph());
+  if (variables.empty()) detail::fail("there are no variables to save");
+  io::NamedArrays tensors = options.layout.to_torch(detail::read_variables(variables, *state_of(session)));
+  for (const auto& [name, variable] : variables) {
+    // PyTorch refuses what its model lacks, such as an optimizer's slots.
+    if (!is_listed && !options.layout.empty() && !variable.trainable()) tensors.erase(name);
+  }
+  io::write_safetensors(path, tensors, options.metadata);
+}
+
+/// Sets variables from a safetensors file, or else throws and changes nothing. By default these are all trainable ones,
+/// and other global ones that the file has. Gives the names of the tensors that were not used.
+inline std::vector<std::string> restore_safetensors(const Session& session, const std::string& path,
+                                                    const SafetensorsOptions& options = {}) {
+  const bool is_listed = !options.var_list.empty();
+  const NamedVariables variables = is_listed ? options.var_list : detail::global_variables_of(session.graph());
+  if (variables.empty()) detail::fail("there are no variables to restore");
+  io::NamedArrays tensors = io::read_safetensors(path, options.limits);
+  tensors = detail::with_place(path, [&] { return options.layout.from_torch(std::move(tensors)); });
+  detail::Assignments assignments(*state_of(session), path);
+  std::vector<std::string> missing, unused;
+  for (const auto& [name, variable] : variables) {
+    if (!tensors.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
+  }
+  assignments.require_found(missing, tensors);
+  for (const auto& [name, variable] : variables) {
+    if (auto found = tensors.extract(name)) assignments.add(variable, name, std::move(found.mapped()));
+  }
+  for (const auto& entry : tensors) unused.push_back(entry.first);
+  assignments.commit();
+  return unused;
+}
+
+}  // namespace weft::train

@@ -9,6 +9,7 @@
 #include "weft/graph/constant.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph_def/message.hpp"
+#include "weft/io/any_array_kernel.hpp"
 #include "weft/ops/described.hpp"
 
 // Any graph as a GraphDef to look at, in weft's own ops.
@@ -35,19 +36,10 @@ inline AttrValue to_attr(const Setting& setting) {
 /// How a NodeDef refers to a tensor.
 inline std::string input_name(Edge edge) { return edge->index == 0 ? edge->node->name : edge->name(); }
 
-/// A copy of a kernel's memory.
-inline io::AnyArray to_array(DType dtype, const Shape& shape, const void* data) {
-  io::AnyArray array(dtype, shape);
-  copy_bytes(array.bytes().data(), data, array.bytes().size());
-  for (std::size_t i = 0; dtype == DType::string && i < array.size(); ++i)
-    array.values<std::string>()[i] = static_cast<const Text*>(data)[i].view();
-  return array;
-}
-
 inline const Const* as_constant(const Node& node) { return dynamic_cast<const Const*>(node.op.get()); }
 
 inline io::AnyArray value_of_constant(const Node& node) {
-  return to_array(node.output()->dtype, node.output()->shape, as_constant(node)->data<void>());
+  return copy_of_tensor(as_constant(node)->data<void>(), node.output()->dtype, node.output()->shape);
 }
 
 inline NodeDef describe(const Node& node) {

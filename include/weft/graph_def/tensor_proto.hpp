@@ -1,29 +1,27 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "weft/core/buffer.hpp"
 #include "weft/io/any_array.hpp"
+#include "weft/io/stored_type.hpp"
 #include "weft/io/wire.hpp"
 
 // TensorFlow's messages for dtypes, shapes and tensors, which GraphDefs and event files hold.
 namespace weft::detail::proto {
 
-/// TensorFlow's number for each DType.
-inline constexpr std::array<std::int64_t, 7> dtype_codes{1, 2, 3, 9, 4, 10, 7};
-
-inline std::int64_t encode(DType dtype) { return dtype_codes[static_cast<std::size_t>(dtype)]; }
+inline std::int64_t encode(DType dtype) { return stored_type_of(dtype).number; }
 
 inline DType parse_dtype(std::int64_t code) {
-  const auto* found = std::find(dtype_codes.begin(), dtype_codes.end(), code);
-  if (found == dtype_codes.end()) fail<UnimplementedError>("weft has no dtype for TensorFlow's DataType ", code);
-  return static_cast<DType>(found - dtype_codes.begin());
+  const StoredType* type = find_stored_type(&StoredType::number, code);
+  if (type == nullptr) fail<UnimplementedError>("weft has no dtype for TensorFlow's DataType ", code);
+  if (!type->dtype || type->name != to_string(*type->dtype)) fail<UnimplementedError>("weft has no dtype ", type->name);
+  return *type->dtype;
 }
 
 inline WireWriter encode(const Shape& shape) {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "weft/graph_def/import_arrays.hpp"
+#include "weft/graph_def/import_math.hpp"
+#include "weft/graph_def/import_nn.hpp"
+#include "weft/graph_def/import_shapes.hpp"
+
+namespace weft::inline WEFT_ISA {
+
+/// The ops of frozen perceptrons and convolutional networks, with kernels for integers and these floating dtypes.
+template <Floating First = float, Floating... More> OpTable standard_ops() {
+  using Floats = detail::imports::DTypes<First, More...>;
+  OpTable table;
+  detail::imports::add_shape_ops<Floats>(table);
+  detail::imports::add_array_ops<Floats>(table);
+  detail::imports::add_math_ops<Floats>(table);
+  detail::imports::add_nn_ops<Floats>(table);
+  return table;
+}
+
+}  // namespace weft::inline WEFT_ISA

@@ -26,7 +26,7 @@ struct CsvColumn {
   char decimal_mark = 0;
 
   std::string label() const {
-    return name.empty() ? concat(position + 1) : concat(position + 1, " (", quoted_cell(name), ")");
+    return name.empty() ? concat(position + 1) : concat(position + 1, " (", excerpt(name), ")");
   }
 };
 
@@ -61,9 +61,8 @@ class CsvCell {
 
  private:
   template <class... Parts> [[noreturn]] void refuse(const Parts&... parts) const {
-    fail(path_, ": row ", row_, ", column ", column_.label(), ": ",
-         text_.empty() ? "the empty cell" : quoted_cell(text_), " ",
-         is_utf8(text_) ? concat(parts...) : "is not UTF-8; name the file's `encoding`, such as \"windows-1252\"");
+    fail(path_, ": row ", row_, ", column ", column_.label(), ": ", text_.empty() ? "the empty cell" : excerpt(text_),
+         " ", is_utf8(text_) ? concat(parts...) : "is not UTF-8; name the file's `encoding`, such as \"windows-1252\"");
   }
 
   template <class T> static std::optional<T> read_all(std::string_view text) {
@@ -143,13 +142,13 @@ inline std::size_t position_of(std::string_view wanted, const std::vector<std::s
     if (found == names.end()) continue;
     if (const auto other = std::find_if(found + 1, names.end(), matches); other != names.end()) {
       fail(place, ": columns ", found - names.begin() + 1, " and ", other - names.begin() + 1, " are both called ",
-           quoted_cell(wanted), "; rename one");
+           excerpt(wanted), "; rename one");
     }
     return static_cast<std::size_t>(found - names.begin());
   }
   std::vector<std::string> shown;
-  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 20); ++i) shown.push_back(quoted_cell(names[i]));
-  fail<NotFoundError>(place, ": there is no column ", quoted_cell(wanted), " among ", comma_separated(shown),
+  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 20); ++i) shown.push_back(excerpt(names[i]));
+  fail<NotFoundError>(place, ": there is no column ", excerpt(wanted), " among ", comma_separated(shown),
                       shown.size() < names.size() ? ", ..." : "",
                       std::all_of(names.begin(), names.end(), is_utf8)
                           ? "; if that is not the header, set `skip_rows` or `field_delim`"

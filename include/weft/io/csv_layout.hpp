@@ -62,7 +62,10 @@ inline std::optional<std::size_t> header_by_shape(CsvSample rows) {
     for (std::size_t c = 1; c < filled.size() && names_all; ++c)
       names_all = 2 * filled[c] < rows.size() || (c < cells.size() && !cells[c].empty());
     if (!names_all) continue;
-    return i > 0 && std::all_of(cells.begin(), cells.end(), is_number) ? std::nullopt : std::optional(i);
+    // Under a lone name, these are the halves of a number with a decimal comma.
+    const bool is_one_value =
+        i > 0 && rows[i - 1].cells.size() == 1 && std::all_of(cells.begin(), cells.end(), is_number);
+    return is_one_value ? std::nullopt : std::optional(i);
   }
   return std::nullopt;
 }
@@ -85,6 +88,19 @@ struct CsvLayout {
     };
     const CsvSample table = from_header();
     return first.cells.size() == 1 ? 0 : static_cast<std::size_t>(std::count_if(table.begin(), table.end(), agrees));
+  }
+
+  /// A cell that suggests that the header is a row of data. Whole numbers, such as years, can be names among others.
+  std::optional<std::size_t> number_in_header() const {
+    const std::vector<std::string>& cells = rows[header].cells;
+    const bool follows_names =
+        header > 0 && rows[header - 1].number + 1 == rows[header].number && rows[header - 1].filled() > 1;
+    const bool is_all_numbers =
+        static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), is_number)) == rows[header].filled();
+    for (std::size_t c = 0; c < cells.size(); ++c) {
+      if (is_number(cells[c]) && (follows_names || is_all_numbers || Readings(cells[c]).mark() != 0)) return c;
+    }
+    return std::nullopt;
   }
 
   char delimiter = no_delimiter;
@@ -117,7 +133,7 @@ inline CsvLayout find_layout(CsvRows& file, std::string_view delimiters, const s
   }
   if (layouts.size() > 1 && layouts[1].support() == layouts[0].support()) {
     fail(file.path(), ": row ", layouts[0].rows[layouts[0].header].number, ": both ",
-         quoted_cell({&layouts[0].delimiter, 1}), " and ", quoted_cell({&layouts[1].delimiter, 1}),
+         excerpt({&layouts[0].delimiter, 1}), " and ", excerpt({&layouts[1].delimiter, 1}),
          " could be the delimiter; set `field_delim`");
   }
   return std::move(layouts[0]);
@@ -142,18 +158,19 @@ struct NumberStyle {
 };
 
 /// Each column's decimal mark: its own, or else the one that all other columns of numbers agree on. Between commas
-/// the point is the standard, so there only a comma needs proof.
+/// the point is the standard, and a column has to prove a comma by itself.
 inline std::string decimal_marks(CsvSample rows, std::size_t width, char delimiter) {
   std::vector<NumberStyle> styles;
   std::set<char> seen;
   for (std::size_t column = 0; column < width; ++column) {
     const NumberStyle& style = styles.emplace_back(rows, column);
-    if (style.mark != 0 && style.words == 0) seen.insert(style.mark);
+    if (style.mark != 0 && style.numbers > style.words) seen.insert(style.mark);
   }
   std::string marks;
   for (const NumberStyle& style : styles) {
     const char standard = delimiter == ',' && seen.empty() && !style.has_unsure_comma ? '.' : '\0';
-    marks += style.mark != 0 ? style.mark : seen.size() == 1 ? *seen.begin() : standard;
+    const bool is_agreed = seen.size() == 1 && *seen.begin() != delimiter;
+    marks += style.mark != 0 ? style.mark : is_agreed ? *seen.begin() : standard;
   }
   return marks;
 }

@@ -51,8 +51,7 @@ class CsvReader {
     usual_width_ = detail::usual_width(data, header_.cells.size());
     select(options, data);
     if (const auto unit = detail::column_with_unit(data); unit && !options.skip_after_header) {
-      refuse(data[0], *unit, detail::quoted_cell(data[0].cells[*unit]),
-             " is not a number, unlike the cells below it; set ",
+      refuse(data[0], *unit, detail::excerpt(data[0].cells[*unit]), " is not a number, unlike the cells below it; set ",
              "`skip_after_header` to 1 if this row holds units or names, or to 0 if it is data");
     }
   }
@@ -125,6 +124,12 @@ class CsvReader {
     delimiter_ = layout.delimiter;
     header_ = layout.rows[layout.header];
     if (header_.fault != nullptr) refuse(header_, header_.faulty, header_.fault);
+    if (const auto cell = layout.number_in_header();
+        cell && has_header_ && !options.skip_rows && options.select_columns.empty()) {
+      refuse(header_, *cell,
+             "the name is a number, so this row may be data; set `header` to false if there is no header, ",
+             "or `skip_rows` to the number of rows above it");
+    }
     if (!has_header_) {
       header_.cells.resize(detail::usual_width(layout.rows, header_.cells.size()));
       for (std::size_t i = 0; i < header_.cells.size(); ++i) header_.cells[i] = detail::concat(i);
@@ -153,16 +158,14 @@ class CsvReader {
                               : (count == named || count == width) && row_.extent() <= named)
       return;
     refuse(row_, std::min(count, named), "the row has ", count, count == 1 ? " cell" : " cells", ", but ",
-           has_header_ ? "the header has " : "most have ", named, "; it starts with ",
-           detail::quoted_cell(row_.cells[0]),
+           has_header_ ? "the header has " : "most have ", named, "; it starts with ", detail::excerpt(row_.cells[0]),
            count > named ? ", and a cell that holds the delimiter needs quotes" : "");
   }
 
   bool is_skipped_total() {
-    static constexpr std::array<std::string_view, 17> labels{
-        "total",  "totals",         "grand total", "subtotal", "sum",           "summe",
-        "gesamt", "gesamtergebnis", "totaal",      "totale",   "total général", "summa",
-        "suma",   "Итого",          "合计",        "合計",     "总计"};
+    static constexpr auto labels = std::to_array<std::string_view>(
+        {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis", "totaal", "totale",
+         "total général", "summa", "suma", "Итого", "合计", "合計", "总计", "average", "mean"});
     const auto cell =
         std::find_if(row_.cells.begin(), row_.cells.end(), [](const std::string& c) { return !c.empty(); });
     if (total_rows_ == TotalRows::keep || row_.filled() < 2 || cell->size() > 16) return false;
@@ -171,7 +174,7 @@ class CsvReader {
     if (std::find(labels.begin(), labels.end(), label) == labels.end()) return false;
     if (label != "subtotal" && !file_.look_ahead(1, delimiter_).empty()) return false;
     if (total_rows_ == TotalRows::skip) return true;
-    refuse(row_, static_cast<std::size_t>(cell - row_.cells.begin()), detail::quoted_cell(*cell),
+    refuse(row_, static_cast<std::size_t>(cell - row_.cells.begin()), detail::excerpt(*cell),
            " may label a row of totals, which is no data; set `total_rows` to skip or keep");
   }
 

@@ -29,24 +29,6 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// A cell as a message shows it: short, on one line, and unable to command a terminal.
-inline std::string quoted_cell(std::string_view cell) {
-  std::size_t shown = std::min<std::size_t>(cell.size(), 40);
-  while (shown > 0 && shown < cell.size() && (cell[shown] & 0xC0) == 0x80) --shown;
-  const bool is_text = is_utf8(cell);
-  std::string text = "'";
-  for (const char c : cell.substr(0, shown)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte >= ' ' && (byte < 0x7F || (byte > 0x7F && is_text))) {
-      text += c;
-    } else {
-      constexpr std::string_view digits = "0123456789ABCDEF";
-      text += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
-    }
-  }
-  return text + (shown < cell.size() ? "...'" : "'");
-}
-
 /// The delimiter of a file that has one column.
 inline constexpr char no_delimiter = '\n';
 

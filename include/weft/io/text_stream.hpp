@@ -13,28 +13,9 @@
 #include <utility>
 
 #include "weft/io/sniff.hpp"
+#include "weft/io/unicode.hpp"
 
 namespace weft::detail {
-
-inline bool is_utf8(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<std::uint8_t>(text[at++]);
-    if (lead < 0x80) continue;
-    const std::size_t more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-    if (lead < 0xC2 || lead > 0xF4 || more > text.size() - at) return false;
-    std::uint32_t point = lead & (0x3FU >> more);
-    for (const char c : text.substr(at, more)) {
-      if ((c & 0xC0) != 0x80) return false;
-      point = point << 6U | (static_cast<std::uint8_t>(c) & 0x3FU);
-    }
-    constexpr std::array<std::uint32_t, 4> least{0, 0x80, 0x800, 0x10000};
-    if (point < least[more] || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return false;
-    at += more;
-  }
-  return true;
-}
-
-inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
 /// A text file, plain or gzipped, as UTF-8. Text that has no known encoding passes unchanged.
 class TextStream {

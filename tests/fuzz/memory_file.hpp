@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+namespace fuzz {
+
+/// The path of a file in memory that holds these bytes until the next call, for readers that take paths.
+inline std::string memory_file(const std::uint8_t* data, std::size_t size) {
+  static const int file = memfd_create("input", 0);
+  if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != static_cast<ssize_t>(size)) std::abort();
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
+}  // namespace fuzz

@@ -75,7 +75,7 @@ inline io::AnyArray row_of(const io::AnyArray& array, std::size_t index) {
 }
 
 /// One or more elements of equal shapes as one, along a new first axis.
-inline Components stack(std::span<const Components> elements) {
+inline Components stack_elements(std::span<const Components> elements) {
   Components batch;
   for (std::size_t i = 0; i < elements[0].size(); ++i) {
     const io::AnyArray& first = elements[0][i];

@@ -13,34 +13,10 @@
 #include <vector>
 
 #include "weft/core/warning.hpp"
+#include "weft/data/exceptions.hpp"
 #include "weft/data/interruptible.hpp"
 
-namespace weft {
-namespace detail {
-
-inline std::string message_of(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::exception& known) {
-    return known.what();
-  } catch (...) {
-    return "an exception that is no std::exception";
-  }
-}
-
-template <class Kind> bool holds(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const Kind&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
-}
-
-}  // namespace detail
-
-namespace train {
+namespace weft::train {
 
 /// Stops a set of threads together, and brings the first error of any of them to the one that joins.
 class Coordinator {
@@ -160,5 +136,4 @@ class Coordinator {
   std::vector<std::thread> threads_;
 };
 
-}  // namespace train
-}  // namespace weft
+}  // namespace weft::train

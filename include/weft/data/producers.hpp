@@ -53,12 +53,11 @@ class CountUpTo final : public Op {
 };
 
 /// The indices of its inputs' slices for one epoch. A seed gives the order that it gives in TensorFlow.
-class EpochOrder final : public Op {
+class EpochOrder final : public RandomOp {
  public:
   EpochOrder(std::size_t inputs, bool shuffle, SeedPair seeds)
-      : Op("EpochOrder", {DType::int64}, {.uses = std::vector(inputs, Use::shape), .stateful = true}),
-        shuffle_(shuffle),
-        seeds_(seeds) {}
+      : RandomOp("EpochOrder", DType::int64, {.uses = std::vector(inputs, Use::shape), .stateful = true}, seeds),
+        shuffle_(shuffle) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim length = common_length(inputs);
@@ -67,8 +66,7 @@ class EpochOrder final : public Op {
   }
 
   Kernel lower(const Binding& binding) const override {
-    auto* stream = &binding.resources.state<RandomStream>(binding.node, seeds_);
-    return Call{[this, stream, count = count_of(binding.outputs[0])](const Frame& frame) {
+    return Call{[this, stream = stream_for(binding), count = count_of(binding.outputs[0])](const Frame& frame) {
       auto* order = frame.output<std::int64_t>();
       std::iota(order, order + count, 0);
       if (!shuffle_) return;
@@ -79,7 +77,6 @@ class EpochOrder final : public Op {
 
  private:
   bool shuffle_;
-  SeedPair seeds_;
 };
 
 inline Nodes limit_epochs(GraphStore& graph, std::optional<std::int64_t> epochs, Location where) {
@@ -129,9 +126,7 @@ std::tuple<Tensor<detail::ValueOf<Xs>>...> slice_input_producer(const std::tuple
                                                                 const InputProducerOptions& options = {},
                                                                 Location where = {}) {
   const detail::Edges edges = detail::flatten(tensors, detail::default_store(), where);
-  const detail::Edges slices = detail::add_slice_producer(edges, options, where);
-  auto slice = slices.begin();
-  return {detail::Handles::wrap<Tensor<detail::ValueOf<Xs>>>(*slice++)...};
+  return detail::tensors_of<detail::ValueOf<Xs>...>(detail::add_slice_producer(edges, options, where));
 }
 
 /// A queue that a runner fills with the strings of a vector, such as the names of files.

@@ -102,7 +102,7 @@ inline Operation add_dequeue_many(const Operation& queue, Dim count, bool or_few
   if (count < 1) fail("a batch must have at least 1 element, not ", count, " (at ", name.location(), ")");
   const QueueOp& op = QueueOp::of(node_of(queue));
   const auto action = [&op, most = static_cast<std::size_t>(count), or_fewer](QueueState& state, const Components&) {
-    return stack(state.dequeue(most, or_fewer ? 1 : most, op.runners != 0));
+    return stack_elements(state.dequeue(most, or_fewer ? 1 : most, op.runners != 0));
   };
   return add_queue_user(queue, or_fewer ? "QueueDequeueUpToV2" : "QueueDequeueManyV2",
                         op.structure.batched(or_fewer ? None : count), action, name);

@@ -74,9 +74,14 @@ inline Operation add_user(const Operation& resource, OpPtr op, Edges inputs, Nam
   return Operation(add_node(*node.graph, std::move(op), std::move(inputs), name, {&node}));
 }
 
+template <Storable... Ts> std::tuple<Tensor<Ts>...> tensors_of(const Edges& edges) {
+  return [&]<std::size_t... I>(std::index_sequence<I...> /*positions*/) {
+    return std::tuple<Tensor<Ts>...>(Handles::wrap<Tensor<Ts>>(edges[I])...);
+  }(std::index_sequence_for<Ts...>{});
+}
+
 template <Storable... Ts> std::tuple<Tensor<Ts>...> tensors_of(const Operation& operation) {
-  const Output* output = node_of(operation).outputs.data();
-  return std::tuple<Tensor<Ts>...>{Handles::wrap<Tensor<Ts>>(output++)...};
+  return tensors_of<Ts...>(edges_of(operation.outputs(), operation.location()));
 }
 
 /// An element of one component stands for itself, and any other is a tuple.

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/data/values.hpp"
+#include "weft/ops/random.hpp"
+
+namespace weft::data {
+
+/// The keyword arguments of `map`.
+struct MapOptions {
+  /// How many threads call the function at once. With 1, the thread that asks for an element does.
+  int num_parallel_calls = 1;
+};
+
+/// The keyword arguments of `shuffle`.
+struct ShuffleOptions {
+  Seed seed{};
+  /// Whether each epoch of a `repeat`, and each range-for, has an order of its own.
+  bool reshuffle_each_iteration = true;
+};
+
+/// The keyword arguments of `batch`.
+struct BatchOptions {
+  /// Whether a last batch that is too small is dropped.
+  bool drop_remainder = false;
+};
+
+/// A number or a string to pad with.
+class PaddingValue {
+ public:
+  template <detail::Single T> PaddingValue(const T& value) : value_(detail::array_of(value)) {}
+  PaddingValue(const char* text) : value_(std::string(text)) {}
+
+  /// The value as a scalar of a dtype; throws if that is an integer type and cannot hold it.
+  io::AnyArray as(DType dtype) const {
+    if (dtype == value_.dtype()) return value_;
+    if (dtype == DType::string || value_.dtype() == DType::string)
+      detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(value_.dtype()));
+    const double number = value_.as<double>()();
+    return detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+      const T converted = detail::convert<T>(number);
+      if (!Floating<T> && static_cast<double>(converted) != number)
+        detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", number);
+      return io::AnyArray(converted);
+    });
+  }
+
+ private:
+  io::AnyArray value_;
+};
+
+/// The keyword arguments of `padded_batch`.
+struct PaddedBatchOptions {
+  /// One for each component. An unknown size, as all are without this, becomes the largest in the batch.
+  std::vector<Shape> padded_shapes{};
+  /// One for each component. Without this, they are 0 and the empty string.
+  std::vector<PaddingValue> padding_values{};
+  bool drop_remainder = false;
+};
+
+/// The keyword arguments of `ignore_errors`.
+struct IgnoreErrorsOptions {
+  /// Whether each error becomes a warning.
+  bool log_warning = false;
+};
+
+}  // namespace weft::data

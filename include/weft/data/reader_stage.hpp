@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "weft/data/source_stages.hpp"
+#include "weft/io/folder.hpp"
+
+// The sources whose elements stream in.
+namespace weft::detail {
+
+/// The elements of one file or generator, in order.
+class Reader {
+ public:
+  Reader() = default;
+  virtual ~Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  virtual Next read() = 0;
+  /// Whether `read`, which has just thrown, can go on with the next element.
+  virtual bool survived() const { return false; }
+
+  /// The place that `resume` takes a new reader to. By default that is the number of `reads`, which it repeats.
+  virtual std::uint64_t position(std::uint64_t reads) const { return reads; }
+  virtual void resume(std::uint64_t position) {
+    for (std::uint64_t done = 0; done < position; ++done) {
+      Interruptible::check();
+      Outcome outcome = Outcome::of([this] { return read(); });
+      if (outcome.is_end()) fail<DataLossError>("the input ends before the place that was saved");
+      if (outcome.failure && !survived()) outcome.failure->raise();
+    }
+  }
+};
+
+using OpenReader = std::function<std::unique_ptr<Reader>(const std::string& path)>;
+
+/// Reads each of the files that its input names. After an error that a reader does not survive comes the next file.
+class ReaderCursor final : public Cursor {
+ public:
+  ReaderCursor(const char* kind, CursorPtr paths, OpenReader open)
+      : Cursor(kind), paths_(std::move(paths)), open_(std::move(open)) {}
+
+ private:
+  Next advance() override {
+    while (path_ || take_next_path()) {
+      Outcome outcome = Outcome::of([this] { return read(); });
+      if (outcome.element || (outcome.failure && reader_ && reader_->survived())) {
+        position_ = reader_->position(position_ + 1);
+      } else {
+        reader_.reset();
+        path_.reset();
+      }
+      if (!outcome.is_end()) return std::move(outcome).take();
+    }
+    return std::nullopt;
+  }
+
+  bool take_next_path() {
+    Outcome outcome = Outcome::of([this] { return paths_->next(); });
+    if (!outcome.is_end()) ++paths_taken_;
+    const Next name = std::move(outcome).take();
+    if (!name) return false;
+    if ((*name)[0].shape() != Shape{}) fail("the name of a file must be a scalar, not of shape ", (*name)[0].shape());
+    path_ = (*name)[0].values<std::string>()[0];
+    position_ = 0;
+    return true;
+  }
+
+  Next read() {
+    if (!reader_) {
+      std::unique_ptr<Reader> reader = open_(*path_);
+      reader->resume(position_);
+      reader_ = std::move(reader);
+    }
+    return reader_->read();
+  }
+
+  // The paths are listed again and never taken from a checkpoint, so their folder may have moved.
+  void exchange_state(Archive& archive) override {
+    std::uint64_t taken = paths_taken_;
+    bool is_reading = path_.has_value();
+    archive.exchange(taken);
+    archive.exchange(is_reading);
+    for (; paths_taken_ + (is_reading ? 1 : 0) < taken; ++paths_taken_) {
+      if (Outcome::of([this] { return paths_->next(); }).is_end()) break;
+    }
+    if (is_reading && !path_) take_next_path();
+    if (paths_taken_ != taken) fail("the saved input pipeline had more files than this one");
+    archive.expect(file_name_of(path_.value_or("")));
+    archive.exchange(position_);
+  }
+
+  CursorPtr paths_;
+  OpenReader open_;
+  std::optional<std::string> path_;
+  std::uint64_t paths_taken_ = 0, position_ = 0;
+  std::unique_ptr<Reader> reader_;
+};
+
+inline StagePtr reader_stage(const char* kind, const StagePtr& paths, Structure structure, const OpenReader& open) {
+  return make_stage(std::move(structure), {paths}, {}, [=](const Pass& pass) -> CursorPtr {
+    return std::make_unique<ReaderCursor>(kind, paths->open(pass), open);
+  });
+}
+
+/// Each pass calls a copy of `generate` until that gives nothing or throws.
+inline StagePtr generator_stage(Structure structure, const std::function<Next()>& generate) {
+  struct Generator final : Reader {
+    explicit Generator(std::function<Next()> function) : generate(std::move(function)) {}
+    Next read() override { return generate(); }
+    std::function<Next()> generate;
+  };
+  const StagePtr once = slices_stage({argument_of(io::AnyArray(DType::string, {1}))});
+  return reader_stage("generator", once, std::move(structure),
+                      [generate](const std::string& /*path*/) { return std::make_unique<Generator>(generate); });
+}
+
+}  // namespace weft::detail

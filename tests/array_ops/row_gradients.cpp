@@ -1,6 +1,5 @@
 #include <weft/ops/array_ops.hpp>
 
-#include "support/allocations.hpp"
 #include "support/test.hpp"
 
 namespace test {

@@ -18,6 +18,7 @@
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -149,6 +150,63 @@ void require_near(const std::string& what, const Value& got, const Value& want, 
 
 /// Checks every case under `data`/ops.
 void check_ops(const std::filesystem::path& data, Tally& tally);
+
+/// Checks every case of `data`/training.jsonl, and of `data`/rnn.jsonl.
+void check_training(const std::filesystem::path& data, Tally& tally);
+void check_rnn(const std::filesystem::path& data, Tally& tally);
+
+template <class T> xt::xarray<T> to_array(const Value& value) {
+  auto array = xt::xarray<T>::from_shape(std::vector<std::size_t>(value.shape.begin(), value.shape.end()));
+  for (std::size_t i = 0; i < array.size(); ++i) array.flat(i) = static_cast<T>(value.elements[i]);
+  return array;
+}
+
+/// A graph and a session for one record, in float or double.
+template <class T> struct Trial {
+  /// Steps let rounding add up, for which the data allows more.
+  explicit Trial(const Json& its_record)
+      : record(its_record),
+        tolerance(std::is_same_v<T, float>       ? 1e-4
+                  : record.contains("precision") ? 1e-5
+                                                 : 1e-9) {}
+
+  static xt::xarray<T> array(const Json& tensor) { return to_array<T>(Value::parse(tensor)); }
+
+  void expect(const std::string& what, const tf::AnyTensor& tensor, const Json& want, const tf::Feeds& feeds = {}) {
+    const bool is_real = tensor.dtype() == tf::dtype_of<T>;
+    const xt::xarray<T> got = session.run(is_real ? tensor.as<T>() : tf::cast<T>(tensor.as<std::int64_t>()), feeds);
+    require_near(what, {tensor.dtype(), got.shape(), {got.data(), got.data() + got.size()}}, Value::parse(want),
+                 tolerance);
+  }
+
+  /// Fails unless the graph's variables are exactly the named ones.
+  void expect_names(const Json& named) const {
+    for (const tf::AnyVariable& variable : tf::global_variables()) {
+      if (!named.contains(variable.op().name())) throw Failure("TensorFlow has no variable " + variable.op().name());
+    }
+    if (tf::global_variables().size() != named.size()) throw Failure("some of TensorFlow's variables are missing");
+  }
+
+  void expect_variables(const Json& named) {
+    for (const auto& entry : named.items())
+      expect(entry.key(), graph.get_tensor_by_name(entry.key() + ":0"), entry.value());
+  }
+
+  void load_variables(const Json& named) {
+    expect_names(named);
+    for (const auto& variable : tf::global_variables<T>())
+      variable.load(array(named.at(variable.op().name())), session);
+  }
+
+  const Json& record;
+  double tolerance;
+  tf::Graph graph;
+  decltype(graph.as_default()) as_default = graph.as_default();
+  tf::Session session{graph, {.threads = 1}};
+};
+
+/// Throws if `attrs` has a key that is not `known`.
+void require_known(const Json& attrs, const std::set<std::string>& known);
 
 /// A global of this type says how to check the entries of files/expected.json whose names match a pattern. `check`
 /// gets the file or folder and what TensorFlow read from it, and throws if weft reads anything else.

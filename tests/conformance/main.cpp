@@ -58,9 +58,16 @@ void require_near(const std::string& what, const Value& got, const Value& want, 
   }
 }
 
+void require_known(const Json& attrs, const std::set<std::string>& known) {
+  for (const auto& attribute : attrs.items()) {
+    if (!known.contains(attribute.key())) throw Failure("unknown attribute " + attribute.key());
+  }
+}
+
 std::string from_hex(const std::string& text) {
   std::string bytes;
-  for (std::size_t i = 0; i < text.size(); i += 2) bytes += static_cast<char>(std::stoi(text.substr(i, 2), nullptr, 16));
+  for (std::size_t i = 0; i < text.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(text.substr(i, 2), nullptr, 16));
   return bytes;
 }
 
@@ -86,6 +93,9 @@ int main() {
     std::filesystem::path data = named != nullptr && *named != '\0' ? named : WEFT_DEFAULT_REFERENCE_DIR;
     if (std::filesystem::is_directory(data / "data")) data /= "data";
     conformance::check_ops(data, tally);
+    conformance::check_training(data, tally);
+    conformance::check_rnn(data, tally);
+    conformance::check_files(data, tally);
   } catch (const std::exception& error) {
     std::cout << "FAILED: " << error.what() << '\n';
     ++tally.failed;

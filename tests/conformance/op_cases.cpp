@@ -15,12 +15,6 @@ using tf::detail::visit_dtype;
 /// How much the graph is told of the inputs' shapes. The answers must not depend on it.
 enum class Known : std::uint8_t { shapes, ranks, nothing };
 
-template <class T> xt::xarray<T> to_array(const Value& value) {
-  auto array = xt::xarray<T>::from_shape(std::vector<std::size_t>(value.shape.begin(), value.shape.end()));
-  for (std::size_t i = 0; i < array.size(); ++i) array.data()[i] = static_cast<T>(value.elements[i]);
-  return array;
-}
-
 /// One record in a graph of its own, with `T` for its float64 tensors.
 template <class T> class Trial {
  public:

@@ -1,4 +1,3 @@
-#include "support/allocations.hpp"
 #include "support/derivatives.hpp"
 
 namespace test {
@@ -36,7 +35,7 @@ TEST_CASE("loops have the right derivatives up to third order") {
   check_derivatives(
       [](const Inputs& v) {
         const auto step = [&](auto i, const Wide& h) {
-          const Wide inner =
+          Wide inner =
               tf::reduce_sum(tf::scan([&](const Wide& a, const Wide& x) { return tf::sin(a * x); }, v[1], h), 0);
           return std::tuple{i + 1, tf::cond(i == 1, [&] { return inner * v[0]; }, [&] { return inner; })};
         };
@@ -125,9 +124,10 @@ TEST_CASE_METHOD(Fresh, "a variable made in a loop trains, and a warmed-up step 
   const std::vector<float> inputs(50, 0.1f);
   float first = 0, last = 0;
   step.run_into(first, inputs);
-  CHECK(allocations_in([&] {
-          for (int i = 0; i < 60; ++i) step.run_into(last, inputs);
-        }) == 0);
+  const auto train = [&] {
+    for (int i = 0; i < 60; ++i) step.run_into(last, inputs);
+  };
+  CHECK(allocations_in(train) == 0);
   CHECK(last < first / 10);
 }
 

@@ -41,7 +41,7 @@ template <int Depth> constexpr auto nested(auto h) {
 
 TEST_CASE("shared subformulas keep a derivative linear in size") {
   constexpr auto slope = tf::derivative(nested<8>(x0), x0);
-  STATIC_CHECK(tf::detail::StepsOf<std::remove_const_t<decltype(slope)>>::operations <= 8 * 8);
+  STATIC_CHECK(tf::detail::StepsOf<std::remove_const_t<decltype(slope)>>::operations <= std::size_t{8} * 8);
 }
 
 TEST_CASE("constants equal the compiler's own literals") {

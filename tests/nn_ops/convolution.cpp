@@ -1,6 +1,5 @@
 #include <weft/ops/nn_ops.hpp>
 
-#include "support/allocations.hpp"
 #include "support/derivatives.hpp"
 
 namespace test {

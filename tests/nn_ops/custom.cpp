@@ -7,7 +7,6 @@
 
 #include "plugin_folder.hpp"
 #include "plugins/sample_ops.hpp"
-#include "support/allocations.hpp"
 #include "support/derivatives.hpp"
 
 namespace test {

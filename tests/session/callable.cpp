@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "support/allocations.hpp"
 #include "support/test.hpp"
 
 namespace test {

@@ -20,6 +20,7 @@ struct Domain {
 /// whose symbolic gradient is compared with central differences for every element of every input.
 inline void check_derivatives(const std::function<tf::Tensor<double>(const Inputs&)>& function, const Domain& domain) {
   Fresh fresh;
+  tf::set_random_seed(7);
   std::mt19937 random(7);
   Inputs inputs;
   std::vector<Doubles> values;
@@ -31,6 +32,7 @@ inline void check_derivatives(const std::function<tf::Tensor<double>(const Input
   for (std::size_t i = 0; i < inputs.size(); ++i) feeds.emplace_back(inputs[i], values[i]);
 
   Inputs results{function(inputs)};
+  fresh.initialize();
   for (int order = 1; order <= 3; ++order) {
     tf::Tensor<double> scalar = tf::constant(0.0);
     for (const auto& result : results) {

@@ -16,11 +16,14 @@
 #include <string>
 #include <vector>
 
+#include "support/allocations.hpp"
+
 namespace test {
 
 namespace tf = weft;
 using namespace weft::literals;
 using Catch::Matchers::ContainsSubstring;
+using example::allocations_in;
 using weft::None;
 using weft::Shape;
 using Floats = xt::xarray<float>;

@@ -28,16 +28,17 @@ class RowSums {
 
   /// Sets each element of each indexed row of `table` to `combine(element, sum)`.
   template <class T, class Combine> void merge(const T* rows, std::size_t width, T* table, Combine combine) const {
-    // Chunks of a fixed size, through a local, are what compilers vectorize at -O2.
-    constexpr std::size_t chunk = 16;
-    for (std::size_t first = 0, last = 0; first < entries_.size(); first = last) {
-      while (last < entries_.size() && entries_[last].index == entries_[first].index) ++last;
-      const std::span<const Entry> equal = entries_.subspan(first, last - first);
-      T* out = table + equal[0].index * width;
-      std::size_t i = 0;
-      for (; i + chunk <= width; i += chunk) merge_columns<chunk>(equal, rows + i, width, out + i, combine);
-      for (; i < width; ++i) merge_columns<1>(equal, rows + i, width, out + i, combine);
-    }
+    for_each_index(
+        [&](std::span<const Entry> equal) { merge_row(equal, rows, width, table + equal[0].index * width, combine); });
+  }
+
+  /// Calls `visit(index)` for each distinct index, with the sum of its rows in `sum`.
+  template <class T, class Visit>
+  void for_each_sum(const T* rows, std::size_t width, T* sum, const Visit& visit) const {
+    for_each_index([&](std::span<const Entry> equal) {
+      merge_row(equal, rows, width, sum, [](T /*old*/, T total) { return total; });
+      visit(equal[0].index);
+    });
   }
 
   /// Writes, for each index, the position of the first that equals it.
@@ -50,6 +51,22 @@ class RowSums {
   }
 
  private:
+  template <class Visit> void for_each_index(const Visit& visit) const {
+    for (std::size_t first = 0, last = 0; first < entries_.size(); first = last) {
+      while (last < entries_.size() && entries_[last].index == entries_[first].index) ++last;
+      visit(entries_.subspan(first, last - first));
+    }
+  }
+
+  template <class T, class Combine>
+  static void merge_row(std::span<const Entry> equal, const T* rows, std::size_t width, T* out, Combine combine) {
+    // Chunks of a fixed size, through a local, are what compilers vectorize at -O2.
+    constexpr std::size_t chunk = 16;
+    std::size_t i = 0;
+    for (; i + chunk <= width; i += chunk) merge_columns<chunk>(equal, rows + i, width, out + i, combine);
+    for (; i < width; ++i) merge_columns<1>(equal, rows + i, width, out + i, combine);
+  }
+
   template <std::size_t Columns, class T, class Combine>
   static void merge_columns(std::span<const Entry> equal, const T* rows, std::size_t width, T* out, Combine combine) {
     std::array<double, Columns> sums{};

@@ -47,7 +47,7 @@ enum class Reduction : std::uint8_t {
   sum_by_nonzero_weights,  ///< divided by the number of weights that are not 0
 };
 
-/// The keyword arguments of `mean_squared_error`.
+/// The keyword arguments of most losses.
 struct LossOptions {
   /// A scalar, or a tensor of the losses' rank that broadcasts to them.
   detail::LossWeights weights = 1;
@@ -84,33 +84,59 @@ template <class T> Tensor<T> weights_for(const Tensor<T>& each, const LossWeight
   return Handles::wrap<Tensor<T>>(broadcast_like(checked, like));
 }
 
+template <class T> Tensor<T> divide_or_zero(const Tensor<T>& total, const Tensor<T>& count, Name name) {
+  const Tensor<bool> is_empty = equal(count, 0);
+  const Tensor<T> divisor = where(is_empty, 1, count);
+  return where(is_empty, 0, Tensor<T>(total / divisor), name);
+}
+
 /// Weights and reduces the losses, and adds the result to the graph's collection of them.
 template <class T>
 Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses::Reduction reduction) {
   using enum losses::Reduction;
+  const bool is_weighted = given.tensor || given.number != 1;
   const Tensor<T> weights = weights_for(each, given);
-  Tensor<T> loss = each * weights;
+  Tensor<T> loss = is_weighted ? Tensor<T>(each * weights) : each;
   if (reduction != none) loss = reduce_sum(loss);
   if (reduction != none && reduction != sum) {
     const Tensor<T> total =
-        reduce_sum(reduction == mean                  ? weights
-                   : reduction == sum_over_batch_size ? weights_for(each, 1)
-                                                      : cast<T>(Tensor<bool>(not_equal(weights, 0))));
-    const Tensor<bool> is_empty = equal(total, 0);
-    const Tensor<T> divisor = where(is_empty, 1, total);
-    loss = where(is_empty, 0, Tensor<T>(loss / divisor), "value");
+        !is_weighted || reduction == sum_over_batch_size
+            ? add_op<Tensor<T>>(make_op<ReducedCount<T>>(Axes::all()), {edge_of(each)}, {})
+            : Tensor<T>(reduce_sum(reduction == mean ? weights : cast<T>(Tensor<bool>(not_equal(weights, 0)))));
+    loss = divide_or_zero(loss, total, "value");
   }
   collect(GraphKeys::losses, edge_of(loss));
   return loss;
 }
 
+/// The labels, once their shape is known to be that of the predictions.
+template <class T> Tensor<T> shaped_like(const Tensor<T>& labels, const Tensor<T>& predictions) {
+  return Handles::wrap<Tensor<T>>(with_same_shape(edge_of(labels), edge_of(predictions)));
+}
+
 template <class T> Tensor<T> prediction_error(const Tensor<T>& labels, const Tensor<T>& predictions) {
-  return predictions - Handles::wrap<Tensor<T>>(with_same_shape(edge_of(labels), edge_of(predictions)));
+  return predictions - shaped_like(labels, predictions);
 }
 
 }  // namespace detail::inline WEFT_ISA
 
 namespace losses::inline WEFT_ISA {
+
+/// Weights and reduces any losses, and adds the result to `GraphKeys::losses`.
+template <Floating T, Dim... Dims>
+Tensor<T> compute_weighted_loss(Tensor<T, Dims...> each, const LossOptions& options = {}, Location where = {}) {
+  const detail::OpScope scope(detail::edge_of(each), Name(options.name, where).value_or("weighted_loss"));
+  return detail::weighted_loss<T>(each, options.weights, options.reduction);
+}
+
+/// The weighted mean of `|predictions - labels|`, which also joins `GraphKeys::losses`.
+template <Floating T, Dim... A, Dim... B>
+Tensor<T> absolute_difference(Tensor<T, A...> labels, Tensor<T, B...> predictions, const LossOptions& options = {},
+                              Location where = {}) {
+  const detail::OpScope scope(detail::edge_of(predictions), Name(options.name, where).value_or("absolute_difference"));
+  return detail::weighted_loss<T>(abs(detail::prediction_error<T>(labels, predictions)), options.weights,
+                                  options.reduction);
+}
 
 /// The weighted mean of `(predictions - labels)²`, which also joins `GraphKeys::losses`.
 template <Floating T, Dim... A, Dim... B>

@@ -11,6 +11,7 @@
 #include "weft/graph/operand.hpp"
 #include "weft/kernel/gemm.hpp"
 #include "weft/ops/described.hpp"
+#include "weft/ops/reshape.hpp"
 
 namespace weft {
 
@@ -111,11 +112,14 @@ template <class T> class MatMul final : public Op, public Described {
           transpose_a_ ? add_matmul<T>(b, g, transpose_b_, true) : add_matmul<T>(g, b, false, !transpose_b_);
       backward.give(0, is_batched ? sum_like(da, a) : da);
     }
-    if (backward.wants(1)) {
-      const Edge db =
-          transpose_b_ ? add_matmul<T>(g, a, true, transpose_a_) : add_matmul<T>(a, g, !transpose_a_, false);
-      backward.give(1, is_batched ? sum_like(db, b) : db);
-    }
+    if (!backward.wants(1)) return;
+    // One matrix that served many gets its gradient from a single deep product.
+    const bool is_shared = is_batched && b->shape.rank() == 2 && !transpose_a_;
+    const Edge rows = is_shared ? as_matrix(a) : a;
+    const Edge slopes = is_shared ? as_matrix(g) : g;
+    const Edge db = transpose_b_ ? add_matmul<T>(slopes, rows, true, transpose_a_)
+                                 : add_matmul<T>(rows, slopes, !transpose_a_, false);
+    backward.give(1, is_batched && !is_shared ? sum_like(db, b) : db);
   }
 
   Settings settings() const override { return {{"transpose_a", transpose_a_}, {"transpose_b", transpose_b_}}; }

@@ -47,6 +47,14 @@ inline Edge reshape_like(Edge x, Edge like) {
   return add_reshape("Reshape", {x, like}, [](const Shapes& shapes) { return shapes[1]; });
 }
 
+/// A matrix whose rows run along the last axis of `x`.
+inline Edge as_matrix(Edge x) {
+  const auto rule = [](const Shapes& shapes) {
+    return Shape{without_axis(shapes[0], -1).num_elements(), shapes[0][-1]};
+  };
+  return add_reshape("Reshape", {x}, rule);
+}
+
 /// `target` with its one `None` worked out as far as `input` tells, or nothing if the two cannot agree.
 constexpr std::optional<Shape> try_reshape(const Shape& input, const Shape& target) {
   if (!target.has_rank() || std::count(target.begin(), target.end(), None) > 1) return std::nullopt;

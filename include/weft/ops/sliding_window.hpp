@@ -15,8 +15,9 @@
 // The arguments and shape rules that ops on NHWC images share.
 namespace weft {
 
-/// `valid` keeps a window inside the image; `same` pads so that only the stride shrinks it.
-enum class Padding : std::uint8_t { valid, same };
+/// `valid` keeps a window inside the image; `same` pads so that only the stride shrinks it. `causal` is for
+/// `layers::conv1d`, and pads only before the first step.
+enum class Padding : std::uint8_t { valid, same, causal };
 
 /// A height and a width, written as one number for both, as `{height, width}`, or as `{1, height, width, 1}`.
 class Size2D {
@@ -76,6 +77,7 @@ struct Slide {
 
   /// The shape of the result for a window of `height` by `width` taps.
   Shape output_shape(const Shape& images, Dim height, Dim width, Dim channels) const {
+    if (padding == Padding::causal) fail("only conv1d takes causal padding");
     strides.validate("strides");
     dilations.validate("dilations");
     const auto positions = [&](Dim input, Dim taps, Dim stride, Dim dilation) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -25,68 +26,92 @@ struct AdamOptions {
   std::string name = "Adam";
 };
 
+/// The keyword arguments of an AdamWOptimizer.
+struct AdamWOptions {
+  /// Each step also subtracts this times the learning rate times the variable.
+  double weight_decay = 0.004;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  EpsilonPlacement epsilon_placement = EpsilonPlacement::tensorflow;
+  /// The variables that decay; by default, all.
+  std::vector<AnyVariable> decay_var_list{};
+  std::string name = "AdamW";
+};
+
+inline namespace WEFT_ISA {
+
 /// Kingma and Ba's Adam. Its slots are "m" and "v".
 class AdamOptimizer : public Optimizer<AdamOptimizer> {
  public:
   explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {})
+      : AdamOptimizer(std::move(learning_rate),
+                      {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
+                      0) {}
+
+ protected:
+  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    for (const double beta : {options.beta1, options.beta2}) {
-      if (!(beta >= 0 && beta < 1)) detail::fail("Adam's betas must be in [0, 1), but one is ", beta);
-    }
+    detail::require_fraction("Adam's beta1", options.beta1);
+    detail::require_fraction("Adam's beta2", options.beta2);
+    detail::require_not_negative("Adam's epsilon", options.epsilon);
+    detail::require_not_negative("the weight decay", options.weight_decay);
   }
 
  private:
   friend Optimizer;
+  static constexpr bool moves_all_rows = true;
 
-  template <Floating T> std::vector<Operation> updates(const GradientPairs<T>& pairs) {
+  template <Floating T> void update(const GradientPairs<T>& pairs) {
     const ScalarVariable<T> beta1_power = shared_state<T>("beta1_power", options_.beta1);
     const ScalarVariable<T> beta2_power = shared_state<T>("beta2_power", options_.beta2);
-    const Scalar<T> power1 = beta1_power.read_value();
-    const Scalar<T> power2 = beta2_power.read_value();
     const Scalar<T> beta1 = constant<T>(options_.beta1, "beta1");
     const Scalar<T> beta2 = constant<T>(options_.beta2, "beta2");
     const Scalar<T> given_epsilon = constant<T>(options_.epsilon, "epsilon");
+    const Scalar<T> one = constant<T>(1);
+    const Scalar<T> gain1 = constant<T>(1 - options_.beta1);
+    const Scalar<T> gain2 = constant<T>(1 - options_.beta2);
 
     // Both bias corrections fold into two scalars, which leaves one root and one division for each element.
-    const auto scalars = [](auto rate, auto eps, auto b1, auto b2, auto p1, auto p2) {
+    const auto scalars = [](auto rate, auto eps, auto decay, auto b1, auto b2, auto p1, auto p2) {
       const auto correction = weft::sqrt(1_k - p2);
-      return std::tuple{rate * correction / (1_k - p1), eps * correction, 1_k - b1, 1_k - b2, p1 * b1, p2 * b2};
+      return std::tuple{rate * correction / (1_k - p1), eps * correction, 1_k - rate * decay, p1 * b1, p2 * b2};
     };
-    const auto [step, corrected_epsilon, gain1, gain2, next_power1, next_power2] =
-        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, beta1, beta2, power1, power2);
+    const auto [step, corrected_epsilon, shrink, power1, power2] =
+        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay), beta1,
+             beta2, beta1_power.read_value(), beta2_power.read_value());
     const Scalar<T> epsilon =
         options_.epsilon_placement == EpsilonPlacement::pytorch ? corrected_epsilon : given_epsilon;
-    std::vector<Operation> steps{beta1_power.assign(next_power1), beta2_power.assign(next_power2)};
+    assign(std::tuple{beta1_power, beta2_power}, std::tuple{power1, power2});
 
-    static constexpr auto move = [](auto value, auto m, auto v, auto rate, auto eps) {
-      return value - rate * m / (weft::sqrt(v) + eps);
-    };
-    const auto adam = [](auto value, auto m, auto v, auto g, auto rate, auto eps, auto m_gain, auto v_gain) {
+    const auto adam = [](auto value, auto m, auto v, auto g, auto rate, auto eps, auto kept, auto m_gain, auto v_gain) {
       const auto next_m = m + (g - m) * m_gain;
       const auto next_v = v + (g * g - v) * v_gain;
-      return std::tuple{move(value, next_m, next_v, rate, eps), next_m, next_v};
+      return std::tuple{value * kept - rate * next_m / (weft::sqrt(next_v) + eps), next_m, next_v};
     };
+    // As in TensorFlow, every row of an embedding moves, whether or not it was looked up.
     for (const auto& [gradient, variable] : pairs) {
-      const Variable<T> m = slot(variable, "m");
-      const Variable<T> v = slot(variable, "v");
-      if (const auto rows = detail::row_gradient(detail::edge_of(gradient))) {
-        // As in TensorFlow, every row's moments decay and every row moves, whether or not it was looked up.
-        steps.insert(steps.end(), {m.assign(m.read_value() * beta1), v.assign(v.read_value() * beta2)});
-        const Tensor<T> new_m = detail::add_to_rows(detail::edge_of(m), *rows, gain1);
-        const Tensor<T> new_v = detail::add_to_rows(detail::edge_of(v), *rows, gain2, true);
-        steps.push_back(variable.assign(fuse(move, variable.read_value(), new_m, new_v, step, epsilon)));
-        continue;
-      }
-      const std::tuple now{variable.read_value(), m.read_value(), v.read_value()};
-      const auto [next, next_m, next_v] =
-          fuse(adam, std::get<0>(now), std::get<1>(now), std::get<2>(now), gradient, step, epsilon, gain1, gain2);
-      steps.insert(steps.end(), {variable.assign(next), m.assign(next_m), v.assign(next_v)});
+      apply_rule(adam, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step, epsilon,
+                 decays(variable) ? shrink : one, gain1, gain2);
     }
-    return steps;
+  }
+
+  bool decays(const AnyVariable& variable) const {
+    const std::vector<AnyVariable>& listed = options_.decay_var_list;
+    return listed.empty() ||
+           std::any_of(listed.begin(), listed.end(), [&](const AnyVariable& other) { return other.is(variable); });
   }
 
   Hyperparameter learning_rate_;
-  AdamOptions options_;
+  AdamWOptions options_;
 };
 
+/// Adam with Loshchilov and Hutter's decoupled weight decay, which as in Keras and PyTorch follows the learning rate.
+class AdamWOptimizer : public AdamOptimizer {
+ public:
+  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {})
+      : AdamOptimizer(std::move(learning_rate), options, 0) {}
+};
+
+}  // namespace WEFT_ISA
 }  // namespace weft::train

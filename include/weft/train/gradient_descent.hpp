@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <utility>
-#include <vector>
 
 #include "weft/train/optimizer.hpp"
 
@@ -13,6 +13,8 @@ struct GradientDescentOptions {
   std::string name = "GradientDescent";
 };
 
+inline namespace WEFT_ISA {
+
 /// Subtracts `learning_rate` times its gradient from each variable.
 class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
  public:
@@ -22,20 +24,14 @@ class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
  private:
   friend Optimizer;
 
-  template <Floating T> std::vector<Operation> updates(const GradientPairs<T>& pairs) {
+  template <Floating T> void update(const GradientPairs<T>& pairs) {
+    const auto rule = [](auto value, auto g, auto rate) { return std::tuple{value - rate * g}; };
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
-    std::vector<Operation> steps;
-    for (const auto& [gradient, variable] : pairs) {
-      if (const auto rows = detail::row_gradient(detail::edge_of(gradient))) {
-        steps.push_back(detail::add_to_rows<T>(detail::edge_of(variable), *rows, -rate));
-      } else {
-        steps.push_back(variable.assign(variable.read_value() - rate * gradient));
-      }
-    }
-    return steps;
+    for (const auto& [gradient, variable] : pairs) apply_rule(rule, std::tuple{variable}, gradient, rate);
   }
 
   Hyperparameter learning_rate_;
 };
 
+}  // namespace WEFT_ISA
 }  // namespace weft::train

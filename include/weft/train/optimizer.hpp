@@ -3,7 +3,9 @@
 #include <concepts>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -11,7 +13,7 @@
 #include "weft/graph/gradients.hpp"
 #include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/operators.hpp"
-#include "weft/train/row_update.hpp"
+#include "weft/train/step.hpp"
 #include "weft/variable/get_variable.hpp"
 #include "weft/variable/lists.hpp"
 
@@ -31,6 +33,10 @@ struct ApplyGradientsOptions {
   /// An integer variable to increment with each step.
   AnyVariable global_step{};
   std::string name{};
+  /// Whether a step whose gradients hold NaN or an infinity changes nothing, not even `global_step`.
+  bool skip_non_finite = false;
+  /// Whether a step also moves the statistics of the batch normalizations that it depends on.
+  bool update_statistics = true;
 };
 
 /// The keyword arguments of `minimize`.
@@ -40,17 +46,23 @@ struct MinimizeOptions {
   /// The variables to train; by default, the graph's trainable ones.
   std::vector<AnyVariable> var_list{};
   std::string name{};
+  /// Whether a step whose gradients hold NaN or an infinity changes nothing, not even `global_step`.
+  bool skip_non_finite = false;
+  /// Whether a step also moves the statistics of the batch normalizations that it depends on.
+  bool update_statistics = true;
 };
 
-/// The base of optimizers. `Derived` has a member `template <Floating T> std::vector<Operation> updates(const
-/// GradientPairs<T>&)`, which gets the pairs that have a gradient.
+inline namespace WEFT_ISA {
+
+/// The base of optimizers. `Derived` has a member `template <Floating T> void update(const GradientPairs<T>&)`, which
+/// gets the pairs that have a gradient, and calls `apply_rule` for each.
 template <class Derived> class Optimizer {
  public:
   /// An operation that takes one step to lower `loss`.
   template <Floating T, Dim... Dims>
   Operation minimize(Tensor<T, Dims...> loss, const MinimizeOptions& options = {}, Location where = {}) {
-    return apply_gradients(compute_gradients(loss, {options.var_list}, where), {options.global_step, options.name},
-                           where);
+    return step_along(compute_gradients(loss, {options.var_list}, where), {detail::edge_of(loss)},
+                      {options.global_step, options.name, options.skip_non_finite, options.update_statistics}, where);
   }
 
   /// The first half of `minimize`: the gradients, which may be edited before they are applied.
@@ -79,24 +91,7 @@ template <class Derived> class Optimizer {
   template <Floating T>
   Operation apply_gradients(const GradientPairs<T>& pairs, const ApplyGradientsOptions& options = {},
                             Location where = {}) {
-    GradientPairs<T> connected;
-    std::vector<std::string> names;
-    for (const auto& [gradient, variable] : pairs) {
-      names.push_back(variable.op().name());
-      if (!gradient) continue;
-      gradient.set_shape(variable.shape(), where);
-      connected.emplace_back(gradient, variable);
-    }
-    if (connected.empty()) {
-      detail::fail("the loss depends on none of the variables [", detail::comma_separated(names), "] (at ", where, ")");
-    }
-    const Graph graph = connected[0].second.graph();
-    const auto in_its_graph = graph.as_default();
-    outer_names_ = detail::Scoped<detail::NamePrefix>::current(&store_of(graph));
-    const detail::OpScope scope(store_of(graph), Name(options.name, where).value_or(name_));
-    std::vector<Operation> steps = static_cast<Derived&>(*this).updates(connected);
-    if (options.global_step) steps.push_back(increment(options.global_step, where));
-    return group(steps, scope.result());
+    return step_along(pairs, {}, options, where);
   }
 
   /// The state that this optimizer keeps for a variable under a name, such as Adam's "m"; empty if it has none.
@@ -110,7 +105,34 @@ template <class Derived> class Optimizer {
   const std::vector<AnyVariable>& variables() const { return variables_; }
 
  protected:
+  /// `Derived` may declare this true, so that rows of an embedding that were not looked up step with a zero gradient.
+  static constexpr bool moves_all_rows = false;
+
   explicit Optimizer(std::string name) : name_(std::move(name)) {}
+
+  /// Updates a variable and its slots in one pass. `rule` takes formulas for the `state`, the gradient and the
+  /// `scalars`, and gives a tuple of the next state. The gradient of an embedding updates only the rows that it has.
+  template <Floating T, class Rule, class... State, std::convertible_to<Scalar<T>>... Scalars>
+  void apply_rule(const Rule& rule, const std::tuple<Variable<T>, State...>& state, const Tensor<T>& gradient,
+                  const Scalars&... scalars) {
+    const auto with_state = [&](const auto&... variables) {
+      const auto rows = detail::row_gradient(detail::edge_of(gradient));
+      if (!rows) return assign(state, fuse(rule, variables.read_value()..., gradient, Scalar<T>(scalars)...));
+      step_->update_rows(detail::loop_of_rule<T, sizeof...(variables) + 1 + sizeof...(scalars)>(rule),
+                         {detail::edge_of(variables)...}, *rows, {detail::edge_of(Scalar<T>(scalars))...},
+                         Derived::moves_all_rows);
+    };
+    std::apply(with_state, state);
+  }
+
+  /// Makes each variable's assignment of its value a part of the step.
+  template <class... Variables, class... Values>
+  void assign(const std::tuple<Variables...>& variables, const std::tuple<Values...>& values) {
+    static_assert(sizeof...(Variables) == sizeof...(Values), "weft: a rule must give one value for each variable");
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (step_->assign(detail::edge_of(std::get<I>(variables)), detail::edge_of(std::get<I>(values))), ...);
+    }(std::index_sequence_for<Values...>{});
+  }
 
   /// The slot of a variable, which is made on first use and called "variable/Optimizer" as in TensorFlow.
   template <Floating T>
@@ -129,6 +151,37 @@ template <class Derived> class Optimizer {
  private:
   using Key = std::pair<const void*, std::string>;
 
+  /// `causes` are what the step depends on besides its gradients.
+  template <class T>
+  Operation step_along(const GradientPairs<T>& pairs, detail::Edges causes, const ApplyGradientsOptions& options,
+                       Location where) {
+    GradientPairs<T> connected;
+    detail::Edges gradients;
+    std::vector<std::string> names;
+    for (const auto& [gradient, variable] : pairs) {
+      names.push_back(variable.op().name());
+      if (!gradient) continue;
+      gradient.set_shape(variable.shape(), where);
+      connected.emplace_back(gradient, variable);
+      gradients.push_back(detail::edge_of(gradient));
+    }
+    if (connected.empty()) {
+      detail::fail("the loss depends on none of the variables [", detail::comma_separated(names), "] (at ", where, ")");
+    }
+    const Graph graph = connected[0].second.graph();
+    const auto in_its_graph = graph.as_default();
+    outer_names_ = detail::Scoped<detail::NamePrefix>::current(&store_of(graph));
+    const detail::OpScope scope(store_of(graph), Name(options.name, where).value_or(name_));
+
+    step_.emplace();
+    if (options.skip_non_finite) step_->take_only_if_finite(gradients);
+    static_cast<Derived&>(*this).update(connected);
+    causes.insert(causes.end(), gradients.begin(), gradients.end());
+    if (options.update_statistics) step_->update_statistics_behind(causes);
+    if (options.global_step) step_->count(detail::edge_of(options.global_step), where);
+    return step_->finish(scope.result());
+  }
+
   template <class T>
   Variable<T> state(const Key& key, const detail::NamePrefix& prefix, const std::string& name, const Shape& shape,
                     double initial_value) {
@@ -143,15 +196,12 @@ template <class Derived> class Optimizer {
     return state_.at(key).template as<T>();
   }
 
-  static Operation increment(const AnyVariable& step, Location where) {
-    if (step.dtype() == DType::int32) return step.as<std::int32_t>().assign_add(1);
-    return step.as<std::int64_t>(where).assign_add(1);
-  }
-
   std::string name_;
   detail::NamePrefix outer_names_;
+  std::optional<detail::TrainingStep> step_;
   std::map<Key, AnyVariable> state_;
   std::vector<AnyVariable> variables_;
 };
 
+}  // namespace WEFT_ISA
 }  // namespace weft::train

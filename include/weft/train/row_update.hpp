@@ -1,42 +1,126 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <tuple>
+#include <utility>
+#include <vector>
 
+#include "weft/kernel/broadcast.hpp"
+#include "weft/kernel/fused_loop.hpp"
 #include "weft/ops/row_gradient.hpp"
 
 namespace weft::detail {
 
-/// Adds a scalar times each row of a gradient, or times its square, to a variable in place. It cannot throw.
-template <class T> class AddToRows final : public Op {
+/// Runs an optimizer's loop over rows of a variable and its slots, in place. It takes those variables, the values and
+/// indices of a gradient by rows, whether to act at all, and the loop's scalars. It cannot throw.
+class UpdateRows final : public Op {
  public:
-  explicit AddToRows(bool squares)
-      : Op("ScatterAdd", {dtype_of<T>}, {.uses = {Use::update}, .yields_variable = true}), squares_(squares) {}
+  /// With `all_rows`, the rows that have no gradient get one of zero.
+  UpdateRows(Loop loop, std::size_t variables, bool all_rows)
+      : Op("SparseApply", {}, {.uses = std::vector(variables, Use::update)}),
+        loop_(loop),
+        variables_(variables),
+        all_rows_(all_rows) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    Lookup{}.result(inputs[0], inputs[2]).merge_with(inputs[1]);
-    inputs[3].merge_with({});
-    return {inputs[0]};
+    Lookup{}.result(inputs[0], inputs[variables_ + 1]).merge_with(inputs[variables_]);
+    for (std::size_t i = variables_ + 2; i < inputs.size(); ++i) inputs[i].merge_with({});
+    return {};
   }
+
   Kernel lower(const Binding& binding) const override {
-    const LookupSizes sizes({}, binding.inputs[0], binding.inputs[2]);
-    const auto run = [sizes, squares = squares_](const Frame& frame) {
-      const RowSums sums(frame.input<std::int64_t>(2), sizes.count, frame.scratch);
-      sums.merge(frame.input<T>(1), sizes.width, frame.variable<T>(0),
-                 [squares, scale = *frame.input<T>(3)](T old, T g) { return old + scale * (squares ? g * g : g); });
-    };
-    return Call{run, RowSums::scratch_bytes(sizes.count)};
+    const DType dtype = binding.node.inputs[0]->dtype;
+    const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables_ + 1]);
+    const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype)};
+    return Call{[sweep](const Frame& frame) { sweep.run(frame); },
+                sweep.entries_at() + RowSums::scratch_bytes(sizes.count)};
   }
 
  private:
-  bool squares_;
+  /// Its scratch holds a padded row for each variable and for the gradient, a vector for each scalar and for zero, and
+  /// the sorted indices.
+  struct Sweep {
+    std::size_t row_bytes() const { return round_up(round_up(sizes.width, op.loop_.lanes) * item, alignment); }
+    std::size_t scalars_at() const { return (op.variables_ + 1) * row_bytes(); }
+    std::size_t entries_at() const { return scalars_at() + (scalars + 1) * alignment; }
+
+    void run(const Frame& frame) const {
+      const std::size_t count = op.variables_;
+      if (!*frame.input<bool>(count + 2)) return;
+      std::memset(frame.scratch, 0, entries_at());
+      std::array<LoopInput, max_loop_operands> inputs{};
+      for (std::size_t i = 0; i < scalars; ++i) {
+        std::byte* vector = frame.scratch + scalars_at() + i * alignment;
+        Broadcast::repeat_item(frame.input<std::byte>(count + 3 + i), item, alignment / item, vector);
+        inputs[count + 1 + i] = {vector, 0};
+      }
+      std::byte* const sum = frame.scratch + count * row_bytes();
+      std::size_t next_row = 0;
+      const auto idle_until = [&](std::size_t row) {
+        inputs[count] = {frame.scratch + scalars_at() + scalars * alignment, 0};
+        if (op.all_rows_) update({next_row * sizes.width, row * sizes.width}, inputs.data(), frame);
+        next_row = row + 1;
+      };
+      const auto visit = [&](std::size_t row) {
+        idle_until(row);
+        inputs[count] = {sum, moving};
+        update_copies({row * sizes.width, (row + 1) * sizes.width}, inputs.data(), frame);
+      };
+      const RowSums sums(frame.input<std::int64_t>(count + 1), sizes.count, frame.scratch + entries_at());
+      if (item == sizeof(float)) {
+        sums.for_each_sum(frame.input<float>(count), sizes.width, reinterpret_cast<float*>(sum), visit);
+      } else {
+        sums.for_each_sum(frame.input<double>(count), sizes.width, reinterpret_cast<double*>(sum), visit);
+      }
+      idle_until(sizes.length);
+    }
+
+    /// Updates whole vectors where they are, and the rest through copies.
+    void update(Range elements, LoopInput* inputs, const Frame& frame) const {
+      const std::size_t whole = elements.size() / op.loop_.lanes * op.loop_.lanes;
+      run_loop(whole, inputs, [&](std::size_t i) { return frame.variable<std::byte>(i) + elements.begin * item; });
+      if (whole < elements.size()) update_copies({elements.begin + whole, elements.end}, inputs, frame);
+    }
+
+    void update_copies(Range elements, LoopInput* inputs, const Frame& frame) const {
+      const auto home = [&](std::size_t i) { return frame.variable<std::byte>(i) + elements.begin * item; };
+      const auto copy = [&](std::size_t i) { return frame.scratch + i * row_bytes(); };
+      for (std::size_t i = 0; i < op.variables_; ++i) copy_bytes(copy(i), home(i), elements.size() * item);
+      run_loop(round_up(elements.size(), op.loop_.lanes), inputs, copy);
+      for (std::size_t i = 0; i < op.variables_; ++i) copy_bytes(home(i), copy(i), elements.size() * item);
+    }
+
+    template <class Address> void run_loop(std::size_t elements, LoopInput* inputs, const Address& address_of) const {
+      std::array<void*, max_loop_operands> outputs;
+      for (std::size_t i = 0; i < op.variables_; ++i) inputs[i] = {outputs[i] = address_of(i), moving};
+      op.loop_.run(elements, inputs, outputs.data());
+    }
+
+    static constexpr std::size_t moving = ~std::size_t{0};
+
+    const UpdateRows& op;
+    LookupSizes sizes;
+    std::size_t scalars, item;
+  };
+
+  Loop loop_;
+  std::size_t variables_;
+  bool all_rows_;
 };
 
-/// The variable's value after the update.
-template <class T>
-Tensor<T> add_to_rows(Edge variable, const RowGradient& rows, const Scalar<T>& scale, bool squares = false) {
-  const Node& node = add_node(*variable->node->graph, make_op<AddToRows<T>>(squares),
-                              {variable, rows.values, rows.indices, edge_of(scale)}, {}, rows.control_inputs);
-  return Handles::wrap<Tensor<T>>(node.output());
+inline namespace WEFT_ISA {
+
+/// The loop that `fuse` makes of a rule with so many arguments.
+template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
+  const auto loop_of = []<class... Fs>(std::tuple<Fs...> /*formulas*/) { return fused_loop<T, Fs...>; };
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return loop_of(rule(In<I>{}...));
+  }(std::make_integer_sequence<int, Arguments>{});
 }
 
+}  // namespace WEFT_ISA
 }  // namespace weft::detail

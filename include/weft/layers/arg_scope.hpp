@@ -1,0 +1,41 @@
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/graph/scoped.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The default of a member of a layer's options: what the innermost ArgScope has, or else `fallback`.
+template <class Options, class Value>
+Value inherited(Value Options::* member, std::type_identity_t<Value> fallback = {}) {
+  const Options* scoped = Scoped<Options>::find(nullptr);
+  return scoped != nullptr ? scoped->*member : std::move(fallback);
+}
+
+}  // namespace detail
+
+namespace layers {
+
+/// The keyword arguments of a layer.
+template <class Options>
+concept LayerOptions = Options::has_scoped_defaults;
+
+/// Slim's `arg_scope`. While it lives, options of these types that this thread writes have these values as their
+/// defaults, apart from `name`. Scopes nest, since the options of an inner one start from those of the outer.
+template <LayerOptions... Options> class ArgScope {
+ public:
+  explicit ArgScope(Options... defaults) : scopes_(std::move(defaults)...) {}
+
+ private:
+  template <class One> struct Entry : detail::Scoped<One> {
+    explicit Entry(One&& defaults) : detail::Scoped<One>(nullptr, std::move(defaults)) {}
+  };
+  std::tuple<Entry<Options>...> scopes_;
+};
+
+}  // namespace layers
+}  // namespace weft

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+
+#include "weft/layers/activation.hpp"
+#include "weft/layers/arg_scope.hpp"
+#include "weft/ops/normalization.hpp"
+#include "weft/variable/get_variable.hpp"
+
+// What layers have in common.
+namespace weft {
+namespace layers {
+
+/// Whether a layer is training: a bool, or a scalar tensor that says so in each run.
+class Training {
+ public:
+  template <std::same_as<bool> B = bool> Training(B always = false) : always_(always) {}
+  template <TensorLike X>
+    requires std::same_as<detail::ValueOf<X>, bool>
+  Training(const X& tensor, Location where = {}) : tensor_(Scalar<bool>(tensor, where)) {}
+
+  /// Whether it is a tensor.
+  bool varies() const { return bool(tensor_); }
+  /// Whether it is plain false.
+  bool never() const { return !varies() && !always_; }
+  /// The tensor, if it varies.
+  Scalar<bool> tensor() const { return Scalar<bool>(tensor_); }
+
+ private:
+  bool always_ = false;
+  AnyTensor tensor_;
+};
+
+}  // namespace layers
+
+namespace detail {
+
+/// Puts new ops into the graph of a tensor, and down to the user's line.
+struct CallSite {
+  CallSite(const AnyTensor& input, Location where)
+      : as_default(Graph(*edge_of(input, where)->node->graph).as_default()),
+        site(&default_store(), {site_of(default_store(), where)}) {}
+
+  Scoped<Graph> as_default;
+  Scoped<Site> site;
+};
+
+/// The variable scope of a layer, named as tf.layers names it. One that is to find its variables does not count on to
+/// a new name.
+inline VariableScope layer_variable_scope(const std::string& kind, const std::string& name, Reuse reuse,
+                                          Location where = {}) {
+  return VariableScope({name.empty() && reuse == Reuse::yes ? kind : name, where},
+                       {.reuse = reuse, .default_name = kind});
+}
+
+/// The scopes of one call of a layer, and the checks of its arguments.
+class LayerScope {
+ public:
+  LayerScope(const AnyTensor& input, const char* kind, const std::string& name, Reuse reuse, Location where)
+      : kind_(kind), where_(where), site_(input, where), variables_(layer_variable_scope(kind, name, reuse, where)) {}
+
+  /// Throws unless `size`, which the argument `what` gave, is positive.
+  Dim positive(Dim size, const char* what) const {
+    if (size < 1) fail(kind_, ": ", what, " must be positive, not ", size, " (at ", where_, ")");
+    return size;
+  }
+
+  /// The size of the last axis of an input, which must have from `least` to `most` axes.
+  Dim depth_of(const AnyTensor& input, int least, int most = max_rank) const {
+    const Shape shape = input.shape();
+    if (shape.rank() < least || shape.rank() > most || shape[-1] == None) {
+      fail(kind_, " needs an input with ", least == most ? "" : "at least ", least,
+           " axes, of which the last has a known size, but '", input.name(), "' has shape ", shape, " (at ", where_,
+           ")");
+    }
+    return shape[-1];
+  }
+
+ private:
+  const char* kind_;
+  Location where_;
+  CallSite site_;
+  VariableScope variables_;
+};
+
+inline namespace WEFT_ISA {
+
+template <class T, class Options> Tensor<T> kernel_for(const char* name, const Shape& shape, const Options& options) {
+  return weft::get_variable<T>(name, shape, options.kernel_initializer,
+                               {options.trainable, options.kernel_regularizer});
+}
+
+/// What follows a layer's product: the bias or the normalizer, and the activation.
+template <class T, class Options> Tensor<T> bias_and_activate(Tensor<T> x, const Options& options) {
+  if (options.use_bias && !options.normalizer) {
+    const Initializer initializer = options.bias_initializer ? options.bias_initializer : zeros_initializer();
+    x = nn::bias_add(
+        x, weft::get_variable<T>("bias", {x.shape()[-1]}, initializer, {options.trainable, options.bias_regularizer}));
+  }
+  return options.activation(options.normalizer(x));
+}
+
+}  // namespace WEFT_ISA
+}  // namespace detail
+}  // namespace weft

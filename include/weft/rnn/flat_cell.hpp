@@ -1,0 +1,121 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "weft/ops/logic.hpp"
+#include "weft/ops/loops.hpp"
+#include "weft/ops/sliding_window.hpp"
+#include "weft/rnn/state.hpp"
+
+// Cells without their types, so that all that runs them is compiled once for each dtype.
+namespace weft::detail {
+
+/// Zeros of shape `[batch, width]`, where `batch` is the size of an axis of its input.
+class ZeroState final : public Op {
+ public:
+  ZeroState(DType dtype, int batch_axis, Dim width)
+      : Op("ZeroState", {dtype}, {.uses = {Use::shape}}), batch_axis_(batch_axis), width_(width) {}
+  Shapes infer(const Shapes& inputs) const override { return {Shape{inputs[0][batch_axis_], width_}}; }
+  Kernel lower(const Binding& binding) const override { return zero_output(binding); }
+
+ private:
+  int batch_axis_;
+  Dim width_;
+};
+
+/// Whether each step of each sequence comes before its length, as `[time, batch, 1]`. It takes the lengths, and a
+/// tensor whose shape starts with `[time, batch]`.
+class LiveSteps final : public Op {
+ public:
+  LiveSteps() : Op("SequenceMask", {DType::boolean}, {.uses = {Use::value, Use::shape}, .fallible = true}) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (!inputs[0].is_compatible_with({inputs[1][1]}))
+      fail("sequence_length has shape ", inputs[0], ", but the batch has ", inputs[1][1], " sequences");
+    return {Shape{inputs[1][0], inputs[1][1], 1}};
+  }
+  Kernel lower(const Binding& binding) const override {
+    const bool is_wide = binding.node.inputs[0]->dtype == DType::int64;
+    return Call{[is_wide, steps = binding.outputs[0][0], batch = binding.outputs[0][1]](const Frame& frame) {
+      for (Dim i = 0; i < batch; ++i) {
+        const std::int64_t length = is_wide ? frame.input<std::int64_t>(0)[i] : frame.input<std::int32_t>(0)[i];
+        if (length < 0) fail("sequence_length[", i, "] is ", length);
+        for (Dim step = 0; step < steps; ++step) frame.output<bool>()[step * batch + i] = step < length;
+      }
+    }};
+  }
+};
+
+inline namespace WEFT_ISA {
+
+template <class T> using Tensors = std::vector<Tensor<T>>;
+template <class T> using FlatStep = rnn::Step<T, Tensors<T>>;
+
+template <class T> struct FlatCell {
+  using Function = std::function<FlatStep<T>(const Tensor<T>& input, const Tensors<T>& state)>;
+
+  /// The state to start from: `given`, or zeros if that is empty. The batch is along an axis of `inputs`.
+  Tensors<T> initial_state(Tensors<T> given, const Tensor<T>& inputs, int batch_axis, Location where) const {
+    if (given.empty()) given.resize(sizes.size());
+    if (given.size() != sizes.size())
+      fail("the cell's state has ", sizes.size(), " tensors, not ", given.size(), " (at ", where, ")");
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const Edge zeros =
+          add_node(make_op<ZeroState>(dtype_of<T>, batch_axis, sizes[i]), {edge_of(inputs)}, "zeros").output();
+      given[i] = Handles::wrap<Tensor<T>>(given[i] ? with_same_shape(edge_of(given[i]), zeros) : zeros);
+    }
+    return given;
+  }
+
+  /// One step, after which a sequence that is not `live` has the output 0 and the state that it had.
+  static FlatStep<T> masked(const Function& step, const Tensor<T>& input, const Tensors<T>& state,
+                            const AnyTensor& live) {
+    FlatStep<T> next = step(input, state);
+    if (next.state.size() != state.size())
+      fail("the cell took ", state.size(), " state tensors and gave ", next.state.size());
+    if (!live) return next;
+    next.output = weft::where(live.as<bool>(), next.output, 0);
+    for (std::size_t i = 0; i < state.size(); ++i)
+      next.state[i] = weft::where(live.as<bool>(), next.state[i], state[i]);
+    return next;
+  }
+
+  /// All steps, as one loop. Inputs and outputs are `[time, batch, depth]`, and `live` is empty or a LiveSteps.
+  static FlatStep<T> scan(const Function& step, const Tensor<T>& inputs, const Tensors<T>& state,
+                          const AnyTensor& live) {
+    Edges operands = edges_of(state, {});
+    LoopSpec spec{.body = {}, .carries = state.size()};
+    {
+      BodyBuilder builder(*edge_of(inputs)->node->graph);
+      const auto carried = wrap_all<Tensor<T>>(carry_parameters(builder, operands));
+      const auto input = Handles::wrap<Tensor<T>>(slice_parameter(builder, operands.emplace_back(edge_of(inputs))));
+      const Edge is_live = live ? slice_parameter(builder, operands.emplace_back(edge_of(live))) : nullptr;
+      const FlatStep<T> next = masked(step, input, carried, Handles::wrap(is_live));
+      Edges results = edges_of(next.state, {});
+      results.push_back(edge_of(next.output));
+      spec.body = builder.finish(std::move(results));
+    }
+    const Edges outputs = outputs_from(add_loop(std::move(spec), std::move(operands), "while"), 0);
+    return {Handles::wrap<Tensor<T>>(outputs[state.size()]),
+            wrap_all<Tensor<T>>({outputs.begin(), outputs.begin() + std::ssize(state)})};
+  }
+
+  /// What `scan` gives, by the cell's faster way if it has one.
+  FlatStep<T> run(const Tensor<T>& inputs, const Tensors<T>& state, const AnyTensor& live) const {
+    return all_steps ? all_steps(inputs, state, live) : scan(step, inputs, state, live);
+  }
+
+  Function step{};
+  std::function<FlatStep<T>(const Tensor<T>& inputs, const Tensors<T>& state, const AnyTensor& live)> all_steps{};
+  /// For each tensor of the state, its width and whether it is an LSTM's `c`.
+  std::vector<Dim> sizes{};
+  std::vector<bool> is_memory{};
+};
+
+}  // namespace WEFT_ISA
+}  // namespace weft::detail

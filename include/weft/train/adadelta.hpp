@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "weft/train/optimizer.hpp"
+
+namespace weft::train {
+
+/// The keyword arguments of an AdadeltaOptimizer.
+struct AdadeltaOptions {
+  double rho = 0.95;
+  double epsilon = 1e-8;
+  std::string name = "Adadelta";
+};
+
+inline namespace WEFT_ISA {
+
+/// Zeiler's Adadelta. Its slots "accum" and "accum_update" are moving means of squared gradients and squared steps.
+class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
+ public:
+  explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {})
+      : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
+    detail::require_fraction("Adadelta's rho", options.rho);
+    detail::require_not_negative("Adadelta's epsilon", options.epsilon);
+  }
+
+ private:
+  friend Optimizer;
+
+  template <Floating T> void update(const GradientPairs<T>& pairs) {
+    const auto rule = [](auto value, auto slopes, auto steps, auto g, auto rate, auto gain, auto eps) {
+      const auto next_slopes = slopes + (g * g - slopes) * gain;
+      const auto step = weft::sqrt((steps + eps) / (next_slopes + eps)) * g;
+      return std::tuple{value - rate * step, next_slopes, steps + (step * step - steps) * gain};
+    };
+    const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
+    const Scalar<T> gain = constant<T>(1 - options_.rho);
+    const Scalar<T> epsilon = constant<T>(options_.epsilon, "epsilon");
+    for (const auto& [gradient, variable] : pairs) {
+      const std::tuple state{variable, slot(variable, "accum"), slot(variable, "accum_update")};
+      apply_rule(rule, state, gradient, rate, gain, epsilon);
+    }
+  }
+
+  Hyperparameter learning_rate_;
+  AdadeltaOptions options_;
+};
+
+}  // namespace WEFT_ISA
+}  // namespace weft::train

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <numbers>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/ops/hyperparameter.hpp"
+#include "weft/ops/operators.hpp"
+
+// Rates as functions of the global step. With `warmup_steps`, a rate first rises from 0 in a straight line, and its
+// decay starts after that.
+namespace weft {
+namespace train {
+
+/// The keyword arguments of `exponential_decay`.
+struct ExponentialDecayOptions {
+  /// Whether the rate drops once every `decay_steps`, and not a little with each step.
+  bool staircase = false;
+  std::int64_t warmup_steps = 0;
+  std::string name{};
+};
+
+/// The keyword arguments of `polynomial_decay`.
+struct PolynomialDecayOptions {
+  double end_learning_rate = 0.0001;
+  double power = 1;
+  /// Whether `decay_steps` grows to its next multiple whenever it is passed.
+  bool cycle = false;
+  std::int64_t warmup_steps = 0;
+  std::string name{};
+};
+
+/// The keyword arguments of `cosine_decay`.
+struct CosineDecayOptions {
+  /// The last rate, as a share of the first.
+  double alpha = 0;
+  std::int64_t warmup_steps = 0;
+  std::string name{};
+};
+
+/// The keyword arguments of `piecewise_constant`, whose boundaries are global steps whatever the warm-up.
+struct PiecewiseConstantOptions {
+  std::int64_t warmup_steps = 0;
+  std::string name{};
+};
+
+}  // namespace train
+
+namespace detail {
+
+/// A function of a step, which is computed in double because a float cannot count beyond 2^24.
+class OfStep final : public Op {
+ public:
+  OfStep(DType dtype, std::function<double(double)> function)
+      : Op("Schedule", {dtype}), function_(std::move(function)) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);
+    return {Shape{}};
+  }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[this, of = binding.node.inputs[0]->dtype](const Frame& frame) {
+      const double value =
+          function_(visit_dtype(of, [&]<class T>(T /*zero*/) { return static_cast<double>(*frame.input<T>(0)); }));
+      if (dtypes[0] == DType::float32) *frame.output<float>() = static_cast<float>(value);
+      if (dtypes[0] == DType::float64) *frame.output<double>() = value;
+    }};
+  }
+
+ private:
+  std::function<double(double)> function_;
+};
+
+/// `decay` of the steps since the warm-up, times the warm-up's ramp.
+template <class T>
+Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, std::function<double(double)> decay, Name name = {}) {
+  if (warmup_steps < 0) fail("warmup_steps must be at least 0, not ", warmup_steps, " (at ", name.location(), ")");
+  const auto function = [decay = std::move(decay), ramp = static_cast<double>(warmup_steps)](double now) {
+    return now < ramp && ramp > 0 ? std::max(now, 0.0) / ramp * decay(now - ramp) : decay(now - ramp);
+  };
+  return add_op<Scalar<T>>(make_op<OfStep>(dtype_of<T>, function), {step}, name);
+}
+
+/// `decay` of the number of whole and partial periods since the warm-up.
+template <class T, class Decay>
+Scalar<T> by_periods(Edge step, std::int64_t decay_steps, std::int64_t warmup_steps, Decay decay, Location where) {
+  if (decay_steps < 1) fail("decay_steps must be positive, not ", decay_steps, " (at ", where, ")");
+  const auto of_steps = [=](double steps) { return decay(std::max(steps, 0.0) / static_cast<double>(decay_steps)); };
+  return warmed_up<T>(step, warmup_steps, of_steps, where);
+}
+
+/// A floating number or scalar tensor.
+template <class X>
+concept Rate = (Number<X> || TensorLike<X>) && Floating<ElementOf<X>>;
+
+template <Rate X> Scalar<ElementOf<X>> rate_beside(Edge step, const X& rate, Location where) {
+  return {to_tensor<ElementOf<X>>(*step->node->graph, rate, {"learning_rate", where}), where};
+}
+
+}  // namespace detail
+
+namespace train::inline WEFT_ISA {
+
+/// `learning_rate * pow(decay_rate, global_step / decay_steps)`, in the dtype of `learning_rate`.
+template <detail::Rate X, class T = detail::ElementOf<X>>
+Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps, double decay_rate,
+                            const ExponentialDecayOptions& options = {}, Location where = {}) {
+  detail::require_not_negative("the decay rate", decay_rate);
+  const detail::Edge step = detail::edge_of(global_step, where);
+  const detail::OpScope scope(step, Name(options.name, where).value_or("ExponentialDecay"));
+  const auto decay = [decay_rate, staircase = options.staircase](double periods) {
+    return std::pow(decay_rate, staircase ? std::floor(periods) : periods);
+  };
+  const Scalar<T> factor = detail::by_periods<T>(step, decay_steps, options.warmup_steps, decay, where);
+  return multiply(detail::rate_beside(step, learning_rate, where), factor, scope.result());
+}
+
+/// Falls from `learning_rate` to `end_learning_rate` as `pow(1 - global_step / decay_steps, power)` does to 0.
+template <detail::Rate X, class T = detail::ElementOf<X>>
+Scalar<T> polynomial_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps,
+                           const PolynomialDecayOptions& options = {}, Location where = {}) {
+  detail::require_not_negative("the power", options.power);
+  const detail::Edge step = detail::edge_of(global_step, where);
+  const detail::OpScope scope(step, Name(options.name, where).value_or("PolynomialDecay"));
+  const auto left = [power = options.power, cycle = options.cycle](double periods) {
+    return std::pow(1 - (cycle ? periods / std::max(std::ceil(periods), 1.0) : std::min(periods, 1.0)), power);
+  };
+  const auto floor = [left, end = options.end_learning_rate](double periods) { return end * (1 - left(periods)); };
+  const Scalar<T> factor = detail::by_periods<T>(step, decay_steps, options.warmup_steps, left, where);
+  const Scalar<T> share = multiply(detail::rate_beside(step, learning_rate, where), factor);
+  return add(share, detail::by_periods<T>(step, decay_steps, options.warmup_steps, floor, where), scope.result());
+}
+
+/// Falls from `learning_rate` along half a cosine, and stays at its end after `decay_steps`.
+template <detail::Rate X, class T = detail::ElementOf<X>>
+Scalar<T> cosine_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps,
+                       const CosineDecayOptions& options = {}, Location where = {}) {
+  const detail::Edge step = detail::edge_of(global_step, where);
+  const detail::OpScope scope(step, Name(options.name, where).value_or("CosineDecay"));
+  const auto decay = [alpha = options.alpha](double periods) {
+    return alpha + (1 - alpha) * (1 + std::cos(std::numbers::pi * std::min(periods, 1.0))) / 2;
+  };
+  const Scalar<T> factor = detail::by_periods<T>(step, decay_steps, options.warmup_steps, decay, where);
+  return multiply(detail::rate_beside(step, learning_rate, where), factor, scope.result());
+}
+
+/// `values[i]` for the first `i` at which `global_step <= boundaries[i]`, and otherwise the last value.
+template <Floating T>
+Scalar<T> piecewise_constant(AnyTensor global_step, const std::vector<std::int64_t>& boundaries,
+                             const std::vector<T>& values, const PiecewiseConstantOptions& options = {},
+                             Location where = {}) {
+  if (values.size() != boundaries.size() + 1 || !std::is_sorted(boundaries.begin(), boundaries.end())) {
+    detail::fail("piecewise_constant needs rising boundaries and one more value, but got [",
+                 detail::comma_separated(boundaries), "] and ", values.size(), " values (at ", where, ")");
+  }
+  const auto value = [=, ramp = static_cast<double>(options.warmup_steps)](double steps) {
+    const auto passed = std::count_if(boundaries.begin(), boundaries.end(), [&](std::int64_t boundary) {
+      return static_cast<double>(boundary) < steps + ramp;
+    });
+    return static_cast<double>(values[static_cast<std::size_t>(passed)]);
+  };
+  return detail::warmed_up<T>(detail::edge_of(global_step, where), options.warmup_steps, value,
+                              Name(options.name, where).value_or("PiecewiseConstant"));
+}
+
+/// The same for values in braces.
+template <Floating T>
+Scalar<T> piecewise_constant(AnyTensor global_step, const std::vector<std::int64_t>& boundaries,
+                             std::initializer_list<T> values, const PiecewiseConstantOptions& options = {},
+                             Location where = {}) {
+  return piecewise_constant(std::move(global_step), boundaries, std::vector<T>(values), options, where);
+}
+
+}  // namespace train::inline WEFT_ISA
+}  // namespace weft

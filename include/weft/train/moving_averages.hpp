@@ -89,7 +89,7 @@ class ExponentialMovingAverage {
     const detail::OpScope scope(detail::default_store(), {options_.name, where});
     std::vector<Operation> updates;
     for (const X& given : sources) {
-      const auto source = detail::Handles::wrap(detail::edge_of(given, where));
+      const AnyTensor source = detail::Handles::wrap(detail::edge_of(given, where));
       if constexpr (TensorLike<X>) {
         updates.push_back(update(source.as<detail::ValueOf<X>>(where)));
       } else {

@@ -32,19 +32,19 @@ TEST_CASE_METHOD(Saving, "a safetensors header is strict JSON that tiles the fil
   CHECK(read_with_header(prefix, header, "\xC0\x3F") == NamedArrays{{"\u00e9\u5f20\U0001F600/", 1.5F}});
 
   const auto tensor = [](const std::string& shape, const std::string& offsets, const std::string& dtype = "U8") {
-    return R"({"dtype":")" + dtype + R"(","shape":[)" + shape + R"(],"data_offsets":[)" + offsets + "]}";
+    return tf::detail::concat(R"({"dtype":")", dtype, R"(","shape":[)", shape, R"(],"data_offsets":[)", offsets, "]}");
   };
   const auto named = [](const std::string& name, const std::string& value) {
     return "{\"" + name + "\":" + value + "}";
   };
   const std::string good = tensor("2", "0,2");
+  const auto and_then = [&](const char* name) { return tf::detail::concat(good, ",\"", name, "\":", good); };
   for (const std::string& bad :
-       {named("x", good) + "}", named("x", good + ","), named("x", good + ",\"x\":" + good),
-        named("x", good + ",\"y\":" + good), named("\\ud83d", good), named("\\q", good), named("\xC0\x80", good),
-        named("\n", good), named("x", "{}"), named("x", tensor("02", "0,2")), named("x", tensor("2.0", "0,2")),
-        named("x", tensor("-2", "0,2")), named("x", tensor("3", "0,2")), named("x", tensor("1", "0,1")),
-        named("x", tensor("1", "1,2")), named("x", tensor("2", "2,0")),
-        named("x", tensor("1000000000000", "0,1000000000000"))}) {
+       {named("x", good) + "}", named("x", good + ","), named("x", and_then("x")), named("x", and_then("y")),
+        named("\\ud83d", good), named("\\q", good), named("\xC0\x80", good), named("\n", good), named("x", "{}"),
+        named("x", tensor("02", "0,2")), named("x", tensor("2.0", "0,2")), named("x", tensor("-2", "0,2")),
+        named("x", tensor("3", "0,2")), named("x", tensor("1", "0,1")), named("x", tensor("1", "1,2")),
+        named("x", tensor("2", "2,0")), named("x", tensor("1000000000000", "0,1000000000000"))}) {
     INFO(bad);
     CHECK_FAILS(DataLossError, prefix + ": at offset", read_with_header(prefix, bad, "ab"));
   }
@@ -52,22 +52,24 @@ TEST_CASE_METHOD(Saving, "a safetensors header is strict JSON that tiles the fil
   CHECK_FAILS(ResourceExhaustedError, "nesting", read_with_header(prefix, R"({"x":{"y":)" + std::string(100'000, '[')));
 }
 
+AnyArray column(const AnyArray& values) { return tf::detail::with_shape(values, {values.size(), 1}); }
+
 TEST_CASE("PyTorch's layouts convert both ways") {
   const NamedArrays torch{{"fc.weight", Floats{{1, 2, 3, 4, 5, 6}}},
                           {"conv.weight", Floats{{{1, 2}}, {{3, 4}}, {{5, 6}}}},
                           {"conv.bias", Floats{7, 8, 9}},
                           {"bn.running_mean", Floats{1}},
-                          {"lstm.weight_ih_l0", Floats{{1}, {2}, {3}, {4}}},
-                          {"lstm.weight_hh_l0", Floats{{5}, {6}, {7}, {8}}},
+                          {"lstm.weight_ih_l0", column(Floats{1, 2, 3, 4})},
+                          {"lstm.weight_hh_l0", column(Floats{5, 6, 7, 8})},
                           {"lstm.bias_ih_l0", Floats{10, 20, 30, 40}},
                           {"lstm.bias_hh_l0", Floats{1, 2, 3, 4}},
                           {"gru.weight_ih", Doubles{{1, 2}, {3, 4}, {5, 6}}},
-                          {"gru.weight_hh", Doubles{{7}, {8}, {9}}},
+                          {"gru.weight_hh", column(Doubles{7, 8, 9})},
                           {"gru.bias_ih", Doubles{1, 2, 3}},
                           {"gru.bias_hh", Doubles{4, 5, 6}},
                           {"words.weight", Ints{1}},
                           {"other", 1}};
-  const NamedArrays ours{{"dense/kernel", Floats{{1}, {4}, {2}, {5}, {3}, {6}}},
+  const NamedArrays ours{{"dense/kernel", column(Floats{1, 4, 2, 5, 3, 6})},
                          {"conv1d/kernel", Floats{{{1, 3, 5}}, {{2, 4, 6}}}},
                          {"conv1d/bias", Floats{7, 8, 9}},
                          {"norm/moving_mean", Floats{1}},
@@ -99,7 +101,8 @@ TEST_CASE_METHOD(Saving, "variables go to safetensors and back") {
   initialize();
   const tf::train::SafetensorsOptions as_torch{.layout = TorchLayout().linear("fc", "dense")};
   tf::train::save_safetensors(session, prefix, as_torch);
-  CHECK(tf::io::read_safetensors(prefix) == NamedArrays{{"fc.weight", Floats{{1}, {2}}}, {"fc.bias", Floats{3, 4}}});
+  CHECK(tf::io::read_safetensors(prefix) ==
+        NamedArrays{{"fc.weight", column(Floats{1, 2})}, {"fc.bias", Floats{3, 4}}});
 
   tf::Session other;
   CHECK_FAILS(NotFoundError, "lacks [dense/bias, dense/kernel]", tf::train::restore_safetensors(other, prefix));

@@ -45,7 +45,7 @@ std::map<std::int64_t, float> logged(const std::string& folder, const std::strin
   std::map<std::int64_t, float> values;
   for (const std::string& name : list_folder(folder)) {
     if (!name.starts_with("events")) continue;
-    for (const tf::summary::Event& event : tf::train::summary_iterator(folder + "/" + name)) {
+    for (const tf::summary::Event& event : tf::train::summary_iterator(tf::detail::join_path(folder, name))) {
       if (!event.summary.empty() && event.summary[0].tag == tag) values[event.step] = *event.summary[0].simple_value;
     }
   }

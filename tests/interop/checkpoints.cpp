@@ -1,10 +1,9 @@
 // weft's side of checkpoints.py, records.py and torch_weights.py.
 //
-//   checkpoints train FOLDER             saves a model after 3 steps of Adam in FOLDER/early, and after 6 in
-//   FOLDER/late checkpoints copy FROM TO             reads a checkpoint's tensors, and writes them twice under another
-//   prefix checkpoints records FROM TO KIND     parses examples, and writes them with their position as a further
-//   feature checkpoints torch FOLDER             runs torch.safetensors on inputs.safetensors, and writes outputs and
-//   weights
+//   checkpoints train FOLDER           saves a model after 3 steps of Adam in FOLDER/early, and after 6 in FOLDER/late
+//   checkpoints copy FROM TO           reads a checkpoint's tensors, and writes them twice under another prefix
+//   checkpoints records FROM TO KIND   parses examples, and writes them with their position as a further feature
+//   checkpoints torch FOLDER           runs torch.safetensors on inputs.safetensors, and writes outputs and weights
 #include <weft/checkpoint.hpp>
 #include <weft/io/example.hpp>
 #include <weft/io/tfrecord.hpp>

@@ -47,7 +47,7 @@ class ByteReader {
 
   template <class T> T fixed() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -117,7 +117,7 @@ class JsonReader {
   std::uint32_t code_unit() {
     const std::string_view digits = text_.take(4);
     std::uint32_t unit = 0;
-    if (std::from_chars(digits.data(), digits.data() + 4, unit, 16).ptr != digits.data() + 4) {
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16).ptr != digits.data() + digits.size()) {
       text_.refuse("\\u needs four hexadecimal digits");
     }
     return unit;

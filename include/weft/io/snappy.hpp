@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 
 #include "weft/io/bytes.hpp"
@@ -13,7 +12,7 @@ namespace weft::detail {
 inline std::string snappy_decompress(ByteReader input, const io::Limits& limits) {
   const auto number = [&](std::uint64_t bytes) {
     std::uint64_t value = 0;
-    std::memcpy(&value, input.take(bytes).data(), bytes);
+    input.take(bytes).copy(reinterpret_cast<char*>(&value), bytes);
     return value;
   };
   const std::uint64_t size = input.varint();

@@ -47,7 +47,10 @@ inline NodeDef describe(const Node& node) {
   NodeDef def{node.name, node.op->type};
   for (const Edge input : node.inputs) def.input.push_back(input_name(input));
   for (const Subgraph* body : bodies_of(node)) {
-    for (const Edge result : body->results) def.input.push_back(input_name(result));
+    for (const Edge result : body->results) {
+      if (std::count(def.input.begin(), def.input.end(), input_name(result)) == 0)
+        def.input.push_back(input_name(result));
+    }
   }
   for (const Node* input : node.control_inputs) def.input.push_back('^' + input->name);
   for (const auto& [name, setting] : settings_of(node)) def.attr.emplace(name, to_attr(setting));

@@ -1,12 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <initializer_list>
-#include <map>
 #include <numeric>
-#include <string_view>
 #include <vector>
 
 #include "weft/graph_def/export_shapes.hpp"
@@ -93,6 +90,10 @@ inline void broadcast(ExportedNode& n) {
   n.finish("BroadcastTo", {n.input(0), shape}, {{"T", n.dtype()}, {"Tidx", shape.dtype}});
 }
 
+inline void zeros(ExportedNode& n) {
+  n.finish("Fill", {export_result_shape(n), n.constant({n.dtype(), {}})}, {{"T", n.dtype()}});
+}
+
 inline void repeat(ExportedNode& n) {
   const Exported multiples = n.integers({1, n.node.output()->shape[1], 1});
   n.finish("Tile", {n.input(0), multiples}, {{"T", n.dtype()}, {"Tmultiples", multiples.dtype}});
@@ -118,7 +119,7 @@ inline void join(ExportedNode& n) {
 
 inline void split(ExportedNode& n) {
   const std::size_t parts = n.node.outputs.size();
-  if (n.node.op->type == "Unpack") return n.finish("Unpack", {n.input(0)}, {{"T", n.dtype()}, {"num", parts}});
+  if (n.node.op->type == "Unpack") return n.finish("Unpack", {n.input(0)}, {{"T", n.input(0).dtype}, {"num", parts}});
   const Dim axis = n.take<Dim>("axis");
   const Attrs attrs{{"T", n.dtype()}, {"num_split", parts}};
   if (n.node.op->type == "Split") return n.finish("Split", {n.integer(axis), n.input(0)}, attrs);
@@ -184,75 +185,6 @@ inline void measure(ExportedNode& n) {
 
 inline void placeholder(ExportedNode& n) {
   n.finish(n.node.op->type, n.inputs(), {{"dtype", n.dtype()}, {"shape", n.node.output()->shape}});
-}
-
-using Rule = void (*)(ExportedNode&);
-
-/// The rule for a type of op, or null.
-inline Rule rule_for(std::string_view type) {
-  static const std::map<std::string_view, Rule> rules = [] {
-    std::map<std::string_view, Rule> all{
-        {"Const", [](auto& n) { n.finish("Const", {}, {{"dtype", n.dtype()}, {"value", value_of_constant(n.node)}}); }},
-        {"Conv2DBackpropInput", transposed_convolution},
-        {"Cumsum", [](auto& n) { with_integer(n, "axis"); }},
-        {"DepthwiseConv2dNative", depthwise},
-        {"DropoutNoise",
-         [](auto& n) {
-           n.finish("RandomUniform", {export_result_shape(n)}, {{"T", DType::int32}, {"dtype", n.dtype()}});
-         }},
-        {"GatherV2", gather},
-        {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", n.node.op->dtypes}}); }},
-        {"LeakyRelu", leaky_relu},
-        {"MatMul", matmul},
-        {"OneHot", one_hot},
-        {"PadV2", pad},
-        {"Range", [](auto& n) { n.finish("Range", n.inputs(), {{"Tidx", n.dtype()}}); }},
-        {"ReducedCount", reduced_count},
-        {"Repeat", repeat},
-        {"ReverseV2", [](auto& n) { with_lists(n, "Tidx", {listed_axes(n)}); }},
-        {"SelectV2", [](auto& n) { n.finish("SelectV2", n.inputs(), {{"T", n.dtype()}}); }},
-        {"Silu", [](auto& n) { n.finish("Mul", {n.input(0), n.apply("Sigmoid", {n.input(0)})}, {{"T", n.dtype()}}); }},
-        {"Slice", [](ExportedNode& n) { with_lists(n, "Index", {n.take<Dims>("begin"), n.take<Dims>("size")}); }},
-        {"StridedSlice",
-         [](ExportedNode& n) {
-           with_lists(n, "Index", {n.take<Dims>("begin"), n.take<Dims>("end"), n.take<Dims>("strides")});
-         }},
-        {"TopKV2", [](auto& n) { with_integer(n, "k"); }},
-        {"Transpose", transpose},
-    };
-    const auto add = [&](Rule rule, std::initializer_list<std::string_view> types) {
-      for (const std::string_view each : types) all.emplace(each, rule);
-    };
-    add(as_it_is, {"Abs",          "AddV2",        "Atan2",         "AvgPool",
-                   "BiasAdd",      "Ceil",         "CheckNumerics", "Conv2D",
-                   "Cos",          "DepthToSpace", "Digamma",       "Elu",
-                   "Equal",        "Erf",          "Exp",           "Expm1",
-                   "Floor",        "FloorDiv",     "FloorMod",      "Greater",
-                   "GreaterEqual", "IsFinite",     "IsNan",         "Less",
-                   "LessEqual",    "Lgamma",       "Log",           "Log1p",
-                   "LogSoftmax",   "Maximum",      "MaxPool",       "Minimum",
-                   "Mul",          "Neg",          "NotEqual",      "Pow",
-                   "RealDiv",      "Reciprocal",   "Relu",          "Relu6",
-                   "Round",        "Rsqrt",        "Selu",          "Sigmoid",
-                   "Sign",         "Sin",          "Softmax",       "Softplus",
-                   "SpaceToDepth", "Sqrt",         "Square",        "SquaredDifference",
-                   "StopGradient", "Sub",          "Tanh",          "Where"});
-    add(without_dtype, {"LogicalAnd", "LogicalNot", "LogicalOr", "NoOp"});
-    add(identity, {"CustomGradient", "DropoutRate", "EnsureShape", "Identity", "InitializedValue", "ReadVariableOp"});
-    add(reduction, {"All", "Any", "Max", "Mean", "Min", "Prod", "Sum"});
-    add(arg_extreme, {"ArgMax", "ArgMin"});
-    add(broadcast, {"BroadcastLike", "BroadcastTo", "Fill"});
-    add(cast, {"Cast", "CheckIndices"});
-    add(join, {"ConcatV2", "Pack"});
-    add(measure, {"Rank", "Shape", "Size"});
-    add(placeholder, {"Placeholder", "PlaceholderWithDefault"});
-    add(reshape, {"ExpandDims", "Flatten", "Reshape", "Squeeze"});
-    add(resize, {"ResizeBilinear", "ResizeNearestNeighbor"});
-    add(split, {"Split", "SplitV", "Unpack"});
-    return all;
-  }();
-  const auto found = rules.find(type);
-  return found == rules.end() ? nullptr : found->second;
 }
 
 }  // namespace weft::detail::exports

@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/graph_def/export_ops.hpp"
+#include "weft/graph_def/export_table.hpp"
+#include "weft/graph_def/predicates.hpp"
 #include "weft/ops/custom.hpp"
-#include "weft/session/session.hpp"
 
 namespace weft {
 namespace graph_util {
@@ -25,8 +25,8 @@ namespace graph_util {
 struct FreezeOptions {
   /// Tensors that become placeholders, so that what computes them, such as an input pipeline, is left out.
   std::vector<AnyTensor> inputs{};
-  /// Values for the placeholders that decide which branch a `cond` takes, as in `{{training, false}}`.
-  Feeds feeds{};
+  /// Tensors that become constants, as in `{{training, false}, {keep_prob, 1}}`.
+  std::vector<std::pair<AnyTensor, io::AnyArray>> constants{};
 };
 
 /// A node to export: a tensor, an operation, or the name of either.
@@ -57,8 +57,13 @@ namespace detail {
 class Freezer {
  public:
   Freezer(Session& session, const graph_util::FreezeOptions& options, Location where)
-      : session_(session), graph_(store_of(state_of(session)->graph)), feeds_(options.feeds), where_(where) {
-    for (const AnyTensor& input : options.inputs) cut(edge_of(input, where));
+      : state_(*state_of(session)), graph_(store_of(state_.graph)), predicates_(session, where) {
+    for (const AnyTensor& input : options.inputs) {
+      predicates_.vary(edge_of(input, where));
+      replace(input, "Placeholder", {{"shape", input.shape()}});
+    }
+    for (const auto& [tensor, value] : options.constants)
+      replace(tensor, "Const", {{"value", predicates_.fix(tensor, value)}});
   }
 
   GraphDef freeze(const Nodes& outputs) {
@@ -79,20 +84,22 @@ class Freezer {
   }
 
  private:
-  void cut(Edge input) {
-    if (input->node->graph != &graph_) fail("'", input->name(), "' belongs to another graph (at ", where_, ")");
-    const bool is_whole_node = input->node->outputs.size() == 1;
-    const std::string name = is_whole_node ? input->node->name : concat(input->node->name, "/output_", input->index);
-    if (!cuts_.emplace(input, name).second) return;
-    def_.node.push_back({name, "Placeholder", {}, {{"dtype", input->dtype}, {"shape", input->shape}}});
+  void replace(const AnyTensor& tensor, const char* type, Attrs attrs) {
+    const Edge edge = edge_of(tensor);
+    require_usable(*edge->node, graph_);
+    const bool is_whole_node = edge->node->outputs.size() == 1;
+    const std::string name = is_whole_node ? edge->node->name : concat(edge->node->name, "/output_", edge->index);
+    if (!replaced_.emplace(edge, name).second) fail("'", edge->name(), "' is listed twice in `inputs` and `constants`");
+    attrs["dtype"] = edge->dtype;
+    def_.node.push_back({name, type, {}, std::move(attrs)});
   }
 
   void need(const Node& node) {
-    if (node.outputs.size() != 1 || !cuts_.contains(node.output())) pending_.insert(node.id);
+    if (node.outputs.size() != 1 || !replaced_.contains(node.output())) pending_.insert(node.id);
   }
 
   std::string use(Edge edge) {
-    if (cuts_.contains(edge)) return cuts_.at(edge);
+    if (replaced_.contains(edge)) return replaced_.at(edge);
     const auto bodies = bodies_of(*edge->node);
     if (edge->node->op->type == "If" && static_cast<std::size_t>(edge->index) >= bodies.at(0)->results.size())
       ExportedNode::refuse("it is part of the gradient of '", edge->node->name, "'");
@@ -107,8 +114,10 @@ class Freezer {
     const exports::Rule rule = exports::rule_for(node.op->type);
     if (node.op->type == "If" && bodies_of(node).size() == 2) {
       write_taken_branch(exported, control_inputs);
-    } else if (decided_.contains(&node)) {
-      exported.finish("Const", {}, {{"dtype", exported.dtype()}, {"value", evaluate(node.output())}});
+    } else if (predicates_.relies_on(node)) {
+      exports::identity(exported);
+    } else if (const Edge side = selected_side(node)) {
+      exported.finish_as_identity(exported.use(side));
     } else if (rule != nullptr && dynamic_cast<const CustomNode*>(node.op.get()) == nullptr) {
       rule(exported);
     } else {
@@ -124,7 +133,7 @@ class Freezer {
 
   void write_taken_branch(ExportedNode& cond, Nodes& control_inputs) {
     const auto bodies = bodies_of(cond.node);
-    const std::size_t taken = decide(cond.node.inputs[0]) ? 0 : 1;
+    const std::size_t taken = predicates_.decide(cond.node.inputs[0]) ? 0 : 1;
     for (const Node* skipped : bodies[1 - taken]->nodes) {
       for (const Node* input : skipped->control_inputs) {
         const auto found = std::find(control_inputs.begin(), control_inputs.end(), input);
@@ -138,43 +147,20 @@ class Freezer {
     results.empty() ? cond.finish("NoOp", {}, {}) : cond.finish("IdentityN", results, {{"T", dtypes}});
   }
 
-  /// The value that a predicate has in every run of the frozen graph.
-  bool decide(Edge predicate) {
-    const auto refuse = [&](const auto&... why) {
-      ExportedNode::refuse("only a branch that is always taken can be, and its predicate ", why...);
-    };
-    if (predicate->node->body != nullptr) refuse("is computed inside another branch");
-    ancestors({predicate->node}, [&](const Node& node, Nodes& next) {
-      const bool is_placeholder = node.traits().must_be_fed || node.op->type == "PlaceholderWithDefault";
-      const bool is_data = is_placeholder && node.output()->shape.rank() > 0;
-      const bool is_cut = std::any_of(node.outputs.begin(), node.outputs.end(),
-                                      [&](const Output& output) { return cuts_.contains(&output); });
-      if (is_data || is_cut || node.traits().stateful || writes_variables(node)) refuse("depends on '", node.name, "'");
-      if (is_placeholder) decided_.insert(&node);
-      for (const Edge input : node.inputs) next.push_back(input->node);
-      next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
-    });
-    try {
-      return evaluate(predicate).values<bool>()[0];
-    } catch (const InvalidArgumentError& error) {
-      refuse("has no value; give it one in the option `feeds`: ", error.what());
-      throw;
-    }
-  }
-
-  io::AnyArray evaluate(Edge edge) {
-    return visit_dtype(edge->dtype, [&]<class T>(T /*zero*/) {
-      return io::AnyArray(session_.run(Handles::wrap<Tensor<T>>(edge), feeds_, where_));
-    });
+  /// What `where(flag, a, b)` always gives, unless that would have to be broadcast.
+  Edge selected_side(const Node& node) {
+    if (node.op->type != "SelectV2" || !node.traits().elementwise || !predicates_.is_flag(node.inputs[0]))
+      return nullptr;
+    const Edge side = node.inputs[predicates_.decide(node.inputs[0]) ? 1 : 2];
+    return surely_same_shape(side, node.output()) ? side : nullptr;
   }
 
   /// All under one lock, so that they are those of one training step.
   void write_variables() {
-    SessionState& state = *state_of(session_);
-    state.require_open();
-    const std::shared_lock lock(state.variables);
+    state_.require_open();
+    const std::shared_lock lock(state_.variables);
     for (const Node* variable : variables_) {
-      const VariableCell& cell = VariableCell::of(*variable, state.resources);
+      const VariableCell& cell = VariableCell::of(*variable, state_.resources);
       cell.require_initialized();
       const Edge value = variable->output();
       const Attrs attrs{{"dtype", value->dtype},
@@ -191,16 +177,13 @@ class Freezer {
     }
   }
 
-  Session& session_;
+  SessionState& state_;
   GraphStore& graph_;
-  const Feeds& feeds_;
-  Location where_;
+  Predicates predicates_;
   GraphDef def_;
   std::vector<NodeDef> reversed_;
   std::set<std::size_t> pending_;
-  std::unordered_map<Edge, std::string> cuts_;
-  /// The placeholders that chose a branch, and so become constants.
-  std::unordered_set<const Node*> decided_;
+  std::unordered_map<Edge, std::string> replaced_;
   Nodes variables_;
 };
 

@@ -49,22 +49,22 @@ template <class Floats> void add_elementwise_ops(OpTable& table) {
   add_formulas<1, Ceil, Cos, Digamma, Elu, Erf, Exp, Expm1, Floor, IsFinite, IsNan, Lgamma, Log, Log1p, Reciprocal,
                Round, Rsqrt, Selu, Sigmoid, Sin, Softplus, Sqrt, Tanh>(table, Floats{});
   add_formulas<2, Atan2, Div>(table, Floats{});
-  add_formulas<1, Abs, Neg, Relu, Relu6, Sign, Square>(table, Signed<Floats>{});
-  add_formulas<2, SquaredDifference>(table, Signed<Floats>{});
-  add_formulas<2, Add, Greater, GreaterEqual, Less, LessEqual, Maximum, Minimum, Mul, Sub>(table, Numbers<Floats>{});
+  add_formulas<1, Abs, Neg, Relu, Relu6, Sign, Square>(table, Numbers<Floats>{});
+  add_formulas<2, Add, Greater, GreaterEqual, Less, LessEqual, Maximum, Minimum, Mul, SquaredDifference, Sub>(
+      table, Numbers<Floats>{});
   add_formulas<2, Equal, NotEqual>(table, Elements<Floats>{});
   add_formulas<3, Select>(table, Elements<Floats>{});
   add_formulas<2, LogicalAnd, LogicalOr>(table, DTypes<bool>{});
   add_formulas<1, LogicalNot>(table, DTypes<bool>{});
   table.add("Add", table.at("AddV2")).add("Div", table.at("RealDiv"));
 
-  Signed<Floats>::add(table, "FloorDiv", []<class T>(const ImportedNode& n, Tensor<T> x) {
+  Numbers<Floats>::add(table, "FloorDiv", []<class T>(const ImportedNode& n, Tensor<T> x) {
     return weft::floordiv(x, n.input<T>(1), n.name());
   });
-  Signed<Floats>::add(table, "FloorMod", []<class T>(const ImportedNode& n, Tensor<T> x) {
+  Numbers<Floats>::add(table, "FloorMod", []<class T>(const ImportedNode& n, Tensor<T> x) {
     return weft::floormod(x, n.input<T>(1), n.name());
   });
-  Signed<Floats>::add(
+  Numbers<Floats>::add(
       table, "Pow", []<class T>(const ImportedNode& n, Tensor<T> x) { return weft::pow(x, n.input<T>(1), n.name()); });
   Floats::add(table, "LeakyRelu", []<class T>(const ImportedNode& n, Tensor<T> x) {
     return nn::leaky_relu(x, constant<T>(n.attr("alpha", 0.2F)), n.name());
@@ -92,9 +92,9 @@ template <class Rule, class Types> void add_reduction(OpTable& table) {
 
 template <class Floats> void add_math_ops(OpTable& table) {
   add_elementwise_ops<Floats>(table);
-  add_reduction<SumRule, Signed<Floats>>(table);
-  add_reduction<MeanRule, Signed<Floats>>(table);
-  add_reduction<ProdRule, Signed<Floats>>(table);
+  add_reduction<SumRule, Numbers<Floats>>(table);
+  add_reduction<MeanRule, Numbers<Floats>>(table);
+  add_reduction<ProdRule, Numbers<Floats>>(table);
   add_reduction<ExtremeRule<Maximum>, Numbers<Floats>>(table);
   add_reduction<ExtremeRule<Minimum>, Numbers<Floats>>(table);
   add_reduction<LogicalRule<true>, DTypes<bool>>(table);
@@ -106,12 +106,12 @@ template <class Floats> void add_math_ops(OpTable& table) {
                                     : argmin<Position>(x, n.integer(1), n.name());
     });
   };
-  for (const char* type : {"ArgMax", "ArgMin"}) Signed<Floats>::add(table, type, arg_extreme);
-  Signed<Floats>::add(table, "TopKV2", [](const ImportedNode& n, auto x) {
+  for (const char* type : {"ArgMax", "ArgMin"}) Numbers<Floats>::add(table, type, arg_extreme);
+  Numbers<Floats>::add(table, "TopKV2", [](const ImportedNode& n, auto x) {
     const auto largest = nn::top_k(x, n.integer(1), n.name());
     return std::vector<AnyTensor>{largest.values, largest.indices};
   });
-  Signed<Floats>::add(table, "Cumsum", [](const ImportedNode& n, auto x) {
+  Numbers<Floats>::add(table, "Cumsum", [](const ImportedNode& n, auto x) {
     return cumsum(x, {n.integer(1), n.attr("exclusive", false), n.attr("reverse", false), name(n)});
   });
 

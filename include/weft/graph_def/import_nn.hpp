@@ -100,8 +100,8 @@ template <class T> Tensor<T> local_response(const ImportedNode& n, const Tensor<
 
 template <class Floats> void add_nn_ops(OpTable& table) {
   using Node = const ImportedNode&;
-  add_nhwc<Signed<Floats>>(table, "BiasAdd",
-                           []<class T>(Node n, Tensor<T> x) { return nn::bias_add(x, n.input<T>(1), n.name()); });
+  add_nhwc<Numbers<Floats>>(table, "BiasAdd",
+                            []<class T>(Node n, Tensor<T> x) { return nn::bias_add(x, n.input<T>(1), n.name()); });
   table.add("BiasAddV1", table.at("BiasAdd"));
   Floats::add(table, "Softmax", [](Node n, auto x) { return softmax_of_last_axis<false>(x, n.name()); });
   Floats::add(table, "LogSoftmax", [](Node n, auto x) { return softmax_of_last_axis<true>(x, n.name()); });

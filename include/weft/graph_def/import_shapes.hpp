@@ -118,7 +118,7 @@ template <class Floats> void add_shape_ops(OpTable& table) {
   table.add("Fill", [](const ImportedNode& n) { return broadcast(n, scalar(n, 1, n.input(1).dtype()), 0); });
   Elements<Floats>::add(table, "ZerosLike", [](const ImportedNode& n, auto x) { return zeros_like(x, n.name()); });
   Elements<Floats>::add(table, "OnesLike", [](const ImportedNode& n, auto x) { return ones_like(x, n.name()); });
-  Signed<Floats>::add(table, "Range", [](const ImportedNode& n, auto start) { return imports::range(n, start); });
+  Numbers<Floats>::add(table, "Range", [](const ImportedNode& n, auto start) { return imports::range(n, start); });
   table.add("RandomUniform", [](const ImportedNode& n) {
     return Floats::choose(n.attr<DType>("dtype"),
                           [&]<class T>(const Tensor<T>&) { return imports::random_uniform<T>(n); });

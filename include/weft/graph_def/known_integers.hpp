@@ -62,12 +62,18 @@ class KnownIntegers {
   static bool is_arithmetic(const Node& node) { return is_one_of(node, {"AddV2", "Sub", "Mul", "FloorDiv"}); }
   static bool passes_values(const Node& node) {
     return keeps_values(node) || is_arithmetic(node) ||
-           is_one_of(node, {"Pack", "ConcatV2", "Slice", "StridedSlice", "Prod", "Range"});
+           is_one_of(node, {"Pack", "ConcatV2", "Slice", "StridedSlice", "Prod", "Range", "Unpack"});
   }
 
   PartialIntegers values_of(Edge edge) const {
     if (!is_small(edge)) return {};
-    const auto found = known_.find(edge->node);
+    const Node& node = *edge->node;
+    if (node.op->type == "Unpack" && edge->shape.rank() == 0 && is_small(node.inputs[0])) {
+      const std::optional<Dim> value = values_of(node.inputs[0]).at(static_cast<std::size_t>(edge->index));
+      if (value) edge->feedable = false;
+      return {value};
+    }
+    const auto found = known_.find(&node);
     return found == known_.end() || found->second.empty() ? PartialIntegers(count_of(edge->shape)) : found->second;
   }
 
@@ -89,7 +95,7 @@ class KnownIntegers {
 
   PartialIntegers combine(const Node& node) const {
     const Shape& shape = node.output()->shape;
-    const PartialIntegers first = values_of(node.inputs[0]);
+    PartialIntegers first = values_of(node.inputs[0]);
     if (shape.rank() > 1 || node.inputs[0]->shape.rank() > 1 || !is_small(node.inputs[0])) return {};
     PartialIntegers result;
     if (const auto* slice = dynamic_cast<const ReadView*>(node.op.get())) {
@@ -100,7 +106,8 @@ class KnownIntegers {
       for (const Edge part : node.inputs) {
         for (const auto value : values_of(part)) result.push_back(value);
       }
-    } else if (node.op->type == "Prod" && first.size() != count_of(shape)) {
+    } else if (node.op->type == "Prod") {
+      if (first.size() == count_of(shape)) return first;
       result.emplace_back(1);
       for (const auto value : first) result[0] = arithmetic("Mul", result[0], value);
     } else if (node.op->type == "Range" && node.inputs.size() == 3) {

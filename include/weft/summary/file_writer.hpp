@@ -26,7 +26,7 @@ struct FileWriterOptions {
 
 /// What `add_session_log` records.
 enum class SessionLog : std::uint8_t {
-  start = 1,  ///< training goes on from this step, so TensorBoard drops what an earlier run logged from there on
+  start = 1,  ///< at each start but a folder's first, TensorBoard drops what was logged from this step on
   stop,
   checkpoint,
 };

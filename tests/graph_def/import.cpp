@@ -1,0 +1,147 @@
+#include <weft/graph_def.hpp>
+
+#include "support/files.hpp"
+#include "support/test.hpp"
+
+namespace test::imported {
+namespace {
+
+using tf::detail::WireWriter;
+
+tf::NodeDef constant(const std::string& name, const tf::io::AnyArray& value) {
+  return {name, "Const", {}, {{"value", value}}};
+}
+
+tf::NodeDef input(const std::string& name, const Shape& shape) {
+  return {name, "Placeholder", {}, {{"dtype", tf::DType::float32}, {"shape", shape}}};
+}
+
+std::vector<tf::AnyTensor> load(std::vector<tf::NodeDef> nodes, const tf::ImportOptions& options = {.name = ""}) {
+  return tf::import_graph_def({std::move(nodes)}, tf::standard_ops(), options);
+}
+
+/// A constant that lists its floats, as TensorFlow writes short and uniform ones.
+tf::NodeDef listed(const std::string& name, const Shape& shape, const std::vector<float>& values, int dtype = 1) {
+  const WireWriter tensor = WireWriter().add(1, dtype).add(2, tf::detail::proto::encode(shape)).add_packed(5, values);
+  return {name, "Const", {}, {{"value", tf::AttrValue::parse(WireWriter().add(8, tensor).bytes())}}};
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Fresh, "an imported graph runs by names, and has gradients", "[graph_def]") {
+  const tf::GraphDef def = tf::io::read_graph(reference_file("mlp.pb"));
+  CHECK(tf::GraphDef::parse(def.serialize()) == def);
+  tf::import_graph_def(def, tf::standard_ops());
+  tf::import_graph_def(def, tf::standard_ops());
+  CHECK(graph.get_operation_by_name("import/hidden/MatMul").type() == "MatMul");
+  const auto x = graph.get_tensor_by_name<float>("import_1/input:0");
+  const auto [slope] = tf::gradients(graph.get_tensor_by_name<float>("import_1/hidden/BiasAdd:0"), x);
+  const Floats row = xt::ones<float>({Shape(x.shape())[1]});
+  const Floats sums = xt::sum(session.run<float>("import/hidden/weights:0"), {1});
+  CHECK(near(session.run(tf::reshape(slope, {-1}), {{x, std::span(row.data(), row.size())}}), sums));
+}
+
+TEST_CASE_METHOD(Fresh, "the ops of the first Inception are imported, in any order", "[graph_def]") {
+  const auto normalization = [](const char* name, bool scales) -> tf::NodeDef {
+    return {name,
+            "BatchNormWithGlobalNormalization",
+            {"x", "mean", "variance", "beta", "gamma"},
+            {{"variance_epsilon", 1.F}, {"scale_after_normalization", scales}}};
+  };
+  tf::GraphDef def{{{"y", "Identity", {"joined:0", "^checked"}},
+                    {"joined", "Concat", {"axis", "a", "a/add"}},
+                    {"checked", "CheckNumerics", {"a"}, {{"message", "broken"}}},
+                    normalization("a", true),
+                    normalization("a/add", false),  // the name that a helper of "a" would take
+                    input("x", {}),
+                    constant("axis", 1),
+                    listed("mean", {2}, {1}),
+                    listed("variance", {2}, {3, 15}),
+                    listed("beta", {2}, {}),
+                    listed("gamma", {2}, {10})},
+                   9};
+  tf::import_graph_def(def, tf::standard_ops(), {.name = ""});
+  CHECK(near(session.run<float>("y:0", {{"x:0", Floats{{3, 9}}}}), {{10, 20, 1, 2}}));
+  CHECK_FAILS(InvalidArgumentError, "broken: element 1 is inf",
+              session.run<float>("y:0", {{"x:0", Doubles{{3, inf}}}}));
+}
+
+TEST_CASE_METHOD(Fresh, "sizes that follow from static shapes are worked out on import", "[graph_def]") {
+  const tf::NodeDef batch{"batch", "StridedSlice", {"shape", "zero", "one", "one"}, {{"shrink_axis_mask", 1}}};
+  load({input("x", {None, 2, 3}),
+        {"shape", "Shape", {"x"}},
+        constant("zero", Ints{0}),
+        constant("one", Ints{1}),
+        batch,
+        constant("six", 6),
+        {"sizes", "Pack", {"batch", "six"}},
+        {"flat", "Reshape", {"x", "sizes"}}});
+  CHECK(graph.get_tensor_by_name("flat:0").shape() == Shape{None, 6});
+  CHECK(Shape(session.run<float>("flat:0", {{"x:0", xt::ones<float>({5, 2, 3})}}).shape()) == Shape{5, 6});
+  CHECK_FAILS(InvalidArgumentError, "may not be fed", session.run<int>("six:0", {{"six:0", 3}}));
+  const tf::NodeDef axis{"axis", "Placeholder", {}, {{"dtype", tf::DType::int32}, {"shape", Shape{}}}};
+  CHECK_FAILS(UnimplementedError, "cannot import Sum 'y': weft needs input 1",
+              load({input("x", {2}), axis, {"y", "Sum", {"x", "axis"}}}, {}));
+}
+
+TEST_CASE_METHOD(Fresh, "input_map and outputs take part of a graph", "[graph_def]") {
+  const std::vector<tf::NodeDef> nodes{
+      {"source", "Mystery"}, {"y", "Neg", {"source"}}, {"saver", "SaveV2"}, input("x", {2})};
+  const auto outputs = load(nodes, {.input_map = {{"source:0", tf::constant({1.F, 2.F})}}, .outputs = {"y:0"}});
+  CHECK(near(session.run(outputs.at(0).as<float>()), {-1, -2}));
+  CHECK_FAILS(InvalidArgumentError, "input_map gives int32",
+              load(nodes, {.input_map = {{"x", tf::constant(1)}}, .outputs = {"x"}}));
+  CHECK_FAILS(NotFoundError, "'input_map' refers to 'z'", load(nodes, {.input_map = {{"z", tf::constant(1)}}}));
+}
+
+TEST_CASE_METHOD(Fresh, "a table takes ops of the user's", "[graph_def]") {
+  tf::OpTable ops = tf::standard_ops();
+  ops.add("Softsign",
+          [](const tf::ImportedNode& node) { return node.input<float>(0) / (tf::abs(node.input<float>(0)) + 1); });
+  ops.add("Pair", [](const tf::ImportedNode& node) {
+    return std::vector<tf::AnyTensor>{node.input(0), tf::constant(node.attr<std::string>("word"))};
+  });
+  tf::import_graph_def({{constant("x", 3.F), {"y", "Softsign", {"x"}}, {"z", "Pair", {"y"}, {{"word", "hi"}}}}}, ops);
+  CHECK(session.run<float>("import/z:0")() == 0.75F);
+  CHECK(session.run<std::string>("import/z:1")() == "hi");
+}
+
+TEST_CASE_METHOD(Fresh, "a failed import names its cause and adds nothing", "[graph_def]") {
+  const tf::NodeDef x = input("x", {2, 3});
+  CHECK_FAILS(NotFoundError, "no 'Frobnicate' (node 'a'), 'VariableV2' (node 'v'); freeze",
+              load({x, {"a", "Frobnicate", {"x"}}, {"v", "VariableV2"}}));
+  CHECK_FAILS(NotFoundError, "'a' refers to '^gone'", load({x, {"a", "Neg", {"x", "^gone"}}}));
+  CHECK_FAILS(NotFoundError, "no tensor 'x:1'", load({x, {"a", "Neg", {"x:1"}}}));
+  CHECK_FAILS(InvalidArgumentError, "depends on itself", load({x, {"a", "Add", {"x", "b"}}, {"b", "Neg", {"a"}}}));
+  CHECK_FAILS(InvalidArgumentError, "two nodes have the name 'x'", load({x, x}));
+  CHECK_FAILS(InvalidArgumentError, "not a valid name", load({x, input("a b", {})}));
+  CHECK_FAILS(InvalidArgumentError, "cannot import MatMul 'a'", load({x, {"a", "MatMul", {"x", "x"}}}));
+  CHECK_FAILS(InvalidArgumentError, "input 0 is float32, not int32",
+              load({x, constant("i", 1), {"a", "Add", {"x", "i"}}}));
+  CHECK_FAILS(InvalidArgumentError, "attribute 'DstT': the value is not a dtype",
+              load({x, {"a", "Cast", {"x"}, {{"DstT", 1.F}}}}));
+  CHECK_FAILS(UnimplementedError, "NHWC, not NCHW", load({x, {"a", "BiasAdd", {"x", "x"}, {{"data_format", "NCHW"}}}}));
+  CHECK_FAILS(UnimplementedError, "standard_ops<float, double>()", load({constant("d", 1.0), {"a", "Exp", {"d"}}}));
+  CHECK_FAILS(UnimplementedError, "no dtype float16", load({listed("h", {1}, {}, 19)}));
+  CHECK_FAILS(DataLossError, "has 3 values", load({listed("a", {2}, {1, 2, 3})}));
+  CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes", load({listed("a", {1 << 20, 1 << 20}, {1})}));
+  CHECK_FAILS(ResourceExhaustedError, "cannot import Const 'b'",
+              load({listed("a", {200}, {1}), listed("b", {200}, {1})}, {.limits = {.decompressed_bytes = 1000}}));
+  CHECK(graph.get_operations().empty());
+
+  load({x});
+  CHECK_FAILS(AlreadyExistsError, "already has a node 'x'", load({input("w", {}), x}));
+  CHECK(graph.get_operations().size() == 1);
+}
+
+TEST_CASE("a damaged GraphDef gives its path and offset", "[graph_def]") {
+  const TemporaryFolder folder;
+  tf::io::write_file(folder / "cut.pb", tf::io::read_file(reference_file("mlp.pb")).substr(0, 100));
+  CHECK_FAILS(DataLossError, "cut.pb: at offset", tf::io::read_graph(folder / "cut.pb"));
+  CHECK_FAILS(UnimplementedError, "is text", tf::GraphDef::parse("node {\n  name: \"x\"\n}\n"));
+  CHECK_FAILS(DataLossError, "SavedModel", tf::GraphDef::parse("\x08\x01"));
+  CHECK_FAILS(ResourceExhaustedError, "record_bytes",
+              tf::io::read_graph(reference_file("mlp.pb"), {.record_bytes = 64}));
+}
+
+}  // namespace test::imported

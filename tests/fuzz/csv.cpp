@@ -1,7 +1,7 @@
 // Reads the input as a CSV file, and its first columns as each type. Its length picks the options.
 #include <weft/io/csv.hpp>
 
-#include "memory_file.hpp"
+#include "on_disk.hpp"
 
 namespace {
 
@@ -24,7 +24,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size % 11 == 0) options.skip_after_header = 1;
   if (size % 13 == 0) options.total_rows = weft::io::TotalRows::skip;
   try {
-    const auto table = weft::io::read_csv(fuzz::memory_file(data, size), options);
+    const auto table = weft::io::read_csv(fuzz::on_disk({reinterpret_cast<const char*>(data), size}), options);
     for (std::size_t i = 0; i < std::min<std::size_t>(table.names().size(), 3); ++i) {
       convert<float>(table, table.names()[i]);
       convert<int>(table, table.names()[i]);

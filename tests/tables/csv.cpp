@@ -51,6 +51,7 @@ TEST_CASE_METHOD(Sheet, "each way of saving a table gives the clean file's resul
       "Sales, 2024\n\n" + clean,
       "\"Q3\" report,,\nExported by,Jo,\n,,\nText,Numbers,\n" + clean,
       "x\n" + clean,
+      "```csv\n" + clean + "```\n",
       "name,x,n,\nZoë,1234.5,1,note\n\"a, \"\"b\"\"\",-0.25,2000,\n",
       "name,x,n\nZoë,1234.5,1,\n\"a, \"\"b\"\"\",-0.25,2000,\n",
       ",n,other,x,name\n0,1,,1234.5,Zoë\n1,2000,,-0.25,\"a, \"\"b\"\"\"\n",
@@ -150,6 +151,7 @@ TEST_CASE_METHOD(Sheet, "rows and headers that do not fit are refused") {
   CHECK_FAILS(InvalidArgumentError, "text follows its closing quote", read("n,x\n\"a\"b,2\n"));
   CHECK_FAILS(InvalidArgumentError, "columns 1 and 3 are both called 'x'", x("x,n,x\n1,2,3\n"));
   CHECK(x("X,x\n1,2\n") == Doubles{2});
+  CHECK(read("GRÖSSE,\"ВЕС\nКГ\"\n1,2\n").columns<int>({"Größe", "вес кг"}) == Ints{{1, 2}});
   CHECK_FAILS(NotFoundError, "no column 'cat'", read("n,pet\n1,cat\n2,dog\n", {.select_columns = {"cat"}}));
   CHECK_FAILS(InvalidArgumentError, "the file is empty", read("\xEF\xBB\xBF\r\n"));
   CHECK_FAILS(InvalidArgumentError, "save the sheet as CSV", read("PK\3\4 and so on"));
@@ -166,6 +168,16 @@ TEST_CASE_METHOD(Sheet, "a reader goes on after a bad row") {
   CHECK_FAILS(InvalidArgumentError, "row 3", reader.next());
   CHECK((reader.next() && reader.row() == 4 && reader.get<int>(0) == 5));
   CHECK(!reader.next());
+}
+
+TEST_CASE_METHOD(Sheet, "a reader ends at damage, and never gives half a row") {
+  std::string text = "x\n";
+  for (int row = 0; row < 20'000; ++row) text += "1234567\n";
+  const std::string gzipped = tf::detail::compress(text, tf::io::Compression::gzip);
+  tf::io::CsvReader reader(holding(gzipped.substr(0, gzipped.size() - 12)));
+  bool are_whole = true;
+  CHECK_FAILS(DataLossError, "cut short", while (reader.next()) are_whole = are_whole && reader.get<int>(0) == 1234567);
+  CHECK((are_whole && !reader.next()));
 }
 
 TEST_CASE_METHOD(Sheet, "any text survives quoting, across the blocks that a file is read in") {

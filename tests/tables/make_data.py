@@ -1,4 +1,4 @@
-"""Writes data/ with NumPy. Each array of numbers is [[0, 1, 2], [3, 4, 5]] unless it says otherwise."""
+"""Writes data/ with NumPy."""
 
 from pathlib import Path
 
@@ -9,7 +9,21 @@ DATA = Path(__file__).parent / "data"
 
 def main() -> None:
     grid = np.arange(6).reshape(2, 3)
-    codes = ["u1", "i1", "<i2", ">u2", ">i4", "<u4", "<i8", ">u8", "<f2", "<f4", ">f4", "<f8", ">f8"]
+    codes = [
+        "u1",
+        "i1",
+        "<i2",
+        ">u2",
+        ">i4",
+        "<u4",
+        "<i8",
+        ">u8",
+        "<f2",
+        "<f4",
+        ">f4",
+        "<f8",
+        ">f8",
+    ]
     np.savez_compressed(
         DATA / "types.npz",
         **{code.replace("<", "").replace(">", "big_"): grid.astype(code) for code in codes},

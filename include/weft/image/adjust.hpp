@@ -79,7 +79,7 @@ template <class T> xt::xarray<T> with_saturation(const Elements<T>& x, double fa
   });
 }
 
-inline const Shape& rgb_shape(const Shape& images) {
+inline Shape rgb_shape(const Shape& images) {
   if (image_shape(images)[-1] != 3 && images[-1] != None)
     fail("an RGB image has 3 channels, but the shape is ", images);
   return images;

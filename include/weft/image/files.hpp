@@ -9,7 +9,7 @@
 
 #include "weft/io/exif.hpp"
 #include "weft/io/file.hpp"
-#include "weft/io/jpeg.hpp"
+#include "weft/io/jpeg_decoder.hpp"
 #include "weft/io/png.hpp"
 
 // Image files as arrays of `[height, width, channels]`.

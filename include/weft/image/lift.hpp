@@ -128,7 +128,7 @@ auto lift(Signature signature, Function function, [[maybe_unused]] Gradient grad
 }
 
 /// A shape that must end in height, width and channels.
-inline const Shape& image_shape(const Shape& shape) {
+inline Shape image_shape(const Shape& shape) {
   if (shape.has_rank() && shape.rank() < 3)
     fail("an image must be [height, width, channels], or a batch of such, but has shape ", shape);
   return shape;

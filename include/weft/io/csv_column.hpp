@@ -122,12 +122,23 @@ class CsvCell {
   const CsvColumn& column_;
 };
 
-/// A name without what people do not see as a difference: the case of ASCII letters, and the kind and length of gaps.
+/// A name without what people do not see as a difference: the kind and length of gaps, and the case of Western
+/// European, Greek and Cyrillic letters.
 inline std::string folded_name(std::string_view name) {
+  if (!is_utf8(name)) return std::string(name);
   std::string folded;
-  for (const char c : lower_case(trimmed(name))) {
-    const bool is_gap = c == ' ' || c == '\t' || c == '\n';
-    if (!is_gap || !folded.ends_with(' ')) folded += is_gap ? ' ' : c;
+  for (name = trimmed(name); !name.empty();) {
+    const std::uint32_t point = *take_character(name);
+    const auto within = [&](char32_t first, char32_t last) { return point >= first && point <= last; };
+    const bool is_capital =
+        within('A', 'Z') || within(U'À', U'Ö') || within(U'Ø', U'Þ') || within(U'Α', U'Ω') || within(U'А', U'Я');
+    if (point == ' ' || point == '\t' || point == '\n' || point == 0xA0) {
+      if (!folded.ends_with(' ')) folded += ' ';
+    } else if (point == U'ß') {
+      folded += "ss";
+    } else {
+      append_character(folded, point + (is_capital ? 0x20 : within(U'Ѐ', U'Џ') ? 0x50 : 0));
+    }
   }
   return folded;
 }

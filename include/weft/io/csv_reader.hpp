@@ -65,7 +65,8 @@ class CsvReader {
     while (file_.next(row_, delimiter_)) {
       if (row_.fault != nullptr) refuse(row_, row_.faulty, row_.fault);
       const bool repeats_header = has_header_ && header_.cells.size() > 1 && row_.cells == header_.cells;
-      if (repeats_header || is_skipped_total()) continue;
+      const bool closes_fence = is_fenced_ && row_.cells.size() == 1 && row_.cells[0] == "```";
+      if (repeats_header || closes_fence || is_skipped_total()) continue;
       check_width();
       return has_row_ = true;
     }
@@ -99,19 +100,22 @@ class CsvReader {
     detail::fail(file_.path(), ": row ", row.number, ", column ", column.label(), ": ", parts...);
   }
 
+  /// Takes a first line that is Excel's "sep=;" or a fence copied from Markdown. Gives the delimiters worth trying.
+  std::string read_hints() {
+    const auto first = file_.look_ahead(1, detail::no_delimiter);
+    const std::string line = first.empty() ? "" : first[0].cells[0];
+    const bool names_delimiter = line.starts_with("sep=") && line.size() <= 5;
+    is_fenced_ = line.starts_with("```");
+    if (names_delimiter || is_fenced_) file_.skip_to(first[0].number, detail::no_delimiter);
+    return !names_delimiter ? ",;\t|" : line.size() == 5 ? line.substr(4) : "\t";  // a tab was trimmed
+  }
+
   detail::CsvLayout open_table(const CsvOptions& options) {
     if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',')
       detail::fail("`decimal_mark` must be '.' or ','");
     if (std::string_view("\"\r\n").find(options.field_delim) != std::string_view::npos)
       detail::fail("`field_delim` cannot be a quote or a line end");
-    std::string delimiters = ",;\t|";
-    // Excel's own hint, such as "sep=;".
-    const auto first = file_.look_ahead(1, detail::no_delimiter);
-    if (const std::string_view line = first.empty() ? "" : std::string_view(first[0].cells[0]);
-        line.starts_with("sep=") && line.size() <= 5) {
-      delimiters = line.size() == 5 ? line.substr(4) : "\t";
-      file_.skip_to(first[0].number, detail::no_delimiter);
-    }
+    std::string delimiters = read_hints();
     if (options.field_delim != 0) delimiters = options.field_delim;
     file_.skip_to(options.skip_rows.value_or(0), delimiters.size() == 1 ? delimiters[0] : detail::no_delimiter);
 
@@ -165,7 +169,7 @@ class CsvReader {
   bool is_skipped_total() {
     static constexpr auto labels = std::to_array<std::string_view>(
         {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis", "totaal", "totale",
-         "total général", "summa", "suma", "Итого", "合计", "合計", "总计", "average", "mean"});
+         "total général", "summa", "suma", "итого", "合计", "合計", "总计", "average", "mean"});
     const auto cell =
         std::find_if(row_.cells.begin(), row_.cells.end(), [](const std::string& c) { return !c.empty(); });
     if (total_rows_ == TotalRows::keep || row_.filled() < 2 || cell->size() > 16) return false;
@@ -181,7 +185,7 @@ class CsvReader {
   detail::CsvRows file_;
   TotalRows total_rows_;
   char delimiter_ = 0;
-  bool has_header_ = true, has_row_ = false;
+  bool has_header_ = true, has_row_ = false, is_fenced_ = false;
   std::size_t usual_width_ = 0;
   detail::CsvRow header_, row_;
   std::vector<std::string> names_;

@@ -41,7 +41,8 @@ struct CsvRow {
     for (std::size_t at = 0;; ++at) {
       while (at < text.size() && text[at] == ' ' && delimiter != ' ') ++at;
       const bool is_quoted = at < text.size() && text[at] == '"';
-      cells.emplace_back();
+      if (cells.size() == max_cells) note("the row has too many cells");
+      if (cells.size() < max_cells) cells.emplace_back();
       if (is_quoted) at = unquote(text, at + 1);
       const std::size_t start = at;
       while (!is_end(at) && text[at] != delimiter) ++at;
@@ -71,11 +72,14 @@ struct CsvRow {
   std::vector<std::string> cells;
   /// As a spreadsheet numbers it.
   std::size_t number = 0;
-  /// What is wrong with the quotes of the cell at `faulty`. That is no error in a title, or for a wrong delimiter.
+  /// What is wrong with the cell at `faulty`. That is no error in a title, or for a wrong delimiter.
   const char* fault = nullptr;
   std::size_t faulty = 0;
 
  private:
+  /// An empty cell takes a byte of the file and 32 of memory, so the limit on a row's bytes is not enough.
+  static constexpr std::size_t max_cells = std::size_t{1} << 20;
+
   void note(const char* what) {
     if (fault != nullptr) return;
     fault = what;
@@ -103,61 +107,67 @@ class CsvRows {
   const std::string& path() const { return in_.path(); }
 
   bool next(CsvRow& row, char delimiter) {
-    text_.erase(0, at_ > text_.size() / 2 ? std::exchange(at_, 0) : 0);
-    return advance(row, delimiter, at_, count_, limit_);
-  }
-
-  /// Up to `most` of the next rows, which stay to be read. A long row ends them, since it may be long only because
-  /// the delimiter is wrong.
-  std::vector<CsvRow> look_ahead(std::size_t most, char delimiter) {
-    constexpr std::size_t enough = std::size_t{1} << 20, few = 4;
-    std::vector<CsvRow> rows;
-    CsvRow row;
-    for (std::size_t at = at_, count = count_; rows.size() < most && (at - at_ < enough || rows.size() < few);) {
-      if (!advance(row, delimiter, at, count, rows.empty() ? limit_ : 16 * enough)) break;
-      rows.push_back(row);
+    while (consume(row, delimiter)) {
+      if (!row.is_blank()) return true;
     }
-    return rows;
+    return false;
   }
 
   /// Passes over the rows up to the one of this number.
   void skip_to(std::size_t number, char delimiter) {
     CsvRow row;
-    while (count_ < number && take(row, delimiter, at_, limit_)) ++count_;
+    while (place_.rows < number && consume(row, delimiter)) continue;
+  }
+
+  /// Up to `most` of the next rows, which stay to be read. A long row ends them, since it may be long only because
+  /// the delimiter is wrong.
+  std::vector<CsvRow> look_ahead(std::size_t most, char delimiter) {
+    constexpr std::size_t enough = std::size_t{1} << 20, far = 16 * enough, few = 4;
+    std::vector<CsvRow> rows;
+    CsvRow row;
+    for (Place place = place_; rows.size() < most && place.at - place_.at < (rows.size() < few ? far : enough);) {
+      if (!take(row, delimiter, place, rows.empty() ? limit_ : far)) break;
+      if (!row.is_blank()) rows.push_back(row);
+    }
+    return rows;
   }
 
  private:
-  bool advance(CsvRow& row, char delimiter, std::size_t& at, std::size_t& count, std::size_t patience) {
-    do {
-      row.number = count + 1;
-      if (!take(row, delimiter, at, patience)) return false;
-      ++count;
-    } while (row.is_blank());
-    return true;
+  struct Place {
+    std::size_t at = 0, rows = 0;
+  };
+
+  bool consume(CsvRow& row, char delimiter) {
+    if (place_.at > text_.size() / 2) text_.erase(0, std::exchange(place_.at, 0));
+    return take(row, delimiter, place_, limit_);
   }
 
-  bool take(CsvRow& row, char delimiter, std::size_t& at, std::size_t patience) {
-    while (at < text_.size() || has_more_) {
-      const std::string_view rest = std::string_view(text_).substr(at);
+  bool take(CsvRow& row, char delimiter, Place& place, std::size_t patience) try {
+    while (place.at < text_.size() || has_more_) {
+      const std::string_view rest = std::string_view(text_).substr(place.at);
       const std::size_t length = rest.empty() ? 0 : row.parse(rest, delimiter, !has_more_);
-      if (const std::size_t least = length != 0 ? length : rest.size(); least > limit_) {
-        has_more_ = false;  // There is no telling where the next row starts.
-        at = text_.size();
-        check_limit(concat(path(), ": the length of row ", row.number), least, limit_, "record_bytes");
+      if (const std::size_t least = length != 0 ? length : rest.size(); least > limit_)
+        check_limit(concat(path(), ": the length of row ", place.rows + 1), least, limit_, "record_bytes");
+      if (length != 0) {
+        place.at += length;
+        row.number = ++place.rows;
+        return true;
       }
-      at += length;
-      if (length != 0) return true;
       if (rest.size() > patience) return false;
-      has_more_ = false;  // An error ends the file.
       has_more_ = in_.read(text_, std::max(rest.size(), file_block_bytes));
     }
     return false;
+  } catch (const Error&) {
+    // The file ends here, so that half a row never passes for a whole one.
+    text_.resize(place.at);
+    has_more_ = false;
+    throw;
   }
 
   TextStream in_;
   std::size_t limit_;
   std::string text_;
-  std::size_t at_ = 0, count_ = 0;
+  Place place_;
   bool has_more_ = true;
 };
 

@@ -62,7 +62,7 @@ class NpzFile {
  private:
   void add(detail::ZipEntry entry) {
     if (!entry.name.ends_with(".npy") || entry.name.starts_with("__MACOSX/")) {
-      detail::ZipMember(file_, entry);  // throws if the name only looks foreign because it is damaged
+      const detail::ZipMember other(file_, entry);  // throws if the name looks foreign only because it is damaged
       return;
     }
     names_.push_back(entry.name.substr(0, entry.name.size() - 4));

@@ -153,4 +153,18 @@ TEST_CASE_METHOD(Fresh, "a user's op fuses and differentiates like any other") {
   CHECK_FAILS(UnimplementedError, "Opaque", tf::gradients(tf::apply<Opaque>(x) + x, x));
 }
 
+TEST_CASE_METHOD(Fresh, "a formula and its adjoint in one pass equal the two passes") {
+  std::mt19937 random(11);
+  const tf::Tensor<double> w = tf::constant(uniform(random, {3, 701})), x = tf::constant(uniform(random, {701}));
+  const tf::Tensor<double> y = tf::fuse([](auto a, auto b) { return tf::exp(tf::tanh(a * b) * a); }, w, x);
+  tf::Session unfused(graph, {.fuse = false});
+  // In the last loss the upstream gradient depends on the result, so the passes must stay apart.
+  for (const auto& loss : Inputs{tf::reduce_mean(y), tf::reduce_sum(y * x + y), tf::reduce_sum(tf::square(y))}) {
+    Inputs fetches = tf::gradients(loss, Inputs{w, x});
+    fetches.push_back(loss);
+    const std::vector<Doubles> got = session.run(fetches), want = unfused.run(fetches);
+    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], 1e-13));
+  }
+}
+
 }  // namespace test

@@ -138,4 +138,32 @@ TEST_CASE_METHOD(Fresh, "a step through convolutions allocates nothing") {
   CHECK(allocations_in([&] { step(); }) == 0);
 }
 
+TEST_CASE("a gradient that is mostly zeros gives what the dense product does") {
+  std::mt19937 random(9);
+  for (int trial = 0; trial < 16; ++trial) {
+    const auto size = [&](unsigned least, unsigned most) {
+      return static_cast<tf::Dim>(least + random() % (most - least + 1));
+    };
+    const Shape images{size(1, 3), size(6, 14), size(6, 14), 8 * size(2, 5)};
+    const Shape filter{size(1, 3), size(2, 3), images[3], size(16, 19)};
+    const tf::nn::ConvolutionOptions options{
+        {size(1, 2), size(1, 2)}, trial % 2 == 0 ? tf::Padding::same : tf::Padding::valid, size(1, 2)};
+    INFO(images << " with " << filter);
+    Fresh fresh;
+    tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
+    const std::vector<tf::Tensor<double>> sources{tf::constant(uniform(random, images)),
+                                                  tf::constant(uniform(random, filter))};
+    const auto features = tf::nn::conv2d(sources[0], sources[1], options);
+    const auto upstream = tf::placeholder<double>(features.shape());
+    const auto slopes = tf::gradients(features, sources, {.grad_ys = {upstream}});
+    const Doubles dense = uniform(random, features.shape());
+    Doubles sparse = uniform(random, features.shape());
+    for (double& value : sparse.storage()) value = random() % 6 == 0 ? value : 0;
+    const auto got = session.run(slopes, {{upstream, sparse}});
+    const auto with = session.run(slopes, {{upstream, Doubles(dense + sparse)}});
+    const auto without = session.run(slopes, {{upstream, dense}});
+    for (std::size_t i = 0; i < 2; ++i) CHECK(near(got[i], with[i] - without[i], 1e-11));
+  }
+}
+
 }  // namespace test

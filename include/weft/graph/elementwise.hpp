@@ -125,8 +125,19 @@ template <Floating T, class Op, class... Args>
 inline constexpr bool has_adjoint<T, Apply<Op, Args...>> =
     !is_mask<Apply<Op, Args...>> && is_differentiable<Apply<Op, Args...>>;
 
+template <class... S> constexpr bool any_transcendental(Steps<S...> /*steps*/) { return (is_transcendental<S> || ...); }
+
+template <class T, class F, int... I>
+constexpr FormulaTable tabulate_fused_adjoint(std::integer_sequence<int, I...> /*inputs*/) {
+  using Table = AdjointOf<T, F, StepsOf<F>, sizeof...(I)>;
+  FormulaTable table = Table::fused();
+  if constexpr (StepsOf<F>::operations > 1 && any_transcendental(typename Table::Program{}))
+    table.with_result = fused_loop<T, Adjoint<F, In<sizeof...(I) + 1, InputKind::upstream>, In<I>>..., F>;
+  return table;
+}
+
 template <class T, class F, int Inputs>
-inline constexpr FormulaTable fused_adjoint = AdjointOf<T, F, StepsOf<F>, Inputs>::fused();
+inline constexpr FormulaTable fused_adjoint = tabulate_fused_adjoint<T, F>(std::make_integer_sequence<int, Inputs>{});
 
 // A single op's rule has no loop and no adjoint. That ends the recursion: higher orders reach only the ops that
 // rules name.

@@ -39,6 +39,9 @@ struct FormulaTable {
   Loop loop;
   /// Takes this formula's inputs, its result and the result's gradient, and gives the inputs' gradients.
   const FormulaTable* adjoint;
+  /// For an adjoint that would repeat costly steps: a loop that does not read the result, but gives it as a last
+  /// output.
+  Loop with_result{};
 };
 
 /// A formula laid over nodes. What was never recorded, or is not this region's to compute, is null.

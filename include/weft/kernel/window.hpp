@@ -83,19 +83,37 @@ struct ImagePadding {
     if (!is_needed()) return images;
     pool.run(parts, [&](std::size_t part) {
       const Range lines = share_of(batch * padded_height, parts, part);
-      for (std::size_t line = lines.begin; line < lines.end; ++line) {
-        const std::size_t y = line % padded_height;
-        T* const end = copy + (line + 1) * line_size();
-        T* out = end - line_size();
-        if (y >= top && y < top + height) {
-          out = std::fill_n(out, left * channels, T{0});
-          out =
-              std::copy_n(images + (line / padded_height * height + y - top) * width * channels, width * channels, out);
-        }
-        std::fill(out, end, T{0});
-      }
+      pad_lines(images, lines, copy + lines.begin * line_size());
     });
     return copy;
+  }
+
+  /// The same for image `n` alone.
+  template <class T> const T* apply_to_one(const T* images, std::size_t n, T* copy) const {
+    if (!is_needed()) return images + n * image_size();
+    pad_lines(images, {n * padded_height, (n + 1) * padded_height}, copy);
+    return copy;
+  }
+
+  /// Copies the middle of one padded image to image `n`.
+  template <class T> void remove_from_one(const T* padded, std::size_t n, T* images) const {
+    for (std::size_t y = 0; y < height; ++y)
+      std::copy_n(padded + (top + y) * line_size() + left * channels, width * channels,
+                  images + (n * height + y) * width * channels);
+  }
+
+ private:
+  template <class T> void pad_lines(const T* images, Range lines, T* out) const {
+    for (std::size_t line = lines.begin; line < lines.end; ++line) {
+      const std::size_t y = line % padded_height;
+      T* const end = out + line_size();
+      if (y >= top && y < top + height) {
+        out = std::fill_n(out, left * channels, T{0});
+        out = std::copy_n(images + (line / padded_height * height + y - top) * width * channels, width * channels, out);
+      }
+      std::fill(out, end, T{0});
+      out = end;
+    }
   }
 };
 

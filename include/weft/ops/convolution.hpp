@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/kernel/convolution_filter.hpp"
+#include "weft/kernel/convolution_sparse.hpp"
 #include "weft/kernel/depthwise.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
@@ -46,15 +47,24 @@ template <class T> struct DenseFilter {
   static constexpr std::array names{"Conv2DBackpropInput", "Conv2DBackpropFilter", "Conv2D"};
   static Dim feature_channels(const Shape& filter) { return filter[3]; }
 
-  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads) {
+  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool is_gradient) {
     const auto call = [](const auto& product) {
       const auto run = [product](const Frame& frame) {
         product.run(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
       };
       return Call{run, product.scratch_bytes()};
     };
-    if (role == filter_role) return call(FilterProduct<T>(sizes, threads));
-    return call(WindowProduct<T>(sizes, role == images_role, threads));
+    const Call dense = role == filter_role ? call(FilterProduct<T>(sizes, threads))
+                                           : call(WindowProduct<T>(sizes, role == images_role, threads));
+    // Only in a gradient may a zero hide a NaN that it multiplies.
+    if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
+    const SparseGradients<T> sparse(sizes, threads);
+    const auto run = [dense, sparse, of_filter = role == filter_role](const Frame& frame) {
+      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0))) return dense.run(frame);
+      const auto pass = of_filter ? &SparseGradients<T>::of_filter : &SparseGradients<T>::of_images;
+      (sparse.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
+    };
+    return {run, std::max(dense.scratch_bytes, sparse.scratch_bytes())};
   }
 };
 
@@ -63,7 +73,7 @@ template <class T> struct DepthwiseFilter {
                                     "DepthwiseConv2dNative"};
   static Dim feature_channels(const Shape& filter) { return size_product(filter[2], filter[3]); }
 
-  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads) {
+  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool /*is_gradient*/) {
     constexpr std::array passes{&Depthwise<T>::image_gradient, &Depthwise<T>::filter_gradient, &Depthwise<T>::features};
     const Depthwise<T> kernel(sizes, threads);
     const auto run = [kernel, pass = passes[role]](const Frame& frame) {
@@ -89,7 +99,7 @@ template <class T, template <class> class Filter> class Convolution final : publ
     if (count_of(images) == 0 || count_of(filter) == 0) return zero_output(binding);
     const ConvolutionSizes sizes{slide_.over(images, filter[0], filter[1]), static_cast<std::size_t>(filter[2]),
                                  static_cast<std::size_t>(filter[3])};
-    return Filter<T>::lower(role_, sizes, binding.threads());
+    return Filter<T>::lower(role_, sizes, binding.threads(), binding.inputs.size() > 2);
   }
 
   void gradient(Backward& backward) const override {

@@ -70,6 +70,18 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
 /// The units of one call: loops and folds that sweep one shape together, or any one other kernel.
 using Group = std::vector<Unit>;
 
+/// Whether a unit reads what a group makes, or with `only_folds` what is complete only after its last block.
+inline bool feeds(const Group& group, const Unit& unit, bool only_folds) {
+  for (const Unit& member : group) {
+    if (only_folds && !std::holds_alternative<Fold>(member.kernel)) continue;
+    for (const View& output : member.outputs) {
+      const auto reads = [&](const View& input) { return input.is_used() && input.slot == output.slot; };
+      if (std::any_of(unit.inputs.begin(), unit.inputs.end(), reads)) return true;
+    }
+  }
+  return false;
+}
+
 /// Gathers element-wise units into groups. A group stays open, and lets unrelated work go ahead of it, until something
 /// needs its results whole. Open groups never depend on each other, so they may close in any order.
 class Grouping {
@@ -113,18 +125,6 @@ class Grouping {
     joined.push_back(std::move(unit));
     (stays_open ? open_ : groups).push_back(std::move(joined));
     if (open_.size() > most_open) groups.push_back(take(0));
-  }
-
-  /// Whether a unit reads what a group makes, or with `only_folds` what is complete only after its last block.
-  static bool feeds(const Group& group, const Unit& unit, bool only_folds) {
-    for (const Unit& member : group) {
-      if (only_folds && !std::holds_alternative<Fold>(member.kernel)) continue;
-      for (const View& output : member.outputs) {
-        const auto reads = [&](const View& input) { return input.is_used() && input.slot == output.slot; };
-        if (std::any_of(unit.inputs.begin(), unit.inputs.end(), reads)) return true;
-      }
-    }
-    return false;
   }
 
   Group take(std::size_t i) {

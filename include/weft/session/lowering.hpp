@@ -47,6 +47,8 @@ struct Unit {
   std::size_t position = 0;
   bool fallible = false, writes = false;
   std::vector<VariableCell*> initializes{};
+  /// The region whose loop it is, if any.
+  const Region* region = nullptr;
 };
 
 /// The selected nodes of a stage as kernels on slots. It keeps every reader's value intact while variables are
@@ -205,6 +207,7 @@ class Lowering {
     const Selection::RegionUse& use = selection_.use_of(region);
     Unit unit{Map{region.table->loop}, {}};
     unit.position = position;
+    unit.region = &region;
     for (std::size_t i = 0; i < region.inputs.size(); ++i) {
       unit.inputs.push_back((use.inputs >> i & 1U) != 0 ? read(region.inputs[i]) : View{});
     }

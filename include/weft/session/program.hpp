@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weft/session/arena.hpp"
-#include "weft/session/grouping.hpp"
+#include "weft/session/joint_pass.hpp"
 
 namespace weft::detail {
 
@@ -31,7 +31,7 @@ class Program {
     const Selection selection(plan, stage, import_shapes, fuses);
     Lowering lowering(plan, stage, selection, resources);
     if (fuses) write_in_place(lowering, plan);
-    const Dataflow flow(lowering);
+    Dataflow flow(lowering);
     slots = std::move(lowering.slots);
     results = std::move(lowering.results);
     required = std::move(lowering.required);
@@ -41,6 +41,7 @@ class Program {
     Grouping grouping(std::move(lowering.units), plan, fuses ? most_fused_units : 1);
     commit = grouping.commit;
     for (Group& group : grouping.groups) {
+      compute_results_with_adjoints(group, flow);
       steps.push_back(is_blockwise(group[0]) ? drive(group, flow, resources.pool.threads(), fuses)
                                              : call(group[0], plan));
       for (const Unit& unit : group) {

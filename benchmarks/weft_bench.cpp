@@ -31,6 +31,12 @@ std::vector<Floats> dense_weights(const bench::Sizes& widths) {
   return weights;
 }
 
+std::vector<Floats> weights_of(const std::vector<bench::Sizes>& shapes) {
+  std::vector<Floats> weights;
+  for (const bench::Sizes& shape : shapes) weights.push_back(bench::weight(weights.size(), shape));
+  return weights;
+}
+
 Tensor perceptron(Tensor x, const std::vector<Floats>& weights, auto activation) {
   for (const Floats& weight : weights) {
     const tf::Variable kernel(weight);
@@ -60,28 +66,87 @@ Program stepping(tf::Session& session, auto callable, const auto&... columns) {
   }};
 }
 
-Program tiny(const Job& job, tf::Session& session) {
+Program regression(const Job& job, tf::Session& session, Tensor (*model)(const Tensor&, const Job&)) {
   const Tensor x = input_for(job.data.inputs[0]);
   const Tensor y = input_for(job.data.targets[0]);
-  const Tensor guess = perceptron(x, job.weights, [](auto z) -> Tensor { return tf::tanh(std::move(z)); });
-  const auto loss = tf::reduce_mean(tf::square(guess - y));
+  const auto loss = tf::reduce_mean(tf::square(model(x, job) - y));
   return stepping(session, session.make_callable(std::tuple{loss, adam().minimize(loss)}, x, y), job.data.inputs,
                   job.data.targets);
 }
 
-Program classifier(const Job& job, tf::Session& session, auto optimizer) {
+Program tiny(const Job& job, tf::Session& session) {
+  return regression(job, session, [](const Tensor& x, const Job& of) {
+    return perceptron(x, of.weights, [](auto z) -> Tensor { return tf::tanh(std::move(z)); });
+  });
+}
+
+/// `model` gives the logits, and `train` the step for a loss.
+Program classifier(const Job& job, tf::Session& session, Tensor (*model)(const Tensor&, const Job&),
+                   tf::Operation (*train)(const Tensor&)) {
   const Tensor x = input_for(job.data.inputs[0]);
   const auto labels = tf::placeholder<int, tf::None>();
-  const auto loss = tf::reduce_mean(tf::nn::sparse_softmax_cross_entropy_with_logits(labels, relu_perceptron(x, job)));
-  return stepping(session, session.make_callable(std::tuple{loss, optimizer.minimize(loss)}, x, labels),
-                  job.data.inputs, job.data.labels);
+  const auto loss = tf::reduce_mean(tf::nn::sparse_softmax_cross_entropy_with_logits(labels, model(x, job)));
+  return stepping(session, session.make_callable(std::tuple{loss, train(loss)}, x, labels), job.data.inputs,
+                  job.data.labels);
 }
+
+tf::Operation adam_step(const Tensor& loss) { return adam().minimize(loss); }
 
 Program softmax(const Job& job, tf::Session& session) {
-  return classifier(job, session, tf::train::GradientDescentOptimizer(0.1));
+  return classifier(job, session, relu_perceptron,
+                    [](const Tensor& loss) { return tf::train::GradientDescentOptimizer(0.1).minimize(loss); });
 }
 
-Program mlp(const Job& job, tf::Session& session) { return classifier(job, session, adam()); }
+Program mlp(const Job& job, tf::Session& session) { return classifier(job, session, relu_perceptron, adam_step); }
+
+Tensor dense(const Tensor& x, const Floats& weight, const tf::Activation& activation = {}) {
+  return tf::layers::dense(x, tf::Shape(weight.shape())[1],
+                           {.activation = activation, .kernel_initializer = tf::constant_initializer(weight)});
+}
+
+Tensor conv(const Tensor& x, const Floats& weight, const tf::Activation& activation = {}) {
+  const tf::Shape shape(weight.shape());
+  return tf::layers::conv2d(
+      x, shape[3], shape[0],
+      {.padding = tf::Padding::same, .activation = activation, .kernel_initializer = tf::constant_initializer(weight)});
+}
+
+Program cnn(const Job& job, tf::Session& session) {
+  const auto model = [](const Tensor& images, const Job& of) {
+    const auto relu = [](const Tensor& z) -> Tensor { return tf::nn::relu(z); };
+    Tensor x = images;
+    for (const std::size_t layer : {0, 1}) x = tf::layers::max_pooling2d(conv(x, of.weights[layer], relu), 2, 2);
+    return dense(dense(tf::layers::flatten(x), of.weights[2], relu), of.weights[3]);
+  };
+  return classifier(job, session, model, adam_step);
+}
+
+Program lstm(const Job& job, tf::Session& session) {
+  const auto model = [](const Tensor& x, const Job& of) {
+    const auto layer = [](const Floats& weight) {
+      return tf::rnn::LSTMCell(tf::Shape(weight.shape())[1] / 4, {.initializer = tf::constant_initializer(weight)});
+    };
+    const tf::rnn::MultiRNNCell stack({layer(of.weights[0]), layer(of.weights[1])});
+    return dense(tf::nn::dynamic_rnn(stack, x).state.back().h, of.weights[2]);
+  };
+  const auto clipped_step = [](const Tensor& loss) {
+    auto optimizer = adam();
+    auto pairs = optimizer.compute_gradients(loss);
+    std::vector<Tensor> gradients;
+    for (const auto& pair : pairs) gradients.push_back(pair.first);
+    gradients = tf::clip_by_global_norm(gradients, 5).list_clipped;
+    for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i].first = gradients[i];
+    return optimizer.apply_gradients(pairs);
+  };
+  return classifier(job, session, model, clipped_step);
+}
+
+Program subpixel(const Job& job, tf::Session& session) {
+  return regression(job, session, [](const Tensor& x, const Job& of) {
+    const auto tanh = [](const Tensor& z) -> Tensor { return tf::tanh(z); };
+    return tf::nn::depth_to_space(conv(conv(conv(x, of.weights[0], tanh), of.weights[1], tanh), of.weights[2]), 3);
+  });
+}
 
 Program infer(const Job& job, tf::Session& session) {
   const Tensor x = input_for(job.data.inputs[0]);
@@ -123,10 +188,20 @@ Job make_job(const std::string& workload) {
   if (workload == "tiny") return {dense_weights({2, 32, 32, 1}), Data::with_targets({32, 2}, {32, 1}, 0.125f), tiny};
   if (workload == "softmax") return {dense_weights({784, 10}), Data::with_labels({100, 784}), softmax};
   if (workload == "mlp") return {dense_weights(mlp_widths), Data::with_labels({128, 784}), mlp};
+  if (workload == "cnn")
+    return {weights_of({{5, 5, 1, 32}, {5, 5, 32, 64}, {3136, 256}, {256, 10}}), Data::with_labels({64, 28, 28, 1}),
+            cnn};
+  if (workload == "lstm")
+    return {weights_of({{156, 512}, {256, 512}, {128, 10}}), Data::with_labels({64, 28, 28}), lstm};
+  if (workload == "subpixel") {
+    return {weights_of({{5, 5, 1, 64}, {3, 3, 64, 32}, {3, 3, 32, 9}}),
+            Data::with_targets({16, 32, 32, 1}, {16, 96, 96, 1}, 0.125f), subpixel};
+  }
   if (workload == "infer") return {dense_weights(mlp_widths), Data::inputs_only({1, 784}), infer};
   if (workload == "fused")
     return {{bench::uniform(0, vector), bench::uniform(1, vector)}, Data::with_targets(vector, vector, 1), fused};
-  throw std::invalid_argument("--workload must be tiny, softmax, mlp, fused or infer, not '" + workload + "'");
+  throw std::invalid_argument("--workload must be tiny, softmax, mlp, cnn, lstm, subpixel, fused or infer, not '" +
+                              workload + "'");
 }
 
 void run(int argc, char** argv) {
@@ -134,7 +209,7 @@ void run(int argc, char** argv) {
   int threads = 1;
   double seconds = 2;
   example::Arguments arguments("Times one workload in weft, and prints a line of JSON.");
-  arguments.option("--workload", workload, "tiny, softmax, mlp, fused or infer")
+  arguments.option("--workload", workload, "tiny, softmax, mlp, cnn, lstm, subpixel, fused or infer")
       .option("--threads", threads, "the session's threads", 1)
       .option("--seconds", seconds, "the timed part of the run");
   if (!arguments.parse(argc, argv)) return;

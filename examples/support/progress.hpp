@@ -20,17 +20,13 @@ class Progress {
   /// Counts one step and its loss.
   void step(double loss) {
     total_loss_ += loss;
-    const bool last = ++done_ == steps_;
-    const Clock::time_point now = Clock::now();
-    if (!last && (!is_terminal() || now - drawn_ < std::chrono::milliseconds(50))) return;
-    drawn_ = now;
-    constexpr std::size_t width = 30;
-    const std::size_t filled = width * done_ / steps_;
-    const std::string bar = " [" + std::string(filled, '#') + std::string(width - filled, '.') + "]";
-    std::printf("%s%s%s  loss %.4f  %.1f s%s", is_terminal() ? "\r" : "", label_.c_str(),
-                is_terminal() ? bar.c_str() : "", total_loss_ / static_cast<double>(done_),
-                std::chrono::duration<double>(now - start_).count(), last ? "\n" : "");
-    std::fflush(stdout);
+    if (++done_ == steps_) return draw("\n");
+    if (is_terminal() && Clock::now() - drawn_ >= std::chrono::milliseconds(50)) draw("");
+  }
+
+  /// Closes the line if the work ended early.
+  void finish() {
+    if (done_ > 0 && done_ < steps_) draw("\n");
   }
 
  private:
@@ -43,6 +39,17 @@ class Progress {
 #else
     return false;
 #endif
+  }
+
+  void draw(const char* end) {
+    drawn_ = Clock::now();
+    constexpr std::size_t width = 30;
+    const std::size_t filled = width * done_ / steps_;
+    const std::string bar = " [" + std::string(filled, '#') + std::string(width - filled, '.') + "]";
+    std::printf("%s%s%s  loss %.4f  %.1f s%s", is_terminal() ? "\r" : "", label_.c_str(),
+                is_terminal() ? bar.c_str() : "", total_loss_ / static_cast<double>(done_),
+                std::chrono::duration<double>(drawn_ - start_).count(), end);
+    std::fflush(stdout);
   }
 
   std::string label_;

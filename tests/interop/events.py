@@ -13,7 +13,10 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from tensorboard import plugin_util
-from tensorboard.backend.event_processing.event_accumulator import STORE_EVERYTHING_SIZE_GUIDANCE, EventAccumulator
+from tensorboard.backend.event_processing.event_accumulator import (
+    STORE_EVERYTHING_SIZE_GUIDANCE,
+    EventAccumulator,
+)
 
 STEPS = list(range(15))
 RAMP = (np.arange(72, dtype=np.float32) / 8).reshape(2, 3, 4, 3)
@@ -74,7 +77,7 @@ def check_graph(log: EventAccumulator) -> None:
     loops = [node for node in nodes.values() if node.op == "Scan"]
     assert_equal([loop.name.startswith("gradients/") for loop in loops], [False, True])
     assert_equal(nodes["w"].attr["dtype"].type, tf.float32.as_datatype_enum)
-    assert_equal(tf.TensorShape(loops[0].attr["_output_shapes"].list.shape[1]).as_list(), [3])
+    assert_equal([dim.size for dim in loops[0].attr["_output_shapes"].list.shape[1].dim], [3])
 
 
 def main(program: str, scratch: str) -> None:

@@ -74,13 +74,17 @@ def inception() -> Model:
     def convolve(x: tf.Tensor, side: int, filters: int, training: bool = False) -> tf.Tensor:
         y = tf.nn.conv2d(x, noise(side, side, x.shape[-1], filters) / side, 1, "SAME")
         moments = [None, None] if training else [noise(filters), noise(filters, low=0.5)]
-        y = tf.nn.fused_batch_norm(y, noise(filters), noise(filters), *moments, is_training=training)[0]
+        y = tf.nn.fused_batch_norm(
+            y, noise(filters), noise(filters), *moments, is_training=training
+        )[0]
         with tf.control_dependencies([tf.check_numerics(y, "not finite")]):
             return tf.nn.relu(tf.identity(y))
 
     with tf.Session() as session:
         jpeg = session.run(tf.io.encode_jpeg(np.uint8(noise(20, 30, 3, low=0) * 255)))
-    pixels = tf.raw_ops.DecodeJpeg(contents=b"", channels=3, dct_method="INTEGER_ACCURATE", name="DecodeJpeg")
+    pixels = tf.raw_ops.DecodeJpeg(
+        contents=b"", channels=3, dct_method="INTEGER_ACCURATE", name="DecodeJpeg"
+    )
     x = tf.image.resize_bilinear(tf.expand_dims(tf.cast(pixels, tf.float32), 0), [12, 12])
     stem = tf.nn.lrn(convolve((x - 128) / 128, 3, 8), 2, 2.0, 0.3, 0.75)
     pooled = tf.nn.avg_pool(stem, 3, 1, "SAME")
@@ -121,7 +125,9 @@ def check_import(program: str, folder: Path, build: Callable[[], Model]) -> None
     with tf.Graph().as_default() as original:
         feeds, outputs = build()
     names = [output.name for output in outputs]
-    needed = tf.graph_util.extract_sub_graph(original.as_graph_def(), [output.op.name for output in outputs])
+    needed = tf.graph_util.extract_sub_graph(
+        original.as_graph_def(), [output.op.name for output in outputs]
+    )
     needed.node.reverse()
     graph.write_bytes(needed.SerializeToString())
     write_arrays(feeds_file, feeds)

@@ -131,7 +131,8 @@ template <ImageLike X, detail::Amount Factor>
 auto adjust_saturation(const X& image, const Factor& saturation_factor, Name name = {}) {
   const auto shape = [](const detail::Shapes& inputs) { return detail::rgb_shape(detail::same_images(inputs)); };
   const auto compute = [](const auto& x, const auto& amount) { return detail::with_saturation(x, *amount.data); };
-  return detail::lift({"AdjustSaturation", shape}, compute, detail::NoGradient{}, name, image, saturation_factor);
+  return detail::lift({"AdjustSaturation", shape}, compute, detail::NotDifferentiable{}, name, image,
+                      saturation_factor);
 }
 
 /// `per_image_standardization` on an array.

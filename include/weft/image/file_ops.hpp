@@ -25,7 +25,7 @@ Tensor<std::uint8_t, None, None, None> add_decode(const char* type, const X& con
   const auto compute = [options](const Elements<Text>& text) {
     return image::decode_image(text.data->view(), options);
   };
-  return {lift({type, shape, {.dynamic = true}}, compute, NoGradient{}, {options.name, where}, contents), where};
+  return {lift({type, shape, {.dynamic = true}}, compute, NotDifferentiable{}, {options.name, where}, contents), where};
 }
 
 inline Shape encoded_shape(const Shapes& inputs) {
@@ -47,7 +47,7 @@ template <Dim... Dims> Scalar<std::string> read_file(Tensor<std::string, Dims...
   const auto compute = [](const detail::Elements<detail::Text>& path) {
     return io::read_file(std::string(path.data->view()));
   };
-  return detail::lift({"ReadFile", shape, {.stateful = true}}, compute, detail::NoGradient{}, name, filename);
+  return detail::lift({"ReadFile", shape, {.stateful = true}}, compute, detail::NotDifferentiable{}, name, filename);
 }
 
 }  // namespace io::inline WEFT_ISA
@@ -79,8 +79,8 @@ Scalar<std::string> encode_jpeg(Tensor<std::uint8_t, Dims...> image, const Encod
   const auto compute = [options](const detail::Elements<std::uint8_t>& x) {
     return detail::JpegEncoder().encode(x, options);
   };
-  return detail::lift({"EncodeJpeg", &detail::encoded_shape}, compute, detail::NoGradient{}, {options.name, where},
-                      image);
+  return detail::lift({"EncodeJpeg", &detail::encoded_shape}, compute, detail::NotDifferentiable{},
+                      {options.name, where}, image);
 }
 
 /// The PNG file of a `[height, width, 1 to 4]` tensor.
@@ -90,8 +90,8 @@ Scalar<std::string> encode_png(Tensor<std::uint8_t, Dims...> image, const Encode
   const auto compute = [level = options.compression](const detail::Elements<std::uint8_t>& x) {
     return detail::PngEncoder().encode(x, level);
   };
-  return detail::lift({"EncodePng", &detail::encoded_shape}, compute, detail::NoGradient{}, {options.name, where},
-                      image);
+  return detail::lift({"EncodePng", &detail::encoded_shape}, compute, detail::NotDifferentiable{},
+                      {options.name, where}, image);
 }
 
 }  // namespace image::inline WEFT_ISA

@@ -27,7 +27,7 @@ template <class X> auto view_images(const char* type, const X& images, const Vie
   } else {
     const auto shape = [&](const Shapes& inputs) { return rule(inputs[0]).shape; };
     return lift(
-        {type, shape}, [&](const Elements<T>& x) { return copy_of_view(x, rule(x.shape)); }, NoGradient{}, name,
+        {type, shape}, [&](const Elements<T>& x) { return copy_of_view(x, rule(x.shape)); }, NotDifferentiable{}, name,
         images);
   }
 }

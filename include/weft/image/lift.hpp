@@ -35,7 +35,7 @@ struct Signature {
 };
 
 /// The gradient of a function that has none.
-struct NoGradient {
+struct NotDifferentiable {
   template <class T> void operator()(Backward& /*backward*/, T /*zero*/) const {}
 };
 
@@ -50,7 +50,7 @@ struct SelfAdjoint {
 
 class Lifted final : public Op {
  public:
-  using Compute = std::function<void(const Frame&, const Shapes&, bool dynamic)>;
+  using Compute = std::function<void(const Frame&, const Shapes&, const Op&)>;
 
   Lifted(Signature signature, DType dtype, Compute compute, std::function<void(Backward&)> gradient)
       : Op(signature.type, {dtype}, fallible(std::move(signature.traits))),
@@ -60,7 +60,7 @@ class Lifted final : public Op {
 
   Shapes infer(const Shapes& inputs) const override { return {shape_(inputs)}; }
   Kernel lower(const Binding& binding) const override {
-    return Call{[this, shapes = binding.inputs](const Frame& frame) { compute_(frame, shapes, traits.dynamic); }};
+    return Call{[this, shapes = binding.inputs](const Frame& frame) { compute_(frame, shapes, *this); }};
   }
   void gradient(Backward& backward) const override {
     if (gradient_) gradient_(backward);
@@ -95,8 +95,10 @@ template <class X> using InKernel = std::conditional_t<String<ElementOf<X>>, Tex
 
 template <class... Ts, class Function, std::size_t... I>
 Lifted::Compute call_in_kernel(Function function, std::index_sequence<I...> /*inputs*/) {
-  return [function](const Frame& frame, const Shapes& shapes, bool dynamic) {
-    store_result(function(Elements<Ts>(frame.input<Ts>(I), shapes[I])...), frame, dynamic);
+  return [function](const Frame& frame, const Shapes& shapes, const Op& op) {
+    // An input that lends only its shape has no memory.
+    auto result = function(Elements<Ts>(op.use(I) == Use::shape ? nullptr : frame.input<Ts>(I), shapes[I])...);
+    store_result(std::move(result), frame, op.traits.dynamic);
   };
 }
 

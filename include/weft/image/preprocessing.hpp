@@ -95,11 +95,11 @@ auto preprocess(const char* type, Recipe recipe, const X& image, const Size2D& s
   };
   if (!options.is_training) {
     const auto compute = [=](const auto& x) { return recipe(x, size, nullptr); };
-    return lift({type, shape}, compute, NoGradient{}, {options.name, where}, image);
+    return lift({type, shape}, compute, NotDifferentiable{}, {options.name, where}, image);
   }
   const auto compute = [=](const auto& x, Draws draws) { return recipe(x, size, &draws); };
-  return lift_random({type, shape}, compute, NoGradient{}, image, {options.seed, options.generator, options.name},
-                     where);
+  return lift_random({type, shape}, compute, NotDifferentiable{}, image,
+                     {options.seed, options.generator, options.name}, where);
 }
 
 }  // namespace detail::inline WEFT_ISA

@@ -119,7 +119,7 @@ auto random_crop(const X& value, const Shape& size, const RandomOptions& options
     for (int axis = 0; axis < size.rank(); ++axis) view.take(axis, draws.up_to(x.shape[axis] - size[axis]), size[axis]);
     return detail::copy_of_view(x, view);
   };
-  return detail::lift_random({"RandomCrop", shape}, compute, detail::NoGradient{}, value, options, where);
+  return detail::lift_random({"RandomCrop", shape}, compute, detail::NotDifferentiable{}, value, options, where);
 }
 
 /// `adjust_brightness` by one amount from `-max_delta` to `max_delta`.

@@ -48,7 +48,7 @@ struct Resampling {
   }
 
   Sampling sampling;
-  const Filter* filter = nullptr;
+  const ResizeFilter* filter = nullptr;
   bool antialias = false;
 };
 

@@ -30,19 +30,19 @@ template <class U> Taps<U> taps_of(const std::vector<Blend>& blends) {
 }
 
 /// A weight for each distance below `radius`.
-struct Filter {
+struct ResizeFilter {
   double radius;
   double (*weight)(double distance);
 };
 
-inline constexpr Filter triangle_filter{1, [](double x) { return 1 - x; }};
+inline constexpr ResizeFilter triangle_filter{1, [](double x) { return 1 - x; }};
 /// Keys's cubic with a = -0.5.
-inline constexpr Filter cubic_filter{
+inline constexpr ResizeFilter cubic_filter{
     2, [](double x) { return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((-0.5 * x + 2.5) * x - 4) * x + 2; }};
 
 /// The filter around each output pixel's centre, cut off at the edges and scaled to a sum of 1. To antialias, it
 /// widens by as much as the image shrinks.
-template <class U> Taps<U> taps_of(const Filter& filter, std::size_t input, std::size_t output, bool antialias) {
+template <class U> Taps<U> taps_of(const ResizeFilter& filter, std::size_t input, std::size_t output, bool antialias) {
   const double step = static_cast<double>(input) / static_cast<double>(output);
   const double width = antialias ? std::max(step, 1.0) : 1;
   Taps<U> taps(output);

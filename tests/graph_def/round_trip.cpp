@@ -88,7 +88,7 @@ TEST_CASE_METHOD(Fresh, "export names what it cannot write", "[graph_def]") {
   CHECK_THAT(refusal(tf::nn::depthwise_conv2d(x, weights({2, 2, 1, 1}), {.dilations = 2})),
              ContainsSubstring("does not dilate"));
   const auto branch = [&](tf::Scalar<bool> predicate) {
-    return tf::cond(predicate, [&] { return x; }, [&] { return F(-x); });
+    return tf::cond(predicate, [&] { return F(x + 1); }, [&] { return F(-x); });
   };
   CHECK_THAT(refusal(branch(tf::reduce_sum(x) > 0)), ContainsSubstring("depends on placeholder 'x'"));
   CHECK_THAT(refusal(branch(tf::random_uniform({}) > 0.5)), ContainsSubstring("which has state"));

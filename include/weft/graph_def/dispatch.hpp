@@ -27,8 +27,9 @@ template <class... Ts> struct DTypes {
   /// Calls `build` with an empty tensor of the one of `Ts` that `dtype` stands for.
   template <class Build> static Outputs choose(DType dtype, const Build& build) {
     Outputs result;
-    if (((dtype == dtype_of<Ts> && (result = build(Tensor<Ts>()), true)) || ...)) return result;
-    refuse_dtype(dtype);
+    const bool is_built = ((dtype == dtype_of<Ts> && (result = build(Tensor<Ts>()), true)) || ...);
+    if (!is_built) refuse_dtype(dtype);
+    return result;
   }
 
   /// Adds an op that `build` makes from the node and its input of this position, as a tensor of its own dtype.

@@ -20,7 +20,7 @@ inline Exported export_shape(ExportedNode& n, Edge of) {
 inline Exported export_size(ExportedNode& n, Edge of, Dim axis) {
   if (const Dim size = of->shape[static_cast<int>(axis)]; size != None) return n.integer(size);
   const Exported shape = export_shape(n, of);
-  const Exported size =
+  Exported size =
       n.helper("StridedSlice", shape.dtype, {shape, n.integers({axis}), n.integers({axis + 1}), n.integers({1})},
                {{"T", shape.dtype}, {"Index", DType::int32}, {"shrink_axis_mask", 1}});
   if (size.dtype == DType::int32) return size;

@@ -10,3 +10,5 @@ dependencies:
   - catch2=3.16
   - nlohmann_json
   - zlib
+  - libpng
+  - libjpeg-turbo

@@ -29,5 +29,5 @@ configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTA
                               PATH_VARS WEFT_BUNDLE_DIR)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake cmake/Hana.cmake
-              cmake/OpLibrary.cmake
+              cmake/OpLibrary.cmake cmake/Parts.cmake
         DESTINATION ${package_dir})

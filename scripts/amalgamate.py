@@ -1,49 +1,69 @@
-"""Writes single_include/weft/weft.hpp from include/, or with --check tells whether it is stale."""
+"""Writes single_include/weft/ from include/, or with --check tells whether it is stale.
+
+weft.hpp holds the whole library. Each opt-in header is a few lines that ask for its part of it.
+"""
 
 import argparse
 import re
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TARGET = ROOT / "single_include" / "weft" / "weft.hpp"
-OWN_INCLUDE = re.compile(r'#include "(weft/.+)"')
+SOURCE = ROOT / "include"
+TARGET = ROOT / "single_include" / "weft"
+OWN_INCLUDE = re.compile(r'^#include "(weft/.+)"\n', re.MULTILINE)
+NOTICE = "// Generated from include/ by scripts/amalgamate.py. Edit the headers there."
 
 
-def expand(header: str, seen: set[str]) -> Iterator[str]:
-    """The lines of a header, with each of weft's headers in place of its first #include."""
-    if header in seen:
-        return
-    seen.add(header)
-    yield f"// ---- {header}"
-    for line in (ROOT / "include" / header).read_text(encoding="utf-8").splitlines():
-        if match := OWN_INCLUDE.fullmatch(line):
-            yield from expand(match[1], seen)
-        elif line != "#pragma once":
-            yield line
+def closure(header: str, found: dict[str, str]) -> dict[str, str]:
+    """Adds a header's text to `found`, after that of the headers which it includes."""
+    if header not in found:
+        text = (SOURCE / header).read_text(encoding="utf-8")
+        for included in OWN_INCLUDE.findall(text):
+            closure(included, found)
+        found[header] = OWN_INCLUDE.sub("", text).replace("#pragma once\n", "")
+    return found
 
 
-def amalgamate() -> str:
+def macro(prefix: str, header: str) -> str:
+    return prefix + re.sub(r"\W", "_", header.removeprefix("weft/")).upper()
+
+
+def amalgamate() -> dict[str, str]:
+    """The text of each generated file, by its name."""
+    parts = sorted(f"weft/{path.name}" for path in SOURCE.glob("weft/*.hpp"))
+    parts.remove("weft/weft.hpp")
+    core = closure("weft/weft.hpp", {})
     licence = (ROOT / "LICENSE").read_text(encoding="utf-8").splitlines()
-    lines = [
-        "// Generated from include/ by scripts/amalgamate.py. Edit the headers there.",
-        "//",
-        *(f"// {line}".rstrip() for line in licence),
-        "#pragma once",
-        *expand("weft/weft.hpp", set()),
-    ]
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"
+    lines = [NOTICE, "//", *(f"// {line}".rstrip() for line in licence)]
+    lines += ["#ifndef WEFT_HAS_WEFT_HPP", "#define WEFT_HAS_WEFT_HPP"]
+    lines += [f"// ---- {header}\n{text}" for header, text in core.items()]
+    lines += ["#endif"]
+
+    needs = {part: closure(part, {}) for part in parts}
+    optional = {h: text for part in parts for h, text in needs[part].items() if h not in core}
+    for header, text in optional.items():
+        users = (f"defined({macro('WEFT_WANTS_', p)})" for p in parts if header in needs[p])
+        guard = macro("WEFT_HAS_", header)
+        lines += [f"// ---- {header}", f"#if !defined({guard}) && ({' || '.join(users)})"]
+        lines += [f"#define {guard}", text, "#endif"]
+
+    files = {"weft.hpp": re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"}
+    for part in parts:
+        request = f"#define {macro('WEFT_WANTS_', part)}"
+        files[Path(part).name] = f'{NOTICE}\n#pragma once\n{request}\n#include "weft.hpp"\n'
+    return files
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="fail if the header is stale")
-    text = amalgamate()
+    parser.add_argument("--check", action="store_true", help="fail if a header is stale")
+    files = amalgamate()
     if not parser.parse_args().check:
-        TARGET.parent.mkdir(parents=True, exist_ok=True)
-        TARGET.write_text(text, encoding="utf-8", newline="\n")
-    elif not TARGET.is_file() or TARGET.read_text(encoding="utf-8") != text:
+        TARGET.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (TARGET / name).write_text(text, encoding="utf-8", newline="\n")
+    elif files != {path.name: path.read_text(encoding="utf-8") for path in TARGET.glob("*.hpp")}:
         print(f"{TARGET} is stale: run python3 scripts/amalgamate.py", file=sys.stderr)
         return 1
     return 0

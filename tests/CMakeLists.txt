@@ -1,4 +1,4 @@
-# Every translation unit compiles the session's planner anew, so the test files of a folder are built as one.
+# Every translation unit compiles the session's planner anew, so the test files of a program are built as one.
 function(weft_add_test_program name)
   set(sources)
   foreach(folder IN LISTS ARGN)
@@ -13,21 +13,24 @@ function(weft_add_test_program name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-add_library(test_support STATIC support/allocations.cpp)
-target_link_libraries(test_support PUBLIC weft_program Catch2::Catch2WithMain)
-target_include_directories(test_support PUBLIC .)
-target_precompile_headers(test_support PRIVATE support/test.hpp)
-# The tests are bound by compile time. The examples and benchmarks exercise the build type's own optimization.
-target_compile_options(test_support PUBLIC $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
+set(weft_unoptimized $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O0>)
 
-weft_add_test_program(kernel_tests core formula kernel)
-weft_add_test_program(graph_tests graph)
-weft_add_test_program(session_tests session variable train)
-weft_add_test_program(control_flow_tests control_flow)
-weft_add_test_program(op_tests ops)
-weft_add_test_program(array_op_tests array_ops)
-weft_add_test_program(nn_op_tests nn_ops)
+add_library(test_support STATIC ${PROJECT_SOURCE_DIR}/examples/support/allocations.cpp)
+target_link_libraries(test_support PUBLIC weft_program weft::io Catch2::Catch2WithMain)
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
+target_compile_definitions(test_support PUBLIC WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_precompile_headers(test_support PRIVATE support/test.hpp)
+# The tests are bound by compile time. The conformance program and the examples exercise optimized code.
+target_compile_options(test_support PUBLIC ${weft_unoptimized})
+
+weft_add_test_program(file_tests records checkpoint tables images summary graph_def)
+weft_add_test_program(op_tests ops array_ops nn_ops)
+weft_add_test_program(model_tests train layers rnn)
+weft_add_test_program(core_tests core formula kernel graph session variable control_flow)
+weft_add_test_program(data_tests data)
 include(nn_ops/plugins.cmake)
 
 add_subdirectory(conformance conformance_files)
+add_subdirectory(interop)
 include(builds.cmake)
+include(examples.cmake)

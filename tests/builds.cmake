@@ -1,16 +1,10 @@
-# Tests of how weft builds, and of the examples.
+# Tests of how weft builds.
 
-add_test(NAME quickstart COMMAND quickstart)
-set_tests_properties(quickstart PROPERTIES PASS_REGULAR_EXPRESSION "^0 1 1 0")
-add_test(NAME fashion_mlp COMMAND fashion_mlp --data ${PROJECT_SOURCE_DIR}/examples/data/fashion-mnist-sample)
-set_tests_properties(fashion_mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy: 0\\.[89][0-9][0-9][0-9]\n$")
-add_test(NAME fashion_mlp_without_data COMMAND fashion_mlp --data missing)
-set_tests_properties(fashion_mlp_without_data PROPERTIES PASS_REGULAR_EXPRESSION "error: missing.train-images.* cannot be opened")
-
-# .ci/run builds these users' programs with bare compiler lines. This target only shows them to clang-tidy.
-file(GLOB programs CONFIGURE_DEPENDS acceptance/*.cpp)
-add_library(acceptance OBJECT EXCLUDE_FROM_ALL ${programs})
-target_link_libraries(acceptance PRIVATE weft_program)
+# .ci/run builds users' programs with bare compiler lines, and the fuzz targets with a preset of their own. This target
+# only shows them to clang-tidy.
+file(GLOB programs CONFIGURE_DEPENDS acceptance/*.cpp fuzz/*.cpp)
+add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL ${programs})
+target_link_libraries(built_elsewhere PRIVATE weft_program weft::io)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   return()

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <zlib.h>
+#include <weft/io/idx.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <iostream>
-#include <memory>
-#include <numeric>
 #include <random>
 #include <span>
 #include <stdexcept>
@@ -59,37 +56,14 @@ struct Images {
 /// The bytes of an IDX file, plain or gzipped, whose items have the shape `item`.
 inline std::vector<std::uint8_t> read_idx(std::filesystem::path path, const std::vector<std::size_t>& item) {
   if (!std::filesystem::exists(path)) path += ".gz";
-  const auto fault = [&](const std::string& what) { return std::runtime_error(path.string() + " " + what); };
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.string().c_str(), "rb"), gzclose);
-  if (!file) throw fault("cannot be opened; --data needs a folder with Fashion-MNIST's four files");
-  const auto read = [&](std::uint8_t* out, std::size_t count) {
-    if (gzfread(out, 1, count, file.get()) != count) throw fault("is damaged or cut short");
-  };
-  const auto read_number = [&] {
-    std::array<std::uint8_t, 4> bytes{};
-    read(bytes.data(), bytes.size());
-    return std::accumulate(bytes.begin(), bytes.end(), std::size_t{0},
-                           [](std::size_t high, std::uint8_t low) { return 256 * high + low; });
-  };
-
-  if (read_number() != 0x801 + item.size()) throw fault("is not an IDX file of the expected kind");
-  std::size_t total = read_number();
-  for (const std::size_t size : item) {
-    if (read_number() != size) throw fault("does not hold images of 28 by 28 pixels");
-    total *= size;
-  }
-  // Growing with the data keeps a damaged count from claiming all memory.
-  std::vector<std::uint8_t> bytes;
-  while (bytes.size() < total) {
-    const std::size_t chunk = std::min(total - bytes.size(), std::size_t{1} << 26U);
-    bytes.resize(bytes.size() + chunk);
-    read(&bytes[bytes.size() - chunk], chunk);
-  }
-  int status = Z_OK;
-  const bool has_more = gzgetc(file.get()) != -1;
-  gzerror(file.get(), &status);
-  if (has_more || status != Z_OK) throw fault("is damaged, or longer than its header says");
-  return bytes;
+  if (!std::filesystem::exists(path))
+    throw std::runtime_error(path.string() +
+                             " cannot be opened; --data needs a folder with Fashion-MNIST's four files");
+  const xt::xarray<std::uint8_t> items = weft::io::read_idx<std::uint8_t>(path.string());
+  if (items.dimension() != 1 + item.size() || !std::equal(item.begin(), item.end(), items.shape().begin() + 1))
+    throw std::runtime_error(path.string() + " holds an array of the wrong shape, " +
+                             weft::Shape(items.shape()).to_string());
+  return {items.data(), items.data() + items.size()};
 }
 
 struct FashionMnist {

@@ -69,4 +69,16 @@ TEST_CASE_METHOD(Fresh, "casts have no undefined cases, and pass gradients betwe
   CHECK(near(session.run(std::get<0>(tf::gradients(tf::cast<float>(x) * 2, x))), {2, 2, 2, 2, 2}));
 }
 
+TEMPLATE_TEST_CASE("signed integers wrap when they overflow", "", std::int32_t, std::int64_t) {
+  Fresh fresh;
+  using Limits = std::numeric_limits<TestType>;
+  const auto x = tf::fill({1, 1}, Limits::max());
+  const auto of = [&](const tf::Tensor<TestType>& y) { return fresh.session.run(y)(0, 0); };
+  CHECK(of(x + 1) == Limits::min());
+  CHECK(of(-(x + 1)) == Limits::min());
+  CHECK(of(x * 2) == -2);
+  CHECK(of(tf::square(x)) == 1);
+  CHECK(of(tf::matmul(x, x)) == 1);
+}
+
 }  // namespace test

@@ -15,21 +15,21 @@ struct Add {
   static constexpr auto name = "AddV2";
   static constexpr auto node_name = "Add";
   static constexpr auto symbol = "+";
-  static constexpr auto value(auto a, auto b) { return a + b; }
+  static constexpr auto value(auto a, auto b) { return simd::wrapping(std::plus(), a, b); }
   static constexpr auto gradient(auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return std::tuple{g, g}; }
 };
 
 struct Sub {
   static constexpr auto name = "Sub";
   static constexpr auto symbol = "-";
-  static constexpr auto value(auto a, auto b) { return a - b; }
+  static constexpr auto value(auto a, auto b) { return simd::wrapping(std::minus(), a, b); }
   static constexpr auto gradient(auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return std::tuple{g, -g}; }
 };
 
 struct Mul {
   static constexpr auto name = "Mul";
   static constexpr auto symbol = "*";
-  static constexpr auto value(auto a, auto b) { return a * b; }
+  static constexpr auto value(auto a, auto b) { return simd::wrapping(std::multiplies(), a, b); }
   static constexpr auto gradient(auto g, auto /*y*/, auto a, auto b) { return std::tuple{g * b, g * a}; }
 };
 
@@ -44,7 +44,13 @@ struct Div : OnFloats {
 struct Neg {
   static constexpr auto name = "Neg";
   static constexpr auto symbol = "-";
-  static constexpr auto value(auto a) { return -a; }
+  template <class V> static constexpr V value(V a) {
+    if constexpr (std::is_integral_v<simd::Lane<V>>) {
+      return static_cast<V>(Sub::value(simd::splat<V>(0), a));
+    } else {
+      return -a;
+    }
+  }
   static constexpr auto gradient(auto g, auto /*y*/, auto /*a*/) { return std::tuple{-g}; }
 };
 

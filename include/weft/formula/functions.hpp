@@ -48,13 +48,13 @@ struct Abs {
 
 struct Square {
   static constexpr auto name = "Square";
-  static constexpr auto value(auto x) { return x * x; }
+  static constexpr auto value(auto x) { return Mul::value(x, x); }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * (2_k * x)}; }
 };
 
 struct SquaredDifference {
   static constexpr auto name = "SquaredDifference";
-  static constexpr auto value(auto a, auto b) { return (a - b) * (a - b); }
+  static constexpr auto value(auto a, auto b) { return Square::value(Sub::value(a, b)); }
   static constexpr auto gradient(auto g, auto /*y*/, auto a, auto b) {
     const auto slope = g * (2_k * (a - b));
     return std::tuple{slope, -slope};

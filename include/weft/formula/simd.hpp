@@ -3,6 +3,8 @@
 #include <xsimd/xsimd.hpp>
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <type_traits>
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
@@ -40,6 +42,12 @@ inline constexpr std::size_t vector_registers = 32;
 inline constexpr std::size_t vector_registers = 16;
 #endif
 
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+inline constexpr bool has_fma = true;
+#else
+inline constexpr bool has_fma = false;
+#endif
+
 }  // namespace weft::detail::inline WEFT_ISA
 
 // Primitives that take a batch or a plain number alike, so that an op's value is written once.
@@ -65,6 +73,20 @@ template <class Mask, class V> constexpr V select(const Mask& mask, const V& yes
   }
 }
 
+/// `function` of the operands. Signed integers go through unsigned ones, so that an overflow wraps and is not
+/// undefined.
+template <class Function, class V, class... Rest> constexpr auto wrapping(const Function& function, V x, Rest... rest) {
+  using T = Lane<V>;
+  if constexpr (!std::is_integral_v<T> || !std::is_signed_v<T> || !(std::is_same_v<V, Rest> && ...)) {
+    return function(x, rest...);
+  } else if constexpr (std::is_same_v<V, T>) {
+    return static_cast<T>(function(static_cast<std::uint64_t>(x), static_cast<std::uint64_t>(rest)...));
+  } else {
+    using Bits = std::make_unsigned_t<T>;
+    return xsimd::bitwise_cast<T>(function(xsimd::bitwise_cast<Bits>(x), xsimd::bitwise_cast<Bits>(rest)...));
+  }
+}
+
 template <class V> constexpr auto is_nan(const V& x) { return !(x == x); }
 
 /// The larger value, or NaN if either is.
@@ -72,12 +94,20 @@ template <class V> constexpr V max(const V& a, const V& b) { return simd::select
 /// The smaller value, or NaN if either is.
 template <class V> constexpr V min(const V& a, const V& b) { return simd::select(a < b || is_nan(a), a, b); }
 
-/// `max(x, bound)` that keeps a NaN in `x`, in one instruction on most CPUs.
+// x86's own minimum and maximum keep a NaN in their second operand. xsimd's versions differ on which that is.
+
+/// `max(x, bound)` that keeps a NaN in `x`.
 template <class V> constexpr V at_least(const V& x, double bound) {
+#if defined(__AVX__)
+  if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 32) return _mm256_max_ps(splat<V>(bound), x);
+#endif
   return simd::select(x < splat<V>(bound), splat<V>(bound), x);
 }
 /// `min(x, bound)` that keeps a NaN in `x`.
 template <class V> constexpr V at_most(const V& x, double bound) {
+#if defined(__AVX__)
+  if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 32) return _mm256_min_ps(splat<V>(bound), x);
+#endif
   return simd::select(x > splat<V>(bound), splat<V>(bound), x);
 }
 

@@ -44,6 +44,24 @@ struct AtanhSeries {
   static consteval double coefficient(int power) { return 2.0 / (2 * power + 1); }
 };
 
+/// A minimax fit of `tanh(x) / x` on [0, 9.1] by a ratio of polynomials in `x^2`, with a relative error of 2.4e-8.
+template <bool Numerator> struct TanhRatio {
+  static consteval double coefficient(int power) {
+    constexpr std::array above{1.0, 0.133775011, 0.00349129201, 2.05341203e-05, 1.32429028e-08};
+    constexpr std::array below{1.0, 0.46710822, 0.0258609205, 0.000327842368, 7.73248075e-07};
+    return (Numerator ? above : below)[static_cast<std::size_t>(power)];
+  }
+};
+
+/// Horner's rule, which rounds less than `polynomial` where the terms grow.
+template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V horner(const V& x) {
+  if constexpr (First + 1 == Terms) {
+    return splat<V>(Series::coefficient(First));
+  } else {
+    return xsimd::fma(horner<Series, Terms, First + 1>(x), x, splat<V>(Series::coefficient(First)));
+  }
+}
+
 /// Splits `exp(x)` into `2^n * (1 + fraction)`.
 template <class V> struct ExpParts {
   using T = Lane<V>;
@@ -89,7 +107,7 @@ template <class V> V exp(const V& x) {
 }
 
 /// A cheaper `exp` for `x <= 0`, whose denormal results may be zero.
-template <class V> V exp_nonpositive(const V& x) {
+template <class V> [[gnu::always_inline]] inline V exp_nonpositive(const V& x) {
   if constexpr (Number<V>) {
     return std::exp(x);
   } else {
@@ -99,7 +117,7 @@ template <class V> V exp_nonpositive(const V& x) {
 }
 
 /// `exp(x) - 1` for `x <= 0`.
-template <class V> V expm1_nonpositive(const V& x) {
+template <class V> [[gnu::always_inline]] inline V expm1_nonpositive(const V& x) {
   if constexpr (Number<V>) {
     return std::expm1(x);
   } else {
@@ -108,16 +126,21 @@ template <class V> V expm1_nonpositive(const V& x) {
   }
 }
 
-template <class V> V tanh(const V& x) {
+template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
   if constexpr (Number<V>) {
     return std::tanh(x);
+  } else if constexpr (std::is_same_v<Lane<V>, float> && has_fma) {
+    // At this bound the ratio has passed 1, so that large arguments give exactly 1.
+    const V near = at_most(at_least(x, -10), 10);
+    const V square = near * near;
+    return at_most(at_least(near * horner<TanhRatio<true>, 5>(square) / horner<TanhRatio<false>, 5>(square), -1), 1);
   } else {
     const V t = expm1_nonpositive(splat<V>(-2) * xsimd::abs(x));
     return xsimd::copysign(t / (t + splat<V>(2)), x);
   }
 }
 
-template <class V> V sigmoid(const V& x) {
+template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
   return simd::select(x < splat<V>(0), small, splat<V>(1)) / (splat<V>(1) + small);
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "weft/graph_def/attr_value.hpp"
-#include "weft/graph_def/utf8.hpp"
 #include "weft/io/file.hpp"
+#include "weft/io/unicode.hpp"
 
 namespace weft {
 

@@ -144,9 +144,10 @@ inline bool checkpoint_exists(const std::string& prefix) { return detail::path_e
 /// The prefix of a folder's latest checkpoint, if it has one.
 inline std::optional<std::string> latest_checkpoint(const std::string& folder) {
   // A second look finds the successor of a checkpoint that another process has just replaced.
-  for (std::string missing; const auto state = get_checkpoint_state(folder); missing = state->model_checkpoint_path) {
+  std::string missing;
+  while (const auto state = get_checkpoint_state(folder)) {
     if (checkpoint_exists(state->model_checkpoint_path)) return state->model_checkpoint_path;
-    if (state->model_checkpoint_path != missing) continue;
+    if (std::exchange(missing, state->model_checkpoint_path) != state->model_checkpoint_path) continue;
     detail::warn(detail::concat(detail::state_path(folder), " names ", missing, ", but that has no .index file"));
     break;
   }

@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "weft/graph_def/utf8.hpp"
 #include "weft/io/bytes.hpp"
 #include "weft/io/limits.hpp"
+#include "weft/io/unicode.hpp"
 
 namespace weft::detail {
 
@@ -40,7 +40,8 @@ class JsonReader {
     expect("\"");
     std::string value;
     while (!take("\"")) {
-      const std::size_t length = text_.empty() ? 0 : proto::character_length(text_.rest());
+      std::string_view after = text_.rest();
+      const std::size_t length = !after.empty() && take_character(after) ? text_.rest().size() - after.size() : 0;
       if (length == 0 || static_cast<unsigned char>(text_.rest()[0]) < ' ') text_.refuse("a string is not valid JSON");
       value += take("\\") ? escape() : text_.take(length);
     }
@@ -148,7 +149,7 @@ class JsonReader {
 
 /// Text as a JSON string.
 inline std::string json_string(std::string_view text) {
-  if (proto::valid_utf8(text) != text) fail("'", proto::valid_utf8(text), "' is not UTF-8, as JSON must be");
+  if (!is_utf8(text)) fail("'", valid_utf8(text), "' is not UTF-8, as JSON must be");
   constexpr std::string_view hex = "0123456789abcdef";
   std::string quoted = "\"";
   for (const unsigned char c : text) {

@@ -36,6 +36,16 @@ inline bool is_utf8(std::string_view text) {
   return true;
 }
 
+/// Text with U+FFFD for each byte that is not UTF-8, for which protocol buffers would refuse the whole message.
+inline std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    valid += take_character(text) ? before.substr(0, before.size() - text.size()) : "\xEF\xBF\xBD";
+  }
+  return valid;
+}
+
 inline void append_character(std::string& text, std::uint32_t point) {
   const unsigned more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
   text += static_cast<char>(std::array{0x00U, 0xC0U, 0xE0U, 0xF0U}[more] | point >> 6 * more);

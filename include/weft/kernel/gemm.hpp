@@ -34,7 +34,7 @@ template <class T> class Gemm {
       shared_bytes_ = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
     } else if (path_ != Path::row) {
       shared_bytes_ = swapped ? round_up(m * n * sizeof(T), alignment) : 0;
-      part_bytes_ = round_up(depth_ * (width_ + tile_rows) * sizeof(T), alignment);
+      part_bytes_ = round_up(depth_ * (width_ + gathered_rows) * sizeof(T), alignment);
     }
   }
 
@@ -76,8 +76,9 @@ template <class T> class Gemm {
 
   static constexpr std::size_t tile_width = tile_columns<T>;
   // A tile's rows of A stay in the first cache, and the packed panels of B in the second.
-  static constexpr std::size_t most_depth = 1600 / sizeof(T);
-  static constexpr std::size_t panel_bytes = 224 * std::size_t{1024};
+  static constexpr std::size_t most_depth = 1280 / sizeof(T);
+  static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
+  static constexpr std::size_t gathered_rows = 8 * tile_rows;
   static constexpr std::size_t first_cache_bytes = 16 * std::size_t{1024};
 
   Path choose_path() const {
@@ -140,7 +141,11 @@ template <class T> class Gemm {
     for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
       rows = next_tile_rows(c.rows - i);
       In left = a.block(i, 0, rows, depth);
-      if (pack_a && rows == tile_rows) left = gather_columns(left, packed + depth_ * width_);
+      if (pack_a && rows == tile_rows && i % tile_rows == 0) {
+        T* const gathered = packed + depth_ * width_;
+        if (i % gathered_rows == 0) gather_tiles(a.block(i, 0, std::min(gathered_rows, c.rows - i), depth), gathered);
+        left = In::row_major(gathered + i % gathered_rows * depth, depth, tile_rows).transposed();
+      }
       Strip<T> strip{{}, left.column_stride, nullptr, 0, depth};
       for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
@@ -151,10 +156,15 @@ template <class T> class Gemm {
     }
   }
 
-  /// Brings a tile's rows of a transposed A together; far-apart columns would evict each other from the cache.
-  static In gather_columns(const In& a, T* out) {
-    for (std::size_t k = 0; k < a.columns; ++k) std::memcpy(out + k * tile_rows, a.at(0, k), tile_rows * sizeof(T));
-    return In::row_major(out, a.columns, tile_rows).transposed();
+  /// Brings the rows of each whole tile of a transposed A together, since far-apart columns would evict each other from
+  /// the cache. Several tiles at once use all of each cache line.
+  static void gather_tiles(const In& a, T* out) {
+    const std::size_t depth = a.columns, rows = a.rows;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const T* const column = a.at(0, k);
+      for (std::size_t i = 0; i + tile_rows <= rows; i += tile_rows)
+        std::memcpy(out + i * depth + k * tile_rows, column + i, tile_rows * sizeof(T));
+    }
   }
 
   Sizes sizes_;

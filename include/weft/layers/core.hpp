@@ -95,13 +95,13 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> inputs, const Hyperparameter& rate
   if (rate.number()) detail::require_dropout_rate(*rate.number(), " (at ", where, ")");
   if (options.training.never() || rate.number() == 0) return inputs;
   const detail::OpScope scope(detail::edge_of(inputs), Name(options.name, where).value_or("dropout"));
-  const Tensor<T> x = inputs;
+  const Tensor<T> x(inputs, where);
   const nn::DropoutOptions how{rate, options.noise_shape, options.seed};
   if (!options.training.varies()) return nn::dropout(x, how);
   // Only the mask is in a branch, so that inference draws no noise and gradients need no second branch.
   const auto mask = [&] { return nn::dropout(ones_like(x), how); };
   const Tensor<T> scale = cond(options.training.tensor(), mask, [] { return T{1}; });
-  const Tensor<T> result = multiply(x, stop_gradient(scale), scope.result());
+  Tensor<T> result = multiply(x, stop_gradient(scale), scope.result());
   result.set_shape(x.shape());
   return result;
 }

@@ -116,7 +116,7 @@ template <Floating T, Dim... Dims>
 Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNormOptions& options = {},
                                        Location where = {}) {
   const detail::LayerScope scope(inputs, "batch_normalization", options.name, options.reuse, where);
-  const Tensor<T> x = inputs;
+  const Tensor<T> x(inputs, where);
   const int rank = x.shape().rank();
   const int axis = detail::normalized_axis(x, options.axis, "batch_normalization", where);
   const Dim features = scope.positive(x.shape()[axis], "the known size of the features' axis");
@@ -149,8 +149,8 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
     for (int after = axis + 1; bool(vector) && after < rank; ++after) vector = expand_dims(vector, -1);
     return vector;
   };
-  const Tensor<T> result = nn::batch_normalization(x, along_axis(used.mean), along_axis(used.variance),
-                                                   along_axis(affine.beta), along_axis(affine.gamma), options.epsilon);
+  Tensor<T> result = nn::batch_normalization(x, along_axis(used.mean), along_axis(used.variance),
+                                             along_axis(affine.beta), along_axis(affine.gamma), options.epsilon);
   if (!updates.empty() && updates[0]->node->body != nullptr) {
     const ControlDependencies after(detail::wrap_all(updates));
     return identity(result);
@@ -164,7 +164,7 @@ template <Floating T, Dim... Dims>
 Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNormOptions& options = {},
                                        Location where = {}) {
   const detail::LayerScope scope(inputs, "layer_normalization", options.name, options.reuse, where);
-  const Tensor<T> x = inputs;
+  const Tensor<T> x(inputs, where);
   const detail::Affine<T> affine(scope.depth_of(x, 2), options);
   std::vector<Dim> axes;
   for (int axis = detail::normalized_axis(x, options.begin_norm_axis, "layer_normalization", where);

@@ -54,8 +54,8 @@ template <class T> struct DenseFilter {
       };
       return Call{run, product.scratch_bytes()};
     };
-    const Call dense = role == filter_role ? call(FilterProduct<T>(sizes, threads))
-                                           : call(WindowProduct<T>(sizes, role == images_role, threads));
+    Call dense = role == filter_role ? call(FilterProduct<T>(sizes, threads))
+                                     : call(WindowProduct<T>(sizes, role == images_role, threads));
     // Only in a gradient may a zero hide a NaN that it multiplies.
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);

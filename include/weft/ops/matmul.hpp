@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/operand.hpp"
@@ -85,7 +86,7 @@ template <class T> class MatMul final : public Op, public Described {
 
     // Threads share out the products if there are enough, and otherwise each product.
     const bool splits_batch = products >= 2 * binding.threads();
-    const Gemm<T> gemm({m, n, k, transpose_a_, transpose_b_}, splits_batch ? 1 : binding.threads());
+    const Gemm<Lane> gemm({m, n, k, transpose_a_, transpose_b_}, splits_batch ? 1 : binding.threads());
     const std::size_t parts =
         splits_batch ? parts_for(gemm.cycles() * static_cast<double>(products), binding.threads()) : 1;
     const Broadcast from_a(ProductShape::batch_of(binding.inputs[0]), batch);
@@ -94,8 +95,8 @@ template <class T> class MatMul final : public Op, public Described {
       frame.pool.run(parts, [&](std::size_t part) {
         const Range range = share_of(products, parts, part);
         for (std::size_t i = range.begin; i < range.end; ++i) {
-          gemm.run(frame.input<T>(0) + from_a.offset(i) * m * k, frame.input<T>(1) + from_b.offset(i) * k * n,
-                   frame.output<T>() + i * m * n, frame.scratch + part * gemm.scratch_bytes(), frame.pool);
+          gemm.run(frame.input<Lane>(0) + from_a.offset(i) * m * k, frame.input<Lane>(1) + from_b.offset(i) * k * n,
+                   frame.output<Lane>() + i * m * n, frame.scratch + part * gemm.scratch_bytes(), frame.pool);
         }
       });
     };
@@ -125,6 +126,9 @@ template <class T> class MatMul final : public Op, public Described {
   Settings settings() const override { return {{"transpose_a", transpose_a_}, {"transpose_b", transpose_b_}}; }
 
  private:
+  // Integers wrap, which only unsigned ones may.
+  using Lane = typename std::conditional_t<Index<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+
   bool transpose_a_, transpose_b_;
 };
 

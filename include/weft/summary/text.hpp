@@ -36,7 +36,7 @@ inline std::string text_summary(const Summarized& x, bool markdown) {
   WireWriter tensor;
   tensor.add(1, proto::encode(DType::string)).add(2, proto::encode(x.shape));
   for (const Text text : x.values<Text>()) {
-    const std::string valid = proto::valid_utf8(text.view());
+    const std::string valid = valid_utf8(text.view());
     tensor.add(8, markdown ? valid : verbatim_markdown(valid));
   }
   const WireWriter metadata = WireWriter().add(1, WireWriter().add(1, "text"));

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "weft/core/dtype.hpp"
-#include "weft/graph_def/utf8.hpp"
+#include "weft/io/unicode.hpp"
 #include "weft/io/wire.hpp"
 
 // A Summary message is a list of tagged values, so joining the bytes of two merges them.

@@ -1,0 +1,7 @@
+# The optional parts of weft, each of which exists if its libraries were found. The build and the installed package
+# both use this file.
+
+if(NOT TARGET weft::io AND TARGET ZLIB::ZLIB AND TARGET PNG::PNG AND TARGET JPEG::JPEG)
+  add_library(weft::io INTERFACE IMPORTED)
+  target_link_libraries(weft::io INTERFACE weft::weft ZLIB::ZLIB PNG::PNG JPEG::JPEG)
+endif()

@@ -25,14 +25,20 @@ def closure(header: str, found: dict[str, str]) -> dict[str, str]:
     return found
 
 
+def opt_in_headers() -> list[str]:
+    """Those at the top, and any that no other includes."""
+    paths = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.hpp")}
+    included = {name for path in paths.values() for name in OWN_INCLUDE.findall(path.read_text())}
+    return sorted({h for h in paths if h.count("/") == 1 or h not in included} - {"weft/weft.hpp"})
+
+
 def macro(prefix: str, header: str) -> str:
     return prefix + re.sub(r"\W", "_", header.removeprefix("weft/")).upper()
 
 
 def amalgamate() -> dict[str, str]:
     """The text of each generated file, by its name."""
-    parts = sorted(f"weft/{path.name}" for path in SOURCE.glob("weft/*.hpp"))
-    parts.remove("weft/weft.hpp")
+    parts = opt_in_headers()
     core = closure("weft/weft.hpp", {})
     licence = (ROOT / "LICENSE").read_text(encoding="utf-8").splitlines()
     lines = [NOTICE, "//", *(f"// {line}".rstrip() for line in licence)]
@@ -51,7 +57,9 @@ def amalgamate() -> dict[str, str]:
     files = {"weft.hpp": re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"}
     for part in parts:
         request = f"#define {macro('WEFT_WANTS_', part)}"
-        files[Path(part).name] = f'{NOTICE}\n#pragma once\n{request}\n#include "weft.hpp"\n'
+        whole = "../" * (part.count("/") - 1) + "weft.hpp"
+        text = f'{NOTICE}\n#pragma once\n{request}\n#include "{whole}"\n'
+        files[part.removeprefix("weft/")] = text
     return files
 
 
@@ -60,10 +68,13 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="fail if a header is stale")
     files = amalgamate()
     if not parser.parse_args().check:
-        TARGET.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
+            (TARGET / name).parent.mkdir(parents=True, exist_ok=True)
             (TARGET / name).write_text(text, encoding="utf-8", newline="\n")
-    elif files != {path.name: path.read_text(encoding="utf-8") for path in TARGET.glob("*.hpp")}:
+    elif files != {
+        path.relative_to(TARGET).as_posix(): path.read_text(encoding="utf-8")
+        for path in TARGET.rglob("*.hpp")
+    }:
         print(f"{TARGET} is stale: run python3 scripts/amalgamate.py", file=sys.stderr)
         return 1
     return 0

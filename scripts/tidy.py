@@ -49,7 +49,7 @@ def join(programs: list[Unit], target: Path) -> Unit:
 
 def join_programs(units: list[Unit], build: Path) -> list[Unit]:
     folders: dict[Path, list[Unit]] = defaultdict(list)
-    others = []
+    others: list[Unit] = []
     for unit in units:
         is_program = ENTRY_POINT.search(unit.source.read_text())
         (folders[unit.source.parent] if is_program else others).append(unit)

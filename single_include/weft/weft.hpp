@@ -22516,7 +22516,7 @@ Initializer orthogonal_initializer(const OrthogonalOptions& options = {}) {
 
 #endif
 // ---- weft/io/bytes.hpp
-#if !defined(WEFT_HAS_IO_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_BYTES_HPP
 
 #include <bit>
@@ -22602,7 +22602,7 @@ template <class Action> decltype(auto) with_place(const std::string& place, cons
 
 #endif
 // ---- weft/io/limits.hpp
-#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_LIMITS_HPP
 
 #include <cstdint>
@@ -22637,7 +22637,7 @@ inline void check_limit(std::string_view what, std::uint64_t amount, std::uint64
 
 #endif
 // ---- weft/io/unicode.hpp
-#if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_UNICODE_HPP
 
 #include <array>
@@ -22874,7 +22874,7 @@ inline std::string json_string(std::string_view text) {
 
 #endif
 // ---- weft/io/any_array.hpp
-#if !defined(WEFT_HAS_IO_ANY_ARRAY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_ANY_ARRAY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_ANY_ARRAY_HPP
 
 #include <algorithm>
@@ -22968,7 +22968,7 @@ using NamedArrays = std::map<std::string, AnyArray>;
 
 #endif
 // ---- weft/io/crc32c.hpp
-#if !defined(WEFT_HAS_IO_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CRC32C_HPP
 
 #include <array>
@@ -23016,7 +23016,7 @@ constexpr std::uint32_t masked(std::uint32_t checksum) { return std::rotr(checks
 
 #endif
 // ---- weft/io/descriptor.hpp
-#if !defined(WEFT_HAS_IO_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_DESCRIPTOR_HPP
 
 #include <fcntl.h>
@@ -23111,7 +23111,7 @@ class Descriptor {
 
 #endif
 // ---- weft/io/folder.hpp
-#if !defined(WEFT_HAS_IO_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_FOLDER_HPP
 
 #include <dirent.h>
@@ -23188,7 +23188,7 @@ inline void remove_file(const std::string& path) {
 
 #endif
 // ---- weft/io/file.hpp
-#if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_FILE_HPP
 
 #include <atomic>
@@ -23398,7 +23398,7 @@ inline void write_file(const std::string& path, std::string_view bytes) { detail
 
 #endif
 // ---- weft/io/stored_type.hpp
-#if !defined(WEFT_HAS_IO_STORED_TYPE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_STORED_TYPE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_STORED_TYPE_HPP
 
 #include <algorithm>
@@ -24379,7 +24379,7 @@ class TableWriter {
 
 #endif
 // ---- weft/io/wire.hpp
-#if !defined(WEFT_HAS_IO_WIRE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_WIRE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_WIRE_HPP
 
 #include <bit>
@@ -28012,7 +28012,7 @@ inline StagePtr cache_stage(const StagePtr& input) {
 
 #endif
 // ---- weft/io/any_array_kernel.hpp
-#if !defined(WEFT_HAS_IO_ANY_ARRAY_KERNEL_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_ANY_ARRAY_KERNEL_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_ANY_ARRAY_KERNEL_HPP
 
 #include <cstddef>
@@ -30742,7 +30742,7 @@ Tensor<T> decode_raw(Tensor<std::string, Dims...> bytes, const DecodeRawOptions&
 
 #endif
 // ---- weft/graph_def/tensor_proto.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP
 
 #include <algorithm>
@@ -30864,7 +30864,7 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
 
 #endif
 // ---- weft/graph_def/attr_value.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP
 
 #include <concepts>
@@ -30995,7 +30995,7 @@ class AttrValue {
 
 #endif
 // ---- weft/graph_def/message.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_MESSAGE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_MESSAGE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_MESSAGE_HPP
 
 #include <cstdint>
@@ -31117,7 +31117,7 @@ inline void write_graph(const GraphDef& graph_def, const std::string& path) { wr
 
 #endif
 // ---- weft/graph_def/describe.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_DESCRIBE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_DESCRIBE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_DESCRIBE_HPP
 
 #include <algorithm>
@@ -32075,7 +32075,7 @@ class ImportOrder {
 
 #endif
 // ---- weft/graph_def/known_integers.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_KNOWN_INTEGERS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_KNOWN_INTEGERS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP))
 #define WEFT_HAS_GRAPH_DEF_KNOWN_INTEGERS_HPP
 
 #include <algorithm>
@@ -32214,7 +32214,7 @@ class KnownIntegers {
 
 #endif
 // ---- weft/graph_def/op_table.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_OP_TABLE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_OP_TABLE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP))
 #define WEFT_HAS_GRAPH_DEF_OP_TABLE_HPP
 
 #include <concepts>
@@ -33141,7 +33141,7 @@ template <Floating First = float, Floating... More> OpTable standard_ops() {
 
 #endif
 // ---- weft/io/elements.hpp
-#if !defined(WEFT_HAS_IO_ELEMENTS_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
+#if !defined(WEFT_HAS_IO_ELEMENTS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
 #define WEFT_HAS_IO_ELEMENTS_HPP
 
 #include <concepts>
@@ -33190,321 +33190,8 @@ template <class T> xt::xarray<T> new_array(const Shape& shape) {
 }  // namespace weft::detail
 
 #endif
-// ---- weft/image/lift.hpp
-#if !defined(WEFT_HAS_IMAGE_LIFT_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
-#define WEFT_HAS_IMAGE_LIFT_HPP
-
-#include <concepts>
-#include <cstddef>
-#include <functional>
-#include <string>
-#include <tuple>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
-// A function on images is written once, on arrays. `lift` calls it if it is given arrays, and makes it a node of the
-// graph if it is given a tensor.
-namespace weft {
-
-/// What the image functions take: an array or a tensor of numbers, whose last axes are height, width and channels.
-template <class X>
-concept ImageLike = (TensorLike<X> || detail::XExpression<X>) && detail::Number<typename X::value_type> &&
-                    !std::same_as<typename X::value_type, bool>;
-
-namespace detail::inline WEFT_ISA {
-
-using ShapeRule = std::function<Shape(const Shapes&)>;
-
-/// What the graph has to know of a function on arrays.
-struct Signature {
-  const char* type;
-  /// It also checks the arguments, for arrays as for tensors.
-  ShapeRule shape;
-  OpTraits traits{};
-};
-
-/// The gradient of a function that has none.
-struct NotDifferentiable {
-  template <class T> void operator()(Backward& /*backward*/, T /*zero*/) const {}
-};
-
-/// The gradient of a function that is linear in its first input, and its own transpose.
-struct SelfAdjoint {
-  template <class T> void operator()(Backward& backward, T /*zero*/) const {
-    Edges inputs = backward.node().inputs;
-    inputs[0] = backward.upstream_edge();
-    backward.give(0, add_node(backward.node().op, inputs, {}).output());
-  }
-};
-
-class Lifted final : public Op {
- public:
-  using Compute = std::function<void(const Frame&, const Shapes&, const Op&)>;
-
-  Lifted(Signature signature, DType dtype, Compute compute, std::function<void(Backward&)> gradient)
-      : Op(signature.type, {dtype}, fallible(std::move(signature.traits))),
-        shape_(std::move(signature.shape)),
-        compute_(std::move(compute)),
-        gradient_(std::move(gradient)) {}
-
-  Shapes infer(const Shapes& inputs) const override { return {shape_(inputs)}; }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[this, shapes = binding.inputs](const Frame& frame) { compute_(frame, shapes, *this); }};
-  }
-  void gradient(Backward& backward) const override {
-    if (gradient_) gradient_(backward);
-    for (std::size_t i = 0; i < backward.results().size(); ++i) {
-      if (backward.wants(i) && backward.results()[i] == nullptr)
-        fail<UnimplementedError>("there is no gradient for input ", i, "; use stop_gradient to treat it as constant");
-    }
-  }
-
- private:
-  static OpTraits fallible(OpTraits traits) {
-    traits.fallible = true;
-    return traits;
-  }
-
-  ShapeRule shape_;
-  Compute compute_;
-  std::function<void(Backward&)> gradient_;
-};
-
-template <class T> void store_result(const xt::xarray<T>& result, const Frame& frame, bool dynamic) {
-  copy_bytes(dynamic ? frame.allocate<T>(0, result.shape()) : frame.output<T>(), result.data(),
-             result.size() * sizeof(T));
-}
-
-inline void store_result(std::string result, const Frame& frame, bool /*dynamic*/) {
-  *frame.output<Text>() = frame.run.keep(std::move(result));
-}
-
-/// An operand's elements as a kernel sees them.
-template <class X> using InKernel = std::conditional_t<String<ElementOf<X>>, Text, ElementOf<X>>;
-
-template <class... Ts, class Function, std::size_t... I>
-Lifted::Compute call_in_kernel(Function function, std::index_sequence<I...> /*inputs*/) {
-  return [function](const Frame& frame, const Shapes& shapes, const Op& op) {
-    // An input that lends only its shape has no memory.
-    auto result = function(Elements<Ts>(op.use(I) == Use::shape ? nullptr : frame.input<Ts>(I), shapes[I])...);
-    store_result(std::move(result), frame, op.traits.dynamic);
-  };
-}
-
-/// `function` takes each operand's `Elements` and gives an array or a string. `gradient` takes a `Backward` and a zero
-/// of the result's dtype, and is compiled only if that and the first operand are floating tensors.
-template <class Function, class Gradient, class X, class... Rest>
-auto lift(Signature signature, Function function, [[maybe_unused]] Gradient gradient, Name name, const X& first,
-          const Rest&... rest) {
-  if constexpr (TensorLike<X> || (TensorLike<Rest> || ...)) {
-    using Result = std::invoke_result_t<Function, Elements<InKernel<X>>, Elements<InKernel<Rest>>...>;
-    using T = std::conditional_t<String<Result>, Result, typename Result::value_type>;
-    std::function<void(Backward&)> rule;
-    if constexpr (Floating<T> && Floating<ElementOf<X>>) rule = [gradient](Backward& b) { gradient(b, T{}); };
-    auto compute = call_in_kernel<InKernel<X>, InKernel<Rest>...>(function, std::index_sequence_for<X, Rest...>{});
-    GraphStore& graph = graph_among(name.location(), first, rest...);
-    return add_op<Tensor<T>>(make_op<Lifted>(std::move(signature), dtype_of<T>, std::move(compute), std::move(rule)),
-                             {to_edge<ElementOf<X>>(graph, first, name.location()),
-                              to_edge<ElementOf<Rest>>(graph, rest, name.location())...},
-                             name);
-  } else {
-    try {
-      signature.shape({shape_of(first), shape_of(rest)...});
-      return function(Elements(first), Elements(rest)...);
-    } catch (Error& error) {
-      error.add_context(concat(signature.type, ": "), concat(" (at ", name.location(), ")"));
-      throw;
-    }
-  }
-}
-
-/// A shape that must end in height, width and channels.
-inline Shape image_shape(const Shape& shape) {
-  if (shape.has_rank() && shape.rank() < 3)
-    fail("an image must be [height, width, channels], or a batch of such, but has shape ", shape);
-  return shape;
-}
-
-inline Shape with_sides(const Shape& images, Dim height, Dim width) { return images.with(-3, height).with(-2, width); }
-
-/// The rule of a function that keeps the shape of its images, and whose other operands are single numbers.
-inline Shape same_images(const Shapes& inputs) {
-  for (std::size_t i = 1; i < inputs.size(); ++i) {
-    if (!inputs[i].is_compatible_with({})) fail("operand ", i, " must be one number, but has shape ", inputs[i]);
-  }
-  return image_shape(inputs[0]);
-}
-
-}  // namespace detail::inline WEFT_ISA
-}  // namespace weft
-
-#endif
-// ---- weft/image/adjust.hpp
-#if !defined(WEFT_HAS_IMAGE_ADJUST_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
-#define WEFT_HAS_IMAGE_ADJUST_HPP
-
-#include <algorithm>
-#include <cmath>
-#include <concepts>
-#include <cstddef>
-#include <limits>
-#include <vector>
-
-// The values of pixels. White is 1 in a floating image, and the dtype's maximum in an integer one.
-namespace weft {
-namespace detail::inline WEFT_ISA {
-
-/// A number, or a floating tensor that holds one.
-template <class X>
-concept Amount = Number<X> || (TensorLike<X> && Floating<ValueOf<X>>);
-
-/// The same shade in another dtype. An integer saturates.
-template <class To, class From> To convert_shade(From shade) {
-  constexpr int from_bits = std::numeric_limits<From>::digits, to_bits = std::numeric_limits<To>::digits;
-  if constexpr (std::floating_point<From> && std::floating_point<To>) {
-    return static_cast<To>(shade);
-  } else if constexpr (std::floating_point<To>) {
-    return static_cast<To>(shade) * (1 / static_cast<To>(std::numeric_limits<From>::max()));
-  } else if constexpr (std::floating_point<From>) {
-    return convert<To>(shade * (static_cast<From>(std::numeric_limits<To>::max()) + From{0.5}));
-  } else {
-    if (std::unsigned_integral<To>) shade = std::max(shade, From{0});
-    if constexpr (from_bits >= to_bits)
-      return static_cast<To>(shade >> (from_bits - to_bits));
-    else
-      return static_cast<To>(static_cast<To>(shade) * (To{1} << (to_bits - from_bits)));
-  }
-}
-
-/// `change(shade, position)` of each element, computed in a floating type.
-template <class To, class T, class Change> xt::xarray<To> map_shades(const Elements<T>& x, const Change& change) {
-  auto out = new_array<To>(x.shape);
-  To* const shades = out.data();
-  for (std::size_t i = 0, count = out.size(); i < count; ++i)
-    shades[i] = convert_shade<To>(change(convert_shade<PixelType<T>>(x.data[i]), i));
-  return out;
-}
-
-template <class T> xt::xarray<T> brightened(const Elements<T>& x, double delta) {
-  return map_shades<T>(x,
-                       [delta = static_cast<PixelType<T>>(delta)](auto shade, std::size_t) { return shade + delta; });
-}
-
-template <class T> xt::xarray<T> with_contrast(const Elements<T>& x, double factor) {
-  using U = PixelType<T>;
-  const std::size_t channels = x.size(-1), pixels = x.size(-3) * x.size(-2);
-  auto out = new_array<T>(x.shape);
-  for (std::size_t first = 0; first < out.size(); first += pixels * channels) {
-    for (std::size_t c = first; c < first + channels; ++c) {
-      const auto shade = [&](std::size_t pixel) { return convert_shade<U>(x.data[c + pixel * channels]); };
-      double total = 0;
-      for (std::size_t i = 0; i < pixels; ++i) total += shade(i);
-      const auto mean = static_cast<U>(total / static_cast<double>(pixels));
-      for (std::size_t i = 0; i < pixels; ++i)
-        out.data()[c + i * channels] = convert_shade<T>((shade(i) - mean) * static_cast<U>(factor) + mean);
-    }
-  }
-  return out;
-}
-
-/// Scales the S of HSV, which is each channel's distance from the brightest.
-template <class T> xt::xarray<T> with_saturation(const Elements<T>& x, double factor) {
-  using U = PixelType<T>;
-  return map_shades<T>(x, [&](U shade, std::size_t i) {
-    const T* rgb = x.data + i / 3 * 3;
-    const U high = convert_shade<U>(std::max({rgb[0], rgb[1], rgb[2]}));
-    const U range = high - convert_shade<U>(std::min({rgb[0], rgb[1], rgb[2]}));
-    if (range == 0 || high <= 0) return high;
-    return high - (high - shade) * std::clamp(static_cast<U>(factor), U{0}, high / range);
-  });
-}
-
-inline Shape rgb_shape(const Shape& images) {
-  if (image_shape(images)[-1] != 3 && images[-1] != None)
-    fail("an RGB image has 3 channels, but the shape is ", images);
-  return images;
-}
-
-/// The gradient of a function that only adds to its first input.
-struct PassThrough {
-  template <class T> void operator()(Backward& backward, T /*zero*/) const {
-    backward.give(0, backward.upstream_edge());
-  }
-};
-
-}  // namespace detail::inline WEFT_ISA
-
-namespace image::inline WEFT_ISA {
-
-/// The same shades in another dtype, such as bytes from 0 to 255 as floats from 0 to 1; an integer saturates.
-template <detail::Number To, ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
-  using From = typename X::value_type;
-  const auto compute = [](const detail::Elements<From>& x) {
-    auto out = detail::new_array<To>(x.shape);
-    std::transform(x.data, x.data + x.size(), out.data(), [](From shade) { return detail::convert_shade<To>(shade); });
-    return out;
-  };
-  const auto gradient = []<class T>(detail::Backward& backward, T /*zero*/) {
-    backward.give(0, cast<From>(backward.upstream<T>()));
-  };
-  const auto shape = [](const detail::Shapes& inputs) { return inputs[0]; };
-  return detail::lift({"ConvertImageDtype", shape}, compute, gradient, name.value_or("convert_image"), image);
-}
-
-/// Adds `delta` to each shade, where 1 is the step from black to white.
-template <ImageLike X, detail::Amount Delta>
-auto adjust_brightness(const X& image, const Delta& delta, Name name = {}) {
-  const auto compute = [](const auto& x, const auto& amount) { return detail::brightened(x, *amount.data); };
-  return detail::lift({"AdjustBrightness", &detail::same_images}, compute, detail::PassThrough{}, name, image, delta);
-}
-
-/// Scales each shade's distance from the mean of its channel.
-template <ImageLike X, detail::Amount Factor>
-auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name = {}) {
-  const auto compute = [](const auto& x, const auto& amount) { return detail::with_contrast(x, *amount.data); };
-  return detail::lift({"AdjustContrastv2", &detail::same_images}, compute, detail::SelfAdjoint{}, name, images,
-                      contrast_factor);
-}
-
-/// Scales the saturation of RGB images; 0 makes them grey.
-template <ImageLike X, detail::Amount Factor>
-auto adjust_saturation(const X& image, const Factor& saturation_factor, Name name = {}) {
-  const auto shape = [](const detail::Shapes& inputs) { return detail::rgb_shape(detail::same_images(inputs)); };
-  const auto compute = [](const auto& x, const auto& amount) { return detail::with_saturation(x, *amount.data); };
-  return detail::lift({"AdjustSaturation", shape}, compute, detail::NotDifferentiable{}, name, image,
-                      saturation_factor);
-}
-
-/// `per_image_standardization` on an array.
-template <ImageLike A>
-  requires detail::XExpression<A>
-auto per_image_standardization(const A& image) {
-  using U = detail::PixelType<typename A::value_type>;
-  const detail::Elements x(image);
-  auto out = detail::new_array<U>(detail::image_shape(x.shape));
-  const std::size_t each = x.size(-3) * x.size(-2) * x.size(-1);
-  for (std::size_t first = 0; first < out.size(); first += each) {
-    const auto mean_of = [&](const auto& term) {
-      double total = 0;
-      for (std::size_t i = first; i < first + each; ++i) total += term(static_cast<double>(x.data[i]));
-      return total / static_cast<double>(each);
-    };
-    const double mean = mean_of([](double shade) { return shade; });
-    const double variance = mean_of([&](double shade) { return (shade - mean) * (shade - mean); });
-    const double factor = 1 / std::sqrt(std::max(variance, 1 / static_cast<double>(each)));
-    for (std::size_t i = first; i < first + each; ++i)
-      out.data()[i] = static_cast<U>((static_cast<double>(x.data[i]) - mean) * factor);
-  }
-  return out;
-}
-
-}  // namespace image::inline WEFT_ISA
-}  // namespace weft
-
-#endif
 // ---- weft/io/codec.hpp
-#if !defined(WEFT_HAS_IO_CODEC_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
+#if !defined(WEFT_HAS_IO_CODEC_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
 #define WEFT_HAS_IO_CODEC_HPP
 
 #include <concepts>
@@ -33540,7 +33227,7 @@ inline void require_encodable(const Shape& shape, std::string_view format, Dim l
 
 #endif
 // ---- weft/io/exif.hpp
-#if !defined(WEFT_HAS_IO_EXIF_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#if !defined(WEFT_HAS_IO_EXIF_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IO_EXIF_HPP
 
 #include <algorithm>
@@ -33625,7 +33312,7 @@ template <class T> xt::xarray<T> upright(xt::xarray<T> stored, int orientation) 
 
 #endif
 // ---- weft/io/jpeg.hpp
-#if !defined(WEFT_HAS_IO_JPEG_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#if !defined(WEFT_HAS_IO_JPEG_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IO_JPEG_HPP
 
 #include <array>
@@ -33751,7 +33438,7 @@ std::string encode_jpeg(const A& image, const EncodeJpegOptions& options = {}) {
 
 #endif
 // ---- weft/io/jpeg_decoder.hpp
-#if !defined(WEFT_HAS_IO_JPEG_DECODER_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#if !defined(WEFT_HAS_IO_JPEG_DECODER_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IO_JPEG_DECODER_HPP
 
 #include <algorithm>
@@ -33890,7 +33577,7 @@ class JpegDecoder {
 
 #endif
 // ---- weft/io/png.hpp
-#if !defined(WEFT_HAS_IO_PNG_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
+#if !defined(WEFT_HAS_IO_PNG_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
 #define WEFT_HAS_IO_PNG_HPP
 
 #include <png.h>
@@ -34082,7 +33769,7 @@ std::string encode_png(const A& image, const EncodePngOptions& options = {}) {
 
 #endif
 // ---- weft/image/files.hpp
-#if !defined(WEFT_HAS_IMAGE_FILES_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#if !defined(WEFT_HAS_IMAGE_FILES_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IMAGE_FILES_HPP
 
 #include <algorithm>
@@ -34204,8 +33891,158 @@ void write_image(const std::string& path, const A& image, const WriteOptions& op
 }  // namespace weft
 
 #endif
+// ---- weft/image/lift.hpp
+#if !defined(WEFT_HAS_IMAGE_LIFT_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#define WEFT_HAS_IMAGE_LIFT_HPP
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+// A function on images is written once, on arrays. `lift` calls it if it is given arrays, and makes it a node of the
+// graph if it is given a tensor.
+namespace weft {
+
+/// What the image functions take: an array or a tensor of numbers, whose last axes are height, width and channels.
+template <class X>
+concept ImageLike = (TensorLike<X> || detail::XExpression<X>) && detail::Number<typename X::value_type> &&
+                    !std::same_as<typename X::value_type, bool>;
+
+namespace detail::inline WEFT_ISA {
+
+using ShapeRule = std::function<Shape(const Shapes&)>;
+
+/// What the graph has to know of a function on arrays.
+struct Signature {
+  const char* type;
+  /// It also checks the arguments, for arrays as for tensors.
+  ShapeRule shape;
+  OpTraits traits{};
+};
+
+/// The gradient of a function that has none.
+struct NotDifferentiable {
+  template <class T> void operator()(Backward& /*backward*/, T /*zero*/) const {}
+};
+
+/// The gradient of a function that is linear in its first input, and its own transpose.
+struct SelfAdjoint {
+  template <class T> void operator()(Backward& backward, T /*zero*/) const {
+    Edges inputs = backward.node().inputs;
+    inputs[0] = backward.upstream_edge();
+    backward.give(0, add_node(backward.node().op, inputs, {}).output());
+  }
+};
+
+class Lifted final : public Op {
+ public:
+  using Compute = std::function<void(const Frame&, const Shapes&, const Op&)>;
+
+  Lifted(Signature signature, DType dtype, Compute compute, std::function<void(Backward&)> gradient)
+      : Op(signature.type, {dtype}, fallible(std::move(signature.traits))),
+        shape_(std::move(signature.shape)),
+        compute_(std::move(compute)),
+        gradient_(std::move(gradient)) {}
+
+  Shapes infer(const Shapes& inputs) const override { return {shape_(inputs)}; }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[this, shapes = binding.inputs](const Frame& frame) { compute_(frame, shapes, *this); }};
+  }
+  void gradient(Backward& backward) const override {
+    if (gradient_) gradient_(backward);
+    for (std::size_t i = 0; i < backward.results().size(); ++i) {
+      if (backward.wants(i) && backward.results()[i] == nullptr)
+        fail<UnimplementedError>("there is no gradient for input ", i, "; use stop_gradient to treat it as constant");
+    }
+  }
+
+ private:
+  static OpTraits fallible(OpTraits traits) {
+    traits.fallible = true;
+    return traits;
+  }
+
+  ShapeRule shape_;
+  Compute compute_;
+  std::function<void(Backward&)> gradient_;
+};
+
+template <class T> void store_result(const xt::xarray<T>& result, const Frame& frame, bool dynamic) {
+  copy_bytes(dynamic ? frame.allocate<T>(0, result.shape()) : frame.output<T>(), result.data(),
+             result.size() * sizeof(T));
+}
+
+inline void store_result(std::string result, const Frame& frame, bool /*dynamic*/) {
+  *frame.output<Text>() = frame.run.keep(std::move(result));
+}
+
+/// An operand's elements as a kernel sees them.
+template <class X> using InKernel = std::conditional_t<String<ElementOf<X>>, Text, ElementOf<X>>;
+
+template <class... Ts, class Function, std::size_t... I>
+Lifted::Compute call_in_kernel(Function function, std::index_sequence<I...> /*inputs*/) {
+  return [function](const Frame& frame, const Shapes& shapes, const Op& op) {
+    // An input that lends only its shape has no memory.
+    auto result = function(Elements<Ts>(op.use(I) == Use::shape ? nullptr : frame.input<Ts>(I), shapes[I])...);
+    store_result(std::move(result), frame, op.traits.dynamic);
+  };
+}
+
+/// `function` takes each operand's `Elements` and gives an array or a string. `gradient` takes a `Backward` and a zero
+/// of the result's dtype, and is compiled only if that and the first operand are floating tensors.
+template <class Function, class Gradient, class X, class... Rest>
+auto lift(Signature signature, Function function, [[maybe_unused]] Gradient gradient, Name name, const X& first,
+          const Rest&... rest) {
+  if constexpr (TensorLike<X> || (TensorLike<Rest> || ...)) {
+    using Result = std::invoke_result_t<Function, Elements<InKernel<X>>, Elements<InKernel<Rest>>...>;
+    using T = std::conditional_t<String<Result>, Result, typename Result::value_type>;
+    std::function<void(Backward&)> rule;
+    if constexpr (Floating<T> && Floating<ElementOf<X>>) rule = [gradient](Backward& b) { gradient(b, T{}); };
+    auto compute = call_in_kernel<InKernel<X>, InKernel<Rest>...>(function, std::index_sequence_for<X, Rest...>{});
+    GraphStore& graph = graph_among(name.location(), first, rest...);
+    return add_op<Tensor<T>>(make_op<Lifted>(std::move(signature), dtype_of<T>, std::move(compute), std::move(rule)),
+                             {to_edge<ElementOf<X>>(graph, first, name.location()),
+                              to_edge<ElementOf<Rest>>(graph, rest, name.location())...},
+                             name);
+  } else {
+    try {
+      signature.shape({shape_of(first), shape_of(rest)...});
+      return function(Elements(first), Elements(rest)...);
+    } catch (Error& error) {
+      error.add_context(concat(signature.type, ": "), concat(" (at ", name.location(), ")"));
+      throw;
+    }
+  }
+}
+
+/// A shape that must end in height, width and channels.
+inline Shape image_shape(const Shape& shape) {
+  if (shape.has_rank() && shape.rank() < 3)
+    fail("an image must be [height, width, channels], or a batch of such, but has shape ", shape);
+  return shape;
+}
+
+inline Shape with_sides(const Shape& images, Dim height, Dim width) { return images.with(-3, height).with(-2, width); }
+
+/// The rule of a function that keeps the shape of its images, and whose other operands are single numbers.
+inline Shape same_images(const Shapes& inputs) {
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    if (!inputs[i].is_compatible_with({})) fail("operand ", i, " must be one number, but has shape ", inputs[i]);
+  }
+  return image_shape(inputs[0]);
+}
+
+}  // namespace detail::inline WEFT_ISA
+}  // namespace weft
+
+#endif
 // ---- weft/image/file_ops.hpp
-#if !defined(WEFT_HAS_IMAGE_FILE_OPS_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#if !defined(WEFT_HAS_IMAGE_FILE_OPS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IMAGE_FILE_OPS_HPP
 
 #include <cstdint>
@@ -34305,6 +34142,201 @@ Scalar<std::string> encode_png(Tensor<std::uint8_t, Dims...> image, const Encode
 namespace io {
 using image::decode_image, image::decode_jpeg, image::decode_png, image::encode_jpeg, image::encode_png;
 }  // namespace io
+}  // namespace weft
+
+#endif
+// ---- weft/graph_def/image_ops.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_IMAGE_OPS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP))
+#define WEFT_HAS_GRAPH_DEF_IMAGE_OPS_HPP
+// The image decoders for an import; link libjpeg, libpng and zlib.
+
+#include <cstdint>
+#include <string>
+
+namespace weft::inline WEFT_ISA {
+
+/// DecodeJpeg and DecodePng, as in `standard_ops().add(image_ops())`. The limits hold for the images that runs decode.
+inline OpTable image_ops(const io::Limits& limits = {}) {
+  const auto decode = [limits](const ImportedNode& node) {
+    if (node.attr("dtype", DType::uint8) != DType::uint8) detail::fail("an image is decoded to uint8");
+    const bool is_accurate = node.attr<std::string>("dct_method", "") == "INTEGER_ACCURATE";
+    image::DecodeOptions options;
+    options.channels = node.attr("channels", 0);
+    options.ratio = node.attr("ratio", 1);
+    options.fancy_upscaling = node.attr("fancy_upscaling", true);
+    if (is_accurate) options.dct_method = image::DctMethod::integer_accurate;
+    options.limits = limits;
+    options.name = node.name().text();
+    const Tensor<std::string> contents = node.input<std::string>(0);
+    return node.def().op == "DecodePng" ? image::decode_png(contents, options, node.name().location())
+                                        : image::decode_jpeg(contents, options, node.name().location());
+  };
+  return OpTable().add("DecodeJpeg", decode).add("DecodePng", decode);
+}
+
+}  // namespace weft::inline WEFT_ISA
+
+#endif
+// ---- weft/image/adjust.hpp
+#if !defined(WEFT_HAS_IMAGE_ADJUST_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#define WEFT_HAS_IMAGE_ADJUST_HPP
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <vector>
+
+// The values of pixels. White is 1 in a floating image, and the dtype's maximum in an integer one.
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+/// A number, or a floating tensor that holds one.
+template <class X>
+concept Amount = Number<X> || (TensorLike<X> && Floating<ValueOf<X>>);
+
+/// The same shade in another dtype. An integer saturates.
+template <class To, class From> To convert_shade(From shade) {
+  constexpr int from_bits = std::numeric_limits<From>::digits, to_bits = std::numeric_limits<To>::digits;
+  if constexpr (std::floating_point<From> && std::floating_point<To>) {
+    return static_cast<To>(shade);
+  } else if constexpr (std::floating_point<To>) {
+    return static_cast<To>(shade) * (1 / static_cast<To>(std::numeric_limits<From>::max()));
+  } else if constexpr (std::floating_point<From>) {
+    return convert<To>(shade * (static_cast<From>(std::numeric_limits<To>::max()) + From{0.5}));
+  } else {
+    if (std::unsigned_integral<To>) shade = std::max(shade, From{0});
+    if constexpr (from_bits >= to_bits)
+      return static_cast<To>(shade >> (from_bits - to_bits));
+    else
+      return static_cast<To>(static_cast<To>(shade) * (To{1} << (to_bits - from_bits)));
+  }
+}
+
+/// `change(shade, position)` of each element, computed in a floating type.
+template <class To, class T, class Change> xt::xarray<To> map_shades(const Elements<T>& x, const Change& change) {
+  auto out = new_array<To>(x.shape);
+  To* const shades = out.data();
+  for (std::size_t i = 0, count = out.size(); i < count; ++i)
+    shades[i] = convert_shade<To>(change(convert_shade<PixelType<T>>(x.data[i]), i));
+  return out;
+}
+
+template <class T> xt::xarray<T> brightened(const Elements<T>& x, double delta) {
+  return map_shades<T>(x,
+                       [delta = static_cast<PixelType<T>>(delta)](auto shade, std::size_t) { return shade + delta; });
+}
+
+template <class T> xt::xarray<T> with_contrast(const Elements<T>& x, double factor) {
+  using U = PixelType<T>;
+  const std::size_t channels = x.size(-1), pixels = x.size(-3) * x.size(-2);
+  auto out = new_array<T>(x.shape);
+  for (std::size_t first = 0; first < out.size(); first += pixels * channels) {
+    for (std::size_t c = first; c < first + channels; ++c) {
+      const auto shade = [&](std::size_t pixel) { return convert_shade<U>(x.data[c + pixel * channels]); };
+      double total = 0;
+      for (std::size_t i = 0; i < pixels; ++i) total += shade(i);
+      const auto mean = static_cast<U>(total / static_cast<double>(pixels));
+      for (std::size_t i = 0; i < pixels; ++i)
+        out.data()[c + i * channels] = convert_shade<T>((shade(i) - mean) * static_cast<U>(factor) + mean);
+    }
+  }
+  return out;
+}
+
+/// Scales the S of HSV, which is each channel's distance from the brightest.
+template <class T> xt::xarray<T> with_saturation(const Elements<T>& x, double factor) {
+  using U = PixelType<T>;
+  return map_shades<T>(x, [&](U shade, std::size_t i) {
+    const T* rgb = x.data + i / 3 * 3;
+    const U high = convert_shade<U>(std::max({rgb[0], rgb[1], rgb[2]}));
+    const U range = high - convert_shade<U>(std::min({rgb[0], rgb[1], rgb[2]}));
+    if (range == 0 || high <= 0) return high;
+    return high - (high - shade) * std::clamp(static_cast<U>(factor), U{0}, high / range);
+  });
+}
+
+inline Shape rgb_shape(const Shape& images) {
+  if (image_shape(images)[-1] != 3 && images[-1] != None)
+    fail("an RGB image has 3 channels, but the shape is ", images);
+  return images;
+}
+
+/// The gradient of a function that only adds to its first input.
+struct PassThrough {
+  template <class T> void operator()(Backward& backward, T /*zero*/) const {
+    backward.give(0, backward.upstream_edge());
+  }
+};
+
+}  // namespace detail::inline WEFT_ISA
+
+namespace image::inline WEFT_ISA {
+
+/// The same shades in another dtype, such as bytes from 0 to 255 as floats from 0 to 1; an integer saturates.
+template <detail::Number To, ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
+  using From = typename X::value_type;
+  const auto compute = [](const detail::Elements<From>& x) {
+    auto out = detail::new_array<To>(x.shape);
+    std::transform(x.data, x.data + x.size(), out.data(), [](From shade) { return detail::convert_shade<To>(shade); });
+    return out;
+  };
+  const auto gradient = []<class T>(detail::Backward& backward, T /*zero*/) {
+    backward.give(0, cast<From>(backward.upstream<T>()));
+  };
+  const auto shape = [](const detail::Shapes& inputs) { return inputs[0]; };
+  return detail::lift({"ConvertImageDtype", shape}, compute, gradient, name.value_or("convert_image"), image);
+}
+
+/// Adds `delta` to each shade, where 1 is the step from black to white.
+template <ImageLike X, detail::Amount Delta>
+auto adjust_brightness(const X& image, const Delta& delta, Name name = {}) {
+  const auto compute = [](const auto& x, const auto& amount) { return detail::brightened(x, *amount.data); };
+  return detail::lift({"AdjustBrightness", &detail::same_images}, compute, detail::PassThrough{}, name, image, delta);
+}
+
+/// Scales each shade's distance from the mean of its channel.
+template <ImageLike X, detail::Amount Factor>
+auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name = {}) {
+  const auto compute = [](const auto& x, const auto& amount) { return detail::with_contrast(x, *amount.data); };
+  return detail::lift({"AdjustContrastv2", &detail::same_images}, compute, detail::SelfAdjoint{}, name, images,
+                      contrast_factor);
+}
+
+/// Scales the saturation of RGB images; 0 makes them grey.
+template <ImageLike X, detail::Amount Factor>
+auto adjust_saturation(const X& image, const Factor& saturation_factor, Name name = {}) {
+  const auto shape = [](const detail::Shapes& inputs) { return detail::rgb_shape(detail::same_images(inputs)); };
+  const auto compute = [](const auto& x, const auto& amount) { return detail::with_saturation(x, *amount.data); };
+  return detail::lift({"AdjustSaturation", shape}, compute, detail::NotDifferentiable{}, name, image,
+                      saturation_factor);
+}
+
+/// `per_image_standardization` on an array.
+template <ImageLike A>
+  requires detail::XExpression<A>
+auto per_image_standardization(const A& image) {
+  using U = detail::PixelType<typename A::value_type>;
+  const detail::Elements x(image);
+  auto out = detail::new_array<U>(detail::image_shape(x.shape));
+  const std::size_t each = x.size(-3) * x.size(-2) * x.size(-1);
+  for (std::size_t first = 0; first < out.size(); first += each) {
+    const auto mean_of = [&](const auto& term) {
+      double total = 0;
+      for (std::size_t i = first; i < first + each; ++i) total += term(static_cast<double>(x.data[i]));
+      return total / static_cast<double>(each);
+    };
+    const double mean = mean_of([](double shade) { return shade; });
+    const double variance = mean_of([&](double shade) { return (shade - mean) * (shade - mean); });
+    const double factor = 1 / std::sqrt(std::max(variance, 1 / static_cast<double>(each)));
+    for (std::size_t i = first; i < first + each; ++i)
+      out.data()[i] = static_cast<U>((static_cast<double>(x.data[i]) - mean) * factor);
+  }
+  return out;
+}
+
+}  // namespace image::inline WEFT_ISA
 }  // namespace weft
 
 #endif
@@ -36107,6 +36139,104 @@ inline OpLibrary load_op_library(const std::filesystem::path& path, Location whe
 }
 
 }  // namespace weft
+
+#endif
+// ---- weft/plugin/export.hpp
+#if !defined(WEFT_HAS_PLUGIN_EXPORT_HPP) && (defined(WEFT_WANTS_PLUGIN_EXPORT_HPP))
+#define WEFT_HAS_PLUGIN_EXPORT_HPP
+// All that the source of an op library includes. It needs only the standard library.
+
+#include <cstdint>
+#include <exception>
+#include <list>
+#include <new>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// Calls one of an op's functions, and turns what it throws into a failure of the call.
+template <class Context, auto Function> void call_for_host(const void* self, const WeftCall* call) noexcept {
+  const auto report = [&](std::int32_t kind, const std::exception& error) {
+    call->fail(call->host, kind, error.what());
+  };
+  try {
+    (static_cast<const OpDefinition*>(self)->*Function)(Context(*call));
+  } catch (const InvalidArgumentError& error) {
+    report(1, error);
+  } catch (const NotFoundError& error) {
+    report(2, error);
+  } catch (const AlreadyExistsError& error) {
+    report(3, error);
+  } catch (const FailedPreconditionError& error) {
+    report(4, error);
+  } catch (const ResourceExhaustedError& error) {
+    report(5, error);
+  } catch (const std::bad_alloc& error) {
+    report(5, error);
+  } catch (const UnimplementedError& error) {
+    report(6, error);
+  } catch (const std::exception& error) {
+    report(0, error);
+  } catch (...) {
+    call->fail(call->host, 0, "the op threw something that is no std::exception");
+  }
+}
+
+/// Some definitions with their description in C.
+class ExportedLibrary {
+ public:
+  explicit ExportedLibrary(std::vector<OpDefinition> definitions) : definitions_(std::move(definitions)) {
+    for (const OpDefinition& op : definitions_) {
+      std::vector<WeftAttribute>& attributes = attributes_.emplace_back();
+      for (const Attribute& attribute : op.attributes) attributes.push_back(to_abi(attribute));
+      ops_.push_back({op.name.c_str(),
+                      {declare(op.inputs), op.inputs.size(), declare(op.outputs), op.outputs.size(), attributes.data(),
+                       attributes.size()},
+                      op.has_data_dependent_shapes,
+                      op.gradient.empty() ? nullptr : op.gradient.c_str(),
+                      &op,
+                      op.shape ? &call_for_host<ShapeContext, &OpDefinition::shape> : nullptr,
+                      op.compute ? &call_for_host<ComputeContext, &OpDefinition::compute> : nullptr});
+    }
+    library_ = {WEFT_PLUGIN_VERSION, ops_.data(), ops_.size()};
+  }
+  ExportedLibrary(const ExportedLibrary&) = delete;
+  ExportedLibrary& operator=(const ExportedLibrary&) = delete;
+  ~ExportedLibrary() = default;
+
+  const WeftLibrary* get() const { return &library_; }
+
+ private:
+  WeftTensor* declare(const std::vector<OpArgument>& arguments) {
+    std::vector<WeftTensor>& tensors = tensors_.emplace_back();
+    for (const OpArgument& argument : arguments) {
+      tensors.push_back(
+          {argument.name.c_str(), argument.dtype ? static_cast<std::int32_t>(*argument.dtype) : -1, -1, {}, nullptr});
+    }
+    return tensors.data();
+  }
+
+  std::vector<OpDefinition> definitions_;
+  std::list<std::vector<WeftTensor>> tensors_;
+  std::list<std::vector<WeftAttribute>> attributes_;
+  std::vector<WeftOp> ops_;
+  WeftLibrary library_{};
+};
+
+}  // namespace weft::detail
+
+/// Makes the listed `OpDefinition`s the ops of this shared library; write it once, outside any namespace.
+#define WEFT_OP_LIBRARY(...)                                                                            \
+  extern "C" [[gnu::visibility("default")]] const WeftLibrary* weft_op_library() noexcept {             \
+    try {                                                                                               \
+      static const weft::detail::ExportedLibrary library(std::vector<weft::OpDefinition>{__VA_ARGS__}); \
+      return library.get();                                                                             \
+    } catch (...) {                                                                                     \
+      return nullptr;                                                                                   \
+    }                                                                                                   \
+  }
 
 #endif
 // ---- weft/summary/event_file.hpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -15,6 +16,9 @@ namespace weft::detail::inline WEFT_ISA {
 /// One backward sweep over the graph, which adds the nodes of the gradients.
 class Backprop {
  public:
+  /// Is called when the sweep has passed a node, so that it can add nodes at that place of the backward pass.
+  using Watcher = std::function<void(const Node&, const Backprop&)>;
+
   /// Gradients flow to the `sources`, and through none of the `stops`.
   Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {})
       : sources_(sources.begin(), sources.end()), stops_(stops.begin(), stops.end()) {
@@ -43,7 +47,7 @@ class Backprop {
     if (!is_first) entry->second = add_floating_op<Add>(entry->second, gradient);
   }
 
-  void sweep() {
+  void sweep(const Watcher& watcher = {}) {
     if (nodes_.empty()) return;
     const GraphStore* graph = nodes_[0]->graph;
     // Gradients read what the forward ops read, whatever control dependencies they are built under.
@@ -59,6 +63,7 @@ class Backprop {
         error.add_context("in the gradient of ", "");
         throw;
       }
+      if (watcher) watcher(**node, *this);
     }
   }
 

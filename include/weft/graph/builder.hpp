@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/graph/backward.hpp"
+#include "weft/graph/device_spec.hpp"
 #include "weft/graph/names.hpp"
 
 // The one place where nodes are made, and so where scopes take effect.
@@ -101,6 +102,7 @@ inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name
   if (const auto* scoped = Scoped<ControlInputs>::find(&graph)) {
     control_inputs.insert(control_inputs.end(), scoped->nodes.begin(), scoped->nodes.end());
   }
+  if (const auto* devices = Scoped<DeviceRules>::find(&graph)) node->device = devices->device_for(*node);
   node->inputs = std::move(inputs);
   node->control_inputs = std::move(control_inputs);
   return graph.add(std::move(node), name.text().ends_with('/'));

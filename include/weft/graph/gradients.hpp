@@ -36,7 +36,8 @@ inline Edge seed_for(Edge target, const AnyTensor& upstream, Location where) {
 }
 
 /// The gradients of the sum of all targets; null for a source that is not connected.
-inline Edges differentiate(const Edges& targets, const Edges& sources, const GradientOptions& options, Location where) {
+inline Edges differentiate(const Edges& targets, const Edges& sources, const GradientOptions& options, Location where,
+                           const Backprop::Watcher& watcher = {}) {
   if (targets.empty()) fail("gradients needs a tensor to differentiate (at ", where, ")");
   if (!options.grad_ys.empty() && options.grad_ys.size() != targets.size()) {
     fail("gradients got ", options.grad_ys.size(), " grad_ys for ", targets.size(), " targets (at ", where, ")");
@@ -53,7 +54,7 @@ inline Edges differentiate(const Edges& targets, const Edges& sources, const Gra
     backprop.accumulate(targets[i],
                         seed_for(targets[i], options.grad_ys.empty() ? AnyTensor() : options.grad_ys[i], where));
   }
-  backprop.sweep();
+  backprop.sweep(watcher);
   Edges results;
   for (const Edge source : sources) {
     Edge result = backprop.gradient(source);

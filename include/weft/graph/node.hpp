@@ -44,6 +44,8 @@ struct Node {
   std::vector<const Node*> control_inputs;
   std::vector<Output> outputs;
   Location location;
+  /// The device that it asks for, if any.
+  std::string device;
   /// The branch or loop body that the node belongs to, if any.
   const Body* body = nullptr;
   /// The name of a registered rule that replaces the op's gradient.

@@ -23,6 +23,8 @@ class Operation {
   std::string name() const { return node_of(*this).name; }
   /// The kind of op, such as "MatMul".
   std::string type() const { return node_of(*this).op->type; }
+  /// The device that it asks for, such as "/job:ps/task:1"; empty outside any device scope.
+  std::string device() const { return node_of(*this).device; }
   /// The line that built it.
   Location location() const { return node_of(*this).location; }
   /// The tensors that it takes.

@@ -11,7 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/graph/graph.hpp"
+#include "weft/graph/device.hpp"
+#include "weft/graph/placer.hpp"
 #include "weft/session/explanation.hpp"
 #include "weft/session/feed.hpp"
 #include "weft/session/fetch.hpp"
@@ -27,6 +28,10 @@ struct SessionOptions {
   bool fuse = true;
   /// Whether a run stops at the first op that gives NaN or an infinity. It turns `fuse` off.
   bool check_numerics = false;
+  /// Whether ops that ask for a device that is not there, such as any GPU, run on the CPU with a warning.
+  bool allow_soft_placement = false;
+  /// Whether each op's device is printed to `stderr` before the first run that follows its creation.
+  bool log_device_placement = false;
 };
 
 namespace detail {
@@ -51,7 +56,15 @@ struct SessionState {
   SessionOptions options;
   Resources resources;
   VariableLock variables;
+  Placer placer;
   std::atomic<bool> closed{false};
+};
+
+/// An op that sees the session before each run that includes it, while that run has read nothing and holds no lock.
+class PreparingOp : public Op {
+ public:
+  using Op::Op;
+  virtual void before_run(const Node& node, SessionState& session) const = 0;
 };
 
 /// A plan that any number of threads can run at once, each in memory of its own.
@@ -59,7 +72,14 @@ class Executable {
  public:
   Executable(std::shared_ptr<SessionState> session, Request request)
       : session_(std::move(session)),
-        plan_(checked(std::move(request), store_of(session_->graph)), session_->options.check_numerics) {}
+        plan_(checked(std::move(request), store_of(session_->graph)), session_->options.check_numerics) {
+    const SessionOptions& options = session_->options;
+    session_->placer.place_new_nodes(store_of(session_->graph), options.allow_soft_placement,
+                                     options.log_device_placement);
+    for (const Node* node : plan_.order) {
+      if (dynamic_cast<const PreparingOp*>(node->op.get()) != nullptr) preparing_.push_back(node);
+    }
+  }
 
   const Request& request() const { return plan_.request; }
 
@@ -155,6 +175,7 @@ class Executable {
     if (workspace.destinations.size() != plan_.request.fetches.size()) {
       fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
     }
+    for (const Node* node : preparing_) static_cast<const PreparingOp&>(*node->op).before_run(*node, *session_);
     const FlushDenormals flush;
     Run run(session_->variables, plan_.uses_variables, workspace.undo, observer, session_->closed);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
@@ -178,6 +199,7 @@ class Executable {
 
   std::shared_ptr<SessionState> session_;
   Plan plan_;
+  Nodes preparing_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_;
   std::size_t workspaces_ = 0;

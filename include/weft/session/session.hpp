@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -27,6 +28,9 @@ class Session {
 
   /// The graph that this session runs.
   Graph graph() const { return state().graph; }
+
+  /// The full names of the devices: this process's CPU, and in a `distribute::World` each rank's.
+  std::vector<std::string> list_devices() const { return detail::available_devices(); }
 
   /// Computes `fetch`, with the values of `feeds` in place of their tensors. A run that throws changes no variable.
   template <Fetchable F> auto run(const F& fetch, const Feeds& feeds = {}, Location where = {}) {

@@ -17,6 +17,10 @@
 #include "weft/variable/get_variable.hpp"
 #include "weft/variable/lists.hpp"
 
+namespace weft::detail {
+struct OptimizerAccess;
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// Each variable with its gradient, which is empty if the loss does not depend on it.
@@ -69,22 +73,7 @@ template <class Derived> class Optimizer {
   template <Floating T, Dim... Dims>
   GradientPairs<T> compute_gradients(Tensor<T, Dims...> loss, const ComputeGradientsOptions& options = {},
                                      Location where = {}) const {
-    const auto in_its_graph = loss.graph().as_default();
-    const std::vector<AnyVariable> candidates = options.var_list.empty() ? trainable_variables() : options.var_list;
-    if (candidates.empty()) detail::fail("there are no variables to train (at ", where, ")");
-    const detail::Edges sources = detail::edges_of(candidates, where);
-    const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where);
-    GradientPairs<T> pairs;
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (sources[i]->dtype == dtype_of<T>) {
-        pairs.emplace_back(detail::as_gradient<Tensor<T>>(slopes[i], sources[i]), candidates[i].template as<T>());
-      } else if (slopes[i] != nullptr) {
-        detail::fail("variable '", sources[i]->node->name, "' is ", to_string(sources[i]->dtype), " but the loss is ",
-                     to_string(dtype_of<T>), "; minimize a cast of the loss for each dtype, with a var_list (at ",
-                     where, ")");
-      }
-    }
-    return pairs;
+    return pairs_for<T>(loss, options, where);
   }
 
   /// The second half of `minimize`: an operation that updates each variable that has a gradient.
@@ -137,6 +126,7 @@ template <class Derived> class Optimizer {
   /// The slot of a variable, which is made on first use and called "variable/Optimizer" as in TensorFlow.
   template <Floating T>
   Variable<T> slot(const Variable<T>& variable, const std::string& name, double initial_value = 0) {
+    const auto beside_it = colocate_with(variable);
     const std::string scope = detail::within(get_variable_scope().name, variable.op().name());
     return state<T>({detail::edge_of(variable), name}, {}, detail::within(scope, name_), variable.shape(),
                     initial_value);
@@ -149,12 +139,34 @@ template <class Derived> class Optimizer {
   }
 
  private:
+  friend detail::OptimizerAccess;
   using Key = std::pair<const void*, std::string>;
 
-  /// `causes` are what the step depends on besides its gradients.
+  template <class T>
+  static GradientPairs<T> pairs_for(const Tensor<T>& loss, const ComputeGradientsOptions& options, Location where,
+                                    const detail::Backprop::Watcher& watcher = {}) {
+    const auto in_its_graph = loss.graph().as_default();
+    const std::vector<AnyVariable> candidates = options.var_list.empty() ? trainable_variables() : options.var_list;
+    if (candidates.empty()) detail::fail("there are no variables to train (at ", where, ")");
+    const detail::Edges sources = detail::edges_of(candidates, where);
+    const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where, watcher);
+    GradientPairs<T> pairs;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (sources[i]->dtype == dtype_of<T>) {
+        pairs.emplace_back(detail::as_gradient<Tensor<T>>(slopes[i], sources[i]), candidates[i].template as<T>());
+      } else if (slopes[i] != nullptr) {
+        detail::fail("variable '", sources[i]->node->name, "' is ", to_string(sources[i]->dtype), " but the loss is ",
+                     to_string(dtype_of<T>), "; minimize a cast of the loss for each dtype, with a var_list (at ",
+                     where, ")");
+      }
+    }
+    return pairs;
+  }
+
+  /// `causes` are what the step depends on besides its gradients. It leaves out the variables that `is_remote` picks.
   template <class T>
   Operation step_along(const GradientPairs<T>& pairs, detail::Edges causes, const ApplyGradientsOptions& options,
-                       Location where) {
+                       Location where, bool (*is_remote)(detail::Edge) = nullptr) {
     GradientPairs<T> connected;
     detail::Edges gradients;
     std::vector<std::string> names;
@@ -162,13 +174,13 @@ template <class Derived> class Optimizer {
       names.push_back(variable.op().name());
       if (!gradient) continue;
       gradient.set_shape(variable.shape(), where);
-      connected.emplace_back(gradient, variable);
+      if (is_remote == nullptr || !is_remote(detail::edge_of(variable))) connected.emplace_back(gradient, variable);
       gradients.push_back(detail::edge_of(gradient));
     }
-    if (connected.empty()) {
+    if (gradients.empty()) {
       detail::fail("the loss depends on none of the variables [", detail::comma_separated(names), "] (at ", where, ")");
     }
-    const Graph graph = connected[0].second.graph();
+    const Graph graph = pairs[0].second.graph();
     const auto in_its_graph = graph.as_default();
     outer_names_ = detail::Scoped<detail::NamePrefix>::current(&store_of(graph));
     const detail::OpScope scope(store_of(graph), Name(options.name, where).value_or(name_));

@@ -80,23 +80,7 @@ class Saver {
 
   /// Writes a checkpoint, whole or not at all, and gives its prefix. Other threads may go on training.
   std::string save(const Session& session, std::string prefix, const SaveOptions& options = {}) const {
-    if (const std::string name = detail::file_name_of(prefix); name.empty() || name == "." || name == "..") {
-      detail::fail("'", prefix, "' is a folder; a prefix ends in a name, as run/model does");
-    }
-    const std::lock_guard lock(history_->mutex);
-    const io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
-    std::vector<std::string> kept = history_->prefixes, dropped;
-    std::erase_if(kept, [&](const std::string& earlier) { return is_same(earlier, prefix); });
-    kept.push_back(prefix);
-    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep, 1), std::ssize(kept));
-    if (options_.max_to_keep != 0) dropped.assign(kept.begin(), excess);
-    kept.erase(kept.begin(), excess);
-
-    detail::CheckpointFolder folder(detail::folder_of(prefix));
-    folder.write(prefix, tensors, listing(kept));
-    history_->prefixes = std::move(kept);
-    for (const std::string& old : dropped) remove(old);
-    return prefix;
+    return save_with({}, session, std::move(prefix), options);
   }
 
   /// Sets the variables, which need not be initialized, or else throws and changes nothing. Gives the names skipped.
@@ -135,6 +119,30 @@ class Saver {
       std::erase_if(history_->prefixes, [&](const std::string& earlier) { return is_same(earlier, prefix); });
       history_->prefixes.push_back(prefix);
     }
+  }
+
+ protected:
+  /// Also saves `others`, which are not in this session.
+  std::string save_with(io::NamedArrays others, const Session& session, std::string prefix,
+                        const SaveOptions& options) const {
+    if (const std::string name = detail::file_name_of(prefix); name.empty() || name == "." || name == "..") {
+      detail::fail("'", prefix, "' is a folder; a prefix ends in a name, as run/model does");
+    }
+    const std::lock_guard lock(history_->mutex);
+    io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
+    tensors.merge(others);
+    std::vector<std::string> kept = history_->prefixes, dropped;
+    std::erase_if(kept, [&](const std::string& earlier) { return is_same(earlier, prefix); });
+    kept.push_back(prefix);
+    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep, 1), std::ssize(kept));
+    if (options_.max_to_keep != 0) dropped.assign(kept.begin(), excess);
+    kept.erase(kept.begin(), excess);
+
+    detail::CheckpointFolder folder(detail::folder_of(prefix));
+    folder.write(prefix, tensors, listing(kept));
+    history_->prefixes = std::move(kept);
+    for (const std::string& old : dropped) remove(old);
+    return prefix;
   }
 
  private:

@@ -1,0 +1,193 @@
+#pragma once
+
+// Otherwise <mpi.h> brings the C++ bindings that MPI 3 removed, and needs their library.
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+#include <mpi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "weft/core/buffer.hpp"
+#include "weft/core/dtype.hpp"
+
+namespace weft::detail {
+
+inline constexpr int chief = 0, every_rank = -1;
+
+/// Collectives that are under way, and memory for them.
+struct Transfer {
+  Buffer memory;
+  std::vector<MPI_Request> requests;
+};
+using TransferPtr = std::shared_ptr<Transfer>;
+
+/// This process's connection to the other ranks. All must start the same collectives in the same order. One that
+/// cannot complete leaves no state to go on from, so it ends the job rather than throwing.
+class Link {
+ public:
+  /// MPI must be initialized.
+  explicit Link(double timeout_secs) : timeout_(timeout_secs) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
+    MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(ranks_, &rank_);
+    MPI_Comm_size(ranks_, &size_);
+    MPI_Irecv(&started_by_previous_, 1, MPI_UINT64_T, previous(), 0, ranks_, &farewell_);
+    int threading = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&threading);
+    if (size_ > 1 && threading >= MPI_THREAD_SERIALIZED) mover_ = std::thread([this] { keep_moving(); });
+    instance() = this;
+  }
+  ~Link() { stop_moving(), instance() = nullptr; }
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+
+  static Link& get() {
+    if (instance() == nullptr) fail<FailedPreconditionError>("there is no distribute::World; make one first in main");
+    return *instance();
+  }
+  static bool exists() { return instance() != nullptr; }
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Starts to sum the floats or doubles in the transfer's memory, in place, for one rank or for `every_rank`.
+  void start_sum(const TransferPtr& transfer, DType dtype, std::size_t count, int receiver) {
+    MPI_Datatype type = dtype == DType::float32 ? MPI_FLOAT : MPI_DOUBLE;
+    start(transfer, count, [&](std::size_t first, int part, MPI_Request* request) {
+      void* data = transfer->memory.data() + first * size_of(dtype);
+      if (receiver == every_rank) return MPI_Iallreduce(MPI_IN_PLACE, data, part, type, MPI_SUM, ranks_, request);
+      if (receiver == rank_) return MPI_Ireduce(MPI_IN_PLACE, data, part, type, MPI_SUM, receiver, ranks_, request);
+      return MPI_Ireduce(data, nullptr, part, type, MPI_SUM, receiver, ranks_, request);
+    });
+  }
+
+  void start_broadcast(const TransferPtr& transfer, void* data, std::size_t bytes, int sender) {
+    start(transfer, bytes, [&](std::size_t first, int part, MPI_Request* request) {
+      return MPI_Ibcast(static_cast<std::byte*>(data) + first, part, MPI_BYTE, sender, ranks_, request);
+    });
+  }
+
+  /// `what` is for the message with which the job ends if another rank has left or does not answer.
+  void wait(const TransferPtr& transfer, std::string_view what) {
+    poll(what, timeout_, [&] {
+      int is_done = 0;
+      MPI_Testall(static_cast<int>(transfer->requests.size()), transfer->requests.data(), &is_done,
+                  MPI_STATUSES_IGNORE);
+      if (is_done != 0) {
+        transfer->requests.clear();
+        std::erase(under_way_, transfer);
+      } else if (previous_has_left() && started_by_previous_ < started_) {
+        end_job(concat("rank ", previous(), " has finished, but this rank still waits for ", what));
+      }
+      return is_done != 0;
+    });
+  }
+
+  /// Waits until all ranks have finished. Each tells the next, so that none waits for one that has left.
+  void leave() {
+    stop_moving();
+    MPI_Send(&started_, 1, MPI_UINT64_T, (rank_ + 1) % size_, 0, ranks_);
+    poll("the end", 0, [this] { return previous_has_left(); });
+    if (started_by_previous_ != started_)
+      end_job(concat("rank ", previous(), " took part in ", started_by_previous_, " exchanges, but this rank in ",
+                     started_));
+    while (!under_way_.empty()) wait(TransferPtr(under_way_.back()), "the rest of a run that threw");
+    MPI_Comm_free(&ranks_);
+  }
+
+ private:
+  static Link*& instance() {
+    static Link* link = nullptr;
+    return link;
+  }
+
+  int previous() const { return (rank_ + size_ - 1) % size_; }
+
+  bool previous_has_left() {
+    int has_left = 0;
+    MPI_Test(&farewell_, &has_left, MPI_STATUS_IGNORE);
+    return has_left != 0;
+  }
+
+  [[noreturn]] void end_job(const std::string& reason) const {
+    std::fprintf(stderr, "weft: rank %d ends the job: %s\n", rank_, reason.c_str());
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    std::abort();
+  }
+
+  /// In parts, since MPI counts with an `int`.
+  template <class Post> void start(const TransferPtr& transfer, std::size_t count, const Post& post) {
+    constexpr std::size_t most = std::size_t{1} << 27U;
+    const std::lock_guard lock(mutex_);
+    if (transfer->requests.empty()) under_way_.push_back(transfer);
+    for (std::size_t first = 0; first < count; first += most, ++started_)
+      post(first, static_cast<int>(std::min(most, count - first)), &transfer->requests.emplace_back());
+    wake_.notify_one();
+  }
+
+  /// Spins while the answer may be near, and then leaves the core to others. A timeout of 0 is none.
+  template <class IsDone> void poll(std::string_view what, double timeout, const IsDone& is_done) {
+    using namespace std::chrono_literals;
+    const auto begin = std::chrono::steady_clock::now();
+    for (std::unique_lock lock(mutex_); !is_done();) {
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begin;
+      if (timeout > 0 && waited.count() > timeout)
+        end_job(concat("it has waited ", timeout, " s for ", what, "; another rank hangs, or runs other steps"));
+      if (waited < 2ms) continue;
+      lock.unlock();
+      std::this_thread::sleep_for(waited < 100ms ? 20us : 1000us);
+      lock.lock();
+    }
+  }
+
+  /// MPI moves a non-blocking collective on only within its calls, so this makes some while the backward pass runs.
+  void keep_moving() {
+    using namespace std::chrono_literals;
+    for (std::unique_lock lock(mutex_); !is_stopping_;) {
+      if (under_way_.empty()) {
+        wake_.wait(lock);
+      } else if (wake_.wait_for(lock, 250us) == std::cv_status::timeout) {
+        int found = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, ranks_, &found, MPI_STATUS_IGNORE);
+      }
+    }
+  }
+
+  void stop_moving() {
+    if (!mover_.joinable()) return;
+    std::unique_lock lock(mutex_);
+    is_stopping_ = true;
+    lock.unlock();
+    wake_.notify_one();
+    mover_.join();
+  }
+
+  double timeout_;
+  MPI_Comm ranks_ = MPI_COMM_NULL;
+  int rank_ = 0, size_ = 1;
+  std::uint64_t started_ = 0, started_by_previous_ = 0;
+  MPI_Request farewell_ = MPI_REQUEST_NULL;
+  std::vector<TransferPtr> under_way_;  // MPI may write to them after their session has gone
+  std::mutex mutex_;                    // for all calls of MPI
+  std::condition_variable wake_;
+  bool is_stopping_ = false;
+  std::thread mover_;
+};
+
+}  // namespace weft::detail

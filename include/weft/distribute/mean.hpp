@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+
+#include "weft/distribute/mean_ops.hpp"
+#include "weft/layers/metrics.hpp"
+#include "weft/ops/hyperparameter.hpp"
+
+namespace weft::distribute::inline WEFT_ISA {
+
+/// The weighted mean over all ranks of a tensor of fully defined shape. All ranks must run it, and it has no gradient.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> mean(Tensor<T, Dims...> x, const Hyperparameter& weight = 1, Name name = {}) {
+  if (!x.shape().is_fully_defined())
+    detail::fail("a mean over ranks needs a fully defined shape, not ", x.shape(), " (at ", name.location(), ")");
+  const auto in_its_graph = x.graph().as_default();
+  const detail::OpScope scope(detail::edge_of(x), name.value_or("mean_over_ranks"));
+  const detail::Node& start =
+      detail::start_mean({dtype_of<T>, {x.shape()}}, detail::edge_of(weight.as<double>()), {detail::edge_of(x)});
+  return detail::Handles::wrap<Tensor<T, Dims...>>(detail::finish_mean(start, scope.result()).output());
+}
+
+/// A metric's value over all that any rank has counted. All ranks must run it.
+inline Scalar<double> mean(const metrics::Metric& metric, Name name = {}) {
+  detail::Nodes counters =
+      detail::ancestors({detail::edge_of(metric.value)->node}, [](const detail::Node& node, detail::Nodes& next) {
+        for (const detail::Edge input : node.inputs) next.push_back(input->node);
+      });
+  std::erase_if(counters, [](const detail::Node* node) { return !node->traits().is_variable; });
+  if (counters.size() != 2)
+    detail::fail("'", metric.value.name(), "' is not a metric's total over its count (at ", name.location(), ")");
+  return mean(metric.value, detail::Handles::wrap<Scalar<double>>(counters[1]->output()), name);
+}
+
+}  // namespace weft::distribute::inline WEFT_ISA

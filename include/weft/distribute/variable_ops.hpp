@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "weft/distribute/collectives.hpp"
+#include "weft/distribute/device_setter.hpp"
+#include "weft/distribute/mean_ops.hpp"
+
+// The ops that end a training step, after which all ranks have the same variables again.
+namespace weft::detail {
+
+/// Sends each of its variables from the owner to the other ranks, in place.
+class ShareVariables final : public Op {
+ public:
+  explicit ShareVariables(std::size_t count) : Op("CollectiveBcast", {}, {.uses = std::vector(count, Use::update)}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+  Kernel lower(const Binding& binding) const override {
+    const Edges& variables = binding.node.inputs;
+    std::vector<int> owners;
+    for (const Edge variable : variables) owners.push_back(owner_of(variable));
+    return Call{[variables, owners, transfer = transfer_of(binding.node, binding.resources)](const Frame& frame) {
+      for (std::size_t i = 0; i < variables.size(); ++i) {
+        const std::size_t bytes = count_of(variables[i]->shape) * size_of(variables[i]->dtype);
+        Link::get().start_broadcast(transfer, frame.variable<std::byte>(i), bytes, owners[i]);
+      }
+      Link::get().wait(transfer, "the updated variables");
+    }};
+  }
+};
+
+/// Sets floating variables to their mean over the ranks. Its last input is this rank's weight.
+class AverageVariables final : public Op {
+ public:
+  explicit AverageVariables(std::size_t count)
+      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+  Kernel lower(const Binding& binding) const override {
+    const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
+    const std::size_t count = Bucket{DType::float64, shapes_of(variables)}.count();
+    const TransferPtr transfer = transfer_of(binding.node, binding.resources);
+    transfer->memory.reserve(count * sizeof(double));
+    return Call{[variables, count, transfer](const Frame& frame) {
+      auto* const sums = transfer->memory.as<double>();
+      const auto for_each = [&](const auto& visit) {
+        for (std::size_t i = 0, at = 0; i < variables.size(); at += count_of(variables[i++]->shape)) {
+          const std::size_t size = count_of(variables[i]->shape);
+          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), sums + at, size)
+                                                : visit(frame.variable<double>(i), sums + at, size);
+        }
+      };
+      double& weight = sums[count - 1] = *frame.input<double>(variables.size());
+      for_each([&](const auto* values, double* part, std::size_t size) { scale_into(part, values, size, weight); });
+      Link::get().start_sum(transfer, DType::float64, count, every_rank);
+      Link::get().wait(transfer, "the moving statistics");
+      if (weight == 0) return;
+      for_each([&](auto* values, const double* part, std::size_t size) { scale_into(values, part, size, 1 / weight); });
+    }};
+  }
+};
+
+}  // namespace weft::detail

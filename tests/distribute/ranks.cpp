@@ -34,6 +34,7 @@ class Suite {
   int run_all() {
     for (const Mode mode : {Mode::all_reduce, Mode::servers}) {
       matches_one_process(mode);
+      check(near(table_after_a_loop(mode), table_after_a_loop(Mode::alone)));
       skips_together(mode);
       checkpoints(mode);
     }
@@ -100,6 +101,33 @@ class Suite {
       check(all_near(model.values(), alone(setup, 6)));
       for (const char* name : {"first", "bias", "second"}) check(is_same_everywhere(model.values().at(name)));
     }
+  }
+
+  /// An embedding after steps through a look-up, two variables with one gradient, and a variable that a loop reads.
+  Doubles table_after_a_loop(Mode mode) const {
+    Fresh fresh;
+    const auto placed = mode == Mode::servers ? tf::device(tf::train::replica_device_setter()) : tf::device("");
+    const tf::Variable<double> embedding(table(0, 5, 2)), left(table(5, 2, 2)), right(table(7, 2, 2)),
+        bias(table(9, 1, 2));
+    const tf::Tensor<int> ids = tf::placeholder<int>({None});
+    const Tensor kernel = left + right;
+    const auto step = [&](tf::Scalar<int> i, const Tensor& state) {
+      return std::tuple{tf::Scalar<int>(i + 1), Tensor(tf::tanh(tf::matmul(state, kernel) + bias))};
+    };
+    const auto goes_on = [](tf::Scalar<int> i, const Tensor& /*state*/) { return i < 3; };
+    const Tensor last = std::get<1>(tf::while_loop(goes_on, step, std::tuple{0, Tensor(tf::gather(embedding, ids))}));
+    tf::train::AdamOptimizer adam(0.05);
+    const Tensor loss = tf::reduce_mean(last);
+    const tf::Operation train = mode == Mode::alone
+                                    ? adam.minimize(loss)
+                                    : distribute::DistributedOptimizer(adam, {.bucket_bytes = 1}).minimize(loss);
+    fresh.session.run(tf::global_variables_initializer());
+    std::vector<int> own;
+    for (int i = 0; i < 7; ++i) {
+      if (mode == Mode::alone || i % world_.size() == world_.rank()) own.push_back(i * i % 5);
+    }
+    for (int i = 0; i < 3; ++i) fresh.session.run(train, {{ids, own}});
+    return fresh.session.run(embedding);
   }
 
   void skips_together(Mode mode) {

@@ -5,6 +5,7 @@
 #include <exception>
 #include <filesystem>
 #include <functional>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -221,9 +222,8 @@ class Suite {
     fresh.session.run(tf::group(tf::global_variables_initializer(), tf::local_variables_initializer()));
 
     // The chief has 1, 2 and 3, the next rank has 10, and any others have nothing.
-    Doubles rows = Doubles::from_shape({0, 1});
-    if (world_.rank() < 2)
-      rows = world_.is_chief() ? Doubles{{1}, {2}, {3}} : Doubles(xt::xarray<double>::shape_type{1, 1}, 10);
+    Doubles rows = table(0, world_.is_chief() ? 3 : world_.rank() == 1 ? 1 : 0, 1);
+    std::iota(rows.data(), rows.data() + rows.size(), world_.is_chief() ? 1 : 10);
     fresh.session.run(tf::group(train, metric.update_op), {{x, rows}, {count, rows.size()}});
     const auto value = [&](const std::string& name) -> Doubles {
       return fresh.session.run<float>("batch_normalization/" + name + ":0");

@@ -8,6 +8,9 @@ endfunction()
 
 weft_add_benchmark(weft_bench)
 weft_add_benchmark(scaling_bench)
+if(TARGET weft::mpi)
+  weft_add_benchmark(mpi_bench weft::mpi)
+endif()
 
 find_package(OpenBLAS CONFIG QUIET)
 if(OpenBLAS_FOUND)

@@ -2,6 +2,8 @@
 # without conda from pinned tags.
 
 find_package(Threads REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON) # weft uses only the C interface
+find_package(MPI COMPONENTS CXX QUIET)
 
 # Sets `missing` to what this build needs and cannot find. A macro, so that the results of find_package stay visible.
 macro(weft_find_dependencies last_try)

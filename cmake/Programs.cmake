@@ -15,3 +15,7 @@ target_link_libraries(weft_program INTERFACE $<IF:$<BOOL:${WEFT_NATIVE}>,weft::n
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(weft_program INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
 endif()
+
+# For a program that takes far longer to compile than to run.
+add_library(weft_unoptimized INTERFACE)
+target_compile_options(weft_unoptimized INTERFACE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O0>)

@@ -13,24 +13,26 @@ function(weft_add_test_program name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-set(weft_unoptimized $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O0>)
-
 add_library(test_support STATIC ${PROJECT_SOURCE_DIR}/examples/support/allocations.cpp)
 target_link_libraries(test_support PUBLIC weft_program weft::io Catch2::Catch2WithMain)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
 target_compile_definitions(test_support PUBLIC WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_precompile_headers(test_support PRIVATE support/test.hpp)
 # The tests are bound by compile time. The conformance program and the examples exercise optimized code.
-target_compile_options(test_support PUBLIC ${weft_unoptimized})
+target_link_libraries(test_support PUBLIC weft_unoptimized)
 
 weft_add_test_program(file_tests records checkpoint tables images summary graph_def)
 weft_add_test_program(op_tests ops array_ops nn_ops)
 weft_add_test_program(model_tests train layers rnn)
 weft_add_test_program(core_tests core formula kernel graph session variable control_flow)
 weft_add_test_program(data_tests data)
+set_tests_properties(core_tests op_tests PROPERTIES COST 10) # the longest start first
 include(nn_ops/plugins.cmake)
 
 add_subdirectory(conformance conformance_files)
 add_subdirectory(interop)
+if(TARGET weft::mpi)
+  add_subdirectory(distribute)
+endif()
 include(builds.cmake)
 include(examples.cmake)

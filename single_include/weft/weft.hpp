@@ -2671,6 +2671,8 @@ struct Node {
   std::vector<const Node*> control_inputs;
   std::vector<Output> outputs;
   Location location;
+  /// The device that it asks for, if any.
+  std::string device;
   /// The branch or loop body that the node belongs to, if any.
   const Body* body = nullptr;
   /// The name of a registered rule that replaces the op's gradient.
@@ -3070,6 +3072,8 @@ class Operation {
   std::string name() const { return node_of(*this).name; }
   /// The kind of op, such as "MatMul".
   std::string type() const { return node_of(*this).op->type; }
+  /// The device that it asks for, such as "/job:ps/task:1"; empty outside any device scope.
+  std::string device() const { return node_of(*this).device; }
   /// The line that built it.
   Location location() const { return node_of(*this).location; }
   /// The tensors that it takes.
@@ -3548,6 +3552,88 @@ class Backward {
 
 }  // namespace weft::detail
 
+// ---- weft/graph/device_spec.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::detail {
+
+/// The parts of a name such as "/job:ps/replica:0/task:1/device:CPU:0". Those that it leaves open are empty.
+struct DeviceSpec {
+  static DeviceSpec parse(std::string_view name, Location where = {}) {
+    DeviceSpec spec;
+    for (std::string_view rest = name; !rest.empty();) {
+      const std::string_view part = take_until('/', rest);
+      if (part.empty() || spec.read(part)) continue;
+      fail("'", name, "' is not a device name, such as /cpu:0 or /job:ps/task:1 (at ", where, ")");
+    }
+    return spec;
+  }
+
+  /// Takes the parts that are still open from another.
+  void complete_from(const DeviceSpec& other) {
+    for (const auto part :
+         {&DeviceSpec::job, &DeviceSpec::replica, &DeviceSpec::task, &DeviceSpec::type, &DeviceSpec::index}) {
+      if ((this->*part).empty()) this->*part = other.*part;
+    }
+  }
+
+  std::string to_string() const {
+    const auto part = [](const char* key, const std::string& value) { return value.empty() ? value : key + value; };
+    return part("/job:", job) + part("/replica:", replica) + part("/task:", task) +
+           (type.empty() ? "" : "/device:" + type + ":" + (index.empty() ? "*" : index));
+  }
+
+  std::string job{}, replica{}, task{}, type{}, index{};
+
+ private:
+  static std::string_view take_until(char separator, std::string_view& text) {
+    const std::string_view head = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(head.size() + 1, text.size()));
+    return head;
+  }
+
+  static bool read_number(std::string_view digits, std::string& number) {
+    if (digits.empty() || digits.size() > 9 || digits.find_first_not_of("0123456789") != std::string::npos)
+      return false;
+    number = digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
+    return true;
+  }
+
+  bool read(std::string_view part) {
+    const std::string_view key = take_until(':', part);
+    if (key == "job") return !(job = part).empty() && job.find(':') == std::string::npos;
+    if (key == "replica" || key == "task") return read_number(part, key == "task" ? task : replica);
+    if (!type.empty()) return false;
+    const std::string_view kind = key == "device" ? take_until(':', part) : key;
+    type = lower_case(kind) == "cpu" ? "CPU" : lower_case(kind) == "gpu" ? "GPU" : key == "device" ? kind : "";
+    return !type.empty() && (part.empty() || part == "*" || read_number(part, index));
+  }
+};
+
+/// Fills in parts of a new node's device that the scopes within have left open.
+using DeviceRule = std::function<void(const Node&, DeviceSpec&)>;
+
+/// The device scopes in force, innermost first.
+struct DeviceRules {
+  std::string device_for(const Node& node) const {
+    DeviceSpec spec;
+    for (const DeviceRule& rule : rules) rule(node, spec);
+    return colocated.empty() ? spec.to_string() : colocated;
+  }
+
+  std::vector<DeviceRule> rules{};
+  /// The device of `colocate_with`, which no scope overrides.
+  std::string colocated{};
+};
+
+}  // namespace weft::detail
+
 // ---- weft/graph/names.hpp
 
 #include <algorithm>
@@ -3751,6 +3837,7 @@ inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name
   if (const auto* scoped = Scoped<ControlInputs>::find(&graph)) {
     control_inputs.insert(control_inputs.end(), scoped->nodes.begin(), scoped->nodes.end());
   }
+  if (const auto* devices = Scoped<DeviceRules>::find(&graph)) node->device = devices->device_for(*node);
   node->inputs = std::move(inputs);
   node->control_inputs = std::move(control_inputs);
   return graph.add(std::move(node), name.text().ends_with('/'));
@@ -4934,6 +5021,7 @@ template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -4944,6 +5032,9 @@ namespace weft::detail::inline WEFT_ISA {
 /// One backward sweep over the graph, which adds the nodes of the gradients.
 class Backprop {
  public:
+  /// Is called when the sweep has passed a node, so that it can add nodes at that place of the backward pass.
+  using Watcher = std::function<void(const Node&, const Backprop&)>;
+
   /// Gradients flow to the `sources`, and through none of the `stops`.
   Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {})
       : sources_(sources.begin(), sources.end()), stops_(stops.begin(), stops.end()) {
@@ -4972,7 +5063,7 @@ class Backprop {
     if (!is_first) entry->second = add_floating_op<Add>(entry->second, gradient);
   }
 
-  void sweep() {
+  void sweep(const Watcher& watcher = {}) {
     if (nodes_.empty()) return;
     const GraphStore* graph = nodes_[0]->graph;
     // Gradients read what the forward ops read, whatever control dependencies they are built under.
@@ -4988,6 +5079,7 @@ class Backprop {
         error.add_context("in the gradient of ", "");
         throw;
       }
+      if (watcher) watcher(**node, *this);
     }
   }
 
@@ -5118,7 +5210,8 @@ inline Edge seed_for(Edge target, const AnyTensor& upstream, Location where) {
 }
 
 /// The gradients of the sum of all targets; null for a source that is not connected.
-inline Edges differentiate(const Edges& targets, const Edges& sources, const GradientOptions& options, Location where) {
+inline Edges differentiate(const Edges& targets, const Edges& sources, const GradientOptions& options, Location where,
+                           const Backprop::Watcher& watcher = {}) {
   if (targets.empty()) fail("gradients needs a tensor to differentiate (at ", where, ")");
   if (!options.grad_ys.empty() && options.grad_ys.size() != targets.size()) {
     fail("gradients got ", options.grad_ys.size(), " grad_ys for ", targets.size(), " targets (at ", where, ")");
@@ -5135,7 +5228,7 @@ inline Edges differentiate(const Edges& targets, const Edges& sources, const Gra
     backprop.accumulate(targets[i],
                         seed_for(targets[i], options.grad_ys.empty() ? AnyTensor() : options.grad_ys[i], where));
   }
-  backprop.sweep();
+  backprop.sweep(watcher);
   Edges results;
   for (const Edge source : sources) {
     Edge result = backprop.gradient(source);
@@ -8063,6 +8156,128 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
 }  // namespace image::inline WEFT_ISA
 }  // namespace weft
 
+// ---- weft/graph/device.hpp
+
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace weft {
+
+/// While the result lives, a rule such as `replica_device_setter()` places the default graph's new ops.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(detail::DeviceRule rule) {
+  auto scopes = detail::Scoped<detail::DeviceRules>::current(&detail::default_store());
+  scopes.rules.insert(scopes.rules.begin(), std::move(rule));
+  return {&detail::default_store(), std::move(scopes)};
+}
+
+/// While the result lives, the default graph's new ops ask for this device. Outer scopes fill in what it leaves open.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(std::string_view name, Location where = {}) {
+  return device([asked = detail::DeviceSpec::parse(name, where)](
+                    const detail::Node& /*node*/, detail::DeviceSpec& spec) { spec.complete_from(asked); });
+}
+
+/// While the result lives, the default graph's outer device scopes do not count.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(std::nullopt_t /*none*/) {
+  return {&detail::default_store(), {}};
+}
+
+/// While the result lives, new ops get the device of `op`, whatever the device scopes say.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> colocate_with(const Operation& op) {
+  return {node_of(op).graph, {.colocated = op.device()}};
+}
+
+}  // namespace weft
+
+// ---- weft/core/warning.hpp
+
+#include <atomic>
+#include <cstdio>
+#include <string>
+
+namespace weft {
+
+/// Receives a warning's text.
+using WarningHandler = void (*)(const std::string& message);
+
+namespace detail {
+
+inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
+
+inline std::atomic<WarningHandler> warning_handler{&print_warning};
+
+inline void warn(const std::string& message) {
+  if (const WarningHandler handler = warning_handler) handler(message);
+}
+
+}  // namespace detail
+
+/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
+inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
+
+}  // namespace weft
+
+// ---- weft/graph/placer.hpp
+
+#include <atomic>
+#include <cstddef>
+#include <cstdio>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace weft::detail {
+
+/// The number of ranks while a `distribute::World` lives. Each is a task of the jobs "ps" and "worker".
+inline std::atomic<int> cluster_tasks{0};
+
+inline std::vector<std::string> available_devices() {
+  std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};
+  for (const char* job : {"ps", "worker"}) {
+    for (int task = 0; task < cluster_tasks; ++task)
+      names.push_back(concat("/job:", job, "/replica:0/task:", task, "/device:CPU:0"));
+  }
+  return names;
+}
+
+/// Finds a device for each node of a session's graph, whether or not a run needs that node.
+class Placer {
+ public:
+  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs) {
+    const std::lock_guard lock(mutex_);
+    for (; placed_ < graph.size(); ++placed_) {
+      const Node& node = graph.node(placed_);
+      std::string& device = found_[node.device];
+      if (device.empty()) device = find(node, is_soft);
+      if (logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
+    }
+  }
+
+ private:
+  static std::string find(const Node& node, bool is_soft) {
+    const DeviceSpec asked = DeviceSpec::parse(node.device);
+    const std::vector<std::string> devices = available_devices();
+    for (const std::string& device : devices) {
+      DeviceSpec full = asked;
+      full.complete_from(DeviceSpec::parse(device));
+      if (full.to_string() == device) return device;
+    }
+    const std::string problem =
+        "'" + node.name + "' asks for " + node.device + ", but " +
+        (asked.type == "GPU" ? "weft has no GPU back end" : "the devices are [" + comma_separated(devices) + "]");
+    if (!is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU (built at ", node.location, ")");
+    warn(problem + "; all ops that ask for it run on " + devices[0]);
+    return devices[0];
+  }
+
+  std::mutex mutex_;
+  std::size_t placed_ = 0;
+  std::unordered_map<std::string, std::string> found_;
+};
+
+}  // namespace weft::detail
+
 // ---- weft/session/arena.hpp
 
 #include <cstddef>
@@ -9993,6 +10208,10 @@ struct SessionOptions {
   bool fuse = true;
   /// Whether a run stops at the first op that gives NaN or an infinity. It turns `fuse` off.
   bool check_numerics = false;
+  /// Whether ops that ask for a device that is not there, such as any GPU, run on the CPU with a warning.
+  bool allow_soft_placement = false;
+  /// Whether each op's device is printed to `stderr` before the first run that follows its creation.
+  bool log_device_placement = false;
 };
 
 namespace detail {
@@ -10017,7 +10236,15 @@ struct SessionState {
   SessionOptions options;
   Resources resources;
   VariableLock variables;
+  Placer placer;
   std::atomic<bool> closed{false};
+};
+
+/// An op that sees the session before each run that includes it, while that run has read nothing and holds no lock.
+class PreparingOp : public Op {
+ public:
+  using Op::Op;
+  virtual void before_run(const Node& node, SessionState& session) const = 0;
 };
 
 /// A plan that any number of threads can run at once, each in memory of its own.
@@ -10025,7 +10252,14 @@ class Executable {
  public:
   Executable(std::shared_ptr<SessionState> session, Request request)
       : session_(std::move(session)),
-        plan_(checked(std::move(request), store_of(session_->graph)), session_->options.check_numerics) {}
+        plan_(checked(std::move(request), store_of(session_->graph)), session_->options.check_numerics) {
+    const SessionOptions& options = session_->options;
+    session_->placer.place_new_nodes(store_of(session_->graph), options.allow_soft_placement,
+                                     options.log_device_placement);
+    for (const Node* node : plan_.order) {
+      if (dynamic_cast<const PreparingOp*>(node->op.get()) != nullptr) preparing_.push_back(node);
+    }
+  }
 
   const Request& request() const { return plan_.request; }
 
@@ -10121,6 +10355,7 @@ class Executable {
     if (workspace.destinations.size() != plan_.request.fetches.size()) {
       fail("there are ", workspace.destinations.size(), " buffers for ", plan_.request.fetches.size(), " results");
     }
+    for (const Node* node : preparing_) static_cast<const PreparingOp&>(*node->op).before_run(*node, *session_);
     const FlushDenormals flush;
     Run run(session_->variables, plan_.uses_variables, workspace.undo, observer, session_->closed);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
@@ -10144,6 +10379,7 @@ class Executable {
 
   std::shared_ptr<SessionState> session_;
   Plan plan_;
+  Nodes preparing_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_;
   std::size_t workspaces_ = 0;
@@ -10211,34 +10447,6 @@ template <class Result, Storable... Fed> class Callable {
   Result empty_results_;
   Location location_;
 };
-
-}  // namespace weft
-
-// ---- weft/core/warning.hpp
-
-#include <atomic>
-#include <cstdio>
-#include <string>
-
-namespace weft {
-
-/// Receives a warning's text.
-using WarningHandler = void (*)(const std::string& message);
-
-namespace detail {
-
-inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
-
-inline std::atomic<WarningHandler> warning_handler{&print_warning};
-
-inline void warn(const std::string& message) {
-  if (const WarningHandler handler = warning_handler) handler(message);
-}
-
-}  // namespace detail
-
-/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
-inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
 
 }  // namespace weft
 
@@ -10352,6 +10560,7 @@ class Profiler final : public Observer {
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -10371,6 +10580,9 @@ class Session {
 
   /// The graph that this session runs.
   Graph graph() const { return state().graph; }
+
+  /// The full names of the devices: this process's CPU, and in a `distribute::World` each rank's.
+  std::vector<std::string> list_devices() const { return detail::available_devices(); }
 
   /// Computes `fetch`, with the values of `feeds` in place of their tensors. A run that throws changes no variable.
   template <Fetchable F> auto run(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
@@ -21192,6 +21404,10 @@ class TrainingStep {
 #include <utility>
 #include <vector>
 
+namespace weft::detail {
+struct OptimizerAccess;
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// Each variable with its gradient, which is empty if the loss does not depend on it.
@@ -21244,22 +21460,7 @@ template <class Derived> class Optimizer {
   template <Floating T, Dim... Dims>
   GradientPairs<T> compute_gradients(Tensor<T, Dims...> loss, const ComputeGradientsOptions& options = {},
                                      Location where = {}) const {
-    const auto in_its_graph = loss.graph().as_default();
-    const std::vector<AnyVariable> candidates = options.var_list.empty() ? trainable_variables() : options.var_list;
-    if (candidates.empty()) detail::fail("there are no variables to train (at ", where, ")");
-    const detail::Edges sources = detail::edges_of(candidates, where);
-    const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where);
-    GradientPairs<T> pairs;
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (sources[i]->dtype == dtype_of<T>) {
-        pairs.emplace_back(detail::as_gradient<Tensor<T>>(slopes[i], sources[i]), candidates[i].template as<T>());
-      } else if (slopes[i] != nullptr) {
-        detail::fail("variable '", sources[i]->node->name, "' is ", to_string(sources[i]->dtype), " but the loss is ",
-                     to_string(dtype_of<T>), "; minimize a cast of the loss for each dtype, with a var_list (at ",
-                     where, ")");
-      }
-    }
-    return pairs;
+    return pairs_for<T>(loss, options, where);
   }
 
   /// The second half of `minimize`: an operation that updates each variable that has a gradient.
@@ -21312,6 +21513,7 @@ template <class Derived> class Optimizer {
   /// The slot of a variable, which is made on first use and called "variable/Optimizer" as in TensorFlow.
   template <Floating T>
   Variable<T> slot(const Variable<T>& variable, const std::string& name, double initial_value = 0) {
+    const auto beside_it = colocate_with(variable);
     const std::string scope = detail::within(get_variable_scope().name, variable.op().name());
     return state<T>({detail::edge_of(variable), name}, {}, detail::within(scope, name_), variable.shape(),
                     initial_value);
@@ -21324,12 +21526,34 @@ template <class Derived> class Optimizer {
   }
 
  private:
+  friend detail::OptimizerAccess;
   using Key = std::pair<const void*, std::string>;
 
-  /// `causes` are what the step depends on besides its gradients.
+  template <class T>
+  static GradientPairs<T> pairs_for(const Tensor<T>& loss, const ComputeGradientsOptions& options, Location where,
+                                    const detail::Backprop::Watcher& watcher = {}) {
+    const auto in_its_graph = loss.graph().as_default();
+    const std::vector<AnyVariable> candidates = options.var_list.empty() ? trainable_variables() : options.var_list;
+    if (candidates.empty()) detail::fail("there are no variables to train (at ", where, ")");
+    const detail::Edges sources = detail::edges_of(candidates, where);
+    const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where, watcher);
+    GradientPairs<T> pairs;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (sources[i]->dtype == dtype_of<T>) {
+        pairs.emplace_back(detail::as_gradient<Tensor<T>>(slopes[i], sources[i]), candidates[i].template as<T>());
+      } else if (slopes[i] != nullptr) {
+        detail::fail("variable '", sources[i]->node->name, "' is ", to_string(sources[i]->dtype), " but the loss is ",
+                     to_string(dtype_of<T>), "; minimize a cast of the loss for each dtype, with a var_list (at ",
+                     where, ")");
+      }
+    }
+    return pairs;
+  }
+
+  /// `causes` are what the step depends on besides its gradients. It leaves out the variables that `is_remote` picks.
   template <class T>
   Operation step_along(const GradientPairs<T>& pairs, detail::Edges causes, const ApplyGradientsOptions& options,
-                       Location where) {
+                       Location where, bool (*is_remote)(detail::Edge) = nullptr) {
     GradientPairs<T> connected;
     detail::Edges gradients;
     std::vector<std::string> names;
@@ -21337,13 +21561,13 @@ template <class Derived> class Optimizer {
       names.push_back(variable.op().name());
       if (!gradient) continue;
       gradient.set_shape(variable.shape(), where);
-      connected.emplace_back(gradient, variable);
+      if (is_remote == nullptr || !is_remote(detail::edge_of(variable))) connected.emplace_back(gradient, variable);
       gradients.push_back(detail::edge_of(gradient));
     }
-    if (connected.empty()) {
+    if (gradients.empty()) {
       detail::fail("the loss depends on none of the variables [", detail::comma_separated(names), "] (at ", where, ")");
     }
-    const Graph graph = connected[0].second.graph();
+    const Graph graph = pairs[0].second.graph();
     const auto in_its_graph = graph.as_default();
     outer_names_ = detail::Scoped<detail::NamePrefix>::current(&store_of(graph));
     const detail::OpScope scope(store_of(graph), Name(options.name, where).value_or(name_));
@@ -22516,7 +22740,7 @@ Initializer orthogonal_initializer(const OrthogonalOptions& options = {}) {
 
 #endif
 // ---- weft/io/bytes.hpp
-#if !defined(WEFT_HAS_IO_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_BYTES_HPP
 
 #include <bit>
@@ -22563,7 +22787,7 @@ class ByteReader {
   }
 
   template <class T> T fixed() {
-    T value;
+    T value{};
     take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
@@ -22602,7 +22826,7 @@ template <class Action> decltype(auto) with_place(const std::string& place, cons
 
 #endif
 // ---- weft/io/limits.hpp
-#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_LIMITS_HPP
 
 #include <cstdint>
@@ -22637,7 +22861,7 @@ inline void check_limit(std::string_view what, std::uint64_t amount, std::uint64
 
 #endif
 // ---- weft/io/unicode.hpp
-#if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_UNICODE_HPP
 
 #include <array>
@@ -22874,7 +23098,7 @@ inline std::string json_string(std::string_view text) {
 
 #endif
 // ---- weft/io/any_array.hpp
-#if !defined(WEFT_HAS_IO_ANY_ARRAY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_ANY_ARRAY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_ANY_ARRAY_HPP
 
 #include <algorithm>
@@ -22968,7 +23192,7 @@ using NamedArrays = std::map<std::string, AnyArray>;
 
 #endif
 // ---- weft/io/crc32c.hpp
-#if !defined(WEFT_HAS_IO_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CRC32C_HPP
 
 #include <array>
@@ -23016,7 +23240,7 @@ constexpr std::uint32_t masked(std::uint32_t checksum) { return std::rotr(checks
 
 #endif
 // ---- weft/io/descriptor.hpp
-#if !defined(WEFT_HAS_IO_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_DESCRIPTOR_HPP
 
 #include <fcntl.h>
@@ -23111,7 +23335,7 @@ class Descriptor {
 
 #endif
 // ---- weft/io/folder.hpp
-#if !defined(WEFT_HAS_IO_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_FOLDER_HPP
 
 #include <dirent.h>
@@ -23188,7 +23412,7 @@ inline void remove_file(const std::string& path) {
 
 #endif
 // ---- weft/io/file.hpp
-#if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_FILE_HPP
 
 #include <atomic>
@@ -23398,7 +23622,7 @@ inline void write_file(const std::string& path, std::string_view bytes) { detail
 
 #endif
 // ---- weft/io/stored_type.hpp
-#if !defined(WEFT_HAS_IO_STORED_TYPE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_STORED_TYPE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_STORED_TYPE_HPP
 
 #include <algorithm>
@@ -23987,7 +24211,7 @@ class TorchLayout {
 
 #endif
 // ---- weft/train/named_variables.hpp
-#if !defined(WEFT_HAS_TRAIN_NAMED_VARIABLES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_TRAIN_NAMED_VARIABLES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_NAMED_VARIABLES_HPP
 
 #include <concepts>
@@ -24184,7 +24408,7 @@ inline std::vector<std::string> restore_safetensors(const Session& session, cons
 
 #endif
 // ---- weft/io/snappy.hpp
-#if !defined(WEFT_HAS_IO_SNAPPY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_SNAPPY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_SNAPPY_HPP
 
 #include <cstdint>
@@ -24222,7 +24446,7 @@ inline std::string snappy_decompress(ByteReader input, const io::Limits& limits)
 
 #endif
 // ---- weft/io/sorted_table.hpp
-#if !defined(WEFT_HAS_IO_SORTED_TABLE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_SORTED_TABLE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_SORTED_TABLE_HPP
 
 #include <algorithm>
@@ -24379,7 +24603,7 @@ class TableWriter {
 
 #endif
 // ---- weft/io/wire.hpp
-#if !defined(WEFT_HAS_IO_WIRE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_WIRE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_WIRE_HPP
 
 #include <bit>
@@ -24582,7 +24806,7 @@ class WireWriter {
 
 #endif
 // ---- weft/io/checkpoint_index.hpp
-#if !defined(WEFT_HAS_IO_CHECKPOINT_INDEX_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CHECKPOINT_INDEX_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_INDEX_HPP
 
 #include <bit>
@@ -24752,7 +24976,7 @@ inline std::uint32_t add_length_to_checksum(std::uint64_t length, std::uint32_t 
 
 #endif
 // ---- weft/io/checkpoint_slices.hpp
-#if !defined(WEFT_HAS_IO_CHECKPOINT_SLICES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CHECKPOINT_SLICES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_SLICES_HPP
 
 #include <algorithm>
@@ -24831,7 +25055,7 @@ inline io::AnyArray join_slices(const std::string& name, const CheckpointIndex& 
 
 #endif
 // ---- weft/io/checkpoint_state.hpp
-#if !defined(WEFT_HAS_IO_CHECKPOINT_STATE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CHECKPOINT_STATE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_STATE_HPP
 
 #include <algorithm>
@@ -24989,7 +25213,7 @@ inline std::optional<std::string> latest_checkpoint(const std::string& folder) {
 
 #endif
 // ---- weft/io/checkpoint_reader.hpp
-#if !defined(WEFT_HAS_IO_CHECKPOINT_READER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CHECKPOINT_READER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_READER_HPP
 
 #include <cstddef>
@@ -25123,7 +25347,7 @@ inline io::AnyArray load_variable(const std::string& prefix_or_folder, const std
 
 #endif
 // ---- weft/io/checkpoint_writer.hpp
-#if !defined(WEFT_HAS_IO_CHECKPOINT_WRITER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CHECKPOINT_WRITER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_WRITER_HPP
 
 #include <sys/file.h>
@@ -25263,7 +25487,7 @@ class CheckpointFolder {
 
 #endif
 // ---- weft/train/resume.hpp
-#if !defined(WEFT_HAS_TRAIN_RESUME_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_TRAIN_RESUME_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_RESUME_HPP
 
 #include <cstddef>
@@ -25325,7 +25549,7 @@ inline std::vector<std::function<void()>> prepare_op_states(SessionState& sessio
 
 #endif
 // ---- weft/train/saver.hpp
-#if !defined(WEFT_HAS_TRAIN_SAVER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_TRAIN_SAVER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_SAVER_HPP
 
 #include <algorithm>
@@ -25403,23 +25627,7 @@ class Saver {
 
   /// Writes a checkpoint, whole or not at all, and gives its prefix. Other threads may go on training.
   std::string save(const Session& session, std::string prefix, const SaveOptions& options = {}) const {
-    if (const std::string name = detail::file_name_of(prefix); name.empty() || name == "." || name == "..") {
-      detail::fail("'", prefix, "' is a folder; a prefix ends in a name, as run/model does");
-    }
-    const std::lock_guard lock(history_->mutex);
-    const io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
-    std::vector<std::string> kept = history_->prefixes, dropped;
-    std::erase_if(kept, [&](const std::string& earlier) { return is_same(earlier, prefix); });
-    kept.push_back(prefix);
-    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep, 1), std::ssize(kept));
-    if (options_.max_to_keep != 0) dropped.assign(kept.begin(), excess);
-    kept.erase(kept.begin(), excess);
-
-    detail::CheckpointFolder folder(detail::folder_of(prefix));
-    folder.write(prefix, tensors, listing(kept));
-    history_->prefixes = std::move(kept);
-    for (const std::string& old : dropped) remove(old);
-    return prefix;
+    return save_with({}, session, std::move(prefix), options);
   }
 
   /// Sets the variables, which need not be initialized, or else throws and changes nothing. Gives the names skipped.
@@ -25458,6 +25666,30 @@ class Saver {
       std::erase_if(history_->prefixes, [&](const std::string& earlier) { return is_same(earlier, prefix); });
       history_->prefixes.push_back(prefix);
     }
+  }
+
+ protected:
+  /// Also saves `others`, which are not in this session.
+  std::string save_with(io::NamedArrays others, const Session& session, std::string prefix,
+                        const SaveOptions& options) const {
+    if (const std::string name = detail::file_name_of(prefix); name.empty() || name == "." || name == "..") {
+      detail::fail("'", prefix, "' is a folder; a prefix ends in a name, as run/model does");
+    }
+    const std::lock_guard lock(history_->mutex);
+    io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
+    tensors.merge(others);
+    std::vector<std::string> kept = history_->prefixes, dropped;
+    std::erase_if(kept, [&](const std::string& earlier) { return is_same(earlier, prefix); });
+    kept.push_back(prefix);
+    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep, 1), std::ssize(kept));
+    if (options_.max_to_keep != 0) dropped.assign(kept.begin(), excess);
+    kept.erase(kept.begin(), excess);
+
+    detail::CheckpointFolder folder(detail::folder_of(prefix));
+    folder.write(prefix, tensors, listing(kept));
+    history_->prefixes = std::move(kept);
+    for (const std::string& old : dropped) remove(old);
+    return prefix;
   }
 
  private:
@@ -25533,7 +25765,7 @@ class Saver {
 
 #endif
 // ---- weft/data/components.hpp
-#if !defined(WEFT_HAS_DATA_COMPONENTS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_DATA_COMPONENTS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_DATA_COMPONENTS_HPP
 
 #include <algorithm>
@@ -25648,7 +25880,7 @@ inline io::AnyArray padded_to(const io::AnyArray& array, const Shape& shape, con
 
 #endif
 // ---- weft/data/exceptions.hpp
-#if !defined(WEFT_HAS_DATA_EXCEPTIONS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_DATA_EXCEPTIONS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_DATA_EXCEPTIONS_HPP
 
 #include <exception>
@@ -25681,7 +25913,7 @@ template <class Kind> bool holds(const std::exception_ptr& error) {
 
 #endif
 // ---- weft/data/interruptible.hpp
-#if !defined(WEFT_HAS_DATA_INTERRUPTIBLE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_DATA_INTERRUPTIBLE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_DATA_INTERRUPTIBLE_HPP
 
 #include <atomic>
@@ -25734,7 +25966,7 @@ class Interruptible {
 
 #endif
 // ---- weft/data/outcome.hpp
-#if !defined(WEFT_HAS_DATA_OUTCOME_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_OUTCOME_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_OUTCOME_HPP
 
 #include <array>
@@ -25834,7 +26066,7 @@ struct Outcome {
 
 #endif
 // ---- weft/data/archive.hpp
-#if !defined(WEFT_HAS_DATA_ARCHIVE_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_ARCHIVE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_ARCHIVE_HPP
 
 #include <cstddef>
@@ -25971,7 +26203,7 @@ class Archive {
 
 #endif
 // ---- weft/data/stage.hpp
-#if !defined(WEFT_HAS_DATA_STAGE_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_STAGE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_STAGE_HPP
 
 #include <algorithm>
@@ -26444,7 +26676,7 @@ inline bool is_missing_number(std::string_view cell) {
 
 #endif
 // ---- weft/io/compression.hpp
-#if !defined(WEFT_HAS_IO_COMPRESSION_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_COMPRESSION_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_COMPRESSION_HPP
 
 #include <zlib.h>
@@ -26581,7 +26813,7 @@ inline std::string decompress(std::string_view bytes, io::Compression kind, cons
 
 #endif
 // ---- weft/io/stream.hpp
-#if !defined(WEFT_HAS_IO_STREAM_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_STREAM_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_STREAM_HPP
 
 #include <algorithm>
@@ -27565,7 +27797,7 @@ class CsvReader {
 
 #endif
 // ---- weft/io/tfrecord.hpp
-#if !defined(WEFT_HAS_IO_TFRECORD_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_TFRECORD_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_TFRECORD_HPP
 
 #include <cstdint>
@@ -27796,7 +28028,7 @@ class RowReader final : public Reader {
 
 #endif
 // ---- weft/data/buffer_stages.hpp
-#if !defined(WEFT_HAS_DATA_BUFFER_STAGES_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_BUFFER_STAGES_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_BUFFER_STAGES_HPP
 
 #include <algorithm>
@@ -27948,7 +28180,7 @@ inline StagePtr shuffle_stage(const StagePtr& input, const CheckedCount& size,
 
 #endif
 // ---- weft/data/cache_stage.hpp
-#if !defined(WEFT_HAS_DATA_CACHE_STAGE_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_CACHE_STAGE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_CACHE_STAGE_HPP
 
 #include <cstdint>
@@ -28012,7 +28244,7 @@ inline StagePtr cache_stage(const StagePtr& input) {
 
 #endif
 // ---- weft/io/any_array_kernel.hpp
-#if !defined(WEFT_HAS_IO_ANY_ARRAY_KERNEL_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_ANY_ARRAY_KERNEL_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_ANY_ARRAY_KERNEL_HPP
 
 #include <cstddef>
@@ -28049,7 +28281,7 @@ inline void publish(const Frame& frame, std::size_t output, io::AnyArray array) 
 
 #endif
 // ---- weft/data/values.hpp
-#if !defined(WEFT_HAS_DATA_VALUES_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_VALUES_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_VALUES_HPP
 
 #include <concepts>
@@ -28209,7 +28441,7 @@ class Count {
 
 #endif
 // ---- weft/data/dataset_options.hpp
-#if !defined(WEFT_HAS_DATA_DATASET_OPTIONS_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_DATASET_OPTIONS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_DATASET_OPTIONS_HPP
 
 #include <string>
@@ -28279,7 +28511,7 @@ struct IgnoreErrorsOptions {
 
 #endif
 // ---- weft/data/iterator_state.hpp
-#if !defined(WEFT_HAS_DATA_ITERATOR_STATE_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_ITERATOR_STATE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_ITERATOR_STATE_HPP
 
 #include <cstddef>
@@ -28360,7 +28592,7 @@ class IteratorState {
 
 #endif
 // ---- weft/data/resource_op.hpp
-#if !defined(WEFT_HAS_DATA_RESOURCE_OP_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_DATA_RESOURCE_OP_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_DATA_RESOURCE_OP_HPP
 
 #include <cstddef>
@@ -28455,7 +28687,7 @@ template <class... Xs> auto untupled(std::tuple<Xs...> components) {
 
 #endif
 // ---- weft/data/iterator_ops.hpp
-#if !defined(WEFT_HAS_DATA_ITERATOR_OPS_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_ITERATOR_OPS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_ITERATOR_OPS_HPP
 
 #include <cstddef>
@@ -28593,7 +28825,7 @@ inline Operation add_get_next(Edge handle, const Structure& structure, Name name
 
 #endif
 // ---- weft/data/iterator.hpp
-#if !defined(WEFT_HAS_DATA_ITERATOR_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_ITERATOR_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_ITERATOR_HPP
 
 #include <string>
@@ -28673,7 +28905,7 @@ template <Component... Cs> class Iterator {
 
 #endif
 // ---- weft/data/loop_iterator.hpp
-#if !defined(WEFT_HAS_DATA_LOOP_ITERATOR_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_LOOP_ITERATOR_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_LOOP_ITERATOR_HPP
 
 #include <cstddef>
@@ -28715,7 +28947,7 @@ template <class... Cs> class LoopIterator {
 
 #endif
 // ---- weft/data/simple_stages.hpp
-#if !defined(WEFT_HAS_DATA_SIMPLE_STAGES_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_SIMPLE_STAGES_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_SIMPLE_STAGES_HPP
 
 #include <algorithm>
@@ -28899,7 +29131,7 @@ inline StagePtr zip_stage(const std::vector<StagePtr>& inputs) {
 
 #endif
 // ---- weft/data/prefetch_stage.hpp
-#if !defined(WEFT_HAS_DATA_PREFETCH_STAGE_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_PREFETCH_STAGE_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_PREFETCH_STAGE_HPP
 
 #include <algorithm>
@@ -29015,7 +29247,7 @@ inline StagePtr prefetch_stage(const StagePtr& input, const Structure& structure
 
 #endif
 // ---- weft/data/dataset.hpp
-#if !defined(WEFT_HAS_DATA_DATASET_HPP) && (defined(WEFT_WANTS_DATA_HPP))
+#if !defined(WEFT_HAS_DATA_DATASET_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DATA_DATASET_HPP
 
 #include <concepts>
@@ -30741,8 +30973,435 @@ Tensor<T> decode_raw(Tensor<std::string, Dims...> bytes, const DecodeRawOptions&
 // Input pipelines: datasets with their iterators, and queues with their runners. Link with zlib.
 
 #endif
+// ---- weft/distribute/link.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_LINK_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_LINK_HPP
+
+// Otherwise <mpi.h> brings the C++ bindings that MPI 3 removed, and needs their library.
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+#include <mpi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+namespace weft::detail {
+
+inline constexpr int chief = 0, every_rank = -1;
+
+/// Collectives that are under way, and memory for them.
+struct Transfer {
+  Buffer memory;
+  std::vector<MPI_Request> requests;
+};
+using TransferPtr = std::shared_ptr<Transfer>;
+
+/// This process's connection to the other ranks. All must start the same collectives in the same order. One that
+/// cannot complete leaves no state to go on from, so it ends the job rather than throwing.
+class Link {
+ public:
+  /// MPI must be initialized.
+  explicit Link(double timeout_secs) : timeout_(timeout_secs) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
+    MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(ranks_, &rank_);
+    MPI_Comm_size(ranks_, &size_);
+    MPI_Irecv(&started_by_previous_, 1, MPI_UINT64_T, previous(), 0, ranks_, &farewell_);
+    int threading = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&threading);
+    if (size_ > 1 && threading >= MPI_THREAD_SERIALIZED) mover_ = std::thread([this] { keep_moving(); });
+    instance() = this;
+  }
+  ~Link() { stop_moving(), instance() = nullptr; }
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+
+  static Link& get() {
+    if (instance() == nullptr) fail<FailedPreconditionError>("there is no distribute::World; make one first in main");
+    return *instance();
+  }
+  static bool exists() { return instance() != nullptr; }
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Starts to sum the floats or doubles in the transfer's memory, in place, for one rank or for `every_rank`.
+  void start_sum(const TransferPtr& transfer, DType dtype, std::size_t count, int receiver) {
+    MPI_Datatype type = dtype == DType::float32 ? MPI_FLOAT : MPI_DOUBLE;
+    start(transfer, count, [&](std::size_t first, int part, MPI_Request* request) {
+      void* data = transfer->memory.data() + first * size_of(dtype);
+      if (receiver == every_rank) return MPI_Iallreduce(MPI_IN_PLACE, data, part, type, MPI_SUM, ranks_, request);
+      if (receiver == rank_) return MPI_Ireduce(MPI_IN_PLACE, data, part, type, MPI_SUM, receiver, ranks_, request);
+      return MPI_Ireduce(data, nullptr, part, type, MPI_SUM, receiver, ranks_, request);
+    });
+  }
+
+  void start_broadcast(const TransferPtr& transfer, void* data, std::size_t bytes, int sender) {
+    start(transfer, bytes, [&](std::size_t first, int part, MPI_Request* request) {
+      return MPI_Ibcast(static_cast<std::byte*>(data) + first, part, MPI_BYTE, sender, ranks_, request);
+    });
+  }
+
+  /// `what` is for the message with which the job ends if another rank has left or does not answer.
+  void wait(const TransferPtr& transfer, std::string_view what) {
+    poll(what, timeout_, [&] {
+      int is_done = 0;
+      MPI_Testall(static_cast<int>(transfer->requests.size()), transfer->requests.data(), &is_done,
+                  MPI_STATUSES_IGNORE);
+      if (is_done != 0) {
+        transfer->requests.clear();
+        std::erase(under_way_, transfer);
+      } else if (previous_has_left() && started_by_previous_ < started_) {
+        end_job(concat("rank ", previous(), " has finished, but this rank still waits for ", what));
+      }
+      return is_done != 0;
+    });
+  }
+
+  /// Waits until all ranks have finished. Each tells the next, so that none waits for one that has left.
+  void leave() {
+    stop_moving();
+    MPI_Send(&started_, 1, MPI_UINT64_T, (rank_ + 1) % size_, 0, ranks_);
+    poll("the end", 0, [this] { return previous_has_left(); });
+    if (started_by_previous_ != started_)
+      end_job(concat("rank ", previous(), " took part in ", started_by_previous_, " exchanges, but this rank in ",
+                     started_));
+    while (!under_way_.empty()) wait(TransferPtr(under_way_.back()), "the rest of a run that threw");
+    MPI_Comm_free(&ranks_);
+  }
+
+ private:
+  static Link*& instance() {
+    static Link* link = nullptr;
+    return link;
+  }
+
+  int previous() const { return (rank_ + size_ - 1) % size_; }
+
+  bool previous_has_left() {
+    int has_left = 0;
+    MPI_Test(&farewell_, &has_left, MPI_STATUS_IGNORE);
+    return has_left != 0;
+  }
+
+  [[noreturn]] void end_job(const std::string& reason) const {
+    std::fprintf(stderr, "weft: rank %d ends the job: %s\n", rank_, reason.c_str());
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    std::abort();
+  }
+
+  /// In parts, since MPI counts with an `int`.
+  template <class Post> void start(const TransferPtr& transfer, std::size_t count, const Post& post) {
+    constexpr std::size_t most = std::size_t{1} << 27U;
+    const std::lock_guard lock(mutex_);
+    if (transfer->requests.empty()) under_way_.push_back(transfer);
+    for (std::size_t first = 0; first < count; first += most, ++started_)
+      post(first, static_cast<int>(std::min(most, count - first)), &transfer->requests.emplace_back());
+    wake_.notify_one();
+  }
+
+  /// Spins while the answer may be near, and then leaves the core to others. A timeout of 0 is none.
+  template <class IsDone> void poll(std::string_view what, double timeout, const IsDone& is_done) {
+    using namespace std::chrono_literals;
+    const auto begin = std::chrono::steady_clock::now();
+    for (std::unique_lock lock(mutex_); !is_done();) {
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begin;
+      if (timeout > 0 && waited.count() > timeout)
+        end_job(concat("it has waited ", timeout, " s for ", what, "; another rank hangs, or runs other steps"));
+      if (waited < 2ms) continue;
+      lock.unlock();
+      std::this_thread::sleep_for(waited < 100ms ? 20us : 1000us);
+      lock.lock();
+    }
+  }
+
+  /// MPI moves a non-blocking collective on only within its calls, so this makes some while the backward pass runs.
+  void keep_moving() {
+    using namespace std::chrono_literals;
+    for (std::unique_lock lock(mutex_); !is_stopping_;) {
+      if (under_way_.empty()) {
+        wake_.wait(lock);
+      } else if (wake_.wait_for(lock, 250us) == std::cv_status::timeout) {
+        int found = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, ranks_, &found, MPI_STATUS_IGNORE);
+      }
+    }
+  }
+
+  void stop_moving() {
+    if (!mover_.joinable()) return;
+    std::unique_lock lock(mutex_);
+    is_stopping_ = true;
+    lock.unlock();
+    wake_.notify_one();
+    mover_.join();
+  }
+
+  double timeout_;
+  MPI_Comm ranks_ = MPI_COMM_NULL;
+  int rank_ = 0, size_ = 1;
+  std::uint64_t started_ = 0, started_by_previous_ = 0;
+  MPI_Request farewell_ = MPI_REQUEST_NULL;
+  std::vector<TransferPtr> under_way_;  // MPI may write to them after their session has gone
+  std::mutex mutex_;                    // for all calls of MPI
+  std::condition_variable wake_;
+  bool is_stopping_ = false;
+  std::thread mover_;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/distribute/collectives.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_COLLECTIVES_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_COLLECTIVES_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// Exchanges that block. Every rank must call each, with a `what` that a message about a stuck job can name.
+namespace weft::detail {
+
+inline std::vector<double> sum_over_ranks(std::vector<double> values, std::string_view what) {
+  const auto transfer = std::make_shared<Transfer>();
+  const std::size_t bytes = values.size() * sizeof(double);
+  copy_bytes(transfer->memory.reserve(bytes), values.data(), bytes);
+  Link::get().start_sum(transfer, DType::float64, values.size(), every_rank);
+  Link::get().wait(transfer, what);
+  copy_bytes(values.data(), transfer->memory.data(), bytes);
+  return values;
+}
+
+inline void broadcast_bytes(void* data, std::size_t bytes, int sender, std::string_view what) {
+  const auto transfer = std::make_shared<Transfer>();
+  Link::get().start_broadcast(transfer, data, bytes, sender);
+  Link::get().wait(transfer, what);
+}
+
+inline std::string broadcast_text(std::string text, int sender, std::string_view what) {
+  std::size_t size = text.size();
+  broadcast_bytes(&size, sizeof size, sender, what);
+  text.resize(size);
+  broadcast_bytes(text.data(), size, sender, what);
+  return text;
+}
+
+/// For each rank, whether it says yes.
+inline std::vector<bool> poll_ranks(bool yes, std::string_view what) {
+  std::vector<double> votes(static_cast<std::size_t>(Link::get().size()));
+  votes[static_cast<std::size_t>(Link::get().rank())] = yes ? 1 : 0;
+  votes = sum_over_ranks(std::move(votes), what);
+  return {votes.begin(), votes.end()};
+}
+
+inline int first_rank_of(const std::vector<bool>& votes) {
+  const auto found = std::find(votes.begin(), votes.end(), true);
+  return found == votes.end() ? -1 : static_cast<int>(found - votes.begin());
+}
+
+/// Runs an action without collectives. If it throws on some ranks, the others throw a `Kind` with the first's message.
+template <class Kind = CancelledError> void all_or_none(std::string_view what, const std::function<void()>& action) {
+  std::exception_ptr error;
+  std::string message;
+  try {
+    action();
+  } catch (const std::exception& thrown) {
+    error = std::current_exception();
+    message = thrown.what();
+  }
+  const int failed = first_rank_of(poll_ranks(error != nullptr, what));
+  if (failed < 0) return;
+  message = broadcast_text(std::move(message), failed, what);
+  if (error) std::rethrow_exception(error);
+  fail<Kind>("on rank ", failed, ": ", message);
+}
+
+/// Lines, which each end in a newline.
+inline std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
+    lines.emplace_back(text.substr(0, end));
+  return lines;
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/distribute/datasets.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_DATASETS_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_DATASETS_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+// Two ways to give all ranks the same number of batches, of which some may be empty.
+namespace weft {
+namespace detail {
+
+inline Shape with_batch_size(Dim size, const Shape& batch) {
+  if (batch.rank() == 0) fail("ranks share a dataset of batches, but this one has scalars; call batch first");
+  return batch.has_rank() ? join_shapes({size}, sub_shape(batch, 1, batch.rank())) : batch;
+}
+
+inline Structure with_any_batch_size(Structure structure) {
+  for (Shape& shape : structure.shapes) shape = with_batch_size(None, shape);
+  return structure;
+}
+
+/// This rank's run of a batch's rows.
+inline io::AnyArray own_rows(const io::AnyArray& batch) {
+  const Dim rows = batch.shape().rank() == 0 ? 0 : batch.shape()[0];
+  const auto boundary = [&](Dim rank) { return rows * rank / Link::get().size(); };
+  const Dim first = boundary(Link::get().rank());
+  io::AnyArray part(batch.dtype(), with_batch_size(boundary(Link::get().rank() + 1) - first, batch.shape()));
+  if (part.size() == 0) return part;
+  const std::size_t skipped = batch.size() / static_cast<std::size_t>(rows) * static_cast<std::size_t>(first);
+  if (batch.dtype() == DType::string) {
+    std::copy_n(batch.values<std::string>().data() + skipped, part.size(), part.values<std::string>().data());
+  } else {
+    copy_bytes(part.bytes().data(), batch.bytes().data() + skipped * size_of(batch.dtype()), part.bytes().size());
+  }
+  return part;
+}
+
+inline StagePtr split_batches_stage(const StagePtr& input) {
+  if (Link::get().size() > 1 && input->has_unseeded_order)
+    warn("ranks that shuffle without a seed split different batches; give the shuffle or the graph a seed");
+  return map_stage(input, with_any_batch_size(input->structure), [](const Components& batch) {
+    Components parts;
+    for (const io::AnyArray& component : batch) parts.push_back(own_rows(component));
+    return parts;
+  });
+}
+
+inline StagePtr pad_to_longest_stage(const StagePtr& input) {
+  const Structure structure = with_any_batch_size(input->structure);
+  return simple_stage("pad_to_longest", input, structure, [structure](Cursor& from, std::uint64_t& /*count*/) {
+    constexpr const char* what = "the other ranks' batches";
+    Next batch = from.next();
+    const std::vector<bool> has_batch = poll_ranks(batch.has_value(), what);
+    const int model = first_rank_of(has_batch);
+    if (model < 0 || std::count(has_batch.begin(), has_batch.end(), false) == 0) return batch;
+    Components empty;
+    for (std::size_t i = 0; i < structure.size(); ++i) {
+      Shape shape = batch ? (*batch)[i].shape() : Shape{};
+      static_assert(std::is_trivially_copyable_v<Shape>);
+      broadcast_bytes(&shape, sizeof shape, model, what);
+      empty.emplace_back(structure.dtypes[i], with_batch_size(0, shape));
+    }
+    return batch ? batch : Next(std::move(empty));
+  });
+}
+
+}  // namespace detail
+
+namespace distribute {
+
+/// This rank's part of each batch, for a dataset of batches that is the same on all ranks.
+template <data::Component... Cs> data::Dataset<Cs...> split_batches(const data::Dataset<Cs...>& batches) {
+  return data::Dataset<Cs...>(detail::split_batches_stage(stage_of(batches)));
+}
+
+/// This rank's own batches, and then empty ones until all ranks have ended. It must be the last stage, after
+/// `prefetch`.
+template <data::Component... Cs> data::Dataset<Cs...> pad_to_longest(const data::Dataset<Cs...>& batches) {
+  return data::Dataset<Cs...>(detail::pad_to_longest_stage(stage_of(batches)));
+}
+
+}  // namespace distribute
+}  // namespace weft
+
+#endif
+// ---- weft/distribute/device_setter.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_DEVICE_SETTER_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_DEVICE_SETTER_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft {
+namespace detail {
+
+/// The rank that updates a variable: its task if it is on the job "ps", and otherwise `every_rank`.
+inline int owner_of(Edge variable) {
+  const Node& node = *variable->node;
+  const DeviceSpec spec = DeviceSpec::parse(node.device);
+  if (spec.job != "ps") return every_rank;
+  const int task = spec.task.empty() ? 0 : std::stoi(spec.task);
+  if (task < Link::get().size()) return task;
+  fail("variable '", node.name, "' is on ", node.device, ", but there are ", Link::get().size(), " ranks (built at ",
+       node.location, ")");
+}
+
+inline bool is_remote(Edge variable) {
+  const int owner = owner_of(variable);
+  return owner != every_rank && owner != Link::get().rank();
+}
+
+}  // namespace detail
+
+namespace train {
+
+/// The keyword arguments of `replica_device_setter`.
+struct ReplicaDeviceSetterOptions {
+  /// How many of the first ranks own variables; 0 means all.
+  int ps_tasks = 0;
+};
+
+/// A rule for `device` that gives each new variable to the rank that owns the fewest trainable bytes so far.
+inline detail::DeviceRule replica_device_setter(const ReplicaDeviceSetterOptions& options = {}) {
+  const int ranks = detail::Link::get().size();
+  if (options.ps_tasks < 0 || options.ps_tasks > ranks)
+    detail::fail("ps_tasks must be from 0 to the number of ranks, ", ranks, ", but is ", options.ps_tasks);
+  const auto loads = std::make_shared<std::vector<std::size_t>>(options.ps_tasks == 0 ? ranks : options.ps_tasks);
+  const detail::DeviceSpec worker{.job = "worker", .task = std::to_string(detail::Link::get().rank())};
+  return [loads, worker](const detail::Node& node, detail::DeviceSpec& spec) {
+    if (!node.traits().is_variable) return spec.complete_from(worker);
+    if (!spec.job.empty() && spec.job != "ps") return;
+    const auto lightest = std::min_element(loads->begin(), loads->end()) - loads->begin();
+    spec.complete_from({.job = "ps", .task = std::to_string(lightest)});
+    const detail::Edge variable = node.output();
+    if (const std::size_t task = std::stoul(spec.task);
+        task < loads->size() && detail::VariableOp::of(variable).trainable)
+      (*loads)[task] += detail::count_of(variable->shape) * detail::size_of(variable->dtype);
+  };
+}
+
+}  // namespace train
+}  // namespace weft
+
+#endif
 // ---- weft/graph_def/tensor_proto.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP
 
 #include <algorithm>
@@ -30864,7 +31523,7 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
 
 #endif
 // ---- weft/graph_def/attr_value.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP
 
 #include <concepts>
@@ -30995,7 +31654,7 @@ class AttrValue {
 
 #endif
 // ---- weft/graph_def/message.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_MESSAGE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_MESSAGE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_MESSAGE_HPP
 
 #include <cstdint>
@@ -31117,7 +31776,7 @@ inline void write_graph(const GraphDef& graph_def, const std::string& path) { wr
 
 #endif
 // ---- weft/graph_def/describe.hpp
-#if !defined(WEFT_HAS_GRAPH_DEF_DESCRIBE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_GRAPH_DEF_DESCRIBE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_DESCRIBE_HPP
 
 #include <algorithm>
@@ -31201,6 +31860,1177 @@ inline GraphDef as_graph_def(const Graph& graph = get_default_graph()) {
 }
 
 }  // namespace weft
+
+#endif
+// ---- weft/summary/event_file.hpp
+#if !defined(WEFT_HAS_SUMMARY_EVENT_FILE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_SUMMARY_EVENT_FILE_HPP
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+namespace weft::detail {
+
+inline double seconds_since_epoch() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+/// A new event file, which any thread may append to. A thread of its own flushes what has waited too long.
+class EventFile {
+ public:
+  EventFile(const std::string& folder, const std::string& suffix, std::size_t max_queue, double flush_secs)
+      : file_(create(folder, suffix)), max_queue_(max_queue), patience_(flush_secs) {
+    append(3, "brain.Event:2", 0);
+    flush();
+    timer_ = std::thread([this] { flush_on_time(); });
+  }
+  EventFile(const EventFile&) = delete;
+  EventFile& operator=(const EventFile&) = delete;
+
+  ~EventFile() {
+    try {
+      close();
+    } catch (const Error& error) {
+      warn(error.what());
+    }
+    timer_.join();
+  }
+
+  const std::string& path() const { return file_.path(); }
+
+  /// Adds an Event whose field of this number holds `content`.
+  void append(std::uint32_t field, std::string_view content, std::int64_t step) {
+    const std::string record =
+        framed_record(WireWriter().add(1, seconds_since_epoch()).add(2, step).add(field, content).bytes());
+    const std::lock_guard lock(mutex_);
+    report_timer_error();
+    file_.write(record);
+    if (++waiting_ >= max_queue_) flush_now();
+    if (waiting_ == 1) changed_.notify_one();
+  }
+
+  void flush() {
+    const std::lock_guard lock(mutex_);
+    report_timer_error();
+    if (!closed_) flush_now();
+  }
+
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_one();
+    report_timer_error();
+    if (file_.is_open()) file_.sync();
+    file_.close();
+  }
+
+ private:
+  /// TensorBoard reads a folder's files in the order of their names, which start with the time.
+  static OutputFile create(const std::string& folder, const std::string& suffix) {
+    static std::atomic<std::uint64_t> serial{0};
+    std::array<char, 256> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    make_folders(folder);
+    for (;;) {
+      const std::string count = concat(1'000'000 + serial++ % 1'000'000).substr(1);
+      const std::string name = concat("events.out.tfevents.", static_cast<std::int64_t>(seconds_since_epoch()), ".",
+                                      file_name_of(host.data()), ".", ::getpid(), ".", count, suffix);
+      if (!path_exists(join_path(folder, name))) return OutputFile(join_path(folder, name), O_EXCL);
+    }
+  }
+
+  void flush_now() {
+    waiting_ = 0;
+    file_.flush();
+  }
+
+  void report_timer_error() {
+    if (timer_error_) std::rethrow_exception(std::exchange(timer_error_, nullptr));
+  }
+
+  void flush_on_time() {
+    std::unique_lock lock(mutex_);
+    while (!closed_) {
+      changed_.wait(lock, [this] { return closed_ || waiting_ != 0; });
+      if (changed_.wait_for(lock, patience_, [this] { return closed_; }) || waiting_ == 0) continue;
+      try {
+        flush_now();
+      } catch (const Error&) {
+        timer_error_ = std::current_exception();
+      }
+    }
+  }
+
+  OutputFile file_;
+  std::size_t max_queue_, waiting_ = 0;
+  std::chrono::duration<double> patience_;
+  bool closed_ = false;
+  std::exception_ptr timer_error_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::thread timer_;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/summary/value.hpp
+#if !defined(WEFT_HAS_SUMMARY_VALUE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_SUMMARY_VALUE_HPP
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// A Summary message is a list of tagged values, so joining the bytes of two merges them.
+namespace weft::detail::proto {
+
+/// The start of a value, to which its content is added.
+inline WireWriter tagged(std::string_view tag) {
+  if (tag.empty()) fail("a summary needs a tag");
+  return WireWriter().add(1, valid_utf8(tag));
+}
+
+inline std::string summary_of(const WireWriter& value) { return WireWriter().add(1, value).bytes(); }
+
+inline std::string scalar_summary(std::string_view tag, double value) {
+  return summary_of(tagged(tag).add(2, static_cast<float>(value)));
+}
+
+/// Calls `visit` with each tag of a summary, and throws if the bytes are something else.
+template <class Visit> void for_each_tag(std::string_view summary, const Visit& visit) {
+  try {
+    for (const WireField& value : WireMessage(summary)) {
+      if (value.number != 1) fail<DataLossError>("it has a field ", value.number);
+      for (const WireField& field : value.message()) {
+        if (field.number == 1) visit(field.bytes());
+      }
+    }
+  } catch (const DataLossError& error) {
+    fail("these bytes are not a summary: ", error.what());
+  }
+}
+
+}  // namespace weft::detail::proto
+
+#endif
+// ---- weft/summary/file_writer.hpp
+#if !defined(WEFT_HAS_SUMMARY_FILE_WRITER_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_SUMMARY_FILE_WRITER_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::summary {
+
+/// The keyword arguments of a FileWriter.
+struct FileWriterOptions {
+  /// Events are written once this many are waiting.
+  std::size_t max_queue = 10;
+  /// No event waits longer than this.
+  double flush_secs = 120;
+  /// The end of the file's name.
+  std::string filename_suffix{};
+};
+
+/// What `add_session_log` records.
+enum class SessionLog : std::uint8_t {
+  start = 1,  ///< at each start but a folder's first, TensorBoard drops what was logged from this step on
+  stop,
+  checkpoint,
+};
+
+/// Writes a new event file in a folder, for TensorBoard. Any number of threads may use it at once.
+class FileWriter {
+ public:
+  /// Makes the folder if it is missing.
+  explicit FileWriter(std::string logdir, const FileWriterOptions& options = {}) : logdir_(std::move(logdir)) {
+    constexpr double year = 365 * 86400.0;
+    if (!(options.flush_secs >= 0)) detail::fail("flush_secs must be at least 0, not ", options.flush_secs);
+    if (options.filename_suffix.find('/') != std::string::npos) detail::fail("filename_suffix cannot hold a '/'");
+    file_ = std::make_unique<detail::EventFile>(logdir_, options.filename_suffix, options.max_queue,
+                                                std::min(options.flush_secs, year));
+  }
+
+  /// Also writes the graph as it is now.
+  FileWriter(std::string logdir, const Graph& graph, const FileWriterOptions& options = {})
+      : FileWriter(std::move(logdir), options) {
+    add_graph(graph);
+  }
+
+  /// Records what a summary op gave.
+  void add_summary(const std::string& summary, std::int64_t global_step = 0) {
+    detail::proto::for_each_tag(summary, [](std::string_view /*tag*/) {});
+    file().append(5, summary, global_step);
+  }
+  template <std::same_as<xt::xarray<std::string>> Fetched>
+  void add_summary(const Fetched& summary, std::int64_t global_step = 0) {
+    if (summary.size() != 1) detail::fail("a summary is one string, but this has shape ", Shape(summary.shape()));
+    add_summary(*summary.data(), global_step);
+  }
+
+  /// Records a number that no graph computes.
+  void add_scalar(std::string_view tag, double value, std::int64_t global_step = 0) {
+    file().append(5, detail::proto::scalar_summary(tag, value), global_step);
+  }
+
+  /// Records a graph, of which TensorBoard shows a folder's latest.
+  void add_graph(const Graph& graph) { add_graph(as_graph_def(graph)); }
+  void add_graph(const GraphDef& graph_def) {
+    file().append(4, graph_def.serialize(), 0);
+    flush();
+  }
+
+  /// Records that training started, stopped or was saved.
+  void add_session_log(SessionLog status, std::int64_t global_step = 0) {
+    file().append(7, detail::WireWriter().add(1, static_cast<int>(status)).bytes(), global_step);
+  }
+
+  /// Lets TensorBoard see all events so far.
+  void flush() { file().flush(); }
+  /// Waits until the disk has all events, and refuses more. The destructor does so too, but can only warn of failure.
+  void close() { file().close(); }
+
+  /// The folder.
+  const std::string& get_logdir() const { return logdir_; }
+  /// The event file.
+  const std::string& path() const { return file().path(); }
+
+ private:
+  detail::EventFile& file() const {
+    if (!file_) detail::fail<FailedPreconditionError>("the FileWriter was moved from");
+    return *file_;
+  }
+
+  std::string logdir_;
+  std::unique_ptr<detail::EventFile> file_;
+};
+
+}  // namespace weft::summary
+
+#endif
+// ---- weft/distribute/file_writer.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_FILE_WRITER_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_FILE_WRITER_HPP
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::distribute {
+
+/// A `summary::FileWriter` on the chief, and nothing on the other ranks.
+class FileWriter {
+ public:
+  explicit FileWriter(std::string logdir, const summary::FileWriterOptions& options = {}) {
+    if (detail::Link::get().rank() == detail::chief) writer_.emplace(std::move(logdir), options);
+  }
+
+  /// Also writes the chief's graph as it is now.
+  FileWriter(std::string logdir, const Graph& graph, const summary::FileWriterOptions& options = {})
+      : FileWriter(std::move(logdir), options) {
+    if (writer_) writer_->add_graph(graph);
+  }
+
+  /// Records what a summary op gave.
+  void add_summary(const xt::xarray<std::string>& summary, std::int64_t global_step = 0) {
+    if (writer_) writer_->add_summary(summary, global_step);
+  }
+
+  /// Records a number that no graph computes.
+  void add_scalar(std::string_view tag, double value, std::int64_t global_step = 0) {
+    if (writer_) writer_->add_scalar(tag, value, global_step);
+  }
+
+  /// Lets TensorBoard see all events so far.
+  void flush() {
+    if (writer_) writer_->flush();
+  }
+
+ private:
+  std::optional<summary::FileWriter> writer_;
+};
+
+}  // namespace weft::distribute
+
+#endif
+// ---- weft/distribute/mean_ops.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_MEAN_OPS_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_MEAN_OPS_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+// A weighted mean over ranks as two ops, so that other work can run between them.
+namespace weft::detail {
+
+/// Tensors of one dtype that travel in one message, which ends in their weight.
+struct Bucket {
+  std::size_t count() const {
+    std::size_t total = 1;
+    for (const Shape& shape : shapes) total += count_of(shape);
+    return total;
+  }
+
+  DType dtype{};
+  Shapes shapes{};
+  int receiver = every_rank;
+};
+
+/// A node's transfer in one session.
+inline TransferPtr transfer_of(const Node& node, Resources& resources) {
+  struct Held {
+    TransferPtr transfer = std::make_shared<Transfer>();
+  };
+  return resources.state<Held>(node).transfer;
+}
+
+/// A weight of 0 masks values even if they are not finite, as those of an empty batch may be.
+template <class From, class To> void scale_into(To* to, const From* from, std::size_t count, double weight) {
+  if (weight == 0) return void(std::fill_n(to, count, To{0}));
+  using Wide = decltype(From{} * To{});
+  const auto factor = static_cast<Wide>(weight);
+  constexpr std::size_t chunk = 16;  // compilers vectorize fixed chunks that cannot overlap
+  std::size_t i = 0;
+  for (To scaled[chunk]; i + chunk <= count; i += chunk) {
+    for (std::size_t j = 0; j < chunk; ++j) scaled[j] = static_cast<To>(from[i + j] * factor);
+    std::copy_n(scaled, chunk, to + i);
+  }
+  for (; i < count; ++i) to[i] = static_cast<To>(from[i] * factor);
+}
+
+/// Takes a float64 weight and a bucket's tensors, and sends them off. Its output only orders the ops.
+class StartMean final : public Op {
+ public:
+  explicit StartMean(Bucket its_bucket)
+      : Op("CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
+        bucket(std::move(its_bucket)) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    inputs[0].merge_with({});
+    for (std::size_t i = 1; i < inputs.size(); ++i) inputs[i].merge_with(bucket.shapes[i - 1]);
+    return {Shape{}};
+  }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[this, transfer = transfer_of(binding.node, binding.resources)](const Frame& frame) {
+      Link::get().wait(transfer, "the rest of a run that threw");
+      bucket.dtype == DType::float32 ? pack<float>(frame, *transfer) : pack<double>(frame, *transfer);
+      Link::get().start_sum(transfer, bucket.dtype, bucket.count(), bucket.receiver);
+      *frame.output<bool>() = true;
+    }};
+  }
+
+  const Bucket bucket;
+
+ private:
+  template <class T> void pack(const Frame& frame, Transfer& transfer) const {
+    const double weight = *frame.input<double>(0);
+    if (!(weight >= 0)) fail("a rank's weight must be at least 0, not ", weight);
+    transfer.memory.reserve(bucket.count() * sizeof(T));
+    T* next = transfer.memory.as<T>();
+    for (std::size_t i = 0; i < bucket.shapes.size(); next += count_of(bucket.shapes[i++]))
+      scale_into(next, frame.input<T>(i + 1), count_of(bucket.shapes[i]), weight);
+    *next = static_cast<T>(weight);
+  }
+};
+
+/// Waits for a StartMean and gives the means, which are 0 if no rank has weight or another rank receives them.
+class FinishMean final : public Op {
+ public:
+  explicit FinishMean(Bucket bucket)
+      : Op("CollectiveReduce", std::vector(bucket.shapes.size(), bucket.dtype), {.stateful = true}),
+        bucket_(std::move(bucket)) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return bucket_.shapes; }
+  Kernel lower(const Binding& binding) const override {
+    const TransferPtr transfer = transfer_of(*binding.node.inputs[0]->node, binding.resources);
+    return Call{[this, transfer, needed = binding.needed, what = "'" + binding.node.name + "'"](const Frame& frame) {
+      Link::get().wait(transfer, what);
+      bucket_.dtype == DType::float32 ? unpack(transfer->memory.as<float>(), needed, frame)
+                                      : unpack(transfer->memory.as<double>(), needed, frame);
+    }};
+  }
+
+ private:
+  template <class T> void unpack(const T* sums, const std::vector<bool>& needed, const Frame& frame) const {
+    const bool has_arrived = bucket_.receiver == every_rank || bucket_.receiver == Link::get().rank();
+    const double weight = has_arrived ? sums[bucket_.count() - 1] : 0;
+    for (std::size_t i = 0; i < bucket_.shapes.size(); sums += count_of(bucket_.shapes[i++])) {
+      if (needed[i]) scale_into(frame.output<T>(i), sums, count_of(bucket_.shapes[i]), weight == 0 ? 0 : 1 / weight);
+    }
+  }
+
+  Bucket bucket_;
+};
+
+inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
+  if (weight->node->body != nullptr || Scoped<CurrentBody>::current(weight->node->graph).body != nullptr)
+    fail("ranks cannot exchange values in a branch or loop, which they might not take alike");
+  tensors.insert(tensors.begin(), weight);
+  const Node& start = add_node(make_op<StartMean>(std::move(bucket)), std::move(tensors), name);
+  start.output()->feedable = false;
+  return start;
+}
+
+inline const Node& finish_mean(const Node& start, Name name, Nodes control_inputs = {}) {
+  return add_node(*start.graph, make_op<FinishMean>(static_cast<const StartMean&>(*start.op).bucket), {start.output()},
+                  name, std::move(control_inputs));
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/distribute/mean.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_MEAN_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_MEAN_HPP
+
+#include <algorithm>
+
+namespace weft::distribute::inline WEFT_ISA {
+
+/// The weighted mean over all ranks of a tensor of fully defined shape. All ranks must run it, and it has no gradient.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> mean(Tensor<T, Dims...> x, const Hyperparameter& weight = 1, Name name = {}) {
+  if (!x.shape().is_fully_defined())
+    detail::fail("a mean over ranks needs a fully defined shape, not ", x.shape(), " (at ", name.location(), ")");
+  const auto in_its_graph = x.graph().as_default();
+  const detail::OpScope scope(detail::edge_of(x), name.value_or("mean_over_ranks"));
+  const detail::Node& start =
+      detail::start_mean({dtype_of<T>, {x.shape()}}, detail::edge_of(weight.as<double>()), {detail::edge_of(x)});
+  return detail::Handles::wrap<Tensor<T, Dims...>>(detail::finish_mean(start, scope.result()).output());
+}
+
+/// A metric's value over all that any rank has counted. All ranks must run it.
+inline Scalar<double> mean(const metrics::Metric& metric, Name name = {}) {
+  detail::Nodes counters =
+      detail::ancestors({detail::edge_of(metric.value)->node}, [](const detail::Node& node, detail::Nodes& next) {
+        for (const detail::Edge input : node.inputs) next.push_back(input->node);
+      });
+  std::erase_if(counters, [](const detail::Node* node) { return !node->traits().is_variable; });
+  if (counters.size() != 2)
+    detail::fail("'", metric.value.name(), "' is not a metric's total over its count (at ", name.location(), ")");
+  return mean(metric.value, detail::Handles::wrap<Scalar<double>>(counters[1]->output()), name);
+}
+
+}  // namespace weft::distribute::inline WEFT_ISA
+
+#endif
+// ---- weft/distribute/handshake.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_HANDSHAKE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_HANDSHAKE_HPP
+
+#include <algorithm>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+// How ranks come to start from the same variables.
+namespace weft {
+namespace detail {
+
+/// The variables of optimizers that serve parameters, which differ from rank to rank.
+struct ServerState {
+  static constexpr std::string_view key = "server state";
+  std::unordered_set<Edge> variables;
+};
+
+inline std::vector<AnyVariable> replicated_variables(const Graph& graph) {
+  std::vector<AnyVariable> variables = global_variables_of(graph);
+  store_of(graph).with<ServerState>([&](const ServerState& state) {
+    std::erase_if(variables, [&](const AnyVariable& variable) { return state.variables.contains(edge_of(variable)); });
+  });
+  return variables;
+}
+
+/// Throws on all ranks unless all have the chief's lines.
+inline void require_same_lines(const std::string& text) {
+  constexpr std::string_view what = "the comparison of the graphs";
+  const std::vector<std::string> own = lines_of(text), chiefs = lines_of(broadcast_text(text, chief, what));
+  all_or_none<InvalidArgumentError>(what, [&] {
+    if (own == chiefs) return;
+    const auto [here, there] = std::mismatch(own.begin(), own.end(), chiefs.begin(), chiefs.end());
+    fail("the ranks' graphs differ: rank ", Link::get().rank(), " has ", here == own.end() ? "nothing more" : *here,
+         " where rank 0 has ", there == chiefs.end() ? "nothing more" : *there);
+  });
+}
+
+/// `more` is lines about what else must be the same on all ranks.
+inline void broadcast_variables(SessionState& session, const std::string& more) {
+  const std::vector<AnyVariable> variables = replicated_variables(session.graph);
+  std::string description;
+  for (const AnyVariable& variable : variables) {
+    const std::string device = variable.op().device();
+    description += concat("variable '", variable.op().name(), "' (", to_string(variable.dtype()), " ", variable.shape(),
+                          DeviceSpec::parse(device).job == "ps" ? " on " + device : "", ")\n");
+  }
+  require_same_lines(description + more);
+  const std::lock_guard lock(session.variables);
+  for (const AnyVariable& variable : variables) {
+    VariableCell& cell = cell_of(variable, session);
+    broadcast_bytes(&cell.initialized, sizeof cell.initialized, chief, "the chief's variables");
+    if (cell.initialized) broadcast_bytes(cell.memory.data(), cell.bytes, chief, "the chief's variables");
+  }
+}
+
+/// Before its first run in a session, compares the ranks' graphs and gives them the chief's variables.
+class Handshake final : public PreparingOp {
+ public:
+  explicit Handshake(std::string gradients) : PreparingOp("BroadcastVariables", {}), gradients_(std::move(gradients)) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Nothing{}; }
+
+  void before_run(const Node& node, SessionState& session) const override {
+    bool& is_done = session.resources.state<bool>(node, false);
+    if (!is_done) broadcast_variables(session, gradients_);
+    is_done = true;
+  }
+
+ private:
+  std::string gradients_;
+};
+
+}  // namespace detail
+
+namespace distribute {
+
+/// Gives all ranks the chief's global variables, as a session's first training step does. All ranks must call it.
+inline void broadcast_global_variables(const Session& session) { detail::broadcast_variables(*state_of(session), ""); }
+
+}  // namespace distribute
+}  // namespace weft
+
+#endif
+// ---- weft/distribute/gradient_buckets.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_GRADIENT_BUCKETS_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_GRADIENT_BUCKETS_HPP
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// The nodes that compute the `roots`, in creation order.
+inline Nodes computation_of(Nodes roots) {
+  return ancestors(std::move(roots), [](const Node& node, Nodes& next) {
+    for (const Edge input : node.inputs) next.push_back(input->node);
+    next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
+  });
+}
+
+/// The size of its input's first axis, as a float64; 1 for a scalar.
+class CountExamples final : public Op {
+ public:
+  CountExamples() : Op("CountExamples", {DType::float64}, {.uses = {Use::shape}}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
+  Kernel lower(const Binding& binding) const override {
+    const Dim count = binding.inputs[0].rank() == 0 ? 1 : binding.inputs[0][0];
+    return Call{[count](const Frame& frame) { *frame.output<double>() = static_cast<double>(count); }};
+  }
+};
+
+/// The batch size: that of the first input behind the loss whose first axis may vary. Without one, ranks weigh the
+/// same.
+inline Edge count_examples(Edge loss, Location where) {
+  Edge of_any_rank = nullptr;
+  for (const Node* node : computation_of({loss->node})) {
+    if (node->body != nullptr || !(node->traits().must_be_fed || node->traits().dynamic)) continue;
+    for (const Output& input : node->outputs) {
+      if (!input.shape.has_rank()) {
+        if (of_any_rank == nullptr) of_any_rank = &input;
+      } else if (input.shape.rank() > 0 && input.shape[0] == None) {
+        return add_node(make_op<CountExamples>(), {&input}, where).output();
+      }
+    }
+  }
+  if (of_any_rank == nullptr) return add_scalar(*loss->node->graph, DType::float64, 1, where);
+  return add_node(make_op<CountExamples>(), {of_any_rank}, where).output();
+}
+
+inline namespace WEFT_ISA {
+
+/// Averages gradients over the ranks. A run follows creation order, so each bucket's start is built in the middle of
+/// the backward sweep, as soon as it is full, and the waits are built after the sweep.
+class GradientBuckets {
+ public:
+  /// With `to_owners`, a variable's mean gradient reaches only the rank that owns it.
+  GradientBuckets(Edge loss, const Edges& variables, Edge weight, std::size_t bucket_bytes, bool to_owners)
+      : weight_(weight), bucket_bytes_(bucket_bytes), to_owners_(to_owners) {
+    std::unordered_set<Edge> unread(variables.begin(), variables.end());
+    for (const Node* node : computation_of({loss->node})) {
+      for (const Edge input : node->inputs) {
+        if (node->body == nullptr && unread.erase(input) != 0) first_read_by_[node].push_back(input);
+      }
+    }
+  }
+
+  /// A gradient is whole once the sweep has passed the variable's first reader.
+  void after_passing(const Node& node, const Backprop& sweep) {
+    if (!first_read_by_.contains(&node)) return;
+    for (const Edge variable : first_read_by_.at(&node)) add(variable, sweep.gradient(variable));
+  }
+
+  void add(Edge variable, Edge gradient) {
+    if (gradient == nullptr || std::exchange(added_[variable], gradient) == gradient) return;
+    const int receiver = to_owners_ ? owner_of(variable) : every_rank;
+    Filling& bucket = filling_[receiver];
+    bucket.variables.push_back(variable);
+    bucket.bytes += count_of(variable->shape) * size_of(variable->dtype);
+    bucket.gradients.push_back(gradient);
+    if (bucket.bytes >= bucket_bytes_) start(std::exchange(bucket, {}), receiver);
+  }
+
+  /// The mean gradient of each variable that has one.
+  std::unordered_map<Edge, Edge> finish() {
+    for (const auto& [receiver, bucket] : filling_) start(bucket, receiver);
+    const Node& handshake = add_node(*weight_->node->graph, make_op<Handshake>(layout_), {}, {});
+    std::unordered_map<Edge, Edge> means;
+    for (const auto& [started, variables] : started_) {
+      const Node& finished = finish_mean(*started, {}, {&handshake});
+      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished.output(i);
+    }
+    return means;
+  }
+
+ private:
+  struct Filling {
+    Edges variables{}, gradients{};
+    std::size_t bytes = 0;
+  };
+
+  void start(const Filling& bucket, int receiver) {
+    if (bucket.variables.empty()) return;
+    for (const Edge variable : bucket.variables) {
+      layout_ += concat("the gradient of variable '", variable->node->name, "' in bucket ", started_.size(),
+                        receiver == every_rank ? "\n" : " for its owner\n");
+    }
+    const Bucket contents{bucket.variables[0]->dtype, shapes_of(bucket.variables), receiver};
+    started_.emplace_back(&start_mean(contents, weight_, bucket.gradients), bucket.variables);
+  }
+
+  Edge weight_;
+  std::size_t bucket_bytes_;
+  bool to_owners_;
+  std::unordered_map<const Node*, Edges> first_read_by_;
+  std::unordered_map<Edge, Edge> added_;
+  std::map<int, Filling> filling_;
+  std::vector<std::pair<const Node*, Edges>> started_;
+  std::string layout_;
+};
+
+}  // namespace WEFT_ISA
+}  // namespace weft::detail
+
+#endif
+// ---- weft/distribute/variable_ops.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_VARIABLE_OPS_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_VARIABLE_OPS_HPP
+
+#include <cstddef>
+#include <vector>
+
+// The ops that end a training step, after which all ranks have the same variables again.
+namespace weft::detail {
+
+/// Sends each of its variables from the owner to the other ranks, in place.
+class ShareVariables final : public Op {
+ public:
+  explicit ShareVariables(std::size_t count) : Op("CollectiveBcast", {}, {.uses = std::vector(count, Use::update)}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+  Kernel lower(const Binding& binding) const override {
+    const Edges& variables = binding.node.inputs;
+    std::vector<int> owners;
+    for (const Edge variable : variables) owners.push_back(owner_of(variable));
+    return Call{[variables, owners, transfer = transfer_of(binding.node, binding.resources)](const Frame& frame) {
+      for (std::size_t i = 0; i < variables.size(); ++i) {
+        const std::size_t bytes = count_of(variables[i]->shape) * size_of(variables[i]->dtype);
+        Link::get().start_broadcast(transfer, frame.variable<std::byte>(i), bytes, owners[i]);
+      }
+      Link::get().wait(transfer, "the updated variables");
+    }};
+  }
+};
+
+/// Sets floating variables to their mean over the ranks. Its last input is this rank's weight.
+class AverageVariables final : public Op {
+ public:
+  explicit AverageVariables(std::size_t count)
+      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+  Kernel lower(const Binding& binding) const override {
+    const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
+    const std::size_t count = Bucket{DType::float64, shapes_of(variables)}.count();
+    const TransferPtr transfer = transfer_of(binding.node, binding.resources);
+    transfer->memory.reserve(count * sizeof(double));
+    return Call{[variables, count, transfer](const Frame& frame) {
+      auto* const sums = transfer->memory.as<double>();
+      const auto for_each = [&](const auto& visit) {
+        for (std::size_t i = 0, at = 0; i < variables.size(); at += count_of(variables[i++]->shape)) {
+          const std::size_t size = count_of(variables[i]->shape);
+          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), sums + at, size)
+                                                : visit(frame.variable<double>(i), sums + at, size);
+        }
+      };
+      double& weight = sums[count - 1] = *frame.input<double>(variables.size());
+      for_each([&](const auto* values, double* part, std::size_t size) { scale_into(part, values, size, weight); });
+      Link::get().start_sum(transfer, DType::float64, count, every_rank);
+      Link::get().wait(transfer, "the moving statistics");
+      if (weight == 0) return;
+      for_each([&](auto* values, const double* part, std::size_t size) { scale_into(values, part, size, 1 / weight); });
+    }};
+  }
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/distribute/optimizer.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_OPTIMIZER_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_OPTIMIZER_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace weft {
+namespace detail {
+
+struct OptimizerAccess {
+  template <class T, class Derived, class... Arguments>
+  static train::GradientPairs<T> pairs_for(const train::Optimizer<Derived>& optimizer, const Arguments&... arguments) {
+    return optimizer.template pairs_for<T>(arguments...);
+  }
+  template <class Derived, class... Arguments>
+  static Operation step_along(train::Optimizer<Derived>& optimizer, const Arguments&... arguments) {
+    return optimizer.step_along(arguments...);
+  }
+};
+
+/// The floating variables that a step writes and that are neither trainable nor among the `others`.
+inline Edges statistics_written_by(const Node& step, std::unordered_set<Edge> others) {
+  Edges statistics;
+  for (const Node* node : computation_of({&step})) {
+    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
+      const Edge input = node->inputs[i];
+      if (!writes_variable(node->op->use(i)) || !is_floating(input->dtype) || VariableOp::of(input).trainable) continue;
+      if (others.insert(input).second) statistics.push_back(input);
+    }
+  }
+  return statistics;
+}
+
+/// Follows a step on this rank with what makes the ranks' variables the same again.
+inline Operation synchronized(const Node& step, const Edges& trained, const Edges& optimizer_state, Nodes means,
+                              Location where) {
+  GraphStore& graph = *step.graph;
+  const Edge weight = means.back()->inputs[0]->node->inputs[0];
+  const OpScope scope(graph, {"synchronize", where});
+  Nodes parts = std::move(means);
+  parts.push_back(&step);
+
+  Edges served = trained;
+  std::erase_if(served, [](Edge variable) { return owner_of(variable) == every_rank; });
+  if (!served.empty()) {
+    parts.push_back(&add_node(graph, make_op<ShareVariables>(served.size()), served, {}, parts));
+    graph.with<ServerState>(
+        [&](ServerState& state) { state.variables.insert(optimizer_state.begin(), optimizer_state.end()); });
+  }
+
+  std::unordered_set<Edge> others(trained.begin(), trained.end());
+  others.insert(optimizer_state.begin(), optimizer_state.end());
+  for (const Collected& local : collected(graph, GraphKeys::local_variables)) others.insert(local.tensor);
+  if (Edges inputs = statistics_written_by(step, std::move(others)); !inputs.empty()) {
+    inputs.push_back(weight);
+    parts.push_back(&add_node(graph, make_op<AverageVariables>(inputs.size() - 1), inputs, {}, parts));
+  }
+  return Operation(add_node(graph, make_op<NoOp>(), {}, scope.result(), std::move(parts)));
+}
+
+}  // namespace detail
+
+namespace distribute {
+
+/// The keyword arguments of a DistributedOptimizer.
+struct DistributedOptions {
+  /// What this rank's loss is a mean over. By default, the size of the first axis of the loss's first input.
+  std::optional<Hyperparameter> examples{};
+  /// Gradients are sent once this many bytes of them are ready.
+  std::size_t bucket_bytes = std::size_t{2} << 20U;
+};
+
+inline namespace WEFT_ISA {
+
+/// Has an optimizer step along the mean gradient of all ranks' examples. All ranks must run each step. The first in a
+/// session gives them the chief's variables. A variable on the job "ps" is updated by its task alone.
+template <class Inner>
+  requires requires(Inner inner) { inner.variables(); }
+class DistributedOptimizer {
+ public:
+  explicit DistributedOptimizer(Inner optimizer, DistributedOptions options = {})
+      : inner_(std::move(optimizer)), options_(std::move(options)) {
+    detail::Link::get();
+  }
+
+  /// An operation that takes one step to lower the mean of the ranks' `loss`.
+  template <Floating T, Dim... Dims>
+  Operation minimize(Tensor<T, Dims...> loss, const train::MinimizeOptions& options = {}, Location where = {}) {
+    // To skip a step together, all ranks must see all gradients.
+    return step(mean_gradients<T>(loss, {options.var_list}, !options.skip_non_finite, where), {detail::edge_of(loss)},
+                {options.global_step, options.name, options.skip_non_finite, options.update_statistics}, where);
+  }
+
+  /// The first half of `minimize`: the mean gradients, which are the same on all ranks and may be edited.
+  template <Floating T, Dim... Dims>
+  train::GradientPairs<T> compute_gradients(Tensor<T, Dims...> loss, const train::ComputeGradientsOptions& options = {},
+                                            Location where = {}) const {
+    return mean_gradients<T>(loss, options, false, where);
+  }
+
+  /// The second half of `minimize`, for gradients that come from `compute_gradients`.
+  template <Floating T>
+  Operation apply_gradients(const train::GradientPairs<T>& pairs, const train::ApplyGradientsOptions& options = {},
+                            Location where = {}) {
+    return step(pairs, {}, options, where);
+  }
+
+  /// The optimizer's state for a variable under a name; empty if it has none, or another rank owns the variable.
+  template <Floating T, Dim... Dims>
+  Variable<T> get_slot(const Variable<T, Dims...>& variable, const std::string& name) const {
+    return inner_.get_slot(variable, name);
+  }
+
+  /// The variables that the optimizer has made on this rank.
+  const std::vector<AnyVariable>& variables() const { return inner_.variables(); }
+
+ private:
+  template <class T>
+  train::GradientPairs<T> mean_gradients(const Tensor<T>& loss, const train::ComputeGradientsOptions& options,
+                                         bool to_owners, Location where) const {
+    const auto in_its_graph = loss.graph().as_default();
+    const detail::Edge weight = options_.examples ? detail::edge_of(options_.examples->template as<double>(where))
+                                                  : detail::count_examples(detail::edge_of(loss), where);
+    detail::Edges sources =
+        detail::edges_of(options.var_list.empty() ? trainable_variables() : options.var_list, where);
+    std::erase_if(sources, [](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
+    detail::GradientBuckets buckets(detail::edge_of(loss), sources, weight, options_.bucket_bytes, to_owners);
+    const detail::Backprop::Watcher watcher = [&](const detail::Node& node, const detail::Backprop& sweep) {
+      buckets.after_passing(node, sweep);
+    };
+    train::GradientPairs<T> pairs = detail::OptimizerAccess::pairs_for<T>(inner_, loss, options, where, watcher);
+
+    const detail::OpScope scope(detail::edge_of(loss), {"mean_gradients", where});
+    for (const auto& [gradient, variable] : pairs) {
+      if (gradient) buckets.add(detail::edge_of(variable), detail::edge_of(gradient));
+    }
+    const auto means = buckets.finish();
+    for (auto& [gradient, variable] : pairs) {
+      if (gradient) gradient = detail::Handles::wrap<Tensor<T>>(means.at(detail::edge_of(variable)));
+    }
+    return pairs;
+  }
+
+  template <class T>
+  Operation step(const train::GradientPairs<T>& pairs, const detail::Edges& causes,
+                 const train::ApplyGradientsOptions& options, Location where) {
+    detail::Edges gradients, trained;
+    for (const auto& [gradient, variable] : pairs) {
+      if (!gradient) continue;
+      gradients.push_back(detail::edge_of(gradient));
+      trained.push_back(detail::edge_of(variable));
+    }
+    detail::Nodes means = detail::computation_of(detail::nodes_of(gradients));
+    std::erase_if(means, [](const detail::Node* node) {
+      return dynamic_cast<const detail::FinishMean*>(node->op.get()) == nullptr;
+    });
+    if (means.empty() && !gradients.empty())
+      detail::fail("these gradients are this rank's alone; get them from the DistributedOptimizer (at ", where, ")");
+    const Operation local =
+        detail::OptimizerAccess::step_along(inner_, pairs, causes, options, where, &detail::is_remote);
+    return detail::synchronized(node_of(local), trained, detail::edges_of(variables(), where), std::move(means), where);
+  }
+
+  Inner inner_;
+  DistributedOptions options_;
+};
+
+}  // namespace WEFT_ISA
+}  // namespace distribute
+}  // namespace weft
+
+#endif
+// ---- weft/distribute/saver.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_SAVER_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_SAVER_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft {
+namespace detail {
+
+/// A vector of strings with what each rank's ops remember, in the format of `save_op_states`.
+inline constexpr const char* rank_states_key = "_WEFT_RANK_STATES";
+
+/// A variable that some rank has, and the first such rank.
+struct Holding {
+  int rank;
+  DType dtype;
+  Shape shape;
+};
+
+/// The global variables of all ranks, by name.
+inline std::map<std::string, Holding> holdings_of(const std::map<std::string, AnyVariable>& own) {
+  std::string listing;
+  for (const auto& [name, variable] : own) listing += name + '\n';
+  std::map<std::string, Holding> holdings;
+  for (int rank = 0; rank < Link::get().size(); ++rank) {
+    for (const std::string& name : lines_of(broadcast_text(listing, rank, "the names of the variables"))) {
+      if (holdings.contains(name)) continue;
+      Holding& holding = holdings[name];
+      if (rank == Link::get().rank()) holding = {rank, own.at(name).dtype(), own.at(name).shape()};
+      broadcast_bytes(&holding, sizeof holding, rank, "the shapes of the variables");
+    }
+  }
+  return holdings;
+}
+
+}  // namespace detail
+
+namespace distribute {
+
+/// Saves all ranks' global variables as one checkpoint, under the names that a single process gives them. All ranks
+/// must call each function, but only the chief touches files. If it fails, the others throw CancelledError.
+class Saver : private train::Saver {
+ public:
+  /// For the default graph's global variables that exist now.
+  explicit Saver(const train::SaverOptions& options = {})
+      : train::Saver(train::SaverOptions{options.max_to_keep, options.save_relative_paths, false, options.limits}),
+        options_(options) {
+    for (const AnyVariable& variable : global_variables()) own_.emplace(variable.op().name(), variable);
+  }
+
+  /// Writes a checkpoint, whole or not at all, and gives its prefix.
+  std::string save(const Session& session, std::string prefix, const train::SaveOptions& options = {}) const {
+    detail::SessionState& state = *state_of(session);
+    io::NamedArrays others;
+    for (const auto& [name, holding] : detail::holdings_of(own_)) {
+      if (holding.rank == detail::chief) continue;
+      io::AnyArray value(holding.dtype, holding.shape);
+      detail::all_or_none(what, [&, &key = name, &from = holding] {
+        if (from.rank == rank_) value = std::move(detail::read_variables({own_.at(key)}, state).at(key));
+      });
+      detail::broadcast_bytes(value.bytes().data(), value.bytes().size(), holding.rank, what);
+      if (rank_ == detail::chief) others.emplace(name, std::move(value));
+    }
+    if (options_.resume) add_rank_states(detail::save_op_states(state), others);
+    on_chief([&] { prefix = save_with(std::move(others), session, prefix, options); });
+    return detail::broadcast_text(std::move(prefix), detail::chief, what);
+  }
+
+  /// Sets the variables from a checkpoint of any number of ranks, or else throws and changes nothing.
+  void restore(const Session& session, const std::string& prefix) const {
+    detail::SessionState& state = *state_of(session);
+    std::optional<train::CheckpointReader> reader;
+    on_chief([&] { reader.emplace(prefix, options_.limits); });
+    detail::Assignments assignments(state, "checkpoint " + prefix);
+    const auto holdings = detail::holdings_of(own_);
+    for (const auto& entry : holdings) {
+      const io::AnyArray value = read(reader, entry.first, entry.second, prefix);
+      detail::all_or_none(what, [&] {
+        if (own_.contains(entry.first)) assignments.add(own_.at(entry.first), entry.first, value);
+      });
+    }
+    const std::string saved = options_.resume ? own_state(reader, holdings.size()) : "";
+    std::vector<std::function<void()>> actions;
+    detail::all_or_none(what, [&] { actions = detail::prepare_op_states(state, saved); });
+    assignments.commit();
+    for (const auto& action : actions) action();
+  }
+
+  /// Restores a folder's latest checkpoint and takes over its older ones. Gives false if the folder has none.
+  bool restore_latest(const Session& session, const std::string& folder) const {
+    std::string prefix;
+    on_chief([&] {
+      const auto found = train::get_checkpoint_state(folder);
+      if (!found) return;
+      prefix = found->model_checkpoint_path;
+      recover_last_checkpoints(found->all_model_checkpoint_paths);
+    });
+    prefix = detail::broadcast_text(prefix, detail::chief, what);
+    if (!prefix.empty()) restore(session, prefix);
+    return !prefix.empty();
+  }
+
+ private:
+  static constexpr const char* what = "a checkpoint";
+
+  void on_chief(const std::function<void()>& action) const {
+    detail::all_or_none(what, rank_ == detail::chief ? action : [] {});
+  }
+
+  void add_rank_states(const std::string& own, io::NamedArrays& tensors) const {
+    if (detail::first_rank_of(detail::poll_ranks(!own.empty(), what)) < 0) return;
+    std::vector<std::string> states;
+    for (int rank = 0; rank < ranks_; ++rank) states.push_back(detail::broadcast_text(own, rank, what));
+    tensors.emplace(detail::rank_states_key, states);
+  }
+
+  io::AnyArray read(const std::optional<train::CheckpointReader>& reader, const std::string& name,
+                    const detail::Holding& holding, const std::string& prefix) const {
+    io::AnyArray value(holding.dtype, holding.shape);
+    on_chief([&] {
+      value = reader->get_tensor(name);
+      if (value.dtype() == holding.dtype && value.shape() == holding.shape) return;
+      detail::fail("variable '", name, "' is ", to_string(holding.dtype), " of shape ", holding.shape,
+                   ", but in checkpoint ", prefix, " it is ", to_string(value.dtype()), " of shape ", value.shape());
+    });
+    detail::broadcast_bytes(value.bytes().data(), value.bytes().size(), detail::chief, what);
+    return value;
+  }
+
+  /// Nothing, unless as many ranks saved the same variables.
+  std::string own_state(const std::optional<train::CheckpointReader>& reader, std::size_t variables) const {
+    std::vector<std::string> states(static_cast<std::size_t>(ranks_));
+    on_chief([&] {
+      if (!reader->has_tensor(detail::rank_states_key) || reader->get_variable_to_shape_map().size() > variables + 1)
+        return;
+      const io::AnyArray saved = reader->get_tensor(detail::rank_states_key);
+      if (saved.size() == states.size()) {
+        std::copy_n(saved.values<std::string>().begin(), states.size(), states.begin());
+      } else {
+        detail::warn(detail::concat(saved.size(), " ranks saved this checkpoint, so on ", ranks_,
+                                    " its iterators and random ops start anew"));
+      }
+    });
+    for (std::string& state : states) state = detail::broadcast_text(state, detail::chief, what);
+    return states[static_cast<std::size_t>(rank_)];
+  }
+
+  train::SaverOptions options_;
+  int rank_ = detail::Link::get().rank(), ranks_ = detail::Link::get().size();
+  std::map<std::string, AnyVariable> own_;
+};
+
+}  // namespace distribute
+}  // namespace weft
+
+#endif
+// ---- weft/distribute/world.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_WORLD_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_WORLD_HPP
+
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <memory>
+
+namespace weft::distribute {
+
+/// The keyword arguments of a World.
+struct WorldOptions {
+  /// How long a rank waits for the others before it ends the job; 0 is for ever.
+  double timeout_secs = 1800;
+};
+
+/// The processes that `mpirun` started, or this one alone. Make one first in `main`; its end waits for all ranks.
+class World {
+ public:
+  /// Initializes MPI, unless the program has done so.
+  explicit World(const WorldOptions& options = {}) {
+    if (!(options.timeout_secs >= 0)) detail::fail("timeout_secs must be at least 0, not ", options.timeout_secs);
+    int is_initialized = 0, is_finalized = 0, threading = 0;
+    MPI_Initialized(&is_initialized);
+    MPI_Finalized(&is_finalized);
+    if (is_finalized != 0 || detail::Link::exists())
+      detail::fail<FailedPreconditionError>("a process can have only one World");
+    owns_mpi_ = is_initialized == 0;
+    if (owns_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
+    link_ = std::make_unique<detail::Link>(options.timeout_secs);
+    detail::cluster_tasks = size();
+  }
+
+  ~World() {
+    detail::cluster_tasks = 0;
+    if (std::uncaught_exceptions() > exceptions_ && size() > 1) {
+      // Not at once, so that a handler can still say what was thrown.
+      std::fprintf(stderr, "weft: rank %d ends the job: it threw an exception\n", rank());
+      std::atexit([] { std::fflush(nullptr), MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE); });
+      return;
+    }
+    link_->leave();
+    if (owns_mpi_) MPI_Finalize();
+  }
+
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  /// This process's number, from 0.
+  int rank() const { return link_->rank(); }
+  /// The number of processes.
+  int size() const { return link_->size(); }
+  /// Whether this is rank 0, which writes the files.
+  bool is_chief() const { return rank() == detail::chief; }
+
+  /// The sum of the values that all ranks pass.
+  double sum(double value) const { return detail::sum_over_ranks({value}, "World::sum")[0]; }
+  /// Waits until all ranks have called it.
+  void barrier() const { detail::sum_over_ranks({0}, "a barrier"); }
+
+ private:
+  std::unique_ptr<detail::Link> link_;
+  bool owns_mpi_ = false;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+}  // namespace weft::distribute
+
+#endif
+// ---- weft/distribute.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_HPP
+// Training on several processes or machines. It needs MPI, of which it uses the C interface.
 
 #endif
 // ---- weft/graph_def/exported_node.hpp
@@ -36237,269 +38067,6 @@ class ExportedLibrary {
       return nullptr;                                                                                   \
     }                                                                                                   \
   }
-
-#endif
-// ---- weft/summary/event_file.hpp
-#if !defined(WEFT_HAS_SUMMARY_EVENT_FILE_HPP) && (defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_SUMMARY_EVENT_FILE_HPP
-
-#include <unistd.h>
-
-#include <array>
-#include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <cstddef>
-#include <exception>
-#include <mutex>
-#include <string>
-#include <string_view>
-#include <thread>
-#include <utility>
-
-namespace weft::detail {
-
-inline double seconds_since_epoch() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-/// A new event file, which any thread may append to. A thread of its own flushes what has waited too long.
-class EventFile {
- public:
-  EventFile(const std::string& folder, const std::string& suffix, std::size_t max_queue, double flush_secs)
-      : file_(create(folder, suffix)), max_queue_(max_queue), patience_(flush_secs) {
-    append(3, "brain.Event:2", 0);
-    flush();
-    timer_ = std::thread([this] { flush_on_time(); });
-  }
-  EventFile(const EventFile&) = delete;
-  EventFile& operator=(const EventFile&) = delete;
-
-  ~EventFile() {
-    try {
-      close();
-    } catch (const Error& error) {
-      warn(error.what());
-    }
-    timer_.join();
-  }
-
-  const std::string& path() const { return file_.path(); }
-
-  /// Adds an Event whose field of this number holds `content`.
-  void append(std::uint32_t field, std::string_view content, std::int64_t step) {
-    const std::string record =
-        framed_record(WireWriter().add(1, seconds_since_epoch()).add(2, step).add(field, content).bytes());
-    const std::lock_guard lock(mutex_);
-    report_timer_error();
-    file_.write(record);
-    if (++waiting_ >= max_queue_) flush_now();
-    if (waiting_ == 1) changed_.notify_one();
-  }
-
-  void flush() {
-    const std::lock_guard lock(mutex_);
-    report_timer_error();
-    if (!closed_) flush_now();
-  }
-
-  void close() {
-    const std::lock_guard lock(mutex_);
-    closed_ = true;
-    changed_.notify_one();
-    report_timer_error();
-    if (file_.is_open()) file_.sync();
-    file_.close();
-  }
-
- private:
-  /// TensorBoard reads a folder's files in the order of their names, which start with the time.
-  static OutputFile create(const std::string& folder, const std::string& suffix) {
-    static std::atomic<std::uint64_t> serial{0};
-    std::array<char, 256> host{};
-    ::gethostname(host.data(), host.size() - 1);
-    make_folders(folder);
-    for (;;) {
-      const std::string count = concat(1'000'000 + serial++ % 1'000'000).substr(1);
-      const std::string name = concat("events.out.tfevents.", static_cast<std::int64_t>(seconds_since_epoch()), ".",
-                                      file_name_of(host.data()), ".", ::getpid(), ".", count, suffix);
-      if (!path_exists(join_path(folder, name))) return OutputFile(join_path(folder, name), O_EXCL);
-    }
-  }
-
-  void flush_now() {
-    waiting_ = 0;
-    file_.flush();
-  }
-
-  void report_timer_error() {
-    if (timer_error_) std::rethrow_exception(std::exchange(timer_error_, nullptr));
-  }
-
-  void flush_on_time() {
-    std::unique_lock lock(mutex_);
-    while (!closed_) {
-      changed_.wait(lock, [this] { return closed_ || waiting_ != 0; });
-      if (changed_.wait_for(lock, patience_, [this] { return closed_; }) || waiting_ == 0) continue;
-      try {
-        flush_now();
-      } catch (const Error&) {
-        timer_error_ = std::current_exception();
-      }
-    }
-  }
-
-  OutputFile file_;
-  std::size_t max_queue_, waiting_ = 0;
-  std::chrono::duration<double> patience_;
-  bool closed_ = false;
-  std::exception_ptr timer_error_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::thread timer_;
-};
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/summary/value.hpp
-#if !defined(WEFT_HAS_SUMMARY_VALUE_HPP) && (defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_SUMMARY_VALUE_HPP
-
-#include <cstdint>
-#include <string>
-#include <string_view>
-
-// A Summary message is a list of tagged values, so joining the bytes of two merges them.
-namespace weft::detail::proto {
-
-/// The start of a value, to which its content is added.
-inline WireWriter tagged(std::string_view tag) {
-  if (tag.empty()) fail("a summary needs a tag");
-  return WireWriter().add(1, valid_utf8(tag));
-}
-
-inline std::string summary_of(const WireWriter& value) { return WireWriter().add(1, value).bytes(); }
-
-inline std::string scalar_summary(std::string_view tag, double value) {
-  return summary_of(tagged(tag).add(2, static_cast<float>(value)));
-}
-
-/// Calls `visit` with each tag of a summary, and throws if the bytes are something else.
-template <class Visit> void for_each_tag(std::string_view summary, const Visit& visit) {
-  try {
-    for (const WireField& value : WireMessage(summary)) {
-      if (value.number != 1) fail<DataLossError>("it has a field ", value.number);
-      for (const WireField& field : value.message()) {
-        if (field.number == 1) visit(field.bytes());
-      }
-    }
-  } catch (const DataLossError& error) {
-    fail("these bytes are not a summary: ", error.what());
-  }
-}
-
-}  // namespace weft::detail::proto
-
-#endif
-// ---- weft/summary/file_writer.hpp
-#if !defined(WEFT_HAS_SUMMARY_FILE_WRITER_HPP) && (defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_SUMMARY_FILE_WRITER_HPP
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <utility>
-
-namespace weft::summary {
-
-/// The keyword arguments of a FileWriter.
-struct FileWriterOptions {
-  /// Events are written once this many are waiting.
-  std::size_t max_queue = 10;
-  /// No event waits longer than this.
-  double flush_secs = 120;
-  /// The end of the file's name.
-  std::string filename_suffix{};
-};
-
-/// What `add_session_log` records.
-enum class SessionLog : std::uint8_t {
-  start = 1,  ///< at each start but a folder's first, TensorBoard drops what was logged from this step on
-  stop,
-  checkpoint,
-};
-
-/// Writes a new event file in a folder, for TensorBoard. Any number of threads may use it at once.
-class FileWriter {
- public:
-  /// Makes the folder if it is missing.
-  explicit FileWriter(std::string logdir, const FileWriterOptions& options = {}) : logdir_(std::move(logdir)) {
-    constexpr double year = 365 * 86400.0;
-    if (!(options.flush_secs >= 0)) detail::fail("flush_secs must be at least 0, not ", options.flush_secs);
-    if (options.filename_suffix.find('/') != std::string::npos) detail::fail("filename_suffix cannot hold a '/'");
-    file_ = std::make_unique<detail::EventFile>(logdir_, options.filename_suffix, options.max_queue,
-                                                std::min(options.flush_secs, year));
-  }
-
-  /// Also writes the graph as it is now.
-  FileWriter(std::string logdir, const Graph& graph, const FileWriterOptions& options = {})
-      : FileWriter(std::move(logdir), options) {
-    add_graph(graph);
-  }
-
-  /// Records what a summary op gave.
-  void add_summary(const std::string& summary, std::int64_t global_step = 0) {
-    detail::proto::for_each_tag(summary, [](std::string_view /*tag*/) {});
-    file().append(5, summary, global_step);
-  }
-  template <std::same_as<xt::xarray<std::string>> Fetched>
-  void add_summary(const Fetched& summary, std::int64_t global_step = 0) {
-    if (summary.size() != 1) detail::fail("a summary is one string, but this has shape ", Shape(summary.shape()));
-    add_summary(*summary.data(), global_step);
-  }
-
-  /// Records a number that no graph computes.
-  void add_scalar(std::string_view tag, double value, std::int64_t global_step = 0) {
-    file().append(5, detail::proto::scalar_summary(tag, value), global_step);
-  }
-
-  /// Records a graph, of which TensorBoard shows a folder's latest.
-  void add_graph(const Graph& graph) { add_graph(as_graph_def(graph)); }
-  void add_graph(const GraphDef& graph_def) {
-    file().append(4, graph_def.serialize(), 0);
-    flush();
-  }
-
-  /// Records that training started, stopped or was saved.
-  void add_session_log(SessionLog status, std::int64_t global_step = 0) {
-    file().append(7, detail::WireWriter().add(1, static_cast<int>(status)).bytes(), global_step);
-  }
-
-  /// Lets TensorBoard see all events so far.
-  void flush() { file().flush(); }
-  /// Waits until the disk has all events, and refuses more. The destructor does so too, but can only warn of failure.
-  void close() { file().close(); }
-
-  /// The folder.
-  const std::string& get_logdir() const { return logdir_; }
-  /// The event file.
-  const std::string& path() const { return file().path(); }
-
- private:
-  detail::EventFile& file() const {
-    if (!file_) detail::fail<FailedPreconditionError>("the FileWriter was moved from");
-    return *file_;
-  }
-
-  std::string logdir_;
-  std::unique_ptr<detail::EventFile> file_;
-};
-
-}  // namespace weft::summary
 
 #endif
 // ---- weft/summary/summary_op.hpp

@@ -169,7 +169,7 @@ TEST_CASE_METHOD(Fresh, "losses are weighted and reduced as asked") {
   CHECK_FAILS(InvalidArgumentError, "rank", loss({.weights = tf::ones({1, 3})}));
 }
 
-TEST_CASE_METHOD(Fresh, "long float sums keep their digits") {
+TEST_CASE_METHOD(Fresh, "long running sums and norms keep their digits") {
   constexpr int count = 1 << 25;
   const auto ones = tf::ones({count});
   CHECK(session.run(tf::gather(tf::cumsum(ones), count - 1))() == count);

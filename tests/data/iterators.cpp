@@ -93,8 +93,9 @@ TEST_CASE_METHOD(Fresh, "a worker may use the session whose run waits for it") {
 }
 
 TEST_CASE_METHOD(Fresh, "closing a session ends a run that waits for a dataset") {
-  std::atomic<bool> searching = false;
-  const auto nothing = data::range(1).repeat().filter([&](const Longs&) { return !(searching = true); });
+  static std::atomic<bool> searching;  // the worker lives on until the session goes
+  searching = false;
+  const auto nothing = data::range(1).repeat().filter([](const Longs&) { return !(searching = true); });
   const auto next = nothing.prefetch(1).make_one_shot_iterator().get_next();
   std::thread closer([&] {
     await([&] { return searching.load(); });

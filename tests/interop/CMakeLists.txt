@@ -3,8 +3,7 @@
 add_custom_target(interop)
 foreach(program IN ITEMS checkpoints graphs)
   add_executable(interop_${program} EXCLUDE_FROM_ALL ${program}.cpp)
-  target_link_libraries(interop_${program} PRIVATE weft_program weft::io)
-  target_compile_options(interop_${program} PRIVATE ${weft_unoptimized})
+  target_link_libraries(interop_${program} PRIVATE weft_program weft::io weft_unoptimized)
   add_dependencies(interop interop_${program})
 endforeach()
 

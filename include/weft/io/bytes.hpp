@@ -46,7 +46,7 @@ class ByteReader {
   }
 
   template <class T> T fixed() {
-    T value;
+    T value{};
     take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }

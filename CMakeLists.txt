@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 DESCRIPTION "TensorFlow 1's programming model as a header-only C++20 library" LANGUAGES CXX)
 
 option(WEFT_BUILD_EXAMPLES "Build the examples" OFF)
+option(WEFT_JOIN_EXAMPLES "Compile most examples as one unit, which is sooner if all are wanted" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(WEFT_BUILD_FUZZERS "Build the fuzz targets, which needs clang" OFF)
 option(WEFT_WARNINGS_AS_ERRORS "Fail on a warning in the tests, examples and benchmarks" OFF)

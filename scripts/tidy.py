@@ -31,7 +31,7 @@ def read_units(build: Path) -> list[Unit]:
     return [
         Unit(Path(file), shlex.split(IGNORED_FLAGS.sub("", command))[1:])
         for file, command in commands.items()
-        if not re.search("cmake_pch|/_deps/", file)
+        if not re.search("cmake_pch|/_deps/|/joined/(?!all)", file)
     ]
 
 

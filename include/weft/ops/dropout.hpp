@@ -82,7 +82,7 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const KeepProb& keep_prob, Drop
                            Location where = {}) {
   if (options.rate) detail::fail("dropout takes keep_prob or a rate, not both (at ", where, ")");
   const detail::Scoped<detail::Site> site(detail::edge_of(x, where)->node->graph, {where});
-  const Hyperparameter keep = keep_prob;
+  const Hyperparameter& keep = keep_prob;
   options.rate = keep.number() ? Hyperparameter(1 - *keep.number()) : Hyperparameter(1 - keep.as<T>(), where);
   return dropout(x, options, where);
 }

@@ -74,8 +74,9 @@ endfunction()
 
 # Builds a library that cannot be a subproject, and installs it into the environment.
 macro(weft_fetch_library package repository tag)
-  weft_fetch(${package} ${repository} ${tag})
-  set(folder ${PROJECT_BINARY_DIR}/_deps/${package}-library)
+  string(TOLOWER ${package} name)
+  weft_fetch(${name} ${repository} ${tag})
+  set(folder ${PROJECT_BINARY_DIR}/_deps/${name}-library)
   execute_process(COMMAND ${CMAKE_COMMAND} -S ${source} -B ${folder} -G ${CMAKE_GENERATOR} -DCMAKE_BUILD_TYPE=Release
                           -DCMAKE_INSTALL_PREFIX=${environment} -DCMAKE_PREFIX_PATH=${environment}
                           -DCMAKE_INSTALL_LIBDIR=lib ${ARGN}

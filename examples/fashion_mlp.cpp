@@ -17,7 +17,7 @@ template <tf::Dim Units, tf::Dim Inputs> auto dense(tf::Tensor<float, None, Inpu
 
 void run(int argc, char** argv) {
   example::Arguments arguments("Trains a perceptron on Fashion-MNIST and prints its test accuracy.");
-  example::FashionTask task(arguments, 12, 128, 2e-3);
+  example::FashionTask task(arguments, 8, 128, 2e-3);
   if (!arguments.parse(argc, argv)) return;
   task.load();
 

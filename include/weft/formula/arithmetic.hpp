@@ -37,7 +37,7 @@ struct Div : OnFloats {
   static constexpr auto name = "RealDiv";
   static constexpr auto node_name = "truediv";
   static constexpr auto symbol = "/";
-  static constexpr auto value(auto a, auto b) { return a / b; }
+  static constexpr auto value(auto a, auto b) { return simd::divide(a, b); }
   static constexpr auto gradient(auto g, auto y, auto /*a*/, auto b) { return std::tuple{g / b, -(g / b) * y}; }
 };
 

@@ -63,19 +63,19 @@ struct SquaredDifference {
 
 struct Reciprocal : OnFloats {
   static constexpr auto name = "Reciprocal";
-  template <class V> static constexpr V value(V x) { return simd::splat<V>(1) / x; }
+  template <class V> static constexpr V value(V x) { return simd::divide(simd::splat<V>(1), x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{-g * y * y}; }
 };
 
 struct Sqrt : OnFloats {
   static constexpr auto name = "Sqrt";
-  static auto value(auto x) { return xsimd::sqrt(x); }
+  static auto value(auto x) { return simd::sqrt(x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{0.5_k * g / y}; }
 };
 
 struct Rsqrt : OnFloats {
   static constexpr auto name = "Rsqrt";
-  template <class V> static V value(V x) { return simd::splat<V>(1) / xsimd::sqrt(x); }
+  static auto value(auto x) { return Reciprocal::value(simd::sqrt(x)); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{-0.5_k * g * y * y * y}; }
 };
 
@@ -123,7 +123,14 @@ struct Cos : OnFloats {
 
 struct Erf : OnFloats {
   static constexpr auto name = "Erf";
-  static auto value(auto x) { return xsimd::erf(x); }
+  template <class V> static V value(V x) {
+    // For doubles, xsimd's is off by 10 epsilon, and converts a huge or NaN `x^2` to an integer.
+    if constexpr (std::same_as<simd::Lane<V>, double>) {
+      return simd::lanewise([](double lane) { return std::erf(lane); }, x);
+    } else {
+      return xsimd::erf(x);
+    }
+  }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) {
     return std::tuple{g * (k<2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
   }

@@ -94,6 +94,26 @@ template <class V> constexpr V max(const V& a, const V& b) { return simd::select
 /// The smaller value, or NaN if either is.
 template <class V> constexpr V min(const V& a, const V& b) { return simd::select(a < b || is_nan(a), a, b); }
 
+// On NEON, xsimd only estimates the quotient and the square root of floats, though AArch64 has exact instructions.
+template <class V> inline constexpr bool is_neon_float = false;
+template <class Arch>
+inline constexpr bool is_neon_float<xsimd::batch<float, Arch>> = std::is_base_of_v<xsimd::neon, Arch>;
+
+/// `a / b`, correctly rounded. Batches are never divided with the operator.
+template <class A, class B> constexpr auto divide(const A& a, const B& b) {
+#if defined(__aarch64__)
+  if constexpr (is_neon_float<A>) return A(vdivq_f32(a, A(b)));
+#endif
+  return a / b;
+}
+/// The square root, correctly rounded.
+template <class V> V sqrt(const V& x) {
+#if defined(__aarch64__)
+  if constexpr (is_neon_float<V>) return vsqrtq_f32(x);
+#endif
+  return xsimd::sqrt(x);
+}
+
 // x86's own minimum and maximum keep a NaN in their second operand. xsimd's versions differ on which that is.
 
 /// `max(x, bound)` that keeps a NaN in `x`.

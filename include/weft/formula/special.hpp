@@ -85,10 +85,10 @@ struct OverSquaredNorm : OnFloats {
   template <class V> static V value(V a, V b) {
     const V zero = simd::splat<V>(0);
     const V scale = simd::max<V>(xsimd::abs(a), xsimd::abs(b));
-    const V p = a / scale;
-    const V q = b / scale;
+    const V p = simd::divide(a, scale);
+    const V q = simd::divide(b, scale);
     const auto vanishes = scale == zero || scale == simd::splat<V>(std::numeric_limits<double>::infinity());
-    return simd::select(vanishes, zero, V(p / (p * p + q * q) / scale));
+    return simd::select(vanishes, zero, V(simd::divide(simd::divide(p, p * p + q * q), scale)));
   }
   static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     const auto other = call<OverSquaredNorm>(b, a);
@@ -101,7 +101,8 @@ struct Atan2 : OnFloats {
   template <class V> static V value(V y, V x) {
     if constexpr (!Number<V>) {
       const V zero = simd::splat<V>(0);
-      if (xsimd::all(xsimd::isfinite(y / x) && y / x != zero)) return xsimd::atan2(y, x);
+      const V slope = simd::divide(y, x);
+      if (xsimd::all(xsimd::isfinite(slope) && slope != zero)) return xsimd::atan2(y, x);
     }
     // The standard library gets signed zeros and infinities right.
     return simd::lanewise([](auto up, auto across) { return std::atan2(up, across); }, y, x);

@@ -133,16 +133,17 @@ template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
     // At this bound the ratio has passed 1, so that large arguments give exactly 1.
     const V near = at_most(at_least(x, -10), 10);
     const V square = near * near;
-    return at_most(at_least(near * horner<TanhRatio<true>, 5>(square) / horner<TanhRatio<false>, 5>(square), -1), 1);
+    const V ratio = simd::divide(near * horner<TanhRatio<true>, 5>(square), horner<TanhRatio<false>, 5>(square));
+    return at_most(at_least(ratio, -1), 1);
   } else {
     const V t = expm1_nonpositive(splat<V>(-2) * xsimd::abs(x));
-    return xsimd::copysign(t / (t + splat<V>(2)), x);
+    return xsimd::copysign(simd::divide(t, t + splat<V>(2)), x);
   }
 }
 
 template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
-  return simd::select(x < splat<V>(0), small, splat<V>(1)) / (splat<V>(1) + small);
+  return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
 template <class V> V softplus(const V& x) {
@@ -151,7 +152,7 @@ template <class V> V softplus(const V& x) {
     return at_least(x, 0) + std::log1p(small);
   } else {
     // log(1 + e) = 2 atanh(e / (2 + e)), whose series is short because that ratio is at most 1/3.
-    const V s = small / (small + splat<V>(2));
+    const V s = simd::divide(small, small + splat<V>(2));
     return xsimd::fma(s, polynomial<AtanhSeries, (sizeof(Lane<V>) == 4 ? 7 : 16)>(s * s), at_least(x, 0));
   }
 }

@@ -1,0 +1,20 @@
+# Two units for different CPUs, linked into one program, and again with one of them in a shared library.
+add_library(narrow_unit OBJECT main.cpp)
+add_library(wide_unit OBJECT model.cpp)
+target_link_libraries(narrow_unit PUBLIC weft::weft)
+target_link_libraries(wide_unit PUBLIC weft::weft)
+# Without optimization nothing is inlined, so every symbol that could clash is there.
+target_compile_options(narrow_unit PRIVATE -O0 -march=x86-64 -DMODEL=narrow_model)
+target_compile_options(wide_unit PRIVATE -O0 -mavx2 -DMODEL=wide_model)
+set_target_properties(wide_unit PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(wide_library SHARED)
+target_link_libraries(wide_library PRIVATE wide_unit)
+
+add_executable(mixed_flags)
+add_executable(mixed_flags_shared)
+target_link_libraries(mixed_flags PRIVATE narrow_unit wide_unit)
+target_link_libraries(mixed_flags_shared PRIVATE narrow_unit wide_library)
+foreach(program IN ITEMS mixed_flags mixed_flags_shared)
+  add_test(NAME ${program} COMMAND ${program})
+  set_tests_properties(${program} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,64 @@
+"""Checks that headers keep to the design's layers, and that <weft/weft.hpp> needs no POSIX."""
+
+import ctypes
+import re
+import sys
+from collections.abc import Iterator
+
+from amalgamate import ROOT, SOURCE, closure
+
+INCLUDE = re.compile(r'^\s*#\s*include\s*[<"](.+)[>"]', re.MULTILINE)
+# Standard C++ headers have no extension.
+PORTABLE_HEADER = re.compile(r"\w+|(xsimd|xtensor|boost/hana)/.+|(\w+intrin|stddef|stdint)\.h")
+COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'""")
+FREE_CALL = re.compile(r"(?<![\w.:>])(::)?(\w+)\(")
+# A name that follows a type, or a lambda's capture.
+DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){,;]| =)|(\w+) = ")
+
+
+def folder_order() -> list[str]:
+    """The folders as the table of docs/architecture.md lists them."""
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    table = page.split("## Folders")[1].split("\n## ")[0]
+    cells = re.findall(r"^\|(.+?)\|", table, re.MULTILINE)
+    return [folder for cell in cells for folder in re.findall(r"`(\w+)/`", cell)]
+
+
+def broken_layers() -> Iterator[str]:
+    order = folder_order()
+    for folder in sorted(path for path in (SOURCE / "weft").iterdir() if path.is_dir()):
+        if folder.name not in order:
+            yield f"weft/{folder.name}/ is not in the table of docs/architecture.md"
+            continue
+        allowed = tuple(f"weft/{name}/" for name in order[: order.index(folder.name) + 1])
+        for path in sorted(folder.rglob("*.h*")):
+            for included in INCLUDE.findall(path.read_text(encoding="utf-8")):
+                is_ours = included.startswith(("weft/", "."))
+                if is_ours and not included.startswith(allowed):
+                    yield f"{path.relative_to(SOURCE)} includes {included}, of a later layer"
+
+
+def posix_uses() -> Iterator[str]:
+    """Standard headers leak POSIX names, so calls count as well. weft writes ISO C with `std::`."""
+    headers = closure("weft/weft.hpp", {})
+    c_library = ctypes.CDLL("libc.so.6")
+    code = {header: COMMENT_OR_LITERAL.sub("", text) for header, text in headers.items()}
+    own = {name for text in code.values() for names in DECLARED.findall(text) for name in names}
+    for header, text in headers.items():
+        for included in INCLUDE.findall(text):
+            if not PORTABLE_HEADER.fullmatch(included):
+                yield f"{header} includes {included}, which is not portable"
+        for is_global, name in sorted(set(FREE_CALL.findall(code[header]))):
+            if (is_global or name not in own) and hasattr(c_library, name):
+                yield f"{header} calls the C library's {name}; use standard C++"
+
+
+def main() -> int:
+    faults = [*broken_layers(), *posix_uses()]
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

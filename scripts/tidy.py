@@ -7,7 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections import defaultdict
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # Another compiler's precompiled header is of no use, and every source includes what it needs.
 IGNORED_FLAGS = re.compile(r"-Winvalid-pch|-include \S+cmake_pch\S+|-o \S+|-c \S+")
 ENTRY_POINT = re.compile(r"^int main\(|LLVMFuzzerTestOneInput", re.MULTILINE)
-INCLUDE = re.compile(r"^#include .+$", re.MULTILINE)
+NAMED_NAMESPACE = re.compile(r"^namespace [\w:]+ \{", re.MULTILINE)
+INCLUDE = re.compile(r"^#include (\S+)", re.MULTILINE)
 
 
 @dataclass
@@ -35,35 +36,40 @@ def read_units(build: Path) -> list[Unit]:
     ]
 
 
-def join(programs: list[Unit], target: Path) -> Unit:
-    """One unit for a folder's programs, each in a namespace. Most of the time goes to headers."""
-    lines = [line for p in programs for line in INCLUDE.findall(p.source.read_text())]
+def is_joinable(text: str) -> bool:
+    """A program that adds to a namespace of its headers cannot be put into another."""
+    return bool(ENTRY_POINT.search(text)) and not NAMED_NAMESPACE.search(text)
+
+
+def includes_of(unit: Unit) -> list[str]:
+    """A unit's includes, with a full path for each file that lies beside it."""
+    names = INCLUDE.findall(unit.source.read_text())
+    paths = (unit.source.parent / name.strip('"') for name in names)
+    return [f'"{path}"' if path.is_file() else name for name, path in zip(names, paths)]
+
+
+def join_programs(units: list[Unit], target: Path) -> list[Unit]:
+    """Makes one unit of the programs, each in a namespace, since most of the time goes to weft."""
+    programs = [unit for unit in units if is_joinable(unit.source.read_text())]
+    if not programs:
+        return units
+    included = [name for program in programs for name in includes_of(program)]
+    lines = [f"#include {name}" for name in included if not name.endswith('.cpp"')]
     for i, program in enumerate(programs):
         lines += [f"#define LLVMFuzzerTestOneInput fuzz_{i}", f"namespace program_{i} {{"]
         lines += [f'#include "{program.source}"', "}", "#undef LLVMFuzzerTestOneInput"]
-    target.parent.mkdir(exist_ok=True)
     target.write_text("\n".join(lines) + "\n")
     flags = [flag for program in programs for flag in program.flags]
-    return Unit(target, [*flags, f"-I{programs[0].source.parent}", "-Wno-return-type"])
-
-
-def join_programs(units: list[Unit], build: Path) -> list[Unit]:
-    folders: dict[Path, list[Unit]] = defaultdict(list)
-    others: list[Unit] = []
-    for unit in units:
-        is_program = ENTRY_POINT.search(unit.source.read_text())
-        (folders[unit.source.parent] if is_program else others).append(unit)
-    joined = [
-        join(programs, build / "tidy" / f"{folder.name}.cpp") if programs[1:] else programs[0]
-        for folder, programs in folders.items()
-    ]
-    return joined + others
+    others = [unit for unit in units if unit not in programs and f'"{unit.source}"' not in included]
+    return [Unit(target, [*flags, "-march=native", "-Wno-return-type"]), *others]
 
 
 def check(unit: Unit, program: str) -> bool:
     command = [program, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(unit.source), "--"]
+    start = time.monotonic()
     result = subprocess.run(command + unit.flags, capture_output=True, text=True, check=False)
-    print(f"{'FAILED' if result.returncode else 'clean'}: {unit.source}", flush=True)
+    verdict = "FAILED" if result.returncode else "clean"
+    print(f"{verdict}: {unit.source} ({time.monotonic() - start:.0f} s)", flush=True)
     if result.returncode:
         print(result.stdout, result.stderr, flush=True)
     return result.returncode == 0
@@ -77,7 +83,7 @@ def main() -> int:
     args = parser.parse_args()
     units = [unit for unit in read_units(args.build) if re.search(args.only, str(unit.source))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        jobs = join_programs(units, args.build.resolve())
+        jobs = join_programs(units, args.build.resolve() / "programs.cpp")
         results = list(pool.map(lambda unit: check(unit, args.clang_tidy), jobs))
     return 0 if results and all(results) else 1
 

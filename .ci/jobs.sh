@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# What .ci/run installs and runs. Each job_NAME can run alone, and fails at its first failing command.
+
+envs=$PWD/build/envs
+export WEFT_TENSORFLOW_PYTHON=$envs/tensorflow/bin/python WEFT_TORCH_PYTHON=$envs/torch/bin/python
+declare -A environments=(
+  [lint]="python=3.11 numpy ruff=0.16 mypy=2.3 actionlint=1 shellcheck=0"
+  [gcc]="gxx=16"
+  [tensorflow]="python=3.12 tensorflow-cpu=2.19.1 tensorboard setuptools=80"
+  [torch]="python=3.12 pytorch-cpu numpy safetensors"
+)
+
+# Installs an environment into build/envs, unless that has been done.
+need() {
+  local prefix=$envs/$1 packages=${environments[$1]}
+  is_installed() { [ "$(cat "$prefix/.packages" 2>/dev/null)" = "$packages" ]; }
+  is_installed || (
+    flock 9
+    is_installed && exit
+    rm -rf "$prefix"
+    # shellcheck disable=SC2086
+    micromamba create -y -q -p "$prefix" --override-channels -c conda-forge $packages && echo "$packages" >"$prefix/.packages"
+  ) 9>"$envs/lock"
+}
+
+install_tools() {
+  local packages=(ccache clang-19 clang-format-19 clang-tidy-19 cmake dataset-fashion-mnist doxygen g++
+    g++-aarch64-linux-gnu git libclang-rt-19-dev libopenmpi-dev make openmpi-bin python3 qemu-user)
+  if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}" >/dev/null
+  fi
+  mkdir -p "$envs"
+  # This also installs build/deps, which all presets share.
+  cmake --preset test -DWEFT_WARNINGS_AS_ERRORS=ON -DWEFT_BUILD_BENCHMARKS=ON
+}
+
+# Only to save time. After a failure here, the job that needs the environment tries again and reports it.
+install_ahead() { for name in lint gcc tensorflow torch; do need $name || true; done; }
+
+require_accuracy() { awk '/^test accuracy/ { print; found = $3 } END { exit !(found >= 0.88) }'; }
+
+job_lint() {
+  need lint
+  local PATH=$envs/lint/bin:$PATH
+  git ls-files -z '*.cpp' '*.hpp' '*.h' ':!single_include' | xargs -0 clang-format-19 --dry-run --Werror
+  ruff check
+  ruff format --check
+  mypy
+  shellcheck .ci/run .ci/jobs.sh
+  actionlint
+  python3 scripts/amalgamate.py --check
+  python3 scripts/snippets.py --check
+  python3 scripts/check_includes.py
+}
+
+job_test() { cmake --workflow --preset test; }
+
+job_interop() {
+  need tensorflow
+  need torch
+  cmake --workflow --preset interop
+}
+
+job_mpi() {
+  cmake --workflow --preset mpi
+  # Another job shares the cores, so a rank that waits must not spin.
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo \
+    mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \
+    build/examples/distributed --data /usr/share/datasets/fashion-mnist | require_accuracy
+}
+
+# On all of Fashion-MNIST, and the benchmark's losses.
+job_accuracy() {
+  need lint
+  cmake --build build --target fashion_mlp weft_bench
+  build/examples/fashion_mlp --threads 1 --data /usr/share/datasets/fashion-mnist | require_accuracy
+  "$envs/lint/bin/python" benchmarks/peers/compare.py --weft build/benchmarks/weft_bench --only weft --rounds 1 --seconds 0.05
+}
+
+job_sse2() { cmake --workflow --preset sse2; }
+job_avx512() { cmake --workflow --preset avx512; }
+job_neon() { cmake --workflow --preset neon; }
+job_asan() { cmake --workflow --preset asan; }
+job_tsan() { cmake --workflow --preset tsan; }
+job_reference() { cmake --workflow --preset reference; }
+job_package() { tests/package/run.sh; }
+
+job_avx2() {
+  need gcc
+  cmake --workflow --preset avx2
+}
+
+job_headers() {
+  # shellcheck disable=SC2046
+  python3 scripts/compile_headers.py build/deps/include $(mpicxx --showme:incdirs)
+}
+
+job_fuzz() {
+  cmake --preset fuzz -DWEFT_FUZZ_OPTIMIZATION=-O0 -DWEFT_WARNINGS_AS_ERRORS=ON
+  cmake --workflow --preset fuzz
+}
+
+# In a folder of its own, since other jobs configure build/ meanwhile.
+job_tidy() {
+  cmake --preset test -B build/tidy -DCMAKE_PREFIX_PATH="$PWD/build/deps" -DWEFT_BUILD_BENCHMARKS=ON -DWEFT_JOIN_EXAMPLES=OFF
+  python3 scripts/tidy.py build/tidy
+}

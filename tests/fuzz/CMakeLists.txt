@@ -1,4 +1,4 @@
-# A libFuzzer program for each parser. Its test is a short run with a fixed seed; by hand, it runs until stopped.
+# A libFuzzer program for each family of parsers. Its test is a short run with a fixed seed; by hand, it runs until stopped.
 
 set(WEFT_FUZZ_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner, and -O1 fuzzes faster")
 add_library(fuzzing INTERFACE)

@@ -1,13 +1,13 @@
-// Parses a GraphDef, imports it, and runs it if all its tensors are small.
+// A GraphDef, which is imported, and run if all its tensors are small.
 #include <weft/graph_def.hpp>
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <cstdlib>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "harness.hpp"
 
 namespace {
 
@@ -33,22 +33,23 @@ void run_if_small(const weft::Graph& graph) {
   weft::Session(graph, {.threads = 1}).run(weft::group(operations), feeds);
 }
 
+/// A refused import must leave the graph empty.
+void graph_def(std::string_view bytes) {
+  static const weft::OpTable ops = weft::standard_ops();
+  const weft::Graph graph;
+  const auto as_default = graph.as_default();
+  try {
+    weft::import_graph_def(weft::GraphDef::parse(bytes, fuzz::limits), ops, {.limits = fuzz::limits});
+  } catch (const weft::Error&) {
+    if (!graph.get_operations().empty()) std::abort();
+    return;
+  }
+  run_if_small(graph);
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static const weft::OpTable ops = weft::standard_ops();
-  constexpr weft::io::Limits limits{.record_bytes = 1U << 16U, .decompressed_bytes = 1U << 18U, .nesting = 10};
-  const weft::Graph graph;
-  const auto as_default = graph.as_default();
-  bool is_imported = false;
-  try {
-    const weft::GraphDef def = weft::GraphDef::parse({reinterpret_cast<const char*>(data), size}, limits);
-    weft::import_graph_def(def, ops, {.limits = limits});
-    is_imported = true;
-    run_if_small(graph);
-  } catch (const weft::Error&) {
-    if (!is_imported && !graph.get_operations().empty()) std::abort();
-  }
-  return 0;
+  return fuzz::offer(data, size, {graph_def});
 }

@@ -1,19 +1,28 @@
-// Decodes the input as a JPEG or PNG. Its length picks the options.
+// JPEG and PNG files.
 #include <weft/image/files.hpp>
+#include <weft/io/exif.hpp>
 
-#include <cstddef>
-#include <cstdint>
+#include "harness.hpp"
+
+namespace {
+
+/// The input's length picks the options.
+void pixels(std::string_view bytes) {
+  const std::size_t size = bytes.size();
+  const weft::image::DecodeOptions options{
+      .channels = static_cast<int>(size % 5), .ratio = 1 << (size / 5 % 4), .limits = fuzz::limits};
+  weft::image::decode_image(bytes, options);
+  weft::image::decode_image<std::uint16_t>(bytes, options);
+}
+
+void orientation(std::string_view bytes) {
+  const xt::xarray<std::uint8_t> image(xt::dynamic_shape<std::size_t>{2, 3, 2}, 0);
+  weft::detail::upright(image, weft::detail::exif_orientation(bytes));
+}
+
+}  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view contents(reinterpret_cast<const char*>(data), size);
-  const weft::image::DecodeOptions options{
-      .channels = static_cast<int>(size % 5), .ratio = 1 << (size / 5 % 4), .limits = {.pixels = 1U << 14U}};
-  try {
-    weft::image::decode_image(contents, options);
-    weft::image::decode_image<std::uint16_t>(contents, options);
-  } catch (const weft::Error&) {
-    return 0;
-  }
-  return 0;
+  return fuzz::offer(data, size, {pixels, orientation});
 }

@@ -1,14 +1,17 @@
-// Restores a pipeline that has every kind of stage from any bytes, and reads it to its end.
+// The states that a checkpoint holds beside its variables.
 #include <weft/data/buffer_stages.hpp>
 #include <weft/data/cache_stage.hpp>
 #include <weft/data/iterator_state.hpp>
 #include <weft/data/prefetch_stage.hpp>
 #include <weft/data/reader_stage.hpp>
+#include <weft/ops/random.hpp>
+#include <weft/session/session.hpp>
+#include <weft/train/resume.hpp>
 
-#include <cstddef>
-#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "harness.hpp"
 
 namespace {
 
@@ -29,16 +32,26 @@ StagePtr pipeline() {
   return ignore_errors_stage(stage, false);
 }
 
+/// Restores a pipeline that has every kind of stage, and reads it to its end.
+void iterator(std::string_view bytes) {
+  static const std::vector<StagePtr> datasets{pipeline()};
+  IteratorState state = IteratorState::restore(bytes, datasets);
+  while (state.is_initialized() && state.next()) state.save(datasets);
+}
+
+/// Restores a graph with a random op, whose state must then be fit to save and restore.
+void op_states(std::string_view bytes) {
+  static const auto noise = weft::random_uniform<float>({2});
+  weft::set_warning_handler(nullptr);
+  const weft::Session session({.threads = 1});
+  SessionState& state = *state_of(session);
+  for (const auto& restore : prepare_op_states(state, bytes)) restore();
+  if (prepare_op_states(state, save_op_states(state)).size() != 1) std::abort();
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static const std::vector<StagePtr> datasets{pipeline()};
-  try {
-    IteratorState state = IteratorState::restore({reinterpret_cast<const char*>(data), size}, datasets);
-    while (state.is_initialized() && state.next()) state.save(datasets);
-  } catch (const weft::Error&) {
-    return 0;
-  }
-  return 0;
+  return fuzz::offer(data, size, {iterator, op_states});
 }

@@ -25,12 +25,6 @@ struct Job {
   Program (*build)(const Job&, tf::Session&);
 };
 
-std::vector<Floats> dense_weights(const bench::Sizes& widths) {
-  std::vector<Floats> weights;
-  for (std::size_t l = 0; l + 1 < widths.size(); ++l) weights.push_back(bench::weight(l, {widths[l], widths[l + 1]}));
-  return weights;
-}
-
 std::vector<Floats> weights_of(const std::vector<bench::Sizes>& shapes) {
   std::vector<Floats> weights;
   for (const bench::Sizes& shape : shapes) weights.push_back(bench::weight(weights.size(), shape));
@@ -183,11 +177,12 @@ Program fused(const Job& job, tf::Session& session) {
 }
 
 Job make_job(const std::string& workload) {
-  const bench::Sizes mlp_widths{784, 256, 128, 10};
+  const std::vector<bench::Sizes> mlp_shapes{{784, 256}, {256, 128}, {128, 10}};
   const bench::Sizes vector{std::size_t{1} << 20U};
-  if (workload == "tiny") return {dense_weights({2, 32, 32, 1}), Data::with_targets({32, 2}, {32, 1}, 0.125f), tiny};
-  if (workload == "softmax") return {dense_weights({784, 10}), Data::with_labels({100, 784}), softmax};
-  if (workload == "mlp") return {dense_weights(mlp_widths), Data::with_labels({128, 784}), mlp};
+  if (workload == "tiny")
+    return {weights_of({{2, 32}, {32, 32}, {32, 1}}), Data::with_targets({32, 2}, {32, 1}, 0.125f), tiny};
+  if (workload == "softmax") return {weights_of({{784, 10}}), Data::with_labels({100, 784}), softmax};
+  if (workload == "mlp") return {weights_of(mlp_shapes), Data::with_labels({128, 784}), mlp};
   if (workload == "cnn")
     return {weights_of({{5, 5, 1, 32}, {5, 5, 32, 64}, {3136, 256}, {256, 10}}), Data::with_labels({64, 28, 28, 1}),
             cnn};
@@ -197,7 +192,7 @@ Job make_job(const std::string& workload) {
     return {weights_of({{5, 5, 1, 64}, {3, 3, 64, 32}, {3, 3, 32, 9}}),
             Data::with_targets({16, 32, 32, 1}, {16, 96, 96, 1}, 0.125f), subpixel};
   }
-  if (workload == "infer") return {dense_weights(mlp_widths), Data::inputs_only({1, 784}), infer};
+  if (workload == "infer") return {weights_of(mlp_shapes), Data::inputs_only({1, 784}), infer};
   if (workload == "fused")
     return {{bench::uniform(0, vector), bench::uniform(1, vector)}, Data::with_targets(vector, vector, 1), fused};
   throw std::invalid_argument("--workload must be tiny, softmax, mlp, cnn, lstm, subpixel, fused or infer, not '" +

@@ -12,6 +12,7 @@
 #include "weft/kernel/row_sums.hpp"
 #include "weft/kernel/strided_copy.hpp"
 #include "weft/ops/described.hpp"
+#include "weft/ops/index_input.hpp"
 
 // Looking slices up by index, and adding them back: each is the other's gradient.
 namespace weft {
@@ -81,10 +82,9 @@ class CheckIndices final : public Op {
   }
   Kernel lower(const Binding& binding) const override {
     const Dim length = binding.inputs[1][lookup_.axis_of(binding.inputs[1], binding.inputs[0])];
-    const bool is_wide = binding.node.inputs[0]->dtype == DType::int64;
-    return Call{[length, is_wide, count = count_of(binding.inputs[0])](const Frame& frame) {
+    return Call{[length, indices = IndexInput(binding, 0), count = count_of(binding.inputs[0])](const Frame& frame) {
       for (std::size_t i = 0; i < count; ++i) {
-        const std::int64_t index = is_wide ? frame.input<std::int64_t>(0)[i] : frame.input<std::int32_t>(0)[i];
+        const std::int64_t index = indices.at(frame, i);
         if (index < 0 || index >= length) fail("indices[", i, "] = ", index, " is not in [0, ", length, ")");
         frame.output<std::int64_t>()[i] = index;
       }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "weft/ops/gather.hpp"
+#include "weft/ops/index_input.hpp"
 
 namespace weft {
 
@@ -40,19 +41,17 @@ class ReverseSequence final : public Op {
     const Shape& x = binding.inputs[0];
     const AxisSplit time(x, seq_axis_);
     const AxisSplit batch(x, batch_axis_);
-    const bool is_wide = binding.node.inputs[1]->dtype == DType::int64;
-    return Call{[time, batch, is_wide, count = count_of(x), item = size_of(dtypes[0])](const Frame& frame) {
-      const auto length_of = [&](std::size_t i) -> std::int64_t {
-        return is_wide ? frame.input<std::int64_t>(1)[i] : frame.input<std::int32_t>(1)[i];
-      };
+    const IndexInput lengths(binding, 1);
+    return Call{[time, batch, lengths, count = count_of(x), item = size_of(dtypes[0])](const Frame& frame) {
       for (std::size_t i = 0; i < batch.length; ++i) {
-        if (length_of(i) >= 0 && static_cast<std::size_t>(length_of(i)) <= time.length) continue;
-        fail("seq_lengths[", i, "] = ", length_of(i), " is not in [0, ", time.length, "]");
+        const std::int64_t length = lengths.at(frame, i);
+        if (length >= 0 && static_cast<std::size_t>(length) <= time.length) continue;
+        fail("seq_lengths[", i, "] = ", length, " is not in [0, ", time.length, "]");
       }
       const std::size_t run = std::min(time.inner, batch.inner);
       for (std::size_t at = 0; at < count; at += run) {
         const std::size_t step = at / time.inner % time.length;
-        const auto length = static_cast<std::size_t>(length_of(at / batch.inner % batch.length));
+        const auto length = static_cast<std::size_t>(lengths.at(frame, at / batch.inner % batch.length));
         const std::size_t from = step < length ? at - step * time.inner + (length - 1 - step) * time.inner : at;
         std::memcpy(frame.output<std::byte>() + at * item, frame.input<std::byte>(0) + from * item, run * item);
       }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/ops/index_input.hpp"
 #include "weft/ops/logic.hpp"
 #include "weft/ops/loops.hpp"
 #include "weft/ops/sliding_window.hpp"
@@ -40,10 +41,10 @@ class LiveSteps final : public Op {
     return {Shape{inputs[1][0], inputs[1][1], 1}};
   }
   Kernel lower(const Binding& binding) const override {
-    const bool is_wide = binding.node.inputs[0]->dtype == DType::int64;
-    return Call{[is_wide, steps = binding.outputs[0][0], batch = binding.outputs[0][1]](const Frame& frame) {
+    const IndexInput lengths(binding, 0);
+    return Call{[lengths, steps = binding.outputs[0][0], batch = binding.outputs[0][1]](const Frame& frame) {
       for (Dim i = 0; i < batch; ++i) {
-        const std::int64_t length = is_wide ? frame.input<std::int64_t>(0)[i] : frame.input<std::int32_t>(0)[i];
+        const std::int64_t length = lengths.at(frame, static_cast<std::size_t>(i));
         if (length < 0) fail("sequence_length[", i, "] is ", length);
         for (Dim step = 0; step < steps; ++step) frame.output<bool>()[step * batch + i] = step < length;
       }

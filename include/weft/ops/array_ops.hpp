@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ops/add_n.hpp"
+#include "weft/ops/band_part.hpp"
 #include "weft/ops/clip.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/cumsum.hpp"

@@ -69,6 +69,7 @@ template <Component... Cs> class Dataset {
   /// What a range-for gives: the value of the one component, or a tuple of them.
   using value_type = typename detail::LoopIterator<Cs...>::value_type;
 
+  /// Wraps a pipeline's last stage; programs start from a source such as `from_tensor_slices`.
   explicit Dataset(detail::StagePtr stage) : stage_(std::move(stage)) {}
 
   /// What `function` gives for each element: a number, a string, an array, or a tuple of them.

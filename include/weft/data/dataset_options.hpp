@@ -30,7 +30,9 @@ struct BatchOptions {
 /// A number or a string to pad with.
 class PaddingValue {
  public:
+  /// Pads with a number or a string.
   template <detail::Single T> PaddingValue(const T& value) : value_(detail::array_of(value)) {}
+  /// Pads with a string.
   PaddingValue(const char* text) : value_(std::string(text)) {}
 
   /// The value as a scalar of a dtype; throws if that is an integer type and cannot hold it.

@@ -50,11 +50,15 @@ namespace data {
 /// The files of a dataset: a path, a list of them, a string tensor or a dataset of strings.
 class Filenames {
  public:
+  /// One file.
   template <std::convertible_to<std::string> Path> Filenames(const Path& path) : Filenames({std::string(path)}) {}
+  /// The files in braces.
   Filenames(std::initializer_list<std::string> paths) : Filenames(std::vector(paths)) {}
+  /// The files in a vector, an array or a tensor of strings.
   template <detail::TensorOrValue X>
     requires(detail::String<detail::ElementOf<X>> && !detail::Single<X>)
   Filenames(const X& paths) : stage_(detail::paths_stage(detail::argument_of(paths))) {}
+  /// The files that a dataset names.
   Filenames(const Dataset<std::string>& paths) : stage_(stage_of(paths)) {}
 
  private:
@@ -86,6 +90,7 @@ struct TextLineOptions {
 /// The lines of text files, without their line ends.
 class TextLineDataset : public Dataset<std::string> {
  public:
+  /// Reads the lines of `files`, one file after another.
   explicit TextLineDataset(const Filenames& files, const TextLineOptions& options = {})
       : Dataset(detail::reader_stage(
             "lines", stage_of(files), stage_of(files)->structure, [options](const std::string& path) {
@@ -96,6 +101,7 @@ class TextLineDataset : public Dataset<std::string> {
 /// The records of TFRecord files.
 class TFRecordDataset : public Dataset<std::string> {
  public:
+  /// Reads the records of `files`, one file after another.
   explicit TFRecordDataset(const Filenames& files, const io::TFRecordOptions& options = {})
       : Dataset(detail::reader_stage(
             "records", stage_of(files), stage_of(files)->structure,
@@ -110,6 +116,7 @@ template <Storable... Ts> class CsvDataset : public Dataset<Ts...> {
   /// For each column, what stands for a missing value; with `std::nullopt` that is an error.
   using Defaults = std::tuple<std::optional<Ts>...>;
 
+  /// Reads the rows of `files`, with `record_defaults` for missing values.
   explicit CsvDataset(const Filenames& files, const io::CsvOptions& options = {}, const Defaults& record_defaults = {})
       : Dataset<Ts...>(detail::reader_stage(
             "rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(), [=](const std::string& path) {

@@ -36,6 +36,7 @@ struct CloseQueueOptions {
 /// A handle to a queue of any element type. Each session has its own elements.
 class AnyQueue {
  public:
+  /// The queue that the operation `queue` holds.
   explicit AnyQueue(Operation queue) : queue_(std::move(queue)) {
     if (dynamic_cast<const detail::QueueOp*>(node_of(queue_).op.get()) == nullptr)
       detail::fail("'", queue_.name(), "' is not a queue");
@@ -117,6 +118,7 @@ template <Storable... Ts> class QueueBase : public AnyQueue {
   }
 
  protected:
+  /// Adds a queue to the default graph, which is first in, first out unless it has a `shuffling`.
   QueueBase(const std::vector<Shape>& shapes, Dim capacity, std::optional<detail::Shuffling> shuffling, Name name)
       : AnyQueue(detail::add_queue(detail::default_store(), {{dtype_of<Ts>...}, shapes}, capacity, shuffling, name)) {}
 
@@ -127,6 +129,7 @@ template <Storable... Ts> class QueueBase : public AnyQueue {
 /// A queue whose elements leave in the order in which they came.
 template <Storable... Ts> class FIFOQueue : public QueueBase<Ts...> {
  public:
+  /// Adds a queue that holds up to `capacity` elements.
   explicit FIFOQueue(Dim capacity, const FIFOQueueOptions& options = {}, Location where = {})
       : QueueBase<Ts...>(options.shapes, capacity, std::nullopt, {options.name, where}) {}
 };
@@ -134,6 +137,7 @@ template <Storable... Ts> class FIFOQueue : public QueueBase<Ts...> {
 /// A queue whose elements leave in random order, and which until it closes keeps `min_after_dequeue` to choose from.
 template <Storable... Ts> class RandomShuffleQueue : public QueueBase<Ts...> {
  public:
+  /// Adds a queue that holds up to `capacity` elements, and keeps `min_after_dequeue` of them while it is open.
   RandomShuffleQueue(Dim capacity, Dim min_after_dequeue, const RandomShuffleQueueOptions& options = {},
                      Location where = {})
       : QueueBase<Ts...>(options.shapes, capacity,

@@ -18,6 +18,7 @@ namespace weft::train {
 /// Keeps a queue filled: a thread for each operation runs it until its input ends, and the last one closes the queue.
 class QueueRunner {
  public:
+  /// A runner that fills `queue`, with a thread for each of `enqueue_ops`.
   QueueRunner(const AnyQueue& queue, const std::vector<Operation>& enqueue_ops, Location where = {})
       : graph_(node_of(queue.op()).graph->weak_from_this()),
         queue_(&node_of(queue.op())),

@@ -141,8 +141,10 @@ namespace data {
 /// A whole number, or a scalar tensor whose value an iterator's initializer brings.
 class Count {
  public:
+  /// A number that is known now.
   template <std::integral Integer>
   Count(Integer number) : argument_(detail::argument_of(static_cast<std::int64_t>(number))) {}
+  /// A scalar tensor, which is read when the iterator starts.
   template <TensorLike X>
     requires Index<detail::ValueOf<X>>
   Count(const X& tensor) : argument_(detail::argument_of(tensor)) {}

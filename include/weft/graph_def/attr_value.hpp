@@ -34,7 +34,9 @@ concept AttrType = detail::proto::attr_field<T> != 0;
 class AttrValue {
  public:
   AttrValue() = default;
+  /// An attribute that holds a string.
   AttrValue(const char* text) : AttrValue(std::string(text)) {}
+  /// An attribute that holds `value`.
   template <AttrType T> AttrValue(const T& value) {
     detail::WireWriter message;
     write(message, value);
@@ -53,6 +55,7 @@ class AttrValue {
   /// The value, which must be of this kind.
   template <AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
 
+  /// Whether both have the same encoding.
   bool operator==(const AttrValue&) const = default;
 
  private:

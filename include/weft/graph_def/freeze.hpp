@@ -32,7 +32,9 @@ struct FreezeOptions {
 /// A node to export: a tensor, an operation, or the name of either.
 class OutputNode {
  public:
+  /// The node of a tensor or an operation.
   template <std::convertible_to<Operation> X> OutputNode(const X& output) : operation_(output) {}
+  /// The node with this name.
   template <std::convertible_to<std::string_view> Text> OutputNode(const Text& name) : name_(name) {}
 
   /// The operation, which must be in `graph`.

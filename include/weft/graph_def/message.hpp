@@ -21,6 +21,7 @@ struct NodeDef {
   std::vector<std::string> input{};
   std::map<std::string, AttrValue, std::less<>> attr{};
 
+  /// Whether all fields are equal.
   bool operator==(const NodeDef&) const = default;
 };
 
@@ -35,6 +36,7 @@ struct GraphDef {
   /// The bytes of a binary `.pb` file.
   std::string serialize() const;
 
+  /// Whether all fields are equal, with the nodes in the same order.
   bool operator==(const GraphDef&) const = default;
 };
 

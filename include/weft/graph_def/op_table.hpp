@@ -27,6 +27,7 @@ struct ImportState {
 /// A node of a GraphDef as an entry of an OpTable sees it, with its inputs already in the graph.
 class ImportedNode {
  public:
+  /// Made by `import_graph_def` for each node that it converts.
   ImportedNode(const NodeDef& def, std::vector<AnyTensor> inputs, Name name, detail::ImportState& state)
       : def_(def), inputs_(std::move(inputs)), name_(name), state_(state) {}
 
@@ -100,7 +101,9 @@ class OpTable {
   /// What such a function gives: a tensor, a vector of them, or `{}`.
   struct Outputs {
     Outputs() = default;
+    /// One output.
     template <std::derived_from<AnyTensor> X> Outputs(const X& tensor) : tensors{AnyTensor(tensor)} {}
+    /// Several outputs, in order.
     template <std::derived_from<AnyTensor> X> Outputs(const std::vector<X>& list) : tensors(list.begin(), list.end()) {}
 
     std::vector<AnyTensor> tensors;

@@ -58,12 +58,14 @@ class AnyArray {
       return {reinterpret_cast<const T*>(bytes_.data()), size()};
     }
   }
+  /// The elements for writing, which must be of type `T`.
   template <Storable T> std::span<T> values() {
     return {const_cast<T*>(static_cast<const AnyArray&>(*this).values<T>().data()), size()};
   }
 
   /// The memory of numbers, in which a `bool` is 0 or 1. Strings have none.
   std::span<const std::byte> bytes() const { return bytes_; }
+  /// The memory of numbers, for writing.
   std::span<std::byte> bytes() { return bytes_; }
 
   /// Gives the same elements another shape.

@@ -14,6 +14,7 @@ namespace weft::io {
 /// The cells of a CSV file. They become values when a column is asked for, so one that nobody reads may hold anything.
 class CsvTable {
  public:
+  /// Reads the whole file at `path`.
   explicit CsvTable(const std::string& path, const CsvOptions& options = {}) : path_(path) {
     CsvReader reader(path, options);
     names_ = reader.names_;

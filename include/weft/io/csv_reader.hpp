@@ -40,6 +40,7 @@ class CsvTable;
 /// Reads a CSV file, plain or gzipped, row by row in constant memory.
 class CsvReader {
  public:
+  /// Opens the file at `path`, and works out its layout from the first rows.
   explicit CsvReader(const std::string& path, const CsvOptions& options = {})
       : file_(path, options.encoding, options.limits), total_rows_(options.total_rows) {
     const detail::CsvLayout layout = open_table(options);

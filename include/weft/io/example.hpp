@@ -66,6 +66,7 @@ class Example {
     return example;
   }
 
+  /// Whether both have the same features with the same values.
   bool operator==(const Example&) const = default;
 
  private:

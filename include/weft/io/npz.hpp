@@ -16,6 +16,7 @@ namespace weft::io {
 /// A file that `numpy.savez` or `savez_compressed` wrote, whose arrays are read when they are asked for.
 class NpzFile {
  public:
+  /// Opens the file at `path`, and reads only its list of arrays.
   explicit NpzFile(const std::string& path, const ArrayFileOptions& options = {})
       : file_(path), limits_(options.limits) {
     detail::with_path(path, [&] {

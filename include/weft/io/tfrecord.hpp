@@ -29,6 +29,7 @@ inline std::string framed_record(std::string_view record) {
 
 namespace io {
 
+/// The keyword arguments of the readers and the writer of TFRecords.
 struct TFRecordOptions {
   Compression compression = Compression::none;
   Limits limits{};
@@ -37,6 +38,7 @@ struct TFRecordOptions {
 /// Reads the records of a TFRecord file one at a time, and checks each.
 class TFRecordReader {
  public:
+  /// Opens the file at `path`.
   explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
       : stream_(std::move(path), options.compression), options_(options) {}
 
@@ -96,8 +98,10 @@ class TFRecordReader {
 /// Writes a TFRecord file, in place of any that has the path.
 class TFRecordWriter {
  public:
+  /// Creates the file at `path`, or empties it.
   explicit TFRecordWriter(std::string path, const TFRecordOptions& options = {})
       : stream_(std::move(path), options.compression), limits_(options.limits) {}
+  /// Takes over another writer's file.
   TFRecordWriter(TFRecordWriter&&) = default;
 
   /// Closes the file, but can only warn if that fails.

@@ -23,6 +23,7 @@ class Activation {
     if constexpr (std::invocable<const Function&, Tensor<double>>) std::get<1>(functions_) = function;
   }
 
+  /// Whether there is a function to apply.
   explicit operator bool() const { return std::get<0>(functions_) || std::get<1>(functions_); }
 
   /// Adds the function's ops.

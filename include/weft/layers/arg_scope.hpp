@@ -28,6 +28,7 @@ concept LayerOptions = Options::has_scoped_defaults;
 /// defaults, apart from `name`. Scopes nest, since the options of an inner one start from those of the outer.
 template <LayerOptions... Options> class ArgScope {
  public:
+  /// Makes `defaults` the starting values of options of their types, on this thread.
   explicit ArgScope(Options... defaults) : scopes_(std::move(defaults)...) {}
 
  private:

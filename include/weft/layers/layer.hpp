@@ -15,7 +15,9 @@ namespace layers {
 /// Whether a layer is training: a bool, or a scalar tensor that says so in each run.
 class Training {
  public:
+  /// Training or inference, decided when the graph is built.
   template <std::same_as<bool> B = bool> Training(B always = false) : always_(always) {}
+  /// Training or inference, decided in each run by a scalar tensor.
   template <TensorLike X>
     requires std::same_as<detail::ValueOf<X>, bool>
   Training(const X& tensor, Location where = {}) : tensor_(Scalar<bool>(tensor, where)) {}

@@ -25,6 +25,7 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> add_n(const std::vector<X>& i
 }
 
 #define WEFT_BRACED_ADD_N(Type)                                                                                        \
+  /** The sum of the tensors in braces. */                                                                             \
   template <std::same_as<Type> T = Type> Tensor<T> add_n(std::initializer_list<Tensor<Type>> inputs, Name name = {}) { \
     return weft::add_n(std::vector<Tensor<T>>(inputs), name);                                                          \
   }

@@ -84,6 +84,7 @@ GloballyClipped<detail::ValueOf<X>> clip_by_global_norm(const std::vector<X>& te
 }
 
 #define WEFT_BRACED_CLIP(Type)                                                                                \
+  /** Clips the tensors in braces by their global norm. */                                                    \
   template <std::same_as<Type> T = Type, detail::TensorOrValue Limit>                                         \
   GloballyClipped<T> clip_by_global_norm(std::initializer_list<Tensor<Type>> tensors, const Limit& clip_norm, \
                                          Name name = {}) {                                                    \

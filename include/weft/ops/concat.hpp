@@ -158,10 +158,12 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> stack(const std::vector<X>& v
 }
 
 #define WEFT_BRACED_JOINS(Type)                                                               \
+  /** Joins the tensors in braces along an axis that they have. */                            \
   template <std::same_as<Type> T = Type>                                                      \
   Tensor<T> concat(std::initializer_list<Tensor<Type>> values, Dim axis, Name name = {}) {    \
     return weft::concat(std::vector<Tensor<T>>(values), axis, name);                          \
   }                                                                                           \
+  /** Joins the tensors in braces along a new axis. */                                        \
   template <std::same_as<Type> T = Type>                                                      \
   Tensor<T> stack(std::initializer_list<Tensor<Type>> values, Dim axis = 0, Name name = {}) { \
     return weft::stack(std::vector<Tensor<T>>(values), axis, name);                           \

@@ -36,6 +36,7 @@ class CustomOp {
   /// Gives a gradient, or `std::nullopt`, for each input in order.
   using GradientRule = std::function<Gradients(const CustomGradientContext&)>;
 
+  /// Checks `definition`, and makes an op of it.
   explicit CustomOp(OpDefinition definition, Location where = {})
       : CustomOp(checked({std::move(definition)}, where), 0) {}
 
@@ -76,6 +77,7 @@ class CustomOp {
 /// Custom ops that can name each other as gradients: a program's own, or those that `load_op_library` found.
 class OpLibrary {
  public:
+  /// Checks `ops`, whose gradients may name each other.
   explicit OpLibrary(std::vector<OpDefinition> ops, Location where = {})
       : ops_(CustomOp::checked(std::move(ops), where)) {}
 

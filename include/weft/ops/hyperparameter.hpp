@@ -10,7 +10,9 @@ namespace weft {
 /// A number, or a floating scalar tensor that may change from run to run.
 class Hyperparameter {
  public:
+  /// A fixed number.
   template <detail::Number U> Hyperparameter(U number) : number_(static_cast<double>(number)) {}
+  /// A scalar tensor, such as a schedule or a placeholder.
   template <TensorLike X>
     requires Floating<detail::ValueOf<X>>
   Hyperparameter(const X& tensor, Location where = {}) : tensor_(Scalar<detail::ValueOf<X>>(tensor, where)) {}

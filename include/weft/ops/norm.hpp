@@ -129,6 +129,7 @@ Scalar<detail::ValueOf<X>> global_norm(const std::vector<X>& tensors, Name name 
 }
 
 #define WEFT_BRACED_GLOBAL_NORM(Type)                                                  \
+  /** The global norm of the tensors in braces. */                                     \
   template <std::same_as<Type> T = Type>                                               \
   Scalar<T> global_norm(std::initializer_list<Tensor<Type>> tensors, Name name = {}) { \
     return weft::global_norm(std::vector<Tensor<T>>(tensors), name);                   \

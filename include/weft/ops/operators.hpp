@@ -37,15 +37,19 @@ inline namespace WEFT_ISA {
 // An operator learns its caller's line from an operand: a tensor's copy and a number's wrapper note it, and a
 // temporary expression was built on it.
 #define WEFT_BINARY_OPERATOR(symbol, function, node_name)                                                        \
+  /** Element by element, with a tensor on the right. */                                                         \
   template <detail::TensorOrValue A, Element T, Dim... Dims> auto operator symbol(A&& a, Tensor<T, Dims...> b) { \
     return weft::function(std::forward<A>(a), b, {node_name, detail::Handles::location(b)});                     \
   }                                                                                                              \
+  /** Element by element, with an array on the right. */                                                         \
   template <Element T, Dim... Dims, detail::Array B> auto operator symbol(Tensor<T, Dims...> a, B&& b) {         \
     return weft::function(a, b, {node_name, detail::Handles::location(a)});                                      \
   }                                                                                                              \
+  /** Element by element, with a number on the right. */                                                         \
   template <TensorLike A> auto operator symbol(A&& a, detail::NumberAt<detail::ValueOf<A>> b) {                  \
     return weft::function(std::forward<A>(a), b.value, {node_name, b.location});                                 \
   }                                                                                                              \
+  /** Element by element, with a temporary expression or an array. */                                            \
   template <class A, class B>                                                                                    \
     requires detail::Forwarded<A, B>                                                                             \
   auto operator symbol(A&& a, B&& b) {                                                                           \
@@ -72,25 +76,30 @@ template <Element T, Dim... A, Element U, Dim... B> auto operator==(Tensor<T, A.
   return weft::equal(a, b, detail::Handles::location(b));
 }
 
+/// Whether elements differ.
 template <Element T, Dim... A, Element U, Dim... B> auto operator!=(Tensor<T, A...> a, Tensor<U, B...> b) {
   return weft::not_equal(a, b, detail::Handles::location(b));
 }
 
+/// Compares elements, where a side is a number, an array or a temporary expression.
 template <class A, class B>
   requires detail::TensorPair<A, B> && (!detail::Settled<A> || !detail::Settled<B>)
 auto operator==(A&& a, B&& b) {
   return weft::equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
 }
 
+/// Whether elements differ, where a side is a number, an array or a temporary expression.
 template <class A, class B>
   requires detail::TensorPair<A, B> && (!detail::Settled<A> || !detail::Settled<B>)
 auto operator!=(A&& a, B&& b) {
   return weft::not_equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
 }
 
+/// Negates the elements.
 template <Element T, Dim... Dims> auto operator-(Tensor<T, Dims...> x) {
   return weft::negative(x, detail::Handles::location(x));
 }
+/// Negates the elements of a temporary expression, in the same loop.
 template <TensorLike X>
   requires(!detail::Settled<X>)
 auto operator-(X&& x) {
@@ -104,10 +113,13 @@ auto operator!(X&& x) {
   return weft::logical_not(std::forward<X>(x), detail::location_among(x));
 }
 
-// These rebind the handle on the left. A variable changes with `assign_add` and its like.
+/// Rebinds the handle `a` to `a + b`; a variable changes with `assign_add`.
 template <TensorLike A, Operand B> A& operator+=(A& a, B&& b) { return a = a + std::forward<B>(b); }
+/// Rebinds the handle `a` to `a - b`; a variable changes with `assign_sub`.
 template <TensorLike A, Operand B> A& operator-=(A& a, B&& b) { return a = a - std::forward<B>(b); }
+/// Rebinds the handle `a` to `a * b`.
 template <TensorLike A, Operand B> A& operator*=(A& a, B&& b) { return a = a * std::forward<B>(b); }
+/// Rebinds the handle `a` to `a / b`.
 template <TensorLike A, Operand B> A& operator/=(A& a, B&& b) { return a = a / std::forward<B>(b); }
 
 }  // namespace WEFT_ISA

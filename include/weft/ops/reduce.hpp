@@ -147,9 +147,11 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
   Tensor<T> function(Tensor<T, Dims...> x, const ReduceOptions& options, Location where = {}) {                     \
     return __VA_ARGS__(Tensor<T>(x), options, where);                                                               \
   }                                                                                                                 \
+  /** The same reduction over all axes. */                                                                          \
   template <DTypes T, Dim... Dims> Scalar<T> function(Tensor<T, Dims...> x, Location where = {}) {                  \
     return __VA_ARGS__(Tensor<T>(x), {}, where);                                                                    \
   }                                                                                                                 \
+  /** The same reduction over one axis or a list of them. */                                                        \
   template <DTypes T, Dim... Dims, detail::AxisList A = std::initializer_list<int>>                                 \
   Tensor<T> function(Tensor<T, Dims...> x, const A& axes, const ReduceOptions& options = {}, Location where = {}) { \
     return __VA_ARGS__(Tensor<T>(x), detail::along(axes, options), where);                                          \

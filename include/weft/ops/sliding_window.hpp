@@ -22,10 +22,13 @@ enum class Padding : std::uint8_t { valid, same, causal };
 /// A height and a width, written as one number for both, as `{height, width}`, or as `{1, height, width, 1}`.
 class Size2D {
  public:
+  /// The same size for height and width.
   template <std::integral Integer> Size2D(Integer both) : list_{static_cast<Dim>(both)} {}
+  /// The sizes in braces.
   Size2D(std::initializer_list<detail::AnyInteger> sizes) {
     for (const auto size : sizes) list_.push_back(size.value);
   }
+  /// The sizes in a range of integers.
   template <detail::IntegerRange Range> Size2D(const Range& sizes) : list_(sizes.begin(), sizes.end()) {}
 
   /// The size down the image.

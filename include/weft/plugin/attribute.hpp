@@ -31,26 +31,35 @@ constexpr std::string_view to_string(AttributeType type) {
 /// A named setting of a custom op. In a definition, the value is a default, and a type alone makes it required.
 class Attribute {
  public:
+  /// An attribute with no default, which each use of the op must give.
   Attribute(std::string name, AttributeType type) : name_(std::move(name)), type_(type), has_value_(false) {}
+  /// A bool or an integer.
   template <std::integral Integer>
   Attribute(std::string name, Integer value)
       : name_(std::move(name)),
         type_(std::same_as<Integer, bool> ? AttributeType::boolean : AttributeType::integer),
         integers_{static_cast<std::int64_t>(value)} {}
+  /// A real number.
   template <std::floating_point Real>
   Attribute(std::string name, Real value)
       : name_(std::move(name)), type_(AttributeType::real), reals_{static_cast<double>(value)} {}
+  /// A string.
   Attribute(std::string name, std::string value)
       : name_(std::move(name)), type_(AttributeType::string), text_(std::move(value)) {}
+  /// A list of integers.
   template <std::integral Integer>
   Attribute(std::string name, const std::vector<Integer>& values)
       : name_(std::move(name)), type_(AttributeType::integers), integers_(values.begin(), values.end()) {}
+  /// A list of real numbers.
   template <std::floating_point Real>
   Attribute(std::string name, const std::vector<Real>& values)
       : name_(std::move(name)), type_(AttributeType::reals), reals_(values.begin(), values.end()) {}
 
+  /// The attribute's name.
   const std::string& name() const { return name_; }
+  /// The kind of value that it holds.
   AttributeType type() const { return type_; }
+  /// Whether it has a value, and not only a type.
   bool has_value() const { return has_value_; }
 
   /// This attribute with another type, which must be its own or, for whole numbers, the real one.

@@ -92,7 +92,8 @@ class CallContext {
 
 }  // namespace detail
 
-/// What the shape function of a custom op works with.
+/// What the shape function of a custom op works with. It also has `input_shape(name)`, `input_dtype(name)` and
+/// `attribute<T>(name)`.
 class ShapeContext : public detail::CallContext {
  public:
   using CallContext::CallContext;
@@ -103,7 +104,8 @@ class ShapeContext : public detail::CallContext {
   }
 };
 
-/// What the `compute` function of a custom op works with.
+/// What the `compute` function of a custom op works with. It also has `input_shape(name)`, `input_dtype(name)` and
+/// `attribute<T>(name)`.
 class ComputeContext : public detail::CallContext {
  public:
   using CallContext::CallContext;

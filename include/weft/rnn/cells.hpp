@@ -63,6 +63,7 @@ namespace rnn::inline WEFT_ISA {
 /// `activation(matmul([input, state], kernel) + bias)`.
 class BasicRNNCell : public RNNCell<BasicRNNCell> {
  public:
+  /// A cell whose state and output have `num_units` columns.
   explicit BasicRNNCell(Dim num_units, const BasicRNNCellOptions& options = {})
       : RNNCell("basic_rnn_cell", options.name, options.reuse),
         units_(detail::positive_units(num_units)),
@@ -89,6 +90,7 @@ class BasicRNNCell : public RNNCell<BasicRNNCell> {
 /// Cho's gated recurrent unit.
 class GRUCell : public RNNCell<GRUCell> {
  public:
+  /// A cell whose state and output have `num_units` columns.
   explicit GRUCell(Dim num_units, const GRUCellOptions& options = {})
       : RNNCell("gru_cell", options.name, options.reuse),
         units_(detail::positive_units(num_units)),

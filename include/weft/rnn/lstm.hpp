@@ -50,6 +50,7 @@ inline namespace WEFT_ISA {
 /// first, and the gates input, candidate, forget and output.
 class LSTMCell : public RNNCell<LSTMCell> {
  public:
+  /// A cell with `num_units` columns of memory.
   explicit LSTMCell(Dim num_units, const LSTMCellOptions& options = {}) : LSTMCell("lstm_cell", num_units, options) {}
 
   /// The widths of the state.
@@ -58,6 +59,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
   Dim output_size() const { return options_.num_proj.value_or(units_); }
 
  protected:
+  /// The same for a derived cell, whose variable scope is called `kind`.
   LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options)
       : RNNCell(kind, options.name, options.reuse), units_(detail::positive_units(num_units)), options_(options) {
     detail::positive_units(output_size(), "num_proj");
@@ -128,6 +130,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
 /// An LSTMCell with no extras, whose variable scope is "basic_lstm_cell".
 class BasicLSTMCell : public LSTMCell {
  public:
+  /// A cell with `num_units` columns of memory and of output.
   explicit BasicLSTMCell(Dim num_units, const BasicLSTMCellOptions& options = {})
       : LSTMCell("basic_lstm_cell", num_units,
                  {.forget_bias = options.forget_bias,

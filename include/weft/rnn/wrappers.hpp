@@ -92,12 +92,15 @@ namespace rnn::inline WEFT_ISA {
 /// state is a tuple.
 template <class Layers> class MultiRNNCell : public RNNCell<MultiRNNCell<Layers>> {
  public:
+  /// Stacks the cells of a vector or a tuple, the lowest first.
   explicit MultiRNNCell(Layers cells) : RNNCell<MultiRNNCell>("multi_rnn_cell"), cells_(std::move(cells)) {
     if constexpr (!is_tuple) {
       if (cells_.empty()) detail::fail("a MultiRNNCell needs at least one cell");
     }
   }
+  /// Stacks cells of one kind, the lowest first.
   template <Cell C> explicit MultiRNNCell(std::initializer_list<C> cells) : MultiRNNCell(Layers(cells)) {}
+  /// Stacks cells of any kinds, the lowest first.
   template <Cell... Cs>
     requires(sizeof...(Cs) > 1)
   explicit MultiRNNCell(Cs... cells) : MultiRNNCell(Layers{std::move(cells)...}) {}
@@ -142,6 +145,7 @@ MultiRNNCell(First, Second, Rest...) -> MultiRNNCell<std::tuple<First, Second, R
 /// A cell with dropout on its input, output or state, with new noise in each step.
 template <Cell Inner> class DropoutWrapper : public RNNCell<DropoutWrapper<Inner>> {
  public:
+  /// Wraps `cell` in the dropout that `options` ask for.
   explicit DropoutWrapper(Inner cell, DropoutWrapperOptions options = {})
       : RNNCell<DropoutWrapper>(""), cell_(std::move(cell)), options_(std::move(options)) {}
 
@@ -164,6 +168,7 @@ template <Cell Inner> class DropoutWrapper : public RNNCell<DropoutWrapper<Inner
 /// A cell whose kind is chosen at run time, for one dtype. Its state is a vector of all the tensors of that cell's.
 template <Floating T> class AnyCell : public RNNCell<AnyCell<T>> {
  public:
+  /// Holds a copy of `cell`.
   template <Cell C>
     requires(!std::same_as<C, AnyCell>)
   AnyCell(C cell)

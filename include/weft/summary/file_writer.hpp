@@ -54,6 +54,7 @@ class FileWriter {
     detail::proto::for_each_tag(summary, [](std::string_view /*tag*/) {});
     file().append(5, summary, global_step);
   }
+  /// Records a summary as `Session::run` gave it.
   template <std::same_as<xt::xarray<std::string>> Fetched>
   void add_summary(const Fetched& summary, std::int64_t global_step = 0) {
     if (summary.size() != 1) detail::fail("a summary is one string, but this has shape ", Shape(summary.shape()));
@@ -67,6 +68,7 @@ class FileWriter {
 
   /// Records a graph, of which TensorBoard shows a folder's latest.
   void add_graph(const Graph& graph) { add_graph(as_graph_def(graph)); }
+  /// Records a graph that was read or frozen.
   void add_graph(const GraphDef& graph_def) {
     file().append(4, graph_def.serialize(), 0);
     flush();

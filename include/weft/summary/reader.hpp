@@ -141,11 +141,16 @@ inline std::vector<Value> parse(std::string_view summary, io::Limits limits = {}
 /// The events of a file, read one at a time, also by a range-for.
 class EventReader {
  public:
+  /// Walks once over the events, for a range-for.
   class Iterator {
    public:
+    /// Reads the next event of `reader`.
     explicit Iterator(EventReader& reader) : reader_(&reader), event_(reader.read()) {}
+    /// The present event.
     const Event& operator*() const { return *event_; }
+    /// Whether the file has ended.
     bool operator==(std::default_sentinel_t /*end*/) const { return !event_; }
+    /// Reads the next event.
     Iterator& operator++() {
       event_ = reader_->read();
       return *this;
@@ -156,6 +161,7 @@ class EventReader {
     std::optional<Event> event_;
   };
 
+  /// Opens the event file at `path`.
   explicit EventReader(std::string path, const io::Limits& limits = {})
       : records_(path, {.limits = limits}), path_(std::move(path)), limits_(limits) {}
 
@@ -168,7 +174,9 @@ class EventReader {
     return detail::with_place(path_, [&] { return Event::parse(*record, limits_, offset); });
   }
 
+  /// Starts a range-for at the next unread event.
   Iterator begin() { return Iterator(*this); }
+  /// The end of the file.
   std::default_sentinel_t end() const { return {}; }
 
  private:

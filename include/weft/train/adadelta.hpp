@@ -20,6 +20,7 @@ inline namespace WEFT_ISA {
 /// Zeiler's Adadelta. Its slots "accum" and "accum_update" are moving means of squared gradients and squared steps.
 class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
  public:
+  /// An optimizer that scales Adadelta's steps by `learning_rate`.
   explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("Adadelta's rho", options.rho);

@@ -19,6 +19,7 @@ inline namespace WEFT_ISA {
 /// Divides each step by the root of the sum of all squared gradients, which is its slot "accumulator".
 class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
  public:
+  /// An optimizer whose steps start at `learning_rate` and shrink as gradients add up.
   explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), initial_(options.initial_accumulator_value) {
     if (!(initial_ > 0)) detail::fail("Adagrad's initial_accumulator_value must be positive, not ", initial_);

@@ -44,12 +44,14 @@ inline namespace WEFT_ISA {
 /// Kingma and Ba's Adam. Its slots are "m" and "v".
 class AdamOptimizer : public Optimizer<AdamOptimizer> {
  public:
+  /// An optimizer whose steps are about as large as `learning_rate`.
   explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {})
       : AdamOptimizer(std::move(learning_rate),
                       {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
                       0) {}
 
  protected:
+  /// The same with weight decay, for `AdamWOptimizer`.
   AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("Adam's beta1", options.beta1);
@@ -109,6 +111,7 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
 /// Adam with Loshchilov and Hutter's decoupled weight decay, which as in Keras and PyTorch follows the learning rate.
 class AdamWOptimizer : public AdamOptimizer {
  public:
+  /// An optimizer whose steps and weight decay both scale with `learning_rate`.
   explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {})
       : AdamOptimizer(std::move(learning_rate), options, 0) {}
 };

@@ -18,6 +18,7 @@ inline namespace WEFT_ISA {
 /// Subtracts `learning_rate` times its gradient from each variable.
 class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
  public:
+  /// An optimizer that steps by `learning_rate` times the gradient.
   explicit GradientDescentOptimizer(Hyperparameter learning_rate, const GradientDescentOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)) {}
 

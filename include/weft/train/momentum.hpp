@@ -20,6 +20,7 @@ inline namespace WEFT_ISA {
 /// Descends along a decaying sum of the gradients, which is its slot "momentum".
 class MomentumOptimizer : public Optimizer<MomentumOptimizer> {
  public:
+  /// An optimizer that keeps the share `momentum` of its velocity in each step.
   MomentumOptimizer(Hyperparameter learning_rate, Hyperparameter momentum, const MomentumOptions& options = {})
       : Optimizer(options.name),
         learning_rate_(std::move(learning_rate)),

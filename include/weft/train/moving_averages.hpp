@@ -77,6 +77,7 @@ Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, c
 /// Keeps a moving average of each of some variables or tensors, in a variable of its own.
 class ExponentialMovingAverage {
  public:
+  /// Averages that keep the share `decay` of their value in each update.
   explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {})
       : decay_(std::move(decay)), options_(std::move(options)) {}
 
@@ -99,6 +100,7 @@ class ExponentialMovingAverage {
     }
     return group(updates, scope.result());
   }
+  /// The same for all trainable variables.
   template <class V = AnyVariable> Operation apply(Location where = {}) {
     return apply<V>(trainable_variables(), where);
   }

@@ -19,9 +19,13 @@ namespace train {
 class NamedVariables {
  public:
   NamedVariables() = default;
+  /// The variables in braces, under their own names.
   NamedVariables(std::initializer_list<AnyVariable> variables) { add_all(variables); }
+  /// The variables in braces, each under the name before it.
   NamedVariables(std::initializer_list<std::pair<const std::string, AnyVariable>> variables) { add_all(variables); }
+  /// The variables of a vector, under their own names.
   template <std::convertible_to<AnyVariable> V> NamedVariables(const std::vector<V>& variables) { add_all(variables); }
+  /// The variables of a map, under its keys.
   template <std::convertible_to<AnyVariable> V> NamedVariables(const std::map<std::string, V>& variables) {
     add_all(variables);
   }
@@ -39,6 +43,7 @@ class NamedVariables {
 
   /// The pairs of name and variable, in order of the names.
   auto begin() const { return variables_.begin(); }
+  /// The end of the pairs.
   auto end() const { return variables_.end(); }
   /// Whether there are no variables.
   bool empty() const { return variables_.empty(); }

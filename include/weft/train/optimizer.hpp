@@ -97,6 +97,7 @@ template <class Derived> class Optimizer {
   /// `Derived` may declare this true, so that rows of an embedding that were not looked up step with a zero gradient.
   static constexpr bool moves_all_rows = false;
 
+  /// An optimizer whose ops and slots are named after `name`.
   explicit Optimizer(std::string name) : name_(std::move(name)) {}
 
   /// Updates a variable and its slots in one pass. `rule` takes formulas for the `state`, the gradient and the

@@ -24,6 +24,7 @@ inline namespace WEFT_ISA {
 /// if it is centered, and "momentum".
 class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
  public:
+  /// An optimizer that steps by `learning_rate` times the normalized gradient.
   explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("RMSProp's decay", options.decay);

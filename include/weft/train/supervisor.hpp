@@ -43,6 +43,7 @@ class ManagedSession;
 /// Looks after one run of training on the default graph, which it finalizes. It must outlive its session.
 class Supervisor {
  public:
+  /// A supervisor of the default graph, which must be complete by now.
   explicit Supervisor(SupervisorOptions options = {})
       : options_(std::move(options)), saving_(options_.logdir.empty() ? 0 : options_.save_model_secs, false) {
     if (!(options_.save_model_secs >= 0 && options_.save_summaries_secs >= 0)) {

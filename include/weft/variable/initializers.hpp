@@ -24,6 +24,7 @@ class Initializer {
     requires(!std::same_as<Function, Initializer>)
   Initializer(Function function) : function_(std::move(function)) {}
 
+  /// Whether there is a function to call.
   explicit operator bool() const { return bool(function_); }
 
   /// Adds the ops that compute a value.

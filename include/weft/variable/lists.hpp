@@ -77,6 +77,7 @@ inline Scalar<bool> is_variable_initialized(const AnyVariable& variable, Name na
 
 /// What `report_uninitialized_variables` gives; running it gives the names.
 struct UninitializedVariables {
+  /// Turns the fetched flags into the names of the variables that are not initialized, for the session.
   std::vector<std::string> finish(const std::vector<xt::xarray<bool>>& initialized) const {
     std::vector<std::string> missing;
     for (std::size_t i = 0; i < names.size(); ++i) {

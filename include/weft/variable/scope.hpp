@@ -65,14 +65,17 @@ inline VariableScopeState get_variable_scope() {
 /// While it lives, `get_variable` puts its name before those of variables, and new ops get a name scope.
 class VariableScope {
  public:
+  /// Enters the scope `name` inside the present one.
   explicit VariableScope(Name name, const VariableScopeOptions& options = {})
       : VariableScope(nested(name.text(), options), name.value_or(options.default_name), options) {}
+  /// Enters the scope `name`, and sets whether its variables are reused.
   template <std::same_as<Reuse> R>
   VariableScope(Name name, R reuse) : VariableScope(name, VariableScopeOptions{.reuse = reuse}) {}
 
   /// Enters a scope again, under its full name.
   explicit VariableScope(const VariableScopeState& state, const VariableScopeOptions& options = {})
       : VariableScope(state, std::string_view(state.name).substr(state.name.rfind('/') + 1), options) {}
+  /// Enters an earlier scope again, and sets whether its variables are reused.
   template <std::same_as<Reuse> R>
   VariableScope(const VariableScopeState& state, R reuse)
       : VariableScope(state, VariableScopeOptions{.reuse = reuse}) {}

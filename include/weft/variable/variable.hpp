@@ -140,6 +140,7 @@ class AnyVariable : public AnyTensor {
  public:
   /// An empty handle, which tests false.
   AnyVariable() = default;
+  /// A handle to `variable` that forgets its dtype and shape.
   template <Element T, Dim... Dims> AnyVariable(const Variable<T, Dims...>& variable) : AnyTensor(variable) {}
 
   /// The operation that sets the variable to its initial value.

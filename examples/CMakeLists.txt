@@ -8,7 +8,7 @@ function(weft_add_example name)
   target_link_libraries(${name} PRIVATE example_support ${ARGN})
 endfunction()
 
-set(examples fashion_mlp fashion_cnn fashion_lstm pinn)
+set(examples fashion_mlp fashion_cnn fashion_lstm char_transformer pinn tutorial)
 if(TARGET weft::io)
   list(APPEND examples photo_records super_resolution)
 endif()

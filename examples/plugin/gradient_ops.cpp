@@ -32,9 +32,11 @@ void keep_largest(const weft::ComputeContext& context) {
 
 }  // namespace
 
+// [library]
 WEFT_OP_LIBRARY({.name = "KeepLargest",
                  .inputs = {{"gradient", weft::DType::float32}},
                  .outputs = {{"sparse", weft::DType::float32}},
                  .attributes = {{"count", 1}},
                  .shape = keep_largest_shape,
                  .compute = keep_largest})
+// [library]

@@ -2,6 +2,7 @@
 
 namespace test {
 
+// [lion]
 /// Chen's Lion, as a user would add it.
 class Lion : public tf::train::Optimizer<Lion> {
  public:
@@ -18,6 +19,7 @@ class Lion : public tf::train::Optimizer<Lion> {
  private:
   tf::Hyperparameter rate_;
 };
+// [lion]
 
 using Minimizer = std::function<tf::Operation(const tf::Tensor<float>&, const tf::train::MinimizeOptions&)>;
 

@@ -1,0 +1,17 @@
+#include "page.hpp"
+
+namespace test {
+
+TEST_CASE_METHOD(Page, "sessions: fetches and feeds") {
+  // [run]
+  const auto x = tf::placeholder<float, tf::None, 2>("x");
+  const auto sums = tf::reduce_sum(x, {.axis = 1, .name = "sums"});
+  const auto [each, largest] = session.run(std::tuple{sums, tf::reduce_max(sums)}, {{x, std::vector{1, 2, 3, 4}}});
+  const auto by_name = session.run<float>("sums:0", {{"x:0", xt::xarray<float>{{5, 6}}}});
+  // [run]
+  CHECK(near(each, {3, 7}));
+  CHECK(largest() == 7);
+  CHECK(by_name(0) == 11);
+}
+
+}  // namespace test

@@ -13,10 +13,13 @@ class Axes {
  public:
   /// No axes.
   Axes() = default;
+  /// One axis.
   template <std::integral Integer> Axes(Integer axis) : list_{static_cast<Dim>(axis)} {}
+  /// The axes in braces.
   Axes(std::initializer_list<detail::AnyInteger> axes) {
     for (const auto axis : axes) list_.push_back(axis.value);
   }
+  /// The axes in a range of integers.
   template <detail::IntegerRange Range> Axes(const Range& axes) : list_(axes.begin(), axes.end()) {}
 
   /// Every axis of whatever tensor it is applied to.
@@ -26,7 +29,9 @@ class Axes {
     return axes;
   }
 
+  /// Whether this stands for all axes, whatever the rank.
   bool is_all() const { return all_; }
+  /// The axes as they were given.
   const std::vector<Dim>& list() const { return list_; }
 
   /// One bit for each axis of `shape` that is listed; throws if one is out of range or listed twice.

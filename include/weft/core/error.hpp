@@ -11,6 +11,7 @@ namespace weft {
 /// The base of every exception that weft throws.
 class Error : public std::exception {
  public:
+  /// An error with this message.
   explicit Error(std::string message) : message_(std::move(message)) {}
 
   /// The message: what was being done, what is wrong, and the line that asked for it.

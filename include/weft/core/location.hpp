@@ -11,6 +11,7 @@ class Location {
 
  public:
   // std::source_location would also put every caller's full template name into the binary.
+  /// The line of the caller, when left to its defaults.
   constexpr Location(CallSite /*unused*/ = {}, const char* file = __builtin_FILE(), int line = __builtin_LINE())
       : file_(file), line_(line) {}
 

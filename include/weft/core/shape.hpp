@@ -47,9 +47,11 @@ concept IntegerRange = requires(const Range& range) {
 class Shape {
  public:
   constexpr Shape() = default;
+  /// A shape with these sizes, any of which may be `None`.
   constexpr Shape(std::initializer_list<detail::AnyInteger> sizes) {
     for (const auto size : sizes) push_back(size.value);
   }
+  /// A shape with the sizes in a range of integers.
   template <detail::IntegerRange Sizes> constexpr Shape(const Sizes& sizes) {
     for (const auto size : sizes) push_back(static_cast<Dim>(size));
   }
@@ -71,7 +73,9 @@ class Shape {
 
   /// The size of an axis, counted from the end if negative; `None` if the rank is unknown.
   constexpr Dim operator[](int axis) const { return has_rank() ? sizes_[position(axis)] : None; }
+  /// The first size.
   constexpr const Dim* begin() const { return sizes_.data(); }
+  /// The end of the sizes, of which an unknown rank has none.
   constexpr const Dim* end() const { return sizes_.data() + std::max(rank_, 0); }
 
   /// The number of elements, or `None` if it is unknown.

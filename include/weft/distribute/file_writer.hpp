@@ -14,6 +14,7 @@ namespace weft::distribute {
 /// A `summary::FileWriter` on the chief, and nothing on the other ranks.
 class FileWriter {
  public:
+  /// Opens a new event file in `logdir` on the chief.
   explicit FileWriter(std::string logdir, const summary::FileWriterOptions& options = {}) {
     if (detail::Link::get().rank() == detail::chief) writer_.emplace(std::move(logdir), options);
   }

@@ -86,6 +86,7 @@ template <class Inner>
   requires requires(Inner inner) { inner.variables(); }
 class DistributedOptimizer {
  public:
+  /// Takes the steps of `optimizer` with the mean of all ranks' gradients.
   explicit DistributedOptimizer(Inner optimizer, DistributedOptions options = {})
       : inner_(std::move(optimizer)), options_(std::move(options)) {
     detail::Link::get();

@@ -66,6 +66,7 @@ inline std::vector<Collected> collected(GraphStore& graph, std::string_view key,
 /// Something in a collection: a tensor, an operation or any other value.
 class CollectionItem {
  public:
+  /// Wraps an entry of a collection; programs get these from `get_collection`.
   CollectionItem(Graph graph, detail::Collected item) : graph_(std::move(graph)), item_(std::move(item)) {}
 
   /// The name of a tensor or operation, and otherwise nothing.

@@ -33,6 +33,7 @@ class ControlDependencies {
   /// Adds to the dependencies in force.
   explicit ControlDependencies(std::initializer_list<Operation> operations)
       : ControlDependencies(std::vector<Operation>(operations)) {}
+  /// Makes new ops wait for the operations or tensors in a vector.
   template <std::convertible_to<Operation> X>
   explicit ControlDependencies(const std::vector<X>& operations)
       : ControlDependencies(detail::control_nodes(operations), 0) {}

@@ -23,6 +23,7 @@ class Graph {
  public:
   /// A new, empty graph.
   Graph() : Graph(*std::make_shared<detail::GraphStore>()) {}
+  /// Another handle to an existing graph, for the library's use.
   explicit Graph(detail::GraphStore& store) : store_(detail::GradientRules::share(store)) {}
 
   /// Makes this the graph in which this thread builds, for as long as the result lives.

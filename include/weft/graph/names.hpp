@@ -13,7 +13,9 @@ namespace weft {
 /// The optional name of a new op. As a default argument it also notes the caller's line.
 class Name {
  public:
+  /// No name, so that the op takes its default one.
   constexpr Name(Location where = {}) : location_(where) {}
+  /// The name `text`, which must outlive this object.
   template <std::convertible_to<std::string_view> Text>
   constexpr Name(const Text& text, Location where = {}) : text_(text), location_(where) {}
 

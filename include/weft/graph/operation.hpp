@@ -15,8 +15,10 @@ class Operation {
   Operation() = default;
   /// The operation that computes a tensor.
   template <std::derived_from<AnyTensor> X> Operation(const X& tensor) : Operation(*detail::edge_of(tensor)->node) {}
+  /// A handle to an existing node, for the library's use.
   explicit Operation(const detail::Node& node) : node_(node.graph->shared_from_this(), &node) {}
 
+  /// Whether the handle is not empty.
   explicit operator bool() const { return node_ != nullptr; }
 
   /// The name, which is unique in the graph.

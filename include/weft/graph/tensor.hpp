@@ -140,9 +140,13 @@ template <Storable T, Dim... Dims> class Tensor : public AnyTensor {
 
   /// An empty tensor, which tests false.
   Tensor() = default;
+  /// Copies the handle, and notes the caller's line for errors.
   Tensor(const Tensor& other, Location where = {}) noexcept : AnyTensor(other) { location_ = where; }
+  /// Moves the handle, and notes the caller's line for errors.
   Tensor(Tensor&& other, Location where = {}) noexcept : AnyTensor(std::move(other)) { location_ = where; }
+  /// Makes this handle refer to another tensor.
   Tensor& operator=(const Tensor&) = default;
+  /// Makes this handle refer to another tensor.
   Tensor& operator=(Tensor&&) noexcept = default;
   ~Tensor() = default;
 

@@ -67,6 +67,7 @@ struct FedValue {
 /// read in place, so it must outlive the feed; a temporary is kept.
 class Feed {
  public:
+  /// Gives `tensor` this value for one run.
   template <TensorLike X, detail::HostValue A>
   Feed(const X& tensor, A&& value, Location where = {})
       : tensor_(tensor),

@@ -88,6 +88,7 @@ class Session {
   template <Fetchable F> Callable<Fetched<F>> make_callable(const F& fetch, Location where = {}) {
     return callable<F>(fetch, {}, where);
   }
+  /// A run of `fetch` that is prepared once, and takes a value for each of the given tensors.
   template <Fetchable F, Storable T, Dim... Dims, TensorLike... More>
   Callable<Fetched<F>, T, detail::ValueOf<More>...> make_callable(const F& fetch, Tensor<T, Dims...> fed,
                                                                   const More&... more) {

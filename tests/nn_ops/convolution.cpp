@@ -78,6 +78,43 @@ TEMPLATE_TEST_CASE("convolutions and their gradients equal a naive loop", "", fl
   }
 }
 
+TEMPLATE_TEST_CASE("3x3 convolutions with many channels, which are transformed, equal a naive loop", "", float,
+                   double) {
+  std::mt19937 random(7);
+  const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
+  for (int trial = 0; trial < 16; ++trial) {
+    const Fresh fresh;
+    tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
+    const tf::nn::ConvolutionOptions options{.padding = trial % 2 == 0 ? tf::Padding::same : tf::Padding::valid};
+    const int wide = pick(16, trial < 4 ? 70 : 35), narrow = pick(8, 20);
+    const Shape filter = trial % 4 < 2 ? Shape{3, 3, wide, narrow} : Shape{3, 3, narrow, wide};
+    const Shape images = trial % 5 == 0 ? Shape{16, 6, 7, filter[2]} : Shape{2, pick(14, 19), pick(14, 17), filter[2]};
+    INFO(images << " with " << filter);
+
+    const auto x = tf::constant<TestType>(uniform<float>(random, images));
+    const auto w = tf::constant<TestType>(uniform<float>(random, filter));
+    const auto y = tf::nn::conv2d(x, w, options);
+    const auto g = tf::constant<TestType>(uniform<float>(random, y.shape(), -0.25, 0.25));
+    const auto [dx, dw] = tf::gradients(y, std::tuple{x, w}, {.grad_ys = {g}});
+    const auto got = session.run(std::vector{x, w, g, y, dx, dw});
+    const NaiveConvolution want(got[0], got[1], got[2], options, false);
+    const double tolerance = std::is_same_v<TestType, float> ? 1e-5 : 1e-12;
+    CHECK(near(got[3], want.y, tolerance));
+    CHECK(near(got[4], want.dx, tolerance));
+    CHECK(near(got[5], want.dw, tolerance));
+  }
+}
+
+TEST_CASE_METHOD(Fresh, "a NaN in an image reaches only the features whose window holds it") {
+  Doubles image = xt::ones<double>({1, 16, 16, 16});
+  image(0, 5, 8, 3) = nan;
+  const Doubles features =
+      session.run(tf::nn::conv2d(tf::constant(image), tf::ones<double>({3, 3, 16, 9}), 1, tf::Padding::same));
+  CHECK(std::count_if(features.begin(), features.end(), [](double value) { return std::isnan(value); }) == 9 * 9);
+  CHECK(std::isnan(features(0, 4, 9, 0)));
+  CHECK(features(0, 7, 8, 0) == 9 * 16);
+}
+
 TEST_CASE("convolutions have derivatives of every order") {
   const tf::nn::ConvolutionOptions options{.strides = {2, 1}, .padding = tf::Padding::same, .dilations = {1, 2}};
   const Domain domain{{{2, 3, 3, 2}, {2, 2, 2, 2}}};

@@ -38,9 +38,10 @@ TEST_CASE_METHOD(Fresh, "a user's cell runs in both directions, and keeps its va
 
 TEST_CASE("an LSTM layer as one op equals its steps, for any sizes, lengths and threads") {
   std::mt19937 random(5);
-  for (int trial = 0; trial < 12; ++trial) {
+  for (int trial = 0; trial < 16; ++trial) {
     const auto size = [&](unsigned most) { return static_cast<tf::Dim>(1 + random() % most); };
-    const tf::Dim batch = size(trial < 2 ? 170 : 9), steps = size(5), depth = size(6), units = size(37);
+    const tf::Dim batch = size(trial < 3 ? 170 : 9), steps = trial < 14 ? size(5) : 40, depth = size(6),
+                  units = size(37);
     INFO(batch << " x " << steps << " x " << depth << " with " << units << " units");
     Fresh fresh;
     tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
@@ -64,6 +65,9 @@ TEST_CASE("an LSTM layer as one op equals its steps, for any sizes, lengths and 
     session.run(tf::global_variables_initializer());
     const auto [got, want] = session.run(both);
     for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], 1e-11));
+    // The kernel leaves out the gradients that nothing reads.
+    const std::size_t alone = static_cast<std::size_t>(trial) % 5;
+    CHECK(near(session.run(std::get<0>(both)[alone]), want[alone], 1e-11));
   }
 }
 

@@ -66,7 +66,10 @@ template <class T> class FilterProduct {
     const std::size_t width = sizes_.out_channels;
     auto* panels = reinterpret_cast<T*>(memory);
     auto* strips = reinterpret_cast<Strip<T>*>(memory + panel_bytes_);
-    pack_panels(Matrix<const T>::row_major(features + pixels.begin * width, pixels.size(), width), panels);
+    const auto block = Matrix<const T>::row_major(features + pixels.begin * width, pixels.size(), width);
+    const bool is_one_panel = width <= tile_width && width % lanes<T> == 0;
+    const std::size_t panel_width = is_one_panel ? width : tile_width;
+    if (!is_one_panel) pack_panels(block, panels);
 
     // Each line of the block is a strip.
     std::array<const T*, block_pixels> starts;
@@ -77,7 +80,7 @@ template <class T> class FilterProduct {
       const std::size_t x = pixel % columns.output;
       starts[count] = images + line / rows.output * padding_.image_size() +
                       line % rows.output * rows.stride * padding_.line_size() + x * step;
-      strips[count] = {{}, step, nullptr, tile_width, std::min(columns.output - x, pixels.end - pixel)};
+      strips[count] = {{}, step, nullptr, panel_width, std::min(columns.output - x, pixels.end - pixel)};
     }
 
     for (std::size_t i = filter_rows.begin, height = 0; i < filter_rows.end; i += height) {
@@ -86,9 +89,9 @@ template <class T> class FilterProduct {
         const std::size_t offset = offsets_[i + std::min(row, height - 1)];
         for (std::size_t k = 0; k < count; ++k) strips[k].a[row] = starts[k] + offset;
       }
-      const T* panel = panels;
+      const T* panel = is_one_panel ? block.data : panels;
       for (std::size_t j = 0; j < width; j += tile_width) {
-        for (std::size_t k = 0; k < count; panel += strips[k++].depth * tile_width) strips[k].b = panel;
+        for (std::size_t k = 0; k < count; panel += strips[k++].depth * panel_width) strips[k].b = panel;
         multiply_strips(strips, count, {filter + i * width + j, width, height, std::min(tile_width, width - j), add});
       }
     }

@@ -71,8 +71,9 @@ template <class T> class SparseGradients {
 
   std::size_t scratch_bytes() const { return parts_ * part_bytes(); }
 
-  /// Whether so few elements of a gradient of the features are not zero that this way is the faster one.
-  bool pays_for(const T* features) const {
+  /// Whether so few elements of a gradient of the features are not zero that this way beats one which is
+  /// `dense_speed` times as fast as the plain product.
+  bool pays_for(const T* features, std::size_t dense_speed) const {
     // A sample tells enough. Steps of the golden ratio keep it from falling in with the pattern of a pooling.
     const std::size_t pixels = sizes_.window.output_pixels();
     std::size_t seen = 0, nonzero = 0;
@@ -83,7 +84,7 @@ template <class T> class SparseGradients {
           static_cast<std::size_t>(std::count_if(channels, channels + sizes_.out_channels, [](T x) { return x != 0; }));
       seen += sizes_.out_channels;
     }
-    return 3 * nonzero <= seen;
+    return 3 * dense_speed * nonzero <= seen;
   }
 
   void of_filter(const T* images, const T* features, T* filter, std::byte* scratch, ThreadPool& pool) const {

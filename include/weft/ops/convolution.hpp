@@ -10,6 +10,7 @@
 #include "weft/kernel/convolution_filter.hpp"
 #include "weft/kernel/convolution_sparse.hpp"
 #include "weft/kernel/depthwise.hpp"
+#include "weft/kernel/winograd.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 
@@ -54,13 +55,19 @@ template <class T> struct DenseFilter {
       };
       return Call{run, product.scratch_bytes()};
     };
-    Call dense = role == filter_role ? call(FilterProduct<T>(sizes, threads))
-                                     : call(WindowProduct<T>(sizes, role == images_role, threads));
+    const bool of_filter = role == filter_role, transposed = role == images_role;
+    const bool transforms = suits_winograd(sizes, of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
+                                                  : transposed ? sizes.out_channels
+                                                               : sizes.in_channels);
+    Call dense = transforms  ? (of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
+                                          : call(WinogradProduct<T>(sizes, transposed, threads)))
+                 : of_filter ? call(FilterProduct<T>(sizes, threads))
+                             : call(WindowProduct<T>(sizes, transposed, threads));
     // Only in a gradient may a zero hide a NaN that it multiplies.
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);
-    const auto run = [dense, sparse, of_filter = role == filter_role](const Frame& frame) {
-      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0))) return dense.run(frame);
+    const auto run = [dense, sparse, of_filter, dense_speed = transforms ? 2U : 1U](const Frame& frame) {
+      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed)) return dense.run(frame);
       const auto pass = of_filter ? &SparseGradients<T>::of_filter : &SparseGradients<T>::of_images;
       (sparse.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
     };

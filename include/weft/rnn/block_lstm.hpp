@@ -10,7 +10,6 @@
 #include "weft/ops/concat.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/normalization.hpp"
-#include "weft/ops/slice.hpp"
 #include "weft/ops/split.hpp"
 #include "weft/rnn/flat_cell.hpp"
 
@@ -31,20 +30,23 @@ inline Edges pull_back(const std::function<Edges(const Edges&)>& function, Edges
 }
 
 /// The inputs of both ops start with these, and end with the flags of the live steps if there are any.
-enum BlockInput : std::uint8_t { block_products, block_weights, block_bias, block_c, block_h, block_inputs };
+enum BlockInput : std::uint8_t { block_xs, block_weights, block_bias, block_c, block_h, block_inputs };
 
 template <class T> struct BlockCall {
-  explicit BlockCall(const Binding& binding)
-      : kernel(size(binding, 0), size(binding, 1), size(binding, 2) / 4, binding.threads()),
+  BlockCall(const Binding& binding, bool is_backward)
+      : kernel({size(binding, block_xs, 0), size(binding, block_xs, 1), size(binding, block_xs, 2),
+                size(binding, block_h, 1)},
+               is_backward, binding.threads()),
         last(binding.inputs.size() - 1),
         has_flags(binding.node.inputs.back()->dtype == DType::boolean) {}
 
-  static std::size_t size(const Binding& binding, int axis) {
-    return static_cast<std::size_t>(binding.inputs[block_products][axis]);
+  static std::size_t size(const Binding& binding, BlockInput input, int axis) {
+    return static_cast<std::size_t>(binding.inputs[input][axis]);
   }
 
   template <class Data> void run(const Data& data, const Frame& frame) const {
-    kernel.run({frame.input<T>(block_weights), frame.input<T>(block_c), has_flags ? frame.input<bool>(last) : nullptr},
+    kernel.run({frame.input<T>(block_xs), frame.input<T>(block_weights), frame.input<T>(block_bias),
+                frame.input<T>(block_c), frame.input<T>(block_h), has_flags ? frame.input<bool>(last) : nullptr},
                data, frame.scratch, frame.pool);
   }
 
@@ -57,22 +59,24 @@ inline Edge flags_of(const Node& node) {
   return node.inputs.back()->dtype == DType::boolean ? node.inputs.back() : nullptr;
 }
 
-/// After the layer's inputs it takes the gradients of the layer's three results, and its gates and memories. It gives
-/// the gradients of the products and of the first state.
+/// After the layer's inputs it takes the gradients of the layer's three results, and its outputs, gates and memories.
+/// It gives the gradient of each of the layer's inputs.
 template <class T> class BlockLstmGrad final : public Op {
  public:
-  BlockLstmGrad() : Op("BlockLSTMGrad", std::vector(3, dtype_of<T>)) {}
+  BlockLstmGrad() : Op("BlockLSTMGrad", std::vector<DType>(block_inputs, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override {
-    return {inputs[block_products], inputs[block_c], inputs[block_h]};
-  }
+  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + block_inputs}; }
 
   Kernel lower(const Binding& binding) const override {
-    const BlockCall<T> call(binding);
-    const auto run = [call](const Frame& frame) {
+    const BlockCall<T> call(binding, true);
+    const bool of_xs = binding.needed[block_xs],
+               of_weights = binding.needed[block_weights] || binding.needed[block_bias];
+    const auto run = [call, of_xs, of_weights](const Frame& frame) {
       const auto more = [&](std::size_t i) { return frame.input<T>(block_inputs + i); };
-      call.run(typename LstmKernel<T>::Backward{more(3), more(4), more(0), more(1), more(2), frame.output<T>(0),
-                                                frame.output<T>(1), frame.output<T>(2)},
+      const auto of = [&](BlockInput input, bool is_needed) { return is_needed ? frame.output<T>(input) : nullptr; };
+      call.run(typename LstmKernel<T>::Backward{more(0), more(1), more(2), more(3), more(4), more(5),
+                                                of(block_xs, of_xs), of(block_weights, of_weights),
+                                                of(block_bias, of_weights), of(block_c, true), of(block_h, true)},
                frame);
     };
     return Call{run, call.kernel.scratch_bytes()};
@@ -82,20 +86,19 @@ template <class T> class BlockLstmGrad final : public Op {
     const Edges& inputs = backward.node().inputs;
     const auto layer = [flags = flags_of(backward.node())](const Edges& operands) { return as_loop(operands, flags); };
     const auto first_order = [&](const Edges& all) {
-      const Edges slopes =
-          pull_back(layer, {all.begin(), all.begin() + block_inputs}, {all.begin() + block_inputs, all.end()});
-      return Edges{slopes[block_products], slopes[block_c], slopes[block_h]};
+      return pull_back(layer, {all.begin(), all.begin() + block_inputs}, {all.begin() + block_inputs, all.end()});
     };
-    const Edges slopes = pull_back(first_order, {inputs.begin(), inputs.begin() + block_inputs + 3},
-                                   {backward.upstream_edge(0), backward.upstream_edge(1), backward.upstream_edge(2)});
+    Edges upstream;
+    for (std::size_t i = 0; i < block_inputs; ++i) upstream.push_back(backward.upstream_edge(i));
+    const Edges slopes = pull_back(first_order, {inputs.begin(), inputs.begin() + block_inputs + 3}, upstream);
     for (std::size_t i = 0; i < slopes.size(); ++i) backward.give(i, slopes[i]);
   }
 
  private:
   static Edges as_loop(const Edges& operands, Edge flags) {
     const auto given = wrap_all<Tensor<T>>(operands);
-    const auto step = [&](const Tensor<T>& product, const Tensors<T>& state) {
-      const Tensor<T> sum = product + matmul(state[1], given[block_weights]);
+    const auto step = [&](const Tensor<T>& x, const Tensors<T>& state) {
+      const Tensor<T> sum = matmul(weft::concat({x, state[1]}, 1), given[block_weights]);
       const Tensors<T> gates = split(nn::bias_add(sum, given[block_bias]), 4, 1);
       const auto apply = [](auto op, const auto&... x) { return Tensor<T>(elementwise<decltype(op)>({}, x...)); };
       const Tensor<T> c = apply(Add{}, apply(Mul{}, apply(Sigmoid{}, gates[2]), state[0]),
@@ -104,7 +107,7 @@ template <class T> class BlockLstmGrad final : public Op {
       return FlatStep<T>{h, {c, h}};
     };
     const auto [hs, last] =
-        FlatCell<T>::scan(step, given[block_products], {given[block_c], given[block_h]}, Handles::wrap(flags));
+        FlatCell<T>::scan(step, given[block_xs], {given[block_c], given[block_h]}, Handles::wrap(flags));
     return {edge_of(hs), edge_of(last[0]), edge_of(last[1])};
   }
 };
@@ -115,20 +118,19 @@ template <class T> class BlockLstm final : public Op {
   BlockLstm() : Op("BlockLSTM", std::vector(5, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    const Dim units = inputs[block_weights][0];
-    const Shape products = inputs[block_products].merge_with({None, None, 4 * units});
-    const Shape state = Shape{products[1], units}.merge_with(inputs[block_c]).merge_with(inputs[block_h]);
-    inputs[block_weights].merge_with({units, 4 * units});
-    if (inputs.size() > block_inputs) inputs.back().merge_with(products.with(2, 1));
-    return {products.with(2, units), state, state, products, products.with(2, units)};
+    const Dim units = inputs[block_weights][1] / 4;
+    const Shape xs = inputs[block_xs].merge_with({None, None, inputs[block_weights][0] - units});
+    const Shape state = Shape{xs[1], units}.merge_with(inputs[block_c]).merge_with(inputs[block_h]);
+    inputs[block_bias].merge_with({4 * units});
+    if (inputs.size() > block_inputs) inputs.back().merge_with(xs.with(2, 1));
+    return {xs.with(2, units), state, state, xs.with(2, 4 * units), xs.with(2, units)};
   }
 
   Kernel lower(const Binding& binding) const override {
-    const BlockCall<T> call(binding);
+    const BlockCall<T> call(binding, false);
     const auto run = [call](const Frame& frame) {
-      call.run(typename LstmKernel<T>::Forward{frame.input<T>(block_products), frame.input<T>(block_bias),
-                                               frame.input<T>(block_h), frame.output<T>(0), frame.output<T>(1),
-                                               frame.output<T>(2), frame.output<T>(3), frame.output<T>(4)},
+      call.run(typename LstmKernel<T>::Forward{frame.output<T>(0), frame.output<T>(1), frame.output<T>(2),
+                                               frame.output<T>(3), frame.output<T>(4)},
                frame);
     };
     return Call{run, call.kernel.scratch_bytes()};
@@ -139,18 +141,10 @@ template <class T> class BlockLstm final : public Op {
     Edges inputs(node.inputs.begin(), node.inputs.begin() + block_inputs);
     for (std::size_t i = 0; i < 3; ++i)
       inputs.push_back(backward.upstream_edge(i) != nullptr ? backward.upstream_edge(i) : full_like(node.output(i), 0));
-    inputs.insert(inputs.end(), {node.output(3), node.output(4)});
+    inputs.insert(inputs.end(), {node.output(0), node.output(3), node.output(4)});
     if (flags_of(node) != nullptr) inputs.push_back(flags_of(node));
     const Node& back = add_node(make_op<BlockLstmGrad<T>>(), std::move(inputs), {});
-    backward.give(block_products, back.output(0));
-    backward.give(block_c, back.output(1));
-    backward.give(block_h, back.output(2));
-    if (backward.wants(block_bias)) backward.give(block_bias, sum_like(back.output(0), node.inputs[block_bias]));
-    if (!backward.wants(block_weights)) return;
-    // One product serves all steps. After a sequence's end its outputs are not its state, but its gradients are zero.
-    const Tensor<T> hs = weft::concat({expand_dims(backward.input<T>(block_h), 0), backward.output<T>(0)}, 0);
-    const Edge hs_before = edge_of(strided_slice(hs, {0}, {-1}));
-    backward.give(block_weights, add_matmul<T>(as_matrix(hs_before), as_matrix(back.output(0)), true, false));
+    for (std::size_t i = 0; i < block_inputs; ++i) backward.give(i, back.output(i));
   }
 };
 

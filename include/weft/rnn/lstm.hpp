@@ -114,9 +114,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
   detail::FlatStep<T> all_steps(const Tensor<T>& inputs, const detail::Tensors<T>& state, const AnyTensor& live) const {
     const Dim depth = inputs.shape()[2];
     const auto [kernel, bias] = weights<T>(depth);
-    const detail::Tensors<T> halves = split(kernel, {depth, units_});
-    detail::Edges operands =
-        detail::edges_of(detail::Tensors<T>{matmul(inputs, halves[0]), halves[1], bias, state[0], state[1]}, {});
+    detail::Edges operands = detail::edges_of(detail::Tensors<T>{inputs, kernel, bias, state[0], state[1]}, {});
     if (live) operands.push_back(detail::edge_of(live));
     const detail::Node& block = detail::add_node(detail::make_op<detail::BlockLstm<T>>(), std::move(operands), {});
     return {detail::Handles::wrap<Tensor<T>>(block.output(0)),

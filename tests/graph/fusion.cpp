@@ -1,4 +1,5 @@
 #include <functional>
+#include <unordered_map>
 
 #include "support/derivatives.hpp"
 
@@ -121,6 +122,24 @@ TEST_CASE_METHOD(Fresh, "a fused run keeps its intermediate values out of memory
   const tf::Explanation plan = session.explain(std::tuple{loss, dx}, {{x, values}});
   CHECK(std::ranges::count_if(plan.kernels, [](const auto& kernel) { return kernel.types.size() > 2; }) == 1);
   CHECK(plan.arena_bytes < values.size());
+}
+
+TEST_CASE_METHOD(Fresh, "a loop's output takes the memory of an input that ends there, and of no other") {
+  std::mt19937 random(4);
+  const Wide x = tf::constant(uniform(random, {1003, 2})), w = tf::constant(uniform(random, {2, 50}));
+  const Wide product = tf::matmul(x, w), squashed = tf::tanh(product);
+  const auto narrowed = [&](const Wide& wide) { return tf::matmul(wide, w, {.transpose_b = true}); };
+  const std::size_t one_tensor = std::size_t{1003} * 50 * sizeof(double);
+  CHECK(session.explain(narrowed(squashed)).arena_bytes < 3 * one_tensor / 2);
+
+  // The product is read again in the same pass, by a reduction, and by a later kernel.
+  const Wide mixed = squashed * product;
+  for (const Wide& other :
+       {narrowed(mixed), Wide(tf::reduce_sum(mixed, 0)), Wide(tf::matmul(squashed, product, {.transpose_a = true}))}) {
+    const std::vector<Wide> fetches{narrowed(squashed), other};
+    const auto got = session.run(fetches), want = tf::Session(graph, {.fuse = false}).run(fetches);
+    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], 1e-11));
+  }
 }
 
 struct Cube {

@@ -66,6 +66,19 @@ TEST_CASE_METHOD(Fresh, "variable scopes and name scopes name things as in Tenso
   CHECK(names() == "n/Variable:0, b_1:0, n/c:0");
 }
 
+TEST_CASE_METHOD(Fresh, "default names skip those taken, and repeat once the scope around them was left") {
+  const auto next = [] { return tf::VariableScope("", {.default_name = "layer"}).name(); };
+  for (int visit = 0; visit < 2; ++visit) {
+    const tf::VariableScope outer("outer");
+    CHECK(next() == "outer/layer");
+    CHECK(tf::VariableScope("layer_2").name() == "outer/layer_2");
+    for (const char* want : {"outer/layer_1", "outer/layer_3", "outer/layer_4"}) CHECK(next() == want);
+  }
+  CHECK(next() == "layer");
+  CHECK(tf::VariableScope("lay").name() == "lay");
+  CHECK(next() == "layer_1");
+}
+
 TEST_CASE_METHOD(Fresh, "initializers and regularizers hold for a whole scope") {
   const auto total = [](const tf::AnyTensor& w) -> tf::AnyTensor { return tf::reduce_sum(w.as<float>()); };
   const tf::VariableScope outer("outer", {.initializer = tf::ones_initializer(), .regularizer = total});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <initializer_list>
 #include <string>
 #include <utility>
 
@@ -86,10 +87,14 @@ class CancelledError : public Error {
 
 namespace detail {
 
+template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {
+  throw Kind(TextPart::join(parts));
+}
+
 /// Throws a `Kind` whose message joins `parts`.
 template <class Kind = InvalidArgumentError, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Kind(concat(parts...));
+  throw_joined<Kind>({TextPart(parts)...});
 }
 
 }  // namespace detail

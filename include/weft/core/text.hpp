@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <concepts>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -25,12 +26,32 @@ void append(std::string& text, const Part& part) {
   text += part.to_string();
 }
 
+/// A piece of a message. Its type is erased, since nearly every message is another sequence of types.
+class TextPart {
+ public:
+  TextPart(const char* text) : object_(text), append_(&append_characters) {}
+  template <class Part>
+    requires(!std::is_array_v<Part> && !std::is_pointer_v<Part>)
+  TextPart(const Part& part) : object_(&part), append_(&append_object<Part>) {}
+
+  [[gnu::noinline]] static std::string join(std::initializer_list<TextPart> parts) {
+    std::string text;
+    for (const TextPart& part : parts) part.append_(text, part.object_);
+    return text;
+  }
+
+ private:
+  static void append_characters(std::string& text, const void* object) { text += static_cast<const char*>(object); }
+  template <class Part> static void append_object(std::string& text, const void* object) {
+    append(text, *static_cast<const Part*>(object));
+  }
+
+  const void* object_;
+  void (*append_)(std::string&, const void*);
+};
+
 /// Joins strings, numbers and things with a `to_string` member.
-template <class... Parts> std::string concat(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
-}
+template <class... Parts> std::string concat(const Parts&... parts) { return TextPart::join({TextPart(parts)...}); }
 
 /// Joins the elements of a range with commas.
 template <class Range> std::string comma_separated(const Range& parts) {

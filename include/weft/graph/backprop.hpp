@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/walk.hpp"
 
@@ -20,8 +19,7 @@ class Backprop {
   using Watcher = std::function<void(const Node&, const Backprop&)>;
 
   /// Gradients flow to the `sources`, and through none of the `stops`.
-  Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {})
-      : sources_(sources.begin(), sources.end()), stops_(stops.begin(), stops.end()) {
+  Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {}) : sources_(sources), stops_(stops) {
     std::size_t first_id = ~std::size_t{0};
     for (const Edge source : sources) first_id = std::min(first_id, source->node->id);
     nodes_ = ancestors(nodes_of(targets), [&](const Node& node, Nodes& next) {
@@ -34,7 +32,7 @@ class Backprop {
       const std::vector<bool> wanted = wanted_inputs(*node);
       if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) continue;
       for (const Output& output : node->outputs) {
-        if (!stops_.contains(&output)) connected_.insert(&output);
+        if (!stops_.contains(&output)) connected_.add(&output);
       }
     }
   }
@@ -43,8 +41,8 @@ class Backprop {
   void accumulate(Edge tensor, Edge gradient) {
     if (gradient == nullptr || !is_connected(tensor)) return;
     gradient = visible_stand_in(gradient);
-    const auto [entry, is_first] = gradients_.try_emplace(tensor, gradient);
-    if (!is_first) entry->second = add_floating_op<Add>(entry->second, gradient);
+    const Edge so_far = gradients_.get(tensor);
+    gradients_[tensor] = so_far == nullptr ? gradient : add_floating_op<Add>(so_far, gradient);
   }
 
   void sweep(const Watcher& watcher = {}) {
@@ -68,10 +66,7 @@ class Backprop {
   }
 
   /// The gradient of a source, or null if none has reached it.
-  Edge gradient(Edge tensor) const {
-    const auto found = gradients_.find(tensor);
-    return found == gradients_.end() ? nullptr : found->second;
-  }
+  Edge gradient(Edge tensor) const { return gradients_.get(tensor); }
 
  private:
   bool is_connected(Edge tensor) const { return is_floating(tensor->dtype) && connected_.contains(tensor); }
@@ -151,9 +146,9 @@ class Backprop {
     return false;
   }
 
-  std::unordered_set<Edge> sources_, stops_, connected_;
+  Set<Edge> sources_, stops_, connected_;
   Nodes nodes_;
-  std::unordered_map<Edge, Edge> gradients_;
+  Table<Edge, Edge> gradients_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

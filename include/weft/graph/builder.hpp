@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/backward.hpp"
 #include "weft/graph/device_spec.hpp"
 #include "weft/graph/names.hpp"
@@ -41,7 +41,7 @@ inline GraphStore& graph_of(const Edges& inputs, const Nodes& control_inputs = {
 struct Body {
   const Body* outer = nullptr;
   /// In a copy of another body, what stands for each of that body's tensors.
-  std::unordered_map<Edge, Edge> stand_ins{};
+  Table<Edge, Edge> stand_ins{};
 };
 
 /// The body that new ops belong to.
@@ -116,7 +116,7 @@ inline const Node& add_node(OpPtr op, Edges inputs, Name name) {
 
 /// Adds a node in the likeness of `node`, with `op` on other inputs.
 inline const Node& copy_node(const Node& node, OpPtr op, Edges inputs, Nodes control_inputs = {}) {
-  const Scoped<GradientOverrides> same_rule(node.graph, {{{op->type, node.gradient_override}}});
+  const Scoped<GradientOverrides> same_rule(node.graph, GradientOverrides::only(op->type, node.gradient_override));
   const Scoped<Site> same_line(node.graph, {node.location});
   const Node& copy = add_node(*node.graph, std::move(op), std::move(inputs), {}, std::move(control_inputs));
   for (std::size_t i = 0; i < node.outputs.size(); ++i)

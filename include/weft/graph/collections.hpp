@@ -4,11 +4,11 @@
 #include <concepts>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "weft/core/pattern.hpp"
+#include "weft/core/table.hpp"
 #include "weft/graph/graph.hpp"
 
 namespace weft {
@@ -39,21 +39,18 @@ struct Collected {
 
 struct Collections {
   static constexpr std::string_view key = "collections";
-  std::unordered_map<std::string, std::vector<Collected>> lists;
+  Table<std::string, std::vector<Collected>> lists;
 };
 
 inline void collect(GraphStore& graph, std::string_view key, Collected item) {
   graph.require_not_finalized();
-  graph.with<Collections>([&](Collections& all) { all.lists[std::string(key)].push_back(std::move(item)); });
+  graph.with<Collections>([&](Collections& all) { all.lists[key].push_back(std::move(item)); });
 }
 
 inline void collect(std::string_view key, Edge tensor) { collect(*tensor->node->graph, key, {tensor, tensor->node}); }
 
 inline std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope = {}) {
-  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) {
-    const auto found = all.lists.find(std::string(key));
-    return found == all.lists.end() ? std::vector<Collected>{} : found->second;
-  });
+  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
   if (scope.empty()) return items;
   const Pattern pattern(scope);
   std::erase_if(items,

@@ -4,16 +4,22 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/operation.hpp"
 
 namespace weft::detail {
 
 /// For each op type, the name of the rule that new ops take their gradient from.
 struct GradientOverrides {
-  std::unordered_map<std::string, std::string> rules;
+  static GradientOverrides only(std::string_view op_type, const std::string& rule) {
+    GradientOverrides overrides;
+    overrides.rules.add(op_type, rule);
+    return overrides;
+  }
+
+  Table<std::string, std::string> rules;
 };
 
 /// The gradient rules that users have given a graph.
@@ -21,11 +27,9 @@ struct GradientRules {
   static constexpr std::string_view key = "gradient rules";
   using Rule = std::function<Gradients(const Operation&, const Gradients&)>;
 
-  static void add(GraphStore& graph, const std::string& name, Rule rule) {
+  static void add(GraphStore& graph, const std::string& name, const Rule& rule) {
     if (name.empty()) fail("a gradient rule needs a name");
-    if (graph.with<GradientRules>(
-            [&](GradientRules& table) { return table.rules.try_emplace(name, std::move(rule)).second; }))
-      return;
+    if (graph.with<GradientRules>([&](GradientRules& table) { return table.rules.add(name, rule); })) return;
     fail<AlreadyExistsError>("a gradient rule is already registered as '", name, "'");
   }
 
@@ -50,7 +54,7 @@ struct GradientRules {
     });
   }
 
-  std::unordered_map<std::string, Rule> rules;
+  Table<std::string, Rule> rules;
   std::weak_ptr<GraphStore> handles;
 };
 

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
-#include <variant>
+#include <utility>
 #include <vector>
 
 #include "weft/core/buffer.hpp"
@@ -78,6 +79,22 @@ struct Call {
   std::size_t scratch_bytes = 0;
 };
 
-using Kernel = std::variant<Nothing, Alias, Literal, Map, Fold, Call>;
+/// One of these. As a std::variant it would be a twentieth of what a small program compiles.
+struct Kernel {
+  enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
+
+  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
+  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
+  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
+  Kernel(Map its) : kind(Kind::map), map(its) {}
+  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
+  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
+
+  Kind kind;
+  Literal literal{};
+  Map map{};
+  Fold fold{};
+  Call call{};
+};
 
 }  // namespace weft::detail

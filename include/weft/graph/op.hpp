@@ -7,11 +7,11 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "weft/core/dtype.hpp"
+#include "weft/core/table.hpp"
 #include "weft/graph/kernel.hpp"
 
 namespace weft::detail {
@@ -55,6 +55,11 @@ struct OpTraits {
   bool must_be_fed = false;
 };
 
+/// Owns an object. Unlike `make_shared`, it adds no code for counting references to each type.
+template <class T> std::shared_ptr<void> share_untyped(T* object) {
+  return {static_cast<void*>(object), +[](void* owned) { delete static_cast<T*>(owned); }};
+}
+
 /// What a session holds for its ops: threads, and a state for each node that wants one.
 class Resources {
  public:
@@ -64,7 +69,7 @@ class Resources {
   template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<void>& state = states_[&node];
-    if (!state) state = std::make_shared<State>(arguments...);
+    if (!state) state = share_untyped(new State(arguments...));
     return *static_cast<State*>(state.get());
   }
 
@@ -74,7 +79,7 @@ class Resources {
 
  private:
   std::mutex mutex_;
-  std::unordered_map<const Node*, std::shared_ptr<void>> states_;
+  Table<const Node*, std::shared_ptr<void>> states_;
 };
 
 /// A node with the shapes that it has in one run.

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/core/warning.hpp"
 #include "weft/graph/device_spec.hpp"
 #include "weft/graph/store.hpp"
@@ -58,7 +58,7 @@ class Placer {
 
   std::mutex mutex_;
   std::size_t placed_ = 0;
-  std::unordered_map<std::string, std::string> found_;
+  Table<std::string, std::string> found_;
 };
 
 }  // namespace weft::detail

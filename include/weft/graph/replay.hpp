@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/subgraph.hpp"
 
 // The gradient of a branch or loop runs the body again, on saved values, and differentiates that copy.
@@ -106,8 +106,8 @@ class BodyCopy {
   }
 
   const Subgraph& original_;
-  std::unordered_map<Edge, Edge>& copies_;
-  std::unordered_map<Edge, Edge> variables_;
+  Table<Edge, Edge>& copies_;
+  Table<Edge, Edge> variables_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

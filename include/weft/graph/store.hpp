@@ -6,10 +6,10 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {
@@ -21,14 +21,14 @@ class UniqueNames {
     const std::string key = lower_case(name);
     int suffix = uses_[key]++;
     if (suffix == 0) return name;
-    while (!uses_.try_emplace(concat(key, "_", suffix), 1).second) ++suffix;
+    while (!uses_.add(concat(key, "_", suffix), 1)) ++suffix;
     return concat(name, "_", suffix);
   }
 
-  void mark_taken(const std::string& name) { uses_.try_emplace(lower_case(name), 1); }
+  void mark_taken(const std::string& name) { uses_.add(lower_case(name), 1); }
 
  private:
-  std::unordered_map<std::string, int> uses_;
+  Table<std::string, int> uses_;
 };
 
 /// The nodes of a graph and what is kept with them. Nodes never move or change, so runs read them without a lock.
@@ -47,14 +47,13 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
     while (by_name_.contains(node->name)) node->name = names_.take(node->name);
     node->graph = this;
     node->id = nodes_.size();
-    by_name_.emplace(node->name, node.get());
+    by_name_.add(node->name, node.get());
     return *nodes_.emplace_back(std::move(node));
   }
 
   const Node* find(std::string_view name) const {
     const std::lock_guard lock(mutex_);
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : found->second;
+    return by_name_.get(name);
   }
 
   std::size_t size() const {
@@ -69,18 +68,18 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
 
   /// Keeps an object for as long as the graph lives.
   template <class T> T* keep(T object) {
-    auto kept = std::make_shared<T>(std::move(object));
+    const std::shared_ptr<void> kept = share_untyped(new T(std::move(object)));
     const std::lock_guard lock(mutex_);
     kept_.push_back(kept);
-    return kept.get();
+    return static_cast<T*>(kept.get());
   }
 
   /// Calls `action` on the graph's one object of a type, under the graph's lock. Later layers keep their tables here.
-  template <class Table, class Action> decltype(auto) with(const Action& action) {
+  template <class Kept, class Action> decltype(auto) with(const Action& action) {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<void>& table = tables_[Table::key];
-    if (!table) table = std::make_shared<Table>();
-    return action(*static_cast<Table*>(table.get()));
+    std::shared_ptr<void>& table = tables_[Kept::key];
+    if (!table) table = share_untyped(new Kept());
+    return action(*static_cast<Kept*>(table.get()));
   }
 
   void require_not_finalized() const {
@@ -92,10 +91,10 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
  private:
   mutable std::recursive_mutex mutex_;
   std::vector<std::unique_ptr<Node>> nodes_;
-  std::unordered_map<std::string_view, const Node*> by_name_;
+  Table<std::string, const Node*> by_name_;
   UniqueNames names_;
   std::vector<std::shared_ptr<void>> kept_;
-  std::unordered_map<std::string_view, std::shared_ptr<void>> tables_;
+  Table<std::string, std::shared_ptr<void>> tables_;
 };
 
 }  // namespace weft::detail

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/backprop.hpp"
 
 namespace weft::detail {
@@ -51,7 +51,7 @@ class BodyBuilder {
   }
 
   const Edges& parameters() const { return parameters_; }
-  std::unordered_map<Edge, Edge>& stand_ins() const { return body_->stand_ins; }
+  Table<Edge, Edge>& stand_ins() const { return body_->stand_ins; }
 
   Subgraph finish(Edges results) const {
     for (const Edge result : results) require_usable(*result->node, graph_);
@@ -112,15 +112,14 @@ struct Captures {
   void note(const Subgraph& subgraph, Edge edge, Use use) {
     if (edge->node->body == subgraph.body) return;
     auto& positions = names_variable(use) ? variables_ : values_;
-    const auto [entry, is_new] = positions.try_emplace(edge, edges.size());
-    if (is_new) {
+    if (positions.add(edge, edges.size())) {
       edges.push_back(edge);
       uses.push_back(names_variable(use) ? Use::peek : Use::value);
     }
-    if (writes_variable(use)) uses[entry->second] = Use::borrow;
+    if (writes_variable(use)) uses[positions.at(edge)] = Use::borrow;
   }
 
-  std::unordered_map<Edge, std::size_t> values_, variables_;
+  Table<Edge, std::size_t> values_, variables_;
 };
 
 }  // namespace weft::detail

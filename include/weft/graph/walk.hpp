@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <unordered_set>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/builder.hpp"
 
 namespace weft::detail {
@@ -19,11 +19,11 @@ inline Nodes nodes_of(const Edges& edges) {
 /// graph may be of any depth.
 template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
   Nodes found;
-  std::unordered_set<const Node*> seen;
+  Set<const Node*> seen;
   while (!roots.empty()) {
     const Node* node = roots.back();
     roots.pop_back();
-    if (!seen.insert(node).second) continue;
+    if (!seen.add(node)) continue;
     found.push_back(node);
     follow(*node, roots);
   }

@@ -27,10 +27,10 @@ inline std::vector<const Subgraph*> bodies_of(const Node& node) {
 }
 
 inline AttrValue to_attr(const Setting& setting) {
-  if (const auto* flag = std::get_if<bool>(&setting)) return *flag;
-  if (const auto* number = std::get_if<Dim>(&setting)) return *number;
-  if (const auto* text = std::get_if<std::string_view>(&setting)) return std::string(*text);
-  return std::get<std::vector<Dim>>(setting);
+  if (setting.kind == Setting::Kind::flag) return setting.number != 0;
+  if (setting.kind == Setting::Kind::number) return setting.number;
+  if (setting.kind == Setting::Kind::text) return std::string(setting.text);
+  return setting.numbers;
 }
 
 /// How a NodeDef refers to a tensor.

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -59,7 +60,12 @@ class ExportedNode {
   template <class T> T take(std::string_view name) {
     const auto found = find(name);
     if (found == settings_.end()) refuse("this form of it has no counterpart in TensorFlow");
-    T value = std::get<T>(found->second);
+    T value{};
+    if constexpr (std::is_integral_v<T>) {
+      value = static_cast<T>(found->second.number);
+    } else {
+      value = std::move(found->second.numbers);
+    }
     settings_.erase(found);
     return value;
   }

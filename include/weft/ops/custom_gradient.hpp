@@ -43,7 +43,7 @@ inline Edge add_custom_gradient(Edge result, Edges arguments, GradientRules::Rul
   GraphStore& graph = *result->node->graph;
   const std::string name = graph.unique_name("CustomGradientRule");
   GradientRules::add(graph, name, std::move(rule));
-  const Scoped<GradientOverrides> by_rule(&graph, {{{"CustomGradient", name}}});
+  const Scoped<GradientOverrides> by_rule(&graph, GradientOverrides::only("CustomGradient", name));
   arguments.insert(arguments.begin(), result);
   return add_node(make_op<CustomGradient>(result->dtype), std::move(arguments), where).output();
 }

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/gather.hpp"
 
@@ -70,13 +70,15 @@ inline std::optional<RowGradient> row_gradient(Edge gradient) {
   if (!gradient->shape.is_fully_defined()) return std::nullopt;
   std::vector<ScaledTerm> scatters;
   Nodes control_inputs;
-  std::unordered_set<Edge> bypassed;
+  Set<Edge> seen;
+  Edges bypassed;
   for (std::vector<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
     ScaledTerm next = std::move(pending.back());
     const Node& node = *next.term->node;
     pending.pop_back();
     // A term that is shared could make the list of rows exponentially long.
-    if (next.term->shape != gradient->shape || !bypassed.insert(next.term).second) return std::nullopt;
+    if (next.term->shape != gradient->shape || !seen.add(next.term)) return std::nullopt;
+    bypassed.push_back(next.term);
     if (scatters_rows(node)) {
       scatters.push_back(std::move(next));
     } else if (node.op->type == "AddV2") {

@@ -10,12 +10,12 @@
 namespace weft::detail {
 
 inline bool is_blockwise(const Unit& unit) {
-  return std::holds_alternative<Map>(unit.kernel) || std::holds_alternative<Fold>(unit.kernel);
+  return unit.kernel.kind == Kernel::Kind::map || unit.kernel.kind == Kernel::Kind::fold;
 }
 
 /// The shape that a loop or fold sweeps.
 inline const Shape& swept_shape(const Unit& unit) {
-  if (std::holds_alternative<Fold>(unit.kernel)) return unit.inputs[0].shape;
+  if (unit.kernel.kind == Kernel::Kind::fold) return unit.inputs[0].shape;
   return std::find_if(unit.outputs.begin(), unit.outputs.end(), [](const View& view) { return view.is_used(); })->shape;
 }
 
@@ -53,7 +53,7 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
     const auto old = static_cast<std::size_t>(lowering.replaced.at(assign.outputs[0].slot));
     const bool old_is_dead =
         flow.last_reader[old] <= at && (flow.producer[old] == Dataflow::nobody || flow.producer[old] < at);
-    if (!std::holds_alternative<Map>(loop.kernel) || !old_is_dead || loop.position < std::max(plan.commit, plan.safe)) {
+    if (loop.kernel.kind != Kernel::Kind::map || !old_is_dead || loop.position < std::max(plan.commit, plan.safe)) {
       continue;
     }
     for (View& output : loop.outputs) {
@@ -64,7 +64,7 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
     loop.nodes.push_back(assign.nodes[0]);
     assign.kernel = Nothing{};
   }
-  std::erase_if(lowering.units, [](const Unit& unit) { return std::holds_alternative<Nothing>(unit.kernel); });
+  std::erase_if(lowering.units, [](const Unit& unit) { return unit.kernel.kind == Kernel::Kind::nothing; });
 }
 
 /// The units of one call: loops and folds that sweep one shape together, or any one other kernel.
@@ -73,7 +73,7 @@ using Group = std::vector<Unit>;
 /// Whether a unit reads what a group makes, or with `only_folds` what is complete only after its last block.
 inline bool feeds(const Group& group, const Unit& unit, bool only_folds) {
   for (const Unit& member : group) {
-    if (only_folds && !std::holds_alternative<Fold>(member.kernel)) continue;
+    if (only_folds && member.kernel.kind != Kernel::Kind::fold) continue;
     for (const View& output : member.outputs) {
       const auto reads = [&](const View& input) { return input.is_used() && input.slot == output.slot; };
       if (std::any_of(unit.inputs.begin(), unit.inputs.end(), reads)) return true;

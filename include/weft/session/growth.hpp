@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
+#include "weft/core/table.hpp"
 #include "weft/core/warning.hpp"
 #include "weft/graph/store.hpp"
 
@@ -27,7 +27,7 @@ class GrowthWatch {
   static constexpr int patience = 25;
 
   std::size_t size_ = 0;
-  std::unordered_map<std::string, int> runs_after_growth_;
+  Table<std::string, int> runs_after_growth_;
   bool has_warned_ = false;
 };
 

@@ -14,8 +14,8 @@ inline bool join_passes(Group& group, std::size_t first, std::size_t last, Dataf
   Unit& forward = group[first];
   Unit& adjoint = group[last];
   const std::size_t inputs = forward.inputs.size();
-  Group waiting{forward}, order(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(first));
   if (forward.writes || adjoint.writes) return false;
+  Group waiting{forward}, order(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(first));
   for (std::size_t i = first + 1; i < last; ++i) {
     if (group[i].writes) return false;
     (feeds(waiting, group[i], false) ? waiting : order).push_back(group[i]);

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/kernel/driver.hpp"
 #include "weft/session/selection.hpp"
 #include "weft/session/variable_cell.hpp"
@@ -25,6 +24,8 @@ struct Slot {
   VariableCell* cell = nullptr;
   /// Whether the value is wanted after the stage's last kernel.
   bool outlives_stage = false;
+  /// Whether it is a variable's value from before the stage, which nothing has read so far.
+  bool unchecked = false;
 };
 
 /// A slot as some tensor sees it.
@@ -64,9 +65,9 @@ class Lowering {
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
       if (selection.runs(*plan.order[at])) lower(*plan.order[at], at);
     }
-    for (const auto& [variable, slot] : current_) {
-      const auto last = plan.last_write.find(variable);
-      if (last != plan.last_write.end() && last->second >= stage.end) overwritten_.emplace(slot, stage.end);
+    for (const Node* variable : variables_) {
+      const std::size_t* last = plan.last_write.find(variable);
+      if (last != nullptr && *last >= stage.end) overwritten_.add(current_.at(variable), stage.end);
     }
     for (const Edge edge : &stage == &plan.stages.back() ? plan.request.fetches : stage.exports) {
       results.push_back(read(edge));
@@ -82,7 +83,7 @@ class Lowering {
   /// The variables that must hold a value when the stage starts.
   std::vector<VariableCell*> required;
   /// For each slot of a variable that a write made, the slot that it replaced.
-  std::unordered_map<int, int> replaced;
+  Table<int, int> replaced;
 
  private:
   int add_slot(const Slot& slot) {
@@ -105,27 +106,28 @@ class Lowering {
   int current(const Node& variable) {
     if (!current_.contains(&variable)) {
       VariableCell& cell = VariableCell::of(variable, resources_);
-      current_[&variable] = add_slot({.home = Slot::Home::variable, .bytes = cell.bytes, .cell = &cell});
-      unchecked_.insert(current_[&variable]);
+      current_.add(&variable,
+                   add_slot({.home = Slot::Home::variable, .bytes = cell.bytes, .cell = &cell, .unchecked = true}));
+      variables_.push_back(&variable);
     }
-    return current_[&variable];
+    return current_.at(&variable);
   }
 
   void require_value(int slot) {
-    if (unchecked_.erase(slot) != 0) required.push_back(slots[static_cast<std::size_t>(slot)].cell);
+    Slot& value = slots[static_cast<std::size_t>(slot)];
+    if (std::exchange(value.unchecked, false)) required.push_back(value.cell);
   }
 
   /// A tensor's value. If a write has replaced it by now, that is a copy made just before the write.
   View read(Edge edge) {
     View view = views_.at(edge);
     require_value(view.slot);
-    const auto write = overwritten_.find(view.slot);
-    if (write == overwritten_.end()) return view;
+    const std::size_t* write = overwritten_.find(view.slot);
+    if (write == nullptr) return view;
     if (!saved_.contains(view.slot)) {
       const int copy = add_slot({.bytes = slots[view.index()].bytes});
-      saved_.emplace(view.slot, copy);
-      saves_.push_back(
-          {Map{copy_loop(view.dtype)}, {edge->node}, {view}, {{copy, view.dtype, view.shape}}, write->second});
+      saved_.add(view.slot, copy);
+      saves_.push_back({Map{copy_loop(view.dtype)}, {edge->node}, {view}, {{copy, view.dtype, view.shape}}, *write});
     }
     view.slot = saved_.at(view.slot);
     return view;
@@ -149,11 +151,11 @@ class Lowering {
     Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node)}), {&node}};
     unit.position = position;
     unit.fallible = node.traits().fallible;
-    if (const auto* literal = std::get_if<Literal>(&unit.kernel)) {
-      return define(node.output(), add_slot({.home = Slot::Home::literal, .literal = literal->data}));
+    if (unit.kernel.kind == Kernel::Kind::literal) {
+      return define(node.output(), add_slot({.home = Slot::Home::literal, .literal = unit.kernel.literal.data}));
     }
-    if (std::holds_alternative<Alias>(unit.kernel)) return define(node.output(), views_.at(node.inputs[0]).slot);
-    if (std::holds_alternative<Nothing>(unit.kernel)) {
+    if (unit.kernel.kind == Kernel::Kind::alias) return define(node.output(), views_.at(node.inputs[0]).slot);
+    if (unit.kernel.kind == Kernel::Kind::nothing) {
       if (node.traits().yields_variable) define(node.output(), current(*node.inputs[0]->node));
       return;
     }
@@ -171,7 +173,7 @@ class Lowering {
 
   void connect_inputs(Unit& unit, const Node& node) {
     // A loop reads each element before it writes it. Any other kernel must not see its own writes in a value.
-    const bool is_loop = std::holds_alternative<Map>(unit.kernel);
+    const bool is_loop = unit.kernel.kind == Kernel::Kind::map;
     std::vector<View> inputs(node.inputs.size());
     for (const bool variables : {!is_loop, is_loop}) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -190,12 +192,12 @@ class Lowering {
     const Edge edge = variable.output();
     if (use == Use::read || use == Use::update) require_value(before);
     if (writes_variable(use)) {
-      const Slot same_memory = slots[static_cast<std::size_t>(before)];
+      Slot same_memory = slots[static_cast<std::size_t>(before)];
+      same_memory.unchecked = same_memory.unchecked && use == Use::borrow;
       const int after = current_[&variable] = add_slot(same_memory);
       if (use == Use::overwrite) unit.initializes.push_back(same_memory.cell);
-      if (use == Use::borrow && unchecked_.contains(before)) unchecked_.insert(after);
-      overwritten_.emplace(before, unit.position);
-      replaced.emplace(after, before);
+      overwritten_.add(before, unit.position);
+      replaced.add(after, before);
       unit.writes = true;
       unit.outputs.push_back({after, edge->dtype, edge->shape});
     }
@@ -203,7 +205,7 @@ class Lowering {
   }
 
   void lower(const Region& region, std::size_t position) {
-    if (!lowered_.insert(&region).second) return;
+    if (!lowered_.add(&region)) return;
     const Selection::RegionUse& use = selection_.use_of(region);
     Unit unit{Map{region.table->loop}, {}};
     unit.position = position;
@@ -227,7 +229,7 @@ class Lowering {
   /// Puts each copy of an old value just before the kernel that overwrites it.
   void merge_saves(std::size_t stage_end) {
     if (saves_.empty()) return;
-    std::unordered_map<std::size_t, std::vector<Unit>> before;
+    Table<std::size_t, std::vector<Unit>> before;
     for (Unit& save : saves_) before[save.position].push_back(std::move(save));
     std::vector<Unit> merged;
     const auto take_saves = [&](std::size_t position) {
@@ -244,13 +246,13 @@ class Lowering {
   const Plan& plan_;
   const Selection& selection_;
   Resources& resources_;
-  std::unordered_map<Edge, View> views_;
-  std::unordered_map<const Node*, int> current_;
-  std::unordered_set<int> unchecked_;
-  std::unordered_map<int, std::size_t> overwritten_;
-  std::unordered_map<int, int> saved_;
+  Table<Edge, View> views_;
+  Table<const Node*, int> current_;
+  Nodes variables_;
+  Table<int, std::size_t> overwritten_;
+  Table<int, int> saved_;
   std::vector<Unit> saves_;
-  std::unordered_set<const Region*> lowered_;
+  Set<const Region*> lowered_;
 };
 
 }  // namespace weft::detail

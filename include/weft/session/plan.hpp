@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/walk.hpp"
 
 namespace weft::detail {
@@ -39,36 +38,33 @@ class Plan {
   /// With `anything_can_fail`, every write can be undone.
   explicit Plan(Request asked, bool anything_can_fail = false) : request(std::move(asked)) {
     for (const Edge feed : request.feeds) {
-      if (!ports.try_emplace(feed, port_count++).second) fail("tensor '", feed->name(), "' is fed twice");
+      if (!ports.add(feed, port_count++)) fail("tensor '", feed->name(), "' is fed twice");
     }
     order_nodes(prune());
     find_writes(anything_can_fail);
     split_stages();
   }
 
-  bool is_fed(Edge edge) const {
-    const auto port = ports.find(edge);
-    return port != ports.end() && port->second < request.feeds.size();
-  }
+  bool is_fed(Edge edge) const { return ports.get(edge, request.feeds.size()) < request.feeds.size(); }
 
   Request request;
   Nodes order;
-  std::unordered_map<const Node*, std::size_t> position;
+  Table<const Node*, std::size_t> position;
   /// Nodes that run even if nothing reads them.
-  std::unordered_set<const Node*> forced;
+  Set<const Node*> forced;
   /// Where the part that sees and makes writes begins, and where nothing can throw any more.
   std::size_t commit = 0, safe = 0;
   /// For each written variable, the position of its last write.
-  std::unordered_map<const Node*, std::size_t> last_write;
+  Table<const Node*, std::size_t> last_write;
   /// The variables that are written before an op that can throw.
   Nodes undone;
   bool uses_variables = false;
   std::vector<Stage> stages;
-  std::unordered_set<Edge> crosses_stages;
+  Set<Edge> crosses_stages;
   /// The feeds come first.
-  std::unordered_map<Edge, std::size_t> ports;
+  Table<Edge, std::size_t> ports;
   /// For each node whose shapes depend on data, the port of its first output.
-  std::unordered_map<const Node*, std::size_t> first_port;
+  Table<const Node*, std::size_t> first_port;
   std::size_t port_count = 0;
 
  private:
@@ -85,12 +81,12 @@ class Plan {
 
   Nodes prune() {
     Nodes roots = request.targets;
-    forced.insert(roots.begin(), roots.end());
+    forced.add_all(roots);
     for (const Edge fetch : request.fetches) {
       if (!is_fed(fetch)) roots.push_back(fetch->node);
     }
     Nodes nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
-      forced.insert(node.control_inputs.begin(), node.control_inputs.end());
+      forced.add_all(node.control_inputs);
       for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
     });
     for (const Node* node : nodes) {
@@ -104,26 +100,26 @@ class Plan {
 
   /// Creation order, except that whatever does not depend on a write or a fresh read goes first.
   void order_nodes(Nodes nodes) {
-    std::unordered_set<const Node*> late;
+    Set<const Node*> late;
     for (const Node* node : nodes) {
       bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
       uses_variables = uses_variables || is_late || node->traits().is_variable;
       for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
-      if (is_late) late.insert(node);
+      if (is_late) late.add(node);
     }
     // Element-wise work that only writes consume joins them, so that it is done in the same pass.
-    std::unordered_set<const Node*> needed_early(forced);
-    for (const Edge fetch : request.fetches) needed_early.insert(fetch->node);
+    Set<const Node*> needed_early(forced);
+    for (const Edge fetch : request.fetches) needed_early.add(fetch->node);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       const OpTraits& traits = (*node)->traits();
-      if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.insert(*node);
-      if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.insert(input); });
+      if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.add(*node);
+      if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.add(input); });
     }
     for (const bool second_half : {false, true}) {
       commit = order.size();
       for (const Node* node : nodes) {
         if (late.contains(node) != second_half) continue;
-        position.emplace(node, order.size());
+        position.add(node, order.size());
         order.push_back(node);
       }
     }
@@ -138,7 +134,7 @@ class Plan {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (!writes_variable(node.op->use(i))) continue;
         const Node* variable = node.inputs[i]->node;
-        if (first_write_.try_emplace(variable, at).second && at < safe) undone.push_back(variable);
+        if (first_write_.add(variable, at) && at < safe) undone.push_back(variable);
         last_write[variable] = at;
       }
     }
@@ -147,18 +143,17 @@ class Plan {
   void split_stages() {
     stages.emplace_back();
     std::vector<std::size_t> stage_at;
-    std::unordered_set<Edge> imported;
+    Set<Edge> imported;
     const auto bring_in = [&](Edge edge) {
       if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
-      const auto write = first_write_.find(edge->node);
-      const bool is_unchanged = write == first_write_.end() || write->second >= stages.back().begin;
+      const bool is_unchanged = first_write_.get(edge->node, order.size()) >= stages.back().begin;
       if (edge->node->traits().is_variable && !is_fed(edge) && is_unchanged) {
-        if (imported.insert(edge).second) stages.back().variables.push_back(edge);
+        if (imported.add(edge)) stages.back().variables.push_back(edge);
         return;
       }
-      crosses_stages.insert(edge);
-      if (imported.insert(edge).second) stages.back().imports.push_back(edge);
-      if (!ports.try_emplace(edge, port_count).second) return;
+      crosses_stages.add(edge);
+      if (imported.add(edge)) stages.back().imports.push_back(edge);
+      if (!ports.add(edge, port_count)) return;
       ++port_count;
       stages[stage_at[position.at(edge->node)]].exports.push_back(edge);
     };
@@ -170,15 +165,15 @@ class Plan {
       }
       stages.back().end = at + 1;
       if (!node.traits().dynamic) continue;
-      first_port.emplace(&node, port_count);
-      for (const Output& output : node.outputs) ports.try_emplace(&output, port_count++);
+      first_port.add(&node, port_count);
+      for (const Output& output : node.outputs) ports.add(&output, port_count++);
       stages.push_back({at + 1, at + 1});
-      imported.clear();
+      imported = {};
     }
     for (const Edge fetch : request.fetches) bring_in(fetch);
   }
 
-  std::unordered_map<const Node*, std::size_t> first_write_;
+  Table<const Node*, std::size_t> first_write_;
 };
 
 }  // namespace weft::detail

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdio>
 #include <ostream>
-#include <unordered_map>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/session/explanation.hpp"
 #include "weft/session/run.hpp"
 
@@ -48,10 +48,10 @@ class Profiler final : public Observer {
 
   void after_step(const Program& /*program*/, const Step& step, const Port* /*ports*/) override {
     const double seconds = std::chrono::duration<double>(Clock::now() - last_).count();
-    const auto [entry, is_new] = rows_.try_emplace(step.nodes.back(), profile_.kernels.size());
-    if (is_new) profile_.kernels.push_back({describe(step)});
-    profile_.kernels[entry->second].seconds += seconds;
-    ++profile_.kernels[entry->second].calls;
+    if (rows_.add(step.nodes.back(), profile_.kernels.size())) profile_.kernels.push_back({describe(step)});
+    ProfiledKernel& row = profile_.kernels[rows_.at(step.nodes.back())];
+    row.seconds += seconds;
+    ++row.calls;
     profile_.seconds += seconds;
     last_ = Clock::now();
   }
@@ -66,7 +66,7 @@ class Profiler final : public Observer {
   using Clock = std::chrono::steady_clock;
 
   Profile profile_;
-  std::unordered_map<const Node*, std::size_t> rows_;
+  Table<const Node*, std::size_t> rows_;
   Clock::time_point last_;
 };
 

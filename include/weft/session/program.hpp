@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/session/arena.hpp"
 #include "weft/session/joint_pass.hpp"
 
@@ -19,6 +19,8 @@ struct Step {
   /// The outputs that reach memory.
   std::vector<View> stored;
   std::vector<VariableCell*> initializes;
+  /// For each stored output of a pass of loops, the inputs that the pass is done with when it writes that.
+  std::vector<std::vector<std::size_t>> replaceable;
   std::size_t scratch_offset = 0, first_port = 0;
 };
 
@@ -89,7 +91,7 @@ class Program {
 
   static Step call(Unit& unit, const Plan& plan) {
     Step step;
-    step.call = std::move(*std::get_if<Call>(&unit.kernel));
+    step.call = std::move(unit.kernel.call);
     for (const View& input : unit.inputs) step.inputs.push_back(input.slot);
     for (const View& output : unit.outputs) step.outputs.push_back(output.slot);
     step.stored = unit.outputs;
@@ -98,21 +100,22 @@ class Program {
   }
 
   Step drive(const Group& group, const Dataflow& flow, std::size_t threads, bool fuses) const {
-    std::unordered_map<int, std::size_t> reads_here;
+    Table<int, std::size_t> reads_here, reads_so_far;
     for (const Unit& unit : group) {
       for (const View& input : unit.inputs) ++reads_here[input.slot];
     }
     Step step;
     Driver driver(swept_shape(group[0]));
-    std::unordered_map<int, int> operand_of;  // for slots that are read element by element
+    Table<int, int> operand_of;  // for slots that are read element by element
     const auto source = [&](const View& view) {
       if (!view.is_used()) return Driver::unused;
       if (operand_of.contains(view.slot)) return operand_of.at(view.slot);
       step.inputs.push_back(view.slot);
       const int operand = driver.read(view.slot, size_of(view.dtype), view.shape);
-      if (count_of(view.shape) == 1 || view.shape == swept_shape(group[0])) operand_of.emplace(view.slot, operand);
+      if (count_of(view.shape) == 1 || view.shape == swept_shape(group[0])) operand_of.add(view.slot, operand);
       return operand;
     };
+    std::vector<View> finished;  // inputs that no later loop of this pass reads
     const auto target = [&](const View& view) {
       if (!view.is_used()) return Driver::unused;
       const Slot& slot = slots[view.index()];
@@ -120,19 +123,27 @@ class Program {
           slot.home == Slot::Home::arena && !slot.outlives_stage && reads_here[view.slot] == flow.reads[view.index()];
       if (fuses && stays_here) return operand_of[view.slot] = driver.temporary(size_of(view.dtype));
       step.stored.push_back(view);
+      step.replaceable.resize(step.stored.size());
+      for (const View& input : finished) {
+        if (size_of(input.dtype) == size_of(view.dtype)) step.replaceable.back().push_back(input.index());
+      }
       return operand_of[view.slot] = driver.write(view.slot, size_of(view.dtype));
     };
     for (const Unit& unit : group) {
       std::vector<int> inputs;
-      for (const View& input : unit.inputs) inputs.push_back(source(input));
-      if (const auto* fold = std::get_if<Fold>(&unit.kernel)) {
-        driver.fold(*fold->reducer, inputs[0], fold->kept, unit.outputs[0].slot);
+      for (const View& input : unit.inputs) {
+        inputs.push_back(source(input));
+        if (fuses && input.is_used() && ++reads_so_far[input.slot] == reads_here.at(input.slot))
+          finished.push_back(input);
+      }
+      if (unit.kernel.kind == Kernel::Kind::fold) {
+        driver.fold(*unit.kernel.fold.reducer, inputs[0], unit.kernel.fold.kept, unit.outputs[0].slot);
         step.stored.push_back(unit.outputs[0]);
         continue;
       }
       std::vector<int> outputs;
       for (const View& output : unit.outputs) outputs.push_back(target(output));
-      driver.call(std::get_if<Map>(&unit.kernel)->loop, std::move(inputs), std::move(outputs));
+      driver.call(unit.kernel.map.loop, std::move(inputs), std::move(outputs));
     }
     step.call.scratch_bytes = driver.prepare(threads);
     step.call.run = [driver = std::move(driver)](const Frame& frame) {
@@ -153,11 +164,22 @@ class Program {
     offsets_.resize(slots.size());
     std::vector<std::vector<std::size_t>> dying(steps.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      for (const View& output : steps[at].stored) {
-        const Slot& slot = slots[output.index()];
-        if (slot.home != Slot::Home::arena) continue;
-        offsets_[output.index()] = layout.allocate(slot.bytes);
-        if (!slot.outlives_stage) dying[last_step[output.index()]].push_back(output.index());
+      // An output takes over an input that ends here, which halves the memory that the pass touches.
+      std::vector<std::size_t> older = dying[at];
+      const auto place = [&](std::size_t output, std::size_t bytes) {
+        if (output >= steps[at].replaceable.size()) return layout.allocate(bytes);
+        for (const std::size_t input : steps[at].replaceable[output]) {
+          if (slots[input].bytes != bytes || std::erase(older, input) == 0) continue;
+          std::erase(dying[at], input);
+          return offsets_[input];
+        }
+        return layout.allocate(bytes);
+      };
+      for (std::size_t i = 0; i < steps[at].stored.size(); ++i) {
+        const std::size_t output = steps[at].stored[i].index();
+        if (slots[output].home != Slot::Home::arena) continue;
+        offsets_[output] = place(i, slots[output].bytes);
+        if (!slots[output].outlives_stage) dying[last_step[output]].push_back(output);
       }
       steps[at].scratch_offset = layout.allocate(steps[at].call.scratch_bytes);
       layout.release(steps[at].scratch_offset, steps[at].call.scratch_bytes);

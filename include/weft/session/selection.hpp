@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/region.hpp"
 #include "weft/session/plan.hpp"
 
@@ -22,18 +21,16 @@ class Selection {
   };
 
   Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
-    for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.emplace(stage.imports[i], import_shapes[i]);
-    for (const Edge variable : stage.variables) shapes_.emplace(variable, variable->shape);
+    for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
+    for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
     for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
-    needed_.insert(stage.exports.begin(), stage.exports.end());
-    if (&stage == &plan.stages.back()) needed_.insert(plan.request.fetches.begin(), plan.request.fetches.end());
+    needed_.add_all(stage.exports);
+    if (&stage == &plan.stages.back()) needed_.add_all(plan.request.fetches);
     for (std::size_t at = stage.end; at-- > stage.begin;) select(*plan.order[at], use_regions);
   }
 
-  const Shape& shape(Edge edge) const {
-    const auto found = shapes_.find(edge);
-    return found == shapes_.end() ? edge->shape : found->second;  // a variable, or a shape that depends on data
-  }
+  /// For a variable, or a shape that depends on data, it is what the graph knows.
+  const Shape& shape(Edge edge) const { return known_shape(edge, edge->shape); }
 
   Shapes input_shapes(const Node& node) const {
     Shapes shapes;
@@ -64,7 +61,7 @@ class Selection {
         const Shape& found = shapes[static_cast<std::size_t>(output.index)];
         found.num_elements();  // throws if the sizes overflow
         if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
-        if (!plan_.is_fed(&output)) shapes_.emplace(&output, found);
+        if (!plan_.is_fed(&output)) shapes_.add(&output, found);
       }
     } catch (Error& error) {
       node.blame(error);
@@ -79,9 +76,9 @@ class Selection {
 
     const Region* region = use_regions ? node.region.load(std::memory_order_acquire) : nullptr;
     if (region != nullptr && !adopt(*region, node.output())) region = nullptr;
-    running_.emplace(&node, region);
+    running_.add(&node, region);
     for (std::size_t i = 0; region == nullptr && i < node.inputs.size(); ++i) {
-      if (node.op->use(i) == Use::value) needed_.insert(node.inputs[i]);
+      if (node.op->use(i) == Use::value) needed_.add(node.inputs[i]);
     }
   }
 
@@ -122,21 +119,22 @@ class Selection {
     use.outputs |= std::uint64_t{1} << index;
     uses_[&region] = use;
     for (std::size_t i = 0; i < region.inputs.size(); ++i) {
-      if ((use.inputs >> i & 1U) != 0) needed_.insert(region.inputs[i]);
+      if ((use.inputs >> i & 1U) != 0) needed_.add(region.inputs[i]);
     }
     return true;
   }
 
   /// The shape of a tensor that may lie in an earlier stage.
   const Shape& known_shape(Edge edge, const Shape& otherwise) const {
-    return shapes_.contains(edge) ? shapes_.at(edge) : otherwise;
+    const Shape* found = shapes_.find(edge);
+    return found == nullptr ? otherwise : *found;
   }
 
   const Plan& plan_;
-  std::unordered_map<Edge, Shape> shapes_;
-  std::unordered_set<Edge> needed_;
-  std::unordered_map<const Node*, const Region*> running_;
-  std::unordered_map<const Region*, RegionUse> uses_;
+  Table<Edge, Shape> shapes_;
+  Set<Edge> needed_;
+  Table<const Node*, const Region*> running_;
+  Table<const Region*, RegionUse> uses_;
 };
 
 }  // namespace weft::detail

@@ -23,10 +23,8 @@ namespace detail {
 
 /// The variable to share under a full name, or null if one is to be made.
 inline Edge shared_variable(const std::string& name, DType dtype, const Shape& shape, Reuse reuse, Location where) {
-  const Edge found = default_store().with<VariableStore>([&](const VariableStore& store) {
-    const auto entry = store.variables.find(name);
-    return entry == store.variables.end() ? nullptr : entry->second;
-  });
+  const Edge found =
+      default_store().with<VariableStore>([&](const VariableStore& store) { return store.variables.get(name); });
   if (found == nullptr && reuse == Reuse::yes) {
     fail<NotFoundError>("variable '", name, "' does not exist, or get_variable did not make it (at ", where, ")");
   }
@@ -68,7 +66,7 @@ inline Edge get_variable(std::string_view name, DType dtype, const Shape& shape,
   const Scoped<NamePrefix> top_level(&graph, {});
   const Edge variable =
       add_variable(graph, initial_value, {{}, options.trainable, options.collections}, {full_name, where});
-  graph.with<VariableStore>([&](VariableStore& store) { store.variables.emplace(full_name, variable); });
+  graph.with<VariableStore>([&](VariableStore& store) { store.variables.add(full_name, variable); });
   if (const Regularizer& regularizer = options.regularizer ? options.regularizer : scope.regularizer) {
     const Scoped<ControlInputs> independent(&graph, {});
     const Scoped<CurrentBody> outside_loops(&graph, {});

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 
+#include "weft/core/table.hpp"
 #include "weft/variable/initializers.hpp"
 
 namespace weft {
@@ -44,11 +44,42 @@ struct VariableScopeState {
 
 namespace detail {
 
-/// The variables that `get_variable` made, and how often each scope was entered.
+/// Which variable scopes have been entered. Leaving one forgets those within it, so that their default names repeat.
+class EnteredScopes {
+ public:
+  void enter(const std::string& scope) {
+    if (!contains(scope)) last_suffix_[scope] = 0;
+    entered_[scope] = ++clock_;
+  }
+  void leave(const std::string& scope) { left_[scope] = ++clock_; }
+
+  /// `base`, or that with the least suffix which has not been entered.
+  std::string free_name(const std::string& base) {
+    if (!contains(base)) return base;
+    // The search goes on where the last one ended, since what is taken stays so for as long as `base` does.
+    std::size_t& suffix = last_suffix_[base];
+    while (contains(concat(base, "_", suffix + 1))) ++suffix;
+    return concat(base, "_", suffix + 1);
+  }
+
+ private:
+  bool contains(std::string_view scope) const {
+    const std::size_t entered = entered_.get(scope);
+    for (std::size_t end = 0; end < scope.size(); ++end) {
+      if (scope[end] == '/' && left_.get(scope.substr(0, end)) > entered) return false;
+    }
+    return entered != 0;
+  }
+
+  Table<std::string, std::size_t> entered_, left_, last_suffix_;
+  std::size_t clock_ = 0;
+};
+
+/// The variables that `get_variable` made, and their scopes.
 struct VariableStore {
   static constexpr std::string_view key = "variables";
-  std::unordered_map<std::string, Edge> variables;
-  std::unordered_map<std::string, int> entered;
+  Table<std::string, Edge> variables;
+  EnteredScopes scopes;
 };
 
 inline std::string within(const std::string& scope, std::string_view name) {
@@ -85,12 +116,7 @@ class VariableScope {
 
   /// Forgets the scopes within, so that default names repeat when this one is entered again.
   ~VariableScope() {
-    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) {
-      std::erase_if(store.entered, [&](const auto& entry) {
-        return entry.first.starts_with(name()) && entry.first.size() > name().size() &&
-               entry.first[name().size()] == '/';
-      });
-    });
+    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { store.scopes.leave(name()); });
   }
 
   /// The full name.
@@ -110,17 +136,15 @@ class VariableScope {
     if (options.reuse != Reuse::no) state_->reuse = options.reuse;
     if (options.initializer) state_->initializer = options.initializer;
     if (options.regularizer) state_->regularizer = options.regularizer;
-    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { ++store.entered[name()]; });
+    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { store.scopes.enter(name()); });
   }
 
   static VariableScopeState nested(std::string_view name, const VariableScopeOptions& options) {
     VariableScopeState state = get_variable_scope();
-    const std::string base = detail::within(state.name, name.empty() ? options.default_name : name);
-    state.name = base;
+    state.name = detail::within(state.name, name.empty() ? options.default_name : name);
     if (!name.empty() || options.default_name.empty()) return state;
-    detail::default_store().with<detail::VariableStore>([&](const detail::VariableStore& store) {
-      for (int suffix = 1; store.entered.contains(state.name); ++suffix) state.name = detail::concat(base, "_", suffix);
-    });
+    detail::default_store().with<detail::VariableStore>(
+        [&](detail::VariableStore& store) { state.name = store.scopes.free_name(state.name); });
     return state;
   }
 

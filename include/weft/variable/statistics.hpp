@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string_view>
-#include <unordered_map>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/collections.hpp"
 #include "weft/graph/walk.hpp"
 
@@ -12,7 +12,7 @@ namespace weft::detail {
 struct StatisticsUpdates {
   static constexpr std::string_view key = "statistics";
   /// By the node whose use in a step calls for them.
-  std::unordered_map<const Node*, Nodes> assignments;
+  Table<const Node*, Nodes> assignments;
 };
 
 /// Has each optimizer step that depends on `cause` run the `assignment`, which also joins `GraphKeys::update_ops`.
@@ -30,8 +30,7 @@ inline Nodes statistics_updates_behind(const Edges& tensors) {
       for (const Edge input : node.inputs) next.push_back(input->node);
     };
     for (const Node* node : ancestors(nodes_of(tensors), inputs_of)) {
-      const auto entry = updates.assignments.find(node);
-      if (entry != updates.assignments.end()) found.insert(found.end(), entry->second.begin(), entry->second.end());
+      if (const Nodes* own = updates.assignments.find(node)) found.insert(found.end(), own->begin(), own->end());
     }
     return found;
   });

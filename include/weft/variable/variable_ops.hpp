@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
+#include "weft/core/table.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/walk.hpp"
 #include "weft/session/variable_cell.hpp"
@@ -101,21 +101,21 @@ inline Edge guard_initial_value(Edge value, Location where) {
       if (may_change) next.push_back(node.inputs[i]->node);
     }
   });
-  std::unordered_map<Edge, Edge> guarded;
+  Table<Edge, Edge> guarded;
   for (const Node* node : nodes) {
-    if (node->traits().is_variable) guarded.emplace(node->output(), add_initialized_value(node->output(), where));
+    if (node->traits().is_variable) guarded.add(node->output(), add_initialized_value(node->output(), where));
     Edges inputs = node->inputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!names_variable(node->op->use(i)) && guarded.contains(inputs[i])) inputs[i] = guarded.at(inputs[i]);
+      if (!names_variable(node->op->use(i))) inputs[i] = guarded.get(inputs[i], inputs[i]);
     }
     if (inputs == node->inputs && node->body == nullptr) continue;
     if (node->traits().must_be_fed)
       fail("a variable's initial value cannot depend on a loop's '", node->name, "' (at ", where, ")");
     const Node& copy =
         copy_node(*node, node->op, std::move(inputs), node->body == nullptr ? node->control_inputs : Nodes{});
-    for (std::size_t i = 0; i < copy.outputs.size(); ++i) guarded.emplace(node->output(i), copy.output(i));
+    for (std::size_t i = 0; i < copy.outputs.size(); ++i) guarded.add(node->output(i), copy.output(i));
   }
-  return guarded.contains(value) ? guarded.at(value) : value;
+  return guarded.get(value, value);
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
-# Each dependency comes from find_package if it can. A top-level build takes what is missing from conda-forge, or
-# without conda from pinned tags.
+# Each dependency comes from find_package if it can. With WEFT_FETCH_DEPENDENCIES, a top-level build takes what is
+# missing from conda-forge; a subproject, or a machine without conda, takes it from pinned tags.
 
+include(${CMAKE_CURRENT_LIST_DIR}/Headers.cmake)
 find_package(Threads REQUIRED)
 set(MPI_CXX_SKIP_MPICXX ON) # weft uses only the C interface
 find_package(MPI COMPONENTS CXX QUIET)
@@ -8,17 +9,8 @@ find_package(MPI COMPONENTS CXX QUIET)
 # Sets `missing` to what this build needs and cannot find. A macro, so that the results of find_package stay visible.
 macro(weft_find_dependencies last_try)
   set(missing)
-  if(NOT TARGET xtensor)
-    find_package(xtensor 0.27 CONFIG QUIET)
-  endif()
-  # xsimd accepts only its own major version.
-  foreach(version IN ITEMS 14 13.2)
-    if(NOT TARGET xsimd)
-      find_package(xsimd ${version} CONFIG QUIET)
-    endif()
-  endforeach()
-  include(${PROJECT_SOURCE_DIR}/cmake/Hana.cmake)
-  set(needed xtensor xsimd weft_hana)
+  set(needed xsimd xtensor weft_hana)
+  weft_find_headers(${needed})
   if(WEFT_BUILD_TESTS)
     find_package(Catch2 3 CONFIG QUIET)
     find_package(nlohmann_json 3 CONFIG QUIET)
@@ -58,7 +50,7 @@ endfunction()
 function(weft_fetch name repository tag)
   include(FetchContent)
   message(STATUS "weft: fetching ${repository} at ${tag}")
-  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON SYSTEM
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
                        SOURCE_SUBDIR not-built)
   FetchContent_MakeAvailable(${name})
   set(source ${${name}_SOURCE_DIR} PARENT_SCOPE)
@@ -92,11 +84,14 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 weft_find_dependencies(FALSE)
-if(missing AND NOT PROJECT_IS_TOP_LEVEL)
-  message(FATAL_ERROR "weft needs xtensor 0.27, xsimd 13.2 or 14, and Boost.Hana, but these are missing: ${missing}")
+if(missing AND NOT WEFT_FETCH_DEPENDENCIES)
+  message(FATAL_ERROR "weft needs xtensor 0.27, xsimd 13.2 or 14, and Boost.Hana, but these are missing: ${missing}\n"
+                      "Add their prefix to CMAKE_PREFIX_PATH, or set WEFT_FETCH_DEPENDENCIES to download them.")
 endif()
 if(missing)
-  weft_install_environment(${environment})
+  if(PROJECT_IS_TOP_LEVEL)
+    weft_install_environment(${environment})
+  endif()
   weft_find_dependencies(TRUE)
 endif()
 

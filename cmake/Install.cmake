@@ -1,25 +1,32 @@
+# What `cmake --install` installs, and the archive that `cpack` makes of it.
+
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/weft)
+set(license_dir ${CMAKE_INSTALL_DATADIR}/licenses/weft)
 install(TARGETS weft weft_native EXPORT weft-targets)
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_dir})
 install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/licenses/weft)
+install(FILES LICENSE DESTINATION ${license_dir})
 
 # A dependency that only exists inside the build folder would be gone for the package's users, so its headers go along.
 set(WEFT_BUNDLE_DIR ${CMAKE_INSTALL_DATADIR}/weft/third_party)
 set(WEFT_BUNDLED)
+set(WEFT_NOT_BUNDLED xsimd xtensor weft_hana)
 set(xtensor_folders xtensor xtl)
 set(xsimd_folders xsimd)
 set(weft_hana_folders boost/hana)
-foreach(target IN ITEMS xtensor xsimd weft_hana)
+foreach(target IN ITEMS ${WEFT_NOT_BUNDLED})
   get_target_property(roots ${target} INTERFACE_INCLUDE_DIRECTORIES)
   foreach(root IN LISTS roots)
-    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${root} NORMALIZE is_ours)
+    cmake_path(IS_PREFIX CMAKE_BINARY_DIR ${root} NORMALIZE is_ours)
     foreach(folder IN LISTS ${target}_folders)
-      if(PROJECT_IS_TOP_LEVEL AND is_ours AND EXISTS ${root}/${folder})
+      if(is_ours AND EXISTS ${root}/${folder})
+        cmake_path(GET folder FILENAME name)
         install(DIRECTORY ${root}/${folder}/ DESTINATION ${WEFT_BUNDLE_DIR}/${folder})
+        install(FILES packaging/licenses/${name}.txt DESTINATION ${license_dir})
         list(APPEND WEFT_BUNDLED ${target})
+        list(REMOVE_ITEM WEFT_NOT_BUNDLED ${target})
       endif()
     endforeach()
   endforeach()
@@ -28,6 +35,12 @@ endforeach()
 configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTALL_DESTINATION ${package_dir}
                               PATH_VARS WEFT_BUNDLE_DIR)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake cmake/Hana.cmake
+install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake cmake/Headers.cmake
               cmake/OpLibrary.cmake cmake/Parts.cmake
         DESTINATION ${package_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME weft-${PROJECT_VERSION}) # headers fit every system
+  include(CPack)
+endif()

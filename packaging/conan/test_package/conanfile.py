@@ -1,0 +1,32 @@
+"""Builds and runs a program with the package, as `conan create` does last."""
+
+import os
+
+from conan import ConanFile
+from conan.tools.build import can_run
+from conan.tools.cmake import CMake, CMakeToolchain, cmake_layout
+
+
+class TestPackageConan(ConanFile):
+    settings = "os", "arch", "compiler", "build_type"
+    generators = "CMakeDeps", "VirtualRunEnv"
+
+    def layout(self) -> None:
+        cmake_layout(self)
+
+    def requirements(self) -> None:
+        self.requires(self.tested_reference_str)
+
+    def generate(self) -> None:
+        toolchain = CMakeToolchain(self)
+        toolchain.cache_variables["WITH_IO"] = bool(self.dependencies["weft"].options.with_io)
+        toolchain.generate()
+
+    def build(self) -> None:
+        cmake = CMake(self)
+        cmake.configure()
+        cmake.build()
+
+    def test(self) -> None:
+        if can_run(self):
+            self.run(os.path.join(self.cpp.build.bindir, "test_package"), env="conanrun")

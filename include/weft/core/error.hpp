@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <initializer_list>
 #include <string>
 #include <utility>
 
@@ -11,6 +12,7 @@ namespace weft {
 /// The base of every exception that weft throws.
 class Error : public std::exception {
  public:
+  /// An error with this message.
   explicit Error(std::string message) : message_(std::move(message)) {}
 
   /// The message: what was being done, what is wrong, and the line that asked for it.
@@ -85,10 +87,14 @@ class CancelledError : public Error {
 
 namespace detail {
 
+template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {
+  throw Kind(TextPart::join(parts));
+}
+
 /// Throws a `Kind` whose message joins `parts`.
 template <class Kind = InvalidArgumentError, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Kind(concat(parts...));
+  throw_joined<Kind>({TextPart(parts)...});
 }
 
 }  // namespace detail

@@ -1,5 +1,14 @@
 #pragma once
 
+// g++ 12 warns of the values that its own AVX-512 intrinsics leave undefined on purpose.
+#if defined(__AVX512F__) && !defined(__clang__) && defined(__GNUC__) && __GNUC__ == 12
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
 #include <xsimd/xsimd.hpp>
 
 #include <cstddef>

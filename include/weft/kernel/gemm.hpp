@@ -79,7 +79,8 @@ template <class T> class Gemm {
   static constexpr std::size_t most_depth = 1280 / sizeof(T);
   static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
   static constexpr std::size_t gathered_rows = 8 * tile_rows;
-  static constexpr std::size_t first_cache_bytes = 16 * std::size_t{1024};
+  // CPUs with 32 vector registers also have the larger first caches.
+  static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
 
   Path choose_path() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
@@ -128,9 +129,9 @@ template <class T> class Gemm {
 
   void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed) const {
     const std::size_t depth = b.rows;
-    // Packing pays only for a B that is used often and does not already sit in the first cache.
-    const bool in_place =
-        b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || depth * b.row_stride * sizeof(T) <= first_cache_bytes);
+    // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
+    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                                                      depth * b.row_stride * sizeof(T) <= first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
@@ -147,6 +148,7 @@ template <class T> class Gemm {
         left = In::row_major(gathered + i % gathered_rows * depth, depth, tile_rows).transposed();
       }
       Strip<T> strip{{}, left.column_stride, nullptr, 0, depth};
+#pragma GCC unroll 8
       for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
         strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;

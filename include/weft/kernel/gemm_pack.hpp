@@ -44,7 +44,7 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
   }
 }
 
-/// Lays B out as panels, one after another, each a tile wide. The spare columns of the last panel hold zeros or
+/// Lays B out as panels, one after another, each a tile wide. The spare lanes of the last vector hold zeros or
 /// other elements of B, whose products are never stored.
 template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
   constexpr std::size_t width = tile_columns<T>;
@@ -56,22 +56,26 @@ template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
     }
     return;
   }
+  const std::size_t rest = round_up(b.columns - whole, lanes<T>);
   // A gap between rows may belong to a block that another thread is writing.
   const bool dense = b.row_stride == b.columns;
   for (std::size_t row = 0; row < b.rows; ++row) {
     const T* from = b.at(row, 0);
     T* to = panels + row * width;
-    const bool may_overrun = dense && (b.rows - row) * b.columns >= whole + width;
-    const std::size_t fast = whole < b.columns && may_overrun ? whole + width : whole;
-    for (std::size_t j = 0; j < fast; j += width) {
+    for (std::size_t j = 0; j < whole; j += width) {
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < width; v += lanes<T>) {
         Batch<T>::load_unaligned(from + j + v).store_unaligned(to + j * b.rows + v);
       }
     }
-    if (fast >= b.columns) continue;
-    std::fill_n(to + whole * b.rows, width, T{0});
-    std::copy(from + whole, from + b.columns, to + whole * b.rows);
+    from += whole;
+    to += whole * b.rows;
+    if (dense && (b.rows - row) * b.columns >= whole + rest) {
+      for (std::size_t v = 0; v < rest; v += lanes<T>) Batch<T>::load_unaligned(from + v).store_unaligned(to + v);
+    } else if (rest > 0) {
+      Batch<T>(T{0}).store_unaligned(to + rest - lanes<T>);
+      std::copy_n(from, b.columns - whole, to);
+    }
   }
 }
 

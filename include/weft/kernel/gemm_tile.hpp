@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "weft/core/buffer.hpp"
-#include "weft/formula/simd.hpp"
+#include "weft/kernel/channels.hpp"
 
 // The micro-kernel of all products: a block of the result that stays in registers.
 namespace weft::detail::inline WEFT_ISA {
@@ -38,7 +38,19 @@ template <class T>
   for (std::size_t row = 0; row < to.rows; ++row) {
     T* out = to.c + row * to.row_stride;
     const T* sums = tile + row * width;
-    for (std::size_t j = 0; j < to.columns; ++j) out[j] = to.add ? out[j] + sums[j] : sums[j];
+    for_channels<T>(to.columns, [=, add = to.add](auto some) {
+      add ? some.add(out, some.load(sums)) : some.store(out, some.load(sums));
+    });
+  }
+}
+
+template <bool Add, std::size_t Vectors, class T, std::size_t Count>
+[[gnu::always_inline]] inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
+#pragma GCC unroll 32
+  for (std::size_t i = 0; i < Count; ++i) {
+    if (i > 0 && i % Vectors == 0) out += stride;
+    T* const at = out + i % Vectors * lanes<T>;
+    (Add ? sums[i] + Batch<T>::load_unaligned(at) : sums[i]).store_unaligned(at);
   }
 }
 
@@ -70,17 +82,13 @@ void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T
     }
   }
 
-  const bool whole = to.rows == Rows && to.columns == Vectors * V::size;
-  std::array<T, Rows * Vectors * V::size> partial;
-  T* const out = whole ? to.c : partial.data();
-  const std::size_t stride = whole ? to.row_stride : Vectors * V::size;
-  const bool add = whole && to.add;
-#pragma GCC unroll 32
-  for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-    T* at = out + i / Vectors * stride + i % Vectors * V::size;
-    (add ? sums[i] + V::load_unaligned(at) : sums[i]).store_unaligned(at);
+  if (to.rows == Rows && to.columns == Vectors * V::size) {
+    return to.add ? store_tile<true, Vectors>(sums, to.c, to.row_stride)
+                  : store_tile<false, Vectors>(sums, to.c, to.row_stride);
   }
-  if (!whole) store_partial_tile(partial.data(), stride, to);
+  std::array<T, Rows * Vectors * V::size> partial;
+  store_tile<false, Vectors>(sums, partial.data(), Vectors * V::size);
+  store_partial_tile(partial.data(), Vectors * V::size, to);
 }
 
 /// Multiplies with the smallest tile that covers the target.

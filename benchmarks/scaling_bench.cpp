@@ -73,7 +73,8 @@ void run(int argc, char** argv) {
   report("batch", 1000, [](tf::Dim batch) { return perceptron(batch, 256, 3); });
   report("LSTM length", 200, recurrent<tf::rnn::LSTMCell>);
   report("GRU length", 200, recurrent<tf::rnn::GRUCell>);
-  report("depth", 100, [](tf::Dim depth) { return perceptron(32, 32, depth); });
+  for (const tf::Dim layers : {100, 1000})
+    report("depth", layers, [](tf::Dim depth) { return perceptron(32, 32, depth); });
 }
 
 }  // namespace

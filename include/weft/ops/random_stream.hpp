@@ -51,7 +51,7 @@ struct RandomStream {
   Philox reserve(std::uint64_t blocks) { return {key, stream, used.fetch_add(blocks)}; }
 
   static std::uint64_t unseeded() {
-    std::random_device device;
+    static thread_local std::random_device device;  // slow to open
     return std::uint64_t{device()} << 32U | device();
   }
 

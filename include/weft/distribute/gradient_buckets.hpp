@@ -92,8 +92,8 @@ class GradientBuckets {
     const Node& handshake = add_node(*weight_->node->graph, make_op<Handshake>(layout_), {}, {});
     std::unordered_map<Edge, Edge> means;
     for (const auto& [started, variables] : started_) {
-      const Node& finished = finish_mean(*started, {}, {&handshake});
-      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished.output(i);
+      const Edges finished = finish_mean(*started, {&handshake});
+      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished[i];
     }
     return means;
   }

@@ -1,14 +1,5 @@
 #pragma once
 
-// Otherwise <mpi.h> brings the C++ bindings that MPI 3 removed, and needs their library.
-#ifndef OMPI_SKIP_MPICXX
-#define OMPI_SKIP_MPICXX 1
-#endif
-#ifndef MPICH_SKIP_MPICXX
-#define MPICH_SKIP_MPICXX 1
-#endif
-#include <mpi.h>
-
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
@@ -16,26 +7,19 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
-#include "weft/core/buffer.hpp"
 #include "weft/core/dtype.hpp"
+#include "weft/distribute/transfer.hpp"
 
 namespace weft::detail {
 
 inline constexpr int chief = 0, every_rank = -1;
-
-/// Collectives that are under way, and memory for them.
-struct Transfer {
-  Buffer memory;
-  std::vector<MPI_Request> requests;
-};
-using TransferPtr = std::shared_ptr<Transfer>;
 
 /// This process's connection to the other ranks. All must start the same collectives in the same order. One that
 /// cannot complete leaves no state to go on from, so it ends the job rather than throwing.
@@ -68,34 +52,28 @@ class Link {
 
   /// Starts to sum the floats or doubles in the transfer's memory, in place, for one rank or for `every_rank`.
   void start_sum(const TransferPtr& transfer, DType dtype, std::size_t count, int receiver) {
-    MPI_Datatype type = dtype == DType::float32 ? MPI_FLOAT : MPI_DOUBLE;
-    start(transfer, count, [&](std::size_t first, int part, MPI_Request* request) {
-      void* data = transfer->memory.data() + first * size_of(dtype);
-      if (receiver == every_rank) return MPI_Iallreduce(MPI_IN_PLACE, data, part, type, MPI_SUM, ranks_, request);
-      if (receiver == rank_) return MPI_Ireduce(MPI_IN_PLACE, data, part, type, MPI_SUM, receiver, ranks_, request);
-      return MPI_Ireduce(data, nullptr, part, type, MPI_SUM, receiver, ranks_, request);
+    start(transfer, [&] {
+      dtype == DType::float32 ? post_sum<float>(*transfer, count, receiver)
+                              : post_sum<double>(*transfer, count, receiver);
     });
   }
 
   void start_broadcast(const TransferPtr& transfer, void* data, std::size_t bytes, int sender) {
-    start(transfer, bytes, [&](std::size_t first, int part, MPI_Request* request) {
-      return MPI_Ibcast(static_cast<std::byte*>(data) + first, part, MPI_BYTE, sender, ranks_, request);
+    start(transfer, [&] {
+      transfer->post_in_parts({0, bytes}, [&](std::size_t first, int part, MPI_Request* request) {
+        MPI_Ibcast(static_cast<std::byte*>(data) + first, part, MPI_BYTE, sender, ranks_, request);
+      });
     });
   }
 
   /// `what` is for the message with which the job ends if another rank has left or does not answer.
   void wait(const TransferPtr& transfer, std::string_view what) {
     poll(what, timeout_, [&] {
-      int is_done = 0;
-      MPI_Testall(static_cast<int>(transfer->requests.size()), transfer->requests.data(), &is_done,
-                  MPI_STATUSES_IGNORE);
-      if (is_done != 0) {
-        transfer->requests.clear();
-        std::erase(under_way_, transfer);
-      } else if (previous_has_left() && started_by_previous_ < started_) {
+      move_on();
+      if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) return true;
+      if (previous_has_left() && started_by_previous_ < started_)
         end_job(concat("rank ", previous(), " has finished, but this rank still waits for ", what));
-      }
-      return is_done != 0;
+      return false;
     });
   }
 
@@ -103,7 +81,10 @@ class Link {
   void leave() {
     stop_moving();
     MPI_Send(&started_, 1, MPI_UINT64_T, (rank_ + 1) % size_, 0, ranks_);
-    poll("the end", 0, [this] { return previous_has_left(); });
+    poll("the end", 0, [this] {
+      move_on();  // the others may still need the second half of a run that threw
+      return previous_has_left();
+    });
     if (started_by_previous_ != started_)
       end_job(concat("rank ", previous(), " took part in ", started_by_previous_, " exchanges, but this rank in ",
                      started_));
@@ -131,14 +112,37 @@ class Link {
     std::abort();
   }
 
-  /// In parts, since MPI counts with an `int`.
-  template <class Post> void start(const TransferPtr& transfer, std::size_t count, const Post& post) {
-    constexpr std::size_t most = std::size_t{1} << 27U;
+  template <class Post> void start(const TransferPtr& transfer, const Post& post) {
     const std::lock_guard lock(mutex_);
-    if (transfer->requests.empty()) under_way_.push_back(transfer);
-    for (std::size_t first = 0; first < count; first += most, ++started_)
-      post(first, static_cast<int>(std::min(most, count - first)), &transfer->requests.emplace_back());
+    post();
+    ++started_;
+    if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) under_way_.push_back(transfer);
     wake_.notify_one();
+  }
+
+  template <class T> void post_sum(Transfer& transfer, std::size_t count, int receiver) {
+    if (receiver == every_rank) return SlicedSum<T>(transfer, count, ranks_).start();
+    transfer.post_in_parts({0, count}, [&](std::size_t first, int part, MPI_Request* request) {
+      T* const data = transfer.memory.as<T>() + first;
+      const bool receives = receiver == rank_;
+      MPI_Ireduce(receives ? MPI_IN_PLACE : data, receives ? data : nullptr, part, mpi_type<T>(), MPI_SUM, receiver,
+                  ranks_, request);
+    });
+  }
+
+  /// Starts second halves, in the order of the first ones, and forgets the transfers that are done.
+  void move_on() {
+    bool is_in_turn = true;
+    for (std::size_t i = 0; i < under_way_.size();) {
+      Transfer& transfer = *under_way_[i];
+      if (transfer.second_half && is_in_turn && transfer.has_arrived()) std::exchange(transfer.second_half, {})();
+      is_in_turn = is_in_turn && !transfer.second_half;
+      if (!transfer.second_half && transfer.has_arrived()) {
+        under_way_.erase(under_way_.begin() + static_cast<std::ptrdiff_t>(i));
+      } else {
+        ++i;
+      }
+    }
   }
 
   /// Spins while the answer may be near, and then leaves the core to others. A timeout of 0 is none.
@@ -156,15 +160,14 @@ class Link {
     }
   }
 
-  /// MPI moves a non-blocking collective on only within its calls, so this makes some while the backward pass runs.
+  /// Keeps the transfers going while the backward pass runs.
   void keep_moving() {
     using namespace std::chrono_literals;
     for (std::unique_lock lock(mutex_); !is_stopping_;) {
       if (under_way_.empty()) {
         wake_.wait(lock);
       } else if (wake_.wait_for(lock, 250us) == std::cv_status::timeout) {
-        int found = 0;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, ranks_, &found, MPI_STATUS_IGNORE);
+        move_on();
       }
     }
   }

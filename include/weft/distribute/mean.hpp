@@ -5,6 +5,7 @@
 #include "weft/distribute/mean_ops.hpp"
 #include "weft/layers/metrics.hpp"
 #include "weft/ops/hyperparameter.hpp"
+#include "weft/ops/reshape.hpp"
 
 namespace weft::distribute::inline WEFT_ISA {
 
@@ -17,7 +18,7 @@ Tensor<T, Dims...> mean(Tensor<T, Dims...> x, const Hyperparameter& weight = 1, 
   const detail::OpScope scope(detail::edge_of(x), name.value_or("mean_over_ranks"));
   const detail::Node& start =
       detail::start_mean({dtype_of<T>, {x.shape()}}, detail::edge_of(weight.as<double>()), {detail::edge_of(x)});
-  return detail::Handles::wrap<Tensor<T, Dims...>>(detail::finish_mean(start, scope.result()).output());
+  return identity(detail::Handles::wrap<Tensor<T, Dims...>>(detail::finish_mean(start)[0]), scope.result());
 }
 
 /// A metric's value over all that any rank has counted. All ranks must run it.

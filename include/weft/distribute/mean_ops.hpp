@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "weft/distribute/link.hpp"
-#include "weft/graph/builder.hpp"
+#include "weft/graph/elementwise.hpp"
 
-// A weighted mean over ranks as two ops, so that other work can run between them.
+// A weighted mean over ranks as separate ops, so that other work can run between its start and its finish.
 namespace weft::detail {
 
 /// Tensors of one dtype that travel in one message, which ends in their weight.
@@ -82,33 +82,49 @@ class StartMean final : public Op {
   }
 };
 
-/// Waits for a StartMean and gives the means, which are 0 if no rank has weight or another rank receives them.
+/// Waits for a StartMean, and gives the factor from its sums to means: 0 if no rank has weight or another receives
+/// them.
 class FinishMean final : public Op {
  public:
   explicit FinishMean(Bucket bucket)
-      : Op("CollectiveReduce", std::vector(bucket.shapes.size(), bucket.dtype), {.stateful = true}),
-        bucket_(std::move(bucket)) {}
+      : Op("CollectiveReduce", {bucket.dtype}, {.stateful = true}), bucket_(std::move(bucket)) {}
 
-  Shapes infer(const Shapes& /*inputs*/) const override { return bucket_.shapes; }
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
   Kernel lower(const Binding& binding) const override {
     const TransferPtr transfer = transfer_of(*binding.node.inputs[0]->node, binding.resources);
-    return Call{[this, transfer, needed = binding.needed, what = "'" + binding.node.name + "'"](const Frame& frame) {
+    return Call{[this, transfer, what = "'" + binding.node.name + "'"](const Frame& frame) {
       Link::get().wait(transfer, what);
-      bucket_.dtype == DType::float32 ? unpack(transfer->memory.as<float>(), needed, frame)
-                                      : unpack(transfer->memory.as<double>(), needed, frame);
+      bucket_.dtype == DType::float32 ? give_factor<float>(*transfer, frame) : give_factor<double>(*transfer, frame);
     }};
   }
 
  private:
-  template <class T> void unpack(const T* sums, const std::vector<bool>& needed, const Frame& frame) const {
+  template <class T> void give_factor(const Transfer& transfer, const Frame& frame) const {
     const bool has_arrived = bucket_.receiver == every_rank || bucket_.receiver == Link::get().rank();
-    const double weight = has_arrived ? sums[bucket_.count() - 1] : 0;
-    for (std::size_t i = 0; i < bucket_.shapes.size(); sums += count_of(bucket_.shapes[i++])) {
-      if (needed[i]) scale_into(frame.output<T>(i), sums, count_of(bucket_.shapes[i]), weight == 0 ? 0 : 1 / weight);
-    }
+    const T weight = has_arrived ? transfer.memory.as<T>()[bucket_.count() - 1] : 0;
+    *frame.output<T>() = weight == 0 ? 0 : 1 / weight;
   }
 
   Bucket bucket_;
+};
+
+/// One tensor of a StartMean's bucket, where it lies in the message. Its second input is the finish.
+class SumInMessage final : public Op {
+ public:
+  SumInMessage(const Bucket& bucket, std::size_t index, std::size_t first)
+      : Op("CollectiveSum", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), first_(first) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
+  Kernel lower(const Binding& binding) const override {
+    const Node& start = *binding.node.inputs[0]->node;
+    const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
+    const std::size_t item = size_of(bucket.dtype);
+    return Literal{transfer_of(start, binding.resources)->memory.reserve(bucket.count() * item) + first_ * item};
+  }
+
+ private:
+  Shape shape_;
+  std::size_t first_;
 };
 
 inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
@@ -120,9 +136,20 @@ inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name na
   return start;
 }
 
-inline const Node& finish_mean(const Node& start, Name name, Nodes control_inputs = {}) {
-  return add_node(*start.graph, make_op<FinishMean>(static_cast<const StartMean&>(*start.op).bucket), {start.output()},
-                  name, std::move(control_inputs));
+inline namespace WEFT_ISA {
+
+/// The means of a bucket's tensors. They are products, which join the loop that reads them and so cost no copy.
+inline Edges finish_mean(const Node& start, Nodes control_inputs = {}) {
+  const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
+  const Edge factor =
+      add_node(*start.graph, make_op<FinishMean>(bucket), {start.output()}, {}, std::move(control_inputs)).output();
+  Edges means;
+  for (std::size_t i = 0, first = 0; i < bucket.shapes.size(); first += count_of(bucket.shapes[i++])) {
+    const Edge sum = add_node(make_op<SumInMessage>(bucket, i, first), {start.output(), factor}, {}).output();
+    means.push_back(add_floating_op<Mul>(sum, factor));
+  }
+  return means;
 }
 
+}  // namespace WEFT_ISA
 }  // namespace weft::detail

@@ -145,17 +145,15 @@ class Link {
     }
   }
 
-  /// Spins while the answer may be near, and then leaves the core to others. A timeout of 0 is none.
+  /// A timeout of 0 is none. It never sleeps, since MPI moves a large message in small pieces, one for each call.
   template <class IsDone> void poll(std::string_view what, double timeout, const IsDone& is_done) {
-    using namespace std::chrono_literals;
     const auto begin = std::chrono::steady_clock::now();
     for (std::unique_lock lock(mutex_); !is_done();) {
       const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begin;
       if (timeout > 0 && waited.count() > timeout)
         end_job(concat("it has waited ", timeout, " s for ", what, "; another rank hangs, or runs other steps"));
-      if (waited < 2ms) continue;
       lock.unlock();
-      std::this_thread::sleep_for(waited < 100ms ? 20us : 1000us);
+      std::this_thread::yield();
       lock.lock();
     }
   }

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "weft/formula/vector_math.hpp"
 #include "weft/kernel/channels.hpp"
 #include "weft/kernel/gemm_packed.hpp"
+#include "weft/kernel/lstm_gates.hpp"
 #include "weft/kernel/thread_pool.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// All steps of a plain LSTM layer, forward or backward. Sequences are `[time, batch, width]`, and the gates are i, j,
-/// f, o. The weights are packed once, and each thread takes a group of sequences through all their steps. Products that
+/// All steps of a plain LSTM layer, forward or backward. Sequences are `[time, batch, width]`.
+/// The weights are packed once, and each thread takes a group of sequences through all their steps. Products that
 /// do not wait for the recurrence are made for a chunk of steps at once, whose operands never leave the cache.
 template <class T> class LstmKernel {
  public:
@@ -188,68 +188,23 @@ template <class T> class LstmKernel {
   }
 
   /// Row `row` of the sequences is a step of sequence `i`.
-  [[gnu::flatten]] void advance(const Layer& layer, const Forward& data, std::size_t row, std::size_t i,
-                                const T* sums) const {
+  void advance(const Layer& layer, const Forward& data, std::size_t row, std::size_t i, const T* sums) const {
     const std::size_t n = units_;
-    T* const gates = data.gates + row * 4 * n;
-    T* const output = data.hs + row * n;
-    T* const kept_c = data.cs + row * n;
     T* const c = data.last_c + i * n;
     T* const h = data.last_h + i * n;
-    const T* const bias = layer.bias;
-    if (!is_live(layer, row)) {
-      std::fill_n(output, n, T{0});
-      std::copy_n(c, n, kept_c);
-      return;
-    }
-    // Two short loops overlap their passes better than one long one.
-    for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
-      const auto sum = [&](std::size_t gate) { return some.load(sums + gate * n) + some.load(bias + gate * n); };
-      const auto in = simd::sigmoid(sum(0));
-      const auto fresh = simd::tanh(sum(1));
-      const auto forget = simd::sigmoid(sum(2));
-      some.store(gates, in);
-      some.store(gates + n, fresh);
-      some.store(gates + 2 * n, forget);
-      some.store(c, forget * some.load(c) + in * fresh);
-    });
-    for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
-      const auto out = simd::sigmoid(some.load(sums + 3 * n) + some.load(bias + 3 * n));
-      const auto next = out * simd::tanh(some.load(c));
-      some.store(gates + 3 * n, out);
-      some.store(kept_c, some.load(c));
-      some.store(h, next);
-      some.store(output, next);
-    });
+    if (is_live(layer, row))
+      return lstm_gates(n, sums, layer.bias, data.gates + row * 4 * n, c, h, data.cs + row * n, data.hs + row * n);
+    std::fill_n(data.hs + row * n, n, T{0});
+    std::copy_n(c, n, data.cs + row * n);
   }
 
-  [[gnu::flatten]] void retreat(const Layer& layer, const Backward& data, std::size_t row, std::size_t i,
-                                T* of_gates) const {
+  void retreat(const Layer& layer, const Backward& data, std::size_t row, std::size_t i, T* of_sums) const {
     const std::size_t n = units_;
-    if (!is_live(layer, row)) {
-      std::fill_n(of_gates, 4 * n, T{0});
-      return;
-    }
-    const T* const gates = data.gates + row * 4 * n;
+    if (!is_live(layer, row)) return void(std::fill_n(of_sums, 4 * n, T{0}));
     const T* const c = data.cs + row * n;
     const T* const c_before = row < batch_ ? layer.first_c + i * n : c - batch_ * n;
-    const T* const of_output = data.of_hs + row * n;
-    T* const of_c = data.of_c + i * n;
-    T* const of_h = data.of_h + i * n;
-    for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
-      const auto one = some.splat(1);
-      const auto in = some.load(gates), fresh = some.load(gates + n);
-      const auto forget = some.load(gates + 2 * n), out = some.load(gates + 3 * n);
-      const auto squashed = simd::tanh(some.load(c));
-      const auto dh = some.load(of_h) + some.load(of_output);
-      const auto dc = some.load(of_c) + dh * out * (one - squashed * squashed);
-      some.store(of_gates, dc * fresh * in * (one - in));
-      some.store(of_gates + n, dc * in * (one - fresh * fresh));
-      some.store(of_gates + 2 * n, dc * some.load(c_before) * forget * (one - forget));
-      some.store(of_gates + 3 * n, dh * squashed * out * (one - out));
-      some.store(of_c, dc * forget);
-      some.store(of_h, some.splat(0));
-    });
+    lstm_gate_gradients(n, data.gates + row * 4 * n, c, c_before, data.of_hs + row * n, data.of_c + i * n,
+                        data.of_h + i * n, of_sums);
   }
 
   std::size_t steps_, batch_, inputs_, units_, operands_;

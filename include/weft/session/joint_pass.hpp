@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "weft/session/dataflow.hpp"
 #include "weft/session/grouping.hpp"
 
 namespace weft::detail {

@@ -2,55 +2,14 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "weft/core/table.hpp"
-#include "weft/kernel/driver.hpp"
 #include "weft/session/selection.hpp"
-#include "weft/session/variable_cell.hpp"
+#include "weft/session/unit.hpp"
 
 namespace weft::detail {
-
-/// Memory that holds one value. Each write to a variable starts a new slot at the same address.
-struct Slot {
-  enum class Home : std::uint8_t { arena, literal, port, variable, caller };
-
-  Home home = Home::arena;
-  std::size_t bytes = 0;
-  const void* literal = nullptr;
-  std::size_t port = 0;
-  VariableCell* cell = nullptr;
-  /// Whether the value is wanted after the stage's last kernel.
-  bool outlives_stage = false;
-  /// Whether it is a variable's value from before the stage, which nothing has read so far.
-  bool unchecked = false;
-};
-
-/// A slot as some tensor sees it.
-struct View {
-  int slot = Driver::unused;
-  DType dtype{};
-  Shape shape;
-
-  bool is_used() const { return slot != Driver::unused; }
-  std::size_t index() const { return static_cast<std::size_t>(slot); }
-};
-
-/// A kernel with its operands.
-struct Unit {
-  Kernel kernel;
-  /// The nodes that it computes; the last one takes the blame for an error.
-  Nodes nodes;
-  std::vector<View> inputs{}, outputs{};
-  /// Its place in the plan's order.
-  std::size_t position = 0;
-  bool fallible = false, writes = false;
-  std::vector<VariableCell*> initializes{};
-  /// The region whose loop it is, if any.
-  const Region* region = nullptr;
-};
 
 /// The selected nodes of a stage as kernels on slots. It keeps every reader's value intact while variables are
 /// written in place.

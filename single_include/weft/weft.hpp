@@ -28,6 +28,7 @@
 #include <array>
 #include <charconv>
 #include <concepts>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -50,12 +51,32 @@ void append(std::string& text, const Part& part) {
   text += part.to_string();
 }
 
+/// A piece of a message. Its type is erased, since nearly every message is another sequence of types.
+class TextPart {
+ public:
+  TextPart(const char* text) : object_(text), append_(&append_characters) {}
+  template <class Part>
+    requires(!std::is_array_v<Part> && !std::is_pointer_v<Part>)
+  TextPart(const Part& part) : object_(&part), append_(&append_object<Part>) {}
+
+  [[gnu::noinline]] static std::string join(std::initializer_list<TextPart> parts) {
+    std::string text;
+    for (const TextPart& part : parts) part.append_(text, part.object_);
+    return text;
+  }
+
+ private:
+  static void append_characters(std::string& text, const void* object) { text += static_cast<const char*>(object); }
+  template <class Part> static void append_object(std::string& text, const void* object) {
+    append(text, *static_cast<const Part*>(object));
+  }
+
+  const void* object_;
+  void (*append_)(std::string&, const void*);
+};
+
 /// Joins strings, numbers and things with a `to_string` member.
-template <class... Parts> std::string concat(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
-}
+template <class... Parts> std::string concat(const Parts&... parts) { return TextPart::join({TextPart(parts)...}); }
 
 /// Joins the elements of a range with commas.
 template <class Range> std::string comma_separated(const Range& parts) {
@@ -83,6 +104,7 @@ inline std::string lower_case(std::string_view text) {
 // ---- weft/core/error.hpp
 
 #include <exception>
+#include <initializer_list>
 #include <string>
 #include <utility>
 
@@ -91,6 +113,7 @@ namespace weft {
 /// The base of every exception that weft throws.
 class Error : public std::exception {
  public:
+  /// An error with this message.
   explicit Error(std::string message) : message_(std::move(message)) {}
 
   /// The message: what was being done, what is wrong, and the line that asked for it.
@@ -165,10 +188,14 @@ class CancelledError : public Error {
 
 namespace detail {
 
+template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {
+  throw Kind(TextPart::join(parts));
+}
+
 /// Throws a `Kind` whose message joins `parts`.
 template <class Kind = InvalidArgumentError, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Kind(concat(parts...));
+  throw_joined<Kind>({TextPart(parts)...});
 }
 
 }  // namespace detail
@@ -476,6 +503,15 @@ template <char... Chars> constexpr auto operator""_k() { return detail::Constant
 
 // ---- weft/formula/simd.hpp
 
+// g++ 12 warns of the values that its own AVX-512 intrinsics leave undefined on purpose.
+#if defined(__AVX512F__) && !defined(__clang__) && defined(__GNUC__) && __GNUC__ == 12
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
 #include <xsimd/xsimd.hpp>
 
 #include <cstddef>
@@ -570,6 +606,26 @@ template <class V> constexpr V max(const V& a, const V& b) { return simd::select
 /// The smaller value, or NaN if either is.
 template <class V> constexpr V min(const V& a, const V& b) { return simd::select(a < b || is_nan(a), a, b); }
 
+// On NEON, xsimd only estimates the quotient and the square root of floats, though AArch64 has exact instructions.
+template <class V> inline constexpr bool is_neon_float = false;
+template <class Arch>
+inline constexpr bool is_neon_float<xsimd::batch<float, Arch>> = std::is_base_of_v<xsimd::neon, Arch>;
+
+/// `a / b`, correctly rounded. Batches are never divided with the operator.
+template <class A, class B> constexpr auto divide(const A& a, const B& b) {
+#if defined(__aarch64__)
+  if constexpr (is_neon_float<A>) return A(vdivq_f32(a, A(b)));
+#endif
+  return a / b;
+}
+/// The square root, correctly rounded.
+template <class V> V sqrt(const V& x) {
+#if defined(__aarch64__)
+  if constexpr (is_neon_float<V>) return vsqrtq_f32(x);
+#endif
+  return xsimd::sqrt(x);
+}
+
 // x86's own minimum and maximum keep a NaN in their second operand. xsimd's versions differ on which that is.
 
 /// `max(x, bound)` that keeps a NaN in `x`.
@@ -624,7 +680,7 @@ struct Div : OnFloats {
   static constexpr auto name = "RealDiv";
   static constexpr auto node_name = "truediv";
   static constexpr auto symbol = "/";
-  static constexpr auto value(auto a, auto b) { return a / b; }
+  static constexpr auto value(auto a, auto b) { return simd::divide(a, b); }
   static constexpr auto gradient(auto g, auto y, auto /*a*/, auto b) { return std::tuple{g / b, -(g / b) * y}; }
 };
 
@@ -1189,6 +1245,153 @@ class Pattern {
 
 }  // namespace weft::detail
 
+// ---- weft/core/table.hpp
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+// Hash tables for the code that every program compiles. Each kind of std::unordered_map costs the compiler over a
+// hundred functions; these share one index, and keep their entries in plain vectors. Entries cannot be removed.
+namespace weft::detail {
+
+/// Numbers distinct words in the order in which they were added.
+class WordIndex {
+ public:
+  static constexpr std::size_t absent = ~std::size_t{0};
+
+  std::size_t size() const { return size_; }
+  std::size_t find(std::uint64_t word) const { return size_ == 0 ? absent : cells_[cell_of(word) + 1] - 1; }
+
+  /// Whether the word is new.
+  [[gnu::noinline]] bool add(std::uint64_t word) {
+    if (4 * size_ >= cells_.size()) grow();
+    const std::size_t cell = cell_of(word);
+    if (cells_[cell + 1] != 0) return false;
+    cells_[cell] = word;
+    cells_[cell + 1] = ++size_;
+    return true;
+  }
+
+ private:
+  [[gnu::noinline]] std::size_t cell_of(std::uint64_t word) const {
+    const std::size_t mask = cells_.size() - 2;
+    std::size_t cell = (word * 0x9E3779B97F4A7C15U >> 32U) & mask;
+    while (cells_[cell + 1] != 0 && cells_[cell] != word) cell = (cell + 2) & mask;
+    return cell;
+  }
+
+  void grow() {
+    std::vector<std::uint64_t> old(size_ == 0 ? 16 : 2 * cells_.size());
+    old.swap(cells_);
+    for (std::size_t from = 0; from < old.size(); from += 2) {
+      if (old[from + 1] == 0) continue;
+      const std::size_t to = cell_of(old[from]);
+      cells_[to] = old[from];
+      cells_[to + 1] = old[from + 1];
+    }
+  }
+
+  /// Pairs of a word and its number plus 1, of which at most half are in use.
+  std::vector<std::uint64_t> cells_;
+  std::size_t size_ = 0;
+};
+
+/// A set of pointers or integers, numbered in the order in which they were added.
+template <class Key> class Set {
+ public:
+  using Lookup = Key;
+
+  Set() = default;
+  explicit Set(const std::vector<Key>& keys) { add_all(keys); }
+
+  std::size_t position(Key key) const { return index_.find(word_of(key)); }
+  bool contains(Key key) const { return position(key) != WordIndex::absent; }
+  /// Whether the key is new.
+  bool add(Key key) { return index_.add(word_of(key)); }
+  void add_all(const std::vector<Key>& keys) {
+    for (const Key key : keys) add(key);
+  }
+
+ private:
+  static std::uint64_t word_of(Key key) {
+    if constexpr (std::is_pointer_v<Key>) {
+      return reinterpret_cast<std::uintptr_t>(key);
+    } else {
+      return static_cast<std::uint64_t>(key);
+    }
+  }
+
+  WordIndex index_;
+};
+
+template <> class Set<std::string> {
+ public:
+  using Lookup = std::string_view;
+
+  std::size_t position(std::string_view key) const { return index_.find(word_of(key)); }
+  bool add(std::string_view key) {
+    const std::uint64_t word = word_of(key);
+    if (index_.find(word) != WordIndex::absent) return false;
+    keys_.emplace_back(key);
+    return index_.add(word);
+  }
+
+ private:
+  /// The key's hash, or the first word after it that no other key has.
+  [[gnu::noinline]] std::uint64_t word_of(std::string_view key) const {
+    for (std::uint64_t word = std::hash<std::string_view>{}(key);; ++word) {
+      const std::size_t found = index_.find(word);
+      if (found == WordIndex::absent || keys_[found] == key) return word;
+    }
+  }
+
+  WordIndex index_;
+  std::vector<std::string> keys_;
+};
+
+/// A value for each of some pointers, integers or strings. Adding one may move the others.
+template <class Key, class Value> class Table {
+ public:
+  using Lookup = typename Set<Key>::Lookup;
+
+  bool empty() const { return values_.empty(); }
+  bool contains(Lookup key) const { return keys_.position(key) != WordIndex::absent; }
+
+  /// The key's value, or `otherwise`.
+  Value get(Lookup key, const Value& otherwise = {}) const {
+    const Value* value = find(key);
+    return value == nullptr ? otherwise : *value;
+  }
+  /// The key's value, or null.
+  const Value* find(Lookup key) const {
+    const std::size_t position = keys_.position(key);
+    return position == WordIndex::absent ? nullptr : &values_[position];
+  }
+  const Value& at(Lookup key) const { return values_.at(keys_.position(key)); }
+
+  /// Whether the key is new; otherwise it keeps its value.
+  bool add(Lookup key, const Value& value) {
+    if (contains(key)) return false;
+    values_.push_back(value);
+    return keys_.add(key);
+  }
+  Value& operator[](Lookup key) {
+    add(key, Value{});
+    return values_[keys_.position(key)];
+  }
+
+ private:
+  Set<Key> keys_;
+  std::vector<Value> values_;
+};
+
+}  // namespace weft::detail
+
 // ---- weft/core/location.hpp
 
 #include <string>
@@ -1202,6 +1405,7 @@ class Location {
 
  public:
   // std::source_location would also put every caller's full template name into the binary.
+  /// The line of the caller, when left to its defaults.
   constexpr Location(CallSite /*unused*/ = {}, const char* file = __builtin_FILE(), int line = __builtin_LINE())
       : file_(file), line_(line) {}
 
@@ -1316,9 +1520,11 @@ concept IntegerRange = requires(const Range& range) {
 class Shape {
  public:
   constexpr Shape() = default;
+  /// A shape with these sizes, any of which may be `None`.
   constexpr Shape(std::initializer_list<detail::AnyInteger> sizes) {
     for (const auto size : sizes) push_back(size.value);
   }
+  /// A shape with the sizes in a range of integers.
   template <detail::IntegerRange Sizes> constexpr Shape(const Sizes& sizes) {
     for (const auto size : sizes) push_back(static_cast<Dim>(size));
   }
@@ -1340,7 +1546,9 @@ class Shape {
 
   /// The size of an axis, counted from the end if negative; `None` if the rank is unknown.
   constexpr Dim operator[](int axis) const { return has_rank() ? sizes_[position(axis)] : None; }
+  /// The first size.
   constexpr const Dim* begin() const { return sizes_.data(); }
+  /// The end of the sizes, of which an unknown rank has none.
   constexpr const Dim* end() const { return sizes_.data() + std::max(rank_, 0); }
 
   /// The number of elements, or `None` if it is unknown.
@@ -1639,16 +1847,17 @@ template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
     // At this bound the ratio has passed 1, so that large arguments give exactly 1.
     const V near = at_most(at_least(x, -10), 10);
     const V square = near * near;
-    return at_most(at_least(near * horner<TanhRatio<true>, 5>(square) / horner<TanhRatio<false>, 5>(square), -1), 1);
+    const V ratio = simd::divide(near * horner<TanhRatio<true>, 5>(square), horner<TanhRatio<false>, 5>(square));
+    return at_most(at_least(ratio, -1), 1);
   } else {
     const V t = expm1_nonpositive(splat<V>(-2) * xsimd::abs(x));
-    return xsimd::copysign(t / (t + splat<V>(2)), x);
+    return xsimd::copysign(simd::divide(t, t + splat<V>(2)), x);
   }
 }
 
 template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
-  return simd::select(x < splat<V>(0), small, splat<V>(1)) / (splat<V>(1) + small);
+  return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
 template <class V> V softplus(const V& x) {
@@ -1657,7 +1866,7 @@ template <class V> V softplus(const V& x) {
     return at_least(x, 0) + std::log1p(small);
   } else {
     // log(1 + e) = 2 atanh(e / (2 + e)), whose series is short because that ratio is at most 1/3.
-    const V s = small / (small + splat<V>(2));
+    const V s = simd::divide(small, small + splat<V>(2));
     return xsimd::fma(s, polynomial<AtanhSeries, (sizeof(Lane<V>) == 4 ? 7 : 16)>(s * s), at_least(x, 0));
   }
 }
@@ -1764,19 +1973,19 @@ struct SquaredDifference {
 
 struct Reciprocal : OnFloats {
   static constexpr auto name = "Reciprocal";
-  template <class V> static constexpr V value(V x) { return simd::splat<V>(1) / x; }
+  template <class V> static constexpr V value(V x) { return simd::divide(simd::splat<V>(1), x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{-g * y * y}; }
 };
 
 struct Sqrt : OnFloats {
   static constexpr auto name = "Sqrt";
-  static auto value(auto x) { return xsimd::sqrt(x); }
+  static auto value(auto x) { return simd::sqrt(x); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{0.5_k * g / y}; }
 };
 
 struct Rsqrt : OnFloats {
   static constexpr auto name = "Rsqrt";
-  template <class V> static V value(V x) { return simd::splat<V>(1) / xsimd::sqrt(x); }
+  static auto value(auto x) { return Reciprocal::value(simd::sqrt(x)); }
   static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{-0.5_k * g * y * y * y}; }
 };
 
@@ -1824,7 +2033,14 @@ struct Cos : OnFloats {
 
 struct Erf : OnFloats {
   static constexpr auto name = "Erf";
-  static auto value(auto x) { return xsimd::erf(x); }
+  template <class V> static V value(V x) {
+    // For doubles, xsimd's is off by 10 epsilon, and converts a huge or NaN `x^2` to an integer.
+    if constexpr (std::same_as<simd::Lane<V>, double>) {
+      return simd::lanewise([](double lane) { return std::erf(lane); }, x);
+    } else {
+      return xsimd::erf(x);
+    }
+  }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) {
     return std::tuple{g * (k<2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
   }
@@ -2421,9 +2637,10 @@ class ThreadPool {
 // ---- weft/graph/kernel.hpp
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
-#include <variant>
+#include <utility>
 #include <vector>
 
 // What an op becomes once its input shapes are known. This is all that a session knows of ops.
@@ -2492,7 +2709,23 @@ struct Call {
   std::size_t scratch_bytes = 0;
 };
 
-using Kernel = std::variant<Nothing, Alias, Literal, Map, Fold, Call>;
+/// One of these. As a std::variant it would be a twentieth of what a small program compiles.
+struct Kernel {
+  enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
+
+  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
+  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
+  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
+  Kernel(Map its) : kind(Kind::map), map(its) {}
+  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
+  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
+
+  Kind kind;
+  Literal literal{};
+  Map map{};
+  Fold fold{};
+  Call call{};
+};
 
 }  // namespace weft::detail
 
@@ -2505,7 +2738,6 @@ using Kernel = std::variant<Nothing, Alias, Literal, Map, Fold, Call>;
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -2550,6 +2782,11 @@ struct OpTraits {
   bool must_be_fed = false;
 };
 
+/// Owns an object. Unlike `make_shared`, it adds no code for counting references to each type.
+template <class T> std::shared_ptr<void> share_untyped(T* object) {
+  return {static_cast<void*>(object), +[](void* owned) { delete static_cast<T*>(owned); }};
+}
+
 /// What a session holds for its ops: threads, and a state for each node that wants one.
 class Resources {
  public:
@@ -2559,7 +2796,7 @@ class Resources {
   template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<void>& state = states_[&node];
-    if (!state) state = std::make_shared<State>(arguments...);
+    if (!state) state = share_untyped(new State(arguments...));
     return *static_cast<State*>(state.get());
   }
 
@@ -2569,7 +2806,7 @@ class Resources {
 
  private:
   std::mutex mutex_;
-  std::unordered_map<const Node*, std::shared_ptr<void>> states_;
+  Table<const Node*, std::shared_ptr<void>> states_;
 };
 
 /// A node with the shapes that it has in one run.
@@ -2634,6 +2871,13 @@ using OpPtr = std::shared_ptr<const Op>;
 #include <cstddef>
 #include <string>
 #include <vector>
+
+// For a function that returns a node. The graph owns it, but g++ suspects that a temporary argument does.
+#if __has_cpp_attribute(gnu::no_dangling)
+#define WEFT_NO_DANGLING [[gnu::no_dangling]]
+#else
+#define WEFT_NO_DANGLING
+#endif
 
 namespace weft::detail {
 
@@ -2709,7 +2953,6 @@ inline void refine_shape(Edge edge, const Shape& shape, Location where) {
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -2722,14 +2965,14 @@ class UniqueNames {
     const std::string key = lower_case(name);
     int suffix = uses_[key]++;
     if (suffix == 0) return name;
-    while (!uses_.try_emplace(concat(key, "_", suffix), 1).second) ++suffix;
+    while (!uses_.add(concat(key, "_", suffix), 1)) ++suffix;
     return concat(name, "_", suffix);
   }
 
-  void mark_taken(const std::string& name) { uses_.try_emplace(lower_case(name), 1); }
+  void mark_taken(const std::string& name) { uses_.add(lower_case(name), 1); }
 
  private:
-  std::unordered_map<std::string, int> uses_;
+  Table<std::string, int> uses_;
 };
 
 /// The nodes of a graph and what is kept with them. Nodes never move or change, so runs read them without a lock.
@@ -2748,14 +2991,13 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
     while (by_name_.contains(node->name)) node->name = names_.take(node->name);
     node->graph = this;
     node->id = nodes_.size();
-    by_name_.emplace(node->name, node.get());
+    by_name_.add(node->name, node.get());
     return *nodes_.emplace_back(std::move(node));
   }
 
   const Node* find(std::string_view name) const {
     const std::lock_guard lock(mutex_);
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : found->second;
+    return by_name_.get(name);
   }
 
   std::size_t size() const {
@@ -2770,18 +3012,18 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
 
   /// Keeps an object for as long as the graph lives.
   template <class T> T* keep(T object) {
-    auto kept = std::make_shared<T>(std::move(object));
+    const std::shared_ptr<void> kept = share_untyped(new T(std::move(object)));
     const std::lock_guard lock(mutex_);
     kept_.push_back(kept);
-    return kept.get();
+    return static_cast<T*>(kept.get());
   }
 
   /// Calls `action` on the graph's one object of a type, under the graph's lock. Later layers keep their tables here.
-  template <class Table, class Action> decltype(auto) with(const Action& action) {
+  template <class Kept, class Action> decltype(auto) with(const Action& action) {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<void>& table = tables_[Table::key];
-    if (!table) table = std::make_shared<Table>();
-    return action(*static_cast<Table*>(table.get()));
+    std::shared_ptr<void>& table = tables_[Kept::key];
+    if (!table) table = share_untyped(new Kept());
+    return action(*static_cast<Kept*>(table.get()));
   }
 
   void require_not_finalized() const {
@@ -2793,10 +3035,10 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
  private:
   mutable std::recursive_mutex mutex_;
   std::vector<std::unique_ptr<Node>> nodes_;
-  std::unordered_map<std::string_view, const Node*> by_name_;
+  Table<std::string, const Node*> by_name_;
   UniqueNames names_;
   std::vector<std::shared_ptr<void>> kept_;
-  std::unordered_map<std::string_view, std::shared_ptr<void>> tables_;
+  Table<std::string, std::shared_ptr<void>> tables_;
 };
 
 }  // namespace weft::detail
@@ -2834,15 +3076,15 @@ inline constexpr Dim rank_zero = -2;
 template <Dim... Dims> inline constexpr Shape static_shape = sizeof...(Dims) == 0 ? Shape::unknown() : Shape{Dims...};
 template <> inline constexpr Shape static_shape<rank_zero> = Shape{};
 
-template <class T, const Shape& S, Dim... Dims> struct TensorType : TensorType<T, S, Dims..., S[sizeof...(Dims)]> {};
-template <class T, const Shape& S, Dim... Dims>
+template <class T, const auto& S, Dim... Dims> struct TensorType : TensorType<T, S, Dims..., S[sizeof...(Dims)]> {};
+template <class T, const auto& S, Dim... Dims>
   requires(S.rank() <= int{sizeof...(Dims)})
 struct TensorType<T, S, Dims...> {
   using type = std::conditional_t<S.rank() == 0, Tensor<T, rank_zero>, Tensor<T, Dims...>>;
 };
 
-/// The tensor type that has a constant shape. That is passed by reference, since g++ 12 crashes on it by value.
-template <class T, const Shape& S> using TensorOf = typename TensorType<T, S>::type;
+/// The tensor type that has a constant shape. g++ 12 crashes on a `Shape`, and g++ 16 refuses a `const Shape&`.
+template <class T, const auto& S> using TensorOf = typename TensorType<T, S>::type;
 
 /// The plain tensor type behind a handle, and its element type.
 template <class X> using PlainOf = typename std::remove_cvref_t<X>::tensor_type;
@@ -2941,9 +3183,13 @@ template <Storable T, Dim... Dims> class Tensor : public AnyTensor {
 
   /// An empty tensor, which tests false.
   Tensor() = default;
+  /// Copies the handle, and notes the caller's line for errors.
   Tensor(const Tensor& other, Location where = {}) noexcept : AnyTensor(other) { location_ = where; }
+  /// Moves the handle, and notes the caller's line for errors.
   Tensor(Tensor&& other, Location where = {}) noexcept : AnyTensor(std::move(other)) { location_ = where; }
+  /// Makes this handle refer to another tensor.
   Tensor& operator=(const Tensor&) = default;
+  /// Makes this handle refer to another tensor.
   Tensor& operator=(Tensor&&) noexcept = default;
   ~Tensor() = default;
 
@@ -3064,8 +3310,10 @@ class Operation {
   Operation() = default;
   /// The operation that computes a tensor.
   template <std::derived_from<AnyTensor> X> Operation(const X& tensor) : Operation(*detail::edge_of(tensor)->node) {}
+  /// A handle to an existing node, for the library's use.
   explicit Operation(const detail::Node& node) : node_(node.graph->shared_from_this(), &node) {}
 
+  /// Whether the handle is not empty.
   explicit operator bool() const { return node_ != nullptr; }
 
   /// The name, which is unique in the graph.
@@ -3109,7 +3357,7 @@ class Operation {
   friend bool operator==(const Operation&, const Operation&) = default;
 
  private:
-  friend const detail::Node& node_of(const Operation& operation) {
+  WEFT_NO_DANGLING friend const detail::Node& node_of(const Operation& operation) {
     if (!operation) detail::fail("an empty operation was used");
     return *operation.node_;
   }
@@ -3127,14 +3375,19 @@ inline Operation AnyTensor::op() const { return Operation(*this); }
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 
 namespace weft::detail {
 
 /// For each op type, the name of the rule that new ops take their gradient from.
 struct GradientOverrides {
-  std::unordered_map<std::string, std::string> rules;
+  static GradientOverrides only(std::string_view op_type, const std::string& rule) {
+    GradientOverrides overrides;
+    overrides.rules.add(op_type, rule);
+    return overrides;
+  }
+
+  Table<std::string, std::string> rules;
 };
 
 /// The gradient rules that users have given a graph.
@@ -3142,11 +3395,9 @@ struct GradientRules {
   static constexpr std::string_view key = "gradient rules";
   using Rule = std::function<Gradients(const Operation&, const Gradients&)>;
 
-  static void add(GraphStore& graph, const std::string& name, Rule rule) {
+  static void add(GraphStore& graph, const std::string& name, const Rule& rule) {
     if (name.empty()) fail("a gradient rule needs a name");
-    if (graph.with<GradientRules>(
-            [&](GradientRules& table) { return table.rules.try_emplace(name, std::move(rule)).second; }))
-      return;
+    if (graph.with<GradientRules>([&](GradientRules& table) { return table.rules.add(name, rule); })) return;
     fail<AlreadyExistsError>("a gradient rule is already registered as '", name, "'");
   }
 
@@ -3171,7 +3422,7 @@ struct GradientRules {
     });
   }
 
-  std::unordered_map<std::string, Rule> rules;
+  Table<std::string, Rule> rules;
   std::weak_ptr<GraphStore> handles;
 };
 
@@ -3251,6 +3502,7 @@ class Graph {
  public:
   /// A new, empty graph.
   Graph() : Graph(*std::make_shared<detail::GraphStore>()) {}
+  /// Another handle to an existing graph, for the library's use.
   explicit Graph(detail::GraphStore& store) : store_(detail::GradientRules::share(store)) {}
 
   /// Makes this the graph in which this thread builds, for as long as the result lives.
@@ -3384,7 +3636,6 @@ inline GraphStore& default_store() { return store_of(get_default_graph()); }
 #include <concepts>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -3416,21 +3667,18 @@ struct Collected {
 
 struct Collections {
   static constexpr std::string_view key = "collections";
-  std::unordered_map<std::string, std::vector<Collected>> lists;
+  Table<std::string, std::vector<Collected>> lists;
 };
 
 inline void collect(GraphStore& graph, std::string_view key, Collected item) {
   graph.require_not_finalized();
-  graph.with<Collections>([&](Collections& all) { all.lists[std::string(key)].push_back(std::move(item)); });
+  graph.with<Collections>([&](Collections& all) { all.lists[key].push_back(std::move(item)); });
 }
 
 inline void collect(std::string_view key, Edge tensor) { collect(*tensor->node->graph, key, {tensor, tensor->node}); }
 
 inline std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope = {}) {
-  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) {
-    const auto found = all.lists.find(std::string(key));
-    return found == all.lists.end() ? std::vector<Collected>{} : found->second;
-  });
+  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
   if (scope.empty()) return items;
   const Pattern pattern(scope);
   std::erase_if(items,
@@ -3443,6 +3691,7 @@ inline std::vector<Collected> collected(GraphStore& graph, std::string_view key,
 /// Something in a collection: a tensor, an operation or any other value.
 class CollectionItem {
  public:
+  /// Wraps an entry of a collection; programs get these from `get_collection`.
   CollectionItem(Graph graph, detail::Collected item) : graph_(std::move(graph)), item_(std::move(item)) {}
 
   /// The name of a tensor or operation, and otherwise nothing.
@@ -3647,7 +3896,9 @@ namespace weft {
 /// The optional name of a new op. As a default argument it also notes the caller's line.
 class Name {
  public:
+  /// No name, so that the op takes its default one.
   constexpr Name(Location where = {}) : location_(where) {}
+  /// The name `text`, which must outlive this object.
   template <std::convertible_to<std::string_view> Text>
   constexpr Name(const Text& text, Location where = {}) : text_(text), location_(where) {}
 
@@ -3742,7 +3993,6 @@ class NameScope {
 #include <algorithm>
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -3776,7 +4026,7 @@ inline GraphStore& graph_of(const Edges& inputs, const Nodes& control_inputs = {
 struct Body {
   const Body* outer = nullptr;
   /// In a copy of another body, what stands for each of that body's tensors.
-  std::unordered_map<Edge, Edge> stand_ins{};
+  Table<Edge, Edge> stand_ins{};
 };
 
 /// The body that new ops belong to.
@@ -3807,7 +4057,8 @@ inline Edge visible_stand_in(Edge edge) {
 inline Edge as_input(Edge edge, Location where);
 
 /// Adds a node to a graph, or throws and adds nothing.
-inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name, Nodes control_inputs = {}) {
+WEFT_NO_DANGLING inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name,
+                                             Nodes control_inputs = {}) {
   auto node = std::make_unique<Node>();
   node->location = site_of(graph, name.location());
   node->name = scoped_name(graph, name.value_or(op->type).text(), node->location);
@@ -3844,14 +4095,14 @@ inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name
 }
 
 /// Adds a node to the graph of its inputs.
-inline const Node& add_node(OpPtr op, Edges inputs, Name name) {
+WEFT_NO_DANGLING inline const Node& add_node(OpPtr op, Edges inputs, Name name) {
   GraphStore& graph = graph_of(inputs);
   return add_node(graph, std::move(op), std::move(inputs), name);
 }
 
 /// Adds a node in the likeness of `node`, with `op` on other inputs.
-inline const Node& copy_node(const Node& node, OpPtr op, Edges inputs, Nodes control_inputs = {}) {
-  const Scoped<GradientOverrides> same_rule(node.graph, {{{op->type, node.gradient_override}}});
+WEFT_NO_DANGLING inline const Node& copy_node(const Node& node, OpPtr op, Edges inputs, Nodes control_inputs = {}) {
+  const Scoped<GradientOverrides> same_rule(node.graph, GradientOverrides::only(op->type, node.gradient_override));
   const Scoped<Site> same_line(node.graph, {node.location});
   const Node& copy = add_node(*node.graph, std::move(op), std::move(inputs), {}, std::move(control_inputs));
   for (std::size_t i = 0; i < node.outputs.size(); ++i)
@@ -3916,6 +4167,7 @@ class ControlDependencies {
   /// Adds to the dependencies in force.
   explicit ControlDependencies(std::initializer_list<Operation> operations)
       : ControlDependencies(std::vector<Operation>(operations)) {}
+  /// Makes new ops wait for the operations or tensors in a vector.
   template <std::convertible_to<Operation> X>
   explicit ControlDependencies(const std::vector<X>& operations)
       : ControlDependencies(detail::control_nodes(operations), 0) {}
@@ -4987,7 +5239,6 @@ auto fuse(const Function& function, Xs... operands) {
 // ---- weft/graph/walk.hpp
 
 #include <algorithm>
-#include <unordered_set>
 #include <vector>
 
 namespace weft::detail {
@@ -5003,11 +5254,11 @@ inline Nodes nodes_of(const Edges& edges) {
 /// graph may be of any depth.
 template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
   Nodes found;
-  std::unordered_set<const Node*> seen;
+  Set<const Node*> seen;
   while (!roots.empty()) {
     const Node* node = roots.back();
     roots.pop_back();
-    if (!seen.insert(node).second) continue;
+    if (!seen.add(node)) continue;
     found.push_back(node);
     follow(*node, roots);
   }
@@ -5022,8 +5273,6 @@ template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -5036,8 +5285,7 @@ class Backprop {
   using Watcher = std::function<void(const Node&, const Backprop&)>;
 
   /// Gradients flow to the `sources`, and through none of the `stops`.
-  Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {})
-      : sources_(sources.begin(), sources.end()), stops_(stops.begin(), stops.end()) {
+  Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {}) : sources_(sources), stops_(stops) {
     std::size_t first_id = ~std::size_t{0};
     for (const Edge source : sources) first_id = std::min(first_id, source->node->id);
     nodes_ = ancestors(nodes_of(targets), [&](const Node& node, Nodes& next) {
@@ -5050,7 +5298,7 @@ class Backprop {
       const std::vector<bool> wanted = wanted_inputs(*node);
       if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) continue;
       for (const Output& output : node->outputs) {
-        if (!stops_.contains(&output)) connected_.insert(&output);
+        if (!stops_.contains(&output)) connected_.add(&output);
       }
     }
   }
@@ -5059,8 +5307,8 @@ class Backprop {
   void accumulate(Edge tensor, Edge gradient) {
     if (gradient == nullptr || !is_connected(tensor)) return;
     gradient = visible_stand_in(gradient);
-    const auto [entry, is_first] = gradients_.try_emplace(tensor, gradient);
-    if (!is_first) entry->second = add_floating_op<Add>(entry->second, gradient);
+    const Edge so_far = gradients_.get(tensor);
+    gradients_[tensor] = so_far == nullptr ? gradient : add_floating_op<Add>(so_far, gradient);
   }
 
   void sweep(const Watcher& watcher = {}) {
@@ -5084,10 +5332,7 @@ class Backprop {
   }
 
   /// The gradient of a source, or null if none has reached it.
-  Edge gradient(Edge tensor) const {
-    const auto found = gradients_.find(tensor);
-    return found == gradients_.end() ? nullptr : found->second;
-  }
+  Edge gradient(Edge tensor) const { return gradients_.get(tensor); }
 
  private:
   bool is_connected(Edge tensor) const { return is_floating(tensor->dtype) && connected_.contains(tensor); }
@@ -5167,9 +5412,9 @@ class Backprop {
     return false;
   }
 
-  std::unordered_set<Edge> sources_, stops_, connected_;
+  Set<Edge> sources_, stops_, connected_;
   Nodes nodes_;
-  std::unordered_map<Edge, Edge> gradients_;
+  Table<Edge, Edge> gradients_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -5539,7 +5784,7 @@ struct RandomStream {
   Philox reserve(std::uint64_t blocks) { return {key, stream, used.fetch_add(blocks)}; }
 
   static std::uint64_t unseeded() {
-    std::random_device device;
+    static thread_local std::random_device device;  // slow to open
     return std::uint64_t{device()} << 32U | device();
   }
 
@@ -5903,6 +6148,7 @@ class Initializer {
     requires(!std::same_as<Function, Initializer>)
   Initializer(Function function) : function_(std::move(function)) {}
 
+  /// Whether there is a function to call.
   explicit operator bool() const { return bool(function_); }
 
   /// Adds the ops that compute a value.
@@ -6050,7 +6296,6 @@ inline Initializer he_normal_initializer(const SeedOptions& options = {}) {
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 
 namespace weft {
@@ -6085,11 +6330,42 @@ struct VariableScopeState {
 
 namespace detail {
 
-/// The variables that `get_variable` made, and how often each scope was entered.
+/// Which variable scopes have been entered. Leaving one forgets those within it, so that their default names repeat.
+class EnteredScopes {
+ public:
+  void enter(const std::string& scope) {
+    if (!contains(scope)) last_suffix_[scope] = 0;
+    entered_[scope] = ++clock_;
+  }
+  void leave(const std::string& scope) { left_[scope] = ++clock_; }
+
+  /// `base`, or that with the least suffix which has not been entered.
+  std::string free_name(const std::string& base) {
+    if (!contains(base)) return base;
+    // The search goes on where the last one ended, since what is taken stays so for as long as `base` does.
+    std::size_t& suffix = last_suffix_[base];
+    while (contains(concat(base, "_", suffix + 1))) ++suffix;
+    return concat(base, "_", suffix + 1);
+  }
+
+ private:
+  bool contains(std::string_view scope) const {
+    const std::size_t entered = entered_.get(scope);
+    for (std::size_t end = 0; end < scope.size(); ++end) {
+      if (scope[end] == '/' && left_.get(scope.substr(0, end)) > entered) return false;
+    }
+    return entered != 0;
+  }
+
+  Table<std::string, std::size_t> entered_, left_, last_suffix_;
+  std::size_t clock_ = 0;
+};
+
+/// The variables that `get_variable` made, and their scopes.
 struct VariableStore {
   static constexpr std::string_view key = "variables";
-  std::unordered_map<std::string, Edge> variables;
-  std::unordered_map<std::string, int> entered;
+  Table<std::string, Edge> variables;
+  EnteredScopes scopes;
 };
 
 inline std::string within(const std::string& scope, std::string_view name) {
@@ -6106,14 +6382,17 @@ inline VariableScopeState get_variable_scope() {
 /// While it lives, `get_variable` puts its name before those of variables, and new ops get a name scope.
 class VariableScope {
  public:
+  /// Enters the scope `name` inside the present one.
   explicit VariableScope(Name name, const VariableScopeOptions& options = {})
       : VariableScope(nested(name.text(), options), name.value_or(options.default_name), options) {}
+  /// Enters the scope `name`, and sets whether its variables are reused.
   template <std::same_as<Reuse> R>
   VariableScope(Name name, R reuse) : VariableScope(name, VariableScopeOptions{.reuse = reuse}) {}
 
   /// Enters a scope again, under its full name.
   explicit VariableScope(const VariableScopeState& state, const VariableScopeOptions& options = {})
       : VariableScope(state, std::string_view(state.name).substr(state.name.rfind('/') + 1), options) {}
+  /// Enters an earlier scope again, and sets whether its variables are reused.
   template <std::same_as<Reuse> R>
   VariableScope(const VariableScopeState& state, R reuse)
       : VariableScope(state, VariableScopeOptions{.reuse = reuse}) {}
@@ -6123,12 +6402,7 @@ class VariableScope {
 
   /// Forgets the scopes within, so that default names repeat when this one is entered again.
   ~VariableScope() {
-    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) {
-      std::erase_if(store.entered, [&](const auto& entry) {
-        return entry.first.starts_with(name()) && entry.first.size() > name().size() &&
-               entry.first[name().size()] == '/';
-      });
-    });
+    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { store.scopes.leave(name()); });
   }
 
   /// The full name.
@@ -6148,17 +6422,15 @@ class VariableScope {
     if (options.reuse != Reuse::no) state_->reuse = options.reuse;
     if (options.initializer) state_->initializer = options.initializer;
     if (options.regularizer) state_->regularizer = options.regularizer;
-    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { ++store.entered[name()]; });
+    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { store.scopes.enter(name()); });
   }
 
   static VariableScopeState nested(std::string_view name, const VariableScopeOptions& options) {
     VariableScopeState state = get_variable_scope();
-    const std::string base = detail::within(state.name, name.empty() ? options.default_name : name);
-    state.name = base;
+    state.name = detail::within(state.name, name.empty() ? options.default_name : name);
     if (!name.empty() || options.default_name.empty()) return state;
-    detail::default_store().with<detail::VariableStore>([&](const detail::VariableStore& store) {
-      for (int suffix = 1; store.entered.contains(state.name); ++suffix) state.name = detail::concat(base, "_", suffix);
-    });
+    detail::default_store().with<detail::VariableStore>(
+        [&](detail::VariableStore& store) { state.name = store.scopes.free_name(state.name); });
     return state;
   }
 
@@ -6750,10 +7022,13 @@ class Axes {
  public:
   /// No axes.
   Axes() = default;
+  /// One axis.
   template <std::integral Integer> Axes(Integer axis) : list_{static_cast<Dim>(axis)} {}
+  /// The axes in braces.
   Axes(std::initializer_list<detail::AnyInteger> axes) {
     for (const auto axis : axes) list_.push_back(axis.value);
   }
+  /// The axes in a range of integers.
   template <detail::IntegerRange Range> Axes(const Range& axes) : list_(axes.begin(), axes.end()) {}
 
   /// Every axis of whatever tensor it is applied to.
@@ -6763,7 +7038,9 @@ class Axes {
     return axes;
   }
 
+  /// Whether this stands for all axes, whatever the rank.
   bool is_all() const { return all_; }
+  /// The axes as they were given.
   const std::vector<Dim>& list() const { return list_; }
 
   /// One bit for each axis of `shape` that is listed; throws if one is out of range or listed twice.
@@ -6819,9 +7096,10 @@ template <AxisList A> Axes to_axes(const A& axes) {
 
 // ---- weft/ops/described.hpp
 
+#include <concepts>
+#include <cstdint>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 // What an op tells those who draw or export a graph.
@@ -6829,8 +7107,22 @@ namespace weft::detail {
 
 struct Subgraph;
 
-/// The arguments that an op was made with, under TensorFlow's names.
-using Setting = std::variant<bool, Dim, std::vector<Dim>, std::string_view>;
+/// An argument that an op was made with.
+struct Setting {
+  enum class Kind : std::uint8_t { flag, number, numbers, text };
+
+  Setting(std::same_as<bool> auto value) : kind(Kind::flag), number(value) {}
+  Setting(Dim value) : kind(Kind::number), number(value) {}
+  Setting(std::vector<Dim> values) : kind(Kind::numbers), numbers(std::move(values)) {}
+  Setting(const std::convertible_to<std::string_view> auto& value) : kind(Kind::text), text(value) {}
+
+  Kind kind;
+  Dim number = 0;
+  std::vector<Dim> numbers;
+  std::string_view text;
+};
+
+/// An op's arguments, under TensorFlow's names.
 using Settings = std::vector<std::pair<std::string_view, Setting>>;
 
 /// A second base for an op that has settings or owns bodies.
@@ -6956,15 +7248,19 @@ inline namespace WEFT_ISA {
 // An operator learns its caller's line from an operand: a tensor's copy and a number's wrapper note it, and a
 // temporary expression was built on it.
 #define WEFT_BINARY_OPERATOR(symbol, function, node_name)                                                        \
+  /** Element by element, with a tensor on the right. */                                                         \
   template <detail::TensorOrValue A, Element T, Dim... Dims> auto operator symbol(A&& a, Tensor<T, Dims...> b) { \
     return weft::function(std::forward<A>(a), b, {node_name, detail::Handles::location(b)});                     \
   }                                                                                                              \
+  /** Element by element, with an array on the right. */                                                         \
   template <Element T, Dim... Dims, detail::Array B> auto operator symbol(Tensor<T, Dims...> a, B&& b) {         \
     return weft::function(a, b, {node_name, detail::Handles::location(a)});                                      \
   }                                                                                                              \
+  /** Element by element, with a number on the right. */                                                         \
   template <TensorLike A> auto operator symbol(A&& a, detail::NumberAt<detail::ValueOf<A>> b) {                  \
     return weft::function(std::forward<A>(a), b.value, {node_name, b.location});                                 \
   }                                                                                                              \
+  /** Element by element, with a temporary expression or an array. */                                            \
   template <class A, class B>                                                                                    \
     requires detail::Forwarded<A, B>                                                                             \
   auto operator symbol(A&& a, B&& b) {                                                                           \
@@ -6991,25 +7287,30 @@ template <Element T, Dim... A, Element U, Dim... B> auto operator==(Tensor<T, A.
   return weft::equal(a, b, detail::Handles::location(b));
 }
 
+/// Whether elements differ.
 template <Element T, Dim... A, Element U, Dim... B> auto operator!=(Tensor<T, A...> a, Tensor<U, B...> b) {
   return weft::not_equal(a, b, detail::Handles::location(b));
 }
 
+/// Compares elements, where a side is a number, an array or a temporary expression.
 template <class A, class B>
   requires detail::TensorPair<A, B> && (!detail::Settled<A> || !detail::Settled<B>)
 auto operator==(A&& a, B&& b) {
   return weft::equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
 }
 
+/// Whether elements differ, where a side is a number, an array or a temporary expression.
 template <class A, class B>
   requires detail::TensorPair<A, B> && (!detail::Settled<A> || !detail::Settled<B>)
 auto operator!=(A&& a, B&& b) {
   return weft::not_equal(std::forward<A>(a), std::forward<B>(b), detail::location_among(a, b));
 }
 
+/// Negates the elements.
 template <Element T, Dim... Dims> auto operator-(Tensor<T, Dims...> x) {
   return weft::negative(x, detail::Handles::location(x));
 }
+/// Negates the elements of a temporary expression, in the same loop.
 template <TensorLike X>
   requires(!detail::Settled<X>)
 auto operator-(X&& x) {
@@ -7023,10 +7324,13 @@ auto operator!(X&& x) {
   return weft::logical_not(std::forward<X>(x), detail::location_among(x));
 }
 
-// These rebind the handle on the left. A variable changes with `assign_add` and its like.
+/// Rebinds the handle `a` to `a + b`; a variable changes with `assign_add`.
 template <TensorLike A, Operand B> A& operator+=(A& a, B&& b) { return a = a + std::forward<B>(b); }
+/// Rebinds the handle `a` to `a - b`; a variable changes with `assign_sub`.
 template <TensorLike A, Operand B> A& operator-=(A& a, B&& b) { return a = a - std::forward<B>(b); }
+/// Rebinds the handle `a` to `a * b`.
 template <TensorLike A, Operand B> A& operator*=(A& a, B&& b) { return a = a * std::forward<B>(b); }
+/// Rebinds the handle `a` to `a / b`.
 template <TensorLike A, Operand B> A& operator/=(A& a, B&& b) { return a = a / std::forward<B>(b); }
 
 }  // namespace WEFT_ISA
@@ -7333,9 +7637,11 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
   Tensor<T> function(Tensor<T, Dims...> x, const ReduceOptions& options, Location where = {}) {                     \
     return __VA_ARGS__(Tensor<T>(x), options, where);                                                               \
   }                                                                                                                 \
+  /** The same reduction over all axes. */                                                                          \
   template <DTypes T, Dim... Dims> Scalar<T> function(Tensor<T, Dims...> x, Location where = {}) {                  \
     return __VA_ARGS__(Tensor<T>(x), {}, where);                                                                    \
   }                                                                                                                 \
+  /** The same reduction over one axis or a list of them. */                                                        \
   template <DTypes T, Dim... Dims, detail::AxisList A = std::initializer_list<int>>                                 \
   Tensor<T> function(Tensor<T, Dims...> x, const A& axes, const ReduceOptions& options = {}, Location where = {}) { \
     return __VA_ARGS__(Tensor<T>(x), detail::along(axes, options), where);                                          \
@@ -7497,6 +7803,7 @@ class Activation {
     if constexpr (std::invocable<const Function&, Tensor<double>>) std::get<1>(functions_) = function;
   }
 
+  /// Whether there is a function to apply.
   explicit operator bool() const { return std::get<0>(functions_) || std::get<1>(functions_); }
 
   /// Adds the function's ops.
@@ -7559,6 +7866,7 @@ concept LayerOptions = Options::has_scoped_defaults;
 /// defaults, apart from `name`. Scopes nest, since the options of an inner one start from those of the outer.
 template <LayerOptions... Options> class ArgScope {
  public:
+  /// Makes `defaults` the starting values of options of their types, on this thread.
   explicit ArgScope(Options... defaults) : scopes_(std::move(defaults)...) {}
 
  private:
@@ -7881,10 +8189,13 @@ enum class Padding : std::uint8_t { valid, same, causal };
 /// A height and a width, written as one number for both, as `{height, width}`, or as `{1, height, width, 1}`.
 class Size2D {
  public:
+  /// The same size for height and width.
   template <std::integral Integer> Size2D(Integer both) : list_{static_cast<Dim>(both)} {}
+  /// The sizes in braces.
   Size2D(std::initializer_list<detail::AnyInteger> sizes) {
     for (const auto size : sizes) list_.push_back(size.value);
   }
+  /// The sizes in a range of integers.
   template <detail::IntegerRange Range> Size2D(const Range& sizes) : list_(sizes.begin(), sizes.end()) {}
 
   /// The size down the image.
@@ -8156,128 +8467,6 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
 }  // namespace image::inline WEFT_ISA
 }  // namespace weft
 
-// ---- weft/graph/device.hpp
-
-#include <optional>
-#include <string_view>
-#include <utility>
-
-namespace weft {
-
-/// While the result lives, a rule such as `replica_device_setter()` places the default graph's new ops.
-[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(detail::DeviceRule rule) {
-  auto scopes = detail::Scoped<detail::DeviceRules>::current(&detail::default_store());
-  scopes.rules.insert(scopes.rules.begin(), std::move(rule));
-  return {&detail::default_store(), std::move(scopes)};
-}
-
-/// While the result lives, the default graph's new ops ask for this device. Outer scopes fill in what it leaves open.
-[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(std::string_view name, Location where = {}) {
-  return device([asked = detail::DeviceSpec::parse(name, where)](
-                    const detail::Node& /*node*/, detail::DeviceSpec& spec) { spec.complete_from(asked); });
-}
-
-/// While the result lives, the default graph's outer device scopes do not count.
-[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(std::nullopt_t /*none*/) {
-  return {&detail::default_store(), {}};
-}
-
-/// While the result lives, new ops get the device of `op`, whatever the device scopes say.
-[[nodiscard]] inline detail::Scoped<detail::DeviceRules> colocate_with(const Operation& op) {
-  return {node_of(op).graph, {.colocated = op.device()}};
-}
-
-}  // namespace weft
-
-// ---- weft/core/warning.hpp
-
-#include <atomic>
-#include <cstdio>
-#include <string>
-
-namespace weft {
-
-/// Receives a warning's text.
-using WarningHandler = void (*)(const std::string& message);
-
-namespace detail {
-
-inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
-
-inline std::atomic<WarningHandler> warning_handler{&print_warning};
-
-inline void warn(const std::string& message) {
-  if (const WarningHandler handler = warning_handler) handler(message);
-}
-
-}  // namespace detail
-
-/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
-inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
-
-}  // namespace weft
-
-// ---- weft/graph/placer.hpp
-
-#include <atomic>
-#include <cstddef>
-#include <cstdio>
-#include <mutex>
-#include <string>
-#include <unordered_map>
-#include <vector>
-
-namespace weft::detail {
-
-/// The number of ranks while a `distribute::World` lives. Each is a task of the jobs "ps" and "worker".
-inline std::atomic<int> cluster_tasks{0};
-
-inline std::vector<std::string> available_devices() {
-  std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};
-  for (const char* job : {"ps", "worker"}) {
-    for (int task = 0; task < cluster_tasks; ++task)
-      names.push_back(concat("/job:", job, "/replica:0/task:", task, "/device:CPU:0"));
-  }
-  return names;
-}
-
-/// Finds a device for each node of a session's graph, whether or not a run needs that node.
-class Placer {
- public:
-  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs) {
-    const std::lock_guard lock(mutex_);
-    for (; placed_ < graph.size(); ++placed_) {
-      const Node& node = graph.node(placed_);
-      std::string& device = found_[node.device];
-      if (device.empty()) device = find(node, is_soft);
-      if (logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
-    }
-  }
-
- private:
-  static std::string find(const Node& node, bool is_soft) {
-    const DeviceSpec asked = DeviceSpec::parse(node.device);
-    const std::vector<std::string> devices = available_devices();
-    for (const std::string& device : devices) {
-      DeviceSpec full = asked;
-      full.complete_from(DeviceSpec::parse(device));
-      if (full.to_string() == device) return device;
-    }
-    const std::string problem =
-        "'" + node.name + "' asks for " + node.device + ", but " +
-        (asked.type == "GPU" ? "weft has no GPU back end" : "the devices are [" + comma_separated(devices) + "]");
-    if (!is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU (built at ", node.location, ")");
-    warn(problem + "; all ops that ask for it run on " + devices[0]);
-    return devices[0];
-  }
-
-  std::mutex mutex_;
-  std::size_t placed_ = 0;
-  std::unordered_map<std::string, std::string> found_;
-};
-
-}  // namespace weft::detail
-
 // ---- weft/session/arena.hpp
 
 #include <cstddef>
@@ -8340,6 +8529,320 @@ class ArenaLayout {
   std::size_t size_ = 0;
   std::map<std::size_t, std::size_t> gaps_;
   std::set<std::pair<std::size_t, std::size_t>> by_size_;
+};
+
+}  // namespace weft::detail
+
+// ---- weft/session/plan.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// What a run is asked for.
+struct Request {
+  Edges fetches;
+  /// Nodes to run for their effects.
+  Nodes targets;
+  Edges feeds;
+
+  friend bool operator==(const Request&, const Request&) = default;
+};
+
+inline bool writes_variables(const Node& node) {
+  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
+}
+
+/// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
+class Plan {
+ public:
+  /// Nodes whose shapes follow from those of the imports. A node whose shape depends on data ends a stage.
+  struct Stage {
+    std::size_t begin = 0, end = 0;
+    Edges imports{}, exports{};
+    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
+    Edges variables{};
+  };
+
+  /// With `anything_can_fail`, every write can be undone.
+  explicit Plan(Request asked, bool anything_can_fail = false) : request(std::move(asked)) {
+    for (const Edge feed : request.feeds) {
+      if (!ports.add(feed, port_count++)) fail("tensor '", feed->name(), "' is fed twice");
+    }
+    order_nodes(prune());
+    find_writes(anything_can_fail);
+    split_stages();
+  }
+
+  bool is_fed(Edge edge) const { return ports.get(edge, request.feeds.size()) < request.feeds.size(); }
+
+  Request request;
+  Nodes order;
+  Table<const Node*, std::size_t> position;
+  /// Nodes that run even if nothing reads them.
+  Set<const Node*> forced;
+  /// Where the part that sees and makes writes begins, and where nothing can throw any more.
+  std::size_t commit = 0, safe = 0;
+  /// For each written variable, the position of its last write.
+  Table<const Node*, std::size_t> last_write;
+  /// The variables that are written before an op that can throw.
+  Nodes undone;
+  bool uses_variables = false;
+  std::vector<Stage> stages;
+  Set<Edge> crosses_stages;
+  /// The feeds come first.
+  Table<Edge, std::size_t> ports;
+  /// For each node whose shapes depend on data, the port of its first output.
+  Table<const Node*, std::size_t> first_port;
+  std::size_t port_count = 0;
+
+ private:
+  /// Calls `visit` for each input that another node of this run has to compute.
+  template <class Visit> void for_each_predecessor(const Node& node, const Visit& visit) const {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!names_variable(node.op->use(i)) && !is_fed(node.inputs[i])) visit(node.inputs[i]->node);
+    }
+    // What a body's node must wait for outside that body, the op that owns the body waits for.
+    for (const Node* input : node.control_inputs) {
+      if (input->body == node.body) visit(input);
+    }
+  }
+
+  Nodes prune() {
+    Nodes roots = request.targets;
+    forced.add_all(roots);
+    for (const Edge fetch : request.fetches) {
+      if (!is_fed(fetch)) roots.push_back(fetch->node);
+    }
+    Nodes nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
+      forced.add_all(node.control_inputs);
+      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
+    });
+    for (const Node* node : nodes) {
+      if (!node->traits().must_be_fed || is_fed(node->output())) continue;
+      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
+           node->output()->shape, " must be fed (built at ", node->location, ")");
+    }
+    std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
+    return nodes;
+  }
+
+  /// Creation order, except that whatever does not depend on a write or a fresh read goes first.
+  void order_nodes(Nodes nodes) {
+    Set<const Node*> late;
+    for (const Node* node : nodes) {
+      bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
+      uses_variables = uses_variables || is_late || node->traits().is_variable;
+      for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
+      if (is_late) late.add(node);
+    }
+    // Element-wise work that only writes consume joins them, so that it is done in the same pass.
+    Set<const Node*> needed_early(forced);
+    for (const Edge fetch : request.fetches) needed_early.add(fetch->node);
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      const OpTraits& traits = (*node)->traits();
+      if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.add(*node);
+      if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.add(input); });
+    }
+    for (const bool second_half : {false, true}) {
+      commit = order.size();
+      for (const Node* node : nodes) {
+        if (late.contains(node) != second_half) continue;
+        position.add(node, order.size());
+        order.push_back(node);
+      }
+    }
+  }
+
+  void find_writes(bool anything_can_fail) {
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      if (anything_can_fail || order[at]->traits().fallible || order[at]->traits().dynamic) safe = at + 1;
+    }
+    for (std::size_t at = commit; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (!writes_variable(node.op->use(i))) continue;
+        const Node* variable = node.inputs[i]->node;
+        if (first_write_.add(variable, at) && at < safe) undone.push_back(variable);
+        last_write[variable] = at;
+      }
+    }
+  }
+
+  void split_stages() {
+    stages.emplace_back();
+    std::vector<std::size_t> stage_at;
+    Set<Edge> imported;
+    const auto bring_in = [&](Edge edge) {
+      if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
+      const bool is_unchanged = first_write_.get(edge->node, order.size()) >= stages.back().begin;
+      if (edge->node->traits().is_variable && !is_fed(edge) && is_unchanged) {
+        if (imported.add(edge)) stages.back().variables.push_back(edge);
+        return;
+      }
+      crosses_stages.add(edge);
+      if (imported.add(edge)) stages.back().imports.push_back(edge);
+      if (!ports.add(edge, port_count)) return;
+      ++port_count;
+      stages[stage_at[position.at(edge->node)]].exports.push_back(edge);
+    };
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      stage_at.push_back(stages.size() - 1);
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (!names_variable(node.op->use(i))) bring_in(node.inputs[i]);
+      }
+      stages.back().end = at + 1;
+      if (!node.traits().dynamic) continue;
+      first_port.add(&node, port_count);
+      for (const Output& output : node.outputs) ports.add(&output, port_count++);
+      stages.push_back({at + 1, at + 1});
+      imported = {};
+    }
+    for (const Edge fetch : request.fetches) bring_in(fetch);
+  }
+
+  Table<const Node*, std::size_t> first_write_;
+};
+
+}  // namespace weft::detail
+
+// ---- weft/session/selection.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail {
+
+/// For one stage and the shapes of its imports: the shape of every tensor, which ones have to be computed, and which
+/// of those a region computes.
+class Selection {
+ public:
+  /// A region in use, and which of its outputs and inputs that involves.
+  struct RegionUse {
+    std::uint64_t outputs = 0, inputs = 0;
+  };
+
+  Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
+    for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
+    for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
+    for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
+    needed_.add_all(stage.exports);
+    if (&stage == &plan.stages.back()) needed_.add_all(plan.request.fetches);
+    for (std::size_t at = stage.end; at-- > stage.begin;) select(*plan.order[at], use_regions);
+  }
+
+  /// For a variable, or a shape that depends on data, it is what the graph knows.
+  const Shape& shape(Edge edge) const { return known_shape(edge, edge->shape); }
+
+  Shapes input_shapes(const Node& node) const {
+    Shapes shapes;
+    for (const Edge input : node.inputs) shapes.push_back(shape(input));
+    return shapes;
+  }
+
+  std::vector<bool> needed_outputs(const Node& node) const {
+    std::vector<bool> needed;
+    needed.reserve(node.outputs.size());
+    for (const Output& output : node.outputs)
+      needed.push_back(needed_.contains(&output) || plan_.crosses_stages.contains(&output));
+    return needed;
+  }
+
+  bool runs(const Node& node) const { return running_.contains(&node); }
+
+  /// The region that computes a running node, or null.
+  const Region* region_of(const Node& node) const { return running_.at(&node); }
+  const RegionUse& use_of(const Region& region) const { return uses_.at(&region); }
+
+ private:
+  void infer(const Node& node) {
+    try {
+      const Shapes shapes = node.op->infer(input_shapes(node));
+      if (node.traits().dynamic) return;
+      for (const Output& output : node.outputs) {
+        const Shape& found = shapes[static_cast<std::size_t>(output.index)];
+        found.num_elements();  // throws if the sizes overflow
+        if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
+        if (!plan_.is_fed(&output)) shapes_.add(&output, found);
+      }
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+  }
+
+  void select(const Node& node, bool use_regions) {
+    const auto is_needed = [&](const Output& output) { return needed_.contains(&output) && !plan_.is_fed(&output); };
+    const bool must_run = plan_.forced.contains(&node) || node.traits().dynamic || writes_variables(node);
+    if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
+
+    const Region* region = use_regions ? node.region.load(std::memory_order_acquire) : nullptr;
+    if (region != nullptr && !adopt(*region, node.output())) region = nullptr;
+    running_.add(&node, region);
+    for (std::size_t i = 0; region == nullptr && i < node.inputs.size(); ++i) {
+      if (node.op->use(i) == Use::value) needed_.add(node.inputs[i]);
+    }
+  }
+
+  /// Has a region compute one of its outputs, unless the part that leads to it is cut.
+  bool adopt(const Region& region, Edge output) {
+    const FormulaTable& table = *region.table;
+    if (table.loop.run == nullptr) return false;
+    const auto index = static_cast<std::size_t>(std::find(region.outputs.begin(), region.outputs.end(), output) -
+                                                region.outputs.begin());
+    const auto root = static_cast<std::size_t>(table.outputs[index]);
+    const Shape& full = shape(output);
+
+    std::vector<bool> leads_to_output(root + 1);
+    leads_to_output[root] = true;
+    for (std::size_t i = root + 1; i-- > 0;) {
+      const FormulaStep& step = table.steps[i];
+      if (!leads_to_output[i]) continue;
+      const Edge edge = region.steps[i];
+      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.is_fed(edge)) return false;
+      // A small interior would be computed again for every element that it is broadcast to.
+      if (step.op != nullptr && step.inputs != 0 && count_of(known_shape(edge, full)) != count_of(full)) return false;
+      for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;
+    }
+
+    // The loop runs in the place of this output, which is the earliest so far.
+    RegionUse use = uses_[&region];
+    use.inputs |= table.steps[root].inputs;
+    for (std::size_t j = 0; j < region.outputs.size(); ++j) {
+      if ((use.outputs >> j & 1U) != 0 && shape(region.outputs[j]) != full) return false;
+    }
+    for (std::size_t i = 0; i < region.inputs.size(); ++i) {
+      const Edge input = region.inputs[i];
+      const bool is_used = (use.inputs >> i & 1U) != 0;
+      if (is_used && !plan_.is_fed(input) && plan_.position.at(input->node) > plan_.position.at(output->node)) {
+        return false;
+      }
+    }
+    use.outputs |= std::uint64_t{1} << index;
+    uses_[&region] = use;
+    for (std::size_t i = 0; i < region.inputs.size(); ++i) {
+      if ((use.inputs >> i & 1U) != 0) needed_.add(region.inputs[i]);
+    }
+    return true;
+  }
+
+  /// The shape of a tensor that may lie in an earlier stage.
+  const Shape& known_shape(Edge edge, const Shape& otherwise) const {
+    const Shape* found = shapes_.find(edge);
+    return found == nullptr ? otherwise : *found;
+  }
+
+  const Plan& plan_;
+  Table<Edge, Shape> shapes_;
+  Set<Edge> needed_;
+  Table<const Node*, const Region*> running_;
+  Table<const Region*, RegionUse> uses_;
 };
 
 }  // namespace weft::detail
@@ -8553,329 +9056,6 @@ class Driver {
 
 }  // namespace weft::detail
 
-// ---- weft/session/plan.hpp
-
-#include <algorithm>
-#include <cstddef>
-#include <unordered_map>
-#include <unordered_set>
-#include <utility>
-#include <vector>
-
-namespace weft::detail {
-
-/// What a run is asked for.
-struct Request {
-  Edges fetches;
-  /// Nodes to run for their effects.
-  Nodes targets;
-  Edges feeds;
-
-  friend bool operator==(const Request&, const Request&) = default;
-};
-
-inline bool writes_variables(const Node& node) {
-  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
-}
-
-/// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
-class Plan {
- public:
-  /// Nodes whose shapes follow from those of the imports. A node whose shape depends on data ends a stage.
-  struct Stage {
-    std::size_t begin = 0, end = 0;
-    Edges imports{}, exports{};
-    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
-    Edges variables{};
-  };
-
-  /// With `anything_can_fail`, every write can be undone.
-  explicit Plan(Request asked, bool anything_can_fail = false) : request(std::move(asked)) {
-    for (const Edge feed : request.feeds) {
-      if (!ports.try_emplace(feed, port_count++).second) fail("tensor '", feed->name(), "' is fed twice");
-    }
-    order_nodes(prune());
-    find_writes(anything_can_fail);
-    split_stages();
-  }
-
-  bool is_fed(Edge edge) const {
-    const auto port = ports.find(edge);
-    return port != ports.end() && port->second < request.feeds.size();
-  }
-
-  Request request;
-  Nodes order;
-  std::unordered_map<const Node*, std::size_t> position;
-  /// Nodes that run even if nothing reads them.
-  std::unordered_set<const Node*> forced;
-  /// Where the part that sees and makes writes begins, and where nothing can throw any more.
-  std::size_t commit = 0, safe = 0;
-  /// For each written variable, the position of its last write.
-  std::unordered_map<const Node*, std::size_t> last_write;
-  /// The variables that are written before an op that can throw.
-  Nodes undone;
-  bool uses_variables = false;
-  std::vector<Stage> stages;
-  std::unordered_set<Edge> crosses_stages;
-  /// The feeds come first.
-  std::unordered_map<Edge, std::size_t> ports;
-  /// For each node whose shapes depend on data, the port of its first output.
-  std::unordered_map<const Node*, std::size_t> first_port;
-  std::size_t port_count = 0;
-
- private:
-  /// Calls `visit` for each input that another node of this run has to compute.
-  template <class Visit> void for_each_predecessor(const Node& node, const Visit& visit) const {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!names_variable(node.op->use(i)) && !is_fed(node.inputs[i])) visit(node.inputs[i]->node);
-    }
-    // What a body's node must wait for outside that body, the op that owns the body waits for.
-    for (const Node* input : node.control_inputs) {
-      if (input->body == node.body) visit(input);
-    }
-  }
-
-  Nodes prune() {
-    Nodes roots = request.targets;
-    forced.insert(roots.begin(), roots.end());
-    for (const Edge fetch : request.fetches) {
-      if (!is_fed(fetch)) roots.push_back(fetch->node);
-    }
-    Nodes nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
-      forced.insert(node.control_inputs.begin(), node.control_inputs.end());
-      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
-    });
-    for (const Node* node : nodes) {
-      if (!node->traits().must_be_fed || is_fed(node->output())) continue;
-      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
-           node->output()->shape, " must be fed (built at ", node->location, ")");
-    }
-    std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
-    return nodes;
-  }
-
-  /// Creation order, except that whatever does not depend on a write or a fresh read goes first.
-  void order_nodes(Nodes nodes) {
-    std::unordered_set<const Node*> late;
-    for (const Node* node : nodes) {
-      bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
-      uses_variables = uses_variables || is_late || node->traits().is_variable;
-      for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
-      if (is_late) late.insert(node);
-    }
-    // Element-wise work that only writes consume joins them, so that it is done in the same pass.
-    std::unordered_set<const Node*> needed_early(forced);
-    for (const Edge fetch : request.fetches) needed_early.insert(fetch->node);
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      const OpTraits& traits = (*node)->traits();
-      if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.insert(*node);
-      if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.insert(input); });
-    }
-    for (const bool second_half : {false, true}) {
-      commit = order.size();
-      for (const Node* node : nodes) {
-        if (late.contains(node) != second_half) continue;
-        position.emplace(node, order.size());
-        order.push_back(node);
-      }
-    }
-  }
-
-  void find_writes(bool anything_can_fail) {
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      if (anything_can_fail || order[at]->traits().fallible || order[at]->traits().dynamic) safe = at + 1;
-    }
-    for (std::size_t at = commit; at < order.size(); ++at) {
-      const Node& node = *order[at];
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (!writes_variable(node.op->use(i))) continue;
-        const Node* variable = node.inputs[i]->node;
-        if (first_write_.try_emplace(variable, at).second && at < safe) undone.push_back(variable);
-        last_write[variable] = at;
-      }
-    }
-  }
-
-  void split_stages() {
-    stages.emplace_back();
-    std::vector<std::size_t> stage_at;
-    std::unordered_set<Edge> imported;
-    const auto bring_in = [&](Edge edge) {
-      if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
-      const auto write = first_write_.find(edge->node);
-      const bool is_unchanged = write == first_write_.end() || write->second >= stages.back().begin;
-      if (edge->node->traits().is_variable && !is_fed(edge) && is_unchanged) {
-        if (imported.insert(edge).second) stages.back().variables.push_back(edge);
-        return;
-      }
-      crosses_stages.insert(edge);
-      if (imported.insert(edge).second) stages.back().imports.push_back(edge);
-      if (!ports.try_emplace(edge, port_count).second) return;
-      ++port_count;
-      stages[stage_at[position.at(edge->node)]].exports.push_back(edge);
-    };
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      const Node& node = *order[at];
-      stage_at.push_back(stages.size() - 1);
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (!names_variable(node.op->use(i))) bring_in(node.inputs[i]);
-      }
-      stages.back().end = at + 1;
-      if (!node.traits().dynamic) continue;
-      first_port.emplace(&node, port_count);
-      for (const Output& output : node.outputs) ports.try_emplace(&output, port_count++);
-      stages.push_back({at + 1, at + 1});
-      imported.clear();
-    }
-    for (const Edge fetch : request.fetches) bring_in(fetch);
-  }
-
-  std::unordered_map<const Node*, std::size_t> first_write_;
-};
-
-}  // namespace weft::detail
-
-// ---- weft/session/selection.hpp
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <unordered_map>
-#include <unordered_set>
-#include <vector>
-
-namespace weft::detail {
-
-/// For one stage and the shapes of its imports: the shape of every tensor, which ones have to be computed, and which
-/// of those a region computes.
-class Selection {
- public:
-  /// A region in use, and which of its outputs and inputs that involves.
-  struct RegionUse {
-    std::uint64_t outputs = 0, inputs = 0;
-  };
-
-  Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
-    for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.emplace(stage.imports[i], import_shapes[i]);
-    for (const Edge variable : stage.variables) shapes_.emplace(variable, variable->shape);
-    for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
-    needed_.insert(stage.exports.begin(), stage.exports.end());
-    if (&stage == &plan.stages.back()) needed_.insert(plan.request.fetches.begin(), plan.request.fetches.end());
-    for (std::size_t at = stage.end; at-- > stage.begin;) select(*plan.order[at], use_regions);
-  }
-
-  const Shape& shape(Edge edge) const {
-    const auto found = shapes_.find(edge);
-    return found == shapes_.end() ? edge->shape : found->second;  // a variable, or a shape that depends on data
-  }
-
-  Shapes input_shapes(const Node& node) const {
-    Shapes shapes;
-    for (const Edge input : node.inputs) shapes.push_back(shape(input));
-    return shapes;
-  }
-
-  std::vector<bool> needed_outputs(const Node& node) const {
-    std::vector<bool> needed;
-    needed.reserve(node.outputs.size());
-    for (const Output& output : node.outputs)
-      needed.push_back(needed_.contains(&output) || plan_.crosses_stages.contains(&output));
-    return needed;
-  }
-
-  bool runs(const Node& node) const { return running_.contains(&node); }
-
-  /// The region that computes a running node, or null.
-  const Region* region_of(const Node& node) const { return running_.at(&node); }
-  const RegionUse& use_of(const Region& region) const { return uses_.at(&region); }
-
- private:
-  void infer(const Node& node) {
-    try {
-      const Shapes shapes = node.op->infer(input_shapes(node));
-      if (node.traits().dynamic) return;
-      for (const Output& output : node.outputs) {
-        const Shape& found = shapes[static_cast<std::size_t>(output.index)];
-        found.num_elements();  // throws if the sizes overflow
-        if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
-        if (!plan_.is_fed(&output)) shapes_.emplace(&output, found);
-      }
-    } catch (Error& error) {
-      node.blame(error);
-      throw;
-    }
-  }
-
-  void select(const Node& node, bool use_regions) {
-    const auto is_needed = [&](const Output& output) { return needed_.contains(&output) && !plan_.is_fed(&output); };
-    const bool must_run = plan_.forced.contains(&node) || node.traits().dynamic || writes_variables(node);
-    if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
-
-    const Region* region = use_regions ? node.region.load(std::memory_order_acquire) : nullptr;
-    if (region != nullptr && !adopt(*region, node.output())) region = nullptr;
-    running_.emplace(&node, region);
-    for (std::size_t i = 0; region == nullptr && i < node.inputs.size(); ++i) {
-      if (node.op->use(i) == Use::value) needed_.insert(node.inputs[i]);
-    }
-  }
-
-  /// Has a region compute one of its outputs, unless the part that leads to it is cut.
-  bool adopt(const Region& region, Edge output) {
-    const FormulaTable& table = *region.table;
-    if (table.loop.run == nullptr) return false;
-    const auto index = static_cast<std::size_t>(std::find(region.outputs.begin(), region.outputs.end(), output) -
-                                                region.outputs.begin());
-    const auto root = static_cast<std::size_t>(table.outputs[index]);
-    const Shape& full = shape(output);
-
-    std::vector<bool> leads_to_output(root + 1);
-    leads_to_output[root] = true;
-    for (std::size_t i = root + 1; i-- > 0;) {
-      const FormulaStep& step = table.steps[i];
-      if (!leads_to_output[i]) continue;
-      const Edge edge = region.steps[i];
-      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.is_fed(edge)) return false;
-      // A small interior would be computed again for every element that it is broadcast to.
-      if (step.op != nullptr && step.inputs != 0 && count_of(known_shape(edge, full)) != count_of(full)) return false;
-      for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;
-    }
-
-    // The loop runs in the place of this output, which is the earliest so far.
-    RegionUse use = uses_[&region];
-    use.inputs |= table.steps[root].inputs;
-    for (std::size_t j = 0; j < region.outputs.size(); ++j) {
-      if ((use.outputs >> j & 1U) != 0 && shape(region.outputs[j]) != full) return false;
-    }
-    for (std::size_t i = 0; i < region.inputs.size(); ++i) {
-      const Edge input = region.inputs[i];
-      const bool is_used = (use.inputs >> i & 1U) != 0;
-      if (is_used && !plan_.is_fed(input) && plan_.position.at(input->node) > plan_.position.at(output->node)) {
-        return false;
-      }
-    }
-    use.outputs |= std::uint64_t{1} << index;
-    uses_[&region] = use;
-    for (std::size_t i = 0; i < region.inputs.size(); ++i) {
-      if ((use.inputs >> i & 1U) != 0) needed_.insert(region.inputs[i]);
-    }
-    return true;
-  }
-
-  /// The shape of a tensor that may lie in an earlier stage.
-  const Shape& known_shape(Edge edge, const Shape& otherwise) const {
-    return shapes_.contains(edge) ? shapes_.at(edge) : otherwise;
-  }
-
-  const Plan& plan_;
-  std::unordered_map<Edge, Shape> shapes_;
-  std::unordered_set<Edge> needed_;
-  std::unordered_map<const Node*, const Region*> running_;
-  std::unordered_map<const Region*, RegionUse> uses_;
-};
-
-}  // namespace weft::detail
-
 // ---- weft/session/variable_cell.hpp
 
 #include <cstddef>
@@ -8907,16 +9087,14 @@ struct VariableCell {
 
 }  // namespace weft::detail
 
-// ---- weft/session/lowering.hpp
+// ---- weft/session/unit.hpp
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
-#include <unordered_set>
-#include <utility>
 #include <vector>
 
+// What a stage is made of between lowering and its layout in memory.
 namespace weft::detail {
 
 /// Memory that holds one value. Each write to a variable starts a new slot at the same address.
@@ -8930,6 +9108,8 @@ struct Slot {
   VariableCell* cell = nullptr;
   /// Whether the value is wanted after the stage's last kernel.
   bool outlives_stage = false;
+  /// Whether it is a variable's value from before the stage, which nothing has read so far.
+  bool unchecked = false;
 };
 
 /// A slot as some tensor sees it.
@@ -8956,6 +9136,27 @@ struct Unit {
   const Region* region = nullptr;
 };
 
+inline bool is_blockwise(const Unit& unit) {
+  return unit.kernel.kind == Kernel::Kind::map || unit.kernel.kind == Kernel::Kind::fold;
+}
+
+/// The shape that a loop or fold sweeps.
+inline const Shape& swept_shape(const Unit& unit) {
+  if (unit.kernel.kind == Kernel::Kind::fold) return unit.inputs[0].shape;
+  return std::find_if(unit.outputs.begin(), unit.outputs.end(), [](const View& view) { return view.is_used(); })->shape;
+}
+
+}  // namespace weft::detail
+
+// ---- weft/session/lowering.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
 /// The selected nodes of a stage as kernels on slots. It keeps every reader's value intact while variables are
 /// written in place.
 class Lowering {
@@ -8969,9 +9170,9 @@ class Lowering {
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
       if (selection.runs(*plan.order[at])) lower(*plan.order[at], at);
     }
-    for (const auto& [variable, slot] : current_) {
-      const auto last = plan.last_write.find(variable);
-      if (last != plan.last_write.end() && last->second >= stage.end) overwritten_.emplace(slot, stage.end);
+    for (const Node* variable : variables_) {
+      const std::size_t* last = plan.last_write.find(variable);
+      if (last != nullptr && *last >= stage.end) overwritten_.add(current_.at(variable), stage.end);
     }
     for (const Edge edge : &stage == &plan.stages.back() ? plan.request.fetches : stage.exports) {
       results.push_back(read(edge));
@@ -8987,7 +9188,7 @@ class Lowering {
   /// The variables that must hold a value when the stage starts.
   std::vector<VariableCell*> required;
   /// For each slot of a variable that a write made, the slot that it replaced.
-  std::unordered_map<int, int> replaced;
+  Table<int, int> replaced;
 
  private:
   int add_slot(const Slot& slot) {
@@ -9010,27 +9211,28 @@ class Lowering {
   int current(const Node& variable) {
     if (!current_.contains(&variable)) {
       VariableCell& cell = VariableCell::of(variable, resources_);
-      current_[&variable] = add_slot({.home = Slot::Home::variable, .bytes = cell.bytes, .cell = &cell});
-      unchecked_.insert(current_[&variable]);
+      current_.add(&variable,
+                   add_slot({.home = Slot::Home::variable, .bytes = cell.bytes, .cell = &cell, .unchecked = true}));
+      variables_.push_back(&variable);
     }
-    return current_[&variable];
+    return current_.at(&variable);
   }
 
   void require_value(int slot) {
-    if (unchecked_.erase(slot) != 0) required.push_back(slots[static_cast<std::size_t>(slot)].cell);
+    Slot& value = slots[static_cast<std::size_t>(slot)];
+    if (std::exchange(value.unchecked, false)) required.push_back(value.cell);
   }
 
   /// A tensor's value. If a write has replaced it by now, that is a copy made just before the write.
   View read(Edge edge) {
     View view = views_.at(edge);
     require_value(view.slot);
-    const auto write = overwritten_.find(view.slot);
-    if (write == overwritten_.end()) return view;
+    const std::size_t* write = overwritten_.find(view.slot);
+    if (write == nullptr) return view;
     if (!saved_.contains(view.slot)) {
       const int copy = add_slot({.bytes = slots[view.index()].bytes});
-      saved_.emplace(view.slot, copy);
-      saves_.push_back(
-          {Map{copy_loop(view.dtype)}, {edge->node}, {view}, {{copy, view.dtype, view.shape}}, write->second});
+      saved_.add(view.slot, copy);
+      saves_.push_back({Map{copy_loop(view.dtype)}, {edge->node}, {view}, {{copy, view.dtype, view.shape}}, *write});
     }
     view.slot = saved_.at(view.slot);
     return view;
@@ -9054,11 +9256,11 @@ class Lowering {
     Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node)}), {&node}};
     unit.position = position;
     unit.fallible = node.traits().fallible;
-    if (const auto* literal = std::get_if<Literal>(&unit.kernel)) {
-      return define(node.output(), add_slot({.home = Slot::Home::literal, .literal = literal->data}));
+    if (unit.kernel.kind == Kernel::Kind::literal) {
+      return define(node.output(), add_slot({.home = Slot::Home::literal, .literal = unit.kernel.literal.data}));
     }
-    if (std::holds_alternative<Alias>(unit.kernel)) return define(node.output(), views_.at(node.inputs[0]).slot);
-    if (std::holds_alternative<Nothing>(unit.kernel)) {
+    if (unit.kernel.kind == Kernel::Kind::alias) return define(node.output(), views_.at(node.inputs[0]).slot);
+    if (unit.kernel.kind == Kernel::Kind::nothing) {
       if (node.traits().yields_variable) define(node.output(), current(*node.inputs[0]->node));
       return;
     }
@@ -9076,7 +9278,7 @@ class Lowering {
 
   void connect_inputs(Unit& unit, const Node& node) {
     // A loop reads each element before it writes it. Any other kernel must not see its own writes in a value.
-    const bool is_loop = std::holds_alternative<Map>(unit.kernel);
+    const bool is_loop = unit.kernel.kind == Kernel::Kind::map;
     std::vector<View> inputs(node.inputs.size());
     for (const bool variables : {!is_loop, is_loop}) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -9095,12 +9297,12 @@ class Lowering {
     const Edge edge = variable.output();
     if (use == Use::read || use == Use::update) require_value(before);
     if (writes_variable(use)) {
-      const Slot same_memory = slots[static_cast<std::size_t>(before)];
+      Slot same_memory = slots[static_cast<std::size_t>(before)];
+      same_memory.unchecked = same_memory.unchecked && use == Use::borrow;
       const int after = current_[&variable] = add_slot(same_memory);
       if (use == Use::overwrite) unit.initializes.push_back(same_memory.cell);
-      if (use == Use::borrow && unchecked_.contains(before)) unchecked_.insert(after);
-      overwritten_.emplace(before, unit.position);
-      replaced.emplace(after, before);
+      overwritten_.add(before, unit.position);
+      replaced.add(after, before);
       unit.writes = true;
       unit.outputs.push_back({after, edge->dtype, edge->shape});
     }
@@ -9108,7 +9310,7 @@ class Lowering {
   }
 
   void lower(const Region& region, std::size_t position) {
-    if (!lowered_.insert(&region).second) return;
+    if (!lowered_.add(&region)) return;
     const Selection::RegionUse& use = selection_.use_of(region);
     Unit unit{Map{region.table->loop}, {}};
     unit.position = position;
@@ -9132,7 +9334,7 @@ class Lowering {
   /// Puts each copy of an old value just before the kernel that overwrites it.
   void merge_saves(std::size_t stage_end) {
     if (saves_.empty()) return;
-    std::unordered_map<std::size_t, std::vector<Unit>> before;
+    Table<std::size_t, std::vector<Unit>> before;
     for (Unit& save : saves_) before[save.position].push_back(std::move(save));
     std::vector<Unit> merged;
     const auto take_saves = [&](std::size_t position) {
@@ -9149,35 +9351,24 @@ class Lowering {
   const Plan& plan_;
   const Selection& selection_;
   Resources& resources_;
-  std::unordered_map<Edge, View> views_;
-  std::unordered_map<const Node*, int> current_;
-  std::unordered_set<int> unchecked_;
-  std::unordered_map<int, std::size_t> overwritten_;
-  std::unordered_map<int, int> saved_;
+  Table<Edge, View> views_;
+  Table<const Node*, int> current_;
+  Nodes variables_;
+  Table<int, std::size_t> overwritten_;
+  Table<int, int> saved_;
   std::vector<Unit> saves_;
-  std::unordered_set<const Region*> lowered_;
+  Set<const Region*> lowered_;
 };
 
 }  // namespace weft::detail
 
-// ---- weft/session/grouping.hpp
+// ---- weft/session/dataflow.hpp
 
 #include <algorithm>
 #include <cstddef>
-#include <utility>
 #include <vector>
 
 namespace weft::detail {
-
-inline bool is_blockwise(const Unit& unit) {
-  return std::holds_alternative<Map>(unit.kernel) || std::holds_alternative<Fold>(unit.kernel);
-}
-
-/// The shape that a loop or fold sweeps.
-inline const Shape& swept_shape(const Unit& unit) {
-  if (std::holds_alternative<Fold>(unit.kernel)) return unit.inputs[0].shape;
-  return std::find_if(unit.outputs.begin(), unit.outputs.end(), [](const View& view) { return view.is_used(); })->shape;
-}
 
 /// Which units make and read each slot.
 struct Dataflow {
@@ -9213,7 +9404,7 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
     const auto old = static_cast<std::size_t>(lowering.replaced.at(assign.outputs[0].slot));
     const bool old_is_dead =
         flow.last_reader[old] <= at && (flow.producer[old] == Dataflow::nobody || flow.producer[old] < at);
-    if (!std::holds_alternative<Map>(loop.kernel) || !old_is_dead || loop.position < std::max(plan.commit, plan.safe)) {
+    if (loop.kernel.kind != Kernel::Kind::map || !old_is_dead || loop.position < std::max(plan.commit, plan.safe)) {
       continue;
     }
     for (View& output : loop.outputs) {
@@ -9224,8 +9415,19 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
     loop.nodes.push_back(assign.nodes[0]);
     assign.kernel = Nothing{};
   }
-  std::erase_if(lowering.units, [](const Unit& unit) { return std::holds_alternative<Nothing>(unit.kernel); });
+  std::erase_if(lowering.units, [](const Unit& unit) { return unit.kernel.kind == Kernel::Kind::nothing; });
 }
+
+}  // namespace weft::detail
+
+// ---- weft/session/grouping.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
 
 /// The units of one call: loops and folds that sweep one shape together, or any one other kernel.
 using Group = std::vector<Unit>;
@@ -9233,7 +9435,7 @@ using Group = std::vector<Unit>;
 /// Whether a unit reads what a group makes, or with `only_folds` what is complete only after its last block.
 inline bool feeds(const Group& group, const Unit& unit, bool only_folds) {
   for (const Unit& member : group) {
-    if (only_folds && !std::holds_alternative<Fold>(member.kernel)) continue;
+    if (only_folds && member.kernel.kind != Kernel::Kind::fold) continue;
     for (const View& output : member.outputs) {
       const auto reads = [&](const View& input) { return input.is_used() && input.slot == output.slot; };
       if (std::any_of(unit.inputs.begin(), unit.inputs.end(), reads)) return true;
@@ -9316,8 +9518,8 @@ inline bool join_passes(Group& group, std::size_t first, std::size_t last, Dataf
   Unit& forward = group[first];
   Unit& adjoint = group[last];
   const std::size_t inputs = forward.inputs.size();
-  Group waiting{forward}, order(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(first));
   if (forward.writes || adjoint.writes) return false;
+  Group waiting{forward}, order(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(first));
   for (std::size_t i = first + 1; i < last; ++i) {
     if (group[i].writes) return false;
     (feeds(waiting, group[i], false) ? waiting : order).push_back(group[i]);
@@ -9358,10 +9560,9 @@ inline void compute_results_with_adjoints(Group& group, Dataflow& flow) {
 
 }  // namespace weft::detail
 
-// ---- weft/session/program.hpp
+// ---- weft/session/step.hpp
 
 #include <cstddef>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -9376,8 +9577,86 @@ struct Step {
   /// The outputs that reach memory.
   std::vector<View> stored;
   std::vector<VariableCell*> initializes;
+  /// For each stored output of a pass of loops, the inputs that the pass is done with when it writes that.
+  std::vector<std::vector<std::size_t>> replaceable;
   std::size_t scratch_offset = 0, first_port = 0;
 };
+
+/// The step for a kernel that is no loop or fold.
+inline Step call_step(Unit& unit, const Plan& plan) {
+  Step step;
+  step.call = std::move(unit.kernel.call);
+  for (const View& input : unit.inputs) step.inputs.push_back(input.slot);
+  for (const View& output : unit.outputs) step.outputs.push_back(output.slot);
+  step.stored = unit.outputs;
+  if (unit.nodes[0]->traits().dynamic) step.first_port = plan.first_port.at(unit.nodes[0]);
+  return step;
+}
+
+/// The step in which a Driver sweeps a group of loops and folds.
+inline Step pass_step(const Group& group, const std::vector<Slot>& slots, const Dataflow& flow, std::size_t threads,
+                      bool fuses) {
+  Table<int, std::size_t> reads_here, reads_so_far;
+  for (const Unit& unit : group) {
+    for (const View& input : unit.inputs) ++reads_here[input.slot];
+  }
+  Step step;
+  Driver driver(swept_shape(group[0]));
+  Table<int, int> operand_of;  // for slots that are read element by element
+  const auto source = [&](const View& view) {
+    if (!view.is_used()) return Driver::unused;
+    if (operand_of.contains(view.slot)) return operand_of.at(view.slot);
+    step.inputs.push_back(view.slot);
+    const int operand = driver.read(view.slot, size_of(view.dtype), view.shape);
+    if (count_of(view.shape) == 1 || view.shape == swept_shape(group[0])) operand_of.add(view.slot, operand);
+    return operand;
+  };
+  std::vector<View> finished;  // inputs that no later loop of this pass reads
+  const auto target = [&](const View& view) {
+    if (!view.is_used()) return Driver::unused;
+    const Slot& slot = slots[view.index()];
+    const bool stays_here =
+        slot.home == Slot::Home::arena && !slot.outlives_stage && reads_here[view.slot] == flow.reads[view.index()];
+    if (fuses && stays_here) return operand_of[view.slot] = driver.temporary(size_of(view.dtype));
+    step.stored.push_back(view);
+    step.replaceable.resize(step.stored.size());
+    for (const View& input : finished) {
+      if (size_of(input.dtype) == size_of(view.dtype)) step.replaceable.back().push_back(input.index());
+    }
+    return operand_of[view.slot] = driver.write(view.slot, size_of(view.dtype));
+  };
+  for (const Unit& unit : group) {
+    std::vector<int> inputs;
+    for (const View& input : unit.inputs) {
+      inputs.push_back(source(input));
+      if (fuses && input.is_used() && ++reads_so_far[input.slot] == reads_here.at(input.slot))
+        finished.push_back(input);
+    }
+    if (unit.kernel.kind == Kernel::Kind::fold) {
+      driver.fold(*unit.kernel.fold.reducer, inputs[0], unit.kernel.fold.kept, unit.outputs[0].slot);
+      step.stored.push_back(unit.outputs[0]);
+      continue;
+    }
+    std::vector<int> outputs;
+    for (const View& output : unit.outputs) outputs.push_back(target(output));
+    driver.call(unit.kernel.map.loop, std::move(inputs), std::move(outputs));
+  }
+  step.call.scratch_bytes = driver.prepare(threads);
+  step.call.run = [driver = std::move(driver)](const Frame& frame) {
+    driver.run(frame.addresses, frame.scratch, frame.pool);
+  };
+  return step;
+}
+
+}  // namespace weft::detail
+
+// ---- weft/session/program.hpp
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
 
 /// A stage for one set of shapes: a flat list of calls on slots whose places in the arena are fixed.
 class Program {
@@ -9399,8 +9678,8 @@ class Program {
     commit = grouping.commit;
     for (Group& group : grouping.groups) {
       compute_results_with_adjoints(group, flow);
-      steps.push_back(is_blockwise(group[0]) ? drive(group, flow, resources.pool.threads(), fuses)
-                                             : call(group[0], plan));
+      steps.push_back(is_blockwise(group[0]) ? pass_step(group, slots, flow, resources.pool.threads(), fuses)
+                                             : call_step(group[0], plan));
       for (const Unit& unit : group) {
         steps.back().nodes.insert(steps.back().nodes.end(), unit.nodes.begin(), unit.nodes.end());
         steps.back().initializes.insert(steps.back().initializes.end(), unit.initializes.begin(),
@@ -9444,60 +9723,6 @@ class Program {
     }
   }
 
-  static Step call(Unit& unit, const Plan& plan) {
-    Step step;
-    step.call = std::move(*std::get_if<Call>(&unit.kernel));
-    for (const View& input : unit.inputs) step.inputs.push_back(input.slot);
-    for (const View& output : unit.outputs) step.outputs.push_back(output.slot);
-    step.stored = unit.outputs;
-    if (unit.nodes[0]->traits().dynamic) step.first_port = plan.first_port.at(unit.nodes[0]);
-    return step;
-  }
-
-  Step drive(const Group& group, const Dataflow& flow, std::size_t threads, bool fuses) const {
-    std::unordered_map<int, std::size_t> reads_here;
-    for (const Unit& unit : group) {
-      for (const View& input : unit.inputs) ++reads_here[input.slot];
-    }
-    Step step;
-    Driver driver(swept_shape(group[0]));
-    std::unordered_map<int, int> operand_of;  // for slots that are read element by element
-    const auto source = [&](const View& view) {
-      if (!view.is_used()) return Driver::unused;
-      if (operand_of.contains(view.slot)) return operand_of.at(view.slot);
-      step.inputs.push_back(view.slot);
-      const int operand = driver.read(view.slot, size_of(view.dtype), view.shape);
-      if (count_of(view.shape) == 1 || view.shape == swept_shape(group[0])) operand_of.emplace(view.slot, operand);
-      return operand;
-    };
-    const auto target = [&](const View& view) {
-      if (!view.is_used()) return Driver::unused;
-      const Slot& slot = slots[view.index()];
-      const bool stays_here =
-          slot.home == Slot::Home::arena && !slot.outlives_stage && reads_here[view.slot] == flow.reads[view.index()];
-      if (fuses && stays_here) return operand_of[view.slot] = driver.temporary(size_of(view.dtype));
-      step.stored.push_back(view);
-      return operand_of[view.slot] = driver.write(view.slot, size_of(view.dtype));
-    };
-    for (const Unit& unit : group) {
-      std::vector<int> inputs;
-      for (const View& input : unit.inputs) inputs.push_back(source(input));
-      if (const auto* fold = std::get_if<Fold>(&unit.kernel)) {
-        driver.fold(*fold->reducer, inputs[0], fold->kept, unit.outputs[0].slot);
-        step.stored.push_back(unit.outputs[0]);
-        continue;
-      }
-      std::vector<int> outputs;
-      for (const View& output : unit.outputs) outputs.push_back(target(output));
-      driver.call(std::get_if<Map>(&unit.kernel)->loop, std::move(inputs), std::move(outputs));
-    }
-    step.call.scratch_bytes = driver.prepare(threads);
-    step.call.run = [driver = std::move(driver)](const Frame& frame) {
-      driver.run(frame.addresses, frame.scratch, frame.pool);
-    };
-    return step;
-  }
-
   void lay_out_arena() {
     std::vector<std::size_t> last_step(slots.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
@@ -9510,11 +9735,22 @@ class Program {
     offsets_.resize(slots.size());
     std::vector<std::vector<std::size_t>> dying(steps.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      for (const View& output : steps[at].stored) {
-        const Slot& slot = slots[output.index()];
-        if (slot.home != Slot::Home::arena) continue;
-        offsets_[output.index()] = layout.allocate(slot.bytes);
-        if (!slot.outlives_stage) dying[last_step[output.index()]].push_back(output.index());
+      // An output takes over an input that ends here, which halves the memory that the pass touches.
+      std::vector<std::size_t> older = dying[at];
+      const auto place = [&](std::size_t output, std::size_t bytes) {
+        if (output >= steps[at].replaceable.size()) return layout.allocate(bytes);
+        for (const std::size_t input : steps[at].replaceable[output]) {
+          if (slots[input].bytes != bytes || std::erase(older, input) == 0) continue;
+          std::erase(dying[at], input);
+          return offsets_[input];
+        }
+        return layout.allocate(bytes);
+      };
+      for (std::size_t i = 0; i < steps[at].stored.size(); ++i) {
+        const std::size_t output = steps[at].stored[i].index();
+        if (slots[output].home != Slot::Home::arena) continue;
+        offsets_[output] = place(i, slots[output].bytes);
+        if (!slots[output].outlives_stage) dying[last_step[output]].push_back(output);
       }
       steps[at].scratch_offset = layout.allocate(steps[at].call.scratch_bytes);
       layout.release(steps[at].scratch_offset, steps[at].call.scratch_bytes);
@@ -9660,6 +9896,7 @@ struct FedValue {
 /// read in place, so it must outlive the feed; a temporary is kept.
 class Feed {
  public:
+  /// Gives `tensor` this value for one run.
   template <TensorLike X, detail::HostValue A>
   Feed(const X& tensor, A&& value, Location where = {})
       : tensor_(tensor),
@@ -10185,18 +10422,134 @@ class NumericsCheck final : public Observer {
 
 }  // namespace weft::detail
 
-// ---- weft/session/executable.hpp
+// ---- weft/graph/device.hpp
+
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace weft {
+
+/// While the result lives, a rule such as `replica_device_setter()` places the default graph's new ops.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(detail::DeviceRule rule) {
+  auto scopes = detail::Scoped<detail::DeviceRules>::current(&detail::default_store());
+  scopes.rules.insert(scopes.rules.begin(), std::move(rule));
+  return {&detail::default_store(), std::move(scopes)};
+}
+
+/// While the result lives, the default graph's new ops ask for this device. Outer scopes fill in what it leaves open.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(std::string_view name, Location where = {}) {
+  return device([asked = detail::DeviceSpec::parse(name, where)](
+                    const detail::Node& /*node*/, detail::DeviceSpec& spec) { spec.complete_from(asked); });
+}
+
+/// While the result lives, the default graph's outer device scopes do not count.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> device(std::nullopt_t /*none*/) {
+  return {&detail::default_store(), {}};
+}
+
+/// While the result lives, new ops get the device of `op`, whatever the device scopes say.
+[[nodiscard]] inline detail::Scoped<detail::DeviceRules> colocate_with(const Operation& op) {
+  return {node_of(op).graph, {.colocated = op.device()}};
+}
+
+}  // namespace weft
+
+// ---- weft/core/warning.hpp
+
+#include <atomic>
+#include <cstdio>
+#include <string>
+
+namespace weft {
+
+/// Receives a warning's text.
+using WarningHandler = void (*)(const std::string& message);
+
+namespace detail {
+
+inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
+
+inline std::atomic<WarningHandler> warning_handler{&print_warning};
+
+inline void warn(const std::string& message) {
+  if (const WarningHandler handler = warning_handler) handler(message);
+}
+
+}  // namespace detail
+
+/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
+inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
+
+}  // namespace weft
+
+// ---- weft/graph/placer.hpp
+
+#include <atomic>
+#include <cstddef>
+#include <cstdio>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+
+/// The number of ranks while a `distribute::World` lives. Each is a task of the jobs "ps" and "worker".
+inline std::atomic<int> cluster_tasks{0};
+
+inline std::vector<std::string> available_devices() {
+  std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};
+  for (const char* job : {"ps", "worker"}) {
+    for (int task = 0; task < cluster_tasks; ++task)
+      names.push_back(concat("/job:", job, "/replica:0/task:", task, "/device:CPU:0"));
+  }
+  return names;
+}
+
+/// Finds a device for each node of a session's graph, whether or not a run needs that node.
+class Placer {
+ public:
+  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs) {
+    const std::lock_guard lock(mutex_);
+    for (; placed_ < graph.size(); ++placed_) {
+      const Node& node = graph.node(placed_);
+      std::string& device = found_[node.device];
+      if (device.empty()) device = find(node, is_soft);
+      if (logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
+    }
+  }
+
+ private:
+  static std::string find(const Node& node, bool is_soft) {
+    const DeviceSpec asked = DeviceSpec::parse(node.device);
+    const std::vector<std::string> devices = available_devices();
+    for (const std::string& device : devices) {
+      DeviceSpec full = asked;
+      full.complete_from(DeviceSpec::parse(device));
+      if (full.to_string() == device) return device;
+    }
+    const std::string problem =
+        "'" + node.name + "' asks for " + node.device + ", but " +
+        (asked.type == "GPU" ? "weft has no GPU back end" : "the devices are [" + comma_separated(devices) + "]");
+    if (!is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU (built at ", node.location, ")");
+    warn(problem + "; all ops that ask for it run on " + devices[0]);
+    return devices[0];
+  }
+
+  std::mutex mutex_;
+  std::size_t placed_ = 0;
+  Table<std::string, std::string> found_;
+};
+
+}  // namespace weft::detail
+
+// ---- weft/session/session_state.hpp
 
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <span>
 #include <thread>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -10246,6 +10599,22 @@ class PreparingOp : public Op {
   using Op::Op;
   virtual void before_run(const Node& node, SessionState& session) const = 0;
 };
+
+}  // namespace detail
+}  // namespace weft
+
+// ---- weft/session/executable.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
 
 /// A plan that any number of threads can run at once, each in memory of its own.
 class Executable {
@@ -10400,8 +10769,7 @@ template <class Result> auto as_returned(Result& results) {
   if constexpr (!std::is_same_v<Result, Done>) return std::move(results);
 }
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail
 
 // ---- weft/session/callable.hpp
 
@@ -10454,7 +10822,6 @@ template <class Result, Storable... Fed> class Callable {
 
 #include <cstddef>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
 namespace weft::detail {
@@ -10476,7 +10843,7 @@ class GrowthWatch {
   static constexpr int patience = 25;
 
   std::size_t size_ = 0;
-  std::unordered_map<std::string, int> runs_after_growth_;
+  Table<std::string, int> runs_after_growth_;
   bool has_warned_ = false;
 };
 
@@ -10490,7 +10857,6 @@ class GrowthWatch {
 #include <cstddef>
 #include <cstdio>
 #include <ostream>
-#include <unordered_map>
 #include <vector>
 
 namespace weft {
@@ -10529,10 +10895,10 @@ class Profiler final : public Observer {
 
   void after_step(const Program& /*program*/, const Step& step, const Port* /*ports*/) override {
     const double seconds = std::chrono::duration<double>(Clock::now() - last_).count();
-    const auto [entry, is_new] = rows_.try_emplace(step.nodes.back(), profile_.kernels.size());
-    if (is_new) profile_.kernels.push_back({describe(step)});
-    profile_.kernels[entry->second].seconds += seconds;
-    ++profile_.kernels[entry->second].calls;
+    if (rows_.add(step.nodes.back(), profile_.kernels.size())) profile_.kernels.push_back({describe(step)});
+    ProfiledKernel& row = profile_.kernels[rows_.at(step.nodes.back())];
+    row.seconds += seconds;
+    ++row.calls;
     profile_.seconds += seconds;
     last_ = Clock::now();
   }
@@ -10547,7 +10913,7 @@ class Profiler final : public Observer {
   using Clock = std::chrono::steady_clock;
 
   Profile profile_;
-  std::unordered_map<const Node*, std::size_t> rows_;
+  Table<const Node*, std::size_t> rows_;
   Clock::time_point last_;
 };
 
@@ -10640,6 +11006,7 @@ class Session {
   template <Fetchable F> Callable<Fetched<F>> make_callable(const F& fetch, Location where = {}) {
     return callable<F>(fetch, {}, where);
   }
+  /// A run of `fetch` that is prepared once, and takes a value for each of the given tensors.
   template <Fetchable F, Storable T, Dim... Dims, TensorLike... More>
   Callable<Fetched<F>, T, detail::ValueOf<More>...> make_callable(const F& fetch, Tensor<T, Dims...> fed,
                                                                   const More&... more) {
@@ -10726,7 +11093,6 @@ inline Session& get_default_session() { return Session::get_default(); }
 // ---- weft/variable/variable_ops.hpp
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 namespace weft::detail {
@@ -10822,21 +11188,21 @@ inline Edge guard_initial_value(Edge value, Location where) {
       if (may_change) next.push_back(node.inputs[i]->node);
     }
   });
-  std::unordered_map<Edge, Edge> guarded;
+  Table<Edge, Edge> guarded;
   for (const Node* node : nodes) {
-    if (node->traits().is_variable) guarded.emplace(node->output(), add_initialized_value(node->output(), where));
+    if (node->traits().is_variable) guarded.add(node->output(), add_initialized_value(node->output(), where));
     Edges inputs = node->inputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!names_variable(node->op->use(i)) && guarded.contains(inputs[i])) inputs[i] = guarded.at(inputs[i]);
+      if (!names_variable(node->op->use(i))) inputs[i] = guarded.get(inputs[i], inputs[i]);
     }
     if (inputs == node->inputs && node->body == nullptr) continue;
     if (node->traits().must_be_fed)
       fail("a variable's initial value cannot depend on a loop's '", node->name, "' (at ", where, ")");
     const Node& copy =
         copy_node(*node, node->op, std::move(inputs), node->body == nullptr ? node->control_inputs : Nodes{});
-    for (std::size_t i = 0; i < copy.outputs.size(); ++i) guarded.emplace(node->output(i), copy.output(i));
+    for (std::size_t i = 0; i < copy.outputs.size(); ++i) guarded.add(node->output(i), copy.output(i));
   }
-  return guarded.contains(value) ? guarded.at(value) : value;
+  return guarded.get(value, value);
 }
 
 }  // namespace weft::detail
@@ -10977,6 +11343,7 @@ class AnyVariable : public AnyTensor {
  public:
   /// An empty handle, which tests false.
   AnyVariable() = default;
+  /// A handle to `variable` that forgets its dtype and shape.
   template <Element T, Dim... Dims> AnyVariable(const Variable<T, Dims...>& variable) : AnyTensor(variable) {}
 
   /// The operation that sets the variable to its initial value.
@@ -11032,10 +11399,8 @@ namespace detail {
 
 /// The variable to share under a full name, or null if one is to be made.
 inline Edge shared_variable(const std::string& name, DType dtype, const Shape& shape, Reuse reuse, Location where) {
-  const Edge found = default_store().with<VariableStore>([&](const VariableStore& store) {
-    const auto entry = store.variables.find(name);
-    return entry == store.variables.end() ? nullptr : entry->second;
-  });
+  const Edge found =
+      default_store().with<VariableStore>([&](const VariableStore& store) { return store.variables.get(name); });
   if (found == nullptr && reuse == Reuse::yes) {
     fail<NotFoundError>("variable '", name, "' does not exist, or get_variable did not make it (at ", where, ")");
   }
@@ -11077,7 +11442,7 @@ inline Edge get_variable(std::string_view name, DType dtype, const Shape& shape,
   const Scoped<NamePrefix> top_level(&graph, {});
   const Edge variable =
       add_variable(graph, initial_value, {{}, options.trainable, options.collections}, {full_name, where});
-  graph.with<VariableStore>([&](VariableStore& store) { store.variables.emplace(full_name, variable); });
+  graph.with<VariableStore>([&](VariableStore& store) { store.variables.add(full_name, variable); });
   if (const Regularizer& regularizer = options.regularizer ? options.regularizer : scope.regularizer) {
     const Scoped<ControlInputs> independent(&graph, {});
     const Scoped<CurrentBody> outside_loops(&graph, {});
@@ -11129,7 +11494,9 @@ namespace layers {
 /// Whether a layer is training: a bool, or a scalar tensor that says so in each run.
 class Training {
  public:
+  /// Training or inference, decided when the graph is built.
   template <std::same_as<bool> B = bool> Training(B always = false) : always_(always) {}
+  /// Training or inference, decided in each run by a scalar tensor.
   template <TensorLike X>
     requires std::same_as<detail::ValueOf<X>, bool>
   Training(const X& tensor, Location where = {}) : tensor_(Scalar<bool>(tensor, where)) {}
@@ -11256,7 +11623,19 @@ template <class T>
   for (std::size_t row = 0; row < to.rows; ++row) {
     T* out = to.c + row * to.row_stride;
     const T* sums = tile + row * width;
-    for (std::size_t j = 0; j < to.columns; ++j) out[j] = to.add ? out[j] + sums[j] : sums[j];
+    for_channels<T>(to.columns, [=, add = to.add](auto some) {
+      add ? some.add(out, some.load(sums)) : some.store(out, some.load(sums));
+    });
+  }
+}
+
+template <bool Add, std::size_t Vectors, class T, std::size_t Count>
+[[gnu::always_inline]] inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
+#pragma GCC unroll 32
+  for (std::size_t i = 0; i < Count; ++i) {
+    if (i > 0 && i % Vectors == 0) out += stride;
+    T* const at = out + i % Vectors * lanes<T>;
+    (Add ? sums[i] + Batch<T>::load_unaligned(at) : sums[i]).store_unaligned(at);
   }
 }
 
@@ -11288,17 +11667,13 @@ void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T
     }
   }
 
-  const bool whole = to.rows == Rows && to.columns == Vectors * V::size;
-  std::array<T, Rows * Vectors * V::size> partial;
-  T* const out = whole ? to.c : partial.data();
-  const std::size_t stride = whole ? to.row_stride : Vectors * V::size;
-  const bool add = whole && to.add;
-#pragma GCC unroll 32
-  for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-    T* at = out + i / Vectors * stride + i % Vectors * V::size;
-    (add ? sums[i] + V::load_unaligned(at) : sums[i]).store_unaligned(at);
+  if (to.rows == Rows && to.columns == Vectors * V::size) {
+    return to.add ? store_tile<true, Vectors>(sums, to.c, to.row_stride)
+                  : store_tile<false, Vectors>(sums, to.c, to.row_stride);
   }
-  if (!whole) store_partial_tile(partial.data(), stride, to);
+  std::array<T, Rows * Vectors * V::size> partial;
+  store_tile<false, Vectors>(sums, partial.data(), Vectors * V::size);
+  store_partial_tile(partial.data(), Vectors * V::size, to);
 }
 
 /// Multiplies with the smallest tile that covers the target.
@@ -11403,7 +11778,7 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
   }
 }
 
-/// Lays B out as panels, one after another, each a tile wide. The spare columns of the last panel hold zeros or
+/// Lays B out as panels, one after another, each a tile wide. The spare lanes of the last vector hold zeros or
 /// other elements of B, whose products are never stored.
 template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
   constexpr std::size_t width = tile_columns<T>;
@@ -11415,22 +11790,26 @@ template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
     }
     return;
   }
+  const std::size_t rest = round_up(b.columns - whole, lanes<T>);
   // A gap between rows may belong to a block that another thread is writing.
   const bool dense = b.row_stride == b.columns;
   for (std::size_t row = 0; row < b.rows; ++row) {
     const T* from = b.at(row, 0);
     T* to = panels + row * width;
-    const bool may_overrun = dense && (b.rows - row) * b.columns >= whole + width;
-    const std::size_t fast = whole < b.columns && may_overrun ? whole + width : whole;
-    for (std::size_t j = 0; j < fast; j += width) {
+    for (std::size_t j = 0; j < whole; j += width) {
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < width; v += lanes<T>) {
         Batch<T>::load_unaligned(from + j + v).store_unaligned(to + j * b.rows + v);
       }
     }
-    if (fast >= b.columns) continue;
-    std::fill_n(to + whole * b.rows, width, T{0});
-    std::copy(from + whole, from + b.columns, to + whole * b.rows);
+    from += whole;
+    to += whole * b.rows;
+    if (dense && (b.rows - row) * b.columns >= whole + rest) {
+      for (std::size_t v = 0; v < rest; v += lanes<T>) Batch<T>::load_unaligned(from + v).store_unaligned(to + v);
+    } else if (rest > 0) {
+      Batch<T>(T{0}).store_unaligned(to + rest - lanes<T>);
+      std::copy_n(from, b.columns - whole, to);
+    }
   }
 }
 
@@ -11739,7 +12118,10 @@ template <class T> class FilterProduct {
     const std::size_t width = sizes_.out_channels;
     auto* panels = reinterpret_cast<T*>(memory);
     auto* strips = reinterpret_cast<Strip<T>*>(memory + panel_bytes_);
-    pack_panels(Matrix<const T>::row_major(features + pixels.begin * width, pixels.size(), width), panels);
+    const auto block = Matrix<const T>::row_major(features + pixels.begin * width, pixels.size(), width);
+    const bool is_one_panel = width <= tile_width && width % lanes<T> == 0;
+    const std::size_t panel_width = is_one_panel ? width : tile_width;
+    if (!is_one_panel) pack_panels(block, panels);
 
     // Each line of the block is a strip.
     std::array<const T*, block_pixels> starts;
@@ -11750,7 +12132,7 @@ template <class T> class FilterProduct {
       const std::size_t x = pixel % columns.output;
       starts[count] = images + line / rows.output * padding_.image_size() +
                       line % rows.output * rows.stride * padding_.line_size() + x * step;
-      strips[count] = {{}, step, nullptr, tile_width, std::min(columns.output - x, pixels.end - pixel)};
+      strips[count] = {{}, step, nullptr, panel_width, std::min(columns.output - x, pixels.end - pixel)};
     }
 
     for (std::size_t i = filter_rows.begin, height = 0; i < filter_rows.end; i += height) {
@@ -11759,9 +12141,9 @@ template <class T> class FilterProduct {
         const std::size_t offset = offsets_[i + std::min(row, height - 1)];
         for (std::size_t k = 0; k < count; ++k) strips[k].a[row] = starts[k] + offset;
       }
-      const T* panel = panels;
+      const T* panel = is_one_panel ? block.data : panels;
       for (std::size_t j = 0; j < width; j += tile_width) {
-        for (std::size_t k = 0; k < count; panel += strips[k++].depth * tile_width) strips[k].b = panel;
+        for (std::size_t k = 0; k < count; panel += strips[k++].depth * panel_width) strips[k].b = panel;
         multiply_strips(strips, count, {filter + i * width + j, width, height, std::min(tile_width, width - j), add});
       }
     }
@@ -11848,8 +12230,9 @@ template <class T> class SparseGradients {
 
   std::size_t scratch_bytes() const { return parts_ * part_bytes(); }
 
-  /// Whether so few elements of a gradient of the features are not zero that this way is the faster one.
-  bool pays_for(const T* features) const {
+  /// Whether so few elements of a gradient of the features are not zero that this way beats one which is
+  /// `dense_speed` times as fast as the plain product.
+  bool pays_for(const T* features, std::size_t dense_speed) const {
     // A sample tells enough. Steps of the golden ratio keep it from falling in with the pattern of a pooling.
     const std::size_t pixels = sizes_.window.output_pixels();
     std::size_t seen = 0, nonzero = 0;
@@ -11860,7 +12243,7 @@ template <class T> class SparseGradients {
           static_cast<std::size_t>(std::count_if(channels, channels + sizes_.out_channels, [](T x) { return x != 0; }));
       seen += sizes_.out_channels;
     }
-    return 3 * nonzero <= seen;
+    return 3 * dense_speed * nonzero <= seen;
   }
 
   void of_filter(const T* images, const T* features, T* filter, std::byte* scratch, ThreadPool& pool) const {
@@ -12142,6 +12525,434 @@ template <class T> class Depthwise {
 
 }  // namespace weft::detail::inline WEFT_ISA
 
+// ---- weft/kernel/gemm_packed.hpp
+
+#include <algorithm>
+#include <cstddef>
+
+// For kernels that lay out the operands of their own products.
+namespace weft::detail::inline WEFT_ISA {
+
+/// The stride for rows of a work area: an odd number of cache lines, so that a column does not crowd into a few sets.
+template <class T> constexpr std::size_t padded_stride(std::size_t columns) {
+  constexpr std::size_t line = std::max(alignment / sizeof(T), lanes<T>);
+  return (ceil_div(columns, line) | 1U) * line;
+}
+
+/// A right-hand side that tiles can read as it lies, in memory that the caller owns.
+template <class T> class Panels {
+ public:
+  /// The elements that `pack` fills.
+  static constexpr std::size_t size_for(std::size_t rows, std::size_t columns) {
+    return padded_stride<T>(rows * round_up(columns, width));
+  }
+
+  static Panels pack(const Matrix<const T>& b, T* memory) {
+    pack_panels(b, memory);
+    return of_packed(memory, b.rows);
+  }
+  static Panels of_packed(const T* panels, std::size_t rows) { return {panels, width, rows * width}; }
+  /// Rows that are readable up to a whole number of vectors.
+  static Panels of_rows(const T* rows, std::size_t stride) { return {rows, stride, width}; }
+
+  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous.
+  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add) const {
+    // A panel stays in the first cache while the rows of `a` pass it.
+    const T* panel = data_;
+    for (std::size_t j = 0; j < c.columns; j += width, panel += panel_step_) {
+      for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
+        rows = next_tile_rows(c.rows - i);
+        Strip<T> strip{{}, a.column_stride, panel, row_step_, a.columns};
+#pragma GCC unroll 8
+        for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = a.at(i + std::min(row, rows - 1), 0);
+        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(width, c.columns - j), add});
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t width = tile_columns<T>;
+
+  Panels(const T* data, std::size_t row_step, std::size_t panel_step)
+      : data_(data), row_step_(row_step), panel_step_(panel_step) {}
+
+  const T* data_;
+  std::size_t row_step_, panel_step_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+// ---- weft/kernel/winograd_transforms.hpp
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+// Winograd's F(2x2, 3x3) computes a patch of 2x2 results from 16 products, where the plain way takes 36. Larger patches
+// would save more, but lose digits and spread a NaN to results that do not depend on it.
+namespace weft::detail::inline WEFT_ISA {
+
+inline constexpr std::size_t winograd_points = 16;
+
+// The transforms along one axis, named for what they take or give.
+
+struct FromImage {
+  template <class V> std::array<V, 4> operator()(const std::array<V, 4>& d) const {
+    return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
+  }
+};
+struct FromFilter {
+  template <class V> std::array<V, 4> operator()(const std::array<V, 3>& g) const {
+    const V half = simd::splat<V>(0.5);
+    return {g[0], (g[0] + g[2] + g[1]) * half, (g[0] + g[2] - g[1]) * half, g[2]};
+  }
+};
+struct ToFeatures {
+  template <class V> std::array<V, 2> operator()(const std::array<V, 4>& m) const {
+    return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]};
+  }
+};
+/// The transpose of `ToFeatures`.
+struct FromFeatures {
+  template <class V> std::array<V, 4> operator()(const std::array<V, 2>& y) const {
+    return {y[0], y[0] + y[1], y[0] - y[1], -y[1]};
+  }
+};
+/// The transpose of `FromFilter`.
+struct ToFilter {
+  template <class V> std::array<V, 3> operator()(const std::array<V, 4>& u) const {
+    const V half = simd::splat<V>(0.5);
+    return {u[0] + (u[1] + u[2]) * half, (u[1] - u[2]) * half, (u[1] + u[2]) * half + u[3]};
+  }
+};
+
+/// Applies a transform along both axes of a square of `Side * Side` vectors. All are loaded before any is stored.
+template <std::size_t Side, class Transform, class Load, class Store>
+[[gnu::always_inline]] inline void transform_square(Transform transform, const Load& load, const Store& store) {
+  std::array<decltype(load(0)), Side> line;
+  std::array<decltype(transform(line)), Side> rows;
+  constexpr std::size_t new_side = std::tuple_size_v<decltype(transform(line))>;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < Side; ++i) {
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < Side; ++j) line[j] = load(i * Side + j);
+    rows[i] = transform(line);
+  }
+#pragma GCC unroll 4
+  for (std::size_t j = 0; j < new_side; ++j) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < Side; ++i) line[i] = rows[i][j];
+    const auto column = transform(line);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < new_side; ++i) store(i * new_side + j, column[i]);
+  }
+}
+
+/// Stores no more than `room` lanes.
+template <class T> [[gnu::always_inline]] inline void store_within(const Batch<T>& value, T* to, std::size_t room) {
+  if (room >= lanes<T>) return value.store_unaligned(to);
+  std::array<T, lanes<T>> all;
+  value.store_unaligned(all.data());
+  std::copy_n(all.data(), room, to);
+}
+
+/// Some transformed patches: for each of the 16 points, a matrix with a row of channels for each patch.
+template <class T> struct Points {
+  Points(std::size_t patches, std::size_t channels)
+      : row_stride(padded_stride<T>(channels)), point_stride(padded_stride<T>(patches * row_stride)) {}
+
+  std::size_t size() const { return winograd_points * point_stride; }
+
+  std::size_t row_stride, point_stride;
+};
+
+/// A batch of NHWC images as squares of pixels, one for each patch of results.
+struct PatchedImages {
+  static constexpr std::size_t outside = ~std::size_t{0};
+
+  /// Calls `visit(i, column, pixels)` for some patches, which are counted through the whole batch. `pixels` has the
+  /// offset of each pixel of the patch's square, or `outside`.
+  template <std::size_t Side, class Visit> void for_each_square(Range patches, const Visit& visit) const {
+    std::size_t x = patches.begin % patch_columns;
+    std::size_t y = patches.begin / patch_columns % patch_rows;
+    std::size_t n = patches.begin / patch_columns / patch_rows;
+    for (std::size_t i = 0; i < patches.size(); ++i) {
+      std::array<std::size_t, Side * Side> pixels;
+#pragma GCC unroll 16
+      for (std::size_t k = 0; k < Side * Side; ++k) {
+        // A place before the image wraps around to one far behind it.
+        const std::size_t row = 2 * y + k / Side - top, column = 2 * x + k % Side - left;
+        pixels[k] = row < height && column < width ? ((n * height + row) * width + column) * channels : outside;
+      }
+      visit(i, 2 * x, pixels);
+      if (++x < patch_columns) continue;
+      x = 0;
+      if (++y < patch_rows) continue;
+      y = 0;
+      ++n;
+    }
+  }
+
+  std::size_t patches() const { return batch * patch_rows * patch_columns; }
+
+  std::size_t batch, height, width, channels;
+  std::size_t top, left, patch_rows, patch_columns;
+};
+
+/// Reads the patches of some images in whole vectors, whatever their number of channels.
+template <class T> class PatchReader {
+ public:
+  static std::size_t size_for(std::size_t channels) { return 3 * padded_stride<T>(channels); }
+
+  /// `memory` gets a pixel of zeros, and a copy of the last pixels, whose vectors would reach past the images' end.
+  PatchReader(const PatchedImages& layout, const T* images, T* memory)
+      : layout_(layout), images_(images), zeros_(memory) {
+    const std::size_t size = layout.batch * layout.height * layout.width * layout.channels;
+    const std::size_t reach = round_up(layout.channels, lanes<T>);
+    tail_begin_ = size - std::min(size, reach);
+    tail_ = std::fill_n(memory, reach, T{0});
+    std::fill_n(std::copy(images + tail_begin_, images + size, tail_), reach, T{0});
+  }
+
+  template <std::size_t Side, class Transform>
+  [[gnu::flatten]] void read(Range patches, Transform transform, const Points<T>& points, T* out) const {
+    const std::size_t channels = layout_.channels, point_stride = points.point_stride;
+    layout_.for_each_square<Side>(patches, [&](std::size_t i, std::size_t /*column*/, const auto& pixels) {
+      std::array<const T*, Side * Side> from;
+#pragma GCC unroll 16
+      for (std::size_t k = 0; k < from.size(); ++k) from[k] = address_of(pixels[k]);
+      T* const row = out + i * points.row_stride;
+      for (std::size_t c = 0; c < channels; c += lanes<T>) {
+        transform_square<Side>(
+            transform, [&](std::size_t k) { return Batch<T>::load_unaligned(from[k] + c); },
+            [&](std::size_t point, const Batch<T>& value) { value.store_unaligned(row + point * point_stride + c); });
+      }
+    });
+  }
+
+ private:
+  const T* address_of(std::size_t pixel) const {
+    if (pixel < tail_begin_) return images_ + pixel;
+    return pixel == PatchedImages::outside ? zeros_ : tail_ + (pixel - tail_begin_);
+  }
+
+  PatchedImages layout_;
+  const T *images_, *zeros_;
+  T* tail_;
+  std::size_t tail_begin_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+// ---- weft/kernel/winograd.hpp
+
+#include <algorithm>
+#include <cstddef>
+
+// 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
+namespace weft::detail::inline WEFT_ISA {
+
+/// Whether the transforms apply, and there are enough channels and pixels to pay for them. `depth` is the channels that
+/// a product sums over, or that the vectors of a filter's gradient run along.
+inline bool suits_winograd(const ConvolutionSizes& sizes, std::size_t depth) {
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
+  };
+  return suits(sizes.window.rows) && suits(sizes.window.columns) && sizes.window.output_pixels() >= 256 &&
+         std::min(sizes.in_channels, sizes.out_channels) >= 8 && depth >= 16;
+}
+
+/// The two sides of a convolution, cut into the patches of the target, and the blocks of these that a thread takes.
+template <class T> struct WinogradPlan {
+  WinogradPlan(const ConvolutionSizes& sizes, bool transposed, std::size_t threads)
+      : source(side(sizes, transposed, true)),
+        target(side(sizes, transposed, false)),
+        block(
+            std::clamp<std::size_t>(
+                block_bytes / (winograd_points * (source.channels + target.channels) * sizeof(T)) / tile_rows, 4, 16) *
+            tile_rows),
+        source_points(block, source.channels),
+        target_points(block, target.channels),
+        parts(parts_for(sizes.cycles<T>() / 2, std::min(threads, target.batch * target.patch_rows))) {}
+
+  template <class Visit> void for_each_block(std::size_t part, const Visit& visit) const {
+    const Range mine = share_of(target.patches(), parts, part, target.patch_columns);
+    for (std::size_t first = mine.begin; first < mine.end; first += block)
+      visit(Range{first, std::min(first + block, mine.end)}, first == mine.begin);
+  }
+
+  PatchedImages source, target;
+  std::size_t block;
+  Points<T> source_points, target_points;
+  std::size_t parts;
+
+ private:
+  // The points of a block stay in the second cache.
+  static constexpr std::size_t block_bytes = 288 * std::size_t{1024};
+
+  static PatchedImages side(const ConvolutionSizes& sizes, bool transposed, bool is_source) {
+    const auto [batch, rows, columns] = sizes.window;
+    const bool is_images = is_source != transposed;
+    const auto size = [&](const WindowAxis& axis) { return is_images ? axis.input : axis.output; };
+    const auto before = [&](const WindowAxis& axis) {
+      return !is_source ? 0 : transposed ? 2 - axis.before : axis.before;
+    };
+    const auto patches = [&](const WindowAxis& axis) { return ceil_div(transposed ? axis.input : axis.output, 2); };
+    return {batch,        size(rows),      size(columns), is_images ? sizes.in_channels : sizes.out_channels,
+            before(rows), before(columns), patches(rows), patches(columns)};
+  }
+};
+
+/// Computes the features of images, or if `transposed` the gradient of the images from that of the features.
+template <class T> class WinogradProduct {
+ public:
+  WinogradProduct(const ConvolutionSizes& sizes, bool transposed, std::size_t threads)
+      : plan_(sizes, transposed, threads),
+        transposed_(transposed),
+        filter_stride_(Panels<T>::size_for(plan_.source.channels, plan_.target.channels)),
+        shared_size_(winograd_points * filter_stride_ + PatchReader<T>::size_for(plan_.source.channels)),
+        part_size_(plan_.source_points.size() + plan_.target_points.size()) {}
+
+  std::size_t scratch_bytes() const { return (shared_size_ + plan_.parts * part_size_) * sizeof(T); }
+
+  void run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
+    auto* const panels = reinterpret_cast<T*>(scratch);
+    transform_filter(filter, panels);
+    const PatchReader<T> reader(plan_.source, source, panels + winograd_points * filter_stride_);
+    const Points<T>&from = plan_.source_points, &to = plan_.target_points;
+    const std::size_t depth = plan_.source.channels, width = round_up(plan_.target.channels, lanes<T>);
+    pool.run(plan_.parts, [&](std::size_t part) {
+      T* const factors = panels + shared_size_ + part * part_size_;
+      T* const products = factors + from.size();
+      plan_.for_each_block(part, [&](Range patches, bool /*is_first*/) {
+        reader.template read<4>(patches, FromImage{}, from, factors);
+        for (std::size_t point = 0; point < winograd_points; ++point) {
+          Panels<T>::of_packed(panels + point * filter_stride_, depth)
+              .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
+        }
+        write(patches, products, out);
+      });
+    });
+  }
+
+ private:
+  /// Packs the 9 taps alike, so that they can be transformed in place, element by element.
+  void transform_filter(const T* filter, T* panels) const {
+    using In = Matrix<const T>;
+    const std::size_t depth = plan_.source.channels, width = plan_.target.channels, stride = filter_stride_;
+    for (std::size_t tap = 0; tap < 9; ++tap) {
+      const T* const weights = filter + (transposed_ ? 8 - tap : tap) * depth * width;
+      pack_panels(
+          transposed_ ? In::row_major(weights, width, depth).transposed() : In::row_major(weights, depth, width),
+          panels + tap * stride);
+    }
+    for (T* at = panels; at != panels + depth * round_up(width, tile_columns<T>); at += lanes<T>) {
+      transform_square<3>(
+          FromFilter{}, [&](std::size_t tap) { return Batch<T>::load_unaligned(at + tap * stride); },
+          [&](std::size_t point, const Batch<T>& value) { value.store_unaligned(at + point * stride); });
+    }
+  }
+
+  /// A pixel's last vector may spill into the pixels after it on its line, which this thread writes later.
+  [[gnu::flatten]] void write(Range patches, const T* products, T* out) const {
+    const std::size_t channels = plan_.target.channels, stride = plan_.target_points.point_stride;
+    plan_.target.template for_each_square<2>(patches, [&](std::size_t i, std::size_t column, const auto& pixels) {
+      const T* const row = products + i * plan_.target_points.row_stride;
+      const std::size_t rest_of_line = (plan_.target.width - column) * channels;
+      for (std::size_t end = round_up(channels, lanes<T>); end > 0; end -= lanes<T>) {
+        const std::size_t c = end - lanes<T>;
+        transform_square<4>(
+            ToFeatures{}, [&](std::size_t point) { return Batch<T>::load_unaligned(row + point * stride + c); },
+            [&](std::size_t k, const Batch<T>& value) {
+              if (pixels[k] != PatchedImages::outside)
+                store_within(value, out + pixels[k] + c, rest_of_line - k % 2 * channels - c);
+            });
+      }
+    });
+  }
+
+  WinogradPlan<T> plan_;
+  bool transposed_;
+  std::size_t filter_stride_, shared_size_, part_size_;
+};
+
+/// The gradient of a filter. Each thread sums its patches' products at every point, and the sums are transformed once.
+template <class T> class WinogradFilterProduct {
+ public:
+  WinogradFilterProduct(const ConvolutionSizes& sizes, std::size_t threads)
+      : plan_(sizes, false, threads),
+        // Vectors run along the side that has more channels.
+        swapped_(sizes.in_channels > sizes.out_channels),
+        rows_(std::min(sizes.in_channels, sizes.out_channels)),
+        columns_(std::max(sizes.in_channels, sizes.out_channels)),
+        sums_(rows_, columns_),
+        reader_size_(PatchReader<T>::size_for(columns_)),
+        part_size_(sums_.size() + plan_.source_points.size() + plan_.target_points.size()) {}
+
+  std::size_t scratch_bytes() const { return (2 * reader_size_ + plan_.parts * part_size_) * sizeof(T); }
+
+  void run(const T* images, const T* features, T* filter, std::byte* scratch, ThreadPool& pool) const {
+    auto* const memory = reinterpret_cast<T*>(scratch);
+    const PatchReader<T> image_reader(plan_.source, images, memory);
+    const PatchReader<T> feature_reader(plan_.target, features, memory + reader_size_);
+    T* const first_sums = memory + 2 * reader_size_;
+    pool.run(plan_.parts, [&](std::size_t part) {
+      T* const sums = first_sums + part * part_size_;
+      T* const of_images = sums + sums_.size();
+      T* const of_features = of_images + plan_.source_points.size();
+      plan_.for_each_block(part, [&](Range patches, bool is_first) {
+        image_reader.template read<4>(patches, FromImage{}, plan_.source_points, of_images);
+        feature_reader.template read<2>(patches, FromFeatures{}, plan_.target_points, of_features);
+        multiply(patches.size(), swapped_ ? of_features : of_images, swapped_ ? of_images : of_features, sums,
+                 !is_first);
+      });
+    });
+    transform_sums(first_sums);
+    for (std::size_t tap = 0; tap < 9; ++tap) {
+      const Matrix<const T> sum{first_sums + tap * sums_.point_stride, rows_, columns_, sums_.row_stride, 1};
+      copy_to_rows(swapped_ ? sum.transposed() : sum, filter + tap * rows_ * columns_, plan_.target.channels);
+    }
+  }
+
+ private:
+  void multiply(std::size_t patches, const T* narrow, const T* wide, T* sums, bool add) const {
+    const Points<T>& left = swapped_ ? plan_.target_points : plan_.source_points;
+    const Points<T>& right = swapped_ ? plan_.source_points : plan_.target_points;
+    for (std::size_t point = 0; point < winograd_points; ++point) {
+      Panels<T>::of_rows(wide + point * right.point_stride, right.row_stride)
+          .multiply({narrow + point * left.point_stride, rows_, patches, 1, left.row_stride},
+                    {sums + point * sums_.point_stride, rows_, round_up(columns_, lanes<T>), sums_.row_stride, 1}, add);
+    }
+  }
+
+  /// Leaves the 9 taps in the place of the first thread's first 9 points.
+  [[gnu::flatten]] void transform_sums(T* sums) const {
+    const std::size_t stride = sums_.point_stride;
+    for (std::size_t row = 0; row < rows_; ++row) {
+      for (std::size_t column = 0; column < columns_; column += lanes<T>) {
+        T* const at = sums + row * sums_.row_stride + column;
+        const auto total = [&](std::size_t point) {
+          Batch<T> sum = Batch<T>::load_unaligned(at + point * stride);
+          for (std::size_t part = 1; part < plan_.parts; ++part)
+            sum += Batch<T>::load_unaligned(at + part * part_size_ + point * stride);
+          return sum;
+        };
+        transform_square<4>(ToFilter{}, total,
+                            [&](std::size_t tap, const Batch<T>& value) { value.store_unaligned(at + tap * stride); });
+      }
+    }
+  }
+
+  WinogradPlan<T> plan_;
+  bool swapped_;
+  std::size_t rows_, columns_;
+  Points<T> sums_;
+  std::size_t reader_size_, part_size_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
 // ---- weft/ops/convolution.hpp
 
 #include <algorithm>
@@ -12192,13 +13003,19 @@ template <class T> struct DenseFilter {
       };
       return Call{run, product.scratch_bytes()};
     };
-    Call dense = role == filter_role ? call(FilterProduct<T>(sizes, threads))
-                                     : call(WindowProduct<T>(sizes, role == images_role, threads));
+    const bool of_filter = role == filter_role, transposed = role == images_role;
+    const bool transforms = suits_winograd(sizes, of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
+                                                  : transposed ? sizes.out_channels
+                                                               : sizes.in_channels);
+    Call dense = transforms  ? (of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
+                                          : call(WinogradProduct<T>(sizes, transposed, threads)))
+                 : of_filter ? call(FilterProduct<T>(sizes, threads))
+                             : call(WindowProduct<T>(sizes, transposed, threads));
     // Only in a gradient may a zero hide a NaN that it multiplies.
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);
-    const auto run = [dense, sparse, of_filter = role == filter_role](const Frame& frame) {
-      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0))) return dense.run(frame);
+    const auto run = [dense, sparse, of_filter, dense_speed = transforms ? 2U : 1U](const Frame& frame) {
+      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed)) return dense.run(frame);
       const auto pass = of_filter ? &SparseGradients<T>::of_filter : &SparseGradients<T>::of_images;
       (sparse.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
     };
@@ -12781,10 +13598,12 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> stack(const std::vector<X>& v
 }
 
 #define WEFT_BRACED_JOINS(Type)                                                               \
+  /** Joins the tensors in braces along an axis that they have. */                            \
   template <std::same_as<Type> T = Type>                                                      \
   Tensor<T> concat(std::initializer_list<Tensor<Type>> values, Dim axis, Name name = {}) {    \
     return weft::concat(std::vector<Tensor<T>>(values), axis, name);                          \
   }                                                                                           \
+  /** Joins the tensors in braces along a new axis. */                                        \
   template <std::same_as<Type> T = Type>                                                      \
   Tensor<T> stack(std::initializer_list<Tensor<Type>> values, Dim axis = 0, Name name = {}) { \
     return weft::stack(std::vector<Tensor<T>>(values), axis, name);                           \
@@ -13415,7 +14234,6 @@ template <class S> GraphStore* graph_in(const S& structure) {
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -13461,7 +14279,7 @@ class BodyBuilder {
   }
 
   const Edges& parameters() const { return parameters_; }
-  std::unordered_map<Edge, Edge>& stand_ins() const { return body_->stand_ins; }
+  Table<Edge, Edge>& stand_ins() const { return body_->stand_ins; }
 
   Subgraph finish(Edges results) const {
     for (const Edge result : results) require_usable(*result->node, graph_);
@@ -13522,15 +14340,14 @@ struct Captures {
   void note(const Subgraph& subgraph, Edge edge, Use use) {
     if (edge->node->body == subgraph.body) return;
     auto& positions = names_variable(use) ? variables_ : values_;
-    const auto [entry, is_new] = positions.try_emplace(edge, edges.size());
-    if (is_new) {
+    if (positions.add(edge, edges.size())) {
       edges.push_back(edge);
       uses.push_back(names_variable(use) ? Use::peek : Use::value);
     }
-    if (writes_variable(use)) uses[entry->second] = Use::borrow;
+    if (writes_variable(use)) uses[positions.at(edge)] = Use::borrow;
   }
 
-  std::unordered_map<Edge, std::size_t> values_, variables_;
+  Table<Edge, std::size_t> values_, variables_;
 };
 
 }  // namespace weft::detail
@@ -13538,7 +14355,6 @@ struct Captures {
 // ---- weft/graph/replay.hpp
 
 #include <cstddef>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -13641,8 +14457,8 @@ class BodyCopy {
   }
 
   const Subgraph& original_;
-  std::unordered_map<Edge, Edge>& copies_;
-  std::unordered_map<Edge, Edge> variables_;
+  Table<Edge, Edge>& copies_;
+  Table<Edge, Edge> variables_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -13935,7 +14751,9 @@ namespace weft {
 /// A number, or a floating scalar tensor that may change from run to run.
 class Hyperparameter {
  public:
+  /// A fixed number.
   template <detail::Number U> Hyperparameter(U number) : number_(static_cast<double>(number)) {}
+  /// A scalar tensor, such as a schedule or a placeholder.
   template <TensorLike X>
     requires Floating<detail::ValueOf<X>>
   Hyperparameter(const X& tensor, Location where = {}) : tensor_(Scalar<detail::ValueOf<X>>(tensor, where)) {}
@@ -14080,6 +14898,7 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> add_n(const std::vector<X>& i
 }
 
 #define WEFT_BRACED_ADD_N(Type)                                                                                        \
+  /** The sum of the tensors in braces. */                                                                             \
   template <std::same_as<Type> T = Type> Tensor<T> add_n(std::initializer_list<Tensor<Type>> inputs, Name name = {}) { \
     return weft::add_n(std::vector<Tensor<T>>(inputs), name);                                                          \
   }
@@ -14171,6 +14990,30 @@ class RowSums {
 
 }  // namespace weft::detail
 
+// ---- weft/ops/index_input.hpp
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+/// An input of a kernel that may be int32 or int64, so that the op need not be a template.
+class IndexInput {
+ public:
+  IndexInput(const Binding& binding, std::size_t input)
+      : input_(input), is_wide_(binding.node.inputs[input]->dtype == DType::int64) {}
+
+  std::int64_t at(const Frame& frame, std::size_t i) const {
+    return is_wide_ ? frame.input<std::int64_t>(input_)[i] : frame.input<std::int32_t>(input_)[i];
+  }
+
+ private:
+  std::size_t input_;
+  bool is_wide_;
+};
+
+}  // namespace weft::detail
+
 // ---- weft/ops/gather.hpp
 
 #include <algorithm>
@@ -14249,10 +15092,9 @@ class CheckIndices final : public Op {
   }
   Kernel lower(const Binding& binding) const override {
     const Dim length = binding.inputs[1][lookup_.axis_of(binding.inputs[1], binding.inputs[0])];
-    const bool is_wide = binding.node.inputs[0]->dtype == DType::int64;
-    return Call{[length, is_wide, count = count_of(binding.inputs[0])](const Frame& frame) {
+    return Call{[length, indices = IndexInput(binding, 0), count = count_of(binding.inputs[0])](const Frame& frame) {
       for (std::size_t i = 0; i < count; ++i) {
-        const std::int64_t index = is_wide ? frame.input<std::int64_t>(0)[i] : frame.input<std::int32_t>(0)[i];
+        const std::int64_t index = indices.at(frame, i);
         if (index < 0 || index >= length) fail("indices[", i, "] = ", index, " is not in [0, ", length, ")");
         frame.output<std::int64_t>()[i] = index;
       }
@@ -14384,7 +15226,6 @@ Tensor<T> gather(Tensor<T, Dims...> params, const Indices& indices, const Gather
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -14448,13 +15289,15 @@ inline std::optional<RowGradient> row_gradient(Edge gradient) {
   if (!gradient->shape.is_fully_defined()) return std::nullopt;
   std::vector<ScaledTerm> scatters;
   Nodes control_inputs;
-  std::unordered_set<Edge> bypassed;
+  Set<Edge> seen;
+  Edges bypassed;
   for (std::vector<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
     ScaledTerm next = std::move(pending.back());
     const Node& node = *next.term->node;
     pending.pop_back();
     // A term that is shared could make the list of rows exponentially long.
-    if (next.term->shape != gradient->shape || !bypassed.insert(next.term).second) return std::nullopt;
+    if (next.term->shape != gradient->shape || !seen.add(next.term)) return std::nullopt;
+    bypassed.push_back(next.term);
     if (scatters_rows(node)) {
       scatters.push_back(std::move(next));
     } else if (node.op->type == "AddV2") {
@@ -14626,6 +15469,7 @@ Scalar<detail::ValueOf<X>> global_norm(const std::vector<X>& tensors, Name name 
 }
 
 #define WEFT_BRACED_GLOBAL_NORM(Type)                                                  \
+  /** The global norm of the tensors in braces. */                                     \
   template <std::same_as<Type> T = Type>                                               \
   Scalar<T> global_norm(std::initializer_list<Tensor<Type>> tensors, Name name = {}) { \
     return weft::global_norm(std::vector<Tensor<T>>(tensors), name);                   \
@@ -14733,6 +15577,7 @@ GloballyClipped<detail::ValueOf<X>> clip_by_global_norm(const std::vector<X>& te
 }
 
 #define WEFT_BRACED_CLIP(Type)                                                                                \
+  /** Clips the tensors in braces by their global norm. */                                                    \
   template <std::same_as<Type> T = Type, detail::TensorOrValue Limit>                                         \
   GloballyClipped<T> clip_by_global_norm(std::initializer_list<Tensor<Type>> tensors, const Limit& clip_norm, \
                                          Name name = {}) {                                                    \
@@ -14928,7 +15773,8 @@ template <class T> class Gemm {
   static constexpr std::size_t most_depth = 1280 / sizeof(T);
   static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
   static constexpr std::size_t gathered_rows = 8 * tile_rows;
-  static constexpr std::size_t first_cache_bytes = 16 * std::size_t{1024};
+  // CPUs with 32 vector registers also have the larger first caches.
+  static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
 
   Path choose_path() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
@@ -14977,9 +15823,9 @@ template <class T> class Gemm {
 
   void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed) const {
     const std::size_t depth = b.rows;
-    // Packing pays only for a B that is used often and does not already sit in the first cache.
-    const bool in_place =
-        b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || depth * b.row_stride * sizeof(T) <= first_cache_bytes);
+    // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
+    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                                                      depth * b.row_stride * sizeof(T) <= first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
@@ -14996,6 +15842,7 @@ template <class T> class Gemm {
         left = In::row_major(gathered + i % gathered_rows * depth, depth, tile_rows).transposed();
       }
       Strip<T> strip{{}, left.column_stride, nullptr, 0, depth};
+#pragma GCC unroll 8
       for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
         strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
@@ -15991,7 +16838,6 @@ template <Floating T, Dim... Dims> Scalar<T> l2_loss(Tensor<T, Dims...> x, Name 
 // ---- weft/variable/statistics.hpp
 
 #include <string_view>
-#include <unordered_map>
 
 // Assignments that belong to a training step, such as those of batch normalization's moving statistics.
 namespace weft::detail {
@@ -15999,7 +16845,7 @@ namespace weft::detail {
 struct StatisticsUpdates {
   static constexpr std::string_view key = "statistics";
   /// By the node whose use in a step calls for them.
-  std::unordered_map<const Node*, Nodes> assignments;
+  Table<const Node*, Nodes> assignments;
 };
 
 /// Has each optimizer step that depends on `cause` run the `assignment`, which also joins `GraphKeys::update_ops`.
@@ -16017,8 +16863,7 @@ inline Nodes statistics_updates_behind(const Edges& tensors) {
       for (const Edge input : node.inputs) next.push_back(input->node);
     };
     for (const Node* node : ancestors(nodes_of(tensors), inputs_of)) {
-      const auto entry = updates.assignments.find(node);
-      if (entry != updates.assignments.end()) found.insert(found.end(), entry->second.begin(), entry->second.end());
+      if (const Nodes* own = updates.assignments.find(node)) found.insert(found.end(), own->begin(), own->end());
     }
     return found;
   });
@@ -16252,14 +17097,14 @@ template <class T> class Pooling {
           line += some.load(images + at.source(i, j) * channels_);
         sum += line;
       }
-      return sum / area(at);
+      return simd::divide(sum, area(at));
     });
   }
 
   /// Shares each window's element of `values` equally among its pixels.
   void spread(const T* values, T* out, ThreadPool& pool) const {
     scatter(out, pool, [&](const Placement& at, auto some) {
-      const auto share = some.load(values + at.output * channels_) / area(at);
+      const auto share = simd::divide(some.load(values + at.output * channels_), area(at));
       for_each_tap(at, [&](std::size_t pixel) { some.add(out + pixel, share); });
     });
   }
@@ -16586,6 +17431,7 @@ inline Scalar<bool> is_variable_initialized(const AnyVariable& variable, Name na
 
 /// What `report_uninitialized_variables` gives; running it gives the names.
 struct UninitializedVariables {
+  /// Turns the fetched flags into the names of the variables that are not initialized, for the session.
   std::vector<std::string> finish(const std::vector<xt::xarray<bool>>& initialized) const {
     std::vector<std::string> missing;
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -16745,6 +17591,58 @@ Tensor<Position> argmin(Tensor<T, Dims...> x, Dim axis = 0, Name name = {}) {
 
 }  // namespace weft
 
+// ---- weft/ops/band_part.hpp
+
+#include <cstddef>
+
+namespace weft {
+namespace detail {
+
+template <class T> class BandPart final : public Op {
+ public:
+  BandPart(Dim lower, Dim upper) : Op("MatrixBandPart", {dtype_of<T>}), lower_(lower), upper_(upper) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (inputs[0].has_rank() && inputs[0].rank() < 2) fail("a matrix needs two axes, but the shape is ", inputs[0]);
+    return inputs;
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    const Shape& shape = binding.inputs[0];
+    return Call{[below = lower_, above = upper_, rows = shape[-2], columns = shape[-1],
+                 count = static_cast<Dim>(count_of(shape))](const Frame& frame) {
+      const T* x = frame.input<T>(0);
+      T* y = frame.output<T>();
+      for (Dim first = 0; first < count; first += columns) {
+        const Dim row = first / columns % rows;
+        for (Dim column = 0; column < columns; ++column) {
+          const bool is_kept = (below < 0 || row - column <= below) && (above < 0 || column - row <= above);
+          y[first + column] = is_kept ? x[first + column] : T{};
+        }
+      }
+    }};
+  }
+
+  // The op is a mask, and so is its own gradient.
+  void gradient(Backward& backward) const override {
+    backward.give(0, add_node(backward.node().op, {backward.upstream_edge()}, {}).output());
+  }
+
+ private:
+  Dim lower_, upper_;
+};
+
+}  // namespace detail
+
+/// Zeroes each matrix outside `num_lower` diagonals below the main one and `num_upper` above it; -1 keeps them all.
+template <Element T, Dim... Dims>
+Tensor<T, Dims...> matrix_band_part(Tensor<T, Dims...> x, Dim num_lower, Dim num_upper, Name name = {}) {
+  return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::BandPart<T>>(num_lower, num_upper),
+                                            {detail::edge_of(x)}, name);
+}
+
+}  // namespace weft
+
 // ---- weft/kernel/running.hpp
 
 #include <algorithm>
@@ -16883,7 +17781,7 @@ namespace detail {
 struct FloorDiv : OnFloats {
   static constexpr auto name = "FloorDiv";
   static constexpr auto node_name = "floordiv";
-  static auto value(auto a, auto b) { return xsimd::floor(a / b); }
+  static auto value(auto a, auto b) { return xsimd::floor(simd::divide(a, b)); }
   static constexpr auto gradient(auto /*g*/, auto /*y*/, auto /*a*/, auto /*b*/) {
     return std::tuple{no_gradient, no_gradient};
   }
@@ -17306,19 +18204,17 @@ class ReverseSequence final : public Op {
     const Shape& x = binding.inputs[0];
     const AxisSplit time(x, seq_axis_);
     const AxisSplit batch(x, batch_axis_);
-    const bool is_wide = binding.node.inputs[1]->dtype == DType::int64;
-    return Call{[time, batch, is_wide, count = count_of(x), item = size_of(dtypes[0])](const Frame& frame) {
-      const auto length_of = [&](std::size_t i) -> std::int64_t {
-        return is_wide ? frame.input<std::int64_t>(1)[i] : frame.input<std::int32_t>(1)[i];
-      };
+    const IndexInput lengths(binding, 1);
+    return Call{[time, batch, lengths, count = count_of(x), item = size_of(dtypes[0])](const Frame& frame) {
       for (std::size_t i = 0; i < batch.length; ++i) {
-        if (length_of(i) >= 0 && static_cast<std::size_t>(length_of(i)) <= time.length) continue;
-        fail("seq_lengths[", i, "] = ", length_of(i), " is not in [0, ", time.length, "]");
+        const std::int64_t length = lengths.at(frame, i);
+        if (length >= 0 && static_cast<std::size_t>(length) <= time.length) continue;
+        fail("seq_lengths[", i, "] = ", length, " is not in [0, ", time.length, "]");
       }
       const std::size_t run = std::min(time.inner, batch.inner);
       for (std::size_t at = 0; at < count; at += run) {
         const std::size_t step = at / time.inner % time.length;
-        const auto length = static_cast<std::size_t>(length_of(at / batch.inner % batch.length));
+        const auto length = static_cast<std::size_t>(lengths.at(frame, at / batch.inner % batch.length));
         const std::size_t from = step < length ? at - step * time.inner + (length - 1 - step) * time.inner : at;
         std::memcpy(frame.output<std::byte>() + at * item, frame.input<std::byte>(0) + from * item, run * item);
       }
@@ -17849,11 +18745,11 @@ inline void refuse_hidden_variables(Edge result, const Edges& arguments, std::si
   });
 }
 
-inline Edge add_custom_gradient(Edge result, Edges arguments, GradientRules::Rule rule, Location where) {
+inline Edge add_custom_gradient(Edge result, Edges arguments, const GradientRules::Rule& rule, Location where) {
   GraphStore& graph = *result->node->graph;
   const std::string name = graph.unique_name("CustomGradientRule");
-  GradientRules::add(graph, name, std::move(rule));
-  const Scoped<GradientOverrides> by_rule(&graph, {{{"CustomGradient", name}}});
+  GradientRules::add(graph, name, rule);
+  const Scoped<GradientOverrides> by_rule(&graph, GradientOverrides::only("CustomGradient", name));
   arguments.insert(arguments.begin(), result);
   return add_node(make_op<CustomGradient>(result->dtype), std::move(arguments), where).output();
 }
@@ -18046,7 +18942,7 @@ class LoopRun {
 
 namespace weft::detail::inline WEFT_ISA {
 
-inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
+WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
 
 /// Adds a parameter for one step's slice of a sequence.
 inline Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
@@ -18189,7 +19085,7 @@ class LoopOp final : public Op, public Described {
   Captures captures_;
 };
 
-inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name) {
+WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name) {
   const Captures captures = spec.condition ? Captures{&spec.body, &*spec.condition} : Captures{&spec.body};
   Edges inputs = std::move(carries_and_sequences);
   inputs.insert(inputs.end(), captures.edges.begin(), captures.edges.end());
@@ -18535,26 +19431,35 @@ constexpr std::string_view to_string(AttributeType type) {
 /// A named setting of a custom op. In a definition, the value is a default, and a type alone makes it required.
 class Attribute {
  public:
+  /// An attribute with no default, which each use of the op must give.
   Attribute(std::string name, AttributeType type) : name_(std::move(name)), type_(type), has_value_(false) {}
+  /// A bool or an integer.
   template <std::integral Integer>
   Attribute(std::string name, Integer value)
       : name_(std::move(name)),
         type_(std::same_as<Integer, bool> ? AttributeType::boolean : AttributeType::integer),
         integers_{static_cast<std::int64_t>(value)} {}
+  /// A real number.
   template <std::floating_point Real>
   Attribute(std::string name, Real value)
       : name_(std::move(name)), type_(AttributeType::real), reals_{static_cast<double>(value)} {}
+  /// A string.
   Attribute(std::string name, std::string value)
       : name_(std::move(name)), type_(AttributeType::string), text_(std::move(value)) {}
+  /// A list of integers.
   template <std::integral Integer>
   Attribute(std::string name, const std::vector<Integer>& values)
       : name_(std::move(name)), type_(AttributeType::integers), integers_(values.begin(), values.end()) {}
+  /// A list of real numbers.
   template <std::floating_point Real>
   Attribute(std::string name, const std::vector<Real>& values)
       : name_(std::move(name)), type_(AttributeType::reals), reals_(values.begin(), values.end()) {}
 
+  /// The attribute's name.
   const std::string& name() const { return name_; }
+  /// The kind of value that it holds.
   AttributeType type() const { return type_; }
+  /// Whether it has a value, and not only a type.
   bool has_value() const { return has_value_; }
 
   /// This attribute with another type, which must be its own or, for whole numbers, the real one.
@@ -18713,7 +19618,8 @@ class CallContext {
 
 }  // namespace detail
 
-/// What the shape function of a custom op works with.
+/// What the shape function of a custom op works with. It also has `input_shape(name)`, `input_dtype(name)` and
+/// `attribute<T>(name)`.
 class ShapeContext : public detail::CallContext {
  public:
   using CallContext::CallContext;
@@ -18724,7 +19630,8 @@ class ShapeContext : public detail::CallContext {
   }
 };
 
-/// What the `compute` function of a custom op works with.
+/// What the `compute` function of a custom op works with. It also has `input_shape(name)`, `input_dtype(name)` and
+/// `attribute<T>(name)`.
 class ComputeContext : public detail::CallContext {
  public:
   using CallContext::CallContext;
@@ -19055,6 +19962,7 @@ class CustomOp {
   /// Gives a gradient, or `std::nullopt`, for each input in order.
   using GradientRule = std::function<Gradients(const CustomGradientContext&)>;
 
+  /// Checks `definition`, and makes an op of it.
   explicit CustomOp(OpDefinition definition, Location where = {})
       : CustomOp(checked({std::move(definition)}, where), 0) {}
 
@@ -19095,6 +20003,7 @@ class CustomOp {
 /// Custom ops that can name each other as gradients: a program's own, or those that `load_op_library` found.
 class OpLibrary {
  public:
+  /// Checks `ops`, whose gradients may name each other.
   explicit OpLibrary(std::vector<OpDefinition> ops, Location where = {})
       : ops_(CustomOp::checked(std::move(ops), where)) {}
 
@@ -19580,10 +20489,10 @@ struct OverSquaredNorm : OnFloats {
   template <class V> static V value(V a, V b) {
     const V zero = simd::splat<V>(0);
     const V scale = simd::max<V>(xsimd::abs(a), xsimd::abs(b));
-    const V p = a / scale;
-    const V q = b / scale;
+    const V p = simd::divide(a, scale);
+    const V q = simd::divide(b, scale);
     const auto vanishes = scale == zero || scale == simd::splat<V>(std::numeric_limits<double>::infinity());
-    return simd::select(vanishes, zero, V(p / (p * p + q * q) / scale));
+    return simd::select(vanishes, zero, V(simd::divide(simd::divide(p, p * p + q * q), scale)));
   }
   static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     const auto other = call<OverSquaredNorm>(b, a);
@@ -19596,7 +20505,8 @@ struct Atan2 : OnFloats {
   template <class V> static V value(V y, V x) {
     if constexpr (!Number<V>) {
       const V zero = simd::splat<V>(0);
-      if (xsimd::all(xsimd::isfinite(y / x) && y / x != zero)) return xsimd::atan2(y, x);
+      const V slope = simd::divide(y, x);
+      if (xsimd::all(xsimd::isfinite(slope) && slope != zero)) return xsimd::atan2(y, x);
     }
     // The standard library gets signed zeros and infinities right.
     return simd::lanewise([](auto up, auto across) { return std::atan2(up, across); }, y, x);
@@ -19840,10 +20750,10 @@ class LiveSteps final : public Op {
     return {Shape{inputs[1][0], inputs[1][1], 1}};
   }
   Kernel lower(const Binding& binding) const override {
-    const bool is_wide = binding.node.inputs[0]->dtype == DType::int64;
-    return Call{[is_wide, steps = binding.outputs[0][0], batch = binding.outputs[0][1]](const Frame& frame) {
+    const IndexInput lengths(binding, 0);
+    return Call{[lengths, steps = binding.outputs[0][0], batch = binding.outputs[0][1]](const Frame& frame) {
       for (Dim i = 0; i < batch; ++i) {
-        const std::int64_t length = is_wide ? frame.input<std::int64_t>(0)[i] : frame.input<std::int32_t>(0)[i];
+        const std::int64_t length = lengths.at(frame, static_cast<std::size_t>(i));
         if (length < 0) fail("sequence_length[", i, "] is ", length);
         for (Dim step = 0; step < steps; ++step) frame.output<bool>()[step * batch + i] = step < length;
       }
@@ -20394,6 +21304,7 @@ namespace rnn::inline WEFT_ISA {
 /// `activation(matmul([input, state], kernel) + bias)`.
 class BasicRNNCell : public RNNCell<BasicRNNCell> {
  public:
+  /// A cell whose state and output have `num_units` columns.
   explicit BasicRNNCell(Dim num_units, const BasicRNNCellOptions& options = {})
       : RNNCell("basic_rnn_cell", options.name, options.reuse),
         units_(detail::positive_units(num_units)),
@@ -20420,6 +21331,7 @@ class BasicRNNCell : public RNNCell<BasicRNNCell> {
 /// Cho's gated recurrent unit.
 class GRUCell : public RNNCell<GRUCell> {
  public:
+  /// A cell whose state and output have `num_units` columns.
   explicit GRUCell(Dim num_units, const GRUCellOptions& options = {})
       : RNNCell("gru_cell", options.name, options.reuse),
         units_(detail::positive_units(num_units)),
@@ -20471,44 +21383,56 @@ class GRUCell : public RNNCell<GRUCell> {
 }  // namespace rnn::inline WEFT_ISA
 }  // namespace weft
 
-// ---- weft/kernel/gemm_packed.hpp
+// ---- weft/kernel/lstm_gates.hpp
 
-#include <algorithm>
 #include <cstddef>
 
+// The element-wise part of one step of one sequence through an LSTM of `n` units, whose gates are i, j, f, o.
 namespace weft::detail::inline WEFT_ISA {
 
-/// A right-hand side that is packed once and multiplied many times, in memory that the caller owns.
-template <class T> class PackedMatrix {
- public:
-  static constexpr std::size_t bytes_for(std::size_t rows, std::size_t columns) {
-    return round_up(rows * round_up(columns, width) * sizeof(T), alignment);
-  }
+/// From the gates' `sums`, it gives the `gates` and moves `c` and `h` on, of which `kept_c` and `output` get copies.
+template <class T>
+void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* h, T* kept_c, T* output) {
+  // Two short loops overlap their passes better than one long one.
+  for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
+    const auto sum = [&](std::size_t gate) { return some.load(sums + gate * n) + some.load(bias + gate * n); };
+    const auto in = simd::sigmoid(sum(0));
+    const auto fresh = simd::tanh(sum(1));
+    const auto forget = simd::sigmoid(sum(2));
+    some.store(gates, in);
+    some.store(gates + n, fresh);
+    some.store(gates + 2 * n, forget);
+    some.store(c, forget * some.load(c) + in * fresh);
+  });
+  for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
+    const auto out = simd::sigmoid(some.load(sums + 3 * n) + some.load(bias + 3 * n));
+    const auto next = out * simd::tanh(some.load(c));
+    some.store(gates + 3 * n, out);
+    some.store(kept_c, some.load(c));
+    some.store(h, next);
+    some.store(output, next);
+  });
+}
 
-  PackedMatrix(const Matrix<const T>& b, std::byte* memory)
-      : panels_(reinterpret_cast<T*>(memory)), rows_(b.rows), columns_(b.columns) {
-    pack_panels(b, panels_);
-  }
-
-  /// Adds `a` times this matrix to `c`, whose rows are contiguous.
-  void add_product(const Matrix<const T>& a, const Matrix<T>& c) const {
-    // A panel stays in the first cache while the rows of `a` pass it.
-    for (std::size_t j = 0; j < columns_; j += width) {
-      for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
-        rows = next_tile_rows(c.rows - i);
-        Strip<T> strip{{}, a.column_stride, panels_ + j * rows_, width, rows_};
-        for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = a.at(i + std::min(row, rows - 1), 0);
-        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(width, columns_ - j), true});
-      }
-    }
-  }
-
- private:
-  static constexpr std::size_t width = tile_columns<T>;
-
-  T* panels_;
-  std::size_t rows_, columns_;
-};
+/// It gives the gradient of the gates' sums and moves that of `c` back. That of `h` is used up, and left zero.
+template <class T>
+void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_before, const T* of_output, T* of_c,
+                         T* of_h, T* of_sums) {
+  for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
+    const auto one = some.splat(1);
+    const auto in = some.load(gates), fresh = some.load(gates + n);
+    const auto forget = some.load(gates + 2 * n), out = some.load(gates + 3 * n);
+    const auto squashed = simd::tanh(some.load(c));
+    const auto dh = some.load(of_h) + some.load(of_output);
+    const auto dc = some.load(of_c) + dh * out * (one - squashed * squashed);
+    some.store(of_sums, dc * fresh * in * (one - in));
+    some.store(of_sums + n, dc * in * (one - fresh * fresh));
+    some.store(of_sums + 2 * n, dc * some.load(c_before) * forget * (one - forget));
+    some.store(of_sums + 3 * n, dh * squashed * out * (one - out));
+    some.store(of_c, dc * forget);
+    some.store(of_h, some.splat(0));
+  });
+}
 
 }  // namespace weft::detail::inline WEFT_ISA
 
@@ -20519,150 +21443,206 @@ template <class T> class PackedMatrix {
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// All steps of a plain LSTM layer, forward or backward. The recurrent weights are packed once, and each thread takes
-/// some sequences through all their steps. Sequences are `[time, batch, width]`, and the gates are i, j, f, o.
+/// All steps of a plain LSTM layer, forward or backward. Sequences are `[time, batch, width]`.
+/// The weights are packed once, and each thread takes a group of sequences through all their steps. Products that
+/// do not wait for the recurrence are made for a chunk of steps at once, whose operands never leave the cache.
 template <class T> class LstmKernel {
  public:
-  /// What both directions read: `[units, 4 * units]` weights, the first `c`, and null or `[time, batch]` flags of which
-  /// each sequence's true ones come first.
+  struct Sizes {
+    std::size_t steps, batch, inputs, units;
+  };
+
+  /// What both directions read. `weights` is `[inputs + units, 4 * units]`. `live` is null, or `[time, batch]` flags of
+  /// which each sequence's true ones come first.
   struct Layer {
-    const T* weights;
-    const T* first_c;
+    const T *xs, *weights, *bias, *first_c, *first_h;
     const bool* live;
   };
 
-  /// `products` is each input times its weights. `gates` and `cs` are kept for the gradient.
+  /// `gates` and `cs` are kept for the gradient.
   struct Forward {
-    const T *products, *bias, *first_h;
     T *hs, *last_c, *last_h, *gates, *cs;
   };
 
-  /// It takes the gradients of `hs` and of the last state, and gives those of the `products` and of the first state.
+  /// It takes the forward pass and the gradients of its results, and gives those of the layer's inputs. `of_xs` may be
+  /// null, and so may `of_weights` and `of_bias` together.
   struct Backward {
-    const T *gates, *cs, *of_hs, *of_last_c, *of_last_h;
-    T *of_products, *of_c, *of_h;
+    const T *of_hs, *of_last_c, *of_last_h, *hs, *gates, *cs;
+    T *of_xs, *of_weights, *of_bias, *of_c, *of_h;
   };
 
-  LstmKernel(std::size_t steps, std::size_t batch, std::size_t units, std::size_t threads)
-      : steps_(steps),
-        batch_(batch),
-        units_(units),
-        parts_(parts_for(2 * static_cast<double>(steps * batch * units * units) / lanes<T>,
-                         std::clamp<std::size_t>(batch / 2, 1, threads))) {}
+  LstmKernel(const Sizes& sizes, bool is_backward, std::size_t threads)
+      : steps_(sizes.steps),
+        batch_(sizes.batch),
+        inputs_(sizes.inputs),
+        units_(sizes.units),
+        operands_(inputs_ + units_ + 1),
+        sum_stride_(padded_stride<T>(4 * units_)),
+        operand_stride_(padded_stride<T>(operands_)),
+        parts_(parts_for(2 * static_cast<double>(steps_ * batch_ * operands_ * units_) / lanes<T>,
+                         std::clamp<std::size_t>(batch_ / 2, 1, threads))),
+        chunk_rows_(std::min(steps_ * batch_, most_chunk_rows)),
+        input_panels_(is_backward ? Panels<T>::size_for(4 * units_, inputs_)
+                                  : Panels<T>::size_for(inputs_, 4 * units_)),
+        panels_(input_panels_ +
+                (is_backward ? Panels<T>::size_for(4 * units_, units_) : Panels<T>::size_for(units_, 4 * units_))),
+        part_size_(chunk_rows_ * (sum_stride_ + operand_stride_) + (is_backward ? operands_ * sum_stride_ : 0)) {}
 
-  std::size_t scratch_bytes() const {
-    return std::max(PackedMatrix<T>::bytes_for(units_, 4 * units_), PackedMatrix<T>::bytes_for(4 * units_, units_));
-  }
+  std::size_t scratch_bytes() const { return (panels_ + parts_ * part_size_) * sizeof(T); }
 
   void run(const Layer& layer, const Forward& data, std::byte* scratch, ThreadPool& pool) const {
-    const PackedMatrix<T> weights(weights_of(layer), scratch);
+    auto* const memory = reinterpret_cast<T*>(scratch);
+    const auto for_x = Panels<T>::pack(weights_of(layer, 0, inputs_), memory);
+    const auto for_h = Panels<T>::pack(weights_of(layer, inputs_, units_), memory + input_panels_);
     copy_bytes(data.last_c, layer.first_c, batch_ * units_ * sizeof(T));
-    copy_bytes(data.last_h, data.first_h, batch_ * units_ * sizeof(T));
-    for_each_group(pool, [&](Range group) {
-      for (std::size_t step = 0; step < steps_; ++step) {
-        const std::size_t first = step * batch_ + group.begin;
-        T* const gates = data.gates + first * 4 * units_;
-        copy_bytes(gates, data.products + first * 4 * units_, group.size() * 4 * units_ * sizeof(T));
-        weights.add_product(Matrix<const T>::row_major(data.last_h + group.begin * units_, group.size(), units_),
-                            Matrix<T>::row_major(gates, group.size(), 4 * units_));
-        for (std::size_t i = group.begin; i < group.end; ++i) advance(layer, data, step * batch_ + i, i);
-      }
+    copy_bytes(data.last_h, layer.first_h, batch_ * units_ * sizeof(T));
+    pool.run(parts_, [&](std::size_t part) {
+      const Work work = work_of(memory, part);
+      for_each_chunk(part, false, [&](const Chunk& chunk) {
+        const std::size_t group = chunk.sequences.size();
+        for (std::size_t i = 0; i < chunk.rows(); ++i)
+          std::copy_n(layer.xs + chunk.row(i) * inputs_, inputs_, work.operands + i * operand_stride_);
+        for_x.multiply({work.operands, chunk.rows(), inputs_, operand_stride_, 1}, sums_of(work.sums, chunk.rows()),
+                       false);
+        for (std::size_t first = 0; first < chunk.rows(); first += group) {
+          T* const sums = work.sums + first * sum_stride_;
+          for_h.multiply(In::row_major(data.last_h + chunk.sequences.begin * units_, group, units_),
+                         sums_of(sums, group), true);
+          for (std::size_t i = 0; i < group; ++i)
+            advance(layer, data, chunk.row(first) + i, chunk.sequences.begin + i, sums + i * sum_stride_);
+        }
+      });
     });
   }
 
   void run(const Layer& layer, const Backward& data, std::byte* scratch, ThreadPool& pool) const {
-    const PackedMatrix<T> weights(weights_of(layer).transposed(), scratch);
+    auto* const memory = reinterpret_cast<T*>(scratch);
+    const auto to_x = Panels<T>::pack(weights_of(layer, 0, data.of_xs ? inputs_ : 0).transposed(), memory);
+    const auto to_h = Panels<T>::pack(weights_of(layer, inputs_, units_).transposed(), memory + input_panels_);
     copy_bytes(data.of_c, data.of_last_c, batch_ * units_ * sizeof(T));
     copy_bytes(data.of_h, data.of_last_h, batch_ * units_ * sizeof(T));
-    for_each_group(pool, [&](Range group) {
-      for (std::size_t step = steps_; step-- > 0;) {
-        for (std::size_t i = group.begin; i < group.end; ++i) retreat(layer, data, step * batch_ + i, i);
-        const T* const of_gates = data.of_products + (step * batch_ + group.begin) * 4 * units_;
-        weights.add_product(Matrix<const T>::row_major(of_gates, group.size(), 4 * units_),
-                            Matrix<T>::row_major(data.of_h + group.begin * units_, group.size(), units_));
-      }
+    pool.run(parts_, [&](std::size_t part) {
+      const Work work = work_of(memory, part);
+      if (data.of_weights) std::fill_n(work.totals, operands_ * sum_stride_, T{0});
+      for_each_chunk(part, true, [&](const Chunk& chunk) {
+        const std::size_t group = chunk.sequences.size();
+        for (std::size_t end = chunk.rows(); end > 0; end -= group) {
+          T* const sums = work.sums + (end - group) * sum_stride_;
+          for (std::size_t i = 0; i < group; ++i)
+            retreat(layer, data, chunk.row(end - group) + i, chunk.sequences.begin + i, sums + i * sum_stride_);
+          to_h.multiply(sums_of<const T>(sums, group),
+                        Out::row_major(data.of_h + chunk.sequences.begin * units_, group, units_), true);
+        }
+        if (data.of_weights) add_weight_gradient(layer, data, chunk, work);
+        if (!data.of_xs) return;
+        to_x.multiply(sums_of<const T>(work.sums, chunk.rows()),
+                      {work.operands, chunk.rows(), round_up(inputs_, lanes<T>), operand_stride_, 1}, false);
+        for (std::size_t i = 0; i < chunk.rows(); ++i)
+          std::copy_n(work.operands + i * operand_stride_, inputs_, data.of_xs + chunk.row(i) * inputs_);
+      });
     });
+    if (data.of_weights) gather_totals(data, memory);
   }
 
  private:
-  Matrix<const T> weights_of(const Layer& layer) const {
-    return Matrix<const T>::row_major(layer.weights, units_, 4 * units_);
+  using In = Matrix<const T>;
+  using Out = Matrix<T>;
+
+  static constexpr std::size_t group_rows = 12 * tile_rows, most_chunk_rows = 128;
+
+  /// Some steps of some sequences, whose rows are counted step by step.
+  struct Chunk {
+    std::size_t rows() const { return steps.size() * sequences.size(); }
+    /// Where a row lies in a `[time, batch]` tensor.
+    std::size_t row(std::size_t i) const {
+      return (steps.begin + i / sequences.size()) * batch + sequences.begin + i % sequences.size();
+    }
+
+    Range steps, sequences;
+    std::size_t batch;
+  };
+
+  /// What one thread works in. For each row of a chunk there are the gates' sums or their gradients, and the operands
+  /// `[x, h, 1]`. `totals` is the gradient of the weights, with that of the bias as its last row.
+  struct Work {
+    T *sums, *operands, *totals;
+  };
+
+  Work work_of(T* memory, std::size_t part) const {
+    T* const sums = memory + panels_ + part * part_size_;
+    return {sums, sums + chunk_rows_ * sum_stride_, sums + chunk_rows_ * (sum_stride_ + operand_stride_)};
   }
 
-  template <class Visit> void for_each_group(ThreadPool& pool, const Visit& visit) const {
-    constexpr std::size_t group_rows = 12 * tile_rows;
-    pool.run(parts_, [&](std::size_t part) {
-      const Range mine = share_of(batch_, parts_, part, 2);
-      for (std::size_t i = mine.begin; i < mine.end; i += group_rows)
-        visit(Range{i, std::min(i + group_rows, mine.end)});
-    });
+  In weights_of(const Layer& layer, std::size_t first, std::size_t rows) const {
+    return In::row_major(layer.weights + first * 4 * units_, rows, 4 * units_);
+  }
+
+  template <class U = T> Matrix<U> sums_of(T* sums, std::size_t rows) const {
+    return {sums, rows, 4 * units_, sum_stride_, 1};
+  }
+
+  static bool is_live(const Layer& layer, std::size_t row) { return layer.live == nullptr || layer.live[row]; }
+
+  template <class Visit> void for_each_chunk(std::size_t part, bool backwards, const Visit& visit) const {
+    const Range mine = share_of(batch_, parts_, part, 2);
+    for (std::size_t i = mine.begin; i < mine.end && steps_ > 0; i += group_rows) {
+      const Range group{i, std::min(i + group_rows, mine.end)};
+      const std::size_t chunks = ceil_div(steps_, chunk_rows_ / group.size());
+      for (std::size_t k = 0; k < chunks; ++k)
+        visit(Chunk{share_of(steps_, chunks, backwards ? chunks - 1 - k : k), group, batch_});
+    }
+  }
+
+  void add_weight_gradient(const Layer& layer, const Backward& data, const Chunk& chunk, const Work& work) const {
+    for (std::size_t i = 0; i < chunk.rows(); ++i) {
+      const std::size_t row = chunk.row(i);
+      T* const operands = work.operands + i * operand_stride_;
+      if (is_live(layer, row)) {
+        const T* const h_before = row < batch_ ? layer.first_h + row * units_ : data.hs + (row - batch_) * units_;
+        *std::copy_n(h_before, units_, std::copy_n(layer.xs + row * inputs_, inputs_, operands)) = 1;
+      } else {
+        std::fill_n(operands, operands_, T{0});  // padding may hold NaN
+      }
+    }
+    Panels<T>::of_rows(work.sums, sum_stride_)
+        .multiply({work.operands, operands_, chunk.rows(), 1, operand_stride_}, sums_of(work.totals, operands_), true);
+  }
+
+  void gather_totals(const Backward& data, T* memory) const {
+    const std::size_t width = 4 * units_;
+    for (std::size_t row = 0; row < operands_; ++row) {
+      T* const out = row + 1 < operands_ ? data.of_weights + row * width : data.of_bias;
+      std::copy_n(work_of(memory, 0).totals + row * sum_stride_, width, out);
+      for (std::size_t part = 1; part < parts_; ++part) {
+        const T* const more = work_of(memory, part).totals + row * sum_stride_;
+        for_channels<T>(width, [=](auto some) { some.add(out, some.load(more)); });
+      }
+    }
   }
 
   /// Row `row` of the sequences is a step of sequence `i`.
-  [[gnu::flatten]] void advance(const Layer& layer, const Forward& data, std::size_t row, std::size_t i) const {
+  void advance(const Layer& layer, const Forward& data, std::size_t row, std::size_t i, const T* sums) const {
     const std::size_t n = units_;
-    T* const gates = data.gates + row * 4 * n;
-    T* const output = data.hs + row * n;
-    T* const kept_c = data.cs + row * n;
     T* const c = data.last_c + i * n;
     T* const h = data.last_h + i * n;
-    const T* const bias = data.bias;
-    if (layer.live != nullptr && !layer.live[row]) {
-      std::fill_n(output, n, T{0});
-      std::copy_n(c, n, kept_c);
-      return;
-    }
-    // Two short loops overlap their passes better than one long one.
-    for_channels<T>(n, [=](auto some) {
-      const auto sum = [&](std::size_t gate) { return some.load(gates + gate * n) + some.load(bias + gate * n); };
-      const auto in = simd::sigmoid(sum(0));
-      const auto fresh = simd::tanh(sum(1));
-      const auto forget = simd::sigmoid(sum(2));
-      some.store(gates, in);
-      some.store(gates + n, fresh);
-      some.store(gates + 2 * n, forget);
-      some.store(c, forget * some.load(c) + in * fresh);
-    });
-    for_channels<T>(n, [=](auto some) {
-      const auto out = simd::sigmoid(some.load(gates + 3 * n) + some.load(bias + 3 * n));
-      const auto next = out * simd::tanh(some.load(c));
-      some.store(gates + 3 * n, out);
-      some.store(kept_c, some.load(c));
-      some.store(h, next);
-      some.store(output, next);
-    });
+    if (is_live(layer, row))
+      return lstm_gates(n, sums, layer.bias, data.gates + row * 4 * n, c, h, data.cs + row * n, data.hs + row * n);
+    std::fill_n(data.hs + row * n, n, T{0});
+    std::copy_n(c, n, data.cs + row * n);
   }
 
-  [[gnu::flatten]] void retreat(const Layer& layer, const Backward& data, std::size_t row, std::size_t i) const {
+  void retreat(const Layer& layer, const Backward& data, std::size_t row, std::size_t i, T* of_sums) const {
     const std::size_t n = units_;
-    T* const of_gates = data.of_products + row * 4 * n;
-    if (layer.live != nullptr && !layer.live[row]) {
-      std::fill_n(of_gates, 4 * n, T{0});
-      return;
-    }
-    const T* const gates = data.gates + row * 4 * n;
+    if (!is_live(layer, row)) return void(std::fill_n(of_sums, 4 * n, T{0}));
     const T* const c = data.cs + row * n;
     const T* const c_before = row < batch_ ? layer.first_c + i * n : c - batch_ * n;
-    const T* const of_output = data.of_hs + row * n;
-    T* const of_c = data.of_c + i * n;
-    T* const of_h = data.of_h + i * n;
-    for_channels<T>(n, [=](auto some) {
-      const auto one = some.splat(1);
-      const auto in = some.load(gates), fresh = some.load(gates + n);
-      const auto forget = some.load(gates + 2 * n), out = some.load(gates + 3 * n);
-      const auto squashed = simd::tanh(some.load(c));
-      const auto dh = some.load(of_h) + some.load(of_output);
-      const auto dc = some.load(of_c) + dh * out * (one - squashed * squashed);
-      some.store(of_gates, dc * fresh * in * (one - in));
-      some.store(of_gates + n, dc * in * (one - fresh * fresh));
-      some.store(of_gates + 2 * n, dc * some.load(c_before) * forget * (one - forget));
-      some.store(of_gates + 3 * n, dh * squashed * out * (one - out));
-      some.store(of_c, dc * forget);
-      some.store(of_h, some.splat(0));
-    });
+    lstm_gate_gradients(n, data.gates + row * 4 * n, c, c_before, data.of_hs + row * n, data.of_c + i * n,
+                        data.of_h + i * n, of_sums);
   }
 
-  std::size_t steps_, batch_, units_, parts_;
+  std::size_t steps_, batch_, inputs_, units_, operands_;
+  std::size_t sum_stride_, operand_stride_, parts_, chunk_rows_;
+  std::size_t input_panels_, panels_, part_size_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -20691,20 +21671,23 @@ inline Edges pull_back(const std::function<Edges(const Edges&)>& function, Edges
 }
 
 /// The inputs of both ops start with these, and end with the flags of the live steps if there are any.
-enum BlockInput : std::uint8_t { block_products, block_weights, block_bias, block_c, block_h, block_inputs };
+enum BlockInput : std::uint8_t { block_xs, block_weights, block_bias, block_c, block_h, block_inputs };
 
 template <class T> struct BlockCall {
-  explicit BlockCall(const Binding& binding)
-      : kernel(size(binding, 0), size(binding, 1), size(binding, 2) / 4, binding.threads()),
+  BlockCall(const Binding& binding, bool is_backward)
+      : kernel({size(binding, block_xs, 0), size(binding, block_xs, 1), size(binding, block_xs, 2),
+                size(binding, block_h, 1)},
+               is_backward, binding.threads()),
         last(binding.inputs.size() - 1),
         has_flags(binding.node.inputs.back()->dtype == DType::boolean) {}
 
-  static std::size_t size(const Binding& binding, int axis) {
-    return static_cast<std::size_t>(binding.inputs[block_products][axis]);
+  static std::size_t size(const Binding& binding, BlockInput input, int axis) {
+    return static_cast<std::size_t>(binding.inputs[input][axis]);
   }
 
   template <class Data> void run(const Data& data, const Frame& frame) const {
-    kernel.run({frame.input<T>(block_weights), frame.input<T>(block_c), has_flags ? frame.input<bool>(last) : nullptr},
+    kernel.run({frame.input<T>(block_xs), frame.input<T>(block_weights), frame.input<T>(block_bias),
+                frame.input<T>(block_c), frame.input<T>(block_h), has_flags ? frame.input<bool>(last) : nullptr},
                data, frame.scratch, frame.pool);
   }
 
@@ -20717,22 +21700,24 @@ inline Edge flags_of(const Node& node) {
   return node.inputs.back()->dtype == DType::boolean ? node.inputs.back() : nullptr;
 }
 
-/// After the layer's inputs it takes the gradients of the layer's three results, and its gates and memories. It gives
-/// the gradients of the products and of the first state.
+/// After the layer's inputs it takes the gradients of the layer's three results, and its outputs, gates and memories.
+/// It gives the gradient of each of the layer's inputs.
 template <class T> class BlockLstmGrad final : public Op {
  public:
-  BlockLstmGrad() : Op("BlockLSTMGrad", std::vector(3, dtype_of<T>)) {}
+  BlockLstmGrad() : Op("BlockLSTMGrad", std::vector<DType>(block_inputs, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override {
-    return {inputs[block_products], inputs[block_c], inputs[block_h]};
-  }
+  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + block_inputs}; }
 
   Kernel lower(const Binding& binding) const override {
-    const BlockCall<T> call(binding);
-    const auto run = [call](const Frame& frame) {
+    const BlockCall<T> call(binding, true);
+    const bool of_xs = binding.needed[block_xs],
+               of_weights = binding.needed[block_weights] || binding.needed[block_bias];
+    const auto run = [call, of_xs, of_weights](const Frame& frame) {
       const auto more = [&](std::size_t i) { return frame.input<T>(block_inputs + i); };
-      call.run(typename LstmKernel<T>::Backward{more(3), more(4), more(0), more(1), more(2), frame.output<T>(0),
-                                                frame.output<T>(1), frame.output<T>(2)},
+      const auto of = [&](BlockInput input, bool is_needed) { return is_needed ? frame.output<T>(input) : nullptr; };
+      call.run(typename LstmKernel<T>::Backward{more(0), more(1), more(2), more(3), more(4), more(5),
+                                                of(block_xs, of_xs), of(block_weights, of_weights),
+                                                of(block_bias, of_weights), of(block_c, true), of(block_h, true)},
                frame);
     };
     return Call{run, call.kernel.scratch_bytes()};
@@ -20742,20 +21727,19 @@ template <class T> class BlockLstmGrad final : public Op {
     const Edges& inputs = backward.node().inputs;
     const auto layer = [flags = flags_of(backward.node())](const Edges& operands) { return as_loop(operands, flags); };
     const auto first_order = [&](const Edges& all) {
-      const Edges slopes =
-          pull_back(layer, {all.begin(), all.begin() + block_inputs}, {all.begin() + block_inputs, all.end()});
-      return Edges{slopes[block_products], slopes[block_c], slopes[block_h]};
+      return pull_back(layer, {all.begin(), all.begin() + block_inputs}, {all.begin() + block_inputs, all.end()});
     };
-    const Edges slopes = pull_back(first_order, {inputs.begin(), inputs.begin() + block_inputs + 3},
-                                   {backward.upstream_edge(0), backward.upstream_edge(1), backward.upstream_edge(2)});
+    Edges upstream;
+    for (std::size_t i = 0; i < block_inputs; ++i) upstream.push_back(backward.upstream_edge(i));
+    const Edges slopes = pull_back(first_order, {inputs.begin(), inputs.begin() + block_inputs + 3}, upstream);
     for (std::size_t i = 0; i < slopes.size(); ++i) backward.give(i, slopes[i]);
   }
 
  private:
   static Edges as_loop(const Edges& operands, Edge flags) {
     const auto given = wrap_all<Tensor<T>>(operands);
-    const auto step = [&](const Tensor<T>& product, const Tensors<T>& state) {
-      const Tensor<T> sum = product + matmul(state[1], given[block_weights]);
+    const auto step = [&](const Tensor<T>& x, const Tensors<T>& state) {
+      const Tensor<T> sum = matmul(weft::concat({x, state[1]}, 1), given[block_weights]);
       const Tensors<T> gates = split(nn::bias_add(sum, given[block_bias]), 4, 1);
       const auto apply = [](auto op, const auto&... x) { return Tensor<T>(elementwise<decltype(op)>({}, x...)); };
       const Tensor<T> c = apply(Add{}, apply(Mul{}, apply(Sigmoid{}, gates[2]), state[0]),
@@ -20764,7 +21748,7 @@ template <class T> class BlockLstmGrad final : public Op {
       return FlatStep<T>{h, {c, h}};
     };
     const auto [hs, last] =
-        FlatCell<T>::scan(step, given[block_products], {given[block_c], given[block_h]}, Handles::wrap(flags));
+        FlatCell<T>::scan(step, given[block_xs], {given[block_c], given[block_h]}, Handles::wrap(flags));
     return {edge_of(hs), edge_of(last[0]), edge_of(last[1])};
   }
 };
@@ -20775,20 +21759,19 @@ template <class T> class BlockLstm final : public Op {
   BlockLstm() : Op("BlockLSTM", std::vector(5, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    const Dim units = inputs[block_weights][0];
-    const Shape products = inputs[block_products].merge_with({None, None, 4 * units});
-    const Shape state = Shape{products[1], units}.merge_with(inputs[block_c]).merge_with(inputs[block_h]);
-    inputs[block_weights].merge_with({units, 4 * units});
-    if (inputs.size() > block_inputs) inputs.back().merge_with(products.with(2, 1));
-    return {products.with(2, units), state, state, products, products.with(2, units)};
+    const Dim units = inputs[block_weights][1] / 4;
+    const Shape xs = inputs[block_xs].merge_with({None, None, inputs[block_weights][0] - units});
+    const Shape state = Shape{xs[1], units}.merge_with(inputs[block_c]).merge_with(inputs[block_h]);
+    inputs[block_bias].merge_with({4 * units});
+    if (inputs.size() > block_inputs) inputs.back().merge_with(xs.with(2, 1));
+    return {xs.with(2, units), state, state, xs.with(2, 4 * units), xs.with(2, units)};
   }
 
   Kernel lower(const Binding& binding) const override {
-    const BlockCall<T> call(binding);
+    const BlockCall<T> call(binding, false);
     const auto run = [call](const Frame& frame) {
-      call.run(typename LstmKernel<T>::Forward{frame.input<T>(block_products), frame.input<T>(block_bias),
-                                               frame.input<T>(block_h), frame.output<T>(0), frame.output<T>(1),
-                                               frame.output<T>(2), frame.output<T>(3), frame.output<T>(4)},
+      call.run(typename LstmKernel<T>::Forward{frame.output<T>(0), frame.output<T>(1), frame.output<T>(2),
+                                               frame.output<T>(3), frame.output<T>(4)},
                frame);
     };
     return Call{run, call.kernel.scratch_bytes()};
@@ -20799,18 +21782,10 @@ template <class T> class BlockLstm final : public Op {
     Edges inputs(node.inputs.begin(), node.inputs.begin() + block_inputs);
     for (std::size_t i = 0; i < 3; ++i)
       inputs.push_back(backward.upstream_edge(i) != nullptr ? backward.upstream_edge(i) : full_like(node.output(i), 0));
-    inputs.insert(inputs.end(), {node.output(3), node.output(4)});
+    inputs.insert(inputs.end(), {node.output(0), node.output(3), node.output(4)});
     if (flags_of(node) != nullptr) inputs.push_back(flags_of(node));
     const Node& back = add_node(make_op<BlockLstmGrad<T>>(), std::move(inputs), {});
-    backward.give(block_products, back.output(0));
-    backward.give(block_c, back.output(1));
-    backward.give(block_h, back.output(2));
-    if (backward.wants(block_bias)) backward.give(block_bias, sum_like(back.output(0), node.inputs[block_bias]));
-    if (!backward.wants(block_weights)) return;
-    // One product serves all steps. After a sequence's end its outputs are not its state, but its gradients are zero.
-    const Tensor<T> hs = weft::concat({expand_dims(backward.input<T>(block_h), 0), backward.output<T>(0)}, 0);
-    const Edge hs_before = edge_of(strided_slice(hs, {0}, {-1}));
-    backward.give(block_weights, add_matmul<T>(as_matrix(hs_before), as_matrix(back.output(0)), true, false));
+    for (std::size_t i = 0; i < block_inputs; ++i) backward.give(i, back.output(i));
   }
 };
 
@@ -20863,6 +21838,7 @@ inline namespace WEFT_ISA {
 /// first, and the gates input, candidate, forget and output.
 class LSTMCell : public RNNCell<LSTMCell> {
  public:
+  /// A cell with `num_units` columns of memory.
   explicit LSTMCell(Dim num_units, const LSTMCellOptions& options = {}) : LSTMCell("lstm_cell", num_units, options) {}
 
   /// The widths of the state.
@@ -20871,6 +21847,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
   Dim output_size() const { return options_.num_proj.value_or(units_); }
 
  protected:
+  /// The same for a derived cell, whose variable scope is called `kind`.
   LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options)
       : RNNCell(kind, options.name, options.reuse), units_(detail::positive_units(num_units)), options_(options) {
     detail::positive_units(output_size(), "num_proj");
@@ -20925,9 +21902,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
   detail::FlatStep<T> all_steps(const Tensor<T>& inputs, const detail::Tensors<T>& state, const AnyTensor& live) const {
     const Dim depth = inputs.shape()[2];
     const auto [kernel, bias] = weights<T>(depth);
-    const detail::Tensors<T> halves = split(kernel, {depth, units_});
-    detail::Edges operands =
-        detail::edges_of(detail::Tensors<T>{matmul(inputs, halves[0]), halves[1], bias, state[0], state[1]}, {});
+    detail::Edges operands = detail::edges_of(detail::Tensors<T>{inputs, kernel, bias, state[0], state[1]}, {});
     if (live) operands.push_back(detail::edge_of(live));
     const detail::Node& block = detail::add_node(detail::make_op<detail::BlockLstm<T>>(), std::move(operands), {});
     return {detail::Handles::wrap<Tensor<T>>(block.output(0)),
@@ -20941,6 +21916,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
 /// An LSTMCell with no extras, whose variable scope is "basic_lstm_cell".
 class BasicLSTMCell : public LSTMCell {
  public:
+  /// A cell with `num_units` columns of memory and of output.
   explicit BasicLSTMCell(Dim num_units, const BasicLSTMCellOptions& options = {})
       : LSTMCell("basic_lstm_cell", num_units,
                  {.forget_bias = options.forget_bias,
@@ -21043,12 +22019,15 @@ namespace rnn::inline WEFT_ISA {
 /// state is a tuple.
 template <class Layers> class MultiRNNCell : public RNNCell<MultiRNNCell<Layers>> {
  public:
+  /// Stacks the cells of a vector or a tuple, the lowest first.
   explicit MultiRNNCell(Layers cells) : RNNCell<MultiRNNCell>("multi_rnn_cell"), cells_(std::move(cells)) {
     if constexpr (!is_tuple) {
       if (cells_.empty()) detail::fail("a MultiRNNCell needs at least one cell");
     }
   }
+  /// Stacks cells of one kind, the lowest first.
   template <Cell C> explicit MultiRNNCell(std::initializer_list<C> cells) : MultiRNNCell(Layers(cells)) {}
+  /// Stacks cells of any kinds, the lowest first.
   template <Cell... Cs>
     requires(sizeof...(Cs) > 1)
   explicit MultiRNNCell(Cs... cells) : MultiRNNCell(Layers{std::move(cells)...}) {}
@@ -21093,6 +22072,7 @@ MultiRNNCell(First, Second, Rest...) -> MultiRNNCell<std::tuple<First, Second, R
 /// A cell with dropout on its input, output or state, with new noise in each step.
 template <Cell Inner> class DropoutWrapper : public RNNCell<DropoutWrapper<Inner>> {
  public:
+  /// Wraps `cell` in the dropout that `options` ask for.
   explicit DropoutWrapper(Inner cell, DropoutWrapperOptions options = {})
       : RNNCell<DropoutWrapper>(""), cell_(std::move(cell)), options_(std::move(options)) {}
 
@@ -21115,6 +22095,7 @@ template <Cell Inner> class DropoutWrapper : public RNNCell<DropoutWrapper<Inner
 /// A cell whose kind is chosen at run time, for one dtype. Its state is a vector of all the tensors of that cell's.
 template <Floating T> class AnyCell : public RNNCell<AnyCell<T>> {
  public:
+  /// Holds a copy of `cell`.
   template <Cell C>
     requires(!std::same_as<C, AnyCell>)
   AnyCell(C cell)
@@ -21484,6 +22465,7 @@ template <class Derived> class Optimizer {
   /// `Derived` may declare this true, so that rows of an embedding that were not looked up step with a zero gradient.
   static constexpr bool moves_all_rows = false;
 
+  /// An optimizer whose ops and slots are named after `name`.
   explicit Optimizer(std::string name) : name_(std::move(name)) {}
 
   /// Updates a variable and its slots in one pass. `rule` takes formulas for the `state`, the gradient and the
@@ -21625,6 +22607,7 @@ inline namespace WEFT_ISA {
 /// Zeiler's Adadelta. Its slots "accum" and "accum_update" are moving means of squared gradients and squared steps.
 class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
  public:
+  /// An optimizer that scales Adadelta's steps by `learning_rate`.
   explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("Adadelta's rho", options.rho);
@@ -21675,6 +22658,7 @@ inline namespace WEFT_ISA {
 /// Divides each step by the root of the sum of all squared gradients, which is its slot "accumulator".
 class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
  public:
+  /// An optimizer whose steps start at `learning_rate` and shrink as gradients add up.
   explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), initial_(options.initial_accumulator_value) {
     if (!(initial_ > 0)) detail::fail("Adagrad's initial_accumulator_value must be positive, not ", initial_);
@@ -21744,12 +22728,14 @@ inline namespace WEFT_ISA {
 /// Kingma and Ba's Adam. Its slots are "m" and "v".
 class AdamOptimizer : public Optimizer<AdamOptimizer> {
  public:
+  /// An optimizer whose steps are about as large as `learning_rate`.
   explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {})
       : AdamOptimizer(std::move(learning_rate),
                       {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
                       0) {}
 
  protected:
+  /// The same with weight decay, for `AdamWOptimizer`.
   AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("Adam's beta1", options.beta1);
@@ -21809,6 +22795,7 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
 /// Adam with Loshchilov and Hutter's decoupled weight decay, which as in Keras and PyTorch follows the learning rate.
 class AdamWOptimizer : public AdamOptimizer {
  public:
+  /// An optimizer whose steps and weight decay both scale with `learning_rate`.
   explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {})
       : AdamOptimizer(std::move(learning_rate), options, 0) {}
 };
@@ -21834,6 +22821,7 @@ inline namespace WEFT_ISA {
 /// Subtracts `learning_rate` times its gradient from each variable.
 class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
  public:
+  /// An optimizer that steps by `learning_rate` times the gradient.
   explicit GradientDescentOptimizer(Hyperparameter learning_rate, const GradientDescentOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)) {}
 
@@ -22170,6 +23158,7 @@ inline namespace WEFT_ISA {
 /// Descends along a decaying sum of the gradients, which is its slot "momentum".
 class MomentumOptimizer : public Optimizer<MomentumOptimizer> {
  public:
+  /// An optimizer that keeps the share `momentum` of its velocity in each step.
   MomentumOptimizer(Hyperparameter learning_rate, Hyperparameter momentum, const MomentumOptions& options = {})
       : Optimizer(options.name),
         learning_rate_(std::move(learning_rate)),
@@ -22462,6 +23451,7 @@ Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, c
 /// Keeps a moving average of each of some variables or tensors, in a variable of its own.
 class ExponentialMovingAverage {
  public:
+  /// Averages that keep the share `decay` of their value in each update.
   explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {})
       : decay_(std::move(decay)), options_(std::move(options)) {}
 
@@ -22484,6 +23474,7 @@ class ExponentialMovingAverage {
     }
     return group(updates, scope.result());
   }
+  /// The same for all trainable variables.
   template <class V = AnyVariable> Operation apply(Location where = {}) {
     return apply<V>(trainable_variables(), where);
   }
@@ -22564,6 +23555,7 @@ inline namespace WEFT_ISA {
 /// if it is centered, and "momentum".
 class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
  public:
+  /// An optimizer that steps by `learning_rate` times the normalized gradient.
   explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("RMSProp's decay", options.decay);
@@ -23157,12 +24149,14 @@ class AnyArray {
       return {reinterpret_cast<const T*>(bytes_.data()), size()};
     }
   }
+  /// The elements for writing, which must be of type `T`.
   template <Storable T> std::span<T> values() {
     return {const_cast<T*>(static_cast<const AnyArray&>(*this).values<T>().data()), size()};
   }
 
   /// The memory of numbers, in which a `bool` is 0 or 1. Strings have none.
   std::span<const std::byte> bytes() const { return bytes_; }
+  /// The memory of numbers, for writing.
   std::span<std::byte> bytes() { return bytes_; }
 
   /// Gives the same elements another shape.
@@ -24230,9 +25224,13 @@ namespace train {
 class NamedVariables {
  public:
   NamedVariables() = default;
+  /// The variables in braces, under their own names.
   NamedVariables(std::initializer_list<AnyVariable> variables) { add_all(variables); }
+  /// The variables in braces, each under the name before it.
   NamedVariables(std::initializer_list<std::pair<const std::string, AnyVariable>> variables) { add_all(variables); }
+  /// The variables of a vector, under their own names.
   template <std::convertible_to<AnyVariable> V> NamedVariables(const std::vector<V>& variables) { add_all(variables); }
+  /// The variables of a map, under its keys.
   template <std::convertible_to<AnyVariable> V> NamedVariables(const std::map<std::string, V>& variables) {
     add_all(variables);
   }
@@ -24250,6 +25248,7 @@ class NamedVariables {
 
   /// The pairs of name and variable, in order of the names.
   auto begin() const { return variables_.begin(); }
+  /// The end of the pairs.
   auto end() const { return variables_.end(); }
   /// Whether there are no variables.
   bool empty() const { return variables_.empty(); }
@@ -27641,6 +28640,7 @@ class CsvTable;
 /// Reads a CSV file, plain or gzipped, row by row in constant memory.
 class CsvReader {
  public:
+  /// Opens the file at `path`, and works out its layout from the first rows.
   explicit CsvReader(const std::string& path, const CsvOptions& options = {})
       : file_(path, options.encoding, options.limits), total_rows_(options.total_rows) {
     const detail::CsvLayout layout = open_table(options);
@@ -27825,6 +28825,7 @@ inline std::string framed_record(std::string_view record) {
 
 namespace io {
 
+/// The keyword arguments of the readers and the writer of TFRecords.
 struct TFRecordOptions {
   Compression compression = Compression::none;
   Limits limits{};
@@ -27833,6 +28834,7 @@ struct TFRecordOptions {
 /// Reads the records of a TFRecord file one at a time, and checks each.
 class TFRecordReader {
  public:
+  /// Opens the file at `path`.
   explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
       : stream_(std::move(path), options.compression), options_(options) {}
 
@@ -27892,8 +28894,10 @@ class TFRecordReader {
 /// Writes a TFRecord file, in place of any that has the path.
 class TFRecordWriter {
  public:
+  /// Creates the file at `path`, or empties it.
   explicit TFRecordWriter(std::string path, const TFRecordOptions& options = {})
       : stream_(std::move(path), options.compression), limits_(options.limits) {}
+  /// Takes over another writer's file.
   TFRecordWriter(TFRecordWriter&&) = default;
 
   /// Closes the file, but can only warn if that fails.
@@ -28421,8 +29425,10 @@ namespace data {
 /// A whole number, or a scalar tensor whose value an iterator's initializer brings.
 class Count {
  public:
+  /// A number that is known now.
   template <std::integral Integer>
   Count(Integer number) : argument_(detail::argument_of(static_cast<std::int64_t>(number))) {}
+  /// A scalar tensor, which is read when the iterator starts.
   template <TensorLike X>
     requires Index<detail::ValueOf<X>>
   Count(const X& tensor) : argument_(detail::argument_of(tensor)) {}
@@ -28471,7 +29477,9 @@ struct BatchOptions {
 /// A number or a string to pad with.
 class PaddingValue {
  public:
+  /// Pads with a number or a string.
   template <detail::Single T> PaddingValue(const T& value) : value_(detail::array_of(value)) {}
+  /// Pads with a string.
   PaddingValue(const char* text) : value_(std::string(text)) {}
 
   /// The value as a scalar of a dtype; throws if that is an integer type and cannot hold it.
@@ -29311,6 +30319,7 @@ template <Component... Cs> class Dataset {
   /// What a range-for gives: the value of the one component, or a tuple of them.
   using value_type = typename detail::LoopIterator<Cs...>::value_type;
 
+  /// Wraps a pipeline's last stage; programs start from a source such as `from_tensor_slices`.
   explicit Dataset(detail::StagePtr stage) : stage_(std::move(stage)) {}
 
   /// What `function` gives for each element: a number, a string, an array, or a tuple of them.
@@ -29573,11 +30582,15 @@ namespace data {
 /// The files of a dataset: a path, a list of them, a string tensor or a dataset of strings.
 class Filenames {
  public:
+  /// One file.
   template <std::convertible_to<std::string> Path> Filenames(const Path& path) : Filenames({std::string(path)}) {}
+  /// The files in braces.
   Filenames(std::initializer_list<std::string> paths) : Filenames(std::vector(paths)) {}
+  /// The files in a vector, an array or a tensor of strings.
   template <detail::TensorOrValue X>
     requires(detail::String<detail::ElementOf<X>> && !detail::Single<X>)
   Filenames(const X& paths) : stage_(detail::paths_stage(detail::argument_of(paths))) {}
+  /// The files that a dataset names.
   Filenames(const Dataset<std::string>& paths) : stage_(stage_of(paths)) {}
 
  private:
@@ -29609,6 +30622,7 @@ struct TextLineOptions {
 /// The lines of text files, without their line ends.
 class TextLineDataset : public Dataset<std::string> {
  public:
+  /// Reads the lines of `files`, one file after another.
   explicit TextLineDataset(const Filenames& files, const TextLineOptions& options = {})
       : Dataset(detail::reader_stage(
             "lines", stage_of(files), stage_of(files)->structure, [options](const std::string& path) {
@@ -29619,6 +30633,7 @@ class TextLineDataset : public Dataset<std::string> {
 /// The records of TFRecord files.
 class TFRecordDataset : public Dataset<std::string> {
  public:
+  /// Reads the records of `files`, one file after another.
   explicit TFRecordDataset(const Filenames& files, const io::TFRecordOptions& options = {})
       : Dataset(detail::reader_stage(
             "records", stage_of(files), stage_of(files)->structure,
@@ -29633,6 +30648,7 @@ template <Storable... Ts> class CsvDataset : public Dataset<Ts...> {
   /// For each column, what stands for a missing value; with `std::nullopt` that is an error.
   using Defaults = std::tuple<std::optional<Ts>...>;
 
+  /// Reads the rows of `files`, with `record_defaults` for missing values.
   explicit CsvDataset(const Filenames& files, const io::CsvOptions& options = {}, const Defaults& record_defaults = {})
       : Dataset<Ts...>(detail::reader_stage(
             "rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(), [=](const std::string& path) {
@@ -30068,6 +31084,7 @@ struct CloseQueueOptions {
 /// A handle to a queue of any element type. Each session has its own elements.
 class AnyQueue {
  public:
+  /// The queue that the operation `queue` holds.
   explicit AnyQueue(Operation queue) : queue_(std::move(queue)) {
     if (dynamic_cast<const detail::QueueOp*>(node_of(queue_).op.get()) == nullptr)
       detail::fail("'", queue_.name(), "' is not a queue");
@@ -30149,6 +31166,7 @@ template <Storable... Ts> class QueueBase : public AnyQueue {
   }
 
  protected:
+  /// Adds a queue to the default graph, which is first in, first out unless it has a `shuffling`.
   QueueBase(const std::vector<Shape>& shapes, Dim capacity, std::optional<detail::Shuffling> shuffling, Name name)
       : AnyQueue(detail::add_queue(detail::default_store(), {{dtype_of<Ts>...}, shapes}, capacity, shuffling, name)) {}
 
@@ -30159,6 +31177,7 @@ template <Storable... Ts> class QueueBase : public AnyQueue {
 /// A queue whose elements leave in the order in which they came.
 template <Storable... Ts> class FIFOQueue : public QueueBase<Ts...> {
  public:
+  /// Adds a queue that holds up to `capacity` elements.
   explicit FIFOQueue(Dim capacity, const FIFOQueueOptions& options = {}, Location where = {})
       : QueueBase<Ts...>(options.shapes, capacity, std::nullopt, {options.name, where}) {}
 };
@@ -30166,6 +31185,7 @@ template <Storable... Ts> class FIFOQueue : public QueueBase<Ts...> {
 /// A queue whose elements leave in random order, and which until it closes keeps `min_after_dequeue` to choose from.
 template <Storable... Ts> class RandomShuffleQueue : public QueueBase<Ts...> {
  public:
+  /// Adds a queue that holds up to `capacity` elements, and keeps `min_after_dequeue` of them while it is open.
   RandomShuffleQueue(Dim capacity, Dim min_after_dequeue, const RandomShuffleQueueOptions& options = {},
                      Location where = {})
       : QueueBase<Ts...>(options.shapes, capacity,
@@ -30192,6 +31212,7 @@ namespace weft::train {
 /// Keeps a queue filled: a thread for each operation runs it until its input ends, and the last one closes the queue.
 class QueueRunner {
  public:
+  /// A runner that fills `queue`, with a thread for each of `enqueue_ops`.
   QueueRunner(const AnyQueue& queue, const std::vector<Operation>& enqueue_ops, Location where = {})
       : graph_(node_of(queue.op()).graph->weak_from_this()),
         queue_(&node_of(queue.op())),
@@ -30573,6 +31594,7 @@ class Example {
     return example;
   }
 
+  /// Whether both have the same features with the same values.
   bool operator==(const Example&) const = default;
 
  private:
@@ -30973,9 +31995,9 @@ Tensor<T> decode_raw(Tensor<std::string, Dims...> bytes, const DecodeRawOptions&
 // Input pipelines: datasets with their iterators, and queues with their runners. Link with zlib.
 
 #endif
-// ---- weft/distribute/link.hpp
-#if !defined(WEFT_HAS_DISTRIBUTE_LINK_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
-#define WEFT_HAS_DISTRIBUTE_LINK_HPP
+// ---- weft/distribute/transfer.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_TRANSFER_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_TRANSFER_HPP
 
 // Otherwise <mpi.h> brings the C++ bindings that MPI 3 removed, and needs their library.
 #ifndef OMPI_SKIP_MPICXX
@@ -30987,29 +32009,134 @@ Tensor<T> decode_raw(Tensor<std::string, Dims...> bytes, const DecodeRawOptions&
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace weft::detail {
+
+/// Messages that are under way, and memory for them.
+struct Transfer {
+  /// Calls `post(first, count, request)` for parts of a range, since MPI counts with an `int`.
+  template <class Post> void post_in_parts(Range range, const Post& post) {
+    constexpr std::size_t most = std::size_t{1} << 27U;
+    for (std::size_t first = range.begin; first < range.end; first += most)
+      post(first, static_cast<int>(std::min(most, range.end - first)), &requests.emplace_back());
+  }
+
+  /// Whether the messages posted so far have arrived. MPI moves them on only within such calls.
+  bool has_arrived() {
+    int all_done = 0;
+    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &all_done, MPI_STATUSES_IGNORE);
+    if (all_done != 0) requests.clear();
+    return all_done != 0;
+  }
+
+  Buffer memory, inbox;
+  std::vector<MPI_Request> requests;
+  /// What follows once those have arrived, if anything.
+  std::function<void()> second_half;
+};
+using TransferPtr = std::shared_ptr<Transfer>;
+
+template <class T> MPI_Datatype mpi_type() { return sizeof(T) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE; }
+
+/// An all-reduce of a transfer's memory: each rank sums one slice, and then sends that to the others. Open MPI's own
+/// in-place MPI_Iallreduce goes through a tree, whose root receives and adds whole buffers while the others wait.
+template <class T> class SlicedSum {
+ public:
+  SlicedSum(Transfer& transfer, std::size_t count, MPI_Comm ranks) : transfer_(transfer), count_(count), ranks_(ranks) {
+    MPI_Comm_rank(ranks, &rank_);
+    MPI_Comm_size(ranks, &size_);
+  }
+
+  void start() const {
+    const Range mine = slice(rank_);
+    transfer_.inbox.reserve(static_cast<std::size_t>(size_ - 1) * mine.size() * sizeof(T));
+    for (int distance = 1; distance < size_; ++distance) {
+      const int to = (rank_ + distance) % size_;
+      receive(term(distance), {0, mine.size()}, (rank_ + size_ - distance) % size_, terms_tag);
+      send(slice(to), to, terms_tag);
+    }
+    transfer_.second_half = [*this] { share_sum(); };
+  }
+
+ private:
+  // Messages with one tag keep their order, so all ranks must start either half of their sums in the same order.
+  static constexpr int terms_tag = 1, sums_tag = 2;
+
+  void share_sum() const {
+    const Range mine = slice(rank_);
+    T* const data = transfer_.memory.as<T>();
+    for (int distance = 1; distance < size_; ++distance) add(term(distance), mine.size(), data + mine.begin);
+    for (int distance = 1; distance < size_; ++distance) {
+      const int from = (rank_ + size_ - distance) % size_;
+      receive(data, slice(from), from, sums_tag);
+      send(mine, (rank_ + distance) % size_, sums_tag);
+    }
+  }
+
+  static void add(const T* terms, std::size_t count, T* sums) {
+    std::size_t i = 0;
+    // Compilers vectorize fixed chunks that cannot overlap.
+    for (std::array<T, 16> chunk; i + chunk.size() <= count; i += chunk.size()) {
+      for (std::size_t j = 0; j < chunk.size(); ++j) chunk[j] = sums[i + j] + terms[i + j];
+      std::copy(chunk.begin(), chunk.end(), sums + i);
+    }
+    for (; i < count; ++i) sums[i] += terms[i];
+  }
+
+  /// No slice is so short that its messages would cost more than its sum, so a few numbers all go to one rank.
+  Range slice(int rank) const {
+    return share_of(count_, static_cast<std::size_t>(size_), static_cast<std::size_t>(rank), 256);
+  }
+  T* term(int distance) const {
+    return transfer_.inbox.as<T>() + static_cast<std::size_t>(distance - 1) * slice(rank_).size();
+  }
+
+  void send(Range range, int to, int tag) const {
+    transfer_.post_in_parts(range, [&](std::size_t first, int count, MPI_Request* request) {
+      MPI_Isend(transfer_.memory.as<T>() + first, count, mpi_type<T>(), to, tag, ranks_, request);
+    });
+  }
+  void receive(T* data, Range range, int from, int tag) const {
+    transfer_.post_in_parts(range, [&](std::size_t first, int count, MPI_Request* request) {
+      MPI_Irecv(data + first, count, mpi_type<T>(), from, tag, ranks_, request);
+    });
+  }
+
+  Transfer& transfer_;
+  std::size_t count_;
+  MPI_Comm ranks_;
+  int rank_ = 0, size_ = 1;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/distribute/link.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_LINK_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_LINK_HPP
+
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace weft::detail {
 
 inline constexpr int chief = 0, every_rank = -1;
-
-/// Collectives that are under way, and memory for them.
-struct Transfer {
-  Buffer memory;
-  std::vector<MPI_Request> requests;
-};
-using TransferPtr = std::shared_ptr<Transfer>;
 
 /// This process's connection to the other ranks. All must start the same collectives in the same order. One that
 /// cannot complete leaves no state to go on from, so it ends the job rather than throwing.
@@ -31042,34 +32169,28 @@ class Link {
 
   /// Starts to sum the floats or doubles in the transfer's memory, in place, for one rank or for `every_rank`.
   void start_sum(const TransferPtr& transfer, DType dtype, std::size_t count, int receiver) {
-    MPI_Datatype type = dtype == DType::float32 ? MPI_FLOAT : MPI_DOUBLE;
-    start(transfer, count, [&](std::size_t first, int part, MPI_Request* request) {
-      void* data = transfer->memory.data() + first * size_of(dtype);
-      if (receiver == every_rank) return MPI_Iallreduce(MPI_IN_PLACE, data, part, type, MPI_SUM, ranks_, request);
-      if (receiver == rank_) return MPI_Ireduce(MPI_IN_PLACE, data, part, type, MPI_SUM, receiver, ranks_, request);
-      return MPI_Ireduce(data, nullptr, part, type, MPI_SUM, receiver, ranks_, request);
+    start(transfer, [&] {
+      dtype == DType::float32 ? post_sum<float>(*transfer, count, receiver)
+                              : post_sum<double>(*transfer, count, receiver);
     });
   }
 
   void start_broadcast(const TransferPtr& transfer, void* data, std::size_t bytes, int sender) {
-    start(transfer, bytes, [&](std::size_t first, int part, MPI_Request* request) {
-      return MPI_Ibcast(static_cast<std::byte*>(data) + first, part, MPI_BYTE, sender, ranks_, request);
+    start(transfer, [&] {
+      transfer->post_in_parts({0, bytes}, [&](std::size_t first, int part, MPI_Request* request) {
+        MPI_Ibcast(static_cast<std::byte*>(data) + first, part, MPI_BYTE, sender, ranks_, request);
+      });
     });
   }
 
   /// `what` is for the message with which the job ends if another rank has left or does not answer.
   void wait(const TransferPtr& transfer, std::string_view what) {
     poll(what, timeout_, [&] {
-      int is_done = 0;
-      MPI_Testall(static_cast<int>(transfer->requests.size()), transfer->requests.data(), &is_done,
-                  MPI_STATUSES_IGNORE);
-      if (is_done != 0) {
-        transfer->requests.clear();
-        std::erase(under_way_, transfer);
-      } else if (previous_has_left() && started_by_previous_ < started_) {
+      move_on();
+      if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) return true;
+      if (previous_has_left() && started_by_previous_ < started_)
         end_job(concat("rank ", previous(), " has finished, but this rank still waits for ", what));
-      }
-      return is_done != 0;
+      return false;
     });
   }
 
@@ -31077,7 +32198,10 @@ class Link {
   void leave() {
     stop_moving();
     MPI_Send(&started_, 1, MPI_UINT64_T, (rank_ + 1) % size_, 0, ranks_);
-    poll("the end", 0, [this] { return previous_has_left(); });
+    poll("the end", 0, [this] {
+      move_on();  // the others may still need the second half of a run that threw
+      return previous_has_left();
+    });
     if (started_by_previous_ != started_)
       end_job(concat("rank ", previous(), " took part in ", started_by_previous_, " exchanges, but this rank in ",
                      started_));
@@ -31105,40 +32229,60 @@ class Link {
     std::abort();
   }
 
-  /// In parts, since MPI counts with an `int`.
-  template <class Post> void start(const TransferPtr& transfer, std::size_t count, const Post& post) {
-    constexpr std::size_t most = std::size_t{1} << 27U;
+  template <class Post> void start(const TransferPtr& transfer, const Post& post) {
     const std::lock_guard lock(mutex_);
-    if (transfer->requests.empty()) under_way_.push_back(transfer);
-    for (std::size_t first = 0; first < count; first += most, ++started_)
-      post(first, static_cast<int>(std::min(most, count - first)), &transfer->requests.emplace_back());
+    post();
+    ++started_;
+    if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) under_way_.push_back(transfer);
     wake_.notify_one();
   }
 
-  /// Spins while the answer may be near, and then leaves the core to others. A timeout of 0 is none.
+  template <class T> void post_sum(Transfer& transfer, std::size_t count, int receiver) {
+    if (receiver == every_rank) return SlicedSum<T>(transfer, count, ranks_).start();
+    transfer.post_in_parts({0, count}, [&](std::size_t first, int part, MPI_Request* request) {
+      T* const data = transfer.memory.as<T>() + first;
+      const bool receives = receiver == rank_;
+      MPI_Ireduce(receives ? MPI_IN_PLACE : data, receives ? data : nullptr, part, mpi_type<T>(), MPI_SUM, receiver,
+                  ranks_, request);
+    });
+  }
+
+  /// Starts second halves, in the order of the first ones, and forgets the transfers that are done.
+  void move_on() {
+    bool is_in_turn = true;
+    for (std::size_t i = 0; i < under_way_.size();) {
+      Transfer& transfer = *under_way_[i];
+      if (transfer.second_half && is_in_turn && transfer.has_arrived()) std::exchange(transfer.second_half, {})();
+      is_in_turn = is_in_turn && !transfer.second_half;
+      if (!transfer.second_half && transfer.has_arrived()) {
+        under_way_.erase(under_way_.begin() + static_cast<std::ptrdiff_t>(i));
+      } else {
+        ++i;
+      }
+    }
+  }
+
+  /// A timeout of 0 is none. It never sleeps, since MPI moves a large message in small pieces, one for each call.
   template <class IsDone> void poll(std::string_view what, double timeout, const IsDone& is_done) {
-    using namespace std::chrono_literals;
     const auto begin = std::chrono::steady_clock::now();
     for (std::unique_lock lock(mutex_); !is_done();) {
       const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begin;
       if (timeout > 0 && waited.count() > timeout)
         end_job(concat("it has waited ", timeout, " s for ", what, "; another rank hangs, or runs other steps"));
-      if (waited < 2ms) continue;
       lock.unlock();
-      std::this_thread::sleep_for(waited < 100ms ? 20us : 1000us);
+      std::this_thread::yield();
       lock.lock();
     }
   }
 
-  /// MPI moves a non-blocking collective on only within its calls, so this makes some while the backward pass runs.
+  /// Keeps the transfers going while the backward pass runs.
   void keep_moving() {
     using namespace std::chrono_literals;
     for (std::unique_lock lock(mutex_); !is_stopping_;) {
       if (under_way_.empty()) {
         wake_.wait(lock);
       } else if (wake_.wait_for(lock, 250us) == std::cv_status::timeout) {
-        int found = 0;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, ranks_, &found, MPI_STATUS_IGNORE);
+        move_on();
       }
     }
   }
@@ -31558,7 +32702,9 @@ concept AttrType = detail::proto::attr_field<T> != 0;
 class AttrValue {
  public:
   AttrValue() = default;
+  /// An attribute that holds a string.
   AttrValue(const char* text) : AttrValue(std::string(text)) {}
+  /// An attribute that holds `value`.
   template <AttrType T> AttrValue(const T& value) {
     detail::WireWriter message;
     write(message, value);
@@ -31577,6 +32723,7 @@ class AttrValue {
   /// The value, which must be of this kind.
   template <AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
 
+  /// Whether both have the same encoding.
   bool operator==(const AttrValue&) const = default;
 
  private:
@@ -31674,6 +32821,7 @@ struct NodeDef {
   std::vector<std::string> input{};
   std::map<std::string, AttrValue, std::less<>> attr{};
 
+  /// Whether all fields are equal.
   bool operator==(const NodeDef&) const = default;
 };
 
@@ -31688,6 +32836,7 @@ struct GraphDef {
   /// The bytes of a binary `.pb` file.
   std::string serialize() const;
 
+  /// Whether all fields are equal, with the nodes in the same order.
   bool operator==(const GraphDef&) const = default;
 };
 
@@ -31800,10 +32949,10 @@ inline std::vector<const Subgraph*> bodies_of(const Node& node) {
 }
 
 inline AttrValue to_attr(const Setting& setting) {
-  if (const auto* flag = std::get_if<bool>(&setting)) return *flag;
-  if (const auto* number = std::get_if<Dim>(&setting)) return *number;
-  if (const auto* text = std::get_if<std::string_view>(&setting)) return std::string(*text);
-  return std::get<std::vector<Dim>>(setting);
+  if (setting.kind == Setting::Kind::flag) return setting.number != 0;
+  if (setting.kind == Setting::Kind::number) return setting.number;
+  if (setting.kind == Setting::Kind::text) return std::string(setting.text);
+  return setting.numbers;
 }
 
 /// How a NodeDef refers to a tensor.
@@ -32079,6 +33228,7 @@ class FileWriter {
     detail::proto::for_each_tag(summary, [](std::string_view /*tag*/) {});
     file().append(5, summary, global_step);
   }
+  /// Records a summary as `Session::run` gave it.
   template <std::same_as<xt::xarray<std::string>> Fetched>
   void add_summary(const Fetched& summary, std::int64_t global_step = 0) {
     if (summary.size() != 1) detail::fail("a summary is one string, but this has shape ", Shape(summary.shape()));
@@ -32092,6 +33242,7 @@ class FileWriter {
 
   /// Records a graph, of which TensorBoard shows a folder's latest.
   void add_graph(const Graph& graph) { add_graph(as_graph_def(graph)); }
+  /// Records a graph that was read or frozen.
   void add_graph(const GraphDef& graph_def) {
     file().append(4, graph_def.serialize(), 0);
     flush();
@@ -32140,6 +33291,7 @@ namespace weft::distribute {
 /// A `summary::FileWriter` on the chief, and nothing on the other ranks.
 class FileWriter {
  public:
+  /// Opens a new event file in `logdir` on the chief.
   explicit FileWriter(std::string logdir, const summary::FileWriterOptions& options = {}) {
     if (detail::Link::get().rank() == detail::chief) writer_.emplace(std::move(logdir), options);
   }
@@ -32182,7 +33334,7 @@ class FileWriter {
 #include <utility>
 #include <vector>
 
-// A weighted mean over ranks as two ops, so that other work can run between them.
+// A weighted mean over ranks as separate ops, so that other work can run between its start and its finish.
 namespace weft::detail {
 
 /// Tensors of one dtype that travel in one message, which ends in their weight.
@@ -32255,36 +33407,52 @@ class StartMean final : public Op {
   }
 };
 
-/// Waits for a StartMean and gives the means, which are 0 if no rank has weight or another rank receives them.
+/// Waits for a StartMean, and gives the factor from its sums to means: 0 if no rank has weight or another receives
+/// them.
 class FinishMean final : public Op {
  public:
   explicit FinishMean(Bucket bucket)
-      : Op("CollectiveReduce", std::vector(bucket.shapes.size(), bucket.dtype), {.stateful = true}),
-        bucket_(std::move(bucket)) {}
+      : Op("CollectiveReduce", {bucket.dtype}, {.stateful = true}), bucket_(std::move(bucket)) {}
 
-  Shapes infer(const Shapes& /*inputs*/) const override { return bucket_.shapes; }
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
   Kernel lower(const Binding& binding) const override {
     const TransferPtr transfer = transfer_of(*binding.node.inputs[0]->node, binding.resources);
-    return Call{[this, transfer, needed = binding.needed, what = "'" + binding.node.name + "'"](const Frame& frame) {
+    return Call{[this, transfer, what = "'" + binding.node.name + "'"](const Frame& frame) {
       Link::get().wait(transfer, what);
-      bucket_.dtype == DType::float32 ? unpack(transfer->memory.as<float>(), needed, frame)
-                                      : unpack(transfer->memory.as<double>(), needed, frame);
+      bucket_.dtype == DType::float32 ? give_factor<float>(*transfer, frame) : give_factor<double>(*transfer, frame);
     }};
   }
 
  private:
-  template <class T> void unpack(const T* sums, const std::vector<bool>& needed, const Frame& frame) const {
+  template <class T> void give_factor(const Transfer& transfer, const Frame& frame) const {
     const bool has_arrived = bucket_.receiver == every_rank || bucket_.receiver == Link::get().rank();
-    const double weight = has_arrived ? sums[bucket_.count() - 1] : 0;
-    for (std::size_t i = 0; i < bucket_.shapes.size(); sums += count_of(bucket_.shapes[i++])) {
-      if (needed[i]) scale_into(frame.output<T>(i), sums, count_of(bucket_.shapes[i]), weight == 0 ? 0 : 1 / weight);
-    }
+    const T weight = has_arrived ? transfer.memory.as<T>()[bucket_.count() - 1] : 0;
+    *frame.output<T>() = weight == 0 ? 0 : 1 / weight;
   }
 
   Bucket bucket_;
 };
 
-inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
+/// One tensor of a StartMean's bucket, where it lies in the message. Its second input is the finish.
+class SumInMessage final : public Op {
+ public:
+  SumInMessage(const Bucket& bucket, std::size_t index, std::size_t first)
+      : Op("CollectiveSum", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), first_(first) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
+  Kernel lower(const Binding& binding) const override {
+    const Node& start = *binding.node.inputs[0]->node;
+    const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
+    const std::size_t item = size_of(bucket.dtype);
+    return Literal{transfer_of(start, binding.resources)->memory.reserve(bucket.count() * item) + first_ * item};
+  }
+
+ private:
+  Shape shape_;
+  std::size_t first_;
+};
+
+WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
   if (weight->node->body != nullptr || Scoped<CurrentBody>::current(weight->node->graph).body != nullptr)
     fail("ranks cannot exchange values in a branch or loop, which they might not take alike");
   tensors.insert(tensors.begin(), weight);
@@ -32293,11 +33461,22 @@ inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name na
   return start;
 }
 
-inline const Node& finish_mean(const Node& start, Name name, Nodes control_inputs = {}) {
-  return add_node(*start.graph, make_op<FinishMean>(static_cast<const StartMean&>(*start.op).bucket), {start.output()},
-                  name, std::move(control_inputs));
+inline namespace WEFT_ISA {
+
+/// The means of a bucket's tensors. They are products, which join the loop that reads them and so cost no copy.
+inline Edges finish_mean(const Node& start, Nodes control_inputs = {}) {
+  const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
+  const Edge factor =
+      add_node(*start.graph, make_op<FinishMean>(bucket), {start.output()}, {}, std::move(control_inputs)).output();
+  Edges means;
+  for (std::size_t i = 0, first = 0; i < bucket.shapes.size(); first += count_of(bucket.shapes[i++])) {
+    const Edge sum = add_node(make_op<SumInMessage>(bucket, i, first), {start.output(), factor}, {}).output();
+    means.push_back(add_floating_op<Mul>(sum, factor));
+  }
+  return means;
 }
 
+}  // namespace WEFT_ISA
 }  // namespace weft::detail
 
 #endif
@@ -32318,7 +33497,7 @@ Tensor<T, Dims...> mean(Tensor<T, Dims...> x, const Hyperparameter& weight = 1, 
   const detail::OpScope scope(detail::edge_of(x), name.value_or("mean_over_ranks"));
   const detail::Node& start =
       detail::start_mean({dtype_of<T>, {x.shape()}}, detail::edge_of(weight.as<double>()), {detail::edge_of(x)});
-  return detail::Handles::wrap<Tensor<T, Dims...>>(detail::finish_mean(start, scope.result()).output());
+  return identity(detail::Handles::wrap<Tensor<T, Dims...>>(detail::finish_mean(start)[0]), scope.result());
 }
 
 /// A metric's value over all that any rank has counted. All ranks must run it.
@@ -32516,8 +33695,8 @@ class GradientBuckets {
     const Node& handshake = add_node(*weight_->node->graph, make_op<Handshake>(layout_), {}, {});
     std::unordered_map<Edge, Edge> means;
     for (const auto& [started, variables] : started_) {
-      const Node& finished = finish_mean(*started, {}, {&handshake});
-      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished.output(i);
+      const Edges finished = finish_mean(*started, {&handshake});
+      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished[i];
     }
     return means;
   }
@@ -32702,6 +33881,7 @@ template <class Inner>
   requires requires(Inner inner) { inner.variables(); }
 class DistributedOptimizer {
  public:
+  /// Takes the steps of `optimizer` with the mean of all ranks' gradients.
   explicit DistributedOptimizer(Inner optimizer, DistributedOptions options = {})
       : inner_(std::move(optimizer)), options_(std::move(options)) {
     detail::Link::get();
@@ -33043,6 +34223,7 @@ class World {
 #include <functional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -33094,7 +34275,12 @@ class ExportedNode {
   template <class T> T take(std::string_view name) {
     const auto found = find(name);
     if (found == settings_.end()) refuse("this form of it has no counterpart in TensorFlow");
-    T value = std::get<T>(found->second);
+    T value{};
+    if constexpr (std::is_integral_v<T>) {
+      value = static_cast<T>(found->second.number);
+    } else {
+      value = std::move(found->second.numbers);
+    }
     settings_.erase(found);
     return value;
   }
@@ -33626,7 +34812,9 @@ struct FreezeOptions {
 /// A node to export: a tensor, an operation, or the name of either.
 class OutputNode {
  public:
+  /// The node of a tensor or an operation.
   template <std::convertible_to<Operation> X> OutputNode(const X& output) : operation_(output) {}
+  /// The node with this name.
   template <std::convertible_to<std::string_view> Text> OutputNode(const Text& name) : name_(name) {}
 
   /// The operation, which must be in `graph`.
@@ -34072,6 +35260,7 @@ struct ImportState {
 /// A node of a GraphDef as an entry of an OpTable sees it, with its inputs already in the graph.
 class ImportedNode {
  public:
+  /// Made by `import_graph_def` for each node that it converts.
   ImportedNode(const NodeDef& def, std::vector<AnyTensor> inputs, Name name, detail::ImportState& state)
       : def_(def), inputs_(std::move(inputs)), name_(name), state_(state) {}
 
@@ -34145,7 +35334,9 @@ class OpTable {
   /// What such a function gives: a tensor, a vector of them, or `{}`.
   struct Outputs {
     Outputs() = default;
+    /// One output.
     template <std::derived_from<AnyTensor> X> Outputs(const X& tensor) : tensors{AnyTensor(tensor)} {}
+    /// Several outputs, in order.
     template <std::derived_from<AnyTensor> X> Outputs(const std::vector<X>& list) : tensors(list.begin(), list.end()) {}
 
     std::vector<AnyTensor> tensors;
@@ -36957,6 +38148,7 @@ namespace weft::io {
 /// The cells of a CSV file. They become values when a column is asked for, so one that nobody reads may hold anything.
 class CsvTable {
  public:
+  /// Reads the whole file at `path`.
   explicit CsvTable(const std::string& path, const CsvOptions& options = {}) : path_(path) {
     CsvReader reader(path, options);
     names_ = reader.names_;
@@ -37765,6 +38957,7 @@ namespace weft::io {
 /// A file that `numpy.savez` or `savez_compressed` wrote, whose arrays are read when they are asked for.
 class NpzFile {
  public:
+  /// Opens the file at `path`, and reads only its list of arrays.
   explicit NpzFile(const std::string& path, const ArrayFileOptions& options = {})
       : file_(path), limits_(options.limits) {
     detail::with_path(path, [&] {
@@ -38543,11 +39736,16 @@ inline std::vector<Value> parse(std::string_view summary, io::Limits limits = {}
 /// The events of a file, read one at a time, also by a range-for.
 class EventReader {
  public:
+  /// Walks once over the events, for a range-for.
   class Iterator {
    public:
+    /// Reads the next event of `reader`.
     explicit Iterator(EventReader& reader) : reader_(&reader), event_(reader.read()) {}
+    /// The present event.
     const Event& operator*() const { return *event_; }
+    /// Whether the file has ended.
     bool operator==(std::default_sentinel_t /*end*/) const { return !event_; }
+    /// Reads the next event.
     Iterator& operator++() {
       event_ = reader_->read();
       return *this;
@@ -38558,6 +39756,7 @@ class EventReader {
     std::optional<Event> event_;
   };
 
+  /// Opens the event file at `path`.
   explicit EventReader(std::string path, const io::Limits& limits = {})
       : records_(path, {.limits = limits}), path_(std::move(path)), limits_(limits) {}
 
@@ -38570,7 +39769,9 @@ class EventReader {
     return detail::with_place(path_, [&] { return Event::parse(*record, limits_, offset); });
   }
 
+  /// Starts a range-for at the next unread event.
   Iterator begin() { return Iterator(*this); }
+  /// The end of the file.
   std::default_sentinel_t end() const { return {}; }
 
  private:
@@ -38887,6 +40088,7 @@ class ManagedSession;
 /// Looks after one run of training on the default graph, which it finalizes. It must outlive its session.
 class Supervisor {
  public:
+  /// A supervisor of the default graph, which must be complete by now.
   explicit Supervisor(SupervisorOptions options = {})
       : options_(std::move(options)), saving_(options_.logdir.empty() ? 0 : options_.save_model_secs, false) {
     if (!(options_.save_model_secs >= 0 && options_.save_summaries_secs >= 0)) {

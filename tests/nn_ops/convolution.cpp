@@ -1,52 +1,28 @@
 #include <weft/ops/nn_ops.hpp>
 
+#include "acceptance/naive_convolution.hpp"
 #include "support/derivatives.hpp"
 
 namespace test {
-namespace {
 
-/// A convolution and its two gradients, one product at a time.
-struct NaiveConvolution {
-  NaiveConvolution(const Doubles& x, const Doubles& w, const Doubles& g, const tf::nn::ConvolutionOptions& options,
-                   bool depthwise)
-      : y(xt::zeros<double>(g.shape())), dx(xt::zeros<double>(x.shape())), dw(xt::zeros<double>(w.shape())) {
-    const Shape in(x.shape()), filter(w.shape()), out(g.shape());
-    const auto source = [&](int axis, tf::Dim position, tf::Dim tap) {
-      const tf::Dim stride = axis == 1 ? options.strides.height() : options.strides.width();
-      const tf::Dim dilation = axis == 1 ? options.dilations.height() : options.dilations.width();
-      const tf::Dim padding = (out[axis] - 1) * stride + (filter[axis - 1] - 1) * dilation + 1 - in[axis];
-      return position * stride + tap * dilation - std::max<tf::Dim>(padding, 0) / 2;
-    };
-    const tf::Dim channels = filter[2];
-    const tf::Dim width = filter[3];
-    for (tf::Dim pixel = 0; pixel < out[0] * out[1] * out[2]; ++pixel) {
-      for (tf::Dim tap = 0; tap < filter[0] * filter[1]; ++tap) {
-        const tf::Dim row = source(1, pixel / out[2] % out[1], tap / filter[1]);
-        const tf::Dim column = source(2, pixel % out[2], tap % filter[1]);
-        if (row < 0 || row >= in[1] || column < 0 || column >= in[2]) continue;
-        const tf::Dim from = ((pixel / out[2] / out[1] * in[1] + row) * in[2] + column) * channels;
-        const tf::Dim to = pixel * out[3];
-        for (tf::Dim k = 0; k < channels * width; ++k) {
-          add(x.data(), w.data(), g.data(), from + k / width, tap * channels * width + k,
-              to + (depthwise ? k : k % width));
-        }
-      }
-    }
-  }
-
-  void add(const double* x, const double* w, const double* g, tf::Dim image, tf::Dim weight, tf::Dim feature) {
-    y.data()[feature] += x[image] * w[weight];
-    dx.data()[image] += g[feature] * w[weight];
-    dw.data()[weight] += x[image] * g[feature];
-  }
-
-  Doubles y, dx, dw;
-};
-
-}  // namespace
+/// Compares a convolution of random values, and both its gradients, with a naive loop.
+template <class T>
+void check_convolution(tf::Session& session, std::mt19937& random, const Shape& images, const Shape& filter,
+                       const tf::nn::ConvolutionOptions& options, bool depthwise) {
+  const auto x = tf::constant<T>(uniform<float>(random, images));
+  const auto w = tf::constant<T>(uniform<float>(random, filter));
+  const auto y = depthwise ? tf::nn::depthwise_conv2d(x, w, options) : tf::nn::conv2d(x, w, options);
+  const auto g = tf::constant<T>(uniform<float>(random, y.shape(), -0.25, 0.25));
+  const auto [dx, dw] = tf::gradients(y, std::tuple{x, w}, {.grad_ys = {g}});
+  const auto got = session.run(std::vector{x, w, g, y, dx, dw});
+  const NaiveConvolution want(got[0], got[1], got[2], options, depthwise);
+  const double tolerance = std::is_same_v<T, float> ? 1e-5 : 1e-12;
+  CHECK(near(got[3], want.y, tolerance));
+  CHECK(near(got[4], want.dx, tolerance));
+  CHECK(near(got[5], want.dw, tolerance));
+}
 
 TEMPLATE_TEST_CASE("convolutions and their gradients equal a naive loop", "", float, double) {
-  using T = TestType;
   std::mt19937 random(3);
   const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
   for (int trial = 0; trial < 200; ++trial) {
@@ -64,17 +40,7 @@ TEMPLATE_TEST_CASE("convolutions and their gradients equal a naive loop", "", fl
     const Shape images{pick(1, 3), least + pick(1, most), least + pick(1, most), filter[2]};
     INFO("trial " << trial << ": " << images << " with " << filter);
 
-    const auto x = tf::constant<T>(uniform<float>(random, images));
-    const auto w = tf::constant<T>(uniform<float>(random, filter));
-    const auto y = depthwise ? tf::nn::depthwise_conv2d(x, w, options) : tf::nn::conv2d(x, w, options);
-    const auto g = tf::constant<T>(uniform<float>(random, y.shape(), -0.25, 0.25));
-    const auto [dx, dw] = tf::gradients(y, std::tuple{x, w}, {.grad_ys = {g}});
-    const auto got = session.run(std::vector{x, w, g, y, dx, dw});
-    const NaiveConvolution want(got[0], got[1], got[2], options, depthwise);
-    const double tolerance = std::is_same_v<T, float> ? 1e-5 : 1e-12;
-    CHECK(near(got[3], want.y, tolerance));
-    CHECK(near(got[4], want.dx, tolerance));
-    CHECK(near(got[5], want.dw, tolerance));
+    check_convolution<TestType>(session, random, images, filter, options, depthwise);
   }
 }
 
@@ -91,17 +57,7 @@ TEMPLATE_TEST_CASE("3x3 convolutions with many channels, which are transformed, 
     const Shape images = trial % 5 == 0 ? Shape{16, 6, 7, filter[2]} : Shape{2, pick(14, 19), pick(14, 17), filter[2]};
     INFO(images << " with " << filter);
 
-    const auto x = tf::constant<TestType>(uniform<float>(random, images));
-    const auto w = tf::constant<TestType>(uniform<float>(random, filter));
-    const auto y = tf::nn::conv2d(x, w, options);
-    const auto g = tf::constant<TestType>(uniform<float>(random, y.shape(), -0.25, 0.25));
-    const auto [dx, dw] = tf::gradients(y, std::tuple{x, w}, {.grad_ys = {g}});
-    const auto got = session.run(std::vector{x, w, g, y, dx, dw});
-    const NaiveConvolution want(got[0], got[1], got[2], options, false);
-    const double tolerance = std::is_same_v<TestType, float> ? 1e-5 : 1e-12;
-    CHECK(near(got[3], want.y, tolerance));
-    CHECK(near(got[4], want.dx, tolerance));
-    CHECK(near(got[5], want.dw, tolerance));
+    check_convolution<TestType>(session, random, images, filter, options, false);
   }
 }
 

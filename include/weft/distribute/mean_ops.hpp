@@ -127,7 +127,7 @@ class SumInMessage final : public Op {
   std::size_t first_;
 };
 
-inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
+WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
   if (weight->node->body != nullptr || Scoped<CurrentBody>::current(weight->node->graph).body != nullptr)
     fail("ranks cannot exchange values in a branch or loop, which they might not take alike");
   tensors.insert(tensors.begin(), weight);

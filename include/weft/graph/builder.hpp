@@ -72,7 +72,8 @@ inline Edge visible_stand_in(Edge edge) {
 inline Edge as_input(Edge edge, Location where);
 
 /// Adds a node to a graph, or throws and adds nothing.
-inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name, Nodes control_inputs = {}) {
+WEFT_NO_DANGLING inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name,
+                                             Nodes control_inputs = {}) {
   auto node = std::make_unique<Node>();
   node->location = site_of(graph, name.location());
   node->name = scoped_name(graph, name.value_or(op->type).text(), node->location);
@@ -109,13 +110,13 @@ inline const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name name
 }
 
 /// Adds a node to the graph of its inputs.
-inline const Node& add_node(OpPtr op, Edges inputs, Name name) {
+WEFT_NO_DANGLING inline const Node& add_node(OpPtr op, Edges inputs, Name name) {
   GraphStore& graph = graph_of(inputs);
   return add_node(graph, std::move(op), std::move(inputs), name);
 }
 
 /// Adds a node in the likeness of `node`, with `op` on other inputs.
-inline const Node& copy_node(const Node& node, OpPtr op, Edges inputs, Nodes control_inputs = {}) {
+WEFT_NO_DANGLING inline const Node& copy_node(const Node& node, OpPtr op, Edges inputs, Nodes control_inputs = {}) {
   const Scoped<GradientOverrides> same_rule(node.graph, GradientOverrides::only(op->type, node.gradient_override));
   const Scoped<Site> same_line(node.graph, {node.location});
   const Node& copy = add_node(*node.graph, std::move(op), std::move(inputs), {}, std::move(control_inputs));

@@ -8,6 +8,13 @@
 #include "weft/core/location.hpp"
 #include "weft/graph/op.hpp"
 
+// For a function that returns a node. The graph owns it, but g++ suspects that a temporary argument does.
+#if __has_cpp_attribute(gnu::no_dangling)
+#define WEFT_NO_DANGLING [[gnu::no_dangling]]
+#else
+#define WEFT_NO_DANGLING
+#endif
+
 namespace weft::detail {
 
 class GraphStore;

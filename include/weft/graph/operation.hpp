@@ -62,7 +62,7 @@ class Operation {
   friend bool operator==(const Operation&, const Operation&) = default;
 
  private:
-  friend const detail::Node& node_of(const Operation& operation) {
+  WEFT_NO_DANGLING friend const detail::Node& node_of(const Operation& operation) {
     if (!operation) detail::fail("an empty operation was used");
     return *operation.node_;
   }

@@ -33,15 +33,15 @@ inline constexpr Dim rank_zero = -2;
 template <Dim... Dims> inline constexpr Shape static_shape = sizeof...(Dims) == 0 ? Shape::unknown() : Shape{Dims...};
 template <> inline constexpr Shape static_shape<rank_zero> = Shape{};
 
-template <class T, const Shape& S, Dim... Dims> struct TensorType : TensorType<T, S, Dims..., S[sizeof...(Dims)]> {};
-template <class T, const Shape& S, Dim... Dims>
+template <class T, const auto& S, Dim... Dims> struct TensorType : TensorType<T, S, Dims..., S[sizeof...(Dims)]> {};
+template <class T, const auto& S, Dim... Dims>
   requires(S.rank() <= int{sizeof...(Dims)})
 struct TensorType<T, S, Dims...> {
   using type = std::conditional_t<S.rank() == 0, Tensor<T, rank_zero>, Tensor<T, Dims...>>;
 };
 
-/// The tensor type that has a constant shape. That is passed by reference, since g++ 12 crashes on it by value.
-template <class T, const Shape& S> using TensorOf = typename TensorType<T, S>::type;
+/// The tensor type that has a constant shape. g++ 12 crashes on a `Shape`, and g++ 16 refuses a `const Shape&`.
+template <class T, const auto& S> using TensorOf = typename TensorType<T, S>::type;
 
 /// The plain tensor type behind a handle, and its element type.
 template <class X> using PlainOf = typename std::remove_cvref_t<X>::tensor_type;

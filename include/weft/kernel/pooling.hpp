@@ -53,14 +53,14 @@ template <class T> class Pooling {
           line += some.load(images + at.source(i, j) * channels_);
         sum += line;
       }
-      return sum / area(at);
+      return simd::divide(sum, area(at));
     });
   }
 
   /// Shares each window's element of `values` equally among its pixels.
   void spread(const T* values, T* out, ThreadPool& pool) const {
     scatter(out, pool, [&](const Placement& at, auto some) {
-      const auto share = some.load(values + at.output * channels_) / area(at);
+      const auto share = simd::divide(some.load(values + at.output * channels_), area(at));
       for_each_tap(at, [&](std::size_t pixel) { some.add(out + pixel, share); });
     });
   }

@@ -39,10 +39,10 @@ inline void refuse_hidden_variables(Edge result, const Edges& arguments, std::si
   });
 }
 
-inline Edge add_custom_gradient(Edge result, Edges arguments, GradientRules::Rule rule, Location where) {
+inline Edge add_custom_gradient(Edge result, Edges arguments, const GradientRules::Rule& rule, Location where) {
   GraphStore& graph = *result->node->graph;
   const std::string name = graph.unique_name("CustomGradientRule");
-  GradientRules::add(graph, name, std::move(rule));
+  GradientRules::add(graph, name, rule);
   const Scoped<GradientOverrides> by_rule(&graph, GradientOverrides::only("CustomGradient", name));
   arguments.insert(arguments.begin(), result);
   return add_node(make_op<CustomGradient>(result->dtype), std::move(arguments), where).output();

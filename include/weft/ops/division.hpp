@@ -15,7 +15,7 @@ namespace detail {
 struct FloorDiv : OnFloats {
   static constexpr auto name = "FloorDiv";
   static constexpr auto node_name = "floordiv";
-  static auto value(auto a, auto b) { return xsimd::floor(a / b); }
+  static auto value(auto a, auto b) { return xsimd::floor(simd::divide(a, b)); }
   static constexpr auto gradient(auto /*g*/, auto /*y*/, auto /*a*/, auto /*b*/) {
     return std::tuple{no_gradient, no_gradient};
   }

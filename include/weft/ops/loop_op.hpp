@@ -11,7 +11,7 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
+WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
 
 /// Adds a parameter for one step's slice of a sequence.
 inline Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
@@ -154,7 +154,7 @@ class LoopOp final : public Op, public Described {
   Captures captures_;
 };
 
-inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name) {
+WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name) {
   const Captures captures = spec.condition ? Captures{&spec.body, &*spec.condition} : Captures{&spec.body};
   Edges inputs = std::move(carries_and_sequences);
   inputs.insert(inputs.end(), captures.edges.begin(), captures.edges.end());

@@ -1,6 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <weft/ops/nn_ops.hpp>
 #include <weft/plugin.hpp>
+#include <weft/plugin/export.hpp>
 
 #include <cstdint>
 #include <stdexcept>
@@ -136,6 +137,22 @@ TEST_CASE_METHOD(Fresh, "a compute function that fails or errs gives a typed err
   CHECK_FAILS(InvalidArgumentError, "the shape function said (2)", run("misshape"));
   CHECK_FAILS(FailedPreconditionError, "twice", run("repeat"));
   CHECK_FAILS(FailedPreconditionError, "did not allocate output 'y'", run("forget"));
+}
+
+TEST_CASE_METHOD(Fresh, "every class of error crosses the C interface") {
+  const auto crosses = [&]<class Kind>(const Kind& /*example*/) {
+    const tf::detail::ExportedLibrary library(
+        {{.name = "Fail", .outputs = {{"y", tf::DType::float32}}, .compute = [](const tf::ComputeContext&) {
+            throw Kind("on purpose");
+          }}});
+    const tf::CustomOp op(tf::detail::imported_op(library.get()->ops[0], nullptr));
+    CHECK_THAT(message_of<Kind>([&] { session.run(op({}).get<float>("y")); }), ContainsSubstring("on purpose"));
+  };
+  std::apply([&](const auto&... errors) { (crosses(errors), ...); },
+             std::tuple{tf::InvalidArgumentError(""), tf::NotFoundError(""), tf::AlreadyExistsError(""),
+                        tf::FailedPreconditionError(""), tf::ResourceExhaustedError(""), tf::UnimplementedError(""),
+                        tf::OutOfRangeError(""), tf::DataLossError(""), tf::PermissionDeniedError(""),
+                        tf::CancelledError("")});
 }
 
 TEST_CASE_METHOD(Fresh, "a wrong definition is refused") {

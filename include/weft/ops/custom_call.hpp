@@ -7,6 +7,7 @@
 
 #include "weft/graph/kernel.hpp"
 #include "weft/plugin/definition.hpp"
+#include "weft/plugin/failure.hpp"
 
 namespace weft::detail {
 
@@ -93,18 +94,8 @@ class CustomCall {
   }
 
   static void on_failure(void* host, std::int32_t kind, const char* text) noexcept {
-    static_cast<CustomCall*>(host)->attempt([&] {
-      const char* message = text == nullptr ? "the op failed" : text;
-      switch (kind) {
-        case 1: throw InvalidArgumentError(message);
-        case 2: throw NotFoundError(message);
-        case 3: throw AlreadyExistsError(message);
-        case 4: throw FailedPreconditionError(message);
-        case 5: throw ResourceExhaustedError(message);
-        case 6: throw UnimplementedError(message);
-        default: throw Error(message);
-      }
-    });
+    static_cast<CustomCall*>(host)->attempt(
+        [&] { FailureKinds::raise(kind, text == nullptr ? "the op failed" : text); });
   }
 
   const OpDefinition* definition_;

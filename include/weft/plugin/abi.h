@@ -48,7 +48,7 @@ struct WeftCall {
   /// Gives an output data for the shape that the op has written into it. Returns 0 if that failed.
   int32_t (*allocate)(void* host, size_t output);
   /// Fails the call. The kinds are, from 0: other, invalid argument, not found, already exists, failed
-  /// precondition, resource exhausted, unimplemented.
+  /// precondition, resource exhausted, unimplemented, out of range, data loss, permission denied, cancelled.
   void (*fail)(void* host, int32_t kind, const char* message);
 };
 

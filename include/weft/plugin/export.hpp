@@ -10,32 +10,19 @@
 #include <vector>
 
 #include "weft/plugin/definition.hpp"
+#include "weft/plugin/failure.hpp"
 
 namespace weft::detail {
 
 /// Calls one of an op's functions, and turns what it throws into a failure of the call.
 template <class Context, auto Function> void call_for_host(const void* self, const WeftCall* call) noexcept {
-  const auto report = [&](std::int32_t kind, const std::exception& error) {
-    call->fail(call->host, kind, error.what());
-  };
   try {
     (static_cast<const OpDefinition*>(self)->*Function)(Context(*call));
-  } catch (const InvalidArgumentError& error) {
-    report(1, error);
-  } catch (const NotFoundError& error) {
-    report(2, error);
-  } catch (const AlreadyExistsError& error) {
-    report(3, error);
-  } catch (const FailedPreconditionError& error) {
-    report(4, error);
-  } catch (const ResourceExhaustedError& error) {
-    report(5, error);
   } catch (const std::bad_alloc& error) {
-    report(5, error);
-  } catch (const UnimplementedError& error) {
-    report(6, error);
+    constexpr std::int32_t resource_exhausted = 5;
+    call->fail(call->host, resource_exhausted, error.what());
   } catch (const std::exception& error) {
-    report(0, error);
+    call->fail(call->host, FailureKinds::number_of(error), error.what());
   } catch (...) {
     call->fail(call->host, 0, "the op threw something that is no std::exception");
   }

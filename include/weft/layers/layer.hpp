@@ -5,6 +5,7 @@
 
 #include "weft/layers/activation.hpp"
 #include "weft/layers/arg_scope.hpp"
+#include "weft/ops/arguments.hpp"
 #include "weft/ops/normalization.hpp"
 #include "weft/variable/get_variable.hpp"
 

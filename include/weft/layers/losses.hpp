@@ -57,8 +57,7 @@ Tensor<T> softmax_cross_entropy(Tensor<T, A...> onehot_labels, Tensor<T, B...> l
                                 const CrossEntropyOptions& options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("softmax_cross_entropy_loss"));
-  const auto classes =
-      detail::add_op<Tensor<T>>(detail::make_op<detail::ReducedCount<T>>(Axes(-1)), {detail::edge_of(logits)}, {});
+  const Tensor<T> classes = detail::count_along<T>(logits, Axes(-1));
   const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes);
   return detail::weighted_loss<T>(nn::softmax_cross_entropy_with_logits(labels, logits), options.weights,
                                   options.reduction);

@@ -134,8 +134,7 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
     }
     const nn::Moments<T> batch = nn::moments(x, Axes(others));
     if (options.trainable) {
-      const auto count =
-          detail::add_op<Tensor<T>>(detail::make_op<detail::ReducedCount<T>>(Axes(others)), {detail::edge_of(x)}, {});
+      const Tensor<T> count = detail::count_along(x, Axes(others));
       updates =
           detail::move_statistics(moving_mean, moving_variance, batch, count, options.fused && rank == 4, options);
     }

@@ -2,12 +2,13 @@
 
 #include <initializer_list>
 #include <limits>
+#include <string>
 #include <vector>
 
 #include "weft/graph/broadcasting.hpp"
 #include "weft/ops/reshape.hpp"
 
-// How the array ops take and check their arguments.
+// How ops take and check their arguments.
 namespace weft::detail {
 
 /// A list of sizes or positions, from braces or from any range of integers.
@@ -40,6 +41,20 @@ inline Dim size_sum(Dim a, Dim b) {
 inline Edge with_same_shape(Edge x, Edge like) {
   if (surely_same_shape(x, like)) return x;
   return add_reshape("EnsureShape", {x, like}, [](const Shapes& shapes) { return shapes[0].merge_with(shapes[1]); });
+}
+
+template <class T> Tensor<T> shaped_like(const Tensor<T>& x, const Tensor<T>& like) {
+  return Handles::wrap<Tensor<T>>(with_same_shape(edge_of(x), edge_of(like)));
+}
+
+/// Runs `action`, and adds a subject and the caller's line to what it throws.
+template <class Action> auto concerning(const std::string& subject, Location where, const Action& action) {
+  try {
+    return action();
+  } catch (Error& error) {
+    error.add_context(concat(subject, ": "), concat(" (at ", where, ")"));
+    throw;
+  }
 }
 
 /// The tensors of an op that takes one or more.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <tuple>
 
+#include "weft/ops/arguments.hpp"
 #include "weft/ops/softmax.hpp"
 #include "weft/ops/transpose.hpp"
 
@@ -160,8 +161,7 @@ Tensor<T, B...> sigmoid_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor
   static_assert(detail::static_shape<A...>.is_compatible_with(detail::static_shape<B...>),
                 "weft: the shape of the labels does not fit that of the logits");
   const detail::OpScope scope(detail::edge_of(logits), name.value_or("logistic_loss"));
-  const auto targets =
-      detail::Handles::wrap<Tensor<T>>(detail::with_same_shape(detail::edge_of(labels), detail::edge_of(logits)));
+  const Tensor<T> targets = detail::shaped_like<T>(labels, logits);
   return detail::elementwise<detail::SigmoidCrossEntropy>(scope.result(), targets, logits);
 }
 

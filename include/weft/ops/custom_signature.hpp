@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/graph/builder.hpp"
+#include "weft/ops/arguments.hpp"
 #include "weft/plugin/definition.hpp"
 
 // Matching what a caller passes to what a custom op declares.
@@ -95,16 +96,6 @@ struct CustomArguments {
   std::vector<Attribute> attributes;
   std::vector<DType> input_dtypes, output_dtypes;
 };
-
-/// Runs `action`, and adds a subject and the caller's line to what it throws.
-template <class Action> auto concerning(const std::string& subject, Location where, const Action& action) {
-  try {
-    return action();
-  } catch (Error& error) {
-    error.add_context(concat(subject, ": "), concat(" (at ", where, ")"));
-    throw;
-  }
-}
 
 }  // namespace detail
 }  // namespace weft

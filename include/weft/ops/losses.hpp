@@ -101,17 +101,12 @@ Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses:
   if (reduction != none && reduction != sum) {
     const Tensor<T> total =
         !is_weighted || reduction == sum_over_batch_size
-            ? add_op<Tensor<T>>(make_op<ReducedCount<T>>(Axes::all()), {edge_of(each)}, {})
+            ? count_along(each, Axes::all())
             : Tensor<T>(reduce_sum(reduction == mean ? weights : cast<T>(Tensor<bool>(not_equal(weights, 0)))));
     loss = divide_or_zero(loss, total, "value");
   }
   collect(GraphKeys::losses, edge_of(loss));
   return loss;
-}
-
-/// The labels, once their shape is known to be that of the predictions.
-template <class T> Tensor<T> shaped_like(const Tensor<T>& labels, const Tensor<T>& predictions) {
-  return Handles::wrap<Tensor<T>>(with_same_shape(edge_of(labels), edge_of(predictions)));
 }
 
 template <class T> Tensor<T> prediction_error(const Tensor<T>& labels, const Tensor<T>& predictions) {

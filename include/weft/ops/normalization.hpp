@@ -70,8 +70,7 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
       detail::Handles::wrap<Tensor<U>>(detail::add_reshape("Identity", {detail::edge_of(cast<U>(image))}, three_axes));
   const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
   const Tensor<U> centred = x - reduce_mean(x, each);
-  const auto count =
-      detail::add_op<Tensor<U>>(detail::make_op<detail::ReducedCount<U>>(each.axis), {detail::edge_of(x)}, {});
+  const Tensor<U> count = detail::count_along(x, each.axis);
   // The floor is put under the variance, not the deviation, whose slope at zero is infinite.
   const Tensor<U> factor = rsqrt(maximum(reduce_mean(square(centred), each), reciprocal(count)));
   return multiply(centred, factor, scope.result());

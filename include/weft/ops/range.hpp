@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "weft/ops/arguments.hpp"
 #include "weft/ops/operators.hpp"
 #include "weft/ops/sources.hpp"
 
@@ -82,12 +83,9 @@ auto range(const Start& start, const Limit& limit, const Delta& delta, Name name
   detail::GraphStore& graph = detail::graph_among(name.location(), start, limit, delta);
   Dim length = None;
   if constexpr (detail::Number<Start> && detail::Number<Limit> && detail::Number<Delta>) {
-    try {
-      length = detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
-    } catch (Error& error) {
-      error.add_context("range: ", detail::concat(" (at ", name.location(), ")"));
-      throw;
-    }
+    length = detail::concerning("range", name.location(), [&] {
+      return detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
+    });
   }
   const detail::OpScope scope(graph, name.value_or("range"));
   const detail::Edges inputs{detail::to_edge<T>(graph, start, "start"), detail::to_edge<T>(graph, limit, "limit"),

@@ -47,6 +47,10 @@ template <class T> class ReducedCount final : public Op, public Described {
   Axes axes_;
 };
 
+template <class T> Tensor<T> count_along(const Tensor<T>& x, const Axes& axes) {
+  return add_op<Tensor<T>>(make_op<ReducedCount<T>>(axes), {edge_of(x)}, {});
+}
+
 /// A result of reducing `x`, with the reduced axes back as size 1.
 template <class T> Tensor<T> keeping_dims(const Tensor<T>& reduced, const Tensor<T>& x, const Axes& axes) {
   const auto rule = [axes](const Shapes& shapes) { return reduced_shape(shapes[1], axes, true); };
@@ -78,7 +82,7 @@ struct MeanRule {
   template <class T> static const Reducer* kernel() { return &reducer<Add, T, true>; }
   template <class T>
   static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& axes) {
-    const auto count = add_op<Scalar<T>>(make_op<ReducedCount<T>>(axes), {edge_of(x)}, {});
+    const Tensor<T> count = count_along(x, axes);
     return broadcast_like(edge_of(g / count), edge_of(x));
   }
 };

@@ -62,7 +62,7 @@ template <Dim... C, Element T, Dim... X, Dim... Y>
 Tensor<T, X...> where_rows(Tensor<bool, C...> condition, Tensor<T, X...> x, Tensor<T, Y...> y, Name name = {}) {
   const detail::Edge yes = detail::edge_of(x);
   const detail::OpScope scope(yes, name.value_or("Select"));
-  const auto no = detail::Handles::wrap<Tensor<T>>(detail::with_same_shape(detail::edge_of(y), yes));
+  const Tensor<T> no = detail::shaped_like<T>(y, x);
   const auto rule = [](const detail::Shapes& shapes) { return detail::row_condition_shape(shapes[0], shapes[1]); };
   const auto chosen =
       detail::Handles::wrap<Tensor<bool>>(detail::add_reshape("Reshape", {detail::edge_of(condition), yes}, rule));

@@ -196,6 +196,15 @@ TEST_CASE_METHOD(Fresh, "a layer names what is wrong with its arguments") {
   CHECK_FAILS(InvalidArgumentError, "kernel_size must be positive", layers::conv2d(images, 1, -3));
   CHECK_FAILS(InvalidArgumentError, "only conv1d", layers::conv2d(images, 1, 3, {.padding = tf::Padding::causal}));
   CHECK_FAILS(InvalidArgumentError, "cannot use axis 4", layers::batch_normalization(images, {.axis = 4}));
+  CHECK_FAILS(InvalidArgumentError, "momentum must be in [0, 1]",
+              layers::batch_normalization(images, {.momentum = -0.9}));
+  CHECK_FAILS(InvalidArgumentError, "epsilon must be", layers::batch_normalization(images, {.epsilon = -1}));
+  CHECK_FAILS(InvalidArgumentError, "epsilon must be", layers::layer_normalization(images, {.epsilon = -1}));
+  CHECK_FAILS(InvalidArgumentError, "decay must be in [0, 1]", tf::train::ExponentialMovingAverage(-0.9));
+  CHECK_FAILS(InvalidArgumentError, "empty Initializer", tf::Initializer()({}, tf::DType::float32));
+  for (const std::vector<int>& strides : {std::vector<int>{}, {2, 2, 5}})
+    CHECK_FAILS(InvalidArgumentError, "strides must be one number",
+                layers::conv1d(tf::zeros<double>({1, 4, 1}), 1, 1, {.strides = strides}));
   layers::dense(images, 1, {.name = "twice"});
   CHECK_FAILS(AlreadyExistsError, "twice/kernel", layers::dense(images, 1, {.name = "twice"}));
 }

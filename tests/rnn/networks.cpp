@@ -190,6 +190,7 @@ TEST_CASE_METHOD(Fresh, "a recurrent network names what is wrong with its argume
   auto x = tf::placeholder<double, None, None, 1>("x");
   auto lengths = tf::placeholder<int, None>("lengths");
   CHECK_FAILS(InvalidArgumentError, "num_units must be positive", rnn::GRUCell(0));
+  CHECK_FAILS(InvalidArgumentError, "must be below 2^31", rnn::LSTMCell(tf::Dim{1} << 62));
   CHECK_FAILS(InvalidArgumentError, "[batch, time, depth]", tf::nn::dynamic_rnn(cell, tf::zeros<double>({2, 2})));
   CHECK_FAILS(InvalidArgumentError, "must be int32 or int64", tf::nn::dynamic_rnn(cell, x, {.sequence_length = x}));
   CHECK_FAILS(InvalidArgumentError, "networks.cpp",

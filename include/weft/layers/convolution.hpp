@@ -33,27 +33,6 @@ struct ConvOptions {
 
 }  // namespace layers
 
-namespace detail {
-
-inline Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out, Location where) {
-  try {
-    kernel_size.validate("kernel_size");
-  } catch (Error& error) {
-    error.add_context("", concat(" (at ", where, ")"));
-    throw;
-  }
-  return {kernel_size.height(), kernel_size.width(), in, out};
-}
-
-/// The one size of a layer that slides along one axis.
-inline Dim only_size(const Size2D& sizes, const char* what, Location where) {
-  if (sizes.height() != sizes.width())
-    fail("a layer over sequences takes one number as its ", what, " (at ", where, ")");
-  return sizes.height();
-}
-
-}  // namespace detail
-
 namespace layers::inline WEFT_ISA {
 
 /// Convolves `[batch, height, width, channels]` images with `filters` learned kernels.
@@ -61,8 +40,7 @@ template <Floating T, Dim... Dims>
 Tensor<T> conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size, const ConvOptions& options = {},
                  Location where = {}) {
   const detail::LayerScope scope(inputs, "conv2d", options.name, options.reuse, where);
-  const Shape shape =
-      detail::filter_shape(kernel_size, scope.depth_of(inputs, 4, 4), scope.positive(filters, "filters"), where);
+  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4), scope.positive(filters, "filters"));
   const Tensor<T> kernel = detail::kernel_for<T>("kernel", shape, options);
   return detail::bias_and_activate(
       nn::conv2d(Tensor<T>(inputs), kernel, {options.strides, options.padding, options.dilation_rate}), options);
@@ -75,9 +53,8 @@ Tensor<T> conv1d(Tensor<T, Dims...> inputs, Dim filters, Dim kernel_size, const 
   const detail::LayerScope scope(inputs, "conv1d", options.name, options.reuse, where);
   const Shape shape{scope.positive(kernel_size, "kernel_size"), scope.depth_of(inputs, 3, 3),
                     scope.positive(filters, "filters")};
-  const Dim stride = detail::only_size(options.strides, "strides", where);
-  const Dim dilation =
-      scope.positive(detail::only_size(options.dilation_rate, "dilation_rate", where), "dilation_rate");
+  const Dim stride = scope.only_size(options.strides, "strides");
+  const Dim dilation = scope.only_size(options.dilation_rate, "dilation_rate");
   const bool is_causal = options.padding == Padding::causal;
   Tensor<T> x = inputs;
   if (is_causal) x = pad(x, {{0, 0}, {detail::size_product(kernel_size - 1, dilation), 0}, {0, 0}});
@@ -91,8 +68,7 @@ template <Floating T, Dim... Dims>
 Tensor<T> conv2d_transpose(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
   const detail::LayerScope scope(inputs, "conv2d_transpose", options.name, options.reuse, where);
-  const Shape shape =
-      detail::filter_shape(kernel_size, scope.positive(filters, "filters"), scope.depth_of(inputs, 4, 4), where);
+  const Shape shape = scope.filter_shape(kernel_size, scope.positive(filters, "filters"), scope.depth_of(inputs, 4, 4));
   const Tensor<T> kernel = detail::kernel_for<T>("kernel", shape, options);
   return detail::bias_and_activate(nn::conv2d_transpose(Tensor<T>(inputs), kernel, Shape::unknown(4),
                                                         {options.strides, options.padding, options.dilation_rate}),
@@ -104,8 +80,8 @@ template <Floating T, Dim... Dims>
 Tensor<T> depthwise_conv2d(Tensor<T, Dims...> inputs, Dim depth_multiplier, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
   const detail::LayerScope scope(inputs, "depthwise_conv2d", options.name, options.reuse, where);
-  const Shape shape = detail::filter_shape(kernel_size, scope.depth_of(inputs, 4, 4),
-                                           scope.positive(depth_multiplier, "depth_multiplier"), where);
+  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4),
+                                         scope.positive(depth_multiplier, "depth_multiplier"));
   const Tensor<T> kernel = detail::kernel_for<T>("depthwise_kernel", shape, options);
   return detail::bias_and_activate(
       nn::depthwise_conv2d(Tensor<T>(inputs), kernel, {options.strides, options.padding, options.dilation_rate}),

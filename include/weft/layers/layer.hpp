@@ -7,6 +7,7 @@
 #include "weft/layers/arg_scope.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/ops/normalization.hpp"
+#include "weft/ops/sliding_window.hpp"
 #include "weft/variable/get_variable.hpp"
 
 // What layers have in common.
@@ -67,6 +68,20 @@ class LayerScope {
   Dim positive(Dim size, const char* what) const {
     if (size < 1) fail(kind_, ": ", what, " must be positive, not ", size, " (at ", where_, ")");
     return size;
+  }
+
+  /// The shape of a filter with a window of `kernel_size`.
+  Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out) const {
+    concerning(kind_, where_, [&] { kernel_size.validate("kernel_size"); });
+    return {kernel_size.height(), kernel_size.width(), in, out};
+  }
+
+  /// The one size of a layer that slides along one axis.
+  Dim only_size(const Size2D& sizes, const char* what) const {
+    concerning(kind_, where_, [&] { sizes.validate(what); });
+    if (sizes.height() != sizes.width())
+      fail("a layer over sequences takes one number as its ", what, " (at ", where_, ")");
+    return sizes.height();
   }
 
   /// The size of the last axis of an input, which must have from `least` to `most` axes.

@@ -40,8 +40,7 @@ struct LogLossOptions {
 namespace detail::inline WEFT_ISA {
 
 template <class T> Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes) {
-  require_not_negative("label_smoothing", smoothing);
-  require_not_negative("1 - label_smoothing", 1 - smoothing);
+  require_share("label_smoothing", smoothing);
   if (smoothing == 0) return labels;
   const Tensor<T> share = smoothing / classes;
   return labels * (1 - smoothing) + share;

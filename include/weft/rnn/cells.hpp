@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -40,6 +42,8 @@ namespace detail::inline WEFT_ISA {
 
 inline Dim positive_units(Dim units, const char* what = "num_units") {
   if (units < 1) fail("a cell's ", what, " must be positive, not ", units);
+  // Cells add and multiply their widths before a shape checks them.
+  if (units > std::numeric_limits<std::int32_t>::max()) fail("a cell's ", what, " must be below 2^31, not ", units);
   return units;
 }
 

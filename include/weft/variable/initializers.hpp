@@ -28,7 +28,10 @@ class Initializer {
   explicit operator bool() const { return bool(function_); }
 
   /// Adds the ops that compute a value.
-  AnyTensor operator()(const Shape& shape, DType dtype) const { return function_(shape, dtype); }
+  AnyTensor operator()(const Shape& shape, DType dtype) const {
+    if (!function_) detail::fail("an empty Initializer cannot be called");
+    return function_(shape, dtype);
+  }
 
  private:
   std::function<AnyTensor(const Shape&, DType)> function_;

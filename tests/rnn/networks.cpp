@@ -129,6 +129,14 @@ TEST_CASE_METHOD(Fresh, "a stack of different cells has a tuple as its state, an
   CHECK(session.run(tf::trainable_variables<double>()) == before);
 }
 
+TEST_CASE_METHOD(Fresh, "a state that mixes tuples and vectors starts at zero") {
+  const rnn::MultiRNNCell stack(LeakySum(1), rnn::AnyCell<double>(LeakySum(1)));
+  const auto [outputs, state] = tf::nn::dynamic_rnn(stack, tf::ones<double>({1, 2, 1}));
+  initialize();
+  CHECK(near(session.run(tf::squeeze(outputs)), {1, 2}));
+  CHECK(std::get<1>(state).size() == 1);
+}
+
 TEST_CASE_METHOD(Fresh, "stacked bidirectional networks agree, static or dynamic") {
   std::mt19937 random(4);
   const Sequence x = tf::constant(uniform(random, {4, 3, 2}));

@@ -60,9 +60,11 @@ template <class T> using FlatStep = rnn::Step<T, Tensors<T>>;
 template <class T> struct FlatCell {
   using Function = std::function<FlatStep<T>(const Tensor<T>& input, const Tensors<T>& state)>;
 
-  /// The state to start from: `given`, or zeros if that is empty. The batch is along an axis of `inputs`.
+  /// The state to start from: `given`, with zeros for what is empty. The batch is along an axis of `inputs`.
   Tensors<T> initial_state(Tensors<T> given, const Tensor<T>& inputs, int batch_axis, Location where) const {
-    if (given.empty()) given.resize(sizes.size());
+    // A default state has too few tensors if a part of it is a vector.
+    if (std::none_of(given.begin(), given.end(), [](const Tensor<T>& part) { return bool(part); }))
+      given.resize(sizes.size());
     if (given.size() != sizes.size())
       fail("the cell's state has ", sizes.size(), " tensors, not ", given.size(), " (at ", where, ")");
     for (std::size_t i = 0; i < sizes.size(); ++i) {

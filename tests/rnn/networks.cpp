@@ -176,6 +176,19 @@ TEST_CASE_METHOD(Fresh, "dropout around a cell is new in each step, and spares a
   CHECK(std::count(h.begin(), h.end(), 0.0) > 10);
 }
 
+TEST_CASE("seeded dropout around a cell differs between unrolled steps, and repeats in a new graph") {
+  const rnn::DropoutWrapper cell(LeakySum(64), {.output_keep_prob = 0.5, .seed = 1});
+  const auto kept = [&] {
+    Fresh fresh;
+    const auto outputs = tf::nn::static_rnn(cell, Inputs(2, tf::ones<double>({1, 64}))).outputs;
+    fresh.initialize();
+    return fresh.session.run(std::vector<Sequence>{tf::sign(outputs[0]), tf::sign(outputs[1])});
+  };
+  const auto first = kept();
+  CHECK(first[0] != first[1]);
+  CHECK(kept() == first);
+}
+
 TEST_CASE_METHOD(Fresh, "memory grows with the length in a line, and a warm step allocates nothing") {
   auto x = tf::placeholder<double, None, 4, 3>("x");
   const rnn::MultiRNNCell stack(rnn::LSTMCell(8), rnn::GRUCell(8));

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -60,26 +61,41 @@ template <class T> FlatCell<T> stacked(const std::vector<FlatCell<T>>& layers) {
   return cell;
 }
 
-template <class T> FlatCell<T> with_dropout(const FlatCell<T>& inner, const rnn::DropoutWrapperOptions& options) {
-  // With one seed for all, the input and the output would lose the same elements.
-  const auto drop = [seed = options.seed](const Tensor<T>& x, const Hyperparameter& keep, std::size_t salt) {
+/// Gives each dropout op of a cell its own seed, and starts over in each graph. With one seed for all, the input, the
+/// output and each unrolled step would lose the same elements.
+class DropoutSeeds {
+ public:
+  Seed next(Seed seed) {
+    if (!seed) return seed;
+    if (graph_.lock().get() != &default_store()) used_ = 0;
+    graph_ = default_store().weak_from_this();
+    return *seed % 1'000'000'007 * 1'000'003 + used_++;
+  }
+
+ private:
+  std::weak_ptr<GraphStore> graph_;
+  std::int64_t used_ = 0;
+};
+
+template <class T>
+FlatCell<T> with_dropout(const FlatCell<T>& inner, const rnn::DropoutWrapperOptions& options, DropoutSeeds& seeds) {
+  const auto drop = [&seeds, seed = options.seed](const Tensor<T>& x, const Hyperparameter& keep) {
     if (keep.number() == 1) return x;
-    return nn::dropout(x, keep,
-                       {.seed = seed ? Seed(*seed % 1'000'000'007 * 1009 + static_cast<std::int64_t>(salt)) : seed});
+    return nn::dropout(x, keep, {.seed = seeds.next(seed)});
   };
   FlatCell<T> cell{.is_memory = inner.is_memory};
   cell.step = [=](const Tensor<T>& input, const Tensors<T>& state) {
-    FlatStep<T> next = inner.step(drop(input, options.input_keep_prob, 0), state);
-    next.output = drop(next.output, options.output_keep_prob, 1);
+    FlatStep<T> next = inner.step(drop(input, options.input_keep_prob), state);
+    next.output = drop(next.output, options.output_keep_prob);
     for (std::size_t i = 0; i < next.state.size(); ++i) {
-      if (!inner.is_memory[i]) next.state[i] = drop(next.state[i], options.state_keep_prob, 2 + i);
+      if (!inner.is_memory[i]) next.state[i] = drop(next.state[i], options.state_keep_prob);
     }
     return next;
   };
   if (options.state_keep_prob.number() != 1) return cell;
   cell.all_steps = [=](const Tensor<T>& inputs, const Tensors<T>& state, const AnyTensor& live) {
-    const FlatStep<T> all = inner.run(drop(inputs, options.input_keep_prob, 0), state, live);
-    return FlatStep<T>{drop(all.output, options.output_keep_prob, 1), all.state};
+    const FlatStep<T> all = inner.run(drop(inputs, options.input_keep_prob), state, live);
+    return FlatStep<T>{drop(all.output, options.output_keep_prob), all.state};
   };
   return cell;
 }
@@ -158,11 +174,12 @@ template <Cell Inner> class DropoutWrapper : public RNNCell<DropoutWrapper<Inner
   friend detail::Cells;
 
   template <class T> detail::FlatCell<T> flat() const {
-    return detail::with_dropout(detail::Cells::flatten<T>(cell_), options_);
+    return detail::with_dropout(detail::Cells::flatten<T>(cell_), options_, seeds_);
   }
 
   Inner cell_;
   DropoutWrapperOptions options_;
+  mutable detail::DropoutSeeds seeds_;
 };
 
 /// A cell whose kind is chosen at run time, for one dtype. Its state is a vector of all the tensors of that cell's.

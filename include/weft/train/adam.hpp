@@ -1,12 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "weft/core/table.hpp"
 #include "weft/train/optimizer.hpp"
 
 namespace weft::train {
@@ -50,8 +50,10 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
                       {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
                       0) {}
 
- protected:
-  /// The same with weight decay, for `AdamWOptimizer`.
+ private:
+  friend Optimizer;
+  friend class AdamWOptimizer;
+
   AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("Adam's beta1", options.beta1);
@@ -60,8 +62,6 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
     detail::require_not_negative("the weight decay", options.weight_decay);
   }
 
- private:
-  friend Optimizer;
   static constexpr bool moves_all_rows = true;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
@@ -91,17 +91,14 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
       const auto next_v = v + (g * g - v) * v_gain;
       return std::tuple{value * kept - rate * next_m / (weft::sqrt(next_v) + eps), next_m, next_v};
     };
+    detail::Set<detail::Edge> listed;
+    for (const AnyVariable& variable : options_.decay_var_list) listed.add(detail::edge_of(variable));
     // As in TensorFlow, every row of an embedding moves, whether or not it was looked up.
     for (const auto& [gradient, variable] : pairs) {
+      const bool decays = options_.decay_var_list.empty() || listed.contains(detail::edge_of(variable));
       apply_rule(adam, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step, epsilon,
-                 decays(variable) ? shrink : one, gain1, gain2);
+                 decays ? shrink : one, gain1, gain2);
     }
-  }
-
-  bool decays(const AnyVariable& variable) const {
-    const std::vector<AnyVariable>& listed = options_.decay_var_list;
-    return listed.empty() ||
-           std::any_of(listed.begin(), listed.end(), [&](const AnyVariable& other) { return other.is(variable); });
   }
 
   Hyperparameter learning_rate_;

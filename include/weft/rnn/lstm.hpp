@@ -58,17 +58,16 @@ class LSTMCell : public RNNCell<LSTMCell> {
   /// The width of the output.
   Dim output_size() const { return options_.num_proj.value_or(units_); }
 
- protected:
-  /// The same for a derived cell, whose variable scope is called `kind`.
+ private:
+  friend detail::Cells;
+  friend class BasicLSTMCell;
+
   LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options)
       : RNNCell(kind, options.name, options.reuse), units_(detail::positive_units(num_units)), options_(options) {
     detail::positive_units(output_size(), "num_proj");
     detail::require_not_negative("cell_clip", options.cell_clip.value_or(0));
     detail::require_not_negative("proj_clip", options.proj_clip.value_or(0));
   }
-
- private:
-  friend detail::Cells;
 
   template <class T> detail::FlatCell<T> flat() const {
     detail::FlatCell<T> cell{std::bind_front(&LSTMCell::step<T>, this)};

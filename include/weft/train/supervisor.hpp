@@ -12,9 +12,10 @@
 
 #include "weft/data/queue_runner.hpp"
 #include "weft/summary/summary_op.hpp"
+#include "weft/train/chore.hpp"
 #include "weft/train/ctrl_c.hpp"
 #include "weft/train/saver.hpp"
-#include "weft/train/supervision.hpp"
+#include "weft/train/timed_summaries.hpp"
 #include "weft/variable/global_step.hpp"
 
 namespace weft::train {

@@ -116,6 +116,12 @@ TEST_CASE_METHOD(Sheet, "a file that can be read in two ways names the option th
   CHECK(x(details, {.select_columns = {"x"}}) == Doubles{2});
 }
 
+TEST_CASE_METHOD(Sheet, "a file without a last line end keeps its last letter in any encoding") {
+  CHECK(read("x,name\n1,Hanoi", {.encoding = "windows-1258"}).column<std::string>("name") == Strings{"Hanoi"});
+  CHECK(read("x,name\n1,\xE0\xE1", {.encoding = "windows-1255"}).column<std::string>("name") ==
+        Strings{"\u05D0\u05D1"});
+}
+
 TEST_CASE_METHOD(Sheet, "a file of one column has no delimiter") {
   CHECK(x("x\n1,5\n2,25\n") == Doubles{1.5, 2.25});
   CHECK(x("Title\n\nx\n1,5\n2\n", {.select_columns = {"x"}}) == Doubles{1.5, 2});

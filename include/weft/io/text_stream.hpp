@@ -84,6 +84,16 @@ class TextStream {
       }
     }
     raw_.erase(0, raw_.size() - left);
+    if (!has_more) release_last_letter(text);
+  }
+
+  /// For Vietnamese and Hebrew, iconv holds a letter back in case an accent follows.
+  void release_last_letter(std::string& text) {
+    std::array<char, 64> block;
+    char* out = block.data();
+    std::size_t room = block.size();
+    iconv(converter_.get(), nullptr, nullptr, &out, &room);
+    text.append(block.data(), out);
   }
 
   struct Close {

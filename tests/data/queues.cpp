@@ -173,6 +173,16 @@ TEST_CASE("a coordinator throws the first error, but not the end of the input") 
   CHECK_THAT(Warnings::text, ContainsSubstring("unseen"));
 }
 
+TEST_CASE("a timeout beyond the clock's range waits for the stop") {
+  tf::train::Coordinator coordinator;
+  CHECK_FALSE(coordinator.wait_for_stop(std::chrono::hours::min()));
+  coordinator.start_thread([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    coordinator.request_stop();
+  });
+  CHECK(coordinator.wait_for_stop(std::chrono::hours::max()));
+}
+
 TEST_CASE("runners and iterators do not keep their graph alive") {
   std::weak_ptr<tf::detail::GraphStore> store;
   {

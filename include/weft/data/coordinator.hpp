@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <concepts>
@@ -84,8 +85,9 @@ class Coordinator {
 
   /// Waits at most `timeout` for a stop, and tells whether one was requested.
   bool wait_for_stop(std::chrono::duration<double> timeout) {
+    const std::chrono::duration<double> century = std::chrono::years(100);  // The clock overflows within three.
     std::unique_lock lock(mutex_);
-    return stopped_.wait_for(lock, timeout, [this] { return should_stop(); });
+    return stopped_.wait_for(lock, std::clamp(timeout, timeout.zero(), century), [this] { return should_stop(); });
   }
 
   /// Calls `action` once a stop is requested, with the message of the error that caused it or with nothing.

@@ -166,4 +166,8 @@ TEST_CASE_METHOD(Scratch, "a header cannot claim memory that its file does not f
               tf::io::NpzFile(path, {.limits = {.decompressed_bytes = 599}}).read("a"));
 }
 
+TEST_CASE("an array that no memory can hold is refused by its shape") {
+  CHECK_FAILS(ResourceExhaustedError, "an array of shape", tf::io::AnyArray(tf::DType::string, {3, tf::Dim{1} << 57U}));
+}
+
 }  // namespace test::arrays

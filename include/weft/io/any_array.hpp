@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/core/array.hpp"
+#include "weft/io/elements.hpp"
 
 namespace weft::io {
 
@@ -20,7 +20,9 @@ class AnyArray {
   /// Zeros, or empty strings.
   AnyArray(DType dtype, const Shape& shape) : dtype_(dtype), shape_(shape) {
     if (!shape.is_fully_defined()) detail::fail("an array cannot have the partial shape ", shape);
-    dtype == DType::string ? strings_.resize(size()) : bytes_.resize(size() * detail::size_of(dtype));
+    detail::allocate_array(shape, [&] {
+      dtype == DType::string ? strings_.resize(size()) : bytes_.resize(size() * detail::size_of(dtype));
+    });
   }
 
   /// A copy of a number, a string, an xtensor expression, or a vector or span.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <stdexcept>
 
 #include "weft/core/array.hpp"
 
@@ -35,14 +36,22 @@ template <class T> class Elements {
 
 template <HostValue A> Elements(const A&) -> Elements<HostElement<A>>;
 
-/// An array whose numbers are yet to be written.
-template <class T> xt::xarray<T> new_array(const Shape& shape) {
+/// Calls `allocate`, and turns a lack of memory into an error that names the shape.
+template <class Allocate> auto allocate_array(const Shape& shape, const Allocate& allocate) {
   shape.num_elements();  // throws if the sizes overflow
   try {
-    return xt::xarray<T>::from_shape(xt::dynamic_shape<std::size_t>(shape.begin(), shape.end()));
+    return allocate();
   } catch (const std::bad_alloc&) {
     fail<ResourceExhaustedError>("cannot allocate an array of shape ", shape);
+  } catch (const std::length_error&) {
+    fail<ResourceExhaustedError>("an array of shape ", shape, " is larger than any memory");
   }
+}
+
+/// An array whose numbers are yet to be written.
+template <class T> xt::xarray<T> new_array(const Shape& shape) {
+  return allocate_array(
+      shape, [&] { return xt::xarray<T>::from_shape(xt::dynamic_shape<std::size_t>(shape.begin(), shape.end())); });
 }
 
 }  // namespace weft::detail

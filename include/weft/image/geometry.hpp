@@ -12,11 +12,16 @@
 namespace weft {
 namespace detail::inline WEFT_ISA {
 
+/// Copies what a view shows to the places of `to`, on the caller's thread.
+template <class T> void copy_view(const T* x, const StridedView& from, T* out, const ItemLayout& to) {
+  ThreadPool caller(1);
+  StridedCopy(from.shape, from.layout, to, sizeof(T), 1)
+      .run(reinterpret_cast<const std::byte*>(x), reinterpret_cast<std::byte*>(out), caller);
+}
+
 template <class T> xt::xarray<T> copy_of_view(const Elements<T>& x, const StridedView& view) {
   auto out = new_array<T>(view.shape);
-  ThreadPool caller(1);
-  StridedCopy(view.shape, view.layout, ItemLayout::dense(view.shape), sizeof(T), 1)
-      .run(reinterpret_cast<const std::byte*>(x.data), reinterpret_cast<std::byte*>(out.data()), caller);
+  copy_view(x.data, view, out.data(), ItemLayout::dense(view.shape));
   return out;
 }
 
@@ -76,9 +81,7 @@ template <class T> xt::xarray<T> framed(const Elements<T>& x, const Box& box) {
   const Dim width = std::min(box.left + box.width, x.shape[-2]) - left;
   const StridedView from = cropped(x.shape, {top, left, height, width});
   const StridedView to = cropped(shape, {top - box.top, left - box.left, height, width});
-  ThreadPool caller(1);
-  StridedCopy(from.shape, from.layout, to.layout, sizeof(T), 1)
-      .run(reinterpret_cast<const std::byte*>(x.data), reinterpret_cast<std::byte*>(out.data()), caller);
+  copy_view(x.data, from, out.data(), to.layout);
   return out;
 }
 

@@ -118,8 +118,7 @@ struct CheckpointIndex {
   static constexpr std::int64_t version = 1;
 
   static CheckpointIndex read(const InputFile& file, const io::Limits& limits) {
-    check_limit("the size of " + file.path(), file.size(), limits.record_bytes, "record_bytes");
-    const std::string bytes = file.read_at(0, file.size());
+    const std::string bytes = file.read_whole(limits);
     return with_place(file.path(), [&] { return parse(bytes, limits); });
   }
 

@@ -11,6 +11,7 @@
 #include "weft/core/warning.hpp"
 #include "weft/io/file.hpp"
 #include "weft/io/limits.hpp"
+#include "weft/io/unicode.hpp"
 
 namespace weft {
 namespace train {
@@ -30,7 +31,8 @@ namespace detail {
 /// Reads the text form of a protocol buffer that has only strings and numbers, since people also write it by hand.
 class StateParser {
  public:
-  explicit StateParser(std::string_view text) : text_(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)) {}
+  explicit StateParser(std::string_view text)
+      : text_(text.substr(text.starts_with(utf8_mark) ? utf8_mark.size() : 0)) {}
 
   train::CheckpointState parse() {
     train::CheckpointState state;
@@ -128,8 +130,7 @@ inline std::optional<CheckpointState> get_checkpoint_state(const std::string& fo
   } catch (const NotFoundError&) {
     return std::nullopt;
   }
-  detail::check_limit("the size of " + file->path(), file->size(), limits.record_bytes, "record_bytes");
-  const std::string text = file->read_at(0, file->size());
+  const std::string text = file->read_whole(limits);
   return detail::with_place(file->path(), [&] {
     CheckpointState state = detail::StateParser(text).parse();
     state.model_checkpoint_path = detail::path_inside(folder, state.model_checkpoint_path);

@@ -157,10 +157,7 @@ inline std::size_t position_of(std::string_view wanted, const std::vector<std::s
     }
     return static_cast<std::size_t>(found - names.begin());
   }
-  std::vector<std::string> shown;
-  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 20); ++i) shown.push_back(excerpt(names[i]));
-  fail<NotFoundError>(place, ": there is no column ", excerpt(wanted), " among ", comma_separated(shown),
-                      shown.size() < names.size() ? ", ..." : "",
+  fail<NotFoundError>(place, ": there is no column ", excerpt(wanted), " among ", excerpts(names),
                       std::all_of(names.begin(), names.end(), is_utf8)
                           ? "; if that is not the header, set `skip_rows` or `field_delim`"
                           : "; the header is not UTF-8, so name the file's `encoding`, such as \"windows-1252\"");

@@ -14,6 +14,7 @@
 #include "weft/io/bytes.hpp"
 #include "weft/io/descriptor.hpp"
 #include "weft/io/folder.hpp"
+#include "weft/io/limits.hpp"
 
 namespace weft {
 namespace detail {
@@ -72,6 +73,13 @@ class InputFile {
     std::string bytes(count, '\0');
     read_at(offset, bytes.data(), bytes.size());
     return bytes;
+  }
+
+  /// All of a file that counts as one record, such as an index.
+  std::string read_whole(const io::Limits& limits) const {
+    const std::uint64_t count = size();
+    check_limit("the size of " + path(), count, limits.record_bytes, "record_bytes");
+    return read_at(0, count);
   }
 
  private:

@@ -137,9 +137,8 @@ class JsonReader {
       if (code >= 0xDC00 || low < 0xDC00 || low >= 0xE000) text_.refuse("a surrogate has no partner");
       code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
     }
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    std::string bytes(1, static_cast<char>(more == 0 ? code : 0xFF80 >> more | code >> 6 * more));
-    while (more-- > 0) bytes += static_cast<char>(0x80 | (code >> 6 * more & 0x3F));
+    std::string bytes;
+    append_character(bytes, code);
     return bytes;
   }
 

@@ -33,11 +33,8 @@ class NpzFile {
   template <ReadableAs T = AnyArray> auto read(const std::string& name) const {
     const auto found = entries_.find(name);
     if (found == entries_.end()) {
-      std::vector<std::string> shown;
-      for (std::size_t i = 0; i < std::min<std::size_t>(names_.size(), 20); ++i)
-        shown.push_back(detail::excerpt(names_[i]));
       detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
-                                  detail::comma_separated(shown), shown.size() < names_.size() ? ", ..." : "");
+                                  detail::excerpts(names_));
     }
     const auto read_member = [&] {
       detail::ZipMember member(file_, found->second);

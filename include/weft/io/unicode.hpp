@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::detail {
 
@@ -66,6 +68,14 @@ inline std::string excerpt(std::string_view text) {
     }
   }
   return shown + (text.empty() ? "'" : "...'");
+}
+
+/// The first few of the names in a file, for a message.
+inline std::string excerpts(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 20;
+  std::string shown;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i) shown += (i == 0 ? "" : ", ") + excerpt(names[i]);
+  return names.size() > most ? shown + ", ..." : shown;
 }
 
 }  // namespace weft::detail

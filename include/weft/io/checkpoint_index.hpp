@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "weft/io/sorted_table.hpp"
-#include "weft/io/stored_type.hpp"
+#include "weft/io/stored_tensor.hpp"
 #include "weft/io/wire.hpp"
 
 // TensorFlow's V2 checkpoint is PREFIX.index, which says where each tensor lies, and PREFIX.data-SHARD-of-SHARDS.

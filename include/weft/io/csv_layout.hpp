@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "weft/io/csv_column.hpp"
+#include "weft/io/csv_names.hpp"
 
 // What the first rows of a CSV file tell of it: the delimiter, the header and the decimal marks.
 namespace weft::detail {

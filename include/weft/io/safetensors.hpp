@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "weft/io/json.hpp"
-#include "weft/io/stored_type.hpp"
+#include "weft/io/stored_tensor.hpp"
 
 // A safetensors file is the size of its header in 8 bytes, that header as JSON, and the tensors with no gaps.
 namespace weft::io {

@@ -34,7 +34,7 @@ inline Components padding_scalars(const Structure& structure, const std::vector<
     fail("padded_batch: there are ", values.size(), " padding_values for ", structure.size(), " components");
   Components padding;
   for (const DType dtype : structure.dtypes)
-    padding.push_back(values.empty() ? io::AnyArray(dtype, Shape{}) : values[padding.size()].as(dtype));
+    padding.push_back(values.empty() ? io::AnyArray(dtype, Shape{}) : scalar_of(values[padding.size()], dtype));
   return padding;
 }
 

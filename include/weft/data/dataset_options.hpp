@@ -35,12 +35,13 @@ class PaddingValue {
   /// Pads with a string.
   PaddingValue(const char* text) : value_(std::string(text)) {}
 
+ private:
   /// The value as a scalar of a dtype; throws if that is an integer type and cannot hold it.
-  io::AnyArray as(DType dtype) const {
-    if (dtype == value_.dtype()) return value_;
-    if (dtype == DType::string || value_.dtype() == DType::string)
-      detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(value_.dtype()));
-    const double number = value_.as<double>()();
+  friend io::AnyArray scalar_of(const PaddingValue& padding, DType dtype) {
+    if (dtype == padding.value_.dtype()) return padding.value_;
+    if (dtype == DType::string || padding.value_.dtype() == DType::string)
+      detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(padding.value_.dtype()));
+    const double number = padding.value_.as<double>()();
     return detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
       const T converted = detail::convert<T>(number);
       if (!Floating<T> && static_cast<double>(converted) != number)
@@ -49,7 +50,6 @@ class PaddingValue {
     });
   }
 
- private:
   io::AnyArray value_;
 };
 

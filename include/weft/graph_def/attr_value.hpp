@@ -24,11 +24,11 @@ inline constexpr std::uint32_t attr_field = std::same_as<T, std::string>    ? 2
                                                                             : 0;
 template <class T> inline constexpr std::uint32_t attr_field<std::vector<T>> = attr_field<T> == 0 ? 0 : 1;
 
-}  // namespace detail::proto
-
 /// What an attribute can be: a string, integer, float, `bool`, DType, Shape or `io::AnyArray`, or a vector of one.
 template <class T>
-concept AttrType = detail::proto::attr_field<T> != 0;
+concept AttrType = attr_field<T> != 0;
+
+}  // namespace detail::proto
 
 /// The value of a node's attribute. It stays encoded, so that kinds that weft does not know survive a round trip.
 class AttrValue {
@@ -36,8 +36,8 @@ class AttrValue {
   AttrValue() = default;
   /// An attribute that holds a string.
   AttrValue(const char* text) : AttrValue(std::string(text)) {}
-  /// An attribute that holds `value`.
-  template <AttrType T> AttrValue(const T& value) {
+  /// An attribute that holds a string, integer, float, `bool`, DType, Shape or `io::AnyArray`, or a vector of one.
+  template <detail::proto::AttrType T> AttrValue(const T& value) {
     detail::WireWriter message;
     write(message, value);
     bytes_ = message.bytes();
@@ -53,7 +53,7 @@ class AttrValue {
   const std::string& serialize() const { return bytes_; }
 
   /// The value, which must be of this kind.
-  template <AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
+  template <detail::proto::AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
 
   /// Whether both have the same encoding.
   bool operator==(const AttrValue&) const = default;

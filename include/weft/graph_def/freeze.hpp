@@ -37,16 +37,16 @@ class OutputNode {
   /// The node with this name.
   template <std::convertible_to<std::string_view> Text> OutputNode(const Text& name) : name_(name) {}
 
+ private:
   /// The operation, which must be in `graph`.
-  Operation in(const Graph& graph, Location where = {}) const {
-    if (operation_ && operation_.graph() != graph)
-      detail::fail("'", operation_.name(), "' belongs to another graph than the session's (at ", where, ")");
-    if (operation_) return operation_;
-    if (name_.find(':') != std::string::npos) return graph.get_tensor_by_name(name_, where);
-    return graph.get_operation_by_name(name_, where);
+  friend Operation operation_in(const Graph& graph, const OutputNode& output, Location where) {
+    if (output.operation_ && output.operation_.graph() != graph)
+      detail::fail("'", output.operation_.name(), "' belongs to another graph than the session's (at ", where, ")");
+    if (output.operation_) return output.operation_;
+    if (output.name_.find(':') != std::string::npos) return graph.get_tensor_by_name(output.name_, where);
+    return graph.get_operation_by_name(output.name_, where);
   }
 
- private:
   Operation operation_;
   std::string name_;
 };
@@ -200,7 +200,7 @@ GraphDef convert_variables_to_constants(Session& session, const std::vector<X>& 
   if (outputs.empty()) detail::fail("there are no outputs to export (at ", where, ")");
   detail::Nodes nodes;
   for (const X& output : outputs) {
-    const detail::Node& node = node_of(OutputNode(output).in(session.graph(), where));
+    const detail::Node& node = node_of(operation_in(session.graph(), OutputNode(output), where));
     if (node.body != nullptr) detail::fail("'", node.name, "' is inside a branch or loop body (at ", where, ")");
     nodes.push_back(&node);
   }

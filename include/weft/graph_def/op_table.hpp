@@ -72,14 +72,14 @@ class ImportedNode {
   }
 
   /// An attribute that must be there.
-  template <AttrType T> T attr(std::string_view key) const {
+  template <detail::proto::AttrType T> T attr(std::string_view key) const {
     const auto found = def_.attr.find(key);
     if (found == def_.attr.end()) detail::fail("it has no attribute '", key, "'");
     return detail::with_place(detail::concat("attribute '", key, "'"),
                               [&] { return AttrValue::take<T>(found->second, state_.limits); });
   }
   /// An attribute, or its default.
-  template <AttrType T> T attr(std::string_view key, T fallback) const {
+  template <detail::proto::AttrType T> T attr(std::string_view key, T fallback) const {
     return def_.attr.contains(key) ? attr<T>(key) : std::move(fallback);
   }
 

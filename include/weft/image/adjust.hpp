@@ -97,7 +97,7 @@ struct PassThrough {
 namespace image::inline WEFT_ISA {
 
 /// The same shades in another dtype, such as bytes from 0 to 255 as floats from 0 to 1; an integer saturates.
-template <detail::Number To, ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
+template <detail::Number To, detail::ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
   using From = typename X::value_type;
   const auto compute = [](const detail::Elements<From>& x) {
     auto out = detail::new_array<To>(x.shape);
@@ -112,14 +112,14 @@ template <detail::Number To, ImageLike X> auto convert_image_dtype(const X& imag
 }
 
 /// Adds `delta` to each shade, where 1 is the step from black to white.
-template <ImageLike X, detail::Amount Delta>
+template <detail::ImageLike X, detail::Amount Delta>
 auto adjust_brightness(const X& image, const Delta& delta, Name name = {}) {
   const auto compute = [](const auto& x, const auto& amount) { return detail::brightened(x, *amount.data); };
   return detail::lift({"AdjustBrightness", &detail::same_images}, compute, detail::PassThrough{}, name, image, delta);
 }
 
 /// Scales each shade's distance from the mean of its channel.
-template <ImageLike X, detail::Amount Factor>
+template <detail::ImageLike X, detail::Amount Factor>
 auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name = {}) {
   const auto compute = [](const auto& x, const auto& amount) { return detail::with_contrast(x, *amount.data); };
   return detail::lift({"AdjustContrastv2", &detail::same_images}, compute, detail::SelfAdjoint{}, name, images,
@@ -127,7 +127,7 @@ auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name =
 }
 
 /// Scales the saturation of RGB images; 0 makes them grey.
-template <ImageLike X, detail::Amount Factor>
+template <detail::ImageLike X, detail::Amount Factor>
 auto adjust_saturation(const X& image, const Factor& saturation_factor, Name name = {}) {
   const auto shape = [](const detail::Shapes& inputs) { return detail::rgb_shape(detail::same_images(inputs)); };
   const auto compute = [](const auto& x, const auto& amount) { return detail::with_saturation(x, *amount.data); };
@@ -136,7 +136,7 @@ auto adjust_saturation(const X& image, const Factor& saturation_factor, Name nam
 }
 
 /// `per_image_standardization` on an array.
-template <ImageLike A>
+template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto per_image_standardization(const A& image) {
   using U = detail::PixelType<typename A::value_type>;

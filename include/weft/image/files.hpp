@@ -51,7 +51,7 @@ inline void check_decoding(const image::DecodeOptions& options) {
 namespace image {
 
 /// The pixels of a JPEG or PNG file's bytes, as they are stored.
-template <Sample T = std::uint8_t>
+template <detail::Sample T = std::uint8_t>
 xt::xarray<T> decode_image(std::string_view contents, const DecodeOptions& options = {}) {
   detail::check_decoding(options);
   if (contents.starts_with(detail::png_signature))
@@ -74,7 +74,7 @@ inline xt::xarray<std::uint8_t> decode_jpeg(std::string_view contents, const Dec
 }
 
 /// `decode_image`; `decode_png<std::uint16_t>` keeps all 16 bits.
-template <Sample T = std::uint8_t>
+template <detail::Sample T = std::uint8_t>
 xt::xarray<T> decode_png(std::string_view contents, const DecodeOptions& options = {}) {
   return decode_image<T>(contents, options);
 }
@@ -89,7 +89,8 @@ struct ReadOptions {
 };
 
 /// The pixels of a JPEG or PNG file as a viewer shows them: upright, and decoded accurately.
-template <Sample T = std::uint8_t> xt::xarray<T> read_image(const std::string& path, const ReadOptions& options = {}) {
+template <detail::Sample T = std::uint8_t>
+xt::xarray<T> read_image(const std::string& path, const ReadOptions& options = {}) {
   const std::string contents = io::read_file(path);
   const DecodeOptions accurately{
       .channels = options.channels, .dct_method = DctMethod::integer_accurate, .limits = options.limits};
@@ -107,7 +108,7 @@ struct WriteOptions {
 
 /// Writes a `[height, width, channels]` array as the PNG or JPEG that the path's extension asks for.
 template <detail::XExpression A>
-  requires Sample<typename A::value_type>
+  requires detail::Sample<typename A::value_type>
 void write_image(const std::string& path, const A& image, const WriteOptions& options = {}) {
   const std::string extension = detail::lower_case(path.substr(std::min(path.rfind('.'), path.size())));
   if (extension == ".png") return io::write_file(path, encode_png(image, {.compression = options.compression}));

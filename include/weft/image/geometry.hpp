@@ -123,19 +123,19 @@ template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Ten
 namespace image::inline WEFT_ISA {
 
 /// Mirrors images, so that left becomes right.
-template <ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
+template <detail::ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
   const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -2); };
   return detail::view_images("ReverseV2", image, rule, name.value_or("flip_left_right"));
 }
 
 /// Mirrors images, so that the top becomes the bottom.
-template <ImageLike X> auto flip_up_down(const X& image, Name name = {}) {
+template <detail::ImageLike X> auto flip_up_down(const X& image, Name name = {}) {
   const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -3); };
   return detail::view_images("ReverseV2", image, rule, name.value_or("flip_up_down"));
 }
 
 /// The part of the target's size whose top left corner is at the offset.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto crop_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
                           Name name = {}) {
   const auto rule = [=](const Shape& shape) {
@@ -146,7 +146,7 @@ auto crop_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, D
 }
 
 /// The middle of images, with this fraction of each side.
-template <ImageLike X> auto central_crop(const X& image, double central_fraction, Name name = {}) {
+template <detail::ImageLike X> auto central_crop(const X& image, double central_fraction, Name name = {}) {
   const auto rule = [=](const Shape& shape) {
     return detail::cropped(shape, detail::central_box(shape, central_fraction));
   };
@@ -154,7 +154,7 @@ template <ImageLike X> auto central_crop(const X& image, double central_fraction
 }
 
 /// Zeros of the target's size, with the image's top left corner at the offset.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto pad_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
                          Name name = {}) {
   const auto rule = [=](const Shape& shape) {
@@ -170,7 +170,7 @@ auto pad_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Di
 }
 
 /// Brings images to the target's size by cutting off, or adding zeros, evenly on both sides.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto resize_with_crop_or_pad(const X& image, Dim target_height, Dim target_width, Name name = {}) {
   const auto rule = [=](const Shape& shape) {
     Size2D{target_height, target_width}.validate("the target's size");

@@ -15,14 +15,12 @@
 
 // A function on images is written once, on arrays. `lift` calls it if it is given arrays, and makes it a node of the
 // graph if it is given a tensor.
-namespace weft {
+namespace weft::detail::inline WEFT_ISA {
 
 /// What the image functions take: an array or a tensor of numbers, whose last axes are height, width and channels.
 template <class X>
-concept ImageLike = (TensorLike<X> || detail::XExpression<X>) && detail::Number<typename X::value_type> &&
-                    !std::same_as<typename X::value_type, bool>;
-
-namespace detail::inline WEFT_ISA {
+concept ImageLike =
+    (TensorLike<X> || XExpression<X>) && Number<typename X::value_type> && !std::same_as<typename X::value_type, bool>;
 
 using ShapeRule = std::function<Shape(const Shapes&)>;
 
@@ -146,5 +144,4 @@ inline Shape same_images(const Shapes& inputs) {
   return image_shape(inputs[0]);
 }
 
-}  // namespace detail::inline WEFT_ISA
-}  // namespace weft
+}  // namespace weft::detail::inline WEFT_ISA

@@ -107,7 +107,7 @@ auto preprocess(const char* type, Recipe recipe, const X& image, const Size2D& s
 namespace image::inline WEFT_ISA {
 
 /// An RGB image for Inception and MobileNet: its central 87.5%, resized, with shades from -1 to 1.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto inception_preprocessing(const X& image, const Size2D& size, const PreprocessingOptions& options = {},
                              Location where = {}) {
   return detail::preprocess("InceptionPreprocessing", &detail::for_inception<typename X::value_type>, image, size,
@@ -115,7 +115,7 @@ auto inception_preprocessing(const X& image, const Size2D& size, const Preproces
 }
 
 /// An RGB image from 0 to 255 for VGG and ResNet: its shorter side made 256, cropped, less ImageNet's mean colour.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto vgg_preprocessing(const X& image, const Size2D& size, const PreprocessingOptions& options = {},
                        Location where = {}) {
   return detail::preprocess("VggPreprocessing", &detail::for_vgg<typename X::value_type>, image, size, options, where);

@@ -30,7 +30,7 @@ template <class T> void psnr_gradient(Backward& backward) {
 namespace image::inline WEFT_ISA {
 
 /// The peak signal-to-noise ratio of each pair of images in decibels, where `max_val` is white; infinite if equal.
-template <ImageLike A, ImageLike B>
+template <detail::ImageLike A, detail::ImageLike B>
   requires std::same_as<typename A::value_type, typename B::value_type>
 auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
   const auto shape = [max_val](const detail::Shapes& inputs) {

@@ -93,19 +93,19 @@ inline ShapeRule with_factors(double lower, double upper) {
 namespace image::inline WEFT_ISA {
 
 /// Mirrors each image from left to right, with a chance of a half.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_flip_left_right(const X& image, const RandomOptions& options = {}, Location where = {}) {
   return detail::random_flip("RandomFlipLeftRight", -2, image, options, where);
 }
 
 /// Mirrors each image from top to bottom, with a chance of a half.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_flip_up_down(const X& image, const RandomOptions& options = {}, Location where = {}) {
   return detail::random_flip("RandomFlipUpDown", -3, image, options, where);
 }
 
 /// A block of `size`, which lists every axis, from a random place.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_crop(const X& value, const Shape& size, const RandomOptions& options = {}, Location where = {}) {
   const auto shape = [size](const detail::Shapes& inputs) {
     const Shape& whole = inputs[0];
@@ -123,7 +123,7 @@ auto random_crop(const X& value, const Shape& size, const RandomOptions& options
 }
 
 /// `adjust_brightness` by one amount from `-max_delta` to `max_delta`.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_brightness(const X& image, double max_delta, const RandomOptions& options = {}, Location where = {}) {
   const auto shape = [max_delta](const detail::Shapes& inputs) {
     if (!(max_delta >= 0)) detail::fail("max_delta cannot be negative, but is ", max_delta);
@@ -136,7 +136,7 @@ auto random_brightness(const X& image, double max_delta, const RandomOptions& op
 }
 
 /// `adjust_contrast` by one factor from `lower` to `upper`.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_contrast(const X& image, double lower, double upper, const RandomOptions& options = {},
                      Location where = {}) {
   const auto compute = [=](const auto& x, detail::Draws draws) {

@@ -91,7 +91,7 @@ Tensor<T> resize_gradient(const Tensor<T>& upstream, const Tensor<T>& images, co
 namespace image::inline WEFT_ISA {
 
 /// TensorFlow 2's resize, in which the outer edges of the images stay in place; integer images become float.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto resize(const X& images, const Size2D& size, const ResampleOptions& options = {}, Location where = {}) {
   detail::Resampling how{{options.method == ResizeMethod::nearest, false, true}, nullptr, options.antialias};
   if (options.method == ResizeMethod::bicubic) how.filter = &detail::cubic_filter;
@@ -100,7 +100,7 @@ auto resize(const X& images, const Size2D& size, const ResampleOptions& options 
 }
 
 /// `resize_bilinear` on an array.
-template <ImageLike A>
+template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto resize_bilinear(const A& images, const Size2D& size, const ResizeOptions& options = {}, Location where = {}) {
   const detail::Sampling sampling{false, options.align_corners, options.half_pixel_centers};
@@ -109,7 +109,7 @@ auto resize_bilinear(const A& images, const Size2D& size, const ResizeOptions& o
 }
 
 /// `resize_nearest_neighbor` on an array.
-template <ImageLike A>
+template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto resize_nearest_neighbor(const A& images, const Size2D& size, const ResizeOptions& options = {}) {
   const detail::Elements x(images);

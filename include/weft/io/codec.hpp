@@ -8,13 +8,11 @@
 #include "weft/io/limits.hpp"
 
 // What the image formats share.
-namespace weft {
+namespace weft::detail {
 
 /// The types that image files hold. Tensors have no 16-bit dtype, so that one is for arrays only.
 template <class T>
 concept Sample = std::same_as<T, std::uint8_t> || std::same_as<T, std::uint16_t>;
-
-namespace detail {
 
 inline constexpr std::string_view jpeg_signature = "\xFF\xD8\xFF", png_signature = "\x89PNG\r\n\x1A\n";
 
@@ -31,5 +29,4 @@ inline void require_encodable(const Shape& shape, std::string_view format, Dim l
   }
 }
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail

@@ -29,7 +29,8 @@ inline StoredArray read_idx_header(ByteSource& source) {
 namespace io {
 
 /// The array in an IDX file, plain or gzipped, as MNIST comes in.
-template <ReadableAs T = AnyArray> auto read_idx(const std::string& path, const ArrayFileOptions& options = {}) {
+template <detail::ReadableAs T = AnyArray>
+auto read_idx(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_idx_header(source).read<T>(source); });
 }

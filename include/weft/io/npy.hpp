@@ -175,7 +175,8 @@ inline std::string npy_bytes(const io::AnyArray& array) {
 namespace io {
 
 /// The array in a file that `numpy.save` wrote. Converting to `T` may round a float, but changes no other value.
-template <ReadableAs T = AnyArray> auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
+template <detail::ReadableAs T = AnyArray>
+auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_npy_header(source).read<T>(source); });
 }

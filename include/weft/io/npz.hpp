@@ -30,7 +30,7 @@ class NpzFile {
   const std::vector<std::string>& names() const { return names_; }
 
   /// One array, converted as by `read_npy`.
-  template <ReadableAs T = AnyArray> auto read(const std::string& name) const {
+  template <detail::ReadableAs T = AnyArray> auto read(const std::string& name) const {
     const auto found = entries_.find(name);
     if (found == entries_.end()) {
       detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",

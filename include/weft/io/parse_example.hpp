@@ -17,14 +17,18 @@
 
 // Serialized Examples as arrays. `parse_example_ops.hpp` has the same functions for tensors.
 namespace weft {
-namespace io {
+namespace detail {
 
 /// The types that a feature of an Example can hold.
 template <class T>
 concept FeatureValue = std::same_as<T, std::string> || std::same_as<T, float> || std::same_as<T, std::int64_t>;
 
+}  // namespace detail
+
+namespace io {
+
 /// A feature that has the same number of values in every example.
-template <FeatureValue T> struct FixedLenFeature {
+template <detail::FeatureValue T> struct FixedLenFeature {
   using value_type = T;
   std::string key{};
   Shape shape{};
@@ -33,7 +37,7 @@ template <FeatureValue T> struct FixedLenFeature {
 };
 
 /// A feature that has any number of values. A batch gives them padded to its longest, and their lengths.
-template <FeatureValue T> struct VarLenFeature {
+template <detail::FeatureValue T> struct VarLenFeature {
   using value_type = T;
   std::string key{};
   T padding_value{};

@@ -181,7 +181,7 @@ namespace image {
 
 /// The PNG file of a `[height, width, 1 to 4]` array of 8-bit or 16-bit samples.
 template <detail::XExpression A>
-  requires Sample<typename A::value_type>
+  requires detail::Sample<typename A::value_type>
 std::string encode_png(const A& image, const EncodePngOptions& options = {}) {
   return detail::PngEncoder().encode(detail::Elements(image), options.compression);
 }

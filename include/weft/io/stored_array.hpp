@@ -26,13 +26,13 @@ struct ArrayFileOptions {
   Limits limits{};
 };
 
-/// What a stored array can be read as: elements of one type, or an `AnyArray` in the file's own.
-template <class T>
-concept ReadableAs = Storable<T> || std::same_as<T, AnyArray>;
-
 }  // namespace io
 
 namespace detail {
+
+/// What a stored array can be read as: elements of one type, or an `AnyArray` in the file's own.
+template <class T>
+concept ReadableAs = Storable<T> || std::same_as<T, io::AnyArray>;
 
 /// A type of element, in NumPy's letters: 'b' for bool, 'i', 'u', 'f', 'S' for bytes and 'U' for UTF-32.
 struct ElementCode {
@@ -113,7 +113,7 @@ template <Storable T> T element_of(const ElementCode& type, std::string_view ite
 
 /// What a header says of the elements that follow it.
 struct StoredArray {
-  template <io::ReadableAs T> auto read(ByteSource& source) const {
+  template <ReadableAs T> auto read(ByteSource& source) const {
     source.expect(count_of(shape), type.bytes);
     if constexpr (std::same_as<T, io::AnyArray>) {
       io::AnyArray array(type.dtype(), shape);

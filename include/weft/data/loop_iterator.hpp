@@ -4,6 +4,7 @@
 #include <iterator>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include "weft/data/iterator_ops.hpp"
 #include "weft/data/values.hpp"

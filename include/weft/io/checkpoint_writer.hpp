@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>

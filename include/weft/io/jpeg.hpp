@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <csetjmp>
 #include <cstddef>
 #include <cstdint>

@@ -174,7 +174,7 @@ inline std::string npy_bytes(const io::AnyArray& array) {
 
 namespace io {
 
-/// The array in a file that `numpy.save` wrote. Converting to `T` may round a float, but changes no other value.
+/// The array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value exactly.
 template <detail::ReadableAs T = AnyArray>
 auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(

@@ -66,7 +66,7 @@ constexpr ElementCode code_of{std::same_as<T, bool>     ? 'b'
                                                         : 'u',
                               sizeof(T)};
 
-/// A float may be rounded. Any other change of value is an error.
+/// A floating `T` rounds. Any other change of value is an error.
 template <class T, class From> T exactly(From value) {
   bool fits = true;
   if constexpr (Floating<T>) {

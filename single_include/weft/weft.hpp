@@ -6152,7 +6152,10 @@ class Initializer {
   explicit operator bool() const { return bool(function_); }
 
   /// Adds the ops that compute a value.
-  AnyTensor operator()(const Shape& shape, DType dtype) const { return function_(shape, dtype); }
+  AnyTensor operator()(const Shape& shape, DType dtype) const {
+    if (!function_) detail::fail("an empty Initializer cannot be called");
+    return function_(shape, dtype);
+  }
 
  private:
   std::function<AnyTensor(const Shape&, DType)> function_;
@@ -7537,6 +7540,10 @@ template <class T> class ReducedCount final : public Op, public Described {
   Axes axes_;
 };
 
+template <class T> Tensor<T> count_along(const Tensor<T>& x, const Axes& axes) {
+  return add_op<Tensor<T>>(make_op<ReducedCount<T>>(axes), {edge_of(x)}, {});
+}
+
 /// A result of reducing `x`, with the reduced axes back as size 1.
 template <class T> Tensor<T> keeping_dims(const Tensor<T>& reduced, const Tensor<T>& x, const Axes& axes) {
   const auto rule = [axes](const Shapes& shapes) { return reduced_shape(shapes[1], axes, true); };
@@ -7568,7 +7575,7 @@ struct MeanRule {
   template <class T> static const Reducer* kernel() { return &reducer<Add, T, true>; }
   template <class T>
   static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& axes) {
-    const auto count = add_op<Scalar<T>>(make_op<ReducedCount<T>>(axes), {edge_of(x)}, {});
+    const Tensor<T> count = count_along(x, axes);
     return broadcast_like(edge_of(g / count), edge_of(x));
   }
 };
@@ -7878,6 +7885,77 @@ template <LayerOptions... Options> class ArgScope {
 
 }  // namespace layers
 }  // namespace weft
+
+// ---- weft/ops/arguments.hpp
+
+#include <initializer_list>
+#include <limits>
+#include <string>
+#include <vector>
+
+// How ops take and check their arguments.
+namespace weft::detail {
+
+/// A list of sizes or positions, from braces or from any range of integers.
+struct IntegerList : std::vector<Dim> {
+  IntegerList() = default;
+  IntegerList(std::initializer_list<AnyInteger> numbers) {
+    for (const auto number : numbers) push_back(number.value);
+  }
+  template <IntegerRange Numbers> IntegerList(const Numbers& numbers) : vector(numbers.begin(), numbers.end()) {}
+
+  Dim of_axis(int axis) const { return (*this)[static_cast<std::size_t>(axis)]; }
+};
+
+/// `shape` with a rank, which must be the length of the argument called `what`.
+inline Shape with_rank_of(const Shape& shape, std::size_t length, const char* what) {
+  if (length > max_rank || (shape.has_rank() && shape.rank() != static_cast<int>(length))) {
+    fail(what, " has ", length, " entries, but needs one for each axis of shape ", shape);
+  }
+  return shape.has_rank() ? shape : Shape::unknown(static_cast<int>(length));
+}
+
+/// The sum of two sizes, either of which may be `None`.
+inline Dim size_sum(Dim a, Dim b) {
+  if (a == None || b == None) return None;
+  if (a > std::numeric_limits<Dim>::max() - b) fail("the size ", a, " + ", b, " is too large");
+  return a + b;
+}
+
+/// `x`, once its shape is known to equal that of `like`.
+inline Edge with_same_shape(Edge x, Edge like) {
+  if (surely_same_shape(x, like)) return x;
+  return add_reshape("EnsureShape", {x, like}, [](const Shapes& shapes) { return shapes[0].merge_with(shapes[1]); });
+}
+
+template <class T> Tensor<T> shaped_like(const Tensor<T>& x, const Tensor<T>& like) {
+  return Handles::wrap<Tensor<T>>(with_same_shape(edge_of(x), edge_of(like)));
+}
+
+/// Runs `action`, and adds a subject and the caller's line to what it throws.
+template <class Action> auto concerning(const std::string& subject, Location where, const Action& action) {
+  try {
+    return action();
+  } catch (Error& error) {
+    error.add_context(concat(subject, ": "), concat(" (at ", where, ")"));
+    throw;
+  }
+}
+
+/// The tensors of an op that takes one or more.
+template <class X> Edges listed_edges(const std::vector<X>& tensors, Name name) {
+  if (tensors.empty()) fail(name.text(), " needs at least one tensor (at ", name.location(), ")");
+  return edges_of(tensors, name.location());
+}
+
+}  // namespace weft::detail
+
+// Braces deduce no dtype from handles of different types, such as a variable and an expression. So a function that
+// takes `{a, b}` is declared for each dtype, and the conversions choose.
+#define WEFT_FOR_FLOATS(declare) declare(float) declare(double)
+#define WEFT_FOR_NUMBERS(declare) \
+  WEFT_FOR_FLOATS(declare) declare(std::int32_t) declare(std::int64_t) declare(std::uint8_t)
+#define WEFT_FOR_ELEMENTS(declare) WEFT_FOR_NUMBERS(declare) declare(bool)
 
 // ---- weft/kernel/channels.hpp
 
@@ -8457,8 +8535,7 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
       detail::Handles::wrap<Tensor<U>>(detail::add_reshape("Identity", {detail::edge_of(cast<U>(image))}, three_axes));
   const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
   const Tensor<U> centred = x - reduce_mean(x, each);
-  const auto count =
-      detail::add_op<Tensor<U>>(detail::make_op<detail::ReducedCount<U>>(each.axis), {detail::edge_of(x)}, {});
+  const Tensor<U> count = detail::count_along(x, each.axis);
   // The floor is put under the variance, not the deviation, whose slope at zero is infinite.
   const Tensor<U> factor = rsqrt(maximum(reduce_mean(square(centred), each), reciprocal(count)));
   return multiply(centred, factor, scope.result());
@@ -11547,6 +11624,20 @@ class LayerScope {
     return size;
   }
 
+  /// The shape of a filter with a window of `kernel_size`.
+  Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out) const {
+    concerning(kind_, where_, [&] { kernel_size.validate("kernel_size"); });
+    return {kernel_size.height(), kernel_size.width(), in, out};
+  }
+
+  /// The one size of a layer that slides along one axis.
+  Dim only_size(const Size2D& sizes, const char* what) const {
+    concerning(kind_, where_, [&] { sizes.validate(what); });
+    if (sizes.height() != sizes.width())
+      fail("a layer over sequences takes one number as its ", what, " (at ", where_, ")");
+    return sizes.height();
+  }
+
   /// The size of the last axis of an input, which must have from `least` to `most` axes.
   Dim depth_of(const AnyTensor& input, int least, int most = max_rank) const {
     const Shape shape = input.shape();
@@ -13386,62 +13477,6 @@ class StridedCopy {
 
 }  // namespace weft::detail
 
-// ---- weft/ops/arguments.hpp
-
-#include <initializer_list>
-#include <limits>
-#include <vector>
-
-// How the array ops take and check their arguments.
-namespace weft::detail {
-
-/// A list of sizes or positions, from braces or from any range of integers.
-struct IntegerList : std::vector<Dim> {
-  IntegerList() = default;
-  IntegerList(std::initializer_list<AnyInteger> numbers) {
-    for (const auto number : numbers) push_back(number.value);
-  }
-  template <IntegerRange Numbers> IntegerList(const Numbers& numbers) : vector(numbers.begin(), numbers.end()) {}
-
-  Dim of_axis(int axis) const { return (*this)[static_cast<std::size_t>(axis)]; }
-};
-
-/// `shape` with a rank, which must be the length of the argument called `what`.
-inline Shape with_rank_of(const Shape& shape, std::size_t length, const char* what) {
-  if (length > max_rank || (shape.has_rank() && shape.rank() != static_cast<int>(length))) {
-    fail(what, " has ", length, " entries, but needs one for each axis of shape ", shape);
-  }
-  return shape.has_rank() ? shape : Shape::unknown(static_cast<int>(length));
-}
-
-/// The sum of two sizes, either of which may be `None`.
-inline Dim size_sum(Dim a, Dim b) {
-  if (a == None || b == None) return None;
-  if (a > std::numeric_limits<Dim>::max() - b) fail("the size ", a, " + ", b, " is too large");
-  return a + b;
-}
-
-/// `x`, once its shape is known to equal that of `like`.
-inline Edge with_same_shape(Edge x, Edge like) {
-  if (surely_same_shape(x, like)) return x;
-  return add_reshape("EnsureShape", {x, like}, [](const Shapes& shapes) { return shapes[0].merge_with(shapes[1]); });
-}
-
-/// The tensors of an op that takes one or more.
-template <class X> Edges listed_edges(const std::vector<X>& tensors, Name name) {
-  if (tensors.empty()) fail(name.text(), " needs at least one tensor (at ", name.location(), ")");
-  return edges_of(tensors, name.location());
-}
-
-}  // namespace weft::detail
-
-// Braces deduce no dtype from handles of different types, such as a variable and an expression. So a function that
-// takes `{a, b}` is declared for each dtype, and the conversions choose.
-#define WEFT_FOR_FLOATS(declare) declare(float) declare(double)
-#define WEFT_FOR_NUMBERS(declare) \
-  WEFT_FOR_FLOATS(declare) declare(std::int32_t) declare(std::int64_t) declare(std::uint8_t)
-#define WEFT_FOR_ELEMENTS(declare) WEFT_FOR_NUMBERS(declare) declare(bool)
-
 // ---- weft/ops/concat.hpp
 
 #include <concepts>
@@ -14035,27 +14070,6 @@ struct ConvOptions {
 
 }  // namespace layers
 
-namespace detail {
-
-inline Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out, Location where) {
-  try {
-    kernel_size.validate("kernel_size");
-  } catch (Error& error) {
-    error.add_context("", concat(" (at ", where, ")"));
-    throw;
-  }
-  return {kernel_size.height(), kernel_size.width(), in, out};
-}
-
-/// The one size of a layer that slides along one axis.
-inline Dim only_size(const Size2D& sizes, const char* what, Location where) {
-  if (sizes.height() != sizes.width())
-    fail("a layer over sequences takes one number as its ", what, " (at ", where, ")");
-  return sizes.height();
-}
-
-}  // namespace detail
-
 namespace layers::inline WEFT_ISA {
 
 /// Convolves `[batch, height, width, channels]` images with `filters` learned kernels.
@@ -14063,8 +14077,7 @@ template <Floating T, Dim... Dims>
 Tensor<T> conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size, const ConvOptions& options = {},
                  Location where = {}) {
   const detail::LayerScope scope(inputs, "conv2d", options.name, options.reuse, where);
-  const Shape shape =
-      detail::filter_shape(kernel_size, scope.depth_of(inputs, 4, 4), scope.positive(filters, "filters"), where);
+  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4), scope.positive(filters, "filters"));
   const Tensor<T> kernel = detail::kernel_for<T>("kernel", shape, options);
   return detail::bias_and_activate(
       nn::conv2d(Tensor<T>(inputs), kernel, {options.strides, options.padding, options.dilation_rate}), options);
@@ -14077,9 +14090,8 @@ Tensor<T> conv1d(Tensor<T, Dims...> inputs, Dim filters, Dim kernel_size, const 
   const detail::LayerScope scope(inputs, "conv1d", options.name, options.reuse, where);
   const Shape shape{scope.positive(kernel_size, "kernel_size"), scope.depth_of(inputs, 3, 3),
                     scope.positive(filters, "filters")};
-  const Dim stride = detail::only_size(options.strides, "strides", where);
-  const Dim dilation =
-      scope.positive(detail::only_size(options.dilation_rate, "dilation_rate", where), "dilation_rate");
+  const Dim stride = scope.only_size(options.strides, "strides");
+  const Dim dilation = scope.only_size(options.dilation_rate, "dilation_rate");
   const bool is_causal = options.padding == Padding::causal;
   Tensor<T> x = inputs;
   if (is_causal) x = pad(x, {{0, 0}, {detail::size_product(kernel_size - 1, dilation), 0}, {0, 0}});
@@ -14093,8 +14105,7 @@ template <Floating T, Dim... Dims>
 Tensor<T> conv2d_transpose(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
   const detail::LayerScope scope(inputs, "conv2d_transpose", options.name, options.reuse, where);
-  const Shape shape =
-      detail::filter_shape(kernel_size, scope.positive(filters, "filters"), scope.depth_of(inputs, 4, 4), where);
+  const Shape shape = scope.filter_shape(kernel_size, scope.positive(filters, "filters"), scope.depth_of(inputs, 4, 4));
   const Tensor<T> kernel = detail::kernel_for<T>("kernel", shape, options);
   return detail::bias_and_activate(nn::conv2d_transpose(Tensor<T>(inputs), kernel, Shape::unknown(4),
                                                         {options.strides, options.padding, options.dilation_rate}),
@@ -14106,8 +14117,8 @@ template <Floating T, Dim... Dims>
 Tensor<T> depthwise_conv2d(Tensor<T, Dims...> inputs, Dim depth_multiplier, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
   const detail::LayerScope scope(inputs, "depthwise_conv2d", options.name, options.reuse, where);
-  const Shape shape = detail::filter_shape(kernel_size, scope.depth_of(inputs, 4, 4),
-                                           scope.positive(depth_multiplier, "depth_multiplier"), where);
+  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4),
+                                         scope.positive(depth_multiplier, "depth_multiplier"));
   const Tensor<T> kernel = detail::kernel_for<T>("depthwise_kernel", shape, options);
   return detail::bias_and_activate(
       nn::depthwise_conv2d(Tensor<T>(inputs), kernel, {options.strides, options.padding, options.dilation_rate}),
@@ -14777,6 +14788,10 @@ namespace detail {
 
 inline void require_not_negative(const char* what, double value) {
   if (!(value >= 0)) fail(what, " must be at least 0, not ", value);
+}
+
+inline void require_share(const char* what, double value) {
+  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value);
 }
 
 inline void require_fraction(const char* what, double value) {
@@ -16394,8 +16409,7 @@ Tensor<T, B...> sigmoid_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor
   static_assert(detail::static_shape<A...>.is_compatible_with(detail::static_shape<B...>),
                 "weft: the shape of the labels does not fit that of the logits");
   const detail::OpScope scope(detail::edge_of(logits), name.value_or("logistic_loss"));
-  const auto targets =
-      detail::Handles::wrap<Tensor<T>>(detail::with_same_shape(detail::edge_of(labels), detail::edge_of(logits)));
+  const Tensor<T> targets = detail::shaped_like<T>(labels, logits);
   return detail::elementwise<detail::SigmoidCrossEntropy>(scope.result(), targets, logits);
 }
 
@@ -16507,17 +16521,12 @@ Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses:
   if (reduction != none && reduction != sum) {
     const Tensor<T> total =
         !is_weighted || reduction == sum_over_batch_size
-            ? add_op<Tensor<T>>(make_op<ReducedCount<T>>(Axes::all()), {edge_of(each)}, {})
+            ? count_along(each, Axes::all())
             : Tensor<T>(reduce_sum(reduction == mean ? weights : cast<T>(Tensor<bool>(not_equal(weights, 0)))));
     loss = divide_or_zero(loss, total, "value");
   }
   collect(GraphKeys::losses, edge_of(loss));
   return loss;
-}
-
-/// The labels, once their shape is known to be that of the predictions.
-template <class T> Tensor<T> shaped_like(const Tensor<T>& labels, const Tensor<T>& predictions) {
-  return Handles::wrap<Tensor<T>>(with_same_shape(edge_of(labels), edge_of(predictions)));
 }
 
 template <class T> Tensor<T> prediction_error(const Tensor<T>& labels, const Tensor<T>& predictions) {
@@ -16603,8 +16612,7 @@ struct LogLossOptions {
 namespace detail::inline WEFT_ISA {
 
 template <class T> Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes) {
-  require_not_negative("label_smoothing", smoothing);
-  require_not_negative("1 - label_smoothing", 1 - smoothing);
+  require_share("label_smoothing", smoothing);
   if (smoothing == 0) return labels;
   const Tensor<T> share = smoothing / classes;
   return labels * (1 - smoothing) + share;
@@ -16620,8 +16628,7 @@ Tensor<T> softmax_cross_entropy(Tensor<T, A...> onehot_labels, Tensor<T, B...> l
                                 const CrossEntropyOptions& options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("softmax_cross_entropy_loss"));
-  const auto classes =
-      detail::add_op<Tensor<T>>(detail::make_op<detail::ReducedCount<T>>(Axes(-1)), {detail::edge_of(logits)}, {});
+  const Tensor<T> classes = detail::count_along<T>(logits, Axes(-1));
   const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes);
   return detail::weighted_loss<T>(nn::softmax_cross_entropy_with_logits(labels, logits), options.weights,
                                   options.reduction);
@@ -16988,7 +16995,8 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const int rank = x.shape().rank();
   const int axis = detail::normalized_axis(x, options.axis, "batch_normalization", where);
   const Dim features = scope.positive(x.shape()[axis], "the known size of the features' axis");
-  detail::require_not_negative("1 - momentum", 1 - options.momentum);
+  detail::require_share("batch_normalization's momentum", options.momentum);
+  detail::require_not_negative("batch_normalization's epsilon", options.epsilon);
   const detail::Affine<T> affine(features, options);
   const Variable<T> moving_mean = detail::moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = detail::moving_statistic<T>("moving_variance", features, ones_initializer());
@@ -17002,8 +17010,7 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
     }
     const nn::Moments<T> batch = nn::moments(x, Axes(others));
     if (options.trainable) {
-      const auto count =
-          detail::add_op<Tensor<T>>(detail::make_op<detail::ReducedCount<T>>(Axes(others)), {detail::edge_of(x)}, {});
+      const Tensor<T> count = detail::count_along(x, Axes(others));
       updates =
           detail::move_statistics(moving_mean, moving_variance, batch, count, options.fused && rank == 4, options);
     }
@@ -17033,6 +17040,7 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
                                        Location where = {}) {
   const detail::LayerScope scope(inputs, "layer_normalization", options.name, options.reuse, where);
   const Tensor<T> x(inputs, where);
+  detail::require_not_negative("layer_normalization's epsilon", options.epsilon);
   const detail::Affine<T> affine(scope.depth_of(x, 2), options);
   std::vector<Dim> axes;
   for (int axis = detail::normalized_axis(x, options.begin_norm_axis, "layer_normalization", where);
@@ -17929,12 +17937,9 @@ auto range(const Start& start, const Limit& limit, const Delta& delta, Name name
   detail::GraphStore& graph = detail::graph_among(name.location(), start, limit, delta);
   Dim length = None;
   if constexpr (detail::Number<Start> && detail::Number<Limit> && detail::Number<Delta>) {
-    try {
-      length = detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
-    } catch (Error& error) {
-      error.add_context("range: ", detail::concat(" (at ", name.location(), ")"));
-      throw;
-    }
+    length = detail::concerning("range", name.location(), [&] {
+      return detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
+    });
   }
   const detail::OpScope scope(graph, name.value_or("range"));
   const detail::Edges inputs{detail::to_edge<T>(graph, start, "start"), detail::to_edge<T>(graph, limit, "limit"),
@@ -18695,7 +18700,7 @@ template <Dim... C, Element T, Dim... X, Dim... Y>
 Tensor<T, X...> where_rows(Tensor<bool, C...> condition, Tensor<T, X...> x, Tensor<T, Y...> y, Name name = {}) {
   const detail::Edge yes = detail::edge_of(x);
   const detail::OpScope scope(yes, name.value_or("Select"));
-  const auto no = detail::Handles::wrap<Tensor<T>>(detail::with_same_shape(detail::edge_of(y), yes));
+  const Tensor<T> no = detail::shaped_like<T>(y, x);
   const auto rule = [](const detail::Shapes& shapes) { return detail::row_condition_shape(shapes[0], shapes[1]); };
   const auto chosen =
       detail::Handles::wrap<Tensor<bool>>(detail::add_reshape("Reshape", {detail::edge_of(condition), yes}, rule));
@@ -19373,7 +19378,7 @@ struct WeftCall {
   /// Gives an output data for the shape that the op has written into it. Returns 0 if that failed.
   int32_t (*allocate)(void* host, size_t output);
   /// Fails the call. The kinds are, from 0: other, invalid argument, not found, already exists, failed
-  /// precondition, resource exhausted, unimplemented.
+  /// precondition, resource exhausted, unimplemented, out of range, data loss, permission denied, cancelled.
   void (*fail)(void* host, int32_t kind, const char* message);
 };
 
@@ -19704,6 +19709,36 @@ struct OpDefinition {
 
 }  // namespace weft
 
+// ---- weft/plugin/failure.hpp
+// How the class of an error crosses the C interface, as a number.
+
+#include <cstdint>
+#include <exception>
+
+namespace weft::detail {
+
+/// Numbers some error classes from 1. Any other exception has the number 0, and any other number gives a plain Error.
+template <class... Kinds> struct NumberedErrors {
+  static std::int32_t number_of(const std::exception& error) {
+    std::int32_t number = 0;
+    const bool is_listed = ((++number, dynamic_cast<const Kinds*>(&error) != nullptr) || ...);
+    return is_listed ? number : 0;
+  }
+
+  [[noreturn]] static void raise(std::int32_t number, const char* message) {
+    std::int32_t next = 0;
+    ((++next == number ? throw Kinds(message) : void()), ...);
+    throw Error(message);
+  }
+};
+
+/// In the order that `WeftCall::fail` fixes.
+using FailureKinds = NumberedErrors<InvalidArgumentError, NotFoundError, AlreadyExistsError, FailedPreconditionError,
+                                    ResourceExhaustedError, UnimplementedError, OutOfRangeError, DataLossError,
+                                    PermissionDeniedError, CancelledError>;
+
+}  // namespace weft::detail
+
 // ---- weft/ops/custom_call.hpp
 
 #include <cstddef>
@@ -19796,18 +19831,8 @@ class CustomCall {
   }
 
   static void on_failure(void* host, std::int32_t kind, const char* text) noexcept {
-    static_cast<CustomCall*>(host)->attempt([&] {
-      const char* message = text == nullptr ? "the op failed" : text;
-      switch (kind) {
-        case 1: throw InvalidArgumentError(message);
-        case 2: throw NotFoundError(message);
-        case 3: throw AlreadyExistsError(message);
-        case 4: throw FailedPreconditionError(message);
-        case 5: throw ResourceExhaustedError(message);
-        case 6: throw UnimplementedError(message);
-        default: throw Error(message);
-      }
-    });
+    static_cast<CustomCall*>(host)->attempt(
+        [&] { FailureKinds::raise(kind, text == nullptr ? "the op failed" : text); });
   }
 
   const OpDefinition* definition_;
@@ -19915,16 +19940,6 @@ struct CustomArguments {
   std::vector<Attribute> attributes;
   std::vector<DType> input_dtypes, output_dtypes;
 };
-
-/// Runs `action`, and adds a subject and the caller's line to what it throws.
-template <class Action> auto concerning(const std::string& subject, Location where, const Action& action) {
-  try {
-    return action();
-  } catch (Error& error) {
-    error.add_context(concat(subject, ": "), concat(" (at ", where, ")"));
-    throw;
-  }
-}
 
 }  // namespace detail
 }  // namespace weft
@@ -20769,9 +20784,11 @@ template <class T> using FlatStep = rnn::Step<T, Tensors<T>>;
 template <class T> struct FlatCell {
   using Function = std::function<FlatStep<T>(const Tensor<T>& input, const Tensors<T>& state)>;
 
-  /// The state to start from: `given`, or zeros if that is empty. The batch is along an axis of `inputs`.
+  /// The state to start from: `given`, with zeros for what is empty. The batch is along an axis of `inputs`.
   Tensors<T> initial_state(Tensors<T> given, const Tensor<T>& inputs, int batch_axis, Location where) const {
-    if (given.empty()) given.resize(sizes.size());
+    // A default state has too few tensors if a part of it is a vector.
+    if (std::none_of(given.begin(), given.end(), [](const Tensor<T>& part) { return bool(part); }))
+      given.resize(sizes.size());
     if (given.size() != sizes.size())
       fail("the cell's state has ", sizes.size(), " tensors, not ", given.size(), " (at ", where, ")");
     for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -21247,6 +21264,8 @@ stack_bidirectional_rnn(const std::vector<Forward>& cells_fw, const std::vector<
 
 // ---- weft/rnn/cells.hpp
 
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -21281,6 +21300,8 @@ namespace detail::inline WEFT_ISA {
 
 inline Dim positive_units(Dim units, const char* what = "num_units") {
   if (units < 1) fail("a cell's ", what, " must be positive, not ", units);
+  // Cells add and multiply their widths before a shape checks them.
+  if (units > std::numeric_limits<std::int32_t>::max()) fail("a cell's ", what, " must be below 2^31, not ", units);
   return units;
 }
 
@@ -21846,17 +21867,16 @@ class LSTMCell : public RNNCell<LSTMCell> {
   /// The width of the output.
   Dim output_size() const { return options_.num_proj.value_or(units_); }
 
- protected:
-  /// The same for a derived cell, whose variable scope is called `kind`.
+ private:
+  friend detail::Cells;
+  friend class BasicLSTMCell;
+
   LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options)
       : RNNCell(kind, options.name, options.reuse), units_(detail::positive_units(num_units)), options_(options) {
     detail::positive_units(output_size(), "num_proj");
     detail::require_not_negative("cell_clip", options.cell_clip.value_or(0));
     detail::require_not_negative("proj_clip", options.proj_clip.value_or(0));
   }
-
- private:
-  friend detail::Cells;
 
   template <class T> detail::FlatCell<T> flat() const {
     detail::FlatCell<T> cell{std::bind_front(&LSTMCell::step<T>, this)};
@@ -21935,6 +21955,7 @@ class BasicLSTMCell : public LSTMCell {
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -21987,26 +22008,41 @@ template <class T> FlatCell<T> stacked(const std::vector<FlatCell<T>>& layers) {
   return cell;
 }
 
-template <class T> FlatCell<T> with_dropout(const FlatCell<T>& inner, const rnn::DropoutWrapperOptions& options) {
-  // With one seed for all, the input and the output would lose the same elements.
-  const auto drop = [seed = options.seed](const Tensor<T>& x, const Hyperparameter& keep, std::size_t salt) {
+/// Gives each dropout op of a cell its own seed, and starts over in each graph. With one seed for all, the input, the
+/// output and each unrolled step would lose the same elements.
+class DropoutSeeds {
+ public:
+  Seed next(Seed seed) {
+    if (!seed) return seed;
+    if (graph_.lock().get() != &default_store()) used_ = 0;
+    graph_ = default_store().weak_from_this();
+    return *seed % 1'000'000'007 * 1'000'003 + used_++;
+  }
+
+ private:
+  std::weak_ptr<GraphStore> graph_;
+  std::int64_t used_ = 0;
+};
+
+template <class T>
+FlatCell<T> with_dropout(const FlatCell<T>& inner, const rnn::DropoutWrapperOptions& options, DropoutSeeds& seeds) {
+  const auto drop = [&seeds, seed = options.seed](const Tensor<T>& x, const Hyperparameter& keep) {
     if (keep.number() == 1) return x;
-    return nn::dropout(x, keep,
-                       {.seed = seed ? Seed(*seed % 1'000'000'007 * 1009 + static_cast<std::int64_t>(salt)) : seed});
+    return nn::dropout(x, keep, {.seed = seeds.next(seed)});
   };
   FlatCell<T> cell{.is_memory = inner.is_memory};
   cell.step = [=](const Tensor<T>& input, const Tensors<T>& state) {
-    FlatStep<T> next = inner.step(drop(input, options.input_keep_prob, 0), state);
-    next.output = drop(next.output, options.output_keep_prob, 1);
+    FlatStep<T> next = inner.step(drop(input, options.input_keep_prob), state);
+    next.output = drop(next.output, options.output_keep_prob);
     for (std::size_t i = 0; i < next.state.size(); ++i) {
-      if (!inner.is_memory[i]) next.state[i] = drop(next.state[i], options.state_keep_prob, 2 + i);
+      if (!inner.is_memory[i]) next.state[i] = drop(next.state[i], options.state_keep_prob);
     }
     return next;
   };
   if (options.state_keep_prob.number() != 1) return cell;
   cell.all_steps = [=](const Tensor<T>& inputs, const Tensors<T>& state, const AnyTensor& live) {
-    const FlatStep<T> all = inner.run(drop(inputs, options.input_keep_prob, 0), state, live);
-    return FlatStep<T>{drop(all.output, options.output_keep_prob, 1), all.state};
+    const FlatStep<T> all = inner.run(drop(inputs, options.input_keep_prob), state, live);
+    return FlatStep<T>{drop(all.output, options.output_keep_prob), all.state};
   };
   return cell;
 }
@@ -22085,11 +22121,12 @@ template <Cell Inner> class DropoutWrapper : public RNNCell<DropoutWrapper<Inner
   friend detail::Cells;
 
   template <class T> detail::FlatCell<T> flat() const {
-    return detail::with_dropout(detail::Cells::flatten<T>(cell_), options_);
+    return detail::with_dropout(detail::Cells::flatten<T>(cell_), options_, seeds_);
   }
 
   Inner cell_;
   DropoutWrapperOptions options_;
+  mutable detail::DropoutSeeds seeds_;
 };
 
 /// A cell whose kind is chosen at run time, for one dtype. Its state is a vector of all the tensors of that cell's.
@@ -22686,7 +22723,6 @@ class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
 
 // ---- weft/train/adam.hpp
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -22734,8 +22770,10 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
                       {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
                       0) {}
 
- protected:
-  /// The same with weight decay, for `AdamWOptimizer`.
+ private:
+  friend Optimizer;
+  friend class AdamWOptimizer;
+
   AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
     detail::require_fraction("Adam's beta1", options.beta1);
@@ -22744,8 +22782,6 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
     detail::require_not_negative("the weight decay", options.weight_decay);
   }
 
- private:
-  friend Optimizer;
   static constexpr bool moves_all_rows = true;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
@@ -22775,17 +22811,14 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
       const auto next_v = v + (g * g - v) * v_gain;
       return std::tuple{value * kept - rate * next_m / (weft::sqrt(next_v) + eps), next_m, next_v};
     };
+    detail::Set<detail::Edge> listed;
+    for (const AnyVariable& variable : options_.decay_var_list) listed.add(detail::edge_of(variable));
     // As in TensorFlow, every row of an embedding moves, whether or not it was looked up.
     for (const auto& [gradient, variable] : pairs) {
+      const bool decays = options_.decay_var_list.empty() || listed.contains(detail::edge_of(variable));
       apply_rule(adam, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step, epsilon,
-                 decays(variable) ? shrink : one, gain1, gain2);
+                 decays ? shrink : one, gain1, gain2);
     }
-  }
-
-  bool decays(const AnyVariable& variable) const {
-    const std::vector<AnyVariable>& listed = options_.decay_var_list;
-    return listed.empty() ||
-           std::any_of(listed.begin(), listed.end(), [&](const AnyVariable& other) { return other.is(variable); });
   }
 
   Hyperparameter learning_rate_;
@@ -22897,7 +22930,8 @@ inline std::optional<LinePoint> search_line(const std::function<LinePoint(double
 
 }  // namespace weft::detail
 
-// ---- weft/train/lbfgs.hpp
+// ---- weft/train/lbfgs_search.hpp
+// The L-BFGS iteration, its settings and its result.
 
 #include <algorithm>
 #include <cmath>
@@ -22906,9 +22940,7 @@ inline std::optional<LinePoint> search_line(const std::function<LinePoint(double
 #include <deque>
 #include <functional>
 #include <numeric>
-#include <span>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -23071,7 +23103,18 @@ class Lbfgs {
 
 }  // namespace detail
 
-namespace train::inline WEFT_ISA {
+}  // namespace weft
+
+// ---- weft/train/lbfgs.hpp
+
+#include <algorithm>
+#include <functional>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace weft::train::inline WEFT_ISA {
 
 /// Minimizes a smooth loss that is the same in every run, by L-BFGS with a strong Wolfe line search. It drives the
 /// session itself, as TensorFlow's ScipyOptimizerInterface does.
@@ -23135,8 +23178,7 @@ template <Floating T> class LBFGSOptimizer {
 
 template <TensorLike X> LBFGSOptimizer(const X&, LBFGSOptions = {}) -> LBFGSOptimizer<detail::ValueOf<X>>;
 
-}  // namespace train::inline WEFT_ISA
-}  // namespace weft
+}  // namespace weft::train::inline WEFT_ISA
 
 // ---- weft/train/momentum.hpp
 
@@ -23433,7 +23475,7 @@ template <Floating T, Dim... Dims, detail::TensorOrValue X>
 Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, const X& value,
                                          const Hyperparameter& decay, const MovingAverageOptions& options = {},
                                          Location where = {}) {
-  if (decay.number()) detail::require_not_negative("1 - decay", 1 - *decay.number());
+  if (decay.number()) detail::require_share("the decay", *decay.number());
   const auto in_its_graph = variable.graph().as_default();
   const detail::OpScope scope(detail::default_store(), Name(options.name, where).value_or("AssignMovingAvg"));
   const Tensor<T> target = detail::to_tensor<T>(detail::default_store(), value);
@@ -23453,7 +23495,9 @@ class ExponentialMovingAverage {
  public:
   /// Averages that keep the share `decay` of their value in each update.
   explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {})
-      : decay_(std::move(decay)), options_(std::move(options)) {}
+      : decay_(std::move(decay)), options_(std::move(options)) {
+    if (decay_.number()) detail::require_share("the decay", *decay_.number());
+  }
 
   /// An operation that updates the averages of the `sources`, by default the trainable variables. A variable's average
   /// starts at its initial value.
@@ -23856,12 +23900,14 @@ inline void check_limit(std::string_view what, std::uint64_t amount, std::uint64
 #if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_UNICODE_HPP
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::detail {
 
@@ -23922,6 +23968,14 @@ inline std::string excerpt(std::string_view text) {
     }
   }
   return shown + (text.empty() ? "'" : "...'");
+}
+
+/// The first few of the names in a file, for a message.
+inline std::string excerpts(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 20;
+  std::string shown;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i) shown += (i == 0 ? "" : ", ") + excerpt(names[i]);
+  return names.size() > most ? shown + ", ..." : shown;
 }
 
 }  // namespace weft::detail
@@ -24064,9 +24118,8 @@ class JsonReader {
       if (code >= 0xDC00 || low < 0xDC00 || low >= 0xE000) text_.refuse("a surrogate has no partner");
       code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
     }
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    std::string bytes(1, static_cast<char>(more == 0 ? code : 0xFF80 >> more | code >> 6 * more));
-    while (more-- > 0) bytes += static_cast<char>(0x80 | (code >> 6 * more & 0x3F));
+    std::string bytes;
+    append_character(bytes, code);
     return bytes;
   }
 
@@ -24089,104 +24142,8 @@ inline std::string json_string(std::string_view text) {
 }  // namespace weft::detail
 
 #endif
-// ---- weft/io/any_array.hpp
-#if !defined(WEFT_HAS_IO_ANY_ARRAY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_IO_ANY_ARRAY_HPP
-
-#include <algorithm>
-#include <cstddef>
-#include <map>
-#include <span>
-#include <string>
-#include <vector>
-
-namespace weft::io {
-
-/// An array in row-major order whose dtype is known only at run time, as when it comes from a file.
-class AnyArray {
- public:
-  /// An empty vector of floats.
-  AnyArray() = default;
-
-  /// Zeros, or empty strings.
-  AnyArray(DType dtype, const Shape& shape) : dtype_(dtype), shape_(shape) {
-    if (!shape.is_fully_defined()) detail::fail("an array cannot have the partial shape ", shape);
-    dtype == DType::string ? strings_.resize(size()) : bytes_.resize(size() * detail::size_of(dtype));
-  }
-
-  /// A copy of a number, a string, an xtensor expression, or a vector or span.
-  template <detail::HostValue A>
-    requires Storable<detail::HostElement<A>>
-  AnyArray(const A& value) : AnyArray(dtype_of<detail::HostElement<A>>, detail::shape_of(value)) {
-    detail::copy_elements(value, values<detail::HostElement<A>>().data());
-  }
-
-  /// The type of the elements.
-  DType dtype() const { return dtype_; }
-  /// The sizes of the axes.
-  const Shape& shape() const { return shape_; }
-  /// The number of elements.
-  std::size_t size() const { return static_cast<std::size_t>(shape_.num_elements()); }
-
-  /// A copy as an xtensor array. Numbers convert to `T` as `cast` converts them.
-  template <Storable T> xt::xarray<T> as() const {
-    auto result = xt::xarray<T>::from_shape(std::vector<std::size_t>(shape_.begin(), shape_.end()));
-    if constexpr (detail::String<T>) {
-      detail::copy_elements(values<T>(), result.data());
-    } else {
-      if (dtype_ == DType::string) refuse(dtype_of<T>);
-      detail::visit_dtype(dtype_, [&](auto zero) { detail::copy_elements(values<decltype(zero)>(), result.data()); });
-    }
-    return result;
-  }
-
-  /// The elements in place, which must be of type `T`.
-  template <Storable T> std::span<const T> values() const {
-    if (dtype_ != dtype_of<T>) refuse(dtype_of<T>);
-    if constexpr (detail::String<T>) {
-      return strings_;
-    } else {
-      return {reinterpret_cast<const T*>(bytes_.data()), size()};
-    }
-  }
-  /// The elements for writing, which must be of type `T`.
-  template <Storable T> std::span<T> values() {
-    return {const_cast<T*>(static_cast<const AnyArray&>(*this).values<T>().data()), size()};
-  }
-
-  /// The memory of numbers, in which a `bool` is 0 or 1. Strings have none.
-  std::span<const std::byte> bytes() const { return bytes_; }
-  /// The memory of numbers, for writing.
-  std::span<std::byte> bytes() { return bytes_; }
-
-  /// Gives the same elements another shape.
-  void reshape(const Shape& shape) {
-    if (shape.num_elements() != shape_.num_elements()) detail::fail("cannot reshape ", shape_, " to ", shape);
-    shape_ = shape;
-  }
-
-  /// Whether dtypes, shapes and bits are the same.
-  bool operator==(const AnyArray&) const = default;
-
- private:
-  [[noreturn]] void refuse(DType wanted) const {
-    detail::fail("the array holds ", to_string(dtype_), ", not ", to_string(wanted));
-  }
-
-  DType dtype_ = DType::float32;
-  Shape shape_ = {0};
-  std::vector<std::byte> bytes_;
-  std::vector<std::string> strings_;
-};
-
-/// Arrays by name, as a checkpoint or a safetensors file holds them.
-using NamedArrays = std::map<std::string, AnyArray>;
-
-}  // namespace weft::io
-
-#endif
 // ---- weft/io/crc32c.hpp
-#if !defined(WEFT_HAS_IO_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CRC32C_HPP
 
 #include <array>
@@ -24335,9 +24292,11 @@ class Descriptor {
 #include <dirent.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdio>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // The little of <filesystem> that weft needs, with weft's errors and at a fraction of the compile time.
@@ -24479,6 +24438,13 @@ class InputFile {
     return bytes;
   }
 
+  /// All of a file that counts as one record, such as an index.
+  std::string read_whole(const io::Limits& limits) const {
+    const std::uint64_t count = size();
+    check_limit("the size of " + path(), count, limits.record_bytes, "record_bytes");
+    return read_at(0, count);
+  }
+
  private:
   [[noreturn]] void cut_short(std::uint64_t offset, std::uint64_t count) const {
     fail<DataLossError>(path(), ": at offset ", offset, ": the file is cut short: ", count,
@@ -24615,6 +24581,163 @@ inline void write_file(const std::string& path, std::string_view bytes) { detail
 }  // namespace weft
 
 #endif
+// ---- weft/io/elements.hpp
+#if !defined(WEFT_HAS_IO_ELEMENTS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_ELEMENTS_HPP
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <stdexcept>
+
+namespace weft::detail {
+
+/// An array's elements in row-major order. They are borrowed where they already lie so, and otherwise copied.
+template <class T> class Elements {
+ public:
+  Elements(const T* first, const Shape& sizes) : data(first), shape(sizes) {}
+
+  template <HostValue A> explicit Elements(const A& value) : shape(shape_of(value)) {
+    if constexpr (std::same_as<HostElement<A>, T>) data = row_major_data(value);
+    if (data != nullptr) return;
+    copy_ = std::make_unique<T[]>(size());
+    copy_elements(value, copy_.get());
+    data = copy_.get();
+  }
+
+  std::size_t size() const { return count_of(shape); }
+  /// The size of an axis, counted from the end if negative.
+  std::size_t size(int axis) const { return static_cast<std::size_t>(shape[axis]); }
+
+  const T* data = nullptr;
+  Shape shape;
+
+ private:
+  std::unique_ptr<T[]> copy_;
+};
+
+template <HostValue A> Elements(const A&) -> Elements<HostElement<A>>;
+
+/// Calls `allocate`, and turns a lack of memory into an error that names the shape.
+template <class Allocate> auto allocate_array(const Shape& shape, const Allocate& allocate) {
+  shape.num_elements();  // throws if the sizes overflow
+  try {
+    return allocate();
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>("cannot allocate an array of shape ", shape);
+  } catch (const std::length_error&) {
+    fail<ResourceExhaustedError>("an array of shape ", shape, " is larger than any memory");
+  }
+}
+
+/// An array whose numbers are yet to be written.
+template <class T> xt::xarray<T> new_array(const Shape& shape) {
+  return allocate_array(
+      shape, [&] { return xt::xarray<T>::from_shape(xt::dynamic_shape<std::size_t>(shape.begin(), shape.end())); });
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/any_array.hpp
+#if !defined(WEFT_HAS_IO_ANY_ARRAY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_ANY_ARRAY_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weft::io {
+
+/// An array in row-major order whose dtype is known only at run time, as when it comes from a file.
+class AnyArray {
+ public:
+  /// An empty vector of floats.
+  AnyArray() = default;
+
+  /// Zeros, or empty strings.
+  AnyArray(DType dtype, const Shape& shape) : dtype_(dtype), shape_(shape) {
+    if (!shape.is_fully_defined()) detail::fail("an array cannot have the partial shape ", shape);
+    detail::allocate_array(shape, [&] {
+      dtype == DType::string ? strings_.resize(size()) : bytes_.resize(size() * detail::size_of(dtype));
+    });
+  }
+
+  /// A copy of a number, a string, an xtensor expression, or a vector or span.
+  template <detail::HostValue A>
+    requires Storable<detail::HostElement<A>>
+  AnyArray(const A& value) : AnyArray(dtype_of<detail::HostElement<A>>, detail::shape_of(value)) {
+    detail::copy_elements(value, values<detail::HostElement<A>>().data());
+  }
+
+  /// The type of the elements.
+  DType dtype() const { return dtype_; }
+  /// The sizes of the axes.
+  const Shape& shape() const { return shape_; }
+  /// The number of elements.
+  std::size_t size() const { return static_cast<std::size_t>(shape_.num_elements()); }
+
+  /// A copy as an xtensor array. Numbers convert to `T` as `cast` converts them.
+  template <Storable T> xt::xarray<T> as() const {
+    auto result = xt::xarray<T>::from_shape(std::vector<std::size_t>(shape_.begin(), shape_.end()));
+    if constexpr (detail::String<T>) {
+      detail::copy_elements(values<T>(), result.data());
+    } else {
+      if (dtype_ == DType::string) refuse(dtype_of<T>);
+      detail::visit_dtype(dtype_, [&](auto zero) { detail::copy_elements(values<decltype(zero)>(), result.data()); });
+    }
+    return result;
+  }
+
+  /// The elements in place, which must be of type `T`.
+  template <Storable T> std::span<const T> values() const {
+    if (dtype_ != dtype_of<T>) refuse(dtype_of<T>);
+    if constexpr (detail::String<T>) {
+      return strings_;
+    } else {
+      return {reinterpret_cast<const T*>(bytes_.data()), size()};
+    }
+  }
+  /// The elements for writing, which must be of type `T`.
+  template <Storable T> std::span<T> values() {
+    return {const_cast<T*>(static_cast<const AnyArray&>(*this).values<T>().data()), size()};
+  }
+
+  /// The memory of numbers, in which a `bool` is 0 or 1. Strings have none.
+  std::span<const std::byte> bytes() const { return bytes_; }
+  /// The memory of numbers, for writing.
+  std::span<std::byte> bytes() { return bytes_; }
+
+  /// Gives the same elements another shape.
+  void reshape(const Shape& shape) {
+    if (shape.num_elements() != shape_.num_elements()) detail::fail("cannot reshape ", shape_, " to ", shape);
+    shape_ = shape;
+  }
+
+  /// Whether dtypes, shapes and bits are the same.
+  bool operator==(const AnyArray&) const = default;
+
+ private:
+  [[noreturn]] void refuse(DType wanted) const {
+    detail::fail("the array holds ", to_string(dtype_), ", not ", to_string(wanted));
+  }
+
+  DType dtype_ = DType::float32;
+  Shape shape_ = {0};
+  std::vector<std::byte> bytes_;
+  std::vector<std::string> strings_;
+};
+
+/// Arrays by name, as a checkpoint or a safetensors file holds them.
+using NamedArrays = std::map<std::string, AnyArray>;
+
+}  // namespace weft::io
+
+#endif
 // ---- weft/io/stored_type.hpp
 #if !defined(WEFT_HAS_IO_STORED_TYPE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_STORED_TYPE_HPP
@@ -24626,8 +24749,6 @@ inline void write_file(const std::string& path, std::string_view bytes) { detail
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
-#include <string>
 #include <string_view>
 
 // The element types of checkpoints and safetensors files. One that weft lacks is read as a wider one, without loss.
@@ -24690,6 +24811,23 @@ template <class T> const StoredType* find_stored_type(T StoredType::* member, co
 
 inline const StoredType& stored_type_of(DType dtype) { return *find_stored_type(&StoredType::name, to_string(dtype)); }
 
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/stored_tensor.hpp
+#if !defined(WEFT_HAS_IO_STORED_TENSOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_STORED_TENSOR_HPP
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+// A tensor that lies in a checkpoint or a safetensors file.
+
+namespace weft::detail {
+
 /// A shape that a file states, which is unknown if it has more axes than weft's tensors.
 inline Shape stored_shape(std::span<const Dim> sizes, const ByteReader& at) {
   Dim count = 1;
@@ -24745,9 +24883,11 @@ struct StoredTensor {
 #define WEFT_HAS_IO_SAFETENSORS_HPP
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24947,6 +25087,7 @@ inline io::AnyArray with_row_blocks(const io::AnyArray& array, const std::vector
 #include <cstddef>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25808,9 +25949,12 @@ class WireWriter {
 #if !defined(WEFT_HAS_IO_CHECKPOINT_INDEX_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_INDEX_HPP
 
+#include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25922,8 +26066,7 @@ struct CheckpointIndex {
   static constexpr std::int64_t version = 1;
 
   static CheckpointIndex read(const InputFile& file, const io::Limits& limits) {
-    check_limit("the size of " + file.path(), file.size(), limits.record_bytes, "record_bytes");
-    const std::string bytes = file.read_at(0, file.size());
+    const std::string bytes = file.read_whole(limits);
     return with_place(file.path(), [&] { return parse(bytes, limits); });
   }
 
@@ -26063,6 +26206,7 @@ inline io::AnyArray join_slices(const std::string& name, const CheckpointIndex& 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weft {
@@ -26083,7 +26227,8 @@ namespace detail {
 /// Reads the text form of a protocol buffer that has only strings and numbers, since people also write it by hand.
 class StateParser {
  public:
-  explicit StateParser(std::string_view text) : text_(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)) {}
+  explicit StateParser(std::string_view text)
+      : text_(text.substr(text.starts_with(utf8_mark) ? utf8_mark.size() : 0)) {}
 
   train::CheckpointState parse() {
     train::CheckpointState state;
@@ -26181,8 +26326,7 @@ inline std::optional<CheckpointState> get_checkpoint_state(const std::string& fo
   } catch (const NotFoundError&) {
     return std::nullopt;
   }
-  detail::check_limit("the size of " + file->path(), file->size(), limits.record_bytes, "record_bytes");
-  const std::string text = file->read_at(0, file->size());
+  const std::string text = file->read_whole(limits);
   return detail::with_place(file->path(), [&] {
     CheckpointState state = detail::StateParser(text).parse();
     state.model_checkpoint_path = detail::path_inside(folder, state.model_checkpoint_path);
@@ -26351,6 +26495,7 @@ inline io::AnyArray load_variable(const std::string& prefix_or_folder, const std
 
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -28044,6 +28189,16 @@ class TextStream {
       }
     }
     raw_.erase(0, raw_.size() - left);
+    if (!has_more) release_last_letter(text);
+  }
+
+  /// For Vietnamese and Hebrew, iconv holds a letter back in case an accent follows.
+  void release_last_letter(std::string& text) {
+    std::array<char, 64> block;
+    char* out = block.data();
+    std::size_t room = block.size();
+    iconv(converter_.get(), nullptr, nullptr, &out, &room);
+    text.append(block.data(), out);
   }
 
   struct Close {
@@ -28239,7 +28394,6 @@ class CsvRows {
 #if !defined(WEFT_HAS_IO_CSV_COLUMN_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IO_CSV_COLUMN_HPP
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <concepts>
@@ -28249,7 +28403,6 @@ class CsvRows {
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -28357,6 +28510,24 @@ class CsvCell {
   const CsvColumn& column_;
 };
 
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/csv_names.hpp
+#if !defined(WEFT_HAS_IO_CSV_NAMES_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP))
+#define WEFT_HAS_IO_CSV_NAMES_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Finding a column by its name.
+
+namespace weft::detail {
+
 /// A name without what people do not see as a difference: the kind and length of gaps, and the case of Western
 /// European, Greek and Cyrillic letters.
 inline std::string folded_name(std::string_view name) {
@@ -28392,10 +28563,7 @@ inline std::size_t position_of(std::string_view wanted, const std::vector<std::s
     }
     return static_cast<std::size_t>(found - names.begin());
   }
-  std::vector<std::string> shown;
-  for (std::size_t i = 0; i < std::min<std::size_t>(names.size(), 20); ++i) shown.push_back(excerpt(names[i]));
-  fail<NotFoundError>(place, ": there is no column ", excerpt(wanted), " among ", comma_separated(shown),
-                      shown.size() < names.size() ? ", ..." : "",
+  fail<NotFoundError>(place, ": there is no column ", excerpt(wanted), " among ", excerpts(names),
                       std::all_of(names.begin(), names.end(), is_utf8)
                           ? "; if that is not the header, set `skip_rows` or `field_delim`"
                           : "; the header is not UTF-8, so name the file's `encoding`, such as \"windows-1252\"");
@@ -29482,12 +29650,13 @@ class PaddingValue {
   /// Pads with a string.
   PaddingValue(const char* text) : value_(std::string(text)) {}
 
+ private:
   /// The value as a scalar of a dtype; throws if that is an integer type and cannot hold it.
-  io::AnyArray as(DType dtype) const {
-    if (dtype == value_.dtype()) return value_;
-    if (dtype == DType::string || value_.dtype() == DType::string)
-      detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(value_.dtype()));
-    const double number = value_.as<double>()();
+  friend io::AnyArray scalar_of(const PaddingValue& padding, DType dtype) {
+    if (dtype == padding.value_.dtype()) return padding.value_;
+    if (dtype == DType::string || padding.value_.dtype() == DType::string)
+      detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(padding.value_.dtype()));
+    const double number = padding.value_.as<double>()();
     return detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
       const T converted = detail::convert<T>(number);
       if (!Floating<T> && static_cast<double>(converted) != number)
@@ -29496,7 +29665,6 @@ class PaddingValue {
     });
   }
 
- private:
   io::AnyArray value_;
 };
 
@@ -29920,6 +30088,7 @@ template <Component... Cs> class Iterator {
 #include <iterator>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 namespace weft::detail {
 
@@ -30284,7 +30453,7 @@ inline Components padding_scalars(const Structure& structure, const std::vector<
     fail("padded_batch: there are ", values.size(), " padding_values for ", structure.size(), " components");
   Components padding;
   for (const DType dtype : structure.dtypes)
-    padding.push_back(values.empty() ? io::AnyArray(dtype, Shape{}) : values[padding.size()].as(dtype));
+    padding.push_back(values.empty() ? io::AnyArray(dtype, Shape{}) : scalar_of(values[padding.size()], dtype));
   return padding;
 }
 
@@ -30458,6 +30627,7 @@ template <Component... Cs> class Dataset {
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -30673,6 +30843,7 @@ template <Storable... Ts> class CsvDataset : public Dataset<Ts...> {
 #if !defined(WEFT_HAS_DATA_COORDINATOR_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_DATA_COORDINATOR_HPP
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <concepts>
@@ -30753,8 +30924,9 @@ class Coordinator {
 
   /// Waits at most `timeout` for a stop, and tells whether one was requested.
   bool wait_for_stop(std::chrono::duration<double> timeout) {
+    const std::chrono::duration<double> century = std::chrono::years(100);  // The clock overflows within three.
     std::unique_lock lock(mutex_);
-    return stopped_.wait_for(lock, timeout, [this] { return should_stop(); });
+    return stopped_.wait_for(lock, std::clamp(timeout, timeout.zero(), century), [this] { return should_stop(); });
   }
 
   /// Calls `action` once a stop is requested, with the message of the error that caused it or with nothing.
@@ -31293,6 +31465,7 @@ inline std::size_t start_queue_runners(Session& session, Coordinator& coordinato
 #if !defined(WEFT_HAS_DATA_PRODUCERS_HPP) && (defined(WEFT_WANTS_DATA_HPP))
 #define WEFT_HAS_DATA_PRODUCERS_HPP
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -31531,6 +31704,7 @@ std::tuple<Tensor<detail::ValueOf<Xs>>...> shuffle_batch(const std::tuple<Xs...>
 #define WEFT_HAS_IO_EXAMPLE_HPP
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -31681,14 +31855,18 @@ class Example {
 
 // Serialized Examples as arrays. `parse_example_ops.hpp` has the same functions for tensors.
 namespace weft {
-namespace io {
+namespace detail {
 
 /// The types that a feature of an Example can hold.
 template <class T>
 concept FeatureValue = std::same_as<T, std::string> || std::same_as<T, float> || std::same_as<T, std::int64_t>;
 
+}  // namespace detail
+
+namespace io {
+
 /// A feature that has the same number of values in every example.
-template <FeatureValue T> struct FixedLenFeature {
+template <detail::FeatureValue T> struct FixedLenFeature {
   using value_type = T;
   std::string key{};
   Shape shape{};
@@ -31697,7 +31875,7 @@ template <FeatureValue T> struct FixedLenFeature {
 };
 
 /// A feature that has any number of values. A batch gives them padded to its longest, and their lengths.
-template <FeatureValue T> struct VarLenFeature {
+template <detail::FeatureValue T> struct VarLenFeature {
   using value_type = T;
   std::string key{};
   T padding_value{};
@@ -32549,6 +32727,7 @@ inline detail::DeviceRule replica_device_setter(const ReplicaDeviceSetterOptions
 #define WEFT_HAS_GRAPH_DEF_TENSOR_PROTO_HPP
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -32670,10 +32849,12 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
 #if !defined(WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_ATTR_VALUE_HPP
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -32692,11 +32873,11 @@ inline constexpr std::uint32_t attr_field = std::same_as<T, std::string>    ? 2
                                                                             : 0;
 template <class T> inline constexpr std::uint32_t attr_field<std::vector<T>> = attr_field<T> == 0 ? 0 : 1;
 
-}  // namespace detail::proto
-
 /// What an attribute can be: a string, integer, float, `bool`, DType, Shape or `io::AnyArray`, or a vector of one.
 template <class T>
-concept AttrType = detail::proto::attr_field<T> != 0;
+concept AttrType = attr_field<T> != 0;
+
+}  // namespace detail::proto
 
 /// The value of a node's attribute. It stays encoded, so that kinds that weft does not know survive a round trip.
 class AttrValue {
@@ -32704,8 +32885,8 @@ class AttrValue {
   AttrValue() = default;
   /// An attribute that holds a string.
   AttrValue(const char* text) : AttrValue(std::string(text)) {}
-  /// An attribute that holds `value`.
-  template <AttrType T> AttrValue(const T& value) {
+  /// An attribute that holds a string, integer, float, `bool`, DType, Shape or `io::AnyArray`, or a vector of one.
+  template <detail::proto::AttrType T> AttrValue(const T& value) {
     detail::WireWriter message;
     write(message, value);
     bytes_ = message.bytes();
@@ -32721,7 +32902,7 @@ class AttrValue {
   const std::string& serialize() const { return bytes_; }
 
   /// The value, which must be of this kind.
-  template <AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
+  template <detail::proto::AttrType T> T as(io::Limits limits = {}) const { return take<T>(*this, limits); }
 
   /// Whether both have the same encoding.
   bool operator==(const AttrValue&) const = default;
@@ -32804,6 +32985,7 @@ class AttrValue {
 #if !defined(WEFT_HAS_GRAPH_DEF_MESSAGE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_GRAPH_DEF_MESSAGE_HPP
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -33022,6 +33204,7 @@ inline GraphDef as_graph_def(const Graph& graph = get_default_graph()) {
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <mutex>
 #include <string>
@@ -33179,6 +33362,7 @@ template <class Visit> void for_each_tag(std::string_view summary, const Visit& 
 #define WEFT_HAS_SUMMARY_FILE_WRITER_HPP
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -34817,16 +35001,16 @@ class OutputNode {
   /// The node with this name.
   template <std::convertible_to<std::string_view> Text> OutputNode(const Text& name) : name_(name) {}
 
+ private:
   /// The operation, which must be in `graph`.
-  Operation in(const Graph& graph, Location where = {}) const {
-    if (operation_ && operation_.graph() != graph)
-      detail::fail("'", operation_.name(), "' belongs to another graph than the session's (at ", where, ")");
-    if (operation_) return operation_;
-    if (name_.find(':') != std::string::npos) return graph.get_tensor_by_name(name_, where);
-    return graph.get_operation_by_name(name_, where);
+  friend Operation operation_in(const Graph& graph, const OutputNode& output, Location where) {
+    if (output.operation_ && output.operation_.graph() != graph)
+      detail::fail("'", output.operation_.name(), "' belongs to another graph than the session's (at ", where, ")");
+    if (output.operation_) return output.operation_;
+    if (output.name_.find(':') != std::string::npos) return graph.get_tensor_by_name(output.name_, where);
+    return graph.get_operation_by_name(output.name_, where);
   }
 
- private:
   Operation operation_;
   std::string name_;
 };
@@ -34980,7 +35164,7 @@ GraphDef convert_variables_to_constants(Session& session, const std::vector<X>& 
   if (outputs.empty()) detail::fail("there are no outputs to export (at ", where, ")");
   detail::Nodes nodes;
   for (const X& output : outputs) {
-    const detail::Node& node = node_of(OutputNode(output).in(session.graph(), where));
+    const detail::Node& node = node_of(operation_in(session.graph(), OutputNode(output), where));
     if (node.body != nullptr) detail::fail("'", node.name, "' is inside a branch or loop body (at ", where, ")");
     nodes.push_back(&node);
   }
@@ -35099,9 +35283,12 @@ class ImportOrder {
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace weft::detail {
@@ -35237,6 +35424,7 @@ class KnownIntegers {
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -35305,14 +35493,14 @@ class ImportedNode {
   }
 
   /// An attribute that must be there.
-  template <AttrType T> T attr(std::string_view key) const {
+  template <detail::proto::AttrType T> T attr(std::string_view key) const {
     const auto found = def_.attr.find(key);
     if (found == def_.attr.end()) detail::fail("it has no attribute '", key, "'");
     return detail::with_place(detail::concat("attribute '", key, "'"),
                               [&] { return AttrValue::take<T>(found->second, state_.limits); });
   }
   /// An attribute, or its default.
-  template <AttrType T> T attr(std::string_view key, T fallback) const {
+  template <detail::proto::AttrType T> T attr(std::string_view key, T fallback) const {
     return def_.attr.contains(key) ? attr<T>(key) : std::move(fallback);
   }
 
@@ -35566,6 +35754,7 @@ inline std::vector<AnyTensor> import_graph_def(const GraphDef& graph_def, const 
 #if !defined(WEFT_HAS_GRAPH_DEF_DISPATCH_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP))
 #define WEFT_HAS_GRAPH_DEF_DISPATCH_HPP
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -35630,6 +35819,7 @@ inline Edge scalar(const ImportedNode& n, std::size_t i, DType dtype) {
 #if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_ARRAYS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP))
 #define WEFT_HAS_GRAPH_DEF_IMPORT_ARRAYS_HPP
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -35742,6 +35932,7 @@ template <class Floats> void add_array_ops(OpTable& table) {
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -35869,6 +36060,7 @@ template <class Floats> void add_math_ops(OpTable& table) {
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35993,6 +36185,7 @@ template <class Floats> void add_shape_ops(OpTable& table) {
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -36161,56 +36354,6 @@ template <Floating First = float, Floating... More> OpTable standard_ops() {
 // <weft/graph_def/image_ops.hpp>, so that this header needs no library.
 
 #endif
-// ---- weft/io/elements.hpp
-#if !defined(WEFT_HAS_IO_ELEMENTS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
-#define WEFT_HAS_IO_ELEMENTS_HPP
-
-#include <concepts>
-#include <cstddef>
-#include <memory>
-#include <new>
-
-namespace weft::detail {
-
-/// An array's elements in row-major order. They are borrowed where they already lie so, and otherwise copied.
-template <class T> class Elements {
- public:
-  Elements(const T* first, const Shape& sizes) : data(first), shape(sizes) {}
-
-  template <HostValue A> explicit Elements(const A& value) : shape(shape_of(value)) {
-    if constexpr (std::same_as<HostElement<A>, T>) data = row_major_data(value);
-    if (data != nullptr) return;
-    copy_ = std::make_unique<T[]>(size());
-    copy_elements(value, copy_.get());
-    data = copy_.get();
-  }
-
-  std::size_t size() const { return count_of(shape); }
-  /// The size of an axis, counted from the end if negative.
-  std::size_t size(int axis) const { return static_cast<std::size_t>(shape[axis]); }
-
-  const T* data = nullptr;
-  Shape shape;
-
- private:
-  std::unique_ptr<T[]> copy_;
-};
-
-template <HostValue A> Elements(const A&) -> Elements<HostElement<A>>;
-
-/// An array whose numbers are yet to be written.
-template <class T> xt::xarray<T> new_array(const Shape& shape) {
-  shape.num_elements();  // throws if the sizes overflow
-  try {
-    return xt::xarray<T>::from_shape(xt::dynamic_shape<std::size_t>(shape.begin(), shape.end()));
-  } catch (const std::bad_alloc&) {
-    fail<ResourceExhaustedError>("cannot allocate an array of shape ", shape);
-  }
-}
-
-}  // namespace weft::detail
-
-#endif
 // ---- weft/io/codec.hpp
 #if !defined(WEFT_HAS_IO_CODEC_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP))
 #define WEFT_HAS_IO_CODEC_HPP
@@ -36220,13 +36363,11 @@ template <class T> xt::xarray<T> new_array(const Shape& shape) {
 #include <string_view>
 
 // What the image formats share.
-namespace weft {
+namespace weft::detail {
 
 /// The types that image files hold. Tensors have no 16-bit dtype, so that one is for arrays only.
 template <class T>
 concept Sample = std::same_as<T, std::uint8_t> || std::same_as<T, std::uint16_t>;
-
-namespace detail {
 
 inline constexpr std::string_view jpeg_signature = "\xFF\xD8\xFF", png_signature = "\x89PNG\r\n\x1A\n";
 
@@ -36243,8 +36384,7 @@ inline void require_encodable(const Shape& shape, std::string_view format, Dim l
   }
 }
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail
 
 #endif
 // ---- weft/io/exif.hpp
@@ -36337,6 +36477,7 @@ template <class T> xt::xarray<T> upright(xt::xarray<T> stored, int orientation) 
 #define WEFT_HAS_IO_JPEG_HPP
 
 #include <array>
+#include <concepts>
 #include <csetjmp>
 #include <cstddef>
 #include <cstdint>
@@ -36780,7 +36921,7 @@ namespace image {
 
 /// The PNG file of a `[height, width, 1 to 4]` array of 8-bit or 16-bit samples.
 template <detail::XExpression A>
-  requires Sample<typename A::value_type>
+  requires detail::Sample<typename A::value_type>
 std::string encode_png(const A& image, const EncodePngOptions& options = {}) {
   return detail::PngEncoder().encode(detail::Elements(image), options.compression);
 }
@@ -36796,6 +36937,7 @@ std::string encode_png(const A& image, const EncodePngOptions& options = {}) {
 #include <algorithm>
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36839,7 +36981,7 @@ inline void check_decoding(const image::DecodeOptions& options) {
 namespace image {
 
 /// The pixels of a JPEG or PNG file's bytes, as they are stored.
-template <Sample T = std::uint8_t>
+template <detail::Sample T = std::uint8_t>
 xt::xarray<T> decode_image(std::string_view contents, const DecodeOptions& options = {}) {
   detail::check_decoding(options);
   if (contents.starts_with(detail::png_signature))
@@ -36862,7 +37004,7 @@ inline xt::xarray<std::uint8_t> decode_jpeg(std::string_view contents, const Dec
 }
 
 /// `decode_image`; `decode_png<std::uint16_t>` keeps all 16 bits.
-template <Sample T = std::uint8_t>
+template <detail::Sample T = std::uint8_t>
 xt::xarray<T> decode_png(std::string_view contents, const DecodeOptions& options = {}) {
   return decode_image<T>(contents, options);
 }
@@ -36877,7 +37019,8 @@ struct ReadOptions {
 };
 
 /// The pixels of a JPEG or PNG file as a viewer shows them: upright, and decoded accurately.
-template <Sample T = std::uint8_t> xt::xarray<T> read_image(const std::string& path, const ReadOptions& options = {}) {
+template <detail::Sample T = std::uint8_t>
+xt::xarray<T> read_image(const std::string& path, const ReadOptions& options = {}) {
   const std::string contents = io::read_file(path);
   const DecodeOptions accurately{
       .channels = options.channels, .dct_method = DctMethod::integer_accurate, .limits = options.limits};
@@ -36895,7 +37038,7 @@ struct WriteOptions {
 
 /// Writes a `[height, width, channels]` array as the PNG or JPEG that the path's extension asks for.
 template <detail::XExpression A>
-  requires Sample<typename A::value_type>
+  requires detail::Sample<typename A::value_type>
 void write_image(const std::string& path, const A& image, const WriteOptions& options = {}) {
   const std::string extension = detail::lower_case(path.substr(std::min(path.rfind('.'), path.size())));
   if (extension == ".png") return io::write_file(path, encode_png(image, {.compression = options.compression}));
@@ -36927,14 +37070,12 @@ void write_image(const std::string& path, const A& image, const WriteOptions& op
 
 // A function on images is written once, on arrays. `lift` calls it if it is given arrays, and makes it a node of the
 // graph if it is given a tensor.
-namespace weft {
+namespace weft::detail::inline WEFT_ISA {
 
 /// What the image functions take: an array or a tensor of numbers, whose last axes are height, width and channels.
 template <class X>
-concept ImageLike = (TensorLike<X> || detail::XExpression<X>) && detail::Number<typename X::value_type> &&
-                    !std::same_as<typename X::value_type, bool>;
-
-namespace detail::inline WEFT_ISA {
+concept ImageLike =
+    (TensorLike<X> || XExpression<X>) && Number<typename X::value_type> && !std::same_as<typename X::value_type, bool>;
 
 using ShapeRule = std::function<Shape(const Shapes&)>;
 
@@ -37058,8 +37199,7 @@ inline Shape same_images(const Shapes& inputs) {
   return image_shape(inputs[0]);
 }
 
-}  // namespace detail::inline WEFT_ISA
-}  // namespace weft
+}  // namespace weft::detail::inline WEFT_ISA
 
 #endif
 // ---- weft/image/file_ops.hpp
@@ -37296,7 +37436,7 @@ struct PassThrough {
 namespace image::inline WEFT_ISA {
 
 /// The same shades in another dtype, such as bytes from 0 to 255 as floats from 0 to 1; an integer saturates.
-template <detail::Number To, ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
+template <detail::Number To, detail::ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
   using From = typename X::value_type;
   const auto compute = [](const detail::Elements<From>& x) {
     auto out = detail::new_array<To>(x.shape);
@@ -37311,14 +37451,14 @@ template <detail::Number To, ImageLike X> auto convert_image_dtype(const X& imag
 }
 
 /// Adds `delta` to each shade, where 1 is the step from black to white.
-template <ImageLike X, detail::Amount Delta>
+template <detail::ImageLike X, detail::Amount Delta>
 auto adjust_brightness(const X& image, const Delta& delta, Name name = {}) {
   const auto compute = [](const auto& x, const auto& amount) { return detail::brightened(x, *amount.data); };
   return detail::lift({"AdjustBrightness", &detail::same_images}, compute, detail::PassThrough{}, name, image, delta);
 }
 
 /// Scales each shade's distance from the mean of its channel.
-template <ImageLike X, detail::Amount Factor>
+template <detail::ImageLike X, detail::Amount Factor>
 auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name = {}) {
   const auto compute = [](const auto& x, const auto& amount) { return detail::with_contrast(x, *amount.data); };
   return detail::lift({"AdjustContrastv2", &detail::same_images}, compute, detail::SelfAdjoint{}, name, images,
@@ -37326,7 +37466,7 @@ auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name =
 }
 
 /// Scales the saturation of RGB images; 0 makes them grey.
-template <ImageLike X, detail::Amount Factor>
+template <detail::ImageLike X, detail::Amount Factor>
 auto adjust_saturation(const X& image, const Factor& saturation_factor, Name name = {}) {
   const auto shape = [](const detail::Shapes& inputs) { return detail::rgb_shape(detail::same_images(inputs)); };
   const auto compute = [](const auto& x, const auto& amount) { return detail::with_saturation(x, *amount.data); };
@@ -37335,7 +37475,7 @@ auto adjust_saturation(const X& image, const Factor& saturation_factor, Name nam
 }
 
 /// `per_image_standardization` on an array.
-template <ImageLike A>
+template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto per_image_standardization(const A& image) {
   using U = detail::PixelType<typename A::value_type>;
@@ -37367,17 +37507,23 @@ auto per_image_standardization(const A& image) {
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <utility>
 
 // Crops, pads and flips. All but pads are strided views, which the graph has an op for.
 namespace weft {
 namespace detail::inline WEFT_ISA {
 
+/// Copies what a view shows to the places of `to`, on the caller's thread.
+template <class T> void copy_view(const T* x, const StridedView& from, T* out, const ItemLayout& to) {
+  ThreadPool caller(1);
+  StridedCopy(from.shape, from.layout, to, sizeof(T), 1)
+      .run(reinterpret_cast<const std::byte*>(x), reinterpret_cast<std::byte*>(out), caller);
+}
+
 template <class T> xt::xarray<T> copy_of_view(const Elements<T>& x, const StridedView& view) {
   auto out = new_array<T>(view.shape);
-  ThreadPool caller(1);
-  StridedCopy(view.shape, view.layout, ItemLayout::dense(view.shape), sizeof(T), 1)
-      .run(reinterpret_cast<const std::byte*>(x.data), reinterpret_cast<std::byte*>(out.data()), caller);
+  copy_view(x.data, view, out.data(), ItemLayout::dense(view.shape));
   return out;
 }
 
@@ -37437,9 +37583,7 @@ template <class T> xt::xarray<T> framed(const Elements<T>& x, const Box& box) {
   const Dim width = std::min(box.left + box.width, x.shape[-2]) - left;
   const StridedView from = cropped(x.shape, {top, left, height, width});
   const StridedView to = cropped(shape, {top - box.top, left - box.left, height, width});
-  ThreadPool caller(1);
-  StridedCopy(from.shape, from.layout, to.layout, sizeof(T), 1)
-      .run(reinterpret_cast<const std::byte*>(x.data), reinterpret_cast<std::byte*>(out.data()), caller);
+  copy_view(x.data, from, out.data(), to.layout);
   return out;
 }
 
@@ -37481,19 +37625,19 @@ template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Ten
 namespace image::inline WEFT_ISA {
 
 /// Mirrors images, so that left becomes right.
-template <ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
+template <detail::ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
   const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -2); };
   return detail::view_images("ReverseV2", image, rule, name.value_or("flip_left_right"));
 }
 
 /// Mirrors images, so that the top becomes the bottom.
-template <ImageLike X> auto flip_up_down(const X& image, Name name = {}) {
+template <detail::ImageLike X> auto flip_up_down(const X& image, Name name = {}) {
   const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -3); };
   return detail::view_images("ReverseV2", image, rule, name.value_or("flip_up_down"));
 }
 
 /// The part of the target's size whose top left corner is at the offset.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto crop_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
                           Name name = {}) {
   const auto rule = [=](const Shape& shape) {
@@ -37504,7 +37648,7 @@ auto crop_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, D
 }
 
 /// The middle of images, with this fraction of each side.
-template <ImageLike X> auto central_crop(const X& image, double central_fraction, Name name = {}) {
+template <detail::ImageLike X> auto central_crop(const X& image, double central_fraction, Name name = {}) {
   const auto rule = [=](const Shape& shape) {
     return detail::cropped(shape, detail::central_box(shape, central_fraction));
   };
@@ -37512,7 +37656,7 @@ template <ImageLike X> auto central_crop(const X& image, double central_fraction
 }
 
 /// Zeros of the target's size, with the image's top left corner at the offset.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto pad_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
                          Name name = {}) {
   const auto rule = [=](const Shape& shape) {
@@ -37528,7 +37672,7 @@ auto pad_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Di
 }
 
 /// Brings images to the target's size by cutting off, or adding zeros, evenly on both sides.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto resize_with_crop_or_pad(const X& image, Dim target_height, Dim target_width, Name name = {}) {
   const auto rule = [=](const Shape& shape) {
     Size2D{target_height, target_width}.validate("the target's size");
@@ -37634,19 +37778,19 @@ inline ShapeRule with_factors(double lower, double upper) {
 namespace image::inline WEFT_ISA {
 
 /// Mirrors each image from left to right, with a chance of a half.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_flip_left_right(const X& image, const RandomOptions& options = {}, Location where = {}) {
   return detail::random_flip("RandomFlipLeftRight", -2, image, options, where);
 }
 
 /// Mirrors each image from top to bottom, with a chance of a half.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_flip_up_down(const X& image, const RandomOptions& options = {}, Location where = {}) {
   return detail::random_flip("RandomFlipUpDown", -3, image, options, where);
 }
 
 /// A block of `size`, which lists every axis, from a random place.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_crop(const X& value, const Shape& size, const RandomOptions& options = {}, Location where = {}) {
   const auto shape = [size](const detail::Shapes& inputs) {
     const Shape& whole = inputs[0];
@@ -37664,7 +37808,7 @@ auto random_crop(const X& value, const Shape& size, const RandomOptions& options
 }
 
 /// `adjust_brightness` by one amount from `-max_delta` to `max_delta`.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_brightness(const X& image, double max_delta, const RandomOptions& options = {}, Location where = {}) {
   const auto shape = [max_delta](const detail::Shapes& inputs) {
     if (!(max_delta >= 0)) detail::fail("max_delta cannot be negative, but is ", max_delta);
@@ -37677,7 +37821,7 @@ auto random_brightness(const X& image, double max_delta, const RandomOptions& op
 }
 
 /// `adjust_contrast` by one factor from `lower` to `upper`.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto random_contrast(const X& image, double lower, double upper, const RandomOptions& options = {},
                      Location where = {}) {
   const auto compute = [=](const auto& x, detail::Draws draws) {
@@ -37813,6 +37957,7 @@ void resample(const T* images, const Shape& shape, const Taps<U>& rows, const Ta
 #if !defined(WEFT_HAS_IMAGE_RESIZE_HPP) && (defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IMAGE_RESIZE_HPP
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -37900,7 +38045,7 @@ Tensor<T> resize_gradient(const Tensor<T>& upstream, const Tensor<T>& images, co
 namespace image::inline WEFT_ISA {
 
 /// TensorFlow 2's resize, in which the outer edges of the images stay in place; integer images become float.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto resize(const X& images, const Size2D& size, const ResampleOptions& options = {}, Location where = {}) {
   detail::Resampling how{{options.method == ResizeMethod::nearest, false, true}, nullptr, options.antialias};
   if (options.method == ResizeMethod::bicubic) how.filter = &detail::cubic_filter;
@@ -37909,7 +38054,7 @@ auto resize(const X& images, const Size2D& size, const ResampleOptions& options 
 }
 
 /// `resize_bilinear` on an array.
-template <ImageLike A>
+template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto resize_bilinear(const A& images, const Size2D& size, const ResizeOptions& options = {}, Location where = {}) {
   const detail::Sampling sampling{false, options.align_corners, options.half_pixel_centers};
@@ -37918,7 +38063,7 @@ auto resize_bilinear(const A& images, const Size2D& size, const ResizeOptions& o
 }
 
 /// `resize_nearest_neighbor` on an array.
-template <ImageLike A>
+template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto resize_nearest_neighbor(const A& images, const Size2D& size, const ResizeOptions& options = {}) {
   const detail::Elements x(images);
@@ -38051,7 +38196,7 @@ auto preprocess(const char* type, Recipe recipe, const X& image, const Size2D& s
 namespace image::inline WEFT_ISA {
 
 /// An RGB image for Inception and MobileNet: its central 87.5%, resized, with shades from -1 to 1.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto inception_preprocessing(const X& image, const Size2D& size, const PreprocessingOptions& options = {},
                              Location where = {}) {
   return detail::preprocess("InceptionPreprocessing", &detail::for_inception<typename X::value_type>, image, size,
@@ -38059,7 +38204,7 @@ auto inception_preprocessing(const X& image, const Size2D& size, const Preproces
 }
 
 /// An RGB image from 0 to 255 for VGG and ResNet: its shorter side made 256, cropped, less ImageNet's mean colour.
-template <ImageLike X>
+template <detail::ImageLike X>
 auto vgg_preprocessing(const X& image, const Size2D& size, const PreprocessingOptions& options = {},
                        Location where = {}) {
   return detail::preprocess("VggPreprocessing", &detail::for_vgg<typename X::value_type>, image, size, options, where);
@@ -38074,6 +38219,7 @@ auto vgg_preprocessing(const X& image, const Size2D& size, const PreprocessingOp
 #define WEFT_HAS_IMAGE_PSNR_HPP
 
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <numbers>
 
@@ -38098,7 +38244,7 @@ template <class T> void psnr_gradient(Backward& backward) {
 namespace image::inline WEFT_ISA {
 
 /// The peak signal-to-noise ratio of each pair of images in decibels, where `max_val` is white; infinite if equal.
-template <ImageLike A, ImageLike B>
+template <detail::ImageLike A, detail::ImageLike B>
   requires std::same_as<typename A::value_type, typename B::value_type>
 auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
   const auto shape = [max_val](const detail::Shapes& inputs) {
@@ -38325,13 +38471,13 @@ struct ArrayFileOptions {
   Limits limits{};
 };
 
-/// What a stored array can be read as: elements of one type, or an `AnyArray` in the file's own.
-template <class T>
-concept ReadableAs = Storable<T> || std::same_as<T, AnyArray>;
-
 }  // namespace io
 
 namespace detail {
+
+/// What a stored array can be read as: elements of one type, or an `AnyArray` in the file's own.
+template <class T>
+concept ReadableAs = Storable<T> || std::same_as<T, io::AnyArray>;
 
 /// A type of element, in NumPy's letters: 'b' for bool, 'i', 'u', 'f', 'S' for bytes and 'U' for UTF-32.
 struct ElementCode {
@@ -38365,7 +38511,7 @@ constexpr ElementCode code_of{std::same_as<T, bool>     ? 'b'
                                                         : 'u',
                               sizeof(T)};
 
-/// A float may be rounded. Any other change of value is an error.
+/// A floating `T` rounds. Any other change of value is an error.
 template <class T, class From> T exactly(From value) {
   bool fits = true;
   if constexpr (Floating<T>) {
@@ -38412,7 +38558,7 @@ template <Storable T> T element_of(const ElementCode& type, std::string_view ite
 
 /// What a header says of the elements that follow it.
 struct StoredArray {
-  template <io::ReadableAs T> auto read(ByteSource& source) const {
+  template <ReadableAs T> auto read(ByteSource& source) const {
     source.expect(count_of(shape), type.bytes);
     if constexpr (std::same_as<T, io::AnyArray>) {
       io::AnyArray array(type.dtype(), shape);
@@ -38498,7 +38644,8 @@ inline StoredArray read_idx_header(ByteSource& source) {
 namespace io {
 
 /// The array in an IDX file, plain or gzipped, as MNIST comes in.
-template <ReadableAs T = AnyArray> auto read_idx(const std::string& path, const ArrayFileOptions& options = {}) {
+template <detail::ReadableAs T = AnyArray>
+auto read_idx(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_idx_header(source).read<T>(source); });
 }
@@ -38683,8 +38830,9 @@ inline std::string npy_bytes(const io::AnyArray& array) {
 
 namespace io {
 
-/// The array in a file that `numpy.save` wrote. Converting to `T` may round a float, but changes no other value.
-template <ReadableAs T = AnyArray> auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
+/// The array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value exactly.
+template <detail::ReadableAs T = AnyArray>
+auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_npy_header(source).read<T>(source); });
 }
@@ -38971,14 +39119,11 @@ class NpzFile {
   const std::vector<std::string>& names() const { return names_; }
 
   /// One array, converted as by `read_npy`.
-  template <ReadableAs T = AnyArray> auto read(const std::string& name) const {
+  template <detail::ReadableAs T = AnyArray> auto read(const std::string& name) const {
     const auto found = entries_.find(name);
     if (found == entries_.end()) {
-      std::vector<std::string> shown;
-      for (std::size_t i = 0; i < std::min<std::size_t>(names_.size(), 20); ++i)
-        shown.push_back(detail::excerpt(names_[i]));
       detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
-                                  detail::comma_separated(shown), shown.size() < names_.size() ? ", ..." : "");
+                                  detail::excerpts(names_));
     }
     const auto read_member = [&] {
       detail::ZipMember member(file_, found->second);
@@ -39181,27 +39326,13 @@ namespace weft::detail {
 
 /// Calls one of an op's functions, and turns what it throws into a failure of the call.
 template <class Context, auto Function> void call_for_host(const void* self, const WeftCall* call) noexcept {
-  const auto report = [&](std::int32_t kind, const std::exception& error) {
-    call->fail(call->host, kind, error.what());
-  };
   try {
     (static_cast<const OpDefinition*>(self)->*Function)(Context(*call));
-  } catch (const InvalidArgumentError& error) {
-    report(1, error);
-  } catch (const NotFoundError& error) {
-    report(2, error);
-  } catch (const AlreadyExistsError& error) {
-    report(3, error);
-  } catch (const FailedPreconditionError& error) {
-    report(4, error);
-  } catch (const ResourceExhaustedError& error) {
-    report(5, error);
   } catch (const std::bad_alloc& error) {
-    report(5, error);
-  } catch (const UnimplementedError& error) {
-    report(6, error);
+    constexpr std::int32_t resource_exhausted = 5;
+    call->fail(call->host, resource_exhausted, error.what());
   } catch (const std::exception& error) {
-    report(0, error);
+    call->fail(call->host, FailureKinds::number_of(error), error.what());
   } catch (...) {
     call->fail(call->host, 0, "the op threw something that is no std::exception");
   }
@@ -39267,8 +39398,10 @@ class ExportedLibrary {
 #define WEFT_HAS_SUMMARY_SUMMARY_OP_HPP
 
 #include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -39509,6 +39642,7 @@ Scalar<std::string> histogram(Name name, const X& values, const Options& options
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -39598,6 +39732,7 @@ Scalar<std::string> image(Name name, const X& tensor, const ImageOptions& option
 #if !defined(WEFT_HAS_SUMMARY_READER_HPP) && (defined(WEFT_WANTS_SUMMARY_HPP))
 #define WEFT_HAS_SUMMARY_READER_HPP
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -39834,6 +39969,8 @@ Scalar<std::string> scalar(Name name, const X& tensor, const Options& options = 
 #if !defined(WEFT_HAS_SUMMARY_TEXT_HPP) && (defined(WEFT_WANTS_SUMMARY_HPP))
 #define WEFT_HAS_SUMMARY_TEXT_HPP
 
+#include <algorithm>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -39903,6 +40040,44 @@ inline Scalar<std::string> text(Name name, const char* literal, const TextOption
 // <weft/summary/file_writer.hpp> and <weft/summary/scalar.hpp> instead, and do without libpng.
 
 #endif
+// ---- weft/train/chore.hpp
+#if !defined(WEFT_HAS_TRAIN_CHORE_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_TRAIN_CHORE_HPP
+
+#include <atomic>
+#include <chrono>
+
+namespace weft::detail {
+
+inline double clock_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// Times a job that is best done by the training thread, since then it falls between steps and takes no input away
+/// from them. A background thread does it if that thread never comes by, or is a minute late.
+class Chore {
+ public:
+  /// An interval of 0 is never due.
+  Chore(double interval, bool starts_due) : interval_(interval), is_first_(starts_due) {}
+
+  bool is_due() const { return interval_ > 0 && (is_first_ || clock_seconds() - last_ >= interval_); }
+  bool is_overdue() const { return interval_ > 0 && clock_seconds() - last_ >= interval_ + (is_attended_ ? 60 : 0); }
+
+  void note_attended() { is_attended_ = true; }
+  void note_done() {
+    last_ = clock_seconds();
+    is_first_ = false;
+  }
+
+ private:
+  double interval_;
+  std::atomic<double> last_ = clock_seconds();
+  std::atomic<bool> is_first_, is_attended_ = false;
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/train/ctrl_c.hpp
 #if !defined(WEFT_HAS_TRAIN_CTRL_C_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_CTRL_C_HPP
@@ -39944,45 +40119,18 @@ class CtrlCWatch {
 }  // namespace weft::detail
 
 #endif
-// ---- weft/train/supervision.hpp
-#if !defined(WEFT_HAS_TRAIN_SUPERVISION_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_TRAIN_SUPERVISION_HPP
+// ---- weft/train/timed_summaries.hpp
+#if !defined(WEFT_HAS_TRAIN_TIMED_SUMMARIES_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_TRAIN_TIMED_SUMMARIES_HPP
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <string>
 #include <utility>
 
 namespace weft::detail {
-
-inline double clock_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-/// Times a job that is best done by the training thread, since then it falls between steps and takes no input away
-/// from them. A background thread does it if that thread never comes by, or is a minute late.
-class Chore {
- public:
-  /// An interval of 0 is never due.
-  Chore(double interval, bool starts_due) : interval_(interval), is_first_(starts_due) {}
-
-  bool is_due() const { return interval_ > 0 && (is_first_ || clock_seconds() - last_ >= interval_); }
-  bool is_overdue() const { return interval_ > 0 && clock_seconds() - last_ >= interval_ + (is_attended_ ? 60 : 0); }
-
-  void note_attended() { is_attended_ = true; }
-  void note_done() {
-    last_ = clock_seconds();
-    is_first_ = false;
-  }
-
- private:
-  double interval_;
-  std::atomic<double> last_ = clock_seconds();
-  std::atomic<bool> is_first_, is_attended_ = false;
-};
 
 inline Nodes with_ancestors(Nodes roots) {
   return ancestors(std::move(roots), [](const Node& node, Nodes& next) {

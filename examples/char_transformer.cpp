@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <iostream>
 #include <random>
@@ -109,7 +110,7 @@ void run(int argc, char** argv) {
   const Tensor logits = transformer(bytes, blocks);
   const auto loss = tf::losses::sparse_softmax_cross_entropy(next, logits);
   const auto step = tf::train::get_or_create_global_step();
-  const auto schedule = tf::train::cosine_decay(rate, step, steps, {.warmup_steps = 20});
+  const auto schedule = tf::train::cosine_decay(rate, step, static_cast<std::int64_t>(steps), {.warmup_steps = 20});
   const auto train = tf::train::AdamOptimizer(schedule).minimize(loss, {.global_step = step});
   const Tensor last_logits = tf::squeeze(tf::slice(logits, {0, context - 1, 0}, {-1, 1, -1}), 1);
   const auto drawn = tf::random::categorical(last_logits / temperature, 1);

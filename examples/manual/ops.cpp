@@ -16,7 +16,7 @@ TEST_CASE_METHOD(Page, "ops: sharing variables") {
 }
 
 TEST_CASE_METHOD(Page, "ops: control flow") {
-  const auto x = tf::constant(-3.0F);
+  auto x = tf::constant(-3.0F);
   // [control]
   const auto magnitude = tf::cond(x < 0, [&] { return -x; }, [&] { return x; });
   const auto [count, cube] =

@@ -66,7 +66,8 @@ TEST_CASE_METHOD(Fresh, "a NaN in an image reaches only the features whose windo
   image(0, 5, 8, 3) = nan;
   const Doubles features =
       session.run(tf::nn::conv2d(tf::constant(image), tf::ones<double>({3, 3, 16, 9}), 1, tf::Padding::same));
-  CHECK(std::count_if(features.begin(), features.end(), [](double value) { return std::isnan(value); }) == 9 * 9);
+  CHECK(std::count_if(features.begin(), features.end(), [](double value) { return std::isnan(value); }) ==
+        81);  // 3 x 3 pixels of 9 channels
   CHECK(std::isnan(features(0, 4, 9, 0)));
   CHECK(features(0, 7, 8, 0) == 9 * 16);
 }

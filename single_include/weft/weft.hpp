@@ -1264,7 +1264,6 @@ class WordIndex {
  public:
   static constexpr std::size_t absent = ~std::size_t{0};
 
-  std::size_t size() const { return size_; }
   std::size_t find(std::uint64_t word) const { return size_ == 0 ? absent : cells_[cell_of(word) + 1] - 1; }
 
   /// Whether the word is new.
@@ -1381,8 +1380,10 @@ template <class Key, class Value> class Table {
     return keys_.add(key);
   }
   Value& operator[](Lookup key) {
+    const std::size_t position = keys_.position(key);
+    if (position != WordIndex::absent) return values_[position];
     add(key, Value{});
-    return values_[keys_.position(key)];
+    return values_.back();
   }
 
  private:
@@ -32365,7 +32366,7 @@ class Link {
   void wait(const TransferPtr& transfer, std::string_view what) {
     poll(what, timeout_, [&] {
       move_on();
-      if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) return true;
+      if (!is_under_way(transfer)) return true;
       if (previous_has_left() && started_by_previous_ < started_)
         end_job(concat("rank ", previous(), " has finished, but this rank still waits for ", what));
       return false;
@@ -32395,6 +32396,10 @@ class Link {
 
   int previous() const { return (rank_ + size_ - 1) % size_; }
 
+  bool is_under_way(const TransferPtr& transfer) const {
+    return std::find(under_way_.begin(), under_way_.end(), transfer) != under_way_.end();
+  }
+
   bool previous_has_left() {
     int has_left = 0;
     MPI_Test(&farewell_, &has_left, MPI_STATUS_IGNORE);
@@ -32411,7 +32416,7 @@ class Link {
     const std::lock_guard lock(mutex_);
     post();
     ++started_;
-    if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) under_way_.push_back(transfer);
+    if (!is_under_way(transfer)) under_way_.push_back(transfer);
     wake_.notify_one();
   }
 

@@ -17,7 +17,6 @@ class WordIndex {
  public:
   static constexpr std::size_t absent = ~std::size_t{0};
 
-  std::size_t size() const { return size_; }
   std::size_t find(std::uint64_t word) const { return size_ == 0 ? absent : cells_[cell_of(word) + 1] - 1; }
 
   /// Whether the word is new.
@@ -134,8 +133,10 @@ template <class Key, class Value> class Table {
     return keys_.add(key);
   }
   Value& operator[](Lookup key) {
+    const std::size_t position = keys_.position(key);
+    if (position != WordIndex::absent) return values_[position];
     add(key, Value{});
-    return values_[keys_.position(key)];
+    return values_.back();
   }
 
  private:

@@ -70,7 +70,7 @@ class Link {
   void wait(const TransferPtr& transfer, std::string_view what) {
     poll(what, timeout_, [&] {
       move_on();
-      if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) return true;
+      if (!is_under_way(transfer)) return true;
       if (previous_has_left() && started_by_previous_ < started_)
         end_job(concat("rank ", previous(), " has finished, but this rank still waits for ", what));
       return false;
@@ -100,6 +100,10 @@ class Link {
 
   int previous() const { return (rank_ + size_ - 1) % size_; }
 
+  bool is_under_way(const TransferPtr& transfer) const {
+    return std::find(under_way_.begin(), under_way_.end(), transfer) != under_way_.end();
+  }
+
   bool previous_has_left() {
     int has_left = 0;
     MPI_Test(&farewell_, &has_left, MPI_STATUS_IGNORE);
@@ -116,7 +120,7 @@ class Link {
     const std::lock_guard lock(mutex_);
     post();
     ++started_;
-    if (std::find(under_way_.begin(), under_way_.end(), transfer) == under_way_.end()) under_way_.push_back(transfer);
+    if (!is_under_way(transfer)) under_way_.push_back(transfer);
     wake_.notify_one();
   }
 

@@ -2708,6 +2708,9 @@ struct Fold {
 struct Call {
   std::function<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
+  /// For the leading inputs, memory of the op's to which it would copy them, or null. A value that nothing else reads
+  /// is made right there, earlier in the run.
+  std::vector<void*> input_homes{};
 };
 
 /// One of these. As a std::variant it would be a twentieth of what a small program compiles.
@@ -9177,11 +9180,12 @@ namespace weft::detail {
 
 /// Memory that holds one value. Each write to a variable starts a new slot at the same address.
 struct Slot {
-  enum class Home : std::uint8_t { arena, literal, port, variable, caller };
+  enum class Home : std::uint8_t { arena, op, port, variable, caller };
 
   Home home = Home::arena;
   std::size_t bytes = 0;
-  const void* literal = nullptr;
+  /// Where it lies if an op owns it.
+  const void* address = nullptr;
   std::size_t port = 0;
   VariableCell* cell = nullptr;
   /// Whether the value is wanted after the stage's last kernel.
@@ -9335,7 +9339,7 @@ class Lowering {
     unit.position = position;
     unit.fallible = node.traits().fallible;
     if (unit.kernel.kind == Kernel::Kind::literal) {
-      return define(node.output(), add_slot({.home = Slot::Home::literal, .literal = unit.kernel.literal.data}));
+      return define(node.output(), add_slot({.home = Slot::Home::op, .address = unit.kernel.literal.data}));
     }
     if (unit.kernel.kind == Kernel::Kind::alias) return define(node.output(), views_.at(node.inputs[0]).slot);
     if (unit.kernel.kind == Kernel::Kind::nothing) {
@@ -9466,6 +9470,12 @@ struct Dataflow {
     }
   }
 
+  /// Whether a value would lie in the arena for just one reader.
+  bool has_one_use(const View& view, const Lowering& lowering) const {
+    const Slot& slot = lowering.slots[view.index()];
+    return slot.home == Slot::Home::arena && !slot.outlives_stage && reads[view.index()] == 1;
+  }
+
   std::vector<std::size_t> producer, last_reader, reads;
 };
 
@@ -9474,10 +9484,8 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
   const Dataflow flow(lowering);
   for (Unit& assign : lowering.units) {
     if (assign.initializes.size() != 1 || assign.nodes[0]->traits().uses[0] != Use::overwrite) continue;
-    const std::size_t value = assign.inputs[0].index();
-    const std::size_t at = flow.producer[value];
-    const Slot& slot = lowering.slots[value];
-    if (slot.home != Slot::Home::arena || slot.outlives_stage || flow.reads[value] != 1) continue;
+    if (!flow.has_one_use(assign.inputs[0], lowering)) continue;
+    const std::size_t at = flow.producer[assign.inputs[0].index()];
     Unit& loop = lowering.units[at];
     const auto old = static_cast<std::size_t>(lowering.replaced.at(assign.outputs[0].slot));
     const bool old_is_dead =
@@ -9494,6 +9502,17 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
     assign.kernel = Nothing{};
   }
   std::erase_if(lowering.units, [](const Unit& unit) { return unit.kernel.kind == Kernel::Kind::nothing; });
+}
+
+/// Has a value made in the memory of its only reader, if that offers any, which saves it a copy.
+inline void make_at_readers(Lowering& lowering, const Dataflow& flow) {
+  for (const Unit& unit : lowering.units) {
+    const std::vector<void*>& homes = unit.kernel.call.input_homes;
+    for (std::size_t i = 0; i < homes.size(); ++i) {
+      if (homes[i] == nullptr || !flow.has_one_use(unit.inputs[i], lowering)) continue;
+      lowering.slots[unit.inputs[i].index()] = {.home = Slot::Home::op, .address = homes[i]};
+    }
+  }
 }
 
 }  // namespace weft::detail
@@ -9746,6 +9765,7 @@ class Program {
     Lowering lowering(plan, stage, selection, resources);
     if (fuses) write_in_place(lowering, plan);
     Dataflow flow(lowering);
+    make_at_readers(lowering, flow);
     slots = std::move(lowering.slots);
     results = std::move(lowering.results);
     required = std::move(lowering.required);
@@ -9773,7 +9793,7 @@ class Program {
     addresses.resize(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].home == Slot::Home::arena) addresses[i] = arena + offsets_[i];
-      if (slots[i].home == Slot::Home::literal) addresses[i] = const_cast<void*>(slots[i].literal);
+      if (slots[i].home == Slot::Home::op) addresses[i] = const_cast<void*>(slots[i].address);
       if (slots[i].home == Slot::Home::variable) addresses[i] = slots[i].cell->memory.data();
     }
   }
@@ -32188,16 +32208,21 @@ Tensor<T> decode_raw(Tensor<std::string, Dims...> bytes, const DecodeRawOptions&
 #include <mpi.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 namespace weft::detail {
 
 /// Messages that are under way, and memory for them.
 struct Transfer {
+  /// The memory is whole cache lines, which start as zeros.
+  explicit Transfer(std::size_t least_bytes = 0) : bytes(round_up(least_bytes, alignment)), memory(bytes) {
+    std::fill_n(memory.data(), bytes, std::byte{});
+  }
+
   /// Calls `post(first, count, request)` for parts of a range, since MPI counts with an `int`.
   template <class Post> void post_in_parts(Range range, const Post& post) {
     constexpr std::size_t most = std::size_t{1} << 27U;
@@ -32213,81 +32238,159 @@ struct Transfer {
     return all_done != 0;
   }
 
+  double total_weight() const { return std::accumulate(weights.begin(), weights.end(), 0.0); }
+
+  std::size_t bytes;
   Buffer memory, inbox;
+  /// Of a mean, each rank's weight; a sum has none.
+  std::vector<double> weights;
   std::vector<MPI_Request> requests;
   /// What follows once those have arrived, if anything.
   std::function<void()> second_half;
 };
 using TransferPtr = std::shared_ptr<Transfer>;
 
-template <class T> MPI_Datatype mpi_type() { return sizeof(T) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE; }
+}  // namespace weft::detail
 
-/// An all-reduce of a transfer's memory: each rank sums one slice, and then sends that to the others. Open MPI's own
-/// in-place MPI_Iallreduce goes through a tree, whose root receives and adds whole buffers while the others wait.
-template <class T> class SlicedSum {
+#endif
+// ---- weft/distribute/reduction.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_REDUCTION_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_REDUCTION_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+namespace weft::detail {
+
+inline constexpr int every_rank = -1;
+
+template <class T> struct WeightedTerm {
+  const T* values;
+  double factor;
+};
+
+/// Writes a sum of whole cache lines, over one of its terms if need be. A factor of 0 masks values even if they are not
+/// finite, as those of an empty batch may be.
+template <class T> void weighted_sum(const std::vector<WeightedTerm<T>>& terms, std::size_t count, T* result) {
+  constexpr std::size_t line = alignment / sizeof(T), block = 16 * line;
+  for (std::size_t first = 0; first < count; first += block) {
+    const std::size_t size = std::min(block, count - first);
+    std::array<T, block> sums{};
+    for (const WeightedTerm<T>& term : terms) {
+      if (term.factor == 0) continue;
+      const auto factor = static_cast<T>(term.factor);
+      // Compilers vectorize a loop of fixed length.
+      for (std::size_t i = 0; i < size; i += line) {
+        for (std::size_t j = 0; j < line; ++j) sums[i + j] += factor * term.values[first + i + j];
+      }
+    }
+    std::copy_n(sums.begin(), size, result + first);
+  }
+}
+
+/// Sums or averages the ranks' memory of a transfer, in place.
+template <class T> class RankReduction {
  public:
-  SlicedSum(Transfer& transfer, std::size_t count, MPI_Comm ranks) : transfer_(transfer), count_(count), ranks_(ranks) {
+  RankReduction(Transfer& transfer, MPI_Comm ranks) : transfer_(transfer), ranks_(ranks) {
     MPI_Comm_rank(ranks, &rank_);
     MPI_Comm_size(ranks, &size_);
   }
 
-  void start() const {
+  /// Each rank sums one slice, and then sends that to the others. Open MPI's own in-place MPI_Iallreduce goes through a
+  /// tree, whose root receives and adds whole buffers while the others wait.
+  void start_sum() const {
     const Range mine = slice(rank_);
     transfer_.inbox.reserve(static_cast<std::size_t>(size_ - 1) * mine.size() * sizeof(T));
     for (int distance = 1; distance < size_; ++distance) {
-      const int to = (rank_ + distance) % size_;
-      receive(term(distance), {0, mine.size()}, (rank_ + size_ - distance) % size_, terms_tag);
+      const int to = (rank_ + distance) % size_, from = (rank_ + size_ - distance) % size_;
+      receive(term_from(from), {0, mine.size()}, from, terms_tag);
       send(slice(to), to, terms_tag);
     }
     transfer_.second_half = [*this] { share_sum(); };
+  }
+
+  /// The mean is 0 if no rank has weight. Ranks that do not receive it are left with anything.
+  void start_mean(double weight, int receiver) const {
+    transfer_.weights.assign(static_cast<std::size_t>(size_), weight);
+    MPI_Iallgather(MPI_IN_PLACE, 1, MPI_DOUBLE, transfer_.weights.data(), 1, MPI_DOUBLE, ranks_,
+                   &transfer_.requests.emplace_back());
+    receiver == every_rank ? start_sum() : start_mean_for(receiver, weight);
   }
 
  private:
   // Messages with one tag keep their order, so all ranks must start either half of their sums in the same order.
   static constexpr int terms_tag = 1, sums_tag = 2;
 
+  /// Slices would have each rank send to all others once for each receiver, so this goes through MPI's tree.
+  void start_mean_for(int receiver, double weight) const {
+    scale(weight);
+    const bool receives = receiver == rank_;
+    transfer_.post_in_parts({0, count()}, [&](std::size_t first, int part, MPI_Request* request) {
+      MPI_Ireduce(receives ? MPI_IN_PLACE : data() + first, receives ? data() + first : nullptr, part, type(), MPI_SUM,
+                  receiver, ranks_, request);
+    });
+    if (receives) transfer_.second_half = [*this] { scale(share_of_total(1)); };
+  }
+
   void share_sum() const {
-    const Range mine = slice(rank_);
-    T* const data = transfer_.memory.as<T>();
-    for (int distance = 1; distance < size_; ++distance) add(term(distance), mine.size(), data + mine.begin);
+    std::vector<WeightedTerm<T>> terms;
+    for (int from = 0; from < size_; ++from) {
+      const double factor = is_mean() ? share_of_total(transfer_.weights[static_cast<std::size_t>(from)]) : 1;
+      terms.push_back({term_from(from), factor});
+    }
+    combine(terms, slice(rank_));
     for (int distance = 1; distance < size_; ++distance) {
       const int from = (rank_ + size_ - distance) % size_;
-      receive(data, slice(from), from, sums_tag);
-      send(mine, (rank_ + distance) % size_, sums_tag);
+      receive(data(), slice(from), from, sums_tag);
+      send(slice(rank_), (rank_ + distance) % size_, sums_tag);
     }
   }
 
-  static void add(const T* terms, std::size_t count, T* sums) {
-    std::size_t i = 0;
-    // Compilers vectorize fixed chunks that cannot overlap.
-    for (std::array<T, 16> chunk; i + chunk.size() <= count; i += chunk.size()) {
-      for (std::size_t j = 0; j < chunk.size(); ++j) chunk[j] = sums[i + j] + terms[i + j];
-      std::copy(chunk.begin(), chunk.end(), sums + i);
-    }
-    for (; i < count; ++i) sums[i] += terms[i];
+  void scale(double factor) const { combine({{data(), factor}}, {0, count()}); }
+
+  void combine(const std::vector<WeightedTerm<T>>& terms, Range range) const {
+    std::optional<FlushDenormals> as_in_a_run;  // so that the thread which gets here first does not change the bits
+    if (is_mean()) as_in_a_run.emplace();
+    weighted_sum(terms, range.size(), data() + range.begin);
   }
+
+  double share_of_total(double weight) const {
+    const double total = transfer_.total_weight();
+    return total == 0 ? 0 : weight / total;
+  }
+
+  bool is_mean() const { return !transfer_.weights.empty(); }
+  T* data() const { return transfer_.memory.as<T>(); }
+  std::size_t count() const { return transfer_.bytes / sizeof(T); }
+  static MPI_Datatype type() { return sizeof(T) == sizeof(float) ? MPI_FLOAT : MPI_DOUBLE; }
 
   /// No slice is so short that its messages would cost more than its sum, so a few numbers all go to one rank.
   Range slice(int rank) const {
-    return share_of(count_, static_cast<std::size_t>(size_), static_cast<std::size_t>(rank), 256);
+    return share_of(count(), static_cast<std::size_t>(size_), static_cast<std::size_t>(rank), 256);
   }
-  T* term(int distance) const {
-    return transfer_.inbox.as<T>() + static_cast<std::size_t>(distance - 1) * slice(rank_).size();
+
+  /// A rank's values for this rank's slice.
+  T* term_from(int rank) const {
+    const Range mine = slice(rank_);
+    if (rank == rank_) return data() + mine.begin;
+    return transfer_.inbox.as<T>() + static_cast<std::size_t>(rank < rank_ ? rank : rank - 1) * mine.size();
   }
 
   void send(Range range, int to, int tag) const {
-    transfer_.post_in_parts(range, [&](std::size_t first, int count, MPI_Request* request) {
-      MPI_Isend(transfer_.memory.as<T>() + first, count, mpi_type<T>(), to, tag, ranks_, request);
+    transfer_.post_in_parts(range, [&](std::size_t first, int part, MPI_Request* request) {
+      MPI_Isend(data() + first, part, type(), to, tag, ranks_, request);
     });
   }
-  void receive(T* data, Range range, int from, int tag) const {
-    transfer_.post_in_parts(range, [&](std::size_t first, int count, MPI_Request* request) {
-      MPI_Irecv(data + first, count, mpi_type<T>(), from, tag, ranks_, request);
+  void receive(T* into, Range range, int from, int tag) const {
+    transfer_.post_in_parts(range, [&](std::size_t first, int part, MPI_Request* request) {
+      MPI_Irecv(into + first, part, type(), from, tag, ranks_, request);
     });
   }
 
   Transfer& transfer_;
-  std::size_t count_;
   MPI_Comm ranks_;
   int rank_ = 0, size_ = 1;
 };
@@ -32301,6 +32404,7 @@ template <class T> class SlicedSum {
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -32315,7 +32419,7 @@ template <class T> class SlicedSum {
 
 namespace weft::detail {
 
-inline constexpr int chief = 0, every_rank = -1;
+inline constexpr int chief = 0;
 
 /// This process's connection to the other ranks. All must start the same collectives in the same order. One that
 /// cannot complete leaves no state to go on from, so it ends the job rather than throwing.
@@ -32346,11 +32450,17 @@ class Link {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  /// Starts to sum the floats or doubles in the transfer's memory, in place, for one rank or for `every_rank`.
-  void start_sum(const TransferPtr& transfer, DType dtype, std::size_t count, int receiver) {
+  /// Starts to sum the doubles in the transfer's memory, in place.
+  void start_sum(const TransferPtr& transfer) {
+    start(transfer, [&] { RankReduction<double>(*transfer, ranks_).start_sum(); });
+  }
+
+  /// Starts a weighted mean of the floats or doubles in the transfer's memory, in place, for one rank or `every_rank`.
+  void start_mean(const TransferPtr& transfer, DType dtype, double weight, int receiver) {
+    if (!(weight >= 0) || std::isinf(weight)) fail("a rank's weight must be finite and at least 0, not ", weight);
     start(transfer, [&] {
-      dtype == DType::float32 ? post_sum<float>(*transfer, count, receiver)
-                              : post_sum<double>(*transfer, count, receiver);
+      dtype == DType::float32 ? RankReduction<float>(*transfer, ranks_).start_mean(weight, receiver)
+                              : RankReduction<double>(*transfer, ranks_).start_mean(weight, receiver);
     });
   }
 
@@ -32418,16 +32528,6 @@ class Link {
     ++started_;
     if (!is_under_way(transfer)) under_way_.push_back(transfer);
     wake_.notify_one();
-  }
-
-  template <class T> void post_sum(Transfer& transfer, std::size_t count, int receiver) {
-    if (receiver == every_rank) return SlicedSum<T>(transfer, count, ranks_).start();
-    transfer.post_in_parts({0, count}, [&](std::size_t first, int part, MPI_Request* request) {
-      T* const data = transfer.memory.as<T>() + first;
-      const bool receives = receiver == rank_;
-      MPI_Ireduce(receives ? MPI_IN_PLACE : data, receives ? data : nullptr, part, mpi_type<T>(), MPI_SUM, receiver,
-                  ranks_, request);
-    });
   }
 
   /// Starts second halves, in the order of the first ones, and forgets the transfers that are done.
@@ -32512,10 +32612,10 @@ class Link {
 namespace weft::detail {
 
 inline std::vector<double> sum_over_ranks(std::vector<double> values, std::string_view what) {
-  const auto transfer = std::make_shared<Transfer>();
   const std::size_t bytes = values.size() * sizeof(double);
-  copy_bytes(transfer->memory.reserve(bytes), values.data(), bytes);
-  Link::get().start_sum(transfer, DType::float64, values.size(), every_rank);
+  const auto transfer = std::make_shared<Transfer>(bytes);
+  copy_bytes(transfer->memory.data(), values.data(), bytes);
+  Link::get().start_sum(transfer);
   Link::get().wait(transfer, what);
   copy_bytes(values.data(), transfer->memory.data(), bytes);
   return values;
@@ -33517,21 +33617,24 @@ class FileWriter {
 #if !defined(WEFT_HAS_DISTRIBUTE_MEAN_OPS_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DISTRIBUTE_MEAN_OPS_HPP
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
 #include <vector>
 
-// A weighted mean over ranks as separate ops, so that other work can run between its start and its finish.
+// A weighted mean over ranks as separate ops, so that other work can run between its start and its finish. Kernels
+// write its tensors straight into the message, and read their means from there.
 namespace weft::detail {
 
-/// Tensors of one dtype that travel in one message, which ends in their weight.
+/// Tensors of one dtype that travel in one message.
 struct Bucket {
-  std::size_t count() const {
-    std::size_t total = 1;
-    for (const Shape& shape : shapes) total += count_of(shape);
-    return total;
+  std::size_t bytes(std::size_t tensor) const { return count_of(shapes[tensor]) * size_of(dtype); }
+
+  /// Where each tensor starts, which is on a cache line, and then where the message ends.
+  std::vector<std::size_t> offsets() const {
+    std::vector<std::size_t> starts{0};
+    for (std::size_t i = 0; i < shapes.size(); ++i) starts.push_back(starts.back() + round_up(bytes(i), alignment));
+    return starts;
   }
 
   DType dtype{};
@@ -33540,105 +33643,86 @@ struct Bucket {
 };
 
 /// A node's transfer in one session.
-inline TransferPtr transfer_of(const Node& node, Resources& resources) {
+inline TransferPtr transfer_of(const Node& node, Resources& resources, std::size_t bytes = 0) {
   struct Held {
-    TransferPtr transfer = std::make_shared<Transfer>();
+    explicit Held(std::size_t size) : transfer(std::make_shared<Transfer>(size)) {}
+    TransferPtr transfer;
   };
-  return resources.state<Held>(node).transfer;
-}
-
-/// A weight of 0 masks values even if they are not finite, as those of an empty batch may be.
-template <class From, class To> void scale_into(To* to, const From* from, std::size_t count, double weight) {
-  if (weight == 0) return void(std::fill_n(to, count, To{0}));
-  using Wide = decltype(From{} * To{});
-  const auto factor = static_cast<Wide>(weight);
-  constexpr std::size_t chunk = 16;  // compilers vectorize fixed chunks that cannot overlap
-  std::size_t i = 0;
-  for (To scaled[chunk]; i + chunk <= count; i += chunk) {
-    for (std::size_t j = 0; j < chunk; ++j) scaled[j] = static_cast<To>(from[i + j] * factor);
-    std::copy_n(scaled, chunk, to + i);
-  }
-  for (; i < count; ++i) to[i] = static_cast<To>(from[i] * factor);
+  return resources.state<Held>(node, bytes).transfer;
 }
 
 /// Takes a float64 weight and a bucket's tensors, and sends them off. Its output only orders the ops.
-class StartMean final : public Op {
+class StartMean final : public PreparingOp {
  public:
   explicit StartMean(Bucket its_bucket)
-      : Op("CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
-        bucket(std::move(its_bucket)) {}
+      : PreparingOp("CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
+        bucket(std::move(its_bucket)),
+        offsets(bucket.offsets()) {}
+
+  static const StartMean& of(const Node& start) { return static_cast<const StartMean&>(*start.op); }
+  static TransferPtr transfer(const Node& start, Resources& resources) {
+    return transfer_of(start, resources, of(start).offsets.back());
+  }
 
   Shapes infer(const Shapes& inputs) const override {
     inputs[0].merge_with({});
     for (std::size_t i = 1; i < inputs.size(); ++i) inputs[i].merge_with(bucket.shapes[i - 1]);
     return {Shape{}};
   }
+
+  /// The message must be free before any kernel writes to it.
+  void before_run(const Node& node, SessionState& session) const override {
+    Link::get().wait(transfer(node, session.resources), "the rest of a run that threw");
+  }
+
   Kernel lower(const Binding& binding) const override {
-    return Call{[this, transfer = transfer_of(binding.node, binding.resources)](const Frame& frame) {
-      Link::get().wait(transfer, "the rest of a run that threw");
-      bucket.dtype == DType::float32 ? pack<float>(frame, *transfer) : pack<double>(frame, *transfer);
-      Link::get().start_sum(transfer, bucket.dtype, bucket.count(), bucket.receiver);
+    const TransferPtr message = transfer(binding.node, binding.resources);
+    std::vector<void*> homes{nullptr};
+    for (std::size_t i = 0; i < bucket.shapes.size(); ++i) homes.push_back(message->memory.data() + offsets[i]);
+    const auto start = [this, message, homes](const Frame& frame) {
+      for (std::size_t i = 1; i < homes.size(); ++i) {
+        if (frame.input<void>(i) != homes[i]) copy_bytes(homes[i], frame.input<void>(i), bucket.bytes(i - 1));
+      }
+      Link::get().start_mean(message, bucket.dtype, *frame.input<double>(0), bucket.receiver);
       *frame.output<bool>() = true;
-    }};
+    };
+    return Call{.run = start, .input_homes = homes};
   }
 
   const Bucket bucket;
-
- private:
-  template <class T> void pack(const Frame& frame, Transfer& transfer) const {
-    const double weight = *frame.input<double>(0);
-    if (!(weight >= 0)) fail("a rank's weight must be at least 0, not ", weight);
-    transfer.memory.reserve(bucket.count() * sizeof(T));
-    T* next = transfer.memory.as<T>();
-    for (std::size_t i = 0; i < bucket.shapes.size(); next += count_of(bucket.shapes[i++]))
-      scale_into(next, frame.input<T>(i + 1), count_of(bucket.shapes[i]), weight);
-    *next = static_cast<T>(weight);
-  }
+  const std::vector<std::size_t> offsets;
 };
 
-/// Waits for a StartMean, and gives the factor from its sums to means: 0 if no rank has weight or another receives
-/// them.
+/// Waits for a StartMean. Its output only orders the ops.
 class FinishMean final : public Op {
  public:
-  explicit FinishMean(Bucket bucket)
-      : Op("CollectiveReduce", {bucket.dtype}, {.stateful = true}), bucket_(std::move(bucket)) {}
+  FinishMean() : Op("CollectiveReduce", {DType::boolean}, {.stateful = true}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
   Kernel lower(const Binding& binding) const override {
-    const TransferPtr transfer = transfer_of(*binding.node.inputs[0]->node, binding.resources);
-    return Call{[this, transfer, what = "'" + binding.node.name + "'"](const Frame& frame) {
-      Link::get().wait(transfer, what);
-      bucket_.dtype == DType::float32 ? give_factor<float>(*transfer, frame) : give_factor<double>(*transfer, frame);
+    const TransferPtr message = StartMean::transfer(*binding.node.inputs[0]->node, binding.resources);
+    return Call{[message, what = "'" + binding.node.name + "'"](const Frame& frame) {
+      Link::get().wait(message, what);
+      *frame.output<bool>() = true;
     }};
   }
-
- private:
-  template <class T> void give_factor(const Transfer& transfer, const Frame& frame) const {
-    const bool has_arrived = bucket_.receiver == every_rank || bucket_.receiver == Link::get().rank();
-    const T weight = has_arrived ? transfer.memory.as<T>()[bucket_.count() - 1] : 0;
-    *frame.output<T>() = weight == 0 ? 0 : 1 / weight;
-  }
-
-  Bucket bucket_;
 };
 
-/// One tensor of a StartMean's bucket, where it lies in the message. Its second input is the finish.
-class SumInMessage final : public Op {
+/// The mean of one of a bucket's tensors, where it lies in the message. Its input is the finish.
+class MeanInMessage final : public Op {
  public:
-  SumInMessage(const Bucket& bucket, std::size_t index, std::size_t first)
-      : Op("CollectiveSum", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), first_(first) {}
+  MeanInMessage(const Bucket& bucket, std::size_t index)
+      : Op("CollectiveMean", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), index_(index) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
   Kernel lower(const Binding& binding) const override {
-    const Node& start = *binding.node.inputs[0]->node;
-    const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
-    const std::size_t item = size_of(bucket.dtype);
-    return Literal{transfer_of(start, binding.resources)->memory.reserve(bucket.count() * item) + first_ * item};
+    const Node& start = *binding.node.inputs[0]->node->inputs[0]->node;
+    return Literal{StartMean::transfer(start, binding.resources)->memory.data() + StartMean::of(start).offsets[index_]};
   }
 
  private:
   Shape shape_;
-  std::size_t first_;
+  std::size_t index_;
 };
 
 WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
@@ -33650,22 +33734,18 @@ WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges
   return start;
 }
 
-inline namespace WEFT_ISA {
-
-/// The means of a bucket's tensors. They are products, which join the loop that reads them and so cost no copy.
+/// The means of a bucket's tensors.
 inline Edges finish_mean(const Node& start, Nodes control_inputs = {}) {
-  const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
-  const Edge factor =
-      add_node(*start.graph, make_op<FinishMean>(bucket), {start.output()}, {}, std::move(control_inputs)).output();
+  const Bucket& bucket = StartMean::of(start).bucket;
+  const Edge finish =
+      add_node(*start.graph, make_op<FinishMean>(), {start.output()}, {}, std::move(control_inputs)).output();
+  finish->feedable = false;
   Edges means;
-  for (std::size_t i = 0, first = 0; i < bucket.shapes.size(); first += count_of(bucket.shapes[i++])) {
-    const Edge sum = add_node(make_op<SumInMessage>(bucket, i, first), {start.output(), factor}, {}).output();
-    means.push_back(add_floating_op<Mul>(sum, factor));
-  }
+  for (std::size_t i = 0; i < bucket.shapes.size(); ++i)
+    means.push_back(add_node(make_op<MeanInMessage>(bucket, i), {finish}, {}).output());
   return means;
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::detail
 
 #endif
@@ -33924,6 +34004,7 @@ class GradientBuckets {
 #if !defined(WEFT_HAS_DISTRIBUTE_VARIABLE_OPS_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DISTRIBUTE_VARIABLE_OPS_HPP
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -33959,24 +34040,24 @@ class AverageVariables final : public Op {
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& binding) const override {
     const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
-    const std::size_t count = Bucket{DType::float64, shapes_of(variables)}.count();
-    const TransferPtr transfer = transfer_of(binding.node, binding.resources);
-    transfer->memory.reserve(count * sizeof(double));
-    return Call{[variables, count, transfer](const Frame& frame) {
-      auto* const sums = transfer->memory.as<double>();
+    const Bucket bucket{DType::float64, shapes_of(variables)};
+    const TransferPtr transfer = transfer_of(binding.node, binding.resources, bucket.offsets().back());
+    return Call{[variables, offsets = bucket.offsets(), transfer](const Frame& frame) {
       const auto for_each = [&](const auto& visit) {
-        for (std::size_t i = 0, at = 0; i < variables.size(); at += count_of(variables[i++]->shape)) {
-          const std::size_t size = count_of(variables[i]->shape);
-          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), sums + at, size)
-                                                : visit(frame.variable<double>(i), sums + at, size);
+        for (std::size_t i = 0; i < variables.size(); ++i) {
+          auto* const message = reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
+          const std::size_t count = count_of(variables[i]->shape);
+          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), message, count)
+                                                : visit(frame.variable<double>(i), message, count);
         }
       };
-      double& weight = sums[count - 1] = *frame.input<double>(variables.size());
-      for_each([&](const auto* values, double* part, std::size_t size) { scale_into(part, values, size, weight); });
-      Link::get().start_sum(transfer, DType::float64, count, every_rank);
+      for_each([](const auto* values, double* message, std::size_t count) { std::copy_n(values, count, message); });
+      Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
       Link::get().wait(transfer, "the moving statistics");
-      if (weight == 0) return;
-      for_each([&](auto* values, const double* part, std::size_t size) { scale_into(values, part, size, 1 / weight); });
+      if (transfer->total_weight() == 0) return;
+      for_each([]<class T>(T* values, const double* message, std::size_t count) {
+        std::transform(message, message + count, values, [](double mean) { return static_cast<T>(mean); });
+      });
     }};
   }
 };

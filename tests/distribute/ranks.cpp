@@ -1,11 +1,14 @@
 // Runs under mpirun, with any number of ranks from 2: `ranks FOLDER [CASE]`. run.sh goes through all cases.
+#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <exception>
 #include <filesystem>
 #include <functional>
 #include <numeric>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -41,6 +44,11 @@ class Suite {
     }
     owners_keep_the_slots();
     buckets_start_in_the_backward_pass();
+    gradients_are_made_in_the_message();
+    weighted_means<float>(1e-6);
+    weighted_means<double>(1e-14);
+    means_leave_their_tensors_alone();
+    a_message_outlasts_a_run_that_threw();
     statistics_and_metrics();
     datasets();
     iterators_resume();
@@ -211,6 +219,71 @@ class Suite {
     check(order == "mmmmsmsww");
   }
 
+  void gradients_are_made_in_the_message() {
+    Fresh fresh;
+    const tf::Variable<double> kernel(table(0, 100, 100));
+    const Tensor loss = tf::reduce_mean(tf::matmul(tf::constant<double>(table(0, 2, 100)), kernel));
+    const tf::Operation train = distribute::DistributedOptimizer(tf::train::AdamOptimizer()).minimize(loss);
+    check(fresh.session.explain(train).arena_bytes < sizeof(double) * 100 * 100);
+  }
+
+  /// All ranks draw the same sizes and weights. A rank without weight has only NaNs.
+  template <class T> void weighted_means(double tolerance) {
+    std::mt19937 random(7);
+    for (const std::size_t size : {0, 1, 17, 255, 257, 600, 5000}) {
+      Fresh fresh;
+      const tf::Tensor<T> x = tf::placeholder<T>({size, 1});
+      const auto weight = tf::placeholder<double>(tf::Shape{});
+      const tf::Tensor<T> fed = distribute::mean(x, weight), computed = distribute::mean(tf::Tensor<T>(-x), weight);
+      bool agrees = true;
+      for (int round = 0; round < 12; ++round) {
+        std::vector<double> weights(static_cast<std::size_t>(world_.size()));
+        for (double& one : weights) one = round == 0 ? 0 : static_cast<double>(random() % 4);
+        const double total = std::max(std::accumulate(weights.begin(), weights.end(), 0.0), 1.0);
+        Doubles want = xt::zeros<double>({size, std::size_t{1}});
+        for (std::size_t rank = 0; rank < weights.size(); ++rank) want += weights[rank] / total * table(rank, size, 1);
+
+        const auto rank = static_cast<std::size_t>(world_.rank());
+        Doubles own = table(rank, size, 1);
+        if (weights[rank] == 0) own.fill(std::nan(""));
+        const auto [one, other] = fresh.session.run(std::tuple{fed, computed}, {{x, own}, {weight, weights[rank]}});
+        agrees = agrees && near(one, want, tolerance) && near(-other, want, tolerance);
+      }
+      check(agrees);
+    }
+  }
+
+  void means_leave_their_tensors_alone() {
+    Fresh fresh;
+    const Tensor own = tf::constant<double>(world_.rank()) + 1.0;
+    const Tensor mean = distribute::mean(own);
+    const double want_own = world_.rank() + 1, want_mean = (world_.size() + 1) / 2.0;
+    const auto [fetched, beside_it] = fresh.session.run(std::tuple{own, mean});
+    check(near(fetched, want_own) && near(beside_it, want_mean));
+    check(near(fresh.session.run(Tensor(own - mean)), want_own - want_mean));
+    check(near(fresh.session.run(Tensor(mean + distribute::mean(own))), 2 * want_mean));
+  }
+
+  /// The chief is at its next run before the others have read what it sent in one that threw.
+  void a_message_outlasts_a_run_that_threw() {
+    Fresh fresh;
+    const Tensor x = tf::placeholder<double>({100'000, 1});
+    const tf::Tensor<int> row = tf::placeholder<int>(tf::Shape{});
+    const tf::detail::Node& start = tf::detail::start_mean(
+        {tf::DType::float64, {x.shape()}}, tf::detail::edge_of(tf::constant(1.0)), {tf::detail::edge_of(Tensor(-x))});
+    const Tensor checked = tf::gather(x, row);
+    const auto mean =
+        tf::detail::Handles::wrap<Tensor>(tf::detail::finish_mean(start, {tf::detail::edge_of(checked)->node})[0]);
+    const auto is_right = [&](std::size_t first, int looked_up) {
+      const Doubles values = table(first, 100'000, 1);
+      return near(-fresh.session.run(mean, {{x, values}, {row, looked_up}}), values);
+    };
+    if (!world_.is_chief()) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    const bool first = world_.is_chief() ? fails<tf::Error>("123456", [&] { is_right(0, 123'456); }) : is_right(0, 0);
+    const bool second = is_right(1, 0);
+    check(first && second);
+  }
+
   void statistics_and_metrics() {
     Fresh fresh;
     const tf::Tensor<float> x = tf::placeholder<float>({None, 1});
@@ -283,13 +356,17 @@ class Suite {
       if (is_last) tf::Variable<double>(1.0, {"extra"});
       check(fails<tf::InvalidArgumentError>("variable 'extra'", [&] { model.take_step(); }));
     }
-    const Fresh fresh;
+    Fresh fresh;
     const tf::Variable<double> weight(1.0);
     const tf::train::AdamOptimizer adam;
     distribute::DistributedOptimizer optimizer(adam);
     check(fails<tf::InvalidArgumentError>(
         "this rank's alone", [&] { optimizer.apply_gradients(adam.compute_gradients(Tensor(weight * weight))); }));
     check(fails<tf::InvalidArgumentError>("ps_tasks", [] { tf::train::replica_device_setter({.ps_tasks = 99}); }));
+    for (const double bad : {-1.0, std::nan(""), HUGE_VAL}) {
+      check(fails<tf::InvalidArgumentError>("weight must be finite and at least 0",
+                                            [&] { fresh.session.run(distribute::mean(tf::constant(1.0), bad)); }));
+    }
     check(fails<tf::FailedPreconditionError>("only one World", [] { const distribute::World second; }));
   }
 

@@ -16,10 +16,10 @@
 namespace weft::detail {
 
 inline std::vector<double> sum_over_ranks(std::vector<double> values, std::string_view what) {
-  const auto transfer = std::make_shared<Transfer>();
   const std::size_t bytes = values.size() * sizeof(double);
-  copy_bytes(transfer->memory.reserve(bytes), values.data(), bytes);
-  Link::get().start_sum(transfer, DType::float64, values.size(), every_rank);
+  const auto transfer = std::make_shared<Transfer>(bytes);
+  copy_bytes(transfer->memory.data(), values.data(), bytes);
+  Link::get().start_sum(transfer);
   Link::get().wait(transfer, what);
   copy_bytes(values.data(), transfer->memory.data(), bytes);
   return values;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -15,11 +16,11 @@
 #include <vector>
 
 #include "weft/core/dtype.hpp"
-#include "weft/distribute/transfer.hpp"
+#include "weft/distribute/reduction.hpp"
 
 namespace weft::detail {
 
-inline constexpr int chief = 0, every_rank = -1;
+inline constexpr int chief = 0;
 
 /// This process's connection to the other ranks. All must start the same collectives in the same order. One that
 /// cannot complete leaves no state to go on from, so it ends the job rather than throwing.
@@ -50,11 +51,17 @@ class Link {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  /// Starts to sum the floats or doubles in the transfer's memory, in place, for one rank or for `every_rank`.
-  void start_sum(const TransferPtr& transfer, DType dtype, std::size_t count, int receiver) {
+  /// Starts to sum the doubles in the transfer's memory, in place.
+  void start_sum(const TransferPtr& transfer) {
+    start(transfer, [&] { RankReduction<double>(*transfer, ranks_).start_sum(); });
+  }
+
+  /// Starts a weighted mean of the floats or doubles in the transfer's memory, in place, for one rank or `every_rank`.
+  void start_mean(const TransferPtr& transfer, DType dtype, double weight, int receiver) {
+    if (!(weight >= 0) || std::isinf(weight)) fail("a rank's weight must be finite and at least 0, not ", weight);
     start(transfer, [&] {
-      dtype == DType::float32 ? post_sum<float>(*transfer, count, receiver)
-                              : post_sum<double>(*transfer, count, receiver);
+      dtype == DType::float32 ? RankReduction<float>(*transfer, ranks_).start_mean(weight, receiver)
+                              : RankReduction<double>(*transfer, ranks_).start_mean(weight, receiver);
     });
   }
 
@@ -122,16 +129,6 @@ class Link {
     ++started_;
     if (!is_under_way(transfer)) under_way_.push_back(transfer);
     wake_.notify_one();
-  }
-
-  template <class T> void post_sum(Transfer& transfer, std::size_t count, int receiver) {
-    if (receiver == every_rank) return SlicedSum<T>(transfer, count, ranks_).start();
-    transfer.post_in_parts({0, count}, [&](std::size_t first, int part, MPI_Request* request) {
-      T* const data = transfer.memory.as<T>() + first;
-      const bool receives = receiver == rank_;
-      MPI_Ireduce(receives ? MPI_IN_PLACE : data, receives ? data : nullptr, part, mpi_type<T>(), MPI_SUM, receiver,
-                  ranks_, request);
-    });
   }
 
   /// Starts second halves, in the order of the first ones, and forgets the transfers that are done.

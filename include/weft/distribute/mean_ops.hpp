@@ -1,23 +1,27 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "weft/distribute/link.hpp"
-#include "weft/graph/elementwise.hpp"
+#include "weft/graph/builder.hpp"
+#include "weft/session/session_state.hpp"
 
-// A weighted mean over ranks as separate ops, so that other work can run between its start and its finish.
+// A weighted mean over ranks as separate ops, so that other work can run between its start and its finish. Kernels
+// write its tensors straight into the message, and read their means from there.
 namespace weft::detail {
 
-/// Tensors of one dtype that travel in one message, which ends in their weight.
+/// Tensors of one dtype that travel in one message.
 struct Bucket {
-  std::size_t count() const {
-    std::size_t total = 1;
-    for (const Shape& shape : shapes) total += count_of(shape);
-    return total;
+  std::size_t bytes(std::size_t tensor) const { return count_of(shapes[tensor]) * size_of(dtype); }
+
+  /// Where each tensor starts, which is on a cache line, and then where the message ends.
+  std::vector<std::size_t> offsets() const {
+    std::vector<std::size_t> starts{0};
+    for (std::size_t i = 0; i < shapes.size(); ++i) starts.push_back(starts.back() + round_up(bytes(i), alignment));
+    return starts;
   }
 
   DType dtype{};
@@ -26,105 +30,86 @@ struct Bucket {
 };
 
 /// A node's transfer in one session.
-inline TransferPtr transfer_of(const Node& node, Resources& resources) {
+inline TransferPtr transfer_of(const Node& node, Resources& resources, std::size_t bytes = 0) {
   struct Held {
-    TransferPtr transfer = std::make_shared<Transfer>();
+    explicit Held(std::size_t size) : transfer(std::make_shared<Transfer>(size)) {}
+    TransferPtr transfer;
   };
-  return resources.state<Held>(node).transfer;
-}
-
-/// A weight of 0 masks values even if they are not finite, as those of an empty batch may be.
-template <class From, class To> void scale_into(To* to, const From* from, std::size_t count, double weight) {
-  if (weight == 0) return void(std::fill_n(to, count, To{0}));
-  using Wide = decltype(From{} * To{});
-  const auto factor = static_cast<Wide>(weight);
-  constexpr std::size_t chunk = 16;  // compilers vectorize fixed chunks that cannot overlap
-  std::size_t i = 0;
-  for (To scaled[chunk]; i + chunk <= count; i += chunk) {
-    for (std::size_t j = 0; j < chunk; ++j) scaled[j] = static_cast<To>(from[i + j] * factor);
-    std::copy_n(scaled, chunk, to + i);
-  }
-  for (; i < count; ++i) to[i] = static_cast<To>(from[i] * factor);
+  return resources.state<Held>(node, bytes).transfer;
 }
 
 /// Takes a float64 weight and a bucket's tensors, and sends them off. Its output only orders the ops.
-class StartMean final : public Op {
+class StartMean final : public PreparingOp {
  public:
   explicit StartMean(Bucket its_bucket)
-      : Op("CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
-        bucket(std::move(its_bucket)) {}
+      : PreparingOp("CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
+        bucket(std::move(its_bucket)),
+        offsets(bucket.offsets()) {}
+
+  static const StartMean& of(const Node& start) { return static_cast<const StartMean&>(*start.op); }
+  static TransferPtr transfer(const Node& start, Resources& resources) {
+    return transfer_of(start, resources, of(start).offsets.back());
+  }
 
   Shapes infer(const Shapes& inputs) const override {
     inputs[0].merge_with({});
     for (std::size_t i = 1; i < inputs.size(); ++i) inputs[i].merge_with(bucket.shapes[i - 1]);
     return {Shape{}};
   }
+
+  /// The message must be free before any kernel writes to it.
+  void before_run(const Node& node, SessionState& session) const override {
+    Link::get().wait(transfer(node, session.resources), "the rest of a run that threw");
+  }
+
   Kernel lower(const Binding& binding) const override {
-    return Call{[this, transfer = transfer_of(binding.node, binding.resources)](const Frame& frame) {
-      Link::get().wait(transfer, "the rest of a run that threw");
-      bucket.dtype == DType::float32 ? pack<float>(frame, *transfer) : pack<double>(frame, *transfer);
-      Link::get().start_sum(transfer, bucket.dtype, bucket.count(), bucket.receiver);
+    const TransferPtr message = transfer(binding.node, binding.resources);
+    std::vector<void*> homes{nullptr};
+    for (std::size_t i = 0; i < bucket.shapes.size(); ++i) homes.push_back(message->memory.data() + offsets[i]);
+    const auto start = [this, message, homes](const Frame& frame) {
+      for (std::size_t i = 1; i < homes.size(); ++i) {
+        if (frame.input<void>(i) != homes[i]) copy_bytes(homes[i], frame.input<void>(i), bucket.bytes(i - 1));
+      }
+      Link::get().start_mean(message, bucket.dtype, *frame.input<double>(0), bucket.receiver);
       *frame.output<bool>() = true;
-    }};
+    };
+    return Call{.run = start, .input_homes = homes};
   }
 
   const Bucket bucket;
-
- private:
-  template <class T> void pack(const Frame& frame, Transfer& transfer) const {
-    const double weight = *frame.input<double>(0);
-    if (!(weight >= 0)) fail("a rank's weight must be at least 0, not ", weight);
-    transfer.memory.reserve(bucket.count() * sizeof(T));
-    T* next = transfer.memory.as<T>();
-    for (std::size_t i = 0; i < bucket.shapes.size(); next += count_of(bucket.shapes[i++]))
-      scale_into(next, frame.input<T>(i + 1), count_of(bucket.shapes[i]), weight);
-    *next = static_cast<T>(weight);
-  }
+  const std::vector<std::size_t> offsets;
 };
 
-/// Waits for a StartMean, and gives the factor from its sums to means: 0 if no rank has weight or another receives
-/// them.
+/// Waits for a StartMean. Its output only orders the ops.
 class FinishMean final : public Op {
  public:
-  explicit FinishMean(Bucket bucket)
-      : Op("CollectiveReduce", {bucket.dtype}, {.stateful = true}), bucket_(std::move(bucket)) {}
+  FinishMean() : Op("CollectiveReduce", {DType::boolean}, {.stateful = true}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
   Kernel lower(const Binding& binding) const override {
-    const TransferPtr transfer = transfer_of(*binding.node.inputs[0]->node, binding.resources);
-    return Call{[this, transfer, what = "'" + binding.node.name + "'"](const Frame& frame) {
-      Link::get().wait(transfer, what);
-      bucket_.dtype == DType::float32 ? give_factor<float>(*transfer, frame) : give_factor<double>(*transfer, frame);
+    const TransferPtr message = StartMean::transfer(*binding.node.inputs[0]->node, binding.resources);
+    return Call{[message, what = "'" + binding.node.name + "'"](const Frame& frame) {
+      Link::get().wait(message, what);
+      *frame.output<bool>() = true;
     }};
   }
-
- private:
-  template <class T> void give_factor(const Transfer& transfer, const Frame& frame) const {
-    const bool has_arrived = bucket_.receiver == every_rank || bucket_.receiver == Link::get().rank();
-    const T weight = has_arrived ? transfer.memory.as<T>()[bucket_.count() - 1] : 0;
-    *frame.output<T>() = weight == 0 ? 0 : 1 / weight;
-  }
-
-  Bucket bucket_;
 };
 
-/// One tensor of a StartMean's bucket, where it lies in the message. Its second input is the finish.
-class SumInMessage final : public Op {
+/// The mean of one of a bucket's tensors, where it lies in the message. Its input is the finish.
+class MeanInMessage final : public Op {
  public:
-  SumInMessage(const Bucket& bucket, std::size_t index, std::size_t first)
-      : Op("CollectiveSum", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), first_(first) {}
+  MeanInMessage(const Bucket& bucket, std::size_t index)
+      : Op("CollectiveMean", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), index_(index) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
   Kernel lower(const Binding& binding) const override {
-    const Node& start = *binding.node.inputs[0]->node;
-    const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
-    const std::size_t item = size_of(bucket.dtype);
-    return Literal{transfer_of(start, binding.resources)->memory.reserve(bucket.count() * item) + first_ * item};
+    const Node& start = *binding.node.inputs[0]->node->inputs[0]->node;
+    return Literal{StartMean::transfer(start, binding.resources)->memory.data() + StartMean::of(start).offsets[index_]};
   }
 
  private:
   Shape shape_;
-  std::size_t first_;
+  std::size_t index_;
 };
 
 WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
@@ -136,20 +121,16 @@ WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges
   return start;
 }
 
-inline namespace WEFT_ISA {
-
-/// The means of a bucket's tensors. They are products, which join the loop that reads them and so cost no copy.
+/// The means of a bucket's tensors.
 inline Edges finish_mean(const Node& start, Nodes control_inputs = {}) {
-  const Bucket& bucket = static_cast<const StartMean&>(*start.op).bucket;
-  const Edge factor =
-      add_node(*start.graph, make_op<FinishMean>(bucket), {start.output()}, {}, std::move(control_inputs)).output();
+  const Bucket& bucket = StartMean::of(start).bucket;
+  const Edge finish =
+      add_node(*start.graph, make_op<FinishMean>(), {start.output()}, {}, std::move(control_inputs)).output();
+  finish->feedable = false;
   Edges means;
-  for (std::size_t i = 0, first = 0; i < bucket.shapes.size(); first += count_of(bucket.shapes[i++])) {
-    const Edge sum = add_node(make_op<SumInMessage>(bucket, i, first), {start.output(), factor}, {}).output();
-    means.push_back(add_floating_op<Mul>(sum, factor));
-  }
+  for (std::size_t i = 0; i < bucket.shapes.size(); ++i)
+    means.push_back(add_node(make_op<MeanInMessage>(bucket, i), {finish}, {}).output());
   return means;
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::detail

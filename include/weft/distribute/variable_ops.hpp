@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -39,24 +40,24 @@ class AverageVariables final : public Op {
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& binding) const override {
     const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
-    const std::size_t count = Bucket{DType::float64, shapes_of(variables)}.count();
-    const TransferPtr transfer = transfer_of(binding.node, binding.resources);
-    transfer->memory.reserve(count * sizeof(double));
-    return Call{[variables, count, transfer](const Frame& frame) {
-      auto* const sums = transfer->memory.as<double>();
+    const Bucket bucket{DType::float64, shapes_of(variables)};
+    const TransferPtr transfer = transfer_of(binding.node, binding.resources, bucket.offsets().back());
+    return Call{[variables, offsets = bucket.offsets(), transfer](const Frame& frame) {
       const auto for_each = [&](const auto& visit) {
-        for (std::size_t i = 0, at = 0; i < variables.size(); at += count_of(variables[i++]->shape)) {
-          const std::size_t size = count_of(variables[i]->shape);
-          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), sums + at, size)
-                                                : visit(frame.variable<double>(i), sums + at, size);
+        for (std::size_t i = 0; i < variables.size(); ++i) {
+          auto* const message = reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
+          const std::size_t count = count_of(variables[i]->shape);
+          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), message, count)
+                                                : visit(frame.variable<double>(i), message, count);
         }
       };
-      double& weight = sums[count - 1] = *frame.input<double>(variables.size());
-      for_each([&](const auto* values, double* part, std::size_t size) { scale_into(part, values, size, weight); });
-      Link::get().start_sum(transfer, DType::float64, count, every_rank);
+      for_each([](const auto* values, double* message, std::size_t count) { std::copy_n(values, count, message); });
+      Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
       Link::get().wait(transfer, "the moving statistics");
-      if (weight == 0) return;
-      for_each([&](auto* values, const double* part, std::size_t size) { scale_into(values, part, size, 1 / weight); });
+      if (transfer->total_weight() == 0) return;
+      for_each([]<class T>(T* values, const double* message, std::size_t count) {
+        std::transform(message, message + count, values, [](double mean) { return static_cast<T>(mean); });
+      });
     }};
   }
 };

@@ -77,6 +77,9 @@ struct Fold {
 struct Call {
   std::function<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
+  /// For the leading inputs, memory of the op's to which it would copy them, or null. A value that nothing else reads
+  /// is made right there, earlier in the run.
+  std::vector<void*> input_homes{};
 };
 
 /// One of these. As a std::variant it would be a twentieth of what a small program compiles.

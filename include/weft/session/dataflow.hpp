@@ -26,6 +26,12 @@ struct Dataflow {
     }
   }
 
+  /// Whether a value would lie in the arena for just one reader.
+  bool has_one_use(const View& view, const Lowering& lowering) const {
+    const Slot& slot = lowering.slots[view.index()];
+    return slot.home == Slot::Home::arena && !slot.outlives_stage && reads[view.index()] == 1;
+  }
+
   std::vector<std::size_t> producer, last_reader, reads;
 };
 
@@ -34,10 +40,8 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
   const Dataflow flow(lowering);
   for (Unit& assign : lowering.units) {
     if (assign.initializes.size() != 1 || assign.nodes[0]->traits().uses[0] != Use::overwrite) continue;
-    const std::size_t value = assign.inputs[0].index();
-    const std::size_t at = flow.producer[value];
-    const Slot& slot = lowering.slots[value];
-    if (slot.home != Slot::Home::arena || slot.outlives_stage || flow.reads[value] != 1) continue;
+    if (!flow.has_one_use(assign.inputs[0], lowering)) continue;
+    const std::size_t at = flow.producer[assign.inputs[0].index()];
     Unit& loop = lowering.units[at];
     const auto old = static_cast<std::size_t>(lowering.replaced.at(assign.outputs[0].slot));
     const bool old_is_dead =
@@ -54,6 +58,17 @@ inline void write_in_place(Lowering& lowering, const Plan& plan) {
     assign.kernel = Nothing{};
   }
   std::erase_if(lowering.units, [](const Unit& unit) { return unit.kernel.kind == Kernel::Kind::nothing; });
+}
+
+/// Has a value made in the memory of its only reader, if that offers any, which saves it a copy.
+inline void make_at_readers(Lowering& lowering, const Dataflow& flow) {
+  for (const Unit& unit : lowering.units) {
+    const std::vector<void*>& homes = unit.kernel.call.input_homes;
+    for (std::size_t i = 0; i < homes.size(); ++i) {
+      if (homes[i] == nullptr || !flow.has_one_use(unit.inputs[i], lowering)) continue;
+      lowering.slots[unit.inputs[i].index()] = {.home = Slot::Home::op, .address = homes[i]};
+    }
+  }
 }
 
 }  // namespace weft::detail

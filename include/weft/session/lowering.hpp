@@ -111,7 +111,7 @@ class Lowering {
     unit.position = position;
     unit.fallible = node.traits().fallible;
     if (unit.kernel.kind == Kernel::Kind::literal) {
-      return define(node.output(), add_slot({.home = Slot::Home::literal, .literal = unit.kernel.literal.data}));
+      return define(node.output(), add_slot({.home = Slot::Home::op, .address = unit.kernel.literal.data}));
     }
     if (unit.kernel.kind == Kernel::Kind::alias) return define(node.output(), views_.at(node.inputs[0]).slot);
     if (unit.kernel.kind == Kernel::Kind::nothing) {

@@ -20,6 +20,7 @@ class Program {
     Lowering lowering(plan, stage, selection, resources);
     if (fuses) write_in_place(lowering, plan);
     Dataflow flow(lowering);
+    make_at_readers(lowering, flow);
     slots = std::move(lowering.slots);
     results = std::move(lowering.results);
     required = std::move(lowering.required);
@@ -47,7 +48,7 @@ class Program {
     addresses.resize(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].home == Slot::Home::arena) addresses[i] = arena + offsets_[i];
-      if (slots[i].home == Slot::Home::literal) addresses[i] = const_cast<void*>(slots[i].literal);
+      if (slots[i].home == Slot::Home::op) addresses[i] = const_cast<void*>(slots[i].address);
       if (slots[i].home == Slot::Home::variable) addresses[i] = slots[i].cell->memory.data();
     }
   }

@@ -14,11 +14,12 @@ namespace weft::detail {
 
 /// Memory that holds one value. Each write to a variable starts a new slot at the same address.
 struct Slot {
-  enum class Home : std::uint8_t { arena, literal, port, variable, caller };
+  enum class Home : std::uint8_t { arena, op, port, variable, caller };
 
   Home home = Home::arena;
   std::size_t bytes = 0;
-  const void* literal = nullptr;
+  /// Where it lies if an op owns it.
+  const void* address = nullptr;
   std::size_t port = 0;
   VariableCell* cell = nullptr;
   /// Whether the value is wanted after the stage's last kernel.

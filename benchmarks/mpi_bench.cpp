@@ -1,79 +1,100 @@
-// The cnn workload of peers/README.md with a batch of 64 on each rank. One rank is the baseline: plain Adam, no MPI
-// call.
+// The cnn workload of peers/README.md with a batch of 64 on each rank. Each round times the chief alone, with plain
+// Adam, and then all ranks together, so that both see the same machine.
 #include <weft/distribute.hpp>
 #include <weft/weft.hpp>
 
+#include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdio>
-#include <string>
+#include <thread>
 #include <tuple>
 #include <vector>
 
+#include "models.hpp"
 #include "protocol.hpp"
 #include "support/arguments.hpp"
 
 namespace {
 
 namespace tf = weft;
-using Tensor = tf::Tensor<float>;
 
-constexpr std::size_t batch = 64;
+struct Team {
+  int rank = 0, size = 1, ps_tasks = 0;
+};
 
-Tensor cnn(Tensor x) {
-  const tf::Activation relu = [](const Tensor& z) -> Tensor { return tf::nn::relu(z); };
-  const auto weight = [](std::size_t layer, const bench::Sizes& shape) {
-    return tf::constant_initializer(bench::weight(layer, shape));
-  };
-  for (const std::size_t layer : {0, 1}) {
-    const bench::Sizes shape = layer == 0 ? bench::Sizes{5, 5, 1, 32} : bench::Sizes{5, 5, 32, 64};
-    x = tf::layers::conv2d(
-        x, tf::Shape(shape)[3], 5,
-        {.padding = tf::Padding::same, .activation = relu, .kernel_initializer = weight(layer, shape)});
-    x = tf::layers::max_pooling2d(x, 2, 2);
-  }
-  x = tf::layers::dense(tf::layers::flatten(x), 256,
-                        {.activation = relu, .kernel_initializer = weight(2, {3136, 256})});
-  return tf::layers::dense(x, 10, {.kernel_initializer = weight(3, {256, 10})});
-}
+struct Timing {
+  double step_seconds = 0;
+  float loss = 0;
+};
 
-void run(int argc, char** argv) {
-  std::size_t steps = 200;
-  int ps_tasks = 0;
-  example::Arguments arguments("Times the cnn workload on single-threaded ranks, and prints a line of JSON.");
-  arguments.option("--steps", steps, "the timed steps", 1)
-      .option("--ps-tasks", ps_tasks, "parameter servers; 0 for all-reduce");
-  if (!arguments.parse(argc, argv)) return;
-
-  const tf::distribute::World world;
-  const auto placed = ps_tasks > 0 ? tf::device(tf::train::replica_device_setter({ps_tasks})) : tf::device("");
-  const auto data = bench::Data::with_labels({batch, 28, 28, 1});
-  const Tensor x = tf::placeholder<float>({batch, 28, 28, 1});
+/// Trains a new model, since the time of a step depends on how sparse training has made the gradients.
+Timing time_training(const bench::Data& data, std::size_t steps, Team team) {
+  const tf::Graph graph;
+  const auto as_default = graph.as_default();
+  const auto placed =
+      team.ps_tasks > 0 ? tf::device(tf::train::replica_device_setter({team.ps_tasks})) : tf::device("");
+  const bench::Tensor x = tf::placeholder<float>(tf::Shape(data.inputs[0].shape()));
   const auto labels = tf::placeholder<int, tf::None>();
-  const auto loss = tf::reduce_mean(tf::nn::sparse_softmax_cross_entropy_with_logits(labels, cnn(x)));
-  tf::train::AdamOptimizer adam(1e-3, {.epsilon_placement = tf::train::EpsilonPlacement::pytorch});
-  const auto train =
-      world.size() == 1 ? adam.minimize(loss) : tf::distribute::DistributedOptimizer(adam).minimize(loss);
+  const auto loss = tf::reduce_mean(
+      tf::nn::sparse_softmax_cross_entropy_with_logits(labels, bench::cnn_logits(x, bench::cnn_weights())));
+  const auto train = team.size == 1 ? bench::adam().minimize(loss)
+                                    : tf::distribute::DistributedOptimizer(bench::adam()).minimize(loss);
 
   tf::Session session({.threads = 1});
   session.run(tf::global_variables_initializer());
   const auto step = session.make_callable(std::tuple{loss, train}, x, labels);
-  float last_loss = 0;
+  Timing timing;
   const auto seconds_for = [&](std::size_t count) {
     const bench::Stopwatch watch;
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t n =
-          (i * static_cast<std::size_t>(world.size()) + static_cast<std::size_t>(world.rank())) % bench::batches;
-      step.run_into(last_loss, data.inputs[n], data.labels[n]);
+          (i * static_cast<std::size_t>(team.size) + static_cast<std::size_t>(team.rank)) % bench::batches;
+      step.run_into(timing.loss, data.inputs[n], data.labels[n]);
     }
     return watch.seconds();
   };
   seconds_for(10);
-  const double step_seconds = seconds_for(steps) / static_cast<double>(steps);
+  timing.step_seconds = seconds_for(steps) / static_cast<double>(steps);
+  return timing;
+}
+
+void run(int argc, char** argv) {
+  std::size_t steps = 200, rounds = 1;
+  int ps_tasks = 0;
+  example::Arguments arguments("Times the cnn workload on single-threaded ranks, and prints a line of JSON.");
+  arguments.option("--steps", steps, "the timed steps of a round", 1)
+      .option("--rounds", rounds, "how many rounds to take the median of", 1)
+      .option("--ps-tasks", ps_tasks, "parameter servers; 0 for all-reduce");
+  if (!arguments.parse(argc, argv)) return;
+
+  const tf::distribute::World world;
+  const bench::Data data = bench::cnn_data();
+  std::vector<double> together, alone, speed_ups;
+  float loss = 0;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    const bench::Stopwatch watch;
+    const Timing all = time_training(data, steps, {world.rank(), world.size(), ps_tasks});
+    if (world.is_chief()) {
+      together.push_back(all.step_seconds);
+      alone.push_back(world.size() == 1 ? all.step_seconds : time_training(data, steps, {}).step_seconds);
+      speed_ups.push_back(world.size() * alone.back() / together.back());
+      loss = all.loss;
+    } else {
+      // A rank at a barrier keeps its core busy, which could slow the chief down and flatter the ratio.
+      std::this_thread::sleep_for(std::chrono::duration<double>(watch.seconds()));
+    }
+    world.barrier();
+  }
   if (!world.is_chief()) return;
-  std::printf(R"({"ranks": %d, "ps_tasks": %d, "step_ms": %.2f, "examples_per_second": %.0f, "loss": %.6g})"
+  const double step_seconds = bench::median(together);
+  std::printf(R"({"ranks": %d, "ps_tasks": %d, "step_ms": %.2f, "examples_per_second": %.0f, "loss": %.6g, )"
+              R"("alone_step_ms": %.2f, "speed_up": %.3f, "least_speed_up": %.3f, "most_speed_up": %.3f})"
               "\n",
-              world.size(), ps_tasks, step_seconds * 1e3, world.size() * static_cast<double>(batch) / step_seconds,
-              last_loss);
+              world.size(), ps_tasks, step_seconds * 1e3,
+              world.size() * static_cast<double>(data.labels[0].size()) / step_seconds, loss,
+              bench::median(alone) * 1e3, bench::median(speed_ups), std::ranges::min(speed_ups),
+              std::ranges::max(speed_ups));
 }
 
 }  // namespace

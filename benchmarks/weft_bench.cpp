@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "models.hpp"
 #include "protocol.hpp"
 #include "support/arguments.hpp"
 
@@ -14,22 +15,20 @@ namespace {
 
 namespace tf = weft;
 using namespace weft::literals;
+using bench::adam;
+using bench::conv;
 using bench::Data;
+using bench::dense;
 using bench::Floats;
 using bench::Program;
-using Tensor = tf::Tensor<float>;
+using bench::Tensor;
+using bench::weights_of;
 
 struct Job {
   std::vector<Floats> weights;
   Data data;
   Program (*build)(const Job&, tf::Session&);
 };
-
-std::vector<Floats> weights_of(const std::vector<bench::Sizes>& shapes) {
-  std::vector<Floats> weights;
-  for (const bench::Sizes& shape : shapes) weights.push_back(bench::weight(weights.size(), shape));
-  return weights;
-}
 
 Tensor perceptron(Tensor x, const std::vector<Floats>& weights, auto activation) {
   for (const Floats& weight : weights) {
@@ -45,10 +44,6 @@ Tensor relu_perceptron(const Tensor& x, const Job& job) {
 }
 
 Tensor input_for(const Floats& batch) { return tf::placeholder<float>(tf::Shape(batch.shape())); }
-
-tf::train::AdamOptimizer adam() {
-  return tf::train::AdamOptimizer(1e-3, {.epsilon_placement = tf::train::EpsilonPlacement::pytorch});
-}
 
 /// A program that passes each batch of the `columns` to a callable with one scalar result.
 Program stepping(tf::Session& session, auto callable, const auto&... columns) {
@@ -93,25 +88,8 @@ Program softmax(const Job& job, tf::Session& session) {
 
 Program mlp(const Job& job, tf::Session& session) { return classifier(job, session, relu_perceptron, adam_step); }
 
-Tensor dense(const Tensor& x, const Floats& weight, const tf::Activation& activation = {}) {
-  return tf::layers::dense(x, tf::Shape(weight.shape())[1],
-                           {.activation = activation, .kernel_initializer = tf::constant_initializer(weight)});
-}
-
-Tensor conv(const Tensor& x, const Floats& weight, const tf::Activation& activation = {}) {
-  const tf::Shape shape(weight.shape());
-  return tf::layers::conv2d(
-      x, shape[3], shape[0],
-      {.padding = tf::Padding::same, .activation = activation, .kernel_initializer = tf::constant_initializer(weight)});
-}
-
 Program cnn(const Job& job, tf::Session& session) {
-  const auto model = [](const Tensor& images, const Job& of) {
-    const auto relu = [](const Tensor& z) -> Tensor { return tf::nn::relu(z); };
-    Tensor x = images;
-    for (const std::size_t layer : {0, 1}) x = tf::layers::max_pooling2d(conv(x, of.weights[layer], relu), 2, 2);
-    return dense(dense(tf::layers::flatten(x), of.weights[2], relu), of.weights[3]);
-  };
+  const auto model = [](const Tensor& images, const Job& of) { return bench::cnn_logits(images, of.weights); };
   return classifier(job, session, model, adam_step);
 }
 
@@ -183,9 +161,7 @@ Job make_job(const std::string& workload) {
     return {weights_of({{2, 32}, {32, 32}, {32, 1}}), Data::with_targets({32, 2}, {32, 1}, 0.125f), tiny};
   if (workload == "softmax") return {weights_of({{784, 10}}), Data::with_labels({100, 784}), softmax};
   if (workload == "mlp") return {weights_of(mlp_shapes), Data::with_labels({128, 784}), mlp};
-  if (workload == "cnn")
-    return {weights_of({{5, 5, 1, 32}, {5, 5, 32, 64}, {3136, 256}, {256, 10}}), Data::with_labels({64, 28, 28, 1}),
-            cnn};
+  if (workload == "cnn") return {bench::cnn_weights(), bench::cnn_data(), cnn};
   if (workload == "lstm")
     return {weights_of({{156, 512}, {256, 512}, {128, 10}}), Data::with_labels({64, 28, 28}), lstm};
   if (workload == "subpixel") {

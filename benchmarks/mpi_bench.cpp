@@ -1,5 +1,6 @@
-// The cnn workload of peers/README.md with a batch of 64 on each rank. Each round times the chief alone, with plain
-// Adam, and then all ranks together, so that both see the same machine.
+// The cnn workload of peers/README.md with a batch of 64 on each rank. Each round times all ranks together, and then
+// the chief alone with plain Adam, so that both see the same machine. Last, all ranks train alone but wait for each
+// other after every step. That is the ceiling: what the machine would give if gradients cost nothing to exchange.
 #include <weft/distribute.hpp>
 #include <weft/weft.hpp>
 
@@ -21,6 +22,8 @@ namespace tf = weft;
 
 struct Team {
   int rank = 0, size = 1, ps_tasks = 0;
+  /// Whose ranks to wait for after each step.
+  const tf::distribute::World* barrier = nullptr;
 };
 
 struct Timing {
@@ -51,6 +54,7 @@ Timing time_training(const bench::Data& data, std::size_t steps, Team team) {
       const std::size_t n =
           (i * static_cast<std::size_t>(team.size) + static_cast<std::size_t>(team.rank)) % bench::batches;
       step.run_into(timing.loss, data.inputs[n], data.labels[n]);
+      if (team.barrier != nullptr) team.barrier->barrier();
     }
     return watch.seconds();
   };
@@ -70,31 +74,33 @@ void run(int argc, char** argv) {
 
   const tf::distribute::World world;
   const bench::Data data = bench::cnn_data();
-  std::vector<double> together, alone, speed_ups;
+  std::vector<double> together, alone, speed_ups, ceilings;
   float loss = 0;
   for (std::size_t round = 0; round < rounds; ++round) {
     const bench::Stopwatch watch;
     const Timing all = time_training(data, steps, {world.rank(), world.size(), ps_tasks});
-    if (world.is_chief()) {
-      together.push_back(all.step_seconds);
-      alone.push_back(world.size() == 1 ? all.step_seconds : time_training(data, steps, {}).step_seconds);
-      speed_ups.push_back(world.size() * alone.back() / together.back());
-      loss = all.loss;
-    } else {
-      // A rank at a barrier keeps its core busy, which could slow the chief down and flatter the ratio.
-      std::this_thread::sleep_for(std::chrono::duration<double>(watch.seconds()));
-    }
+    // A rank at a barrier keeps its core busy, which could slow the chief down and flatter the ratio.
+    if (!world.is_chief()) std::this_thread::sleep_for(std::chrono::duration<double>(watch.seconds()));
+    const Timing one = world.is_chief() && world.size() > 1 ? time_training(data, steps, {}) : all;
     world.barrier();
+    const Timing waiting = world.size() > 1 ? time_training(data, steps, {.barrier = &world}) : all;
+
+    together.push_back(all.step_seconds);
+    alone.push_back(one.step_seconds);
+    speed_ups.push_back(world.size() * one.step_seconds / all.step_seconds);
+    ceilings.push_back(world.size() * one.step_seconds / waiting.step_seconds);
+    loss = all.loss;
   }
   if (!world.is_chief()) return;
   const double step_seconds = bench::median(together);
   std::printf(R"({"ranks": %d, "ps_tasks": %d, "step_ms": %.2f, "examples_per_second": %.0f, "loss": %.6g, )"
-              R"("alone_step_ms": %.2f, "speed_up": %.3f, "least_speed_up": %.3f, "most_speed_up": %.3f})"
+              R"("alone_step_ms": %.2f, "speed_up": %.3f, "least_speed_up": %.3f, "most_speed_up": %.3f, )"
+              R"("ceiling": %.3f})"
               "\n",
               world.size(), ps_tasks, step_seconds * 1e3,
               world.size() * static_cast<double>(data.labels[0].size()) / step_seconds, loss,
               bench::median(alone) * 1e3, bench::median(speed_ups), std::ranges::min(speed_ups),
-              std::ranges::max(speed_ups));
+              std::ranges::max(speed_ups), bench::median(ceilings));
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ inline std::vector<Floats> weights_of(const std::vector<Sizes>& shapes) {
   return weights;
 }
 
+inline Tensor input_for(const Floats& batch) { return weft::placeholder<float>(weft::Shape(batch.shape())); }
+
 inline weft::train::AdamOptimizer adam() {
   return weft::train::AdamOptimizer(1e-3, {.epsilon_placement = weft::train::EpsilonPlacement::pytorch});
 }

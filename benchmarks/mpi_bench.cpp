@@ -37,7 +37,7 @@ Timing time_training(const bench::Data& data, std::size_t steps, Team team) {
   const auto as_default = graph.as_default();
   const auto placed =
       team.ps_tasks > 0 ? tf::device(tf::train::replica_device_setter({team.ps_tasks})) : tf::device("");
-  const bench::Tensor x = tf::placeholder<float>(tf::Shape(data.inputs[0].shape()));
+  const bench::Tensor x = bench::input_for(data.inputs[0]);
   const auto labels = tf::placeholder<int, tf::None>();
   const auto loss = tf::reduce_mean(
       tf::nn::sparse_softmax_cross_entropy_with_logits(labels, bench::cnn_logits(x, bench::cnn_weights())));

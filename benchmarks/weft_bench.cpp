@@ -20,6 +20,7 @@ using bench::conv;
 using bench::Data;
 using bench::dense;
 using bench::Floats;
+using bench::input_for;
 using bench::Program;
 using bench::Tensor;
 using bench::weights_of;
@@ -42,8 +43,6 @@ Tensor perceptron(Tensor x, const std::vector<Floats>& weights, auto activation)
 Tensor relu_perceptron(const Tensor& x, const Job& job) {
   return perceptron(x, job.weights, [](auto z) -> Tensor { return tf::nn::relu(std::move(z)); });
 }
-
-Tensor input_for(const Floats& batch) { return tf::placeholder<float>(tf::Shape(batch.shape())); }
 
 /// A program that passes each batch of the `columns` to a callable with one scalar result.
 Program stepping(tf::Session& session, auto callable, const auto&... columns) {

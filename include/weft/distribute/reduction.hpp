@@ -78,13 +78,14 @@ template <class T> class RankReduction {
       MPI_Ireduce(receives ? MPI_IN_PLACE : data() + first, receives ? data() + first : nullptr, part, type(), MPI_SUM,
                   receiver, ranks_, request);
     });
-    if (receives) transfer_.second_half = [*this] { scale(share_of_total(1)); };
+    if (receives) transfer_.second_half = [*this] { scale(fraction(1, transfer_.total_weight())); };
   }
 
   void share_sum() const {
+    const double total = transfer_.total_weight();
     std::vector<WeightedTerm<T>> terms;
     for (int from = 0; from < size_; ++from) {
-      const double factor = is_mean() ? share_of_total(transfer_.weights[static_cast<std::size_t>(from)]) : 1;
+      const double factor = is_mean() ? fraction(transfer_.weights[static_cast<std::size_t>(from)], total) : 1;
       terms.push_back({term_from(from), factor});
     }
     combine(terms, slice(rank_));
@@ -103,10 +104,7 @@ template <class T> class RankReduction {
     weighted_sum(terms, range.size(), data() + range.begin);
   }
 
-  double share_of_total(double weight) const {
-    const double total = transfer_.total_weight();
-    return total == 0 ? 0 : weight / total;
-  }
+  static double fraction(double weight, double total) { return total == 0 ? 0 : weight / total; }
 
   bool is_mean() const { return !transfer_.weights.empty(); }
   T* data() const { return transfer_.memory.as<T>(); }

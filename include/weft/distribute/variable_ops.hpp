@@ -40,9 +40,9 @@ class AverageVariables final : public Op {
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& binding) const override {
     const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
-    const Bucket bucket{DType::float64, shapes_of(variables)};
-    const TransferPtr transfer = transfer_of(binding.node, binding.resources, bucket.offsets().back());
-    return Call{[variables, offsets = bucket.offsets(), transfer](const Frame& frame) {
+    const std::vector<std::size_t> offsets = Bucket{DType::float64, shapes_of(variables)}.offsets();
+    const TransferPtr transfer = transfer_of(binding.node, binding.resources, offsets.back());
+    return Call{[variables, offsets, transfer](const Frame& frame) {
       const auto for_each = [&](const auto& visit) {
         for (std::size_t i = 0; i < variables.size(); ++i) {
           auto* const message = reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);

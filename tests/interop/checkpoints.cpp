@@ -19,6 +19,7 @@ namespace tf = weft;
 using Floats = tf::Tensor<float>;
 
 void train(const std::string& folder) {
+  tf::set_random_seed(1);
   const auto kernel = tf::get_variable<float>("dense/kernel", {3, 2});
   const auto step = tf::train::get_or_create_global_step();
   const Floats loss = tf::reduce_sum(tf::square(kernel - 1));

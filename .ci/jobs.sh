@@ -32,7 +32,15 @@ install_tools() {
   fi
   mkdir -p "$envs"
   # This also installs build/deps, which all presets share.
-  cmake --preset test -DWEFT_WARNINGS_AS_ERRORS=ON -DWEFT_BUILD_BENCHMARKS=ON
+  configure_bare -DWEFT_WARNINGS_AS_ERRORS=ON -DWEFT_BUILD_BENCHMARKS=ON
+}
+
+# Configures build/ as on a machine with no optional dependency. FindMPI must run and fail, as it does there, since
+# it leaves its targets behind.
+configure_bare() {
+  cmake --preset test -U 'MPI*' -DMPI_SKIP_COMPILER_WRAPPER=ON -DMPI_SKIP_GUESSING=ON \
+    -DCMAKE_DISABLE_FIND_PACKAGE_{OpenBLAS,PkgConfig}=ON "$@" | tee build/configure.log
+  grep -q 'leaving out weft::mpi' build/configure.log
 }
 
 # Only to save time. After a failure here, the job that needs the environment tries again and reports it.
@@ -62,7 +70,10 @@ job_interop() {
   cmake --workflow --preset interop
 }
 
+job_bench() { cmake --workflow --preset bench; }
+
 job_mpi() {
+  cmake --preset mpi -U 'MPI*'
   cmake --workflow --preset mpi
   # Another job shares the cores, so a rank that waits must not spin.
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo \

@@ -6,7 +6,8 @@ if(NOT TARGET weft::io AND TARGET ZLIB::ZLIB AND TARGET PNG::PNG AND TARGET JPEG
   target_link_libraries(weft::io INTERFACE weft::weft ZLIB::ZLIB PNG::PNG JPEG::JPEG)
 endif()
 
-if(NOT TARGET weft::mpi AND TARGET MPI::MPI_CXX AND TARGET ZLIB::ZLIB)
+# Unlike the other modules, FindMPI defines its target even when it finds nothing.
+if(NOT TARGET weft::mpi AND MPI_CXX_FOUND AND TARGET ZLIB::ZLIB)
   add_library(weft::mpi INTERFACE IMPORTED)
   target_link_libraries(weft::mpi INTERFACE weft::weft MPI::MPI_CXX ZLIB::ZLIB)
 endif()

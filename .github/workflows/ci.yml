@@ -19,7 +19,7 @@ jobs:
       fail-fast: false
       matrix:
         jobs:
-          - test interop mpi accuracy
+          - test interop accuracy bench mpi
           - lint headers reference
           - sse2 avx2 avx512 neon
           - asan tsan fuzz

@@ -63,8 +63,10 @@ void run(int argc, char** argv) {
   const xt::xarray<double> unseen = times(1001);
   const xt::xarray<double> found = session.run(u, {{t, unseen}});
   double error = 0;
-  for (std::size_t i = 0; i < unseen.size(); ++i)
-    error = std::max(error, std::abs(found.flat(i) - solution(unseen.flat(i))));
+  for (std::size_t i = 0; i < unseen.size(); ++i) {
+    const double miss = std::abs(found.flat(i) - solution(unseen.flat(i)));
+    if (miss > error || std::isnan(miss)) error = miss;
+  }
   std::printf("largest error: %.2e\n", error);
 }
 

@@ -211,6 +211,7 @@ template <class Kind = InvalidArgumentError, class... Parts>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace weft {
 
@@ -299,6 +300,35 @@ template <class To, class From> constexpr To convert(From value) {
     if (value <= static_cast<From>(Limits::min())) return Limits::min();
     if (std::isnan(value)) return 0;
   }
+  return static_cast<To>(value);
+}
+
+/// Whether a `To` can stand for the value. A floating one may round it, but not to an infinity.
+template <class To, class From> constexpr bool fits(From value) {
+  using Limits = std::numeric_limits<To>;
+  if constexpr (std::same_as<To, From> || std::same_as<From, bool> ||
+                (std::floating_point<To> && !(std::floating_point<From> && sizeof(From) > sizeof(To)))) {
+    return true;
+  } else if constexpr (std::floating_point<To>) {
+    return !std::isinf(static_cast<To>(value)) || std::isinf(value);
+  } else if constexpr (std::floating_point<From>) {
+    // The largest integer may round up, but the one after it is a power of two.
+    return value >= static_cast<From>(Limits::min()) && value < static_cast<From>(Limits::max()) + 1 &&
+           static_cast<From>(static_cast<To>(value)) == value;
+  } else {
+    return std::cmp_greater_equal(+value, +Limits::min()) && std::cmp_less_equal(+value, +Limits::max());
+  }
+}
+
+/// `context` says where the value was given.
+template <class... Context>
+[[noreturn]] void refuse_value(std::string_view value, DType dtype, const Context&... context) {
+  fail("the value ", value, " does not fit ", to_string(dtype), context...);
+}
+
+/// The value as a `To`, which must fit it.
+template <class To, class From, class... Context> To fitted(From value, const Context&... context) {
+  if (!fits<To>(value)) refuse_value(concat(+value), dtype_of<To>, context...);
   return static_cast<To>(value);
 }
 
@@ -1396,6 +1426,7 @@ template <class Key, class Value> class Table {
 // ---- weft/core/location.hpp
 
 #include <string>
+#include <string_view>
 
 namespace weft {
 
@@ -1416,6 +1447,13 @@ class Location {
   constexpr int line() const { return line_; }
   /// Both, as `file:line`.
   std::string to_string() const { return std::string(file_) + ':' + std::to_string(line_); }
+
+  /// Whether the line is in one of weft's own headers, and so of no use to whoever reads an error.
+  bool is_in_library() const {
+    constexpr std::string_view here = __FILE__, own_name = "core/location.hpp";
+    return std::string_view(file_).starts_with(
+        here.substr(0, here.size() - (here.ends_with(own_name) ? own_name.size() : 0)));
+  }
 
  private:
   const char* file_;
@@ -1861,6 +1899,12 @@ template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
+template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x) {
+  const V small = exp_nonpositive(splat<V>(-2) * xsimd::abs(x));
+  const V half_sum = xsimd::fma(small, splat<V>(0.5), splat<V>(0.5));
+  return simd::divide(small, half_sum * half_sum);
+}
+
 template <class V> V softplus(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
   if constexpr (Number<V>) {
@@ -1886,6 +1930,31 @@ V lanewise(const Function& function, const V& x, const Rest&... rest) {
       for (std::size_t i = 0; i < V::size; ++i) numbers[0][i] = function(numbers[K][i]...);
     }(std::index_sequence_for<V, Rest...>{});
     return V::load_unaligned(numbers[0].data());
+  }
+}
+
+/// A fit of `erfc(z) exp(z^2) / t` on [0, 10.5] in powers of `2t - 1`, where `t = 2 / (2 + z)`. Its relative error is
+/// 2e-08.
+struct ErfcSeries {
+  static consteval double coefficient(int power) {
+    constexpr std::array all{0.510791357,    0.343580478,   0.139735776,    0.0182176703,    -0.0107514587,
+                             -0.00321633267, 0.00152110951, 0.000361439808, -0.000263600714, 2.35442572e-05};
+    return all[static_cast<std::size_t>(power)];
+  }
+};
+
+template <class V> V erfc(const V& x) {
+  if constexpr (Number<V> || std::is_same_v<Lane<V>, double>) {
+    return lanewise([](auto lane) { return std::erfc(lane); }, x);
+  } else {
+    const V z = at_most(xsimd::abs(x), 10.5);
+    const V t = simd::divide(splat<V>(2), splat<V>(2) + z);
+    // The exponential would magnify the rounding of the square, so what that took comes back as a factor.
+    const V square = z * z;
+    const V lost = has_fma ? xsimd::fms(z, z, square) : splat<V>(0);
+    const V scaled = t * horner<ErfcSeries, 10>(xsimd::fms(t, splat<V>(2), splat<V>(1)));
+    const V tail = xsimd::fnma(scaled, lost, scaled) * exp_nonpositive(-square);
+    return simd::select(x < splat<V>(0), splat<V>(2) - tail, tail);
   }
 }
 
@@ -2044,6 +2113,14 @@ struct Erf : OnFloats {
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) {
     return std::tuple{g * (k<2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
+  }
+};
+
+struct Erfc : Transcendental {
+  static constexpr auto name = "Erfc";
+  static auto value(auto x) { return simd::erfc(x); }
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    return std::tuple{g * (k<-2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
   }
 };
 
@@ -2352,7 +2429,8 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
   // A float sum is short within a block and in double across blocks, so that long sums keep their digits.
   // Integers wrap, which only unsigned ones may.
   using Total = std::conditional_t<selects, T, std::conditional_t<Floating<T>, double, std::uint64_t>>;
-  using RowTotal = std::conditional_t<Floating<T> && sums, T, Total>;
+  // A mean is in double throughout, so that it cannot overflow, and is exact for equal terms.
+  using RowTotal = std::conditional_t<Floating<T> && sums && !Mean, T, Total>;
 
   static constexpr Total identity = [] {
     using Limits = std::numeric_limits<Total>;
@@ -2423,9 +2501,65 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
 
 template <class Op, class T, bool Mean = false>
 inline constexpr Reducer reducer{sizeof(typename Reduction<Op, T>::Total), &Reduction<Op, T>::start,
-                                 &Reduction<Op, T>::fold, &Reduction<Op, T>::merge, &Reduction<Op, T, Mean>::finish};
+                                 &Reduction<Op, T, Mean>::fold, &Reduction<Op, T>::merge,
+                                 &Reduction<Op, T, Mean>::finish};
 
 }  // namespace WEFT_ISA
+}  // namespace weft::detail
+
+// ---- weft/core/threads.hpp
+
+#if __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+// Starting threads, and outliving them in a forked child.
+namespace weft::detail {
+
+inline std::thread start_thread(std::function<void()> body) {
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error& error) {
+    fail<ResourceExhaustedError>("cannot start a thread: ", error.what());
+  }
+}
+
+/// Remembers the process in which it was made.
+class ProcessMark {
+ public:
+  /// Whether this is a child of that process, which has a copy of its memory but none of its other threads.
+  bool is_inherited() const { return forks_ != forks(); }
+
+ private:
+  // Asking for the process's number would be a system call in each parallel kernel.
+  static unsigned forks() {
+    static std::atomic<unsigned> count{0};
+#if __has_include(<pthread.h>)
+    [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] { ++count; });
+#endif
+    return count.load(std::memory_order_relaxed);
+  }
+
+  unsigned forks_ = forks();
+};
+
+/// A forked child would wait for ever for an object's threads and locks, so there it leaves the object alone.
+struct DeleteUnlessInherited : ProcessMark {
+  template <class T> void operator()(T* object) const {
+    if (!is_inherited()) delete object;
+  }
+};
+
+/// Owns an object that has threads.
+template <class T> using ProcessOwned = std::unique_ptr<T, DeleteUnlessInherited>;
+
 }  // namespace weft::detail
 
 // ---- weft/kernel/denormals.hpp
@@ -2544,7 +2678,7 @@ class ThreadPool {
 
   class Worker {
    public:
-    explicit Worker(std::size_t part) : part_(part), thread_([this] { serve(); }) {}
+    explicit Worker(std::size_t part) : part_(part), thread_(start_thread([this] { serve(); })) {}
     ~Worker() {
       signal(State::stopping);
       thread_.join();
@@ -2611,14 +2745,26 @@ class ThreadPool {
     std::thread thread_;
   };
 
+  /// Starts those that are missing. That may be in the middle of a step's writes, so it must not throw.
+  bool has_workers(std::size_t count) {
+    if (!workers_.empty() && workers_[0].get_deleter().is_inherited()) workers_.clear();
+    try {
+      workers_.reserve(count);
+      while (workers_.size() < count) workers_.emplace_back(new Worker(workers_.size() + 1));
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
   void run_parts(std::size_t parts, Task task) {
-    // A second run at the same time does its parts itself. They are the same parts, so it gets the same bits.
+    // A second run at the same time does its parts itself, as does one that gets no threads. They are the same parts,
+    // so it gets the same bits.
     const std::unique_lock lock(in_use_, std::try_to_lock);
-    if (!lock) {
+    if (!lock || !has_workers(parts - 1)) {
       for (std::size_t part = 0; part < parts; ++part) task.call(task.job, part);
       return;
     }
-    while (workers_.size() + 1 < parts) workers_.push_back(std::make_unique<Worker>(workers_.size() + 1));
     for (std::size_t part = 1; part < parts; ++part) workers_[part - 1]->post(task);
     std::exception_ptr first_error = task.attempt(0);
     for (std::size_t part = 1; part < parts; ++part) {
@@ -2630,7 +2776,7 @@ class ThreadPool {
 
   std::size_t threads_;
   std::mutex in_use_;
-  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<ProcessOwned<Worker>> workers_;
 };
 
 }  // namespace weft::detail
@@ -2780,6 +2926,8 @@ struct OpTraits {
   bool dynamic = false;
   /// Equal inputs may give different outputs.
   bool stateful = false;
+  /// The kernel may wait for another thread, as those of iterators and queues do.
+  bool waits = false;
   /// The output is the variable that the first input names.
   bool yields_variable = false;
   bool is_variable = false;
@@ -2823,6 +2971,8 @@ struct Binding {
   Resources& resources;
   /// For each output, whether anything reads it.
   const std::vector<bool>& needed;
+  /// The nodes of the run, or of the body that this one is in, with their places in it.
+  const Table<const Node*, std::size_t>& planned;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
@@ -3247,7 +3397,10 @@ struct Handles {
   /// The tensor behind a handle; throws if it is empty. It does not seal an expression.
   static Edge edge(const AnyTensor& tensor, Location where) { return tensor.edge(where); }
   static Edge edge(const AnyTensor& tensor) { return tensor.edge(); }
-  static Location location(const AnyTensor& tensor) { return tensor.location_; }
+  /// A function's result may become an operand with no copy, and was then last copied within weft, on its way out.
+  static Location location(const AnyTensor& tensor) {
+    return tensor.location_.is_in_library() && tensor.output_ ? tensor.output_->node->location : tensor.location_;
+  }
 
   /// A handle whose type the caller vouches for. A null edge gives an empty one.
   template <class Handle = AnyTensor> static Handle wrap(Edge edge) {
@@ -4065,6 +4218,8 @@ WEFT_NO_DANGLING inline const Node& add_node(GraphStore& graph, OpPtr op, Edges 
                                              Nodes control_inputs = {}) {
   auto node = std::make_unique<Node>();
   node->location = site_of(graph, name.location());
+  for (std::size_t i = inputs.size(); i-- > 0 && node->location.is_in_library();)
+    node->location = inputs[i]->node->location;
   node->name = scoped_name(graph, name.value_or(op->type).text(), node->location);
   node->op = std::move(op);
   node->body = Scoped<CurrentBody>::current(&graph).body;
@@ -4217,6 +4372,7 @@ inline Operation no_op(Name name = {}) { return group(std::vector<Operation>{}, 
 
 // ---- weft/core/array.hpp
 
+#include <algorithm>
 #include <xtensor/containers/xarray.hpp>
 
 #include <array>
@@ -4294,19 +4450,30 @@ template <HostValue A> const HostElement<A>* row_major_data(const A& value) {
   }
 }
 
-/// Writes the value's elements to `out` in row-major order, converted to `T`.
-template <class T, HostValue A> void copy_elements(const A& value, T* out) {
-  static_assert(String<T> == String<HostElement<A>>, "weft: strings and numbers do not convert to each other");
+/// Writes the value's elements to `out` in row-major order, converted to `T`. Gives one that does not fit, as text.
+template <class T, HostValue A> std::string copy_elements(const A& value, T* out) {
+  using From = HostElement<A>;
+  static_assert(String<T> == String<From>, "weft: strings and numbers do not convert to each other");
   const std::size_t count = count_of(shape_of(value));
-  if constexpr (String<T> != String<HostElement<A>>) {
-    return;
-  } else if (const auto* data = row_major_data(value)) {
-    for (std::size_t i = 0; i < count; ++i) out[i] = convert<T>(data[i]);
-  } else if constexpr (XExpression<A>) {
-    if (count == 0) return;
-    auto element = value.template cbegin<xt::layout_type::row_major>();
-    for (std::size_t i = 0; i < count; ++i, ++element) out[i] = convert<T, HostElement<A>>(*element);
+  const auto copy = [&](auto element) {
+    if constexpr (String<T> || String<From>) {
+      if constexpr (String<T> == String<From>) std::copy_n(element, count, out);
+      return std::string();
+    } else {
+      From misfit{};
+      for (std::size_t i = 0; i < count; ++i, ++element) {
+        const From each = *element;
+        out[i] = convert<T>(each);
+        if (!fits<T>(each)) misfit = each;
+      }
+      return fits<T>(misfit) ? std::string() : concat(+misfit);
+    }
+  };
+  if (const auto* data = row_major_data(value)) return copy(data);
+  if constexpr (XExpression<A>) {
+    if (count != 0) return copy(value.template cbegin<xt::layout_type::row_major>());
   }
+  return {};
 }
 
 }  // namespace weft::detail
@@ -4357,7 +4524,8 @@ template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& va
   if constexpr (String<T>) {
     copy_elements(value, constant.make_strings());
   } else {
-    copy_elements(value, constant.data<T>());
+    const std::string misfit = copy_elements(value, constant.data<T>());
+    if (!misfit.empty()) refuse_value(misfit, dtype_of<T>, " (at ", site_of(graph, name.location()), ")");
   }
   return add_node(graph, std::move(op), {}, name).output();
 }
@@ -4368,7 +4536,9 @@ template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& va
 
 inline Edge add_scalar(GraphStore& graph, DType dtype, double value, Name name = {}) {
   OpPtr op = make_op<Const>(dtype, Shape{});
-  visit_dtype(dtype, [&]<class T>(T /*zero*/) { *static_cast<const Const&>(*op).data<T>() = convert<T>(value); });
+  visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+    *static_cast<const Const&>(*op).data<T>() = fitted<T>(value, " (at ", site_of(graph, name.location()), ")");
+  });
   return add_node(graph, std::move(op), {}, name).output();
 }
 
@@ -5322,7 +5492,9 @@ class Backprop {
     const Scoped<ControlInputs> same_reads(graph, {Scoped<ControlInputs>::current(graph).nodes, false});
     const std::string prefix = Scoped<NamePrefix>::current(graph).text;
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      const Scoped<NamePrefix> names(graph, {concat(prefix, (*node)->name, "_grad/")});
+      // The copy of a body is named in this scope already. Repeating that would double the names with each level.
+      const std::string_view name = (*node)->name;
+      const Scoped<NamePrefix> names(graph, {concat(name.starts_with(prefix) ? "" : prefix, name, "_grad/")});
       const Scoped<Site> site(graph, {(*node)->location});
       try {
         pass_back(**node);
@@ -5639,6 +5811,96 @@ constexpr BuildInfo build_info() { return {"0.1.0", xsimd::default_arch::name(),
 }  // namespace WEFT_ISA
 }  // namespace weft
 
+// ---- weft/core/warning.hpp
+
+#include <atomic>
+#include <cstdio>
+#include <string>
+
+namespace weft {
+
+/// Receives a warning's text.
+using WarningHandler = void (*)(const std::string& message);
+
+namespace detail {
+
+inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
+
+inline std::atomic<WarningHandler> warning_handler{&print_warning};
+
+inline void warn(const std::string& message) {
+  if (const WarningHandler handler = warning_handler) handler(message);
+}
+
+}  // namespace detail
+
+/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
+inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
+
+}  // namespace weft
+
+// ---- weft/graph/placer.hpp
+
+#include <atomic>
+#include <cstddef>
+#include <cstdio>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+
+/// The number of ranks while a `distribute::World` lives. Each is a task of the jobs "ps" and "worker".
+inline std::atomic<int> cluster_tasks{0};
+/// Which of them this process is.
+inline std::atomic<int> cluster_task{0};
+
+inline std::vector<std::string> available_devices() {
+  std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};
+  for (const char* job : {"ps", "worker"}) {
+    for (int task = 0; task < cluster_tasks; ++task)
+      names.push_back(concat("/job:", job, "/replica:0/task:", task, "/device:CPU:0"));
+  }
+  return names;
+}
+
+/// Finds a device for each node of a session's graph, whether or not a run needs that node.
+class Placer {
+ public:
+  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs) {
+    const std::lock_guard lock(mutex_);
+    for (; placed_ < graph.size(); ++placed_) {
+      const Node& node = graph.node(placed_);
+      std::string& device = found_[node.device];
+      if (device.empty()) device = find(node, is_soft);
+      if (logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
+    }
+  }
+
+ private:
+  static std::string find(const Node& node, bool is_soft) {
+    const DeviceSpec asked = DeviceSpec::parse(node.device);
+    const std::vector<std::string> devices = available_devices();
+    for (const std::string& device : devices) {
+      DeviceSpec full = asked;
+      full.complete_from(DeviceSpec::parse(device));
+      if (full.to_string() == device) return device;
+    }
+    const std::string problem =
+        "'" + node.name + "' asks for " + node.device + ", but " +
+        (asked.type == "GPU" ? "weft has no GPU back end" : "the devices are [" + comma_separated(devices) + "]");
+    if (!is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU (built at ", node.location, ")");
+    warn(problem + "; all ops that ask for it run on " + devices[0]);
+    return devices[0];
+  }
+
+  std::mutex mutex_;
+  std::size_t placed_ = 0;
+  Table<std::string, std::string> found_;
+};
+
+}  // namespace weft::detail
+
 // ---- weft/kernel/philox.hpp
 
 #include <algorithm>
@@ -5779,6 +6041,17 @@ inline SeedPair seeds_for(GraphStore& graph, Seed op_seed) {
   });
 }
 
+/// Ranks have other examples, so they need other noise. The chief keeps that of a single process.
+inline SeedPair on_this_rank(SeedPair seeds) {
+  if (seeds) (*seeds)[1] += static_cast<std::uint64_t>(cluster_task) << 32U;
+  return seeds;
+}
+
+/// The seeds of an op that draws noise. Only with a seed of its own does it draw the same on all ranks.
+inline SeedPair noise_seeds_for(GraphStore& graph, Seed op_seed) {
+  return op_seed ? seeds_for(graph, op_seed) : on_this_rank(seeds_for(graph, op_seed));
+}
+
 /// An op's place in its stream of random bits, in one session.
 struct RandomStream {
   explicit RandomStream(const SeedPair& seeds)
@@ -5842,6 +6115,8 @@ class RandomOp : public Op, public Resumable {
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -5874,25 +6149,48 @@ struct NormalOptions {
 namespace detail {
 
 // A distribution fills a group of values, one block's worth, from bits that start `stride` blocks after the last
-// group's.
+// group's. A value that must be drawn again takes `spare` bits, so that all others stay TensorFlow's.
 
 template <class T> using RandomGroup = std::array<T, 16 / sizeof(T)>;
 
 template <class T> struct Uniform {
   static constexpr auto name = "RandomUniform";
   static constexpr std::size_t stride = 1;
-  void operator()(Philox& bits, RandomGroup<T>& values) const {
-    for (T& value : values) value = bits.uniform<T>() * (high - low) + low;
+  void operator()(Philox& bits, const auto& spare, RandomGroup<T>& values) const {
+    for (T& value : values) value = draw(bits);
+    if (std::none_of(values.begin(), values.end(), [this](T value) { return is_end(value); })) return;
+    Philox more = spare();
+    for (T& value : values) {
+      while (is_end(value)) value = draw(more);
+    }
   }
+
+  T draw(Philox& bits) const {
+    const T share = bits.uniform<T>();
+    return std::isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low;
+  }
+
+  /// Rounding can take a value to the open end.
+  bool is_end(T value) const { return low < high ? value >= high : low > high && value <= high; }
   T low, high;
 };
 
 template <class T> struct UniformInteger {
   static constexpr auto name = "RandomUniformInt";
   static constexpr std::size_t stride = 1;
-  void operator()(Philox& bits, RandomGroup<T>& values) const {
-    for (T& value : values)
-      value = static_cast<T>(low + (sizeof(T) == 4 ? bits.next_word() : bits.next_long()) % range);
+  void operator()(Philox& bits, const auto& spare, RandomGroup<T>& values) const {
+    const auto draw = [](Philox& from) -> std::uint64_t {
+      return sizeof(T) == 4 ? from.next_word() : from.next_long();
+    };
+    // Draws beyond the last whole multiple of the range would favour its start.
+    constexpr std::uint64_t highest = std::numeric_limits<std::make_unsigned_t<T>>::max();
+    const std::uint64_t last_fair = highest - (highest - range + 1) % range;
+    std::optional<Philox> more;
+    for (T& value : values) {
+      std::uint64_t drawn = draw(bits);
+      while (drawn > last_fair) drawn = draw(more ? *more : more.emplace(spare()));
+      value = static_cast<T>(low + drawn % range);
+    }
   }
   std::uint64_t low, range;
 };
@@ -5900,7 +6198,7 @@ template <class T> struct UniformInteger {
 template <class T, bool Truncated> struct Normal {
   static constexpr auto name = Truncated ? "TruncatedNormal" : "RandomStandardNormal";
   static constexpr std::size_t stride = Truncated ? 256 : 1;
-  void operator()(Philox& bits, RandomGroup<T>& values) const {
+  void operator()(Philox& bits, const auto& /*spare*/, RandomGroup<T>& values) const {
     for (std::size_t count = 0; count < values.size();) {
       for (const T value : bits.normal_pair<T>()) {
         if (count < values.size() && (!Truncated || std::abs(value) < 2)) values[count++] = value * stddev + mean;
@@ -5941,7 +6239,7 @@ template <class T, class Distribution> class Random final : public RandomOp {
         const Range range = share_of(count, parts, part, group.size());
         for (std::size_t i = range.begin; i < range.end; i += group.size()) {
           Philox bits = first.skipped(i / group.size() * Distribution::stride);
-          distribution_(bits, group);
+          distribution_(bits, [&] { return first.skipped(count + 128 * i); }, group);
           std::copy_n(group.begin(), std::min(group.size(), range.end - i), frame.output<T>() + i);
         }
       });
@@ -5955,8 +6253,8 @@ template <class T, class Distribution> class Random final : public RandomOp {
 
 template <class T, class Distribution>
 Tensor<T> add_random(const Shape& shape, Distribution distribution, Seed seed, Name name) {
-  return add_op<Tensor<T>>(make_op<Random<T, Distribution>>(shape, distribution, seeds_for(default_store(), seed)), {},
-                           name);
+  return add_op<Tensor<T>>(
+      make_op<Random<T, Distribution>>(shape, distribution, noise_seeds_for(default_store(), seed)), {}, name);
 }
 
 }  // namespace detail
@@ -5969,7 +6267,11 @@ inline void set_random_seed(std::int64_t seed) {
 /// Values spread evenly over `[minval, maxval)`, drawn anew in each run.
 template <Floating T = float>
 Tensor<T> random_uniform(const Shape& shape, const UniformOptions& options = {}, Location where = {}) {
-  const detail::Uniform<T> distribution{static_cast<T>(options.minval), static_cast<T>(options.maxval)};
+  const detail::Uniform<T> distribution{detail::convert<T>(options.minval), detail::convert<T>(options.maxval)};
+  if (!std::isfinite(distribution.low) || !std::isfinite(distribution.high)) {
+    detail::fail("random_uniform: [", options.minval, ", ", options.maxval, ") is not finite in ",
+                 to_string(dtype_of<T>), " (at ", where, ")");
+  }
   return detail::add_random<T>(shape, distribution, options.seed, Name(options.name, where).value_or("random_uniform"));
 }
 
@@ -6168,8 +6470,8 @@ class Initializer {
 /// Which fan a variance is divided by.
 enum class Fan : std::uint8_t { in, out, average };
 
-/// The distributions of `variance_scaling_initializer`.
-enum class Distribution : std::uint8_t { truncated_normal, normal, uniform };
+/// The distributions of `variance_scaling_initializer`. As in TensorFlow, `normal` is the truncated one.
+enum class Distribution : std::uint8_t { truncated_normal, normal, uniform, untruncated_normal };
 
 /// The keyword arguments of `variance_scaling_initializer`.
 struct VarianceScalingOptions {
@@ -6209,7 +6511,8 @@ inline double fan_of(const Shape& shape, Fan mode) {
 template <detail::HostValue A> Initializer constant_initializer(const A& value) {
   using U = detail::ElementFor<detail::HostElement<A>>;
   std::vector<std::conditional_t<Floating<U>, U, std::int64_t>> values(detail::count_of(detail::shape_of(value)));
-  detail::copy_elements(value, values.data());
+  if (const std::string misfit = detail::copy_elements(value, values.data()); !misfit.empty())
+    detail::refuse_value(misfit, dtype_of<typename decltype(values)::value_type>);
   return [values = std::move(values)](const Shape& shape, DType dtype) {
     const std::size_t count = detail::count_of(shape);
     if (values.size() != 1 && (values.size() > count || (values.empty() && count > 0))) {
@@ -6220,7 +6523,7 @@ template <detail::HostValue A> Initializer constant_initializer(const A& value) 
     detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
       T* out = static_cast<const detail::Const&>(*op).data<T>();
       for (std::size_t i = 0; i < (is_uniform ? 1 : count); ++i)
-        out[i] = detail::convert<T>(values[std::min(i, values.size() - 1)]);
+        out[i] = detail::fitted<T>(values[std::min(i, values.size() - 1)], ", the dtype of the variable to initialize");
     });
     const detail::Edge constant = detail::add_node(std::move(op), {}, {}).output();
     return detail::Handles::wrap(is_uniform ? detail::add_fill(constant, shape, {}) : constant);
@@ -6265,7 +6568,7 @@ inline Initializer variance_scaling_initializer(const VarianceScalingOptions& op
       const double limit = std::sqrt(3.0) * stddev;
       return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
     }
-    if (options.distribution == Distribution::normal)
+    if (options.distribution == Distribution::untruncated_normal)
       return random_normal<T>(shape, {.stddev = stddev, .seed = options.seed});
     constexpr double stddev_after_truncation = 0.87962566103423978;
     return truncated_normal<T>(shape, {.stddev = stddev / stddev_after_truncation, .seed = options.seed});
@@ -6511,19 +6814,28 @@ Tensor<T> repeat(Tensor<T, Dims...> inputs, int repetitions, const Layer& layer,
 
 #include <tuple>
 
-// Where it can, a gradient reads the result `y` and not the argument, which the run then need not keep.
+// A gradient reads the result `y`, so that the run need not keep the argument, unless `y` has lost the slope's digits.
 namespace weft::detail {
+
+struct Tanh;
+
+/// `1 - tanh(x)^2`, without that difference.
+struct TanhSlope : Transcendental {
+  static constexpr auto name = "TanhSlope";
+  static auto value(auto x) { return simd::tanh_slope(x); }
+  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * (-2_k * y * call<Tanh>(x))}; }
+};
 
 struct Tanh : Transcendental {
   static constexpr auto name = "Tanh";
   static auto value(auto x) { return simd::tanh(x); }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * (1_k - y * y)}; }
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * call<TanhSlope>(x)}; }
 };
 
 struct Sigmoid : Transcendental {
   static constexpr auto name = "Sigmoid";
   static auto value(auto x) { return simd::sigmoid(x); }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * y * (1_k - y)}; }
+  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * y * call<Sigmoid>(-x)}; }
 };
 
 struct Softplus : Transcendental {
@@ -6534,10 +6846,12 @@ struct Softplus : Transcendental {
 
 struct Silu : Transcendental {
   static constexpr auto name = "Silu";
-  static auto value(auto x) { return x * simd::sigmoid(x); }
-  static constexpr auto gradient(auto g, auto y, auto x) {
-    const auto gate = call<Sigmoid>(x);
-    return std::tuple{g * (gate + y * (1_k - gate))};
+  /// Beyond this the gate is 0 or 1, and an infinite `x` times that 0 would be NaN.
+  static constexpr double saturated = 1000;
+  static auto value(auto x) { return simd::at_least(x, -saturated) * simd::sigmoid(x); }
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    const auto finite = call<Minimum>(k<saturated>, call<Maximum>(k<-saturated>, x));
+    return std::tuple{g * call<Sigmoid>(x) * (1_k + finite * call<Sigmoid>(-x))};
   }
 };
 
@@ -6556,7 +6870,8 @@ struct Relu6 {
 struct LeakyRelu : OnFloats {
   static constexpr auto name = "LeakyRelu";
   template <class V> static constexpr V value(V x, V alpha) {
-    return simd::select(x > simd::splat<V>(0), x, V(alpha * x));
+    const V zero = simd::splat<V>(0);
+    return simd::select(x > zero, x, simd::select(alpha == zero && x < zero, zero, V(alpha * x)));
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto x, auto alpha) {
     return std::tuple{call<Select>(x > 0_k, g, g * alpha), call<Select>(x > 0_k, 0_k, g * x)};
@@ -6566,8 +6881,8 @@ struct LeakyRelu : OnFloats {
 struct Elu : Transcendental {
   static constexpr auto name = "Elu";
   template <class V> static V value(V x) { return simd::select(x < simd::splat<V>(0), simd::expm1_nonpositive(x), x); }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) {
-    return std::tuple{call<Select>(y < 0_k, g * (y + 1_k), g)};
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    return std::tuple{call<Select>(x < 0_k, g * call<Exp>(x), g)};
   }
 };
 
@@ -6579,8 +6894,8 @@ struct Selu : Transcendental {
     return simd::select(x < simd::splat<V>(0), simd::splat<V>(depth) * simd::expm1_nonpositive(x),
                         simd::splat<V>(scale) * x);
   }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) {
-    return std::tuple{g * call<Select>(y < 0_k, y + k<depth>, k<scale>)};
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    return std::tuple{g * call<Select>(x < 0_k, k<depth> * call<Exp>(x), k<scale>)};
   }
 };
 
@@ -6858,6 +7173,16 @@ template <Operand X> constexpr auto round(X&& x, Name name = {}) {
 #include <numbers>
 #include <utility>
 
+namespace weft::detail {
+
+/// `x * gate(x)` for a gate that is 0 or 1 beyond 40, where an infinite `x` would meet a 0 in the value or the slope.
+template <Formula X> constexpr auto gated(X x, auto gate) {
+  const auto raised = call<Maximum>(-40_k, x);
+  return raised * gate(call<Minimum>(40_k, raised));
+}
+
+}  // namespace weft::detail
+
 namespace weft::nn {
 
 using weft::sigmoid;
@@ -6913,7 +7238,8 @@ template <Operand X> constexpr auto leaky_relu(X&& x, Name name = {}) {
 
 /// `x` times the standard normal distribution function of `x`.
 template <Formula X> constexpr auto gelu(X x) {
-  return 0.5_k * x * (1_k + weft::erf(x * detail::k<1 / std::numbers::sqrt2>));
+  return detail::gated(
+      x, [](auto v) { return 0.5_k * detail::call<detail::Erfc>(v * detail::k<-1 / std::numbers::sqrt2>); });
 }
 
 /// `x` times the standard normal distribution function of `x`, or its approximation by `tanh`.
@@ -6921,98 +7247,86 @@ template <Floating T, Dim... Dims>
 Tensor<T, Dims...> gelu(Tensor<T, Dims...> x, GeluOptions options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(x, where), {"Gelu", where});
   if (!options.approximate) return fuse([](auto v) { return gelu(v); }, x);
-  constexpr auto scale = detail::k<std::numbers::sqrt2 * std::numbers::inv_sqrtpi>;
-  return fuse([=](auto v) { return 0.5_k * v * (1_k + weft::tanh(scale * (v + 0.044715_k * v * v * v))); }, x);
+  // `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, which keeps its tail.
+  constexpr auto gate = [](auto v) {
+    return weft::sigmoid(detail::k<2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi> * (v + 0.044715_k * v * v * v));
+  };
+  return fuse([=](auto v) { return detail::gated(v, gate); }, x);
 }
 
 }  // namespace WEFT_ISA
 }  // namespace weft::nn
 
-// ---- weft/kernel/softmax.hpp
+// ---- weft/kernel/mean.hpp
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
-#include <limits>
+#include <cstdint>
 
+// Means of the 64-bit dtypes, for whose totals there is no wider dtype.
 namespace weft::detail::inline WEFT_ISA {
 
-/// `out[i] = function(in[i])` for a function of vectors; `out` may be `in`.
-template <class T, class Function> void transform(const T* in, std::size_t count, T* out, const Function& function) {
-  std::size_t i = 0;
-  for (; i + lanes<T> <= count; i += lanes<T>) function(Batch<T>::load_unaligned(in + i)).store_unaligned(out + i);
-  if constexpr (requires { requires Function::takes_numbers; }) {
-    for (; i < count; ++i) out[i] = function(in[i]);
-  } else if (i < count) {
-    std::array<T, lanes<T>> tail{};
-    std::copy(in + i, in + count, tail.data());
-    function(Batch<T>::load_unaligned(tail.data())).store_unaligned(tail.data());
-    std::copy_n(tail.data(), count - i, out + i);
+template <class T> struct WideTotal;
+
+template <> struct WideTotal<std::int64_t> {
+  void add(std::int64_t term) { sum += term; }
+  void add_row(const std::int64_t* row, std::size_t length) {
+    std::for_each_n(row, length, [this](std::int64_t term) { add(term); });
   }
-}
+  void merge(const WideTotal& other) { sum += other.sum; }
+  std::int64_t mean(std::size_t terms) const {
+    return terms == 0 ? 0 : static_cast<std::int64_t>(sum / static_cast<std::int64_t>(terms));
+  }
 
-/// The element-wise `Op` with a fixed second argument.
-template <class Op, class T> struct With {
-  static constexpr bool takes_numbers = true;
-  template <class V> V operator()(const V& x) const { return Op::value(x, V(second)); }
-  T second;
+  __extension__ __int128 sum = 0;
 };
 
-/// What normalizes a row: `softmax = exp(logit - max) / sum`.
-template <class T> struct RowScale {
-  T max, sum;
+/// Huge terms are scaled down into a sum of their own.
+template <> struct WideTotal<double> {
+  static constexpr double scale = 0x1p64, huge = 0x1p950;
+
+  void add(double term) { std::abs(term) < huge ? small += term : scaled += term / scale; }
+  void add_row(const double* row, std::size_t length) {
+    if (const double sum = fold_row<Add>(row, length, 0.0); std::isfinite(sum)) return add(sum);
+    std::for_each_n(row, length, [this](double term) { add(term); });
+  }
+  void merge(const WideTotal& other) { small += other.small, scaled += other.scaled; }
+  double mean(std::size_t terms) const {
+    return small / static_cast<double>(terms) + scaled / static_cast<double>(terms) * scale;
+  }
+
+  double small = 0, scaled = 0;
 };
 
-/// Softmax along contiguous rows.
-template <class T> class Softmax {
- public:
-  Softmax(std::size_t rows, std::size_t classes, std::size_t threads)
-      : rows_(rows), classes_(classes), parts_(parts_for(4 * static_cast<double>(rows * classes), threads)) {}
+template <class T> struct WideMean {
+  using Total = WideTotal<T>;
 
-  /// Writes the probabilities, and calls `finish(row, scale)` while each row is still in the cache.
-  template <class Finish> void run(const T* logits, T* out, ThreadPool& pool, const Finish& finish) const {
-    const std::size_t group = std::clamp<std::size_t>(block / std::max<std::size_t>(classes_, 1), 1, most_rows);
-    pool.run(parts_, [&](std::size_t part) {
-      const Range rows = share_of(rows_, parts_, part, group);
-      std::array<RowScale<T>, most_rows> scales;
-      for (std::size_t first = rows.begin; first < rows.end; first += group) {
-        const std::size_t count = std::min(group, rows.end - first);
-        normalize(logits + first * classes_, count, out + first * classes_, scales.data());
-        for (std::size_t row = 0; row < count; ++row) finish(first + row, scales[row]);
-      }
+  static void start(void* totals, std::size_t count) { std::fill_n(static_cast<Total*>(totals), count, Total{}); }
+
+  static void fold(const void* block, const Broadcast& layout, std::size_t begin, std::size_t count, void* totals) {
+    layout.for_each_run(begin, count, [&](std::size_t position, std::size_t offset, std::size_t length) {
+      const T* row = static_cast<const T*>(block) + position;
+      Total* total = static_cast<Total*>(totals) + offset;
+      if (layout.runs_repeat()) return total->add_row(row, length);
+      for (std::size_t i = 0; i < length; ++i) total[i].add(row[i]);
     });
   }
 
- private:
-  static constexpr std::size_t block = 2048;
-  static constexpr std::size_t most_rows = 128;
-
-  // The exponential sweeps several rows at once, so that short rows fill the vectors too.
-  void normalize(const T* logits, std::size_t rows, T* out, RowScale<T>* scales) const {
-    for (std::size_t row = 0; row < rows; ++row) {
-      const T* in = logits + row * classes_;
-      scales[row].max = fold_row<Larger>(in, classes_, -std::numeric_limits<T>::infinity());
-      transform(in, classes_, out + row * classes_, With<Sub, T>{scales[row].max});
-    }
-    transform(out, rows * classes_, out, [](Batch<T> x) { return simd::exp_nonpositive(x); });
-    for (std::size_t row = 0; row < rows; ++row) {
-      T* values = out + row * classes_;
-      double sum = 0;
-      for (std::size_t i = 0; i < classes_; i += block)
-        sum += fold_row<Add>(values + i, std::min(block, classes_ - i), T{0});
-      scales[row].sum = static_cast<T>(sum);
-      transform(values, classes_, values, With<Mul, T>{1 / scales[row].sum});
-    }
+  static void merge(const void* others, std::size_t count, void* totals) {
+    for (std::size_t i = 0; i < count; ++i) static_cast<Total*>(totals)[i].merge(static_cast<const Total*>(others)[i]);
   }
 
-  // A NaN need not win here, since it reaches the sum anyway.
-  struct Larger {
-    template <class V> static V value(const V& a, const V& b) { return xsimd::max(a, b); }
-  };
-
-  std::size_t rows_, classes_, parts_;
+  static void finish(const void* totals, std::size_t count, std::size_t terms, void* out) {
+    for (std::size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = static_cast<const Total*>(totals)[i].mean(terms);
+  }
 };
+
+template <class T> inline constexpr Reducer mean_reducer = reducer<Add, T, true>;
+template <class T>
+  requires(sizeof(T) == 8)
+inline constexpr Reducer mean_reducer<T>{sizeof(WideTotal<T>), &WideMean<T>::start, &WideMean<T>::fold,
+                                         &WideMean<T>::merge, &WideMean<T>::finish};
 
 }  // namespace weft::detail::inline WEFT_ISA
 
@@ -7229,7 +7543,8 @@ namespace detail {
 
 /// The number on the right of an operator, with the line that it stands on.
 template <class T> struct NumberAt {
-  template <Number U> NumberAt(U number, Location where = {}) : value(convert<T>(number)), location(where) {
+  template <Number U>
+  NumberAt(U number, Location where = {}) : value(fitted<T>(number, " (at ", where, ")")), location(where) {
     static_assert(fits_dtype<U, T>, "weft: the operands have different dtypes; convert one with weft::cast");
   }
   T value;
@@ -7331,14 +7646,27 @@ auto operator!(X&& x) {
   return weft::logical_not(std::forward<X>(x), detail::location_among(x));
 }
 
-/// Rebinds the handle `a` to `a + b`; a variable changes with `assign_add`.
-template <TensorLike A, Operand B> A& operator+=(A& a, B&& b) { return a = a + std::forward<B>(b); }
-/// Rebinds the handle `a` to `a - b`; a variable changes with `assign_sub`.
-template <TensorLike A, Operand B> A& operator-=(A& a, B&& b) { return a = a - std::forward<B>(b); }
-/// Rebinds the handle `a` to `a * b`.
-template <TensorLike A, Operand B> A& operator*=(A& a, B&& b) { return a = a * std::forward<B>(b); }
-/// Rebinds the handle `a` to `a / b`.
-template <TensorLike A, Operand B> A& operator/=(A& a, B&& b) { return a = a / std::forward<B>(b); }
+#define WEFT_COMPOUND_OPERATOR(symbol, function, node_name)                                          \
+  /** Rebinds the handle `a` to the result; a variable changes with `assign_add` or `assign_sub`. */ \
+  template <TensorLike A, Element T, Dim... Dims> A& operator symbol(A & a, Tensor<T, Dims...> b) {  \
+    return a = weft::function(a, b, {node_name, detail::Handles::location(b)});                      \
+  }                                                                                                  \
+  /** The same, with a number. */                                                                    \
+  template <TensorLike A> A& operator symbol(A & a, detail::NumberAt<detail::ValueOf<A>> b) {        \
+    return a = weft::function(a, b.value, {node_name, b.location});                                  \
+  }                                                                                                  \
+  /** The same, with a temporary expression or an array. */                                          \
+  template <TensorLike A, class B>                                                                   \
+    requires detail::Forwarded<A&, B>                                                                \
+  A& operator symbol(A & a, B && b) {                                                                \
+    return a = weft::function(a, std::forward<B>(b), {node_name, detail::location_among(a, b)});     \
+  }
+
+WEFT_COMPOUND_OPERATOR(+=, add, "add")
+WEFT_COMPOUND_OPERATOR(-=, subtract, "sub")
+WEFT_COMPOUND_OPERATOR(*=, multiply, "mul")
+WEFT_COMPOUND_OPERATOR(/=, divide, "truediv")
+#undef WEFT_COMPOUND_OPERATOR
 
 }  // namespace WEFT_ISA
 }  // namespace weft
@@ -7576,7 +7904,7 @@ struct SumRule {
 
 struct MeanRule {
   static constexpr auto name = "Mean";
-  template <class T> static const Reducer* kernel() { return &reducer<Add, T, true>; }
+  template <class T> static const Reducer* kernel() { return &mean_reducer<T>; }
   template <class T>
   static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& axes) {
     const Tensor<T> count = count_along(x, axes);
@@ -7676,6 +8004,201 @@ WEFT_REDUCTION(reduce_any, std::same_as<bool>, detail::reduce<detail::LogicalRul
 }  // namespace WEFT_ISA
 }  // namespace weft
 
+// ---- weft/ops/statistics.hpp
+
+#include <initializer_list>
+#include <limits>
+#include <string>
+
+// Reductions that are built from others.
+namespace weft {
+namespace nn {
+
+/// The keyword arguments of `moments`.
+struct MomentsOptions {
+  bool keepdims = false;
+  std::string name{};
+};
+
+/// What `moments` gives.
+template <Floating T> struct Moments {
+  Tensor<T> mean, variance;
+};
+
+}  // namespace nn
+
+namespace detail::inline WEFT_ISA {
+
+/// `log(reduce_sum(exp(x)))` for an `x` whose largest elements are 0. Their ones stay out of the sum, which so keeps
+/// the digits of the rest. If all are -inf, no gradient flows.
+template <class T> Tensor<T> log_sum_of_shifted(const Tensor<T>& x, const ReduceOptions& options) {
+  const Tensor<T> ones = cast<T>(Tensor<bool>(equal(x, 0)));
+  const Tensor<T> beyond_one = reduce_sum(exp(x) - ones, options) + (reduce_sum(ones, options) - 1);
+  const Tensor<bool> is_empty = equal(beyond_one, -1);
+  return where(is_empty, -std::numeric_limits<T>::infinity(), log1p(beyond_one));
+}
+
+/// The moments of `x`. The rounded mean of large, nearly equal values is as far off as they are apart, so the rest is
+/// taken from their `deviations`: `x - origin`, whose own mean is `residual`. All have the reduced axes as size 1.
+template <class T> struct Deviations {
+  Deviations(const Tensor<T>& x, const Axes& axes)
+      : mean(reduce_mean(x, {.axis = axes, .keepdims = true})),
+        origin(stop_gradient(mean)),
+        deviations(x - origin),
+        residual(reduce_mean(deviations, {.axis = axes, .keepdims = true})),
+        variance(reduce_mean(squared_difference(deviations, residual), {.axis = axes, .keepdims = true})) {}
+
+  Tensor<T> mean, origin, deviations, residual, variance;
+};
+
+template <class T> Tensor<T> logsumexp(const Tensor<T>& x, const ReduceOptions& options, Location at) {
+  const OpScope scope(edge_of(x, at), Name(options.name, at).value_or("ReduceLogSumExp"));
+  const ReduceOptions kept{.axis = options.axis, .keepdims = true};
+  const Tensor<T> largest = stop_gradient(reduce_max(x, kept));
+  const Tensor<T> shift = where(is_finite(largest), largest, 0);
+  return as_asked<T>(log_sum_of_shifted<T>(x - shift, kept) + shift, x, options, scope.result());
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+/// `log(reduce_sum(exp(x)))`, without overflow.
+WEFT_REDUCTION(reduce_logsumexp, Floating, detail::logsumexp)
+
+}  // namespace WEFT_ISA
+
+namespace nn::inline WEFT_ISA {
+
+/// The mean and the biased variance over some axes.
+template <Floating T, Dim... Dims>
+Moments<T> moments(Tensor<T, Dims...> x, const Axes& axes, const MomentsOptions& options = {}, Location where = {}) {
+  const detail::OpScope scope(detail::edge_of(x), Name(options.name, where).value_or("moments"));
+  const detail::Deviations<T> spread(x, axes);
+  const ReduceOptions asked{.axis = axes, .keepdims = options.keepdims};
+  return {detail::as_asked<T>(spread.mean, x, asked, "mean"),
+          detail::as_asked<T>(spread.variance, x, asked, "variance")};
+}
+
+/// Half the sum of the squares.
+template <Floating T, Dim... Dims> Scalar<T> l2_loss(Tensor<T, Dims...> x, Name name = {}) {
+  const detail::OpScope scope(detail::edge_of(x), name.value_or("L2Loss"));
+  return multiply(reduce_sum(square(Tensor<T>(x))), 0.5, scope.result());
+}
+
+}  // namespace nn::inline WEFT_ISA
+}  // namespace weft
+
+// ---- weft/kernel/softmax.hpp
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// `out[i] = function(in[i])` for a function of vectors; `out` may be `in`.
+template <class T, class Function> void transform(const T* in, std::size_t count, T* out, const Function& function) {
+  std::size_t i = 0;
+  for (; i + lanes<T> <= count; i += lanes<T>) function(Batch<T>::load_unaligned(in + i)).store_unaligned(out + i);
+  if constexpr (requires { requires Function::takes_numbers; }) {
+    for (; i < count; ++i) out[i] = function(in[i]);
+  } else if (i < count) {
+    std::array<T, lanes<T>> tail{};
+    std::copy(in + i, in + count, tail.data());
+    function(Batch<T>::load_unaligned(tail.data())).store_unaligned(tail.data());
+    std::copy_n(tail.data(), count - i, out + i);
+  }
+}
+
+/// The element-wise `Op` with a fixed second argument.
+template <class Op, class T> struct With {
+  static constexpr bool takes_numbers = true;
+  template <class V> V operator()(const V& x) const { return Op::value(x, V(second)); }
+  T second;
+};
+
+/// What normalizes a row: `softmax = exp(logit - max) / sum`.
+template <class T> struct RowScale {
+  /// Whether one class has nearly all of the probability, so that 1 minus its own would keep few digits.
+  bool is_confident() const { return sum < T{1.125}; }
+
+  /// In such a row, the probability of all other classes.
+  static T of_others(const T* probabilities, std::size_t classes) {
+    double total = 0;
+    for (std::size_t i = 0; i < classes; i += 2048)
+      total += fold_row<AddMinor>(probabilities + i, std::min<std::size_t>(2048, classes - i), T{0});
+    return static_cast<T>(total);
+  }
+
+  T log_sum(const T* probabilities, std::size_t classes) const {
+    return is_confident() ? -std::log1p(-of_others(probabilities, classes)) : std::log(sum);
+  }
+
+  T max, sum;
+
+ private:
+  struct AddMinor {
+    template <class V> static V value(const V& total, const V& p) {
+      return total + simd::select(p < simd::splat<V>(0.5), p, simd::splat<V>(0));
+    }
+  };
+};
+
+/// Softmax along contiguous rows.
+template <class T> class Softmax {
+ public:
+  Softmax(std::size_t rows, std::size_t classes, std::size_t threads)
+      : rows_(rows), classes_(classes), parts_(parts_for(4 * static_cast<double>(rows * classes), threads)) {}
+
+  /// Writes the probabilities, and calls `finish(row, scale)` while each row is still in the cache.
+  template <class Finish> void run(const T* logits, T* out, ThreadPool& pool, const Finish& finish) const {
+    const std::size_t group = std::clamp<std::size_t>(block / std::max<std::size_t>(classes_, 1), 1, most_rows);
+    pool.run(parts_, [&](std::size_t part) {
+      const Range rows = share_of(rows_, parts_, part, group);
+      std::array<RowScale<T>, most_rows> scales;
+      for (std::size_t first = rows.begin; first < rows.end; first += group) {
+        const std::size_t count = std::min(group, rows.end - first);
+        normalize(logits + first * classes_, count, out + first * classes_, scales.data());
+        for (std::size_t row = 0; row < count; ++row) finish(first + row, scales[row]);
+      }
+    });
+  }
+
+ private:
+  static constexpr std::size_t block = 2048;
+  static constexpr std::size_t most_rows = 128;
+
+  // The exponential sweeps several rows at once, so that short rows fill the vectors too.
+  void normalize(const T* logits, std::size_t rows, T* out, RowScale<T>* scales) const {
+    for (std::size_t row = 0; row < rows; ++row) {
+      const T* in = logits + row * classes_;
+      scales[row].max = fold_row<Larger>(in, classes_, -std::numeric_limits<T>::infinity());
+      transform(in, classes_, out + row * classes_, With<Sub, T>{scales[row].max});
+    }
+    transform(out, rows * classes_, out, [](Batch<T> x) { return simd::exp_nonpositive(x); });
+    for (std::size_t row = 0; row < rows; ++row) {
+      T* values = out + row * classes_;
+      double sum = 0;
+      for (std::size_t i = 0; i < classes_; i += block)
+        sum += fold_row<Add>(values + i, std::min(block, classes_ - i), T{0});
+      scales[row].sum = static_cast<T>(sum);
+      transform(values, classes_, values, With<Mul, T>{1 / scales[row].sum});
+    }
+  }
+
+  // A NaN need not win here, since it reaches the sum anyway.
+  struct Larger {
+    template <class V> static V value(const V& a, const V& b) { return xsimd::max(a, b); }
+  };
+
+  std::size_t rows_, classes_, parts_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
 // ---- weft/ops/softmax.hpp
 
 #include <cstddef>
@@ -7707,7 +8230,9 @@ template <class T> Tensor<T> keep_zero_rows(const Tensor<T>& incoming, const Ten
 
 /// The gradient `g` of a softmax `y`, passed back to its logits.
 template <class T> Tensor<T> through_softmax(const Tensor<T>& g, const Tensor<T>& y) {
-  return keep_zero_rows<T>(g, (g - reduce_sum(g * y, -1, {.keepdims = true})) * y);
+  const auto centred = [&](const Tensor<T>& x) -> Tensor<T> { return x - reduce_sum(x * y, -1, {.keepdims = true}); };
+  // The second time finds what rounding took from a class whose probability is nearly 1.
+  return keep_zero_rows<T>(g, centred(centred(g)) * y);
 }
 
 /// Softmax, or its logarithm, along the last axis.
@@ -7726,8 +8251,9 @@ template <class T, bool Logarithm> class SoftmaxOp final : public Op {
       softmax.run(frame.input<T>(0), frame.output<T>(), frame.pool, [&](std::size_t row, RowScale<T> scale) {
         if (!Logarithm) return;
         T* out = frame.output<T>() + row * classes;
+        const T log_sum = scale.log_sum(out, classes);
         transform(frame.input<T>(0) + row * classes, classes, out, With<Sub, T>{scale.max});
-        transform(out, classes, out, With<Sub, T>{std::log(scale.sum)});
+        transform(out, classes, out, With<Sub, T>{log_sum});
       });
     }};
   }
@@ -7735,7 +8261,10 @@ template <class T, bool Logarithm> class SoftmaxOp final : public Op {
   void gradient(Backward& backward) const override {
     const Tensor<T> g = backward.upstream<T>();
     if constexpr (Logarithm) {
-      backward.give(0, keep_zero_rows<T>(g, g - exp(backward.output<T>()) * reduce_sum(g, -1, {.keepdims = true})));
+      const Tensor<T> y = backward.output<T>(), total = reduce_sum(g, -1, {.keepdims = true});
+      // Of a probability near 1, only the distance from 1 has all its digits.
+      const Tensor<T> of_likely = (g - total) - expm1(y) * total;
+      backward.give(0, keep_zero_rows<T>(g, where(y > -0.5, of_likely, g - exp(y) * total)));
     } else {
       backward.give(0, through_softmax(g, backward.output<T>()));
     }
@@ -7754,12 +8283,11 @@ Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& optio
   if (is_last_axis(options.axis, logits.shape())) return softmax_of_last_axis<Logarithm>(logits, name);
   const OpScope scope(edge_of(logits), name.value_or(Logarithm ? "LogSoftmax" : "Softmax"));
   const Tensor<T> shifted = logits - stop_gradient(reduce_max(logits, options.axis, {.keepdims = true}));
-  const Tensor<T> powers = exp(shifted);
-  const Tensor<T> total = reduce_sum(powers, options.axis, {.keepdims = true});
   if constexpr (Logarithm) {
-    return subtract(shifted, log(total), scope.result());
+    return subtract(shifted, log_sum_of_shifted(shifted, {.axis = options.axis, .keepdims = true}), scope.result());
   } else {
-    return divide(powers, total, scope.result());
+    const Tensor<T> powers = exp(shifted);
+    return divide(powers, reduce_sum(powers, options.axis, {.keepdims = true}), scope.result());
   }
 }
 
@@ -8068,9 +8596,15 @@ template <class T> class Resizer {
   void bilinear(const T* images, T* out, ThreadPool& pool) const {
     gather(images, out, pool, [&](const T* corner, T* pixel, double down, double across) {
       for_channels<T>(channels_, [&](auto some) {
-        auto sum = some.splat(0);
-        for_each_corner(down, across, [&](std::size_t at, T weight) { sum += some.load(corner + at) * weight; });
-        some.store(pixel, sum);
+        auto sum = some.splat(0), least = some.load(corner), most = least;
+        for_each_corner(down, across, [&](std::size_t at, T weight) {
+          const auto value = some.load(corner + at);
+          sum += value * weight;
+          least = xsimd::min(least, value);
+          most = xsimd::max(most, value);
+        });
+        // The rounded weights do not add up to 1, and would make white a little more or less.
+        some.store(pixel, simd::select(sum < least, least, simd::select(sum > most, most, sum)));
       });
     });
   }
@@ -8538,11 +9072,11 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
   const auto x =
       detail::Handles::wrap<Tensor<U>>(detail::add_reshape("Identity", {detail::edge_of(cast<U>(image))}, three_axes));
   const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
-  const Tensor<U> centred = x - reduce_mean(x, each);
+  const detail::Deviations<U> spread(x, each.axis);
   const Tensor<U> count = detail::count_along(x, each.axis);
   // The floor is put under the variance, not the deviation, whose slope at zero is infinite.
-  const Tensor<U> factor = rsqrt(maximum(reduce_mean(square(centred), each), reciprocal(count)));
-  return multiply(centred, factor, scope.result());
+  const Tensor<U> factor = rsqrt(maximum(spread.variance, reciprocal(count)));
+  return multiply(spread.deviations - spread.residual, factor, scope.result());
 }
 
 }  // namespace image::inline WEFT_ISA
@@ -8614,6 +9148,244 @@ class ArenaLayout {
 
 }  // namespace weft::detail
 
+// ---- weft/session/variable_cell.hpp
+
+#include <cstddef>
+#include <cstring>
+
+namespace weft::detail {
+
+/// A variable's value in one session.
+struct VariableCell {
+  explicit VariableCell(const Node& node)
+      : variable(&node), bytes(count_of(node.output()->shape) * size_of(node.output()->dtype)), memory(bytes) {}
+
+  static VariableCell& of(const Node& variable, Resources& resources) {
+    return resources.state<VariableCell>(variable, variable);
+  }
+
+  void require_initialized() const {
+    if (initialized) return;
+    fail<FailedPreconditionError>("variable '", variable->name, "' is not initialized in this session; run its ",
+                                  "initializer or global_variables_initializer() first (built at ", variable->location,
+                                  ")");
+  }
+
+  const Node* variable;
+  std::size_t bytes;
+  Buffer memory;
+  bool initialized = false;
+};
+
+}  // namespace weft::detail
+
+// ---- weft/session/variable_lock.hpp
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <shared_mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// A mutex at which whoever waits is next, so that a loop of steps starves nobody, nor a stream of readers the steps.
+template <class Mutex> class Fair {
+ public:
+  void lock() {
+    const std::lock_guard queue(turnstile_);
+    mutex_.lock();
+  }
+  void lock_shared()
+    requires requires(Mutex mutex) { mutex.lock_shared(); }
+  {
+    const std::lock_guard queue(turnstile_);
+    mutex_.lock_shared();
+  }
+  void unlock() { mutex_.unlock(); }
+  void unlock_shared()
+    requires requires(Mutex mutex) { mutex.unlock_shared(); }
+  {
+    mutex_.unlock_shared();
+  }
+
+ private:
+  Mutex mutex_;
+  std::mutex turnstile_;
+};
+
+/// While it lives, this thread computes an element of a dataset, for which some run may be waiting.
+class InsideDataset {
+ public:
+  InsideDataset() { ++depth(); }
+  ~InsideDataset() { --depth(); }
+  InsideDataset(const InsideDataset&) = delete;
+  InsideDataset& operator=(const InsideDataset&) = delete;
+
+  static bool now() { return depth() != 0; }
+
+ private:
+  static int& depth() {
+    thread_local int count = 0;
+    return count;
+  }
+};
+
+/// What a run does with a session's state.
+struct Footprint {
+  /// A variable that `other` uses and this run writes, or null.
+  const Node* written_among(const Footprint& other) const {
+    const auto found = std::find_first_of(written.begin(), written.end(), other.used.begin(), other.used.end());
+    return found == written.end() ? nullptr : *found;
+  }
+
+  Nodes used, written;
+  /// Whether it may wait for input after it has begun to use variables.
+  bool waits_midway = false;
+  /// Whether it moves an iterator or draws random values.
+  bool is_stateful = false;
+};
+
+/// A variable as it was before a run's writes.
+struct UndoCopy {
+  explicit UndoCopy(VariableCell& variable) : cell(&variable), memory(variable.bytes) {}
+
+  void take() {
+    initialized = cell->initialized;
+    if (initialized) copy_bytes(memory.data(), cell->memory.data(), cell->bytes);
+  }
+
+  /// Gives the variable the copy's value, and the copy the variable's.
+  void swap() {
+    std::swap_ranges(memory.data(), memory.data() + cell->bytes, cell->memory.data());
+    std::swap(initialized, cell->initialized);
+  }
+
+  VariableCell* cell;
+  Buffer memory;
+  bool initialized = false;
+};
+
+/// Guards a session's variables. Runs that write take turns, from their first read to their last write, so they are as
+/// if one after another. Readers are shut out only during the writes.
+///
+/// A writer that waits for an iterator in the middle of its turn is parked. Others then see the variables without its
+/// writes, and a writer that changes none of its variables may go first.
+class VariableLock {
+ public:
+  struct Parked {
+    const Footprint& footprint;
+    /// Empty unless it has written.
+    std::span<UndoCopy> undo;
+    bool is_hidden = false;
+  };
+
+  void lock_shared() {
+    values_.lock_shared();
+    hide_parked_writes();
+  }
+  void unlock_shared() { values_.unlock_shared(); }
+
+  /// For writing any variables from outside a run.
+  void lock() {
+    take_turn(nullptr);
+    begin_writes();
+  }
+  void unlock() {
+    end_writes();
+    end_turn();
+  }
+
+  /// A null `footprint` stands for all variables.
+  void take_turn(const Footprint* footprint) {
+    std::unique_lock turn(turn_);
+    while (const Node* contested = contested_by(footprint)) {
+      if (InsideDataset::now()) {
+        fail<FailedPreconditionError>("a dataset's function cannot run this while a step waits for its element in the ",
+                                      "middle of using variable '", contested->name, "', since one of them writes it");
+      }
+      resumed_.wait(turn);
+    }
+    hide_parked_writes();
+    turn.release();
+  }
+  void end_turn() { turn_.unlock(); }
+
+  /// Within a turn.
+  void begin_writes() {
+    values_.lock();
+    ++writers_;
+  }
+  void end_writes() { values_.unlock(); }
+
+  /// How many times writes have begun. Only the writer may ask.
+  std::uint64_t writers() const { return writers_; }
+
+  /// Ends a turn until `resume`. Hiding the writes is left to whoever comes meanwhile, since mostly nobody does.
+  void park(Parked& run, bool is_writing) {
+    {
+      const std::lock_guard lock(parked_mutex_);
+      parked_.push_back(&run);
+      has_writes_to_hide_ = has_writes_to_hide_ || !run.undo.empty();
+    }
+    if (is_writing) end_writes();
+    end_turn();
+  }
+
+  void resume(Parked& run, bool is_writing) {
+    turn_.lock();
+    if (is_writing) begin_writes();
+    {
+      const std::lock_guard lock(parked_mutex_);
+      std::erase(parked_, &run);
+    }
+    hide_parked_writes();
+    for (UndoCopy& copy : run.is_hidden ? run.undo : std::span<UndoCopy>()) copy.swap();
+    resumed_.notify_all();
+  }
+
+ private:
+  const Node* contested_by(const Footprint* footprint) const {
+    for (const Parked* other : parked_) {
+      if (footprint == nullptr) return other->footprint.written[0];
+      if (const Node* variable = footprint->written_among(other->footprint)) return variable;
+      // If it were parked too, the other could go on first.
+      if (const Node* variable = footprint->waits_midway ? other->footprint.written_among(*footprint) : nullptr)
+        return variable;
+    }
+    return nullptr;
+  }
+
+  void hide_parked_writes() {
+    if (!has_writes_to_hide_) return;
+    const std::lock_guard lock(parked_mutex_);
+    for (Parked* run : parked_) {
+      if (std::exchange(run->is_hidden, true)) continue;
+      for (UndoCopy& copy : run->undo) copy.swap();
+    }
+    has_writes_to_hide_ = false;
+  }
+
+  Fair<std::mutex> turn_;
+  Fair<std::shared_mutex> values_;
+  std::uint64_t writers_ = 0;
+  /// Changing it takes both the turn and its mutex.
+  std::vector<Parked*> parked_;
+  std::mutex parked_mutex_;
+  std::atomic<bool> has_writes_to_hide_{false};
+  std::condition_variable_any resumed_;
+};
+
+/// Steps that move both variables and other state share it, and a checkpoint takes it to be between them.
+using StepGate = Fair<std::shared_mutex>;
+
+}  // namespace weft::detail
+
 // ---- weft/session/plan.hpp
 
 #include <algorithm>
@@ -8655,6 +9427,7 @@ class Plan {
     }
     order_nodes(prune());
     find_writes(anything_can_fail);
+    find_footprint();
     split_stages();
   }
 
@@ -8671,7 +9444,9 @@ class Plan {
   Table<const Node*, std::size_t> last_write;
   /// The variables that are written before an op that can throw.
   Nodes undone;
-  bool uses_variables = false;
+  /// How many of the first nodes only get input, before the run needs any variable.
+  std::size_t prologue = 0;
+  Footprint footprint;
   std::vector<Stage> stages;
   Set<Edge> crosses_stages;
   /// The feeds come first.
@@ -8711,12 +9486,30 @@ class Plan {
     return nodes;
   }
 
-  /// Creation order, except that whatever does not depend on a write or a fresh read goes first.
+  /// The ops that wait for input and what they need, up to the first such op that depends on a variable.
+  Set<const Node*> find_prologue(const Nodes& nodes) const {
+    Set<const Node*> needs_variables, found;
+    Nodes waiting;
+    for (const Node* node : nodes) {
+      bool needs = node->traits().is_variable ||
+                   std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
+      for_each_predecessor(*node, [&](const Node* input) { needs = needs || needs_variables.contains(input); });
+      if (needs) needs_variables.add(node);
+      if (!node->traits().waits) continue;
+      if (needs) break;
+      waiting.push_back(node);
+    }
+    found.add_all(ancestors(std::move(waiting), [this](const Node& node, Nodes& next) {
+      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
+    }));
+    return found;
+  }
+
+  /// Creation order, except that the prologue goes first, and then whatever does not depend on a write or a fresh read.
   void order_nodes(Nodes nodes) {
     Set<const Node*> late;
     for (const Node* node : nodes) {
       bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
-      uses_variables = uses_variables || is_late || node->traits().is_variable;
       for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
       if (is_late) late.add(node);
     }
@@ -8728,13 +9521,32 @@ class Plan {
       if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.add(*node);
       if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.add(input); });
     }
-    for (const bool second_half : {false, true}) {
-      commit = order.size();
+    const Set<const Node*> first = find_prologue(nodes);
+    for (const int part : {0, 1, 2}) {
+      prologue = std::exchange(commit, order.size());
       for (const Node* node : nodes) {
-        if (late.contains(node) != second_half) continue;
+        if ((first.contains(node) ? 0 : late.contains(node) ? 2 : 1) != part) continue;
         position.add(node, order.size());
         order.push_back(node);
       }
+    }
+  }
+
+  void find_footprint() {
+    Set<const Node*> seen;
+    const auto use = [&](const Node* variable) {
+      if (!seen.add(variable)) return;
+      footprint.used.push_back(variable);
+      if (last_write.contains(variable)) footprint.written.push_back(variable);
+    };
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      if (node.traits().is_variable) use(&node);
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (names_variable(node.op->use(i))) use(node.inputs[i]->node);
+      }
+      footprint.waits_midway = footprint.waits_midway || (node.traits().waits && at >= prologue);
+      footprint.is_stateful = footprint.is_stateful || node.traits().stateful;
     }
   }
 
@@ -9137,37 +9949,6 @@ class Driver {
 
 }  // namespace weft::detail
 
-// ---- weft/session/variable_cell.hpp
-
-#include <cstddef>
-#include <cstring>
-
-namespace weft::detail {
-
-/// A variable's value in one session.
-struct VariableCell {
-  explicit VariableCell(const Node& node)
-      : variable(&node), bytes(count_of(node.output()->shape) * size_of(node.output()->dtype)), memory(bytes) {}
-
-  static VariableCell& of(const Node& variable, Resources& resources) {
-    return resources.state<VariableCell>(variable, variable);
-  }
-
-  void require_initialized() const {
-    if (initialized) return;
-    fail<FailedPreconditionError>("variable '", variable->name, "' is not initialized in this session; run its ",
-                                  "initializer or global_variables_initializer() first (built at ", variable->location,
-                                  ")");
-  }
-
-  const Node* variable;
-  std::size_t bytes;
-  Buffer memory;
-  bool initialized = false;
-};
-
-}  // namespace weft::detail
-
 // ---- weft/session/unit.hpp
 
 #include <algorithm>
@@ -9335,7 +10116,7 @@ class Lowering {
 
     const Shapes inputs = selection_.input_shapes(node);
     const Shapes outputs = node.op->infer(inputs);
-    Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node)}), {&node}};
+    Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node), plan_.position}), {&node}};
     unit.position = position;
     unit.fallible = node.traits().fallible;
     if (unit.kernel.kind == Kernel::Kind::literal) {
@@ -9950,7 +10731,7 @@ struct FedValue {
     FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, std::addressof(value), nullptr};
     if constexpr (std::is_same_v<HostElement<A>, T> && !String<T>) fed.in_place = row_major_data(value);
     fed.copy = [](const void* source, DType /*to*/, void* out) {
-      copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
+      return copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
     };
     return fed;
   }
@@ -9960,8 +10741,9 @@ struct FedValue {
     FedValue fed = of<ElementOf<A>>(value);
     if constexpr (!String<HostElement<A>>) {
       fed.copy = [](const void* source, DType to, void* out) {
-        visit_dtype(to,
-                    [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
+        return visit_dtype(to, [&]<class T>(T /*zero*/) {
+          return copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
+        });
       };
     }
     return fed;
@@ -9984,8 +10766,8 @@ struct FedValue {
   DType dtype;
   const void* in_place;
   const void* source;
-  /// Writes the elements as `to`; strings go into `std::string`s.
-  void (*copy)(const void* source, DType to, void* out);
+  /// Writes the elements as `to`; strings go into `std::string`s. Gives one that does not fit, as text.
+  std::string (*copy)(const void* source, DType to, void* out);
 };
 
 }  // namespace detail
@@ -10062,39 +10844,6 @@ using Feeds = std::vector<Feed>;
 
 namespace weft::detail {
 
-/// Guards a session's variables: any number of runs read them, and one at a time writes.
-class VariableLock {
- public:
-  void lock_shared() {
-    const std::lock_guard queue(turnstile_);
-    mutex_.lock_shared();
-  }
-  void lock() {
-    const std::lock_guard queue(turnstile_);
-    mutex_.lock();
-    ++writers_;
-  }
-  void unlock_shared() { mutex_.unlock_shared(); }
-  void unlock() { mutex_.unlock(); }
-
-  /// How many times the lock was taken for writing. Only its holder may ask.
-  std::uint64_t writers() const { return writers_; }
-
- private:
-  std::uint64_t writers_ = 0;
-  std::shared_mutex mutex_;
-  std::mutex turnstile_;  // a waiting writer holds it, so that a stream of readers cannot starve training
-};
-
-/// A variable as it was before a run's writes.
-struct UndoCopy {
-  explicit UndoCopy(VariableCell& variable) : cell(&variable), memory(variable.bytes) {}
-
-  VariableCell* cell;
-  Buffer memory;
-  bool initialized = false;
-};
-
 /// Sees each step of a run after it is done.
 class Observer {
  public:
@@ -10108,60 +10857,91 @@ class Observer {
   virtual void after_step(const Program& program, const Step& step, const Port* ports) = 0;
 };
 
-/// One run as a transaction on the variables: it reads under a shared lock, writes under an exclusive one, and takes
-/// its writes back unless it ends in `succeed`.
+/// One run as a transaction on the variables. It takes its writes back unless it ends in `succeed`.
 class Run {
+  enum class Hold : std::uint8_t { nothing, reads, turn, writes };
+
  public:
-  /// While it lives, other runs may use the variables: a kernel must not wait for another thread without one. If
-  /// another run writes meanwhile, it builds on this run's writes so far, which then cannot be taken back.
-  class Pause {
+  /// While it lives, the run waits for an iterator, and other runs may use the variables.
+  class IteratorWait {
    public:
-    explicit Pause(Run& run) : run_(run), was_reading_(run.reading_), was_writing_(run.writing_) {
-      if (was_reading_) run_.reading_.unlock();
-      if (!was_writing_) return;
-      writers_ = run_.writing_.mutex()->writers();
-      run_.writing_.unlock();
+    explicit IteratorWait(Run& run)
+        : run_(run), parked_{run.footprint_, run.hold_ == Hold::writes ? run.undo_ : std::span<UndoCopy>()} {
+      if (run_.hold_ == Hold::reads) run_.lock_.unlock_shared();
+      if (run_.hold_ >= Hold::turn) run_.lock_.park(parked_, run_.hold_ == Hold::writes);
     }
-    ~Pause() {
-      if (was_reading_) run_.reading_.lock();
-      if (!was_writing_) return;
-      run_.writing_.lock();
-      if (run_.writing_.mutex()->writers() != writers_ + 1) run_.make_undo_copies();
+    ~IteratorWait() {
+      if (run_.hold_ == Hold::reads) run_.lock_.lock_shared();
+      if (run_.hold_ >= Hold::turn) run_.lock_.resume(parked_, run_.hold_ == Hold::writes);
     }
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
+    IteratorWait(const IteratorWait&) = delete;
+    IteratorWait& operator=(const IteratorWait&) = delete;
 
    private:
     Run& run_;
-    bool was_reading_, was_writing_;
+    VariableLock::Parked parked_;
+    InsideDataset inside_;
+  };
+
+  /// A run that waits for a queue waits for another run, which must be free to do anything. If that one writes, it
+  /// builds on this run's writes so far, which then cannot be taken back.
+  class QueueWait {
+   public:
+    explicit QueueWait(Run& run) : run_(run), hold_(run.hold_), was_in_gate_(run.in_gate_) {}
+
+    void begin() {
+      if (run_.hold_ == Hold::writes) writers_ = run_.lock_.writers();
+      run_.release();
+      if (run_.in_gate_) run_.in_gate_.unlock();
+    }
+
+    void end() {
+      if (was_in_gate_ && !run_.in_gate_) run_.in_gate_.lock();
+      if (hold_ == run_.hold_) return;
+      run_.begin_reading();
+      if (hold_ != Hold::writes) return;
+      run_.lock_.begin_writes();
+      run_.hold_ = Hold::writes;
+      if (run_.lock_.writers() != writers_ + 1) run_.make_undo_copies();
+    }
+
+   private:
+    Run& run_;
+    Hold hold_;
+    bool was_in_gate_;
     std::uint64_t writers_ = 0;
   };
 
-  Run(VariableLock& lock, bool uses_variables, std::span<UndoCopy> undo, Observer* watcher,
+  Run(VariableLock& lock, StepGate& gate, const Footprint& footprint, std::span<UndoCopy> undo, Observer* watcher,
       const std::atomic<bool>& closed)
       : observer(watcher),
         session_closed(closed),
-        reading_(lock, std::defer_lock),
-        writing_(lock, std::defer_lock),
+        lock_(lock),
+        in_gate_(gate, std::defer_lock),
+        footprint_(footprint),
         undo_(undo) {
-    if (uses_variables) reading_.lock();
+    // A checkpoint that waits at the gate may be waiting for this dataset too.
+    if (footprint.is_stateful && !footprint.written.empty() && !InsideDataset::now()) in_gate_.lock();
   }
 
   ~Run() {
-    if (!writing_) return;
-    for (UndoCopy& copy : undo_) {
-      if (copy.initialized) copy_bytes(copy.cell->memory.data(), copy.memory.data(), copy.cell->bytes);
-      copy.cell->initialized = copy.initialized;
-    }
+    for (UndoCopy& copy : hold_ == Hold::writes ? undo_ : std::span<UndoCopy>()) copy.swap();
+    release();
   }
 
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
+  void begin_reading() {
+    if (hold_ != Hold::nothing || footprint_.used.empty()) return;
+    footprint_.written.empty() ? lock_.lock_shared() : lock_.take_turn(&footprint_);
+    hold_ = footprint_.written.empty() ? Hold::reads : Hold::turn;
+  }
+
   void begin_writing() {
-    if (writing_) return;
-    reading_.unlock();
-    writing_.lock();
+    if (hold_ == Hold::writes) return;
+    lock_.begin_writes();
+    hold_ = Hold::writes;
     make_undo_copies();
   }
 
@@ -10176,14 +10956,20 @@ class Run {
 
  private:
   void make_undo_copies() {
-    for (UndoCopy& copy : undo_) {
-      copy.initialized = copy.cell->initialized;
-      if (copy.initialized) copy_bytes(copy.memory.data(), copy.cell->memory.data(), copy.cell->bytes);
-    }
+    for (UndoCopy& copy : undo_) copy.take();
   }
 
-  std::shared_lock<VariableLock> reading_;
-  std::unique_lock<VariableLock> writing_;
+  void release() {
+    if (hold_ == Hold::reads) lock_.unlock_shared();
+    if (hold_ == Hold::writes) lock_.end_writes();
+    if (hold_ >= Hold::turn) lock_.end_turn();
+    hold_ = Hold::nothing;
+  }
+
+  VariableLock& lock_;
+  std::shared_lock<StepGate> in_gate_;
+  const Footprint& footprint_;
+  Hold hold_ = Hold::nothing;
   std::span<UndoCopy> undo_;
   std::forward_list<std::string> strings_;
 };
@@ -10222,7 +11008,7 @@ class Execution {
   /// Runs with the feeds that are in `ports`.
   void run(Run& run, std::span<const Destination> destinations) {
     for (std::size_t stage = 0; stage + 1 < stages_.size(); ++stage) {
-      Program& program = enter(stage);
+      Program& program = enter(stage, run);
       run_steps(program, run);
       for (std::size_t i = 0; i < program.results.size(); ++i) {
         Port& port = ports[plan_.ports.at(plan_.stages[stage].exports[i])];
@@ -10231,7 +11017,7 @@ class Execution {
       }
       check_dynamic_shapes(*plan_.order[plan_.stages[stage].end - 1]);
     }
-    Program& program = enter(stages_.size() - 1);
+    Program& program = enter(stages_.size() - 1, run);
     targets_.resize(destinations.size());
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       targets_[i] = destinations[i].prepare(destinations[i].object, program.results[i].shape);
@@ -10282,8 +11068,9 @@ class Execution {
     std::vector<std::unique_ptr<Program>> recent;
   };
 
-  Program& enter(std::size_t stage) {
+  Program& enter(std::size_t stage, Run& run) {
     Program& program = program_for(stage);
+    if (plan_.stages[stage].end > plan_.prologue) run.begin_reading();
     for (const VariableCell* cell : program.required) cell->require_initialized();
     std::byte* arena = stages_[stage].arena.reserve(program.arena_bytes);
     if (program.arena != arena) program.move_to(arena);
@@ -10406,6 +11193,8 @@ template <class Buffer> void resize_if_it_can(Buffer& buffer, const Shape& shape
     if constexpr (requires { sizes.resize(0); }) sizes.resize(static_cast<std::size_t>(shape.rank()));
     if (std::ssize(sizes) != shape.rank()) return;
     std::copy(shape.begin(), shape.end(), sizes.begin());
+    // xtensor's resize frees the old memory first, and keeps pointing there if it then gets no new.
+    if (buffer.size() != count_of(shape)) buffer = Buffer::from_shape(sizes);
     buffer.resize(sizes);
   }
 }
@@ -10553,94 +11342,6 @@ namespace weft {
 
 }  // namespace weft
 
-// ---- weft/core/warning.hpp
-
-#include <atomic>
-#include <cstdio>
-#include <string>
-
-namespace weft {
-
-/// Receives a warning's text.
-using WarningHandler = void (*)(const std::string& message);
-
-namespace detail {
-
-inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
-
-inline std::atomic<WarningHandler> warning_handler{&print_warning};
-
-inline void warn(const std::string& message) {
-  if (const WarningHandler handler = warning_handler) handler(message);
-}
-
-}  // namespace detail
-
-/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
-inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
-
-}  // namespace weft
-
-// ---- weft/graph/placer.hpp
-
-#include <atomic>
-#include <cstddef>
-#include <cstdio>
-#include <mutex>
-#include <string>
-#include <vector>
-
-namespace weft::detail {
-
-/// The number of ranks while a `distribute::World` lives. Each is a task of the jobs "ps" and "worker".
-inline std::atomic<int> cluster_tasks{0};
-
-inline std::vector<std::string> available_devices() {
-  std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};
-  for (const char* job : {"ps", "worker"}) {
-    for (int task = 0; task < cluster_tasks; ++task)
-      names.push_back(concat("/job:", job, "/replica:0/task:", task, "/device:CPU:0"));
-  }
-  return names;
-}
-
-/// Finds a device for each node of a session's graph, whether or not a run needs that node.
-class Placer {
- public:
-  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs) {
-    const std::lock_guard lock(mutex_);
-    for (; placed_ < graph.size(); ++placed_) {
-      const Node& node = graph.node(placed_);
-      std::string& device = found_[node.device];
-      if (device.empty()) device = find(node, is_soft);
-      if (logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
-    }
-  }
-
- private:
-  static std::string find(const Node& node, bool is_soft) {
-    const DeviceSpec asked = DeviceSpec::parse(node.device);
-    const std::vector<std::string> devices = available_devices();
-    for (const std::string& device : devices) {
-      DeviceSpec full = asked;
-      full.complete_from(DeviceSpec::parse(device));
-      if (full.to_string() == device) return device;
-    }
-    const std::string problem =
-        "'" + node.name + "' asks for " + node.device + ", but " +
-        (asked.type == "GPU" ? "weft has no GPU back end" : "the devices are [" + comma_separated(devices) + "]");
-    if (!is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU (built at ", node.location, ")");
-    warn(problem + "; all ops that ask for it run on " + devices[0]);
-    return devices[0];
-  }
-
-  std::mutex mutex_;
-  std::size_t placed_ = 0;
-  Table<std::string, std::string> found_;
-};
-
-}  // namespace weft::detail
-
 // ---- weft/session/session_state.hpp
 
 #include <algorithm>
@@ -10687,6 +11388,7 @@ struct SessionState {
   SessionOptions options;
   Resources resources;
   VariableLock variables;
+  StepGate steps;
   Placer placer;
   std::atomic<bool> closed{false};
 };
@@ -10708,6 +11410,7 @@ class PreparingOp : public Op {
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <span>
 #include <utility>
 #include <vector>
@@ -10824,7 +11527,7 @@ class Executable {
     }
     for (const Node* node : preparing_) static_cast<const PreparingOp&>(*node->op).before_run(*node, *session_);
     const FlushDenormals flush;
-    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer, session_->closed);
+    Run run(session_->variables, session_->steps, plan_.footprint, workspace.undo, observer, session_->closed);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const FedValue& value = feeds[i];
       const DType dtype = plan_.request.feeds[i]->dtype;
@@ -10837,7 +11540,9 @@ class Executable {
       } else if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
         // A buffer may be both fed and filled, as a recurrent state is.
         port.data = port.memory.reserve(bytes);
-        value.copy(value.source, dtype, port.memory.data());
+        const std::string misfit = value.copy(value.source, dtype, port.memory.data());
+        if (!misfit.empty())
+          refuse_value(misfit, dtype, ", the dtype of the fed tensor '", plan_.request.feeds[i]->name(), "'");
       }
     }
     workspace.execution.run(run, workspace.destinations);
@@ -10859,6 +11564,8 @@ template <class Action> decltype(auto) called_at(Location where, const Action& a
   } catch (Error& error) {
     error.add_context("", concat(" (run at ", where, ")"));
     throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>("out of memory (run at ", where, ")");
   }
 }
 
@@ -11698,6 +12405,37 @@ template <class T, class Options> Tensor<T> bias_and_activate(Tensor<T> x, const
 }  // namespace detail
 }  // namespace weft
 
+// ---- weft/kernel/finite.hpp
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Whether none of the values is NaN or an infinity, of which zero times any is NaN.
+template <class T> bool all_finite(const T* values, std::size_t count, ThreadPool& pool) {
+  std::atomic<bool> is_finite = true;
+  const std::size_t parts = parts_for(static_cast<double>(count) / 2, pool.threads());
+  pool.run(parts, [&](std::size_t part) {
+    const Range mine = share_of(count, parts, part);
+    const Batch<T> zero(T{0});
+    std::array<Batch<T>, 4> probes{zero, zero, zero, zero};
+    std::size_t i = mine.begin;
+    for (; i + 4 * lanes<T> <= mine.end; i += 4 * lanes<T>) {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < 4; ++k)
+        probes[k] = xsimd::fma(Batch<T>::load_unaligned(values + i + k * lanes<T>), zero, probes[k]);
+    }
+    T probe = xsimd::reduce_add(probes[0] + probes[1] + probes[2] + probes[3]);
+    for (; i < mine.end; ++i) probe += values[i] * 0;
+    if (probe != 0) is_finite = false;
+  });
+  return is_finite;
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
+
 // ---- weft/kernel/gemm_tile.hpp
 
 #include <algorithm>
@@ -11803,49 +12541,6 @@ constexpr std::size_t next_tile_rows(std::size_t left) {
 
 }  // namespace weft::detail::inline WEFT_ISA
 
-// ---- weft/kernel/convolution_thin.hpp
-
-#include <array>
-#include <cstddef>
-#include <span>
-
-namespace weft::detail::inline WEFT_ISA {
-
-/// Taps that are neighbours both in the source and in the packed filter.
-struct TapRun {
-  std::size_t source, filter_row, depth;
-};
-
-/// One channel of a tile's pixels, with vectors along the taps, for results with too few channels to fill one.
-template <class T>
-std::array<T, tile_rows> dot_windows(const T* const* corners, std::span<const TapRun> runs, const T* weights) {
-  using V = Batch<T>;
-  std::array<V, tile_rows> sums;
-  std::array<T, tile_rows> totals{};
-#pragma GCC unroll 8
-  for (std::size_t row = 0; row < tile_rows; ++row) sums[row] = V(T{0});
-  for (const TapRun& run : runs) {
-    const T* weight = weights + run.filter_row;
-    const std::size_t end = run.source + run.depth;
-    std::size_t at = run.source;
-    for (; at + V::size <= end; at += V::size, weight += V::size) {
-      const V right = V::load_unaligned(weight);
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row < tile_rows; ++row)
-        sums[row] = xsimd::fma(V::load_unaligned(corners[row] + at), right, sums[row]);
-    }
-    for (; at < end; ++at, ++weight) {
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row < tile_rows; ++row) totals[row] += corners[row][at] * *weight;
-    }
-  }
-#pragma GCC unroll 8
-  for (std::size_t row = 0; row < tile_rows; ++row) totals[row] += xsimd::reduce_add(sums[row]);
-  return totals;
-}
-
-}  // namespace weft::detail::inline WEFT_ISA
-
 // ---- weft/kernel/gemm_pack.hpp
 
 #include <algorithm>
@@ -11927,6 +12622,100 @@ template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
 
 }  // namespace weft::detail::inline WEFT_ISA
 
+// ---- weft/kernel/long_sum.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Keeps the digits of sums to which a kernel adds block after block. Each addition to a float rounds at the size of
+/// the whole sum, so now and then the sums move into doubles, and start again from zero.
+template <class T> class LongSum {
+ public:
+  /// The scratch for `size` sums of at most so many `blocks`, which is none unless they are many.
+  static constexpr std::size_t bytes_for(std::size_t size, std::size_t blocks) {
+    return blocks > period ? round_up(size * sizeof(double), alignment) : 0;
+  }
+
+  LongSum(const Matrix<T>& sums, std::byte* scratch) : sums_(sums), earlier_(reinterpret_cast<double*>(scratch)) {}
+  LongSum(T* sums, std::size_t size, std::byte* scratch) : LongSum(Matrix<T>::row_major(sums, 1, size), scratch) {}
+
+  void before_block() {
+    if (blocks_ != 0 && blocks_ % period == 0) set_aside();
+    ++blocks_;
+  }
+
+  void finish() {
+    if (blocks_ > period) for_each([](T& sum, double& earlier) { sum = static_cast<T>(earlier + sum); });
+  }
+
+ private:
+  static constexpr std::size_t period = 256;
+
+  void set_aside() {
+    if (blocks_ == period) std::fill_n(earlier_, sums_.rows * sums_.columns, 0.0);
+    for_each([](T& sum, double& earlier) { earlier += std::exchange(sum, T{0}); });
+  }
+
+  template <class Visit> void for_each(const Visit& visit) {
+    for (std::size_t row = 0; row < sums_.rows; ++row) {
+      for (std::size_t column = 0; column < sums_.columns; ++column)
+        visit(*sums_.at(row, column), earlier_[row * sums_.columns + column]);
+    }
+  }
+
+  Matrix<T> sums_;
+  double* earlier_;
+  std::size_t blocks_ = 0;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+// ---- weft/kernel/convolution_thin.hpp
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Taps that are neighbours both in the source and in the packed filter.
+struct TapRun {
+  std::size_t source, filter_row, depth;
+};
+
+/// One channel of a tile's pixels, with vectors along the taps, for results with too few channels to fill one.
+template <class T>
+std::array<T, tile_rows> dot_windows(const T* const* corners, std::span<const TapRun> runs, const T* weights) {
+  using V = Batch<T>;
+  std::array<V, tile_rows> sums;
+  std::array<T, tile_rows> totals{};
+#pragma GCC unroll 8
+  for (std::size_t row = 0; row < tile_rows; ++row) sums[row] = V(T{0});
+  for (const TapRun& run : runs) {
+    const T* weight = weights + run.filter_row;
+    const std::size_t end = run.source + run.depth;
+    std::size_t at = run.source;
+    for (; at + V::size <= end; at += V::size, weight += V::size) {
+      const V right = V::load_unaligned(weight);
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < tile_rows; ++row)
+        sums[row] = xsimd::fma(V::load_unaligned(corners[row] + at), right, sums[row]);
+    }
+    for (; at < end; ++at, ++weight) {
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < tile_rows; ++row) totals[row] += corners[row][at] * *weight;
+    }
+  }
+#pragma GCC unroll 8
+  for (std::size_t row = 0; row < tile_rows; ++row) totals[row] += xsimd::reduce_add(sums[row]);
+  return totals;
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
+
 // ---- weft/kernel/convolution.hpp
 
 #include <algorithm>
@@ -11961,7 +12750,8 @@ template <class T> class WindowProduct {
         parts_(parts_for(sizes.cycles<T>(), threads)) {
     transposed ? plan_transposed() : plan_forward();
     packed_bytes_ = round_up(depth_ * round_up(width_, tile_width) * sizeof(T), alignment);
-    part_bytes_ = round_up(sizes.window.taps() * sizeof(Strip<T>), alignment);
+    for (const Sweep& sweep : sweeps_)
+      part_bytes_ = std::max(part_bytes_, round_up(sweep.runs.size() * sizeof(Strip<T>), alignment));
   }
 
   std::size_t scratch_bytes() const { return padded_bytes_ + packed_bytes_ + parts_ * part_bytes_; }
@@ -11986,6 +12776,9 @@ template <class T> class WindowProduct {
   // So many pixels use a panel of the filter while it is in the cache.
   static constexpr std::size_t block_pixels = 16 * tile_rows;
 
+  // A window of more terms is summed in groups, so that it keeps its digits.
+  static constexpr std::size_t longest_sum = 512;
+
   /// Where the pixels of a sweep lie in a tensor.
   struct Grid {
     std::size_t first, image, row, column;
@@ -11999,6 +12792,9 @@ template <class T> class WindowProduct {
     std::size_t rows, columns;
     Grid source, target;
     std::vector<TapRun> runs{};
+    /// The runs that are summed in one go, and the terms of all.
+    std::vector<Range> groups{};
+    std::size_t depth = 0;
   };
 
   static std::size_t reach_before(const WindowAxis& axis) { return (axis.extent() - 1 - axis.before) / axis.stride; }
@@ -12018,11 +12814,16 @@ template <class T> class WindowProduct {
 
   void add_tap(Sweep& sweep, std::size_t y, std::size_t x) {
     const std::size_t source = y * padding_.line_size() + x * padding_.channels;
-    if (sweep.runs.empty() || sweep.runs.back().source + sweep.runs.back().depth != source) {
-      sweep.runs.push_back({source, depth_, 0});
+    for (std::size_t done = 0; done < padding_.channels;) {
+      const bool starts_group = sweep.depth % longest_sum == 0;
+      if (starts_group) sweep.groups.push_back({sweep.runs.size(), sweep.runs.size()});
+      if (starts_group || sweep.runs.back().source + sweep.runs.back().depth != source + done) {
+        sweep.runs.push_back({source + done, depth_, 0});
+        ++sweep.groups.back().end;
+      }
+      const std::size_t more = std::min(padding_.channels - done, longest_sum - sweep.depth % longest_sum);
+      for (std::size_t* count : {&sweep.runs.back().depth, &sweep.depth, &depth_, &done}) *count += more;
     }
-    sweep.runs.back().depth += padding_.channels;
-    depth_ += padding_.channels;
   }
 
   void plan_forward() {
@@ -12112,8 +12913,13 @@ template <class T> class WindowProduct {
                            T* const* to) const {
     for (std::size_t i = 0; i < pixels; i += tile_rows) {
       for (std::size_t j = 0; j < width_; ++j) {
-        const std::array sums = dot_windows(from + i, sweep.runs, filter + j * depth_);
-        for (std::size_t row = 0; row < std::min(tile_rows, pixels - i); ++row) to[i + row][j] = sums[row];
+        std::array<T, tile_rows> totals{};
+        for (const Range group : sweep.groups) {
+          const std::array sums =
+              dot_windows(from + i, std::span(sweep.runs).subspan(group.begin, group.size()), filter + j * depth_);
+          for (std::size_t row = 0; row < tile_rows; ++row) totals[row] += sums[row];
+        }
+        for (std::size_t row = 0; row < std::min(tile_rows, pixels - i); ++row) to[i + row][j] = totals[row];
       }
     }
   }
@@ -12134,20 +12940,27 @@ template <class T> class WindowProduct {
 #pragma GCC unroll 8
           for (std::size_t row = 0; row < tile_rows; ++row) strips[k].a[row] = from[i + row] + offset;
         }
-        multiply_into(strips, count, {to[i] + j, sweep.target.column, rows, columns, false}, &to[i]);
+        multiply_into(strips, sweep.groups, {to[i] + j, sweep.target.column, rows, columns, false}, &to[i]);
       }
     }
   }
 
   /// A tile that goes past the end of a strided line has unevenly spaced rows, so it is stored through a buffer.
-  static void multiply_into(const Strip<T>* strips, std::size_t count, const TileTarget<T>& target, T* const* pixels) {
+  static void multiply_into(const Strip<T>* strips, std::span<const Range> groups, const TileTarget<T>& target,
+                            T* const* pixels) {
     bool is_even = true;
     for (std::size_t row = 1; row < target.rows; ++row) {
       is_even &= static_cast<std::size_t>(pixels[row] - pixels[row - 1]) == target.row_stride;
     }
-    if (is_even) return multiply_strips(strips, count, target);
+    const auto multiply = [&](TileTarget<T> to) {
+      // A phase of a transposed convolution that no tap reaches has no groups, and is zero.
+      multiply_strips(strips, groups.empty() ? 0 : groups[0].size(), to);
+      to.add = true;
+      for (std::size_t i = 1; i < groups.size(); ++i) multiply_strips(strips + groups[i].begin, groups[i].size(), to);
+    };
+    if (is_even) return multiply(target);
     std::array<T, tile_rows * tile_width> tile;
-    multiply_strips(strips, count, {tile.data(), tile_width, target.rows, target.columns, false});
+    multiply({tile.data(), tile_width, target.rows, target.columns, false});
     for (std::size_t row = 0; row < target.rows; ++row) {
       std::copy_n(tile.data() + row * tile_width, target.columns, pixels[row] + (target.c - pixels[0]));
     }
@@ -12192,8 +13005,10 @@ template <class T> class FilterProduct {
     // Threads that share out the pixels each need a filter of their own to add to.
     splits_pixels_ = parts_ > 1 && sizes.window.output_pixels() >= parts_ * offsets_.size();
     panel_bytes_ = round_up(block_pixels * round_up(sizes.out_channels, tile_width) * sizeof(T), alignment);
-    part_bytes_ =
+    long_sum_at_ =
         panel_bytes_ + strip_bytes + (splits_pixels_ ? round_up(sizes.filter_size() * sizeof(T), alignment) : 0);
+    part_bytes_ =
+        long_sum_at_ + LongSum<T>::bytes_for(sizes.filter_size(), ceil_div(sizes.window.output_pixels(), block_pixels));
   }
 
   std::size_t scratch_bytes() const { return padded_bytes_ + parts_ * part_bytes_; }
@@ -12209,10 +13024,14 @@ template <class T> class FilterProduct {
       const Range pixels = splits_pixels_ ? share_of(count, parts_, part) : Range{0, count};
       const Range rows =
           splits_pixels_ ? Range{0, offsets_.size()} : share_of(offsets_.size(), parts_, part, tile_rows);
+      LongSum<T> sum(total_of(part) + rows.begin * sizes_.out_channels, rows.size() * sizes_.out_channels,
+                     memory_of(part) + long_sum_at_);
       for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
+        sum.before_block();
         add_block({first, std::min(first + block_pixels, pixels.end)}, rows, padded, features, total_of(part),
                   first > pixels.begin, memory_of(part));
       }
+      sum.finish();
     });
     for (std::size_t part = 1; splits_pixels_ && part < parts_; ++part) {
       for_channels<T>(sizes_.filter_size(), [&](auto some) { some.add(filter, some.load(total_of(part))); });
@@ -12264,7 +13083,7 @@ template <class T> class FilterProduct {
   ConvolutionSizes sizes_;
   ImagePadding padding_;
   std::size_t padded_bytes_, parts_;
-  std::size_t panel_bytes_ = 0, part_bytes_ = 0;
+  std::size_t panel_bytes_ = 0, long_sum_at_ = 0, part_bytes_ = 0;
   bool splits_pixels_ = false;
   /// For each row of the filter, where it reads relative to a window's corner.
   std::vector<std::size_t> offsets_;
@@ -12362,10 +13181,12 @@ template <class T> class SparseGradients {
     pool.run(parts_, [&](std::size_t part) {
       const Memory memory = memory_of(scratch, part);
       std::fill_n(memory.by_channel, sizes_.filter_size(), T{0});
+      LongSum<T> sum(memory.by_channel, sizes_.filter_size(), memory.long_sum);
       const Range mine = share_of(padding_.batch, parts_, part);
       for (std::size_t n = mine.begin; n < mine.end; ++n) {
         const T* const image = padding_.apply_to_one(images, n, memory.image);
         for_each_block(n, features, [&](const Block& block) {
+          sum.before_block();
           list_nonzeros(memory, sizes_.out_channels, block.pixels, [&](std::size_t channel, std::size_t pixel) {
             return WeightedRow<T>{block.corners[pixel], block.features[pixel * sizes_.out_channels + channel]};
           });
@@ -12376,6 +13197,7 @@ template <class T> class SparseGradients {
           }
         });
       }
+      sum.finish();
     });
     T* const total = memory_of(scratch, 0).by_channel;
     for (std::size_t part = 1; part < parts_; ++part) {
@@ -12437,6 +13259,7 @@ template <class T> class SparseGradients {
     T *by_channel, *image;
     WeightedRow<T>* rows;
     std::size_t* starts;
+    std::byte* long_sum;
   };
 
   /// How many elements of a window are neighbours in memory.
@@ -12444,22 +13267,26 @@ template <class T> class SparseGradients {
     return sizes.in_channels * (sizes.window.columns.dilation == 1 ? sizes.window.columns.taps : 1);
   }
 
-  std::array<std::size_t, 4> memory_sizes() const {
+  std::array<std::size_t, 5> memory_sizes() const {
+    const std::size_t blocks =
+        padding_.batch * ceil_div(sizes_.window.rows.output * sizes_.window.columns.output, block_pixels);
     return {round_up(sizes_.filter_size() * sizeof(T), alignment),
             round_up(padding_.image_size() * sizeof(T), alignment),
             round_up(block_pixels * sizes_.out_channels * sizeof(WeightedRow<T>), alignment),
-            round_up((block_pixels + sizes_.out_channels) * sizeof(std::size_t), alignment)};
+            round_up((block_pixels + sizes_.out_channels) * sizeof(std::size_t), alignment),
+            LongSum<T>::bytes_for(sizes_.filter_size(), blocks)};
   }
   std::size_t part_bytes() const {
     const auto bytes = memory_sizes();
-    return bytes[0] + bytes[1] + bytes[2] + bytes[3];
+    return bytes[0] + bytes[1] + bytes[2] + bytes[3] + bytes[4];
   }
   Memory memory_of(std::byte* scratch, std::size_t part) const {
     const auto bytes = memory_sizes();
     std::byte* const first = scratch + part * part_bytes();
     return {reinterpret_cast<T*>(first), reinterpret_cast<T*>(first + bytes[0]),
             reinterpret_cast<WeightedRow<T>*>(first + bytes[0] + bytes[1]),
-            reinterpret_cast<std::size_t*>(first + bytes[0] + bytes[1] + bytes[2])};
+            reinterpret_cast<std::size_t*>(first + bytes[0] + bytes[1] + bytes[2]),
+            first + bytes[0] + bytes[1] + bytes[2] + bytes[3]};
   }
 
   template <class Visit> void for_each_block(std::size_t n, const T* features, const Visit& visit) const {
@@ -12523,7 +13350,9 @@ template <class T> class Depthwise {
             threads)),
         repeated_bytes_(
             multiplier_ == 1 ? 0 : round_up(count_of({window_.input_pixels(), channels_}) * sizeof(T), alignment)),
-        total_bytes_(round_up(sizes.filter_size() * sizeof(T), alignment)) {}
+        filter_bytes_(round_up(sizes.filter_size() * sizeof(T), alignment)),
+        total_bytes_(filter_bytes_ + LongSum<T>::bytes_for(sizes.filter_size(),
+                                                           lines() * ceil_div(window_.columns.output, longest_run))) {}
 
   std::size_t scratch_bytes() const { return repeated_bytes_ + parts_ * total_bytes_; }
 
@@ -12532,13 +13361,14 @@ template <class T> class Depthwise {
     pool.run(parts_, [&](std::size_t part) {
       for_each_placement(window_, share_of(lines(), parts_, part), [&](const Placement& at) {
         for_channels<T>(channels_, [&](auto some) {
-          auto sum = some.splat(0);
-          for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
+          auto total = some.splat(0), sum = total;
+          for (std::size_t i = at.rows.begin, taps = 0; i < at.rows.end; ++i) {
             for (std::size_t j = at.columns.begin; j < at.columns.end; ++j) {
               sum += some.load(images + at.source(i, j) * channels_) * some.load(filter + tap(i, j));
+              if (++taps % longest_run == 0) total += std::exchange(sum, some.splat(0));
             }
           }
-          some.store(out + at.output * channels_, sum);
+          some.store(out + at.output * channels_, total + sum);
         });
       });
     });
@@ -12575,7 +13405,14 @@ template <class T> class Depthwise {
     pool.run(parts_, [&](std::size_t part) {
       std::fill_n(total_of(part), size, T{0});
       const Range share = share_of(lines(), parts_, part);
-      for (std::size_t line = share.begin; line < share.end; ++line) add_line(line, images, features, total_of(part));
+      LongSum<T> sum(total_of(part), size, scratch + repeated_bytes_ + part * total_bytes_ + filter_bytes_);
+      for (std::size_t line = share.begin; line < share.end; ++line) {
+        for (std::size_t x = 0; x < window_.columns.output; x += longest_run) {
+          sum.before_block();
+          add_run(line, {x, x + longest_run}, images, features, total_of(part));
+        }
+      }
+      sum.finish();
     });
     for (std::size_t part = 1; part < parts_; ++part) {
       for_channels<T>(size, [&](auto some) { some.add(out, some.load(total_of(part))); });
@@ -12583,6 +13420,8 @@ template <class T> class Depthwise {
   }
 
  private:
+  static constexpr std::size_t longest_run = 256;
+
   std::size_t lines() const { return window_.batch * window_.rows.output; }
   std::size_t tap(std::size_t i, std::size_t j) const { return (i * window_.columns.taps + j) * channels_; }
 
@@ -12610,7 +13449,7 @@ template <class T> class Depthwise {
     }
   }
 
-  void add_line(std::size_t line, const T* images, const T* features, T* total) const {
+  void add_run(std::size_t line, Range run, const T* images, const T* features, T* total) const {
     const WindowAxis& rows = window_.rows;
     const WindowAxis& columns = window_.columns;
     const std::size_t y = line % rows.output;
@@ -12619,7 +13458,8 @@ template <class T> class Depthwise {
     for (std::size_t i = taps.begin; i < taps.end; ++i) {
       const T* pixels = images + (line / rows.output * rows.input + rows.source(y, i)) * columns.input * channels_;
       for (std::size_t j = 0; j < columns.taps; ++j) {
-        const Range positions = columns.positions_inside(j);
+        const Range inside = columns.positions_inside(j);
+        const Range positions{std::max(inside.begin, run.begin), std::min(inside.end, run.end)};
         for_channels<T>(channels_, [&](auto some) {
           auto sum = some.splat(0);
           for (std::size_t x = positions.begin; x < positions.end; ++x) {
@@ -12632,7 +13472,7 @@ template <class T> class Depthwise {
   }
 
   SlidingWindow window_;
-  std::size_t multiplier_, channels_, parts_, repeated_bytes_, total_bytes_;
+  std::size_t multiplier_, channels_, parts_, repeated_bytes_, filter_bytes_, total_bytes_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -13000,7 +13840,8 @@ template <class T> class WinogradFilterProduct {
         columns_(std::max(sizes.in_channels, sizes.out_channels)),
         sums_(rows_, columns_),
         reader_size_(PatchReader<T>::size_for(columns_)),
-        part_size_(sums_.size() + plan_.source_points.size() + plan_.target_points.size()) {}
+        part_size_(sums_.size() + plan_.source_points.size() + plan_.target_points.size() +
+                   LongSum<T>::bytes_for(sums_.size(), ceil_div(plan_.target.patches(), plan_.block)) / sizeof(T)) {}
 
   std::size_t scratch_bytes() const { return (2 * reader_size_ + plan_.parts * part_size_) * sizeof(T); }
 
@@ -13013,12 +13854,15 @@ template <class T> class WinogradFilterProduct {
       T* const sums = first_sums + part * part_size_;
       T* const of_images = sums + sums_.size();
       T* const of_features = of_images + plan_.source_points.size();
+      LongSum<T> sum(sums, sums_.size(), reinterpret_cast<std::byte*>(of_features + plan_.target_points.size()));
       plan_.for_each_block(part, [&](Range patches, bool is_first) {
+        sum.before_block();
         image_reader.template read<4>(patches, FromImage{}, plan_.source_points, of_images);
         feature_reader.template read<2>(patches, FromFeatures{}, plan_.target_points, of_features);
         multiply(patches.size(), swapped_ ? of_features : of_images, swapped_ ? of_images : of_features, sums,
                  !is_first);
       });
+      sum.finish();
     });
     transform_sums(first_sums);
     for (std::size_t tap = 0; tap < 9; ++tap) {
@@ -13119,19 +13963,37 @@ template <class T> struct DenseFilter {
     const bool transforms = suits_winograd(sizes, of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
                                                   : transposed ? sizes.out_channels
                                                                : sizes.in_channels);
-    Call dense = transforms  ? (of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
-                                          : call(WinogradProduct<T>(sizes, transposed, threads)))
-                 : of_filter ? call(FilterProduct<T>(sizes, threads))
-                             : call(WindowProduct<T>(sizes, transposed, threads));
-    // Only in a gradient may a zero hide a NaN that it multiplies.
+    Call dense =
+        of_filter ? call(FilterProduct<T>(sizes, threads)) : call(WindowProduct<T>(sizes, transposed, threads));
+    const std::array counts{sizes.window.input_pixels() * sizes.in_channels, sizes.filter_size(),
+                            sizes.window.output_pixels() * sizes.out_channels};
+    if (transforms) {
+      dense = unless_not_finite(of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
+                                          : call(WinogradProduct<T>(sizes, transposed, threads)),
+                                dense, counts[role]);
+    }
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);
-    const auto run = [dense, sparse, of_filter, dense_speed = transforms ? 2U : 1U](const Frame& frame) {
-      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed)) return dense.run(frame);
+    const auto run = [dense, sparse, of_filter, others = counts[of_filter ? images_role : filter_role],
+                      dense_speed = transforms ? 2U : 1U](const Frame& frame) {
+      // A zero that is skipped would hide a NaN that it multiplies.
+      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed) ||
+          !all_finite(frame.input<T>(of_filter ? 0 : 1), others, frame.pool))
+        return dense.run(frame);
       const auto pass = of_filter ? &SparseGradients<T>::of_filter : &SparseGradients<T>::of_images;
       (sparse.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
     };
     return {run, std::max(dense.scratch_bytes, sparse.scratch_bytes())};
+  }
+
+  /// Winograd's transform mixes pixels, which spreads a NaN and turns an infinity into one. Then the plain way repeats
+  /// it.
+  static Call unless_not_finite(const Call& fast, const Call& plain, std::size_t results) {
+    const auto run = [fast, plain, results](const Frame& frame) {
+      fast.run(frame);
+      if (!all_finite(frame.output<T>(), results, frame.pool)) plain.run(frame);
+    };
+    return {run, std::max(fast.scratch_bytes, plain.scratch_bytes)};
   }
 };
 
@@ -14158,109 +15020,6 @@ Tensor<T> subpixel_conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& 
 }  // namespace layers::inline WEFT_ISA
 }  // namespace weft
 
-// ---- weft/graph/nest.hpp
-
-#include <cstddef>
-#include <tuple>
-#include <type_traits>
-#include <vector>
-
-// Structures of tensors, as control flow takes and gives them: a tensor or a value, or tuples and vectors of those.
-namespace weft::detail {
-
-/// `flatten` lists the tensors, and `rebuild` puts others in their places. `Plain` is the structure with sealed
-/// tensors, and `Loose` the same without static shapes.
-template <class S> struct Nest {};
-
-template <class S>
-concept Nested = requires { typename Nest<std::remove_cvref_t<S>>::Plain; };
-
-template <class X>
-  requires TensorLike<X> || Single<X> || XExpression<X>
-struct Nest<X> {
-  using Plain = TensorFor<X>;
-  using Loose = Tensor<ElementOf<X>>;
-  static void flatten(const X& value, GraphStore& graph, Edges& edges, Location where) {
-    edges.push_back(to_edge<ElementOf<X>>(graph, value, where));
-  }
-  template <class Result> static Result rebuild(const X& /*like*/, const Edge*& next) {
-    refine_shape(*next, Result::static_shape, (*next)->node->location);
-    return Handles::wrap<Result>(*next++);
-  }
-};
-
-/// An operation travels as a constant that waits for it.
-template <> struct Nest<Operation> {
-  using Plain = Operation;
-  using Loose = Operation;
-  static void flatten(const Operation& operation, GraphStore& graph, Edges& edges, Location where) {
-    const ControlDependencies after({operation});
-    edges.push_back(add_scalar(graph, DType::boolean, 1, where));
-  }
-  template <class Result> static Result rebuild(const Operation& /*like*/, const Edge*& next) {
-    return Operation(*(*next++)->node);
-  }
-};
-
-template <Nested... S> struct Nest<std::tuple<S...>> {
-  using Plain = std::tuple<typename Nest<std::remove_cvref_t<S>>::Plain...>;
-  using Loose = std::tuple<typename Nest<std::remove_cvref_t<S>>::Loose...>;
-  static void flatten(const std::tuple<S...>& parts, GraphStore& graph, Edges& edges, Location where) {
-    std::apply([&]<class... P>(const P&... part) { (Nest<P>::flatten(part, graph, edges, where), ...); }, parts);
-  }
-  template <class Result> static Result rebuild(const std::tuple<S...>& like, const Edge*& next) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Result{
-          Nest<std::remove_cvref_t<S>>::template rebuild<std::tuple_element_t<I, Result>>(std::get<I>(like), next)...};
-    }(std::index_sequence_for<S...>{});
-  }
-};
-
-template <Nested S>
-  requires(!Single<S>)
-struct Nest<std::vector<S>> {
-  using Plain = std::vector<typename Nest<S>::Plain>;
-  using Loose = std::vector<typename Nest<S>::Loose>;
-  static void flatten(const std::vector<S>& parts, GraphStore& graph, Edges& edges, Location where) {
-    for (const S& part : parts) Nest<S>::flatten(part, graph, edges, where);
-  }
-  template <class Result> static Result rebuild(const std::vector<S>& like, const Edge*& next) {
-    Result parts;
-    for (const S& part : like) parts.push_back(Nest<S>::template rebuild<typename Result::value_type>(part, next));
-    return parts;
-  }
-};
-
-template <Nested S> using PlainNest = typename Nest<std::remove_cvref_t<S>>::Plain;
-template <Nested S> using LooseNest = typename Nest<std::remove_cvref_t<S>>::Loose;
-
-template <Nested S> Edges flatten(const S& structure, GraphStore& graph, Location where) {
-  Edges edges;
-  Nest<S>::flatten(structure, graph, edges, where);
-  return edges;
-}
-
-/// A structure shaped as `like`, of the tensors from `first` on.
-template <class Result, Nested S> Result rebuild(const S& like, const Edge* first) {
-  return Nest<S>::template rebuild<Result>(like, first);
-}
-
-/// The graph of a structure's first tensor, or null if it holds only values.
-template <class S> GraphStore* graph_in(const S& structure) {
-  GraphStore* graph = nullptr;
-  const auto consider = [&](const auto& part) { graph = graph != nullptr ? graph : graph_in(part); };
-  if constexpr (TensorLike<S>) {
-    graph = Handles::edge(structure)->node->graph;
-  } else if constexpr (requires { std::tuple_size<S>::value; }) {
-    std::apply([&](const auto&... part) { (consider(part), ...); }, structure);
-  } else if constexpr (requires { requires Nested<typename S::value_type> && !XExpression<S>; }) {
-    for (const auto& part : structure) consider(part);
-  }
-  return graph;
-}
-
-}  // namespace weft::detail
-
 // ---- weft/graph/subgraph.hpp
 
 #include <algorithm>
@@ -14300,8 +15059,12 @@ inline bool is_unrepeatable(const Node& node) {
 class BodyBuilder {
  public:
   explicit BodyBuilder(GraphStore& graph)
+      : BodyBuilder(graph, graph.keep(Body{Scoped<CurrentBody>::current(&graph).body})) {}
+
+  /// Goes on with an unfinished body that has no parameters.
+  BodyBuilder(GraphStore& graph, Body* body)
       : graph_(graph),
-        body_(graph.keep(Body{Scoped<CurrentBody>::current(&graph).body})),
+        body_(body),
         current_(&graph, {body_}),
         as_default_(Graph(graph).as_default()),
         independent_(&graph, {}) {}
@@ -14310,6 +15073,14 @@ class BodyBuilder {
     return parameters_.emplace_back(add_node(graph_, make_op<Parameter>(dtype, shape), {}, {}).output());
   }
 
+  /// Adds one in front of the others.
+  Edge first_parameter(DType dtype, const Shape& shape) {
+    parameter(dtype, shape);
+    std::rotate(parameters_.begin(), parameters_.end() - 1, parameters_.end());
+    return parameters_[0];
+  }
+
+  Body* body() const { return body_; }
   const Edges& parameters() const { return parameters_; }
   Table<Edge, Edge>& stand_ins() const { return body_->stand_ins; }
 
@@ -14350,14 +15121,18 @@ struct Captures {
           if (input->body != subgraph->body) control_inputs.push_back(input);
         }
         stateful = stateful || node->traits().stateful;
+        waits = waits || node->traits().waits;
       }
     }
   }
 
   /// Those of an op that has `leading` inputs before the captures.
   OpTraits traits(std::size_t leading) const {
-    OpTraits result{
-        .uses = std::vector<Use>(leading, Use::value), .fallible = true, .dynamic = true, .stateful = stateful};
+    OpTraits result{.uses = std::vector<Use>(leading, Use::value),
+                    .fallible = true,
+                    .dynamic = true,
+                    .stateful = stateful,
+                    .waits = waits};
     result.uses.insert(result.uses.end(), uses.begin(), uses.end());
     return result;
   }
@@ -14366,7 +15141,7 @@ struct Captures {
   /// By value, or for a variable that the bodies name, `peek` or `borrow`.
   std::vector<Use> uses;
   Nodes control_inputs;
-  bool stateful = false;
+  bool stateful = false, waits = false;
 
  private:
   void note(const Subgraph& subgraph, Edge edge, Use use) {
@@ -14494,454 +15269,6 @@ class BodyCopy {
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
-
-// ---- weft/session/subrun.hpp
-
-#include <cstddef>
-#include <utility>
-#include <vector>
-
-namespace weft::detail {
-
-/// Runs a branch or loop body inside a step of another run.
-class Subrun {
- public:
-  /// The captures are the owning op's inputs from `first_capture` on.
-  Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-         const Binding& binding)
-      : plan_(request(subgraph, std::move(fetches), captures)),
-        execution_(plan_, binding.resources),
-        parameters_(subgraph.parameters.size()),
-        destinations_(plan_.request.fetches.size()) {
-    for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-      if (captures.uses[i] != Use::value) continue;
-      execution_.ports[parameters_ + captured_.size()].shape = binding.inputs[first_capture + i];
-      captured_.push_back(first_capture + i);
-    }
-  }
-
-  void set_parameter(std::size_t i, const void* data, const Shape& shape) {
-    const Edge parameter = plan_.request.feeds[i];
-    if (!parameter->shape.is_compatible_with(shape)) fail("the body takes shape ", parameter->shape, ", not ", shape);
-    execution_.ports[i].data = data;
-    execution_.ports[i].shape = shape;
-  }
-
-  /// Sends a fetch to `target.prepare(shape)`, which gives the memory for it.
-  template <class Target> void set_target(std::size_t i, Target& target) {
-    destinations_[i] = {&target, [](void* object, const Shape& shape) -> void* {
-                          return static_cast<Target*>(object)->prepare(shape);
-                        }};
-  }
-
-  void run(const Frame& frame) {
-    for (std::size_t i = 0; i < captured_.size(); ++i)
-      execution_.ports[parameters_ + i].data = frame.input<std::byte>(captured_[i]);
-    execution_.run(frame.run, destinations_);
-  }
-
-  /// The shape that a fetch would have, without a run. Sizes that depend on data count as 0.
-  Shape expected_shape(std::size_t i) {
-    if (plan_.stages.size() == 1) return execution_.program_for(0).results[i].shape;
-    Shape shape;
-    for (const Dim size : plan_.request.fetches[i]->shape) shape.push_back(size == None ? 0 : size);
-    return shape;
-  }
-
- private:
-  static Request request(const Subgraph& subgraph, Edges fetches, const Captures& captures) {
-    Request request{std::move(fetches), {}, subgraph.parameters};
-    for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-      if (captures.uses[i] == Use::value) request.feeds.push_back(captures.edges[i]);
-    }
-    return request;
-  }
-
-  Plan plan_;
-  Execution execution_;
-  std::size_t parameters_;
-  std::vector<std::size_t> captured_;
-  std::vector<Destination> destinations_;
-};
-
-/// Memory for a value of one dtype, which a subrun fills.
-struct Value {
-  void* prepare(const Shape& new_shape) {
-    shape = new_shape;
-    return memory.reserve(count_of(shape) * size_of(dtype));
-  }
-
-  void publish(Port& port) const {
-    port.data = memory.data();
-    port.shape = shape;
-  }
-
-  DType dtype{};
-  Shape shape{};
-  Buffer memory{};
-};
-
-/// Gives a port no elements, in a shape that its tensor allows if it can. Nothing reads it.
-inline void leave_empty(Port& port, const Shape& declared) {
-  port.data = nullptr;
-  port.shape = declared.has_rank() ? Shape{} : Shape{0};
-  for (const Dim size : declared) port.shape.push_back(size == None ? 0 : size);
-}
-
-}  // namespace weft::detail
-
-// ---- weft/ops/cond.hpp
-
-#include <algorithm>
-#include <array>
-#include <concepts>
-#include <cstddef>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
-namespace weft {
-namespace detail::inline WEFT_ISA {
-
-using Branches = std::array<Subgraph, 2>;
-
-inline Edges add_cond(Edge predicate, Branches branches, Name name);
-
-/// What is known of a tensor that has one of two shapes.
-inline Shape either_shape(const Shape& a, const Shape& b) {
-  if (a.rank() != b.rank() || !a.has_rank()) return Shape::unknown();
-  Shape shape;
-  for (int axis = 0; axis < a.rank(); ++axis) shape.push_back(a[axis] == b[axis] ? a[axis] : None);
-  return shape;
-}
-
-/// Runs one of two subgraphs. After their results come the unrepeatable values of each, for the gradient.
-class Cond final : public Op, public Described {
- public:
-  Cond(Branches branches, Captures captures)
-      : Op("If", output_dtypes(branches), captures.traits(1)),
-        branches_(std::move(branches)),
-        captures_(std::move(captures)) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({})) fail("the predicate must be a scalar, but has shape ", inputs[0]);
-    Shapes shapes(dtypes.size(), Shape::unknown());
-    for (std::size_t i = 0; i < result_count(); ++i)
-      shapes[i] = either_shape(branches_[0].results[i]->shape, branches_[1].results[i]->shape);
-    return shapes;
-  }
-
-  Kernel lower(const Binding& binding) const override {
-    const std::array runs{std::make_shared<BranchRun>(*this, 0, binding),
-                          std::make_shared<BranchRun>(*this, 1, binding)};
-    return Call{[runs, node = &binding.node](const Frame& frame) {
-      for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);
-      runs[*frame.input<bool>(0) ? 0 : 1]->run(frame);
-    }};
-  }
-
-  void gradient(Backward& backward) const override {
-    const Node& node = backward.node();
-    const Edges captured(node.inputs.begin() + 1, node.inputs.begin() + 1 + std::ssize(captures_.edges));
-    std::vector<std::size_t> wanted;
-    for (std::size_t i = 0; i < captured.size(); ++i) {
-      if (backward.wants(1 + i)) wanted.push_back(i);
-    }
-    Edges upstream;
-    for (std::size_t i = 0; i < result_count(); ++i) upstream.push_back(backward.upstream_edge(i));
-
-    Branches reverse;
-    std::vector<bool> connected(wanted.size());
-    for (std::size_t side = 0; side < 2; ++side) {
-      BodyBuilder builder(*node.graph);
-      Edges saved;
-      for (std::size_t i = 0; i < branches_[side].unrepeatable.size(); ++i)
-        saved.push_back(node.output(first_saved(side) + i));
-      const BodyCopy copy(builder, branches_[side], captures_, captured, {}, saved);
-      Edges sources;
-      for (const std::size_t i : wanted) sources.push_back(copy.inner_captures[i]);
-      Edges gradients = copy.differentiate(upstream, sources);
-      for (std::size_t k = 0; k < gradients.size(); ++k) {
-        connected[k] = connected[k] || gradients[k] != nullptr;
-        if (gradients[k] == nullptr) gradients[k] = full_like(sources[k], 0);
-      }
-      reverse[side] = builder.finish(std::move(gradients));
-    }
-    if (wanted.empty()) return;
-    const Edges gradients = add_cond(node.inputs[0], std::move(reverse), {});
-    for (std::size_t k = 0; k < wanted.size(); ++k) {
-      if (connected[k]) backward.give(1 + wanted[k], gradients[k]);
-    }
-  }
-
-  std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
-
- private:
-  class BranchRun {
-   public:
-    BranchRun(const Cond& cond, std::size_t side, const Binding& binding) {
-      const Subgraph& branch = cond.branches_[side];
-      Edges fetches;
-      const auto fetch = [&](Edge edge, std::size_t output) {
-        fetches.push_back(edge);
-        outputs_.push_back(output);
-        values_.push_back({edge->dtype});
-      };
-      for (std::size_t i = 0; i < branch.results.size(); ++i) fetch(branch.results[i], i);
-      for (std::size_t i = 0; i < branch.unrepeatable.size(); ++i) {
-        if (binding.needed[cond.first_saved(side) + i]) fetch(branch.unrepeatable[i], cond.first_saved(side) + i);
-      }
-      subrun_.emplace(branch, std::move(fetches), cond.captures_, 1, binding);
-      for (std::size_t i = 0; i < values_.size(); ++i) subrun_->set_target(i, values_[i]);
-    }
-
-    void run(const Frame& frame) {
-      subrun_->run(frame);
-      for (std::size_t i = 0; i < values_.size(); ++i) values_[i].publish(frame.ports[outputs_[i]]);
-    }
-
-   private:
-    std::optional<Subrun> subrun_;
-    std::vector<std::size_t> outputs_;
-    std::vector<Value> values_;
-  };
-
-  static std::vector<DType> output_dtypes(const Branches& branches) {
-    std::vector<DType> list;
-    for (const Edges* edges : {&branches[0].results, &branches[0].unrepeatable, &branches[1].unrepeatable}) {
-      for (const Edge edge : *edges) list.push_back(edge->dtype);
-    }
-    return list;
-  }
-
-  std::size_t result_count() const { return branches_[0].results.size(); }
-  std::size_t first_saved(std::size_t side) const { return result_count() + side * branches_[0].unrepeatable.size(); }
-
-  Branches branches_;
-  Captures captures_;
-};
-
-inline Edges add_cond(Edge predicate, Branches branches, Name name) {
-  const std::size_t count = branches[0].results.size();
-  if (count != branches[1].results.size()) {
-    fail("the branches of cond give ", count, " and ", branches[1].results.size(), " tensors (at ", name.location(),
-         ")");
-  }
-  const Captures captures{&branches[0], &branches[1]};
-  Edges inputs{predicate};
-  inputs.insert(inputs.end(), captures.edges.begin(), captures.edges.end());
-  const Node& node = add_node(*predicate->node->graph, make_op<Cond>(std::move(branches), captures), std::move(inputs),
-                              name, captures.control_inputs);
-  Edges results;
-  for (std::size_t i = 0; i < count; ++i) results.push_back(node.output(i));
-  return results;
-}
-
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
-
-/// What `if_true()` or `if_false()` gives, as `predicate` says: a tensor, an operation, or tuples and vectors of them.
-/// Only the ops built inside the chosen function run.
-template <std::invocable IfTrue, std::invocable IfFalse>
-auto cond(Scalar<bool> predicate, const IfTrue& if_true, const IfFalse& if_false, Name name = {}) {
-  using A = std::invoke_result_t<IfTrue>;
-  using B = std::invoke_result_t<IfFalse>;
-  static_assert(std::same_as<detail::LooseNest<A>, detail::LooseNest<B>>,
-                "weft: the branches of cond must give the same structure and dtypes");
-  using Result = std::conditional_t<std::same_as<detail::PlainNest<A>, detail::PlainNest<B>>, detail::PlainNest<A>,
-                                    detail::LooseNest<A>>;
-
-  const detail::Edge condition = detail::edge_of(predicate);
-  detail::GraphStore& graph = *condition->node->graph;
-  const detail::Scoped<detail::NamePrefix> scope(&graph, detail::open_scope(graph, name.value_or("cond")));
-  detail::Branches branches;
-  const auto build = [&](const auto& function, detail::Subgraph& branch) {
-    const detail::BodyBuilder builder(graph);
-    auto results = function();
-    branch = builder.finish(detail::flatten(results, graph, name.location()));
-    return results;
-  };
-  const auto like = build(if_true, branches[0]);
-  build(if_false, branches[1]);
-  return detail::rebuild<Result>(
-      like, detail::add_cond(condition, std::move(branches), {scope->text, name.location()}).data());
-}
-
-}  // namespace WEFT_ISA
-}  // namespace weft
-
-// ---- weft/ops/hyperparameter.hpp
-
-#include <optional>
-
-namespace weft {
-
-/// A number, or a floating scalar tensor that may change from run to run.
-class Hyperparameter {
- public:
-  /// A fixed number.
-  template <detail::Number U> Hyperparameter(U number) : number_(static_cast<double>(number)) {}
-  /// A scalar tensor, such as a schedule or a placeholder.
-  template <TensorLike X>
-    requires Floating<detail::ValueOf<X>>
-  Hyperparameter(const X& tensor, Location where = {}) : tensor_(Scalar<detail::ValueOf<X>>(tensor, where)) {}
-
-  /// The value, if it is a number.
-  std::optional<double> number() const { return number_; }
-
-  /// The value as a tensor of `T`; a number becomes a constant of the default graph.
-  template <Floating T> Scalar<T> as(Name name = {}) const {
-    if (number_) return constant<T>(*number_, name);
-    if (tensor_.dtype() == DType::float32) return cast<T>(Scalar<float>(tensor_));
-    return cast<T>(Scalar<double>(tensor_));
-  }
-
- private:
-  std::optional<double> number_;
-  AnyTensor tensor_;
-};
-
-namespace detail {
-
-inline void require_not_negative(const char* what, double value) {
-  if (!(value >= 0)) fail(what, " must be at least 0, not ", value);
-}
-
-inline void require_share(const char* what, double value) {
-  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value);
-}
-
-inline void require_fraction(const char* what, double value) {
-  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value);
-}
-
-}  // namespace detail
-}  // namespace weft
-
-// ---- weft/ops/dropout.hpp
-
-#include <optional>
-#include <string>
-
-namespace weft {
-namespace nn {
-
-/// The keyword arguments of `dropout`.
-struct DropoutOptions {
-  /// The probability of dropping an element, in place of `keep_prob`.
-  std::optional<Hyperparameter> rate{};
-  /// The shape of the mask, which is broadcast to the input; `None` stands for the input's own size.
-  Shape noise_shape = Shape::unknown();
-  Seed seed{};
-  std::string name{};
-};
-
-}  // namespace nn
-
-namespace detail {
-
-template <class T, class... Context> void require_dropout_rate(T rate, const Context&... context) {
-  if (!(rate >= 0 && rate < 1))
-    fail("the dropout rate, or 1 - keep_prob, must be in [0, 1), but is ", rate, context...);
-}
-
-/// Uniform in [0, 1). Its name tells an exporter that.
-template <class T> struct DropoutNoise : Uniform<T> {
-  static constexpr auto name = "DropoutNoise";
-};
-
-/// Passes on a rate that is known only in a run, after checking it.
-template <class T> class DropoutRate final : public Op {
- public:
-  DropoutRate() : Op("DropoutRate", {dtype_of<T>}, {.fallible = true}) {}
-
-  Shapes infer(const Shapes& inputs) const override { return inputs; }
-  Kernel lower(const Binding& /*binding*/) const override {
-    return Call{[](const Frame& frame) {
-      require_dropout_rate(*frame.input<T>(0));
-      *frame.output<T>() = *frame.input<T>(0);
-    }};
-  }
-  void gradient(Backward& backward) const override { backward.give(0, backward.upstream_edge()); }
-};
-
-}  // namespace detail
-
-namespace nn::inline WEFT_ISA {
-
-/// Sets each element to zero with probability `options.rate`, and scales the rest by `1 / (1 - rate)`.
-template <Floating T, Dim... Dims>
-Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const DropoutOptions& options, Location where = {}) {
-  if (!options.rate) detail::fail("dropout needs keep_prob or a rate (at ", where, ")");
-  const detail::Edge input = detail::edge_of(x, where);
-  detail::GraphStore& graph = *input->node->graph;
-  const auto in_its_graph = x.graph().as_default();
-  const detail::OpScope scope(graph, Name(options.name, where).value_or("dropout"));
-  Tensor<T> chance = options.rate->as<T>("rate");
-  if (const std::optional<double> number = options.rate->number()) {
-    detail::require_dropout_rate(static_cast<T>(*number), " (at ", where, ")");
-  } else {
-    chance = detail::add_op<Tensor<T>>(detail::make_op<detail::DropoutRate<T>>(), {detail::edge_of(chance)}, {});
-  }
-  using Noise = detail::Random<T, detail::DropoutNoise<T>>;
-  const auto noise =
-      detail::add_op<Tensor<T>>(detail::make_op<Noise>(options.noise_shape, detail::DropoutNoise<T>{{0, 1}},
-                                                       detail::seeds_for(graph, options.seed)),
-                                {input}, "random_uniform");
-  const Tensor<T> scale = 1 / (1 - chance);
-  return weft::where(noise >= chance, Tensor<T>(x) * scale, 0, scope.result());
-}
-
-/// Keeps each element with probability `keep_prob`, a number or a scalar tensor, as in TensorFlow 1.
-template <Floating T, Dim... Dims, std::convertible_to<Hyperparameter> KeepProb>
-Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const KeepProb& keep_prob, DropoutOptions options = {},
-                           Location where = {}) {
-  if (options.rate) detail::fail("dropout takes keep_prob or a rate, not both (at ", where, ")");
-  const detail::Scoped<detail::Site> site(detail::edge_of(x, where)->node->graph, {where});
-  const Hyperparameter& keep = keep_prob;
-  options.rate = keep.number() ? Hyperparameter(1 - *keep.number()) : Hyperparameter(1 - keep.as<T>(), where);
-  return dropout(x, options, where);
-}
-
-}  // namespace nn::inline WEFT_ISA
-}  // namespace weft
-
-// ---- weft/ops/add_n.hpp
-
-#include <concepts>
-#include <cstddef>
-#include <initializer_list>
-#include <vector>
-
-namespace weft::inline WEFT_ISA {
-
-/// The sum of tensors of one shape.
-template <TensorLike X> Tensor<detail::ValueOf<X>> add_n(const std::vector<X>& inputs, Name name = {}) {
-  using Term = Tensor<detail::ValueOf<X>>;
-  const detail::Edges terms = detail::listed_edges(inputs, name.value_or("AddN"));
-  const detail::OpScope scope(terms[0], name.value_or("AddN"));
-  // A session runs a chain of additions in one pass over cache-sized blocks.
-  auto sum = detail::Handles::wrap<Term>(terms[0]);
-  for (std::size_t i = 1; i < terms.size(); ++i) {
-    const auto term = detail::Handles::wrap<Term>(detail::with_same_shape(terms[i], terms[0]));
-    sum = weft::add(sum, term, i + 1 == terms.size() ? scope.result() : Name());
-  }
-  return terms.size() == 1 ? identity(sum, scope.result()) : sum;
-}
-
-#define WEFT_BRACED_ADD_N(Type)                                                                                        \
-  /** The sum of the tensors in braces. */                                                                             \
-  template <std::same_as<Type> T = Type> Tensor<T> add_n(std::initializer_list<Tensor<Type>> inputs, Name name = {}) { \
-    return weft::add_n(std::vector<Tensor<T>>(inputs), name);                                                          \
-  }
-WEFT_FOR_NUMBERS(WEFT_BRACED_ADD_N)
-#undef WEFT_BRACED_ADD_N
-
-}  // namespace weft::inline WEFT_ISA
 
 // ---- weft/kernel/row_sums.hpp
 
@@ -15378,6 +15705,666 @@ inline Edge compacted(Edge x) {
 
 }  // namespace weft::detail
 
+// ---- weft/ops/touched_rows.hpp
+
+#include <algorithm>
+#include <cstdint>
+
+// The gradient of an embedding leaves a branch, a loop or a rank as a dense table. A vector that is positive for the
+// rows that were looked up goes with it, so that it can become a gradient by rows again, and the others stay still.
+namespace weft::detail {
+
+/// Ones at some checked indices, and zeros elsewhere.
+class MarkRows final : public Op {
+ public:
+  MarkRows(DType dtype, Dim rows) : Op("MarkRows", {dtype}), rows_(rows) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{rows_}}; }
+
+  Kernel lower(const Binding& binding) const override {
+    return Call{[this, count = count_of(binding.inputs[0])](const Frame& frame) {
+      const auto mark = [&](auto* marks) {
+        std::fill_n(marks, rows_, 0);
+        for (std::size_t i = 0; i < count; ++i) marks[frame.input<std::int64_t>(0)[i]] = 1;
+      };
+      dtypes[0] == DType::float32 ? mark(frame.output<float>()) : mark(frame.output<double>());
+    }};
+  }
+
+ private:
+  Dim rows_;
+};
+
+/// The positions at which a vector is not zero.
+class MarkedRows final : public Op {
+ public:
+  MarkedRows() : Op("MarkedRows", {DType::int64}, {.dynamic = true}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{None}}; }
+
+  Kernel lower(const Binding& binding) const override {
+    return Call{[rows = binding.inputs[0][0], of = binding.node.inputs[0]->dtype](const Frame& frame) {
+      const auto list = [&](const auto* marks) {
+        auto* next = frame.allocate<std::int64_t>(0, {rows - std::count(marks, marks + rows, 0)});
+        for (Dim row = 0; row < rows; ++row) {
+          if (marks[row] != 0) *next++ = row;
+        }
+      };
+      of == DType::float32 ? list(frame.input<float>(0)) : list(frame.input<double>(0));
+    }};
+  }
+};
+
+/// Whether a tensor is a variable, or stands for one in the copy of a body.
+inline bool is_captured_variable(Edge tensor) {
+  while (tensor->node->op->type == "Replay" && tensor->node->inputs.size() == 1) tensor = tensor->node->inputs[0];
+  return tensor->node->traits().is_variable;
+}
+
+/// The marks of a variable's gradient if that is by rows, and else null.
+inline Edge touched_rows(Edge gradient, Edge variable) {
+  const auto rows = gradient != nullptr && is_captured_variable(variable) ? row_gradient(gradient) : std::nullopt;
+  if (!rows) return nullptr;
+  return add_node(make_op<MarkRows>(variable->dtype, variable->shape[0]), {rows->indices}, {}).output();
+}
+
+/// The marks of all of a variable's rows, or of none.
+inline Edge uniform_marks(Edge variable, bool are_touched) {
+  return add_fill(add_scalar(*variable->node->graph, variable->dtype, are_touched ? 1 : 0), {variable->shape[0]}, {});
+}
+
+/// A `dense` gradient, which is zero in the rows without marks, in the form that `row_gradient` finds.
+inline Edge by_touched_rows(Edge dense, Edge marks, Edge variable) {
+  const Edge rows = add_node(make_op<MarkedRows>(), {marks}, {}).output();
+  rows->feedable = false;
+  return add_scatter_sum(add_gather(dense, rows, {}), rows, variable, {});
+}
+
+}  // namespace weft::detail
+
+// ---- weft/graph/nest.hpp
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+// Structures of tensors, as control flow takes and gives them: a tensor or a value, or tuples and vectors of those.
+namespace weft::detail {
+
+/// `flatten` lists the tensors, and `rebuild` puts others in their places. `Plain` is the structure with sealed
+/// tensors, and `Loose` the same without static shapes.
+template <class S> struct Nest {};
+
+template <class S>
+concept Nested = requires { typename Nest<std::remove_cvref_t<S>>::Plain; };
+
+template <class X>
+  requires TensorLike<X> || Single<X> || XExpression<X>
+struct Nest<X> {
+  using Plain = TensorFor<X>;
+  using Loose = Tensor<ElementOf<X>>;
+  static void flatten(const X& value, GraphStore& graph, Edges& edges, Location where) {
+    edges.push_back(to_edge<ElementOf<X>>(graph, value, where));
+  }
+  template <class Result> static Result rebuild(const X& /*like*/, const Edge*& next) {
+    refine_shape(*next, Result::static_shape, (*next)->node->location);
+    return Handles::wrap<Result>(*next++);
+  }
+};
+
+/// An operation travels as a constant that waits for it.
+template <> struct Nest<Operation> {
+  using Plain = Operation;
+  using Loose = Operation;
+  static void flatten(const Operation& operation, GraphStore& graph, Edges& edges, Location where) {
+    const ControlDependencies after({operation});
+    edges.push_back(add_scalar(graph, DType::boolean, 1, where));
+  }
+  template <class Result> static Result rebuild(const Operation& /*like*/, const Edge*& next) {
+    return Operation(*(*next++)->node);
+  }
+};
+
+template <Nested... S> struct Nest<std::tuple<S...>> {
+  using Plain = std::tuple<typename Nest<std::remove_cvref_t<S>>::Plain...>;
+  using Loose = std::tuple<typename Nest<std::remove_cvref_t<S>>::Loose...>;
+  static void flatten(const std::tuple<S...>& parts, GraphStore& graph, Edges& edges, Location where) {
+    std::apply([&]<class... P>(const P&... part) { (Nest<P>::flatten(part, graph, edges, where), ...); }, parts);
+  }
+  template <class Result> static Result rebuild(const std::tuple<S...>& like, const Edge*& next) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Result{
+          Nest<std::remove_cvref_t<S>>::template rebuild<std::tuple_element_t<I, Result>>(std::get<I>(like), next)...};
+    }(std::index_sequence_for<S...>{});
+  }
+};
+
+template <Nested S>
+  requires(!Single<S>)
+struct Nest<std::vector<S>> {
+  using Plain = std::vector<typename Nest<S>::Plain>;
+  using Loose = std::vector<typename Nest<S>::Loose>;
+  static void flatten(const std::vector<S>& parts, GraphStore& graph, Edges& edges, Location where) {
+    for (const S& part : parts) Nest<S>::flatten(part, graph, edges, where);
+  }
+  template <class Result> static Result rebuild(const std::vector<S>& like, const Edge*& next) {
+    Result parts;
+    for (const S& part : like) parts.push_back(Nest<S>::template rebuild<typename Result::value_type>(part, next));
+    return parts;
+  }
+};
+
+template <Nested S> using PlainNest = typename Nest<std::remove_cvref_t<S>>::Plain;
+template <Nested S> using LooseNest = typename Nest<std::remove_cvref_t<S>>::Loose;
+
+template <Nested S> Edges flatten(const S& structure, GraphStore& graph, Location where) {
+  Edges edges;
+  Nest<S>::flatten(structure, graph, edges, where);
+  return edges;
+}
+
+/// A structure shaped as `like`, of the tensors from `first` on.
+template <class Result, Nested S> Result rebuild(const S& like, const Edge* first) {
+  return Nest<S>::template rebuild<Result>(like, first);
+}
+
+/// The graph of a structure's first tensor, or null if it holds only values.
+template <class S> GraphStore* graph_in(const S& structure) {
+  GraphStore* graph = nullptr;
+  const auto consider = [&](const auto& part) { graph = graph != nullptr ? graph : graph_in(part); };
+  if constexpr (TensorLike<S>) {
+    graph = Handles::edge(structure)->node->graph;
+  } else if constexpr (requires { std::tuple_size<S>::value; }) {
+    std::apply([&](const auto&... part) { (consider(part), ...); }, structure);
+  } else if constexpr (requires { requires Nested<typename S::value_type> && !XExpression<S>; }) {
+    for (const auto& part : structure) consider(part);
+  }
+  return graph;
+}
+
+}  // namespace weft::detail
+
+// ---- weft/session/subrun.hpp
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// Runs a branch or loop body inside a step of another run.
+class Subrun {
+ public:
+  /// The captures are the owning op's inputs from `first_capture` on.
+  Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
+         const Binding& binding)
+      : plan_(request(subgraph, std::move(fetches), captures)),
+        execution_(plan_, binding.resources),
+        parameters_(subgraph.parameters.size()),
+        destinations_(plan_.request.fetches.size()) {
+    for (std::size_t i = 0; i < captures.edges.size(); ++i) {
+      if (captures.uses[i] != Use::value) continue;
+      execution_.ports[parameters_ + captured_.size()].shape = binding.inputs[first_capture + i];
+      captured_.push_back(first_capture + i);
+    }
+  }
+
+  void set_parameter(std::size_t i, const void* data, const Shape& shape) {
+    const Edge parameter = plan_.request.feeds[i];
+    if (!parameter->shape.is_compatible_with(shape)) fail("the body takes shape ", parameter->shape, ", not ", shape);
+    execution_.ports[i].data = data;
+    execution_.ports[i].shape = shape;
+  }
+
+  /// Sends a fetch to `target.prepare(shape)`, which gives the memory for it.
+  template <class Target> void set_target(std::size_t i, Target& target) {
+    destinations_[i] = {&target, [](void* object, const Shape& shape) -> void* {
+                          return static_cast<Target*>(object)->prepare(shape);
+                        }};
+  }
+
+  void run(const Frame& frame) {
+    for (std::size_t i = 0; i < captured_.size(); ++i)
+      execution_.ports[parameters_ + i].data = frame.input<std::byte>(captured_[i]);
+    execution_.run(frame.run, destinations_);
+  }
+
+  /// The shape that a fetch would have, without a run. Sizes that depend on data count as 0.
+  Shape expected_shape(std::size_t i) {
+    if (plan_.stages.size() == 1) return execution_.program_for(0).results[i].shape;
+    Shape shape;
+    for (const Dim size : plan_.request.fetches[i]->shape) shape.push_back(size == None ? 0 : size);
+    return shape;
+  }
+
+ private:
+  static Request request(const Subgraph& subgraph, Edges fetches, const Captures& captures) {
+    Request request{std::move(fetches), {}, subgraph.parameters};
+    for (std::size_t i = 0; i < captures.edges.size(); ++i) {
+      if (captures.uses[i] == Use::value) request.feeds.push_back(captures.edges[i]);
+    }
+    return request;
+  }
+
+  Plan plan_;
+  Execution execution_;
+  std::size_t parameters_;
+  std::vector<std::size_t> captured_;
+  std::vector<Destination> destinations_;
+};
+
+/// Memory for a value of one dtype, which a subrun fills.
+struct Value {
+  void* prepare(const Shape& new_shape) {
+    shape = new_shape;
+    return memory.reserve(count_of(shape) * size_of(dtype));
+  }
+
+  void publish(Port& port) const {
+    port.data = memory.data();
+    port.shape = shape;
+  }
+
+  DType dtype{};
+  Shape shape{};
+  Buffer memory{};
+};
+
+/// Gives a port no elements, in a shape that its tensor allows if it can. Nothing reads it.
+inline void leave_empty(Port& port, const Shape& declared) {
+  port.data = nullptr;
+  port.shape = declared.has_rank() ? Shape{} : Shape{0};
+  for (const Dim size : declared) port.shape.push_back(size == None ? 0 : size);
+}
+
+}  // namespace weft::detail
+
+// ---- weft/ops/cond.hpp
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+using Branches = std::array<Subgraph, 2>;
+
+inline Edges add_cond(Edge predicate, Branches branches, Name name);
+
+/// What is known of a tensor that has one of two shapes.
+inline Shape either_shape(const Shape& a, const Shape& b) {
+  if (a.rank() != b.rank() || !a.has_rank()) return Shape::unknown();
+  Shape shape;
+  for (int axis = 0; axis < a.rank(); ++axis) shape.push_back(a[axis] == b[axis] ? a[axis] : None);
+  return shape;
+}
+
+/// Runs one of two subgraphs. After their results come the unrepeatable values of each, for the gradient.
+class Cond final : public Op, public Described {
+ public:
+  Cond(Branches branches, Captures captures)
+      : Op("If", output_dtypes(branches), captures.traits(1)),
+        branches_(std::move(branches)),
+        captures_(std::move(captures)) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (!inputs[0].is_compatible_with({})) fail("the predicate must be a scalar, but has shape ", inputs[0]);
+    Shapes shapes(dtypes.size(), Shape::unknown());
+    for (std::size_t i = 0; i < result_count(); ++i)
+      shapes[i] = either_shape(branches_[0].results[i]->shape, branches_[1].results[i]->shape);
+    return shapes;
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    const std::array runs{std::make_shared<BranchRun>(*this, 0, binding),
+                          std::make_shared<BranchRun>(*this, 1, binding)};
+    return Call{[runs, node = &binding.node](const Frame& frame) {
+      for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);
+      runs[*frame.input<bool>(0) ? 0 : 1]->run(frame);
+    }};
+  }
+
+  void gradient(Backward& backward) const override {
+    const Node& node = backward.node();
+    const Edges captured(node.inputs.begin() + 1, node.inputs.begin() + 1 + std::ssize(captures_.edges));
+    std::vector<std::size_t> wanted;
+    for (std::size_t i = 0; i < captured.size(); ++i) {
+      if (backward.wants(1 + i)) wanted.push_back(i);
+    }
+    Edges upstream;
+    for (std::size_t i = 0; i < result_count(); ++i) upstream.push_back(backward.upstream_edge(i));
+
+    if (wanted.empty()) return;
+    // A branch cannot be finished before it is known which rows the other one marks.
+    std::array<Reverse, 2> sides{reverse_branch(0, node, captured, wanted, upstream),
+                                 reverse_branch(1, node, captured, wanted, upstream)};
+    std::vector<std::size_t> marked;
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      if (sides[0].marks[k] != nullptr || sides[1].marks[k] != nullptr) marked.push_back(k);
+    }
+    Edges gradients = add_cond(node.inputs[0], {sides[0].finish(marked), sides[1].finish(marked)}, {});
+    for (std::size_t m = 0; m < marked.size(); ++m)
+      gradients[marked[m]] =
+          by_touched_rows(gradients[marked[m]], gradients[wanted.size() + m], captured[wanted[marked[m]]]);
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      if (sides[0].gradients[k] != nullptr || sides[1].gradients[k] != nullptr)
+        backward.give(1 + wanted[k], gradients[k]);
+    }
+  }
+
+  std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
+
+ private:
+  /// One branch of the gradient. For each source it has a gradient and marks, or nulls.
+  struct Reverse {
+    /// It gives the gradients, and then the marks of some of them.
+    Subgraph finish(const std::vector<std::size_t>& marked) const {
+      const BodyBuilder builder(*sources[0]->node->graph, body);
+      Edges results;
+      for (std::size_t k = 0; k < sources.size(); ++k)
+        results.push_back(gradients[k] != nullptr ? gradients[k] : full_like(sources[k], 0));
+      for (const std::size_t k : marked)
+        results.push_back(marks[k] != nullptr ? marks[k] : uniform_marks(sources[k], gradients[k] != nullptr));
+      return builder.finish(std::move(results));
+    }
+
+    Body* body;
+    Edges sources{}, gradients{}, marks{};
+  };
+
+  Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured,
+                         const std::vector<std::size_t>& wanted, const Edges& upstream) const {
+    BodyBuilder builder(*node.graph);
+    Edges saved;
+    for (std::size_t i = 0; i < branches_[side].unrepeatable.size(); ++i)
+      saved.push_back(node.output(first_saved(side) + i));
+    const BodyCopy copy(builder, branches_[side], captures_, captured, {}, saved);
+    Reverse reverse{builder.body()};
+    for (const std::size_t i : wanted) reverse.sources.push_back(copy.inner_captures[i]);
+    reverse.gradients = copy.differentiate(upstream, reverse.sources);
+    for (std::size_t k = 0; k < wanted.size(); ++k)
+      reverse.marks.push_back(touched_rows(reverse.gradients[k], reverse.sources[k]));
+    return reverse;
+  }
+
+  class BranchRun {
+   public:
+    BranchRun(const Cond& cond, std::size_t side, const Binding& binding) {
+      const Subgraph& branch = cond.branches_[side];
+      Edges fetches;
+      const auto fetch = [&](Edge edge, std::size_t output) {
+        fetches.push_back(edge);
+        outputs_.push_back(output);
+        values_.push_back({edge->dtype});
+      };
+      for (std::size_t i = 0; i < branch.results.size(); ++i) fetch(branch.results[i], i);
+      for (std::size_t i = 0; i < branch.unrepeatable.size(); ++i) {
+        if (binding.needed[cond.first_saved(side) + i]) fetch(branch.unrepeatable[i], cond.first_saved(side) + i);
+      }
+      subrun_.emplace(branch, std::move(fetches), cond.captures_, 1, binding);
+      for (std::size_t i = 0; i < values_.size(); ++i) subrun_->set_target(i, values_[i]);
+    }
+
+    void run(const Frame& frame) {
+      subrun_->run(frame);
+      for (std::size_t i = 0; i < values_.size(); ++i) values_[i].publish(frame.ports[outputs_[i]]);
+    }
+
+   private:
+    std::optional<Subrun> subrun_;
+    std::vector<std::size_t> outputs_;
+    std::vector<Value> values_;
+  };
+
+  static std::vector<DType> output_dtypes(const Branches& branches) {
+    std::vector<DType> list;
+    for (const Edges* edges : {&branches[0].results, &branches[0].unrepeatable, &branches[1].unrepeatable}) {
+      for (const Edge edge : *edges) list.push_back(edge->dtype);
+    }
+    return list;
+  }
+
+  std::size_t result_count() const { return branches_[0].results.size(); }
+  std::size_t first_saved(std::size_t side) const { return result_count() + side * branches_[0].unrepeatable.size(); }
+
+  Branches branches_;
+  Captures captures_;
+};
+
+inline Edges add_cond(Edge predicate, Branches branches, Name name) {
+  const std::size_t count = branches[0].results.size();
+  if (count != branches[1].results.size()) {
+    fail("the branches of cond give ", count, " and ", branches[1].results.size(), " tensors (at ", name.location(),
+         ")");
+  }
+  const Captures captures{&branches[0], &branches[1]};
+  Edges inputs{predicate};
+  inputs.insert(inputs.end(), captures.edges.begin(), captures.edges.end());
+  const Node& node = add_node(*predicate->node->graph, make_op<Cond>(std::move(branches), captures), std::move(inputs),
+                              name, captures.control_inputs);
+  Edges results;
+  for (std::size_t i = 0; i < count; ++i) results.push_back(node.output(i));
+  return results;
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+/// What `if_true()` or `if_false()` gives, as `predicate` says: a tensor, an operation, or tuples and vectors of them.
+/// Only the ops built inside the chosen function run.
+template <std::invocable IfTrue, std::invocable IfFalse>
+auto cond(Scalar<bool> predicate, const IfTrue& if_true, const IfFalse& if_false, Name name = {}) {
+  using A = std::invoke_result_t<IfTrue>;
+  using B = std::invoke_result_t<IfFalse>;
+  static_assert(std::same_as<detail::LooseNest<A>, detail::LooseNest<B>>,
+                "weft: the branches of cond must give the same structure and dtypes");
+  using Result = std::conditional_t<std::same_as<detail::PlainNest<A>, detail::PlainNest<B>>, detail::PlainNest<A>,
+                                    detail::LooseNest<A>>;
+
+  const detail::Edge condition = detail::edge_of(predicate);
+  detail::GraphStore& graph = *condition->node->graph;
+  const detail::Scoped<detail::NamePrefix> scope(&graph, detail::open_scope(graph, name.value_or("cond")));
+  detail::Branches branches;
+  const auto build = [&](const auto& function, detail::Subgraph& branch) {
+    const detail::BodyBuilder builder(graph);
+    auto results = function();
+    branch = builder.finish(detail::flatten(results, graph, name.location()));
+    return results;
+  };
+  const auto like = build(if_true, branches[0]);
+  build(if_false, branches[1]);
+  return detail::rebuild<Result>(
+      like, detail::add_cond(condition, std::move(branches), {scope->text, name.location()}).data());
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft
+
+// ---- weft/ops/hyperparameter.hpp
+
+#include <optional>
+
+namespace weft {
+
+/// A number, or a floating scalar tensor that may change from run to run.
+class Hyperparameter {
+ public:
+  /// A fixed number.
+  template <detail::Number U> Hyperparameter(U number) : number_(static_cast<double>(number)) {}
+  /// A scalar tensor, such as a schedule or a placeholder.
+  template <TensorLike X>
+    requires Floating<detail::ValueOf<X>>
+  Hyperparameter(const X& tensor, Location where = {}) : tensor_(Scalar<detail::ValueOf<X>>(tensor, where)) {}
+
+  /// The value, if it is a number.
+  std::optional<double> number() const { return number_; }
+
+  /// The value as a tensor of `T`; a number becomes a constant of the default graph.
+  template <Floating T> Scalar<T> as(Name name = {}) const {
+    if (number_) return constant<T>(*number_, name);
+    if (tensor_.dtype() == DType::float32) return cast<T>(Scalar<float>(tensor_));
+    return cast<T>(Scalar<double>(tensor_));
+  }
+
+  /// One minus the value, which is taken before the value is rounded to `T`.
+  template <Floating T> Scalar<T> complement() const {
+    return number_ ? constant<T>(1 - *number_) : Scalar<T>(cast<T>(1 - as<double>()));
+  }
+
+ private:
+  std::optional<double> number_;
+  AnyTensor tensor_;
+};
+
+namespace detail {
+
+inline void require_not_negative(const char* what, double value) {
+  if (!(value >= 0)) fail(what, " must be at least 0, not ", value);
+}
+
+inline void require_share(const char* what, double value) {
+  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value);
+}
+
+inline void require_fraction(const char* what, double value) {
+  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value);
+}
+
+}  // namespace detail
+}  // namespace weft
+
+// ---- weft/ops/dropout.hpp
+
+#include <optional>
+#include <string>
+
+namespace weft {
+namespace nn {
+
+/// The keyword arguments of `dropout`.
+struct DropoutOptions {
+  /// The probability of dropping an element, in place of `keep_prob`.
+  std::optional<Hyperparameter> rate{};
+  /// The shape of the mask, which is broadcast to the input; `None` stands for the input's own size.
+  Shape noise_shape = Shape::unknown();
+  Seed seed{};
+  std::string name{};
+};
+
+}  // namespace nn
+
+namespace detail {
+
+template <class T, class... Context> void require_dropout_rate(T rate, const Context&... context) {
+  if (!(rate >= 0 && rate < 1))
+    fail("the dropout rate, or 1 - keep_prob, must be in [0, 1), but is ", rate, context...);
+}
+
+/// Uniform in [0, 1). Its name tells an exporter that.
+template <class T> struct DropoutNoise : Uniform<T> {
+  static constexpr auto name = "DropoutNoise";
+};
+
+/// Passes on a rate that is known only in a run, after checking it.
+template <class T> class DropoutRate final : public Op {
+ public:
+  DropoutRate() : Op("DropoutRate", {dtype_of<T>}, {.fallible = true}) {}
+
+  Shapes infer(const Shapes& inputs) const override { return inputs; }
+  Kernel lower(const Binding& /*binding*/) const override {
+    return Call{[](const Frame& frame) {
+      require_dropout_rate(*frame.input<T>(0));
+      *frame.output<T>() = *frame.input<T>(0);
+    }};
+  }
+  void gradient(Backward& backward) const override { backward.give(0, backward.upstream_edge()); }
+};
+
+}  // namespace detail
+
+namespace nn::inline WEFT_ISA {
+
+/// Sets each element to zero with probability `options.rate`, and scales the rest by `1 / (1 - rate)`.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const DropoutOptions& options, Location where = {}) {
+  if (!options.rate) detail::fail("dropout needs keep_prob or a rate (at ", where, ")");
+  const detail::Edge input = detail::edge_of(x, where);
+  detail::GraphStore& graph = *input->node->graph;
+  const auto in_its_graph = x.graph().as_default();
+  const detail::OpScope scope(graph, Name(options.name, where).value_or("dropout"));
+  Tensor<T> chance = options.rate->as<T>("rate");
+  if (const std::optional<double> number = options.rate->number()) {
+    detail::require_dropout_rate(static_cast<T>(*number), " (at ", where, ")");
+  } else {
+    chance = detail::add_op<Tensor<T>>(detail::make_op<detail::DropoutRate<T>>(), {detail::edge_of(chance)}, {});
+  }
+  using Noise = detail::Random<T, detail::DropoutNoise<T>>;
+  const auto noise =
+      detail::add_op<Tensor<T>>(detail::make_op<Noise>(options.noise_shape, detail::DropoutNoise<T>{{0, 1}},
+                                                       detail::on_this_rank(detail::seeds_for(graph, options.seed))),
+                                {input}, "random_uniform");
+  const Tensor<T> scale =
+      1 / (options.rate->number() ? Tensor<T>(options.rate->complement<T>()) : Tensor<T>(1 - chance));
+  return weft::where(noise >= chance, Tensor<T>(x) * scale, 0, scope.result());
+}
+
+/// Keeps each element with probability `keep_prob`, a number or a scalar tensor, as in TensorFlow 1.
+template <Floating T, Dim... Dims, std::convertible_to<Hyperparameter> KeepProb>
+Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const KeepProb& keep_prob, DropoutOptions options = {},
+                           Location where = {}) {
+  if (options.rate) detail::fail("dropout takes keep_prob or a rate, not both (at ", where, ")");
+  const detail::Scoped<detail::Site> site(detail::edge_of(x, where)->node->graph, {where});
+  const Hyperparameter& keep = keep_prob;
+  options.rate = keep.number() ? Hyperparameter(1 - *keep.number()) : Hyperparameter(1 - keep.as<T>(), where);
+  return dropout(x, options, where);
+}
+
+}  // namespace nn::inline WEFT_ISA
+}  // namespace weft
+
+// ---- weft/ops/add_n.hpp
+
+#include <concepts>
+#include <cstddef>
+#include <initializer_list>
+#include <vector>
+
+namespace weft::inline WEFT_ISA {
+
+/// The sum of tensors of one shape.
+template <TensorLike X> Tensor<detail::ValueOf<X>> add_n(const std::vector<X>& inputs, Name name = {}) {
+  using Term = Tensor<detail::ValueOf<X>>;
+  const detail::Edges terms = detail::listed_edges(inputs, name.value_or("AddN"));
+  const detail::OpScope scope(terms[0], name.value_or("AddN"));
+  // A session runs a chain of additions in one pass over cache-sized blocks.
+  auto sum = detail::Handles::wrap<Term>(terms[0]);
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    const auto term = detail::Handles::wrap<Term>(detail::with_same_shape(terms[i], terms[0]));
+    sum = weft::add(sum, term, i + 1 == terms.size() ? scope.result() : Name());
+  }
+  return terms.size() == 1 ? identity(sum, scope.result()) : sum;
+}
+
+#define WEFT_BRACED_ADD_N(Type)                                                                                        \
+  /** The sum of the tensors in braces. */                                                                             \
+  template <std::same_as<Type> T = Type> Tensor<T> add_n(std::initializer_list<Tensor<Type>> inputs, Name name = {}) { \
+    return weft::add_n(std::vector<Tensor<T>>(inputs), name);                                                          \
+  }
+WEFT_FOR_NUMBERS(WEFT_BRACED_ADD_N)
+#undef WEFT_BRACED_ADD_N
+
+}  // namespace weft::inline WEFT_ISA
+
 // ---- weft/ops/norm.hpp
 
 #include <algorithm>
@@ -15676,22 +16663,27 @@ namespace weft::detail::inline WEFT_ISA {
 /// C = A times the transpose of `bt`, as dot products of their contiguous rows.
 template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<const T>& bt, const Matrix<T>& c) {
   using V = Batch<T>;
-  constexpr std::size_t group = 4;
+  constexpr std::size_t group = 4, longest_run = 256 * V::size;  // after which the sums move into doubles
   const std::size_t whole = a.columns / V::size * V::size;
   for (std::size_t i = 0; i < c.rows; i += group) {
     std::array<const T*, group> rows;
     for (std::size_t r = 0; r < group; ++r) rows[r] = a.at(std::min(i + r, c.rows - 1), 0);
     for (std::size_t j = 0; j < c.columns; ++j) {
       const T* column = bt.at(j, 0);
-      std::array<V, group> sums{T{0}, T{0}, T{0}, T{0}};
-      for (std::size_t k = 0; k < whole; k += V::size) {
-        const V right = V::load_unaligned(column + k);
+      std::array<double, group> totals{};
+      for (std::size_t first = 0; first < whole; first += longest_run) {
+        std::array<V, group> sums{T{0}, T{0}, T{0}, T{0}};
+        for (std::size_t k = first, end = std::min(whole, first + longest_run); k < end; k += V::size) {
+          const V right = V::load_unaligned(column + k);
 #pragma GCC unroll 4
-        for (std::size_t r = 0; r < group; ++r) sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
+          for (std::size_t r = 0; r < group; ++r) sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
+        }
+#pragma GCC unroll 4
+        for (std::size_t r = 0; r < group; ++r) totals[r] += xsimd::reduce_add(sums[r]);
       }
 #pragma GCC unroll 4
       for (std::size_t r = 0; r < group; ++r) {
-        T sum = xsimd::reduce_add(sums[r]);
+        auto sum = static_cast<T>(totals[r]);
         for (std::size_t k = whole; k < a.columns; ++k) sum += rows[r][k] * column[k];
         if (i + r < c.rows) *c.at(i + r, j) = sum;
       }
@@ -15710,25 +16702,33 @@ template <std::size_t Count, class T> void add_scaled_rows(const Matrix<const T>
   for (std::size_t r = 0; r < Count; ++r) scales[r] = V(*a.at(0, r));
   std::size_t j = 0;
   for (; j + V::size <= columns; j += V::size) {
-    V sum = V::load_unaligned(c + j);
+    V sum = scales[0] * V::load_unaligned(rows + j);
 #pragma GCC unroll 8
-    for (std::size_t r = 0; r < Count; ++r) sum = xsimd::fma(scales[r], V::load_unaligned(rows + r * stride + j), sum);
-    sum.store_unaligned(c + j);
+    for (std::size_t r = 1; r < Count; ++r) sum = xsimd::fma(scales[r], V::load_unaligned(rows + r * stride + j), sum);
+    (sum + V::load_unaligned(c + j)).store_unaligned(c + j);
   }
   for (; j < columns; ++j) {
-    for (std::size_t r = 0; r < Count; ++r) c[j] += *a.at(0, r) * rows[r * stride + j];
+    T sum = 0;
+    for (std::size_t r = 0; r < Count; ++r) sum += *a.at(0, r) * rows[r * stride + j];
+    c[j] += sum;
   }
 }
 
+/// So many rows of B are added at once.
+inline constexpr std::size_t row_group = 8;
+
 /// One row times B. Each element of B is used once, so B streams past in the order of its memory.
-template <class T> void multiply_row(const Matrix<const T>& a, const Matrix<const T>& b, T* c) {
-  constexpr std::size_t group = 8;
+template <class T> void multiply_row(const Matrix<const T>& a, const Matrix<const T>& b, T* c, std::byte* scratch) {
+  constexpr std::size_t group = row_group;
+  LongSum<T> sum(c, b.columns, scratch);
   std::fill_n(c, b.columns, T{0});
   std::size_t k = 0;
   for (; k + group <= b.rows; k += group) {
+    sum.before_block();
     add_scaled_rows<group>(a.block(0, k, 1, group), b.block(k, 0, group, b.columns), c);
   }
   for (; k < b.rows; ++k) add_scaled_rows<1>(a.block(0, k, 1, 1), b.block(k, 0, 1, b.columns), c);
+  sum.finish();
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -15762,9 +16762,12 @@ template <class T> class Gemm {
     split_columns_ = n >= 2 * parts_ * tile_width ? 4 * n >= m : m < parts_ * tile_rows;
     if (path_ == Path::dots) {
       shared_bytes_ = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
-    } else if (path_ != Path::row) {
+    } else if (path_ == Path::row) {
+      part_bytes_ = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
+    } else {
       shared_bytes_ = swapped ? round_up(m * n * sizeof(T), alignment) : 0;
-      part_bytes_ = round_up(depth_ * (width_ + gathered_rows) * sizeof(T), alignment);
+      packed_bytes_ = round_up(depth_ * (width_ + gathered_rows) * sizeof(T), alignment);
+      part_bytes_ = packed_bytes_ + LongSum<T>::bytes_for(m * width_, ceil_div(sizes.k, depth_));
     }
   }
 
@@ -15792,7 +16795,8 @@ template <class T> class Gemm {
         run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool);
         return copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
       case Path::row:
-        return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, pool) : run_row(a, b, c_data, pool);
+        return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool)
+                      : run_row(a, b, c_data, scratch, pool);
       case Path::dots:
         return n <= m ? run_dots(a, b.transposed(), c, shared, pool)
                       : run_dots(b.transposed(), a, c.transposed(), shared, pool);
@@ -15822,10 +16826,11 @@ template <class T> class Gemm {
     return transpose_a && fuller_transposed && k >= 4 * lanes<T> ? Path::transposed_tiles : Path::tiles;
   }
 
-  void run_row(const In& a, const In& b, T* c, ThreadPool& pool) const {
+  void run_row(const In& a, const In& b, T* c, std::byte* scratch, ThreadPool& pool) const {
     pool.run(parts_, [&](std::size_t part) {
       const Range columns = share_of(b.columns, parts_, part, tile_width);
-      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin);
+      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
+                   scratch + part * part_bytes_);
     });
   }
 
@@ -15848,11 +16853,14 @@ template <class T> class Gemm {
       auto* packed = reinterpret_cast<T*>(scratch + shared_bytes_ + part * part_bytes_);
       for (std::size_t j = columns.begin; j < columns.end; j += width_) {
         const std::size_t width = std::min(width_, columns.end - j);
+        const Out block = c.block(rows.begin, j, rows.size(), width);
+        LongSum<T> sum(block, reinterpret_cast<std::byte*>(packed) + packed_bytes_);
         for (std::size_t k = 0; k < a.columns; k += depth_) {
+          sum.before_block();
           const std::size_t depth = std::min(depth_, a.columns - k);
-          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width),
-                         c.block(rows.begin, j, rows.size(), width), k > 0, packed);
+          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width), block, k > 0, packed);
         }
+        sum.finish();
       }
     });
   }
@@ -15902,7 +16910,7 @@ template <class T> class Gemm {
   Sizes sizes_;
   Path path_;
   std::size_t depth_, width_, parts_;
-  std::size_t shared_bytes_ = 0, part_bytes_ = 0;
+  std::size_t shared_bytes_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
   bool split_columns_;
 };
 
@@ -16290,7 +17298,7 @@ struct SigmoidCrossEntropy : Transcendental {
     return simd::select(against == zero, zero, against * size) + simd::softplus(-size);
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto labels, auto logits) {
-    return std::tuple{-g * logits, g * (call<Sigmoid>(logits) - labels)};
+    return std::tuple{-g * logits, g * ((1_k - labels) * call<Sigmoid>(logits) - labels * call<Sigmoid>(-logits))};
   }
 };
 
@@ -16298,8 +17306,8 @@ struct SigmoidCrossEntropy : Transcendental {
 
 namespace detail::inline WEFT_ISA {
 
-/// The cross entropy of logits with labels, which are class numbers if `Label` is an integer. As in TensorFlow, the
-/// second output is `softmax - labels`, so that the gradient costs no second softmax.
+/// The cross entropy of logits with labels, which are class numbers if `Label` is an integer. The second
+/// output is its slope, `softmax * sum(labels) - labels`, so that the gradient costs no second softmax.
 template <class T, class Label> class CrossEntropy final : public Op {
  public:
   static constexpr bool sparse = Index<Label>;
@@ -16338,14 +17346,16 @@ template <class T, class Label> class CrossEntropy final : public Op {
     if (backward.wants(0)) {
       Tensor<T> g;
       if (of_loss) g = elementwise<KeepZero>({}, of_loss, of_loss * backward.output<T>(1));
-      if (of_slope) g = plus(g, through_softmax(of_slope, softmax_of_last_axis<false>(logits)));
+      if (of_slope) g = plus(g, through_softmax(times_mass(of_slope, backward), softmax_of_last_axis<false>(logits)));
       backward.give(0, g);
     }
     if constexpr (!sparse) {
       if (!backward.wants(1)) return;
       Tensor<T> g;
       if (of_loss) g = elementwise<KeepZero>({}, of_loss, of_loss * softmax_of_last_axis<true>(logits));
-      backward.give(1, -(of_slope ? plus(g, of_slope) : g));
+      if (of_slope)
+        g = plus(g, of_slope - reduce_sum(of_slope * softmax_of_last_axis<false>(logits), -1, {.keepdims = true}));
+      backward.give(1, -g);
     }
   }
 
@@ -16354,21 +17364,37 @@ template <class T, class Label> class CrossEntropy final : public Op {
     return maybe_empty ? Tensor<T>(maybe_empty + more) : more;
   }
 
+  static Tensor<T> times_mass(const Tensor<T>& x, [[maybe_unused]] const Backward& backward) {
+    if constexpr (sparse) {
+      return x;
+    } else {
+      return x * reduce_sum(backward.input<T>(1), -1, {.keepdims = true});
+    }
+  }
+
   /// Also turns the row's softmax into its slope.
   static T row_loss(const T* logits, const Label* labels, std::size_t classes, RowScale<T> scale, T* slope) {
-    const T log_sum = std::log(scale.sum);
+    const bool is_confident = scale.is_confident();
+    const T others = is_confident ? scale.of_others(slope, classes) : 0;
+    const T log_sum = is_confident ? -std::log1p(-others) : std::log(scale.sum);
+    const auto is_favourite = [&](T probability) { return is_confident && probability > T{0.5}; };
     if constexpr (sparse) {
       const Label label = *labels;
       if (label < 0 || static_cast<std::size_t>(label) >= classes)
         fail("label ", label, " is not in [0, ", classes, ")");
-      slope[label] -= 1;
+      slope[label] = is_favourite(slope[label]) ? -others : slope[label] - 1;
       return log_sum - (logits[label] - scale.max);
     } else {
-      double loss = 0 * log_sum;  // a NaN among the logits shows even if its label is 0
+      double loss = 0 * log_sum, total = 0;  // a NaN among the logits shows even if its label is 0
       for (std::size_t i = 0; i < classes; ++i) {
-        if (labels[i] != 0) loss += labels[i] * (log_sum - (logits[i] - scale.max));  // a logit may be -inf
-        slope[i] -= labels[i];
+        if (labels[i] == 0) continue;  // its logit may be -inf
+        loss += labels[i] * (log_sum - (logits[i] - scale.max));
+        total += labels[i];
       }
+      const auto mass = static_cast<T>(total);
+      for (std::size_t i = 0; i < classes; ++i)
+        slope[i] =
+            is_favourite(slope[i]) ? static_cast<T>(total - labels[i]) - others * mass : slope[i] * mass - labels[i];
       return static_cast<T>(loss);
     }
   }
@@ -16525,6 +17551,12 @@ template <class T> Tensor<T> weights_for(const Tensor<T>& each, const LossWeight
   return Handles::wrap<Tensor<T>>(broadcast_like(checked, like));
 }
 
+/// A weight of 0 masks a value, even one that is not finite.
+template <class T> Tensor<T> weighted(const Tensor<T>& each, const Tensor<T>& weights) {
+  const Tensor<bool> counts = not_equal(weights, 0) || is_finite(each);
+  return where(counts, each, 0) * weights;
+}
+
 template <class T> Tensor<T> divide_or_zero(const Tensor<T>& total, const Tensor<T>& count, Name name) {
   const Tensor<bool> is_empty = equal(count, 0);
   const Tensor<T> divisor = where(is_empty, 1, count);
@@ -16537,7 +17569,7 @@ Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses:
   using enum losses::Reduction;
   const bool is_weighted = given.tensor || given.number != 1;
   const Tensor<T> weights = weights_for(each, given);
-  Tensor<T> loss = is_weighted ? Tensor<T>(each * weights) : each;
+  Tensor<T> loss = is_weighted ? weighted(each, weights) : each;
   if (reduction != none) loss = reduce_sum(loss);
   if (reduction != none && reduction != sum) {
     const Tensor<T> total =
@@ -16769,9 +17801,7 @@ metrics::Metric streaming_mean(const Tensor<T>& each, const char* kind, const me
   };
   const ScalarVariable<T> total = counter("total");
   const ScalarVariable<T> count = counter("count");
-  // A weight of 0 masks a value, even one that is not finite.
-  const Tensor<bool> is_masked = equal(weights, 0);
-  const Tensor<T> new_total = total.assign_add(reduce_sum(weft::where(is_masked, 0, each * weights)));
+  const Tensor<T> new_total = total.assign_add(reduce_sum(weighted(each, weights)));
   const Tensor<T> new_count = count.assign_add(reduce_sum(weights));
   return {divide_or_zero<T>(total, count, "value"), divide_or_zero(new_total, new_count, "update_op")};
 }
@@ -16801,97 +17831,78 @@ Metric accuracy(Tensor<T, A...> labels, Tensor<U, B...> predictions, const Metri
 }  // namespace metrics::inline WEFT_ISA
 }  // namespace weft
 
-// ---- weft/ops/statistics.hpp
-
-#include <initializer_list>
-#include <string>
-
-// Reductions that are built from others.
-namespace weft {
-namespace nn {
-
-/// The keyword arguments of `moments`.
-struct MomentsOptions {
-  bool keepdims = false;
-  std::string name{};
-};
-
-/// What `moments` gives.
-template <Floating T> struct Moments {
-  Tensor<T> mean, variance;
-};
-
-}  // namespace nn
-
-namespace detail::inline WEFT_ISA {
-
-template <class T> Tensor<T> logsumexp(const Tensor<T>& x, const ReduceOptions& options, Location at) {
-  const OpScope scope(edge_of(x, at), Name(options.name, at).value_or("ReduceLogSumExp"));
-  const ReduceOptions kept{.axis = options.axis, .keepdims = true};
-  const Tensor<T> largest = stop_gradient(reduce_max(x, kept));
-  const Tensor<T> shift = where(is_finite(largest), largest, 0);
-  const Tensor<T> total = reduce_sum(exp(x - shift), kept);
-  return as_asked<T>(log(total) + shift, x, options, scope.result());
-}
-
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
-
-/// `log(reduce_sum(exp(x)))`, without overflow.
-WEFT_REDUCTION(reduce_logsumexp, Floating, detail::logsumexp)
-
-}  // namespace WEFT_ISA
-
-namespace nn::inline WEFT_ISA {
-
-/// The mean and the biased variance over some axes.
-template <Floating T, Dim... Dims>
-Moments<T> moments(Tensor<T, Dims...> x, const Axes& axes, const MomentsOptions& options = {}, Location where = {}) {
-  const detail::OpScope scope(detail::edge_of(x), Name(options.name, where).value_or("moments"));
-  const Tensor<T> mean = reduce_mean(x, {.axis = axes, .keepdims = true});
-  const ReduceOptions asked{.axis = axes, .keepdims = options.keepdims, .name = "variance"};
-  return {detail::as_asked<T>(mean, x, asked, "mean"), reduce_mean(squared_difference(x, mean), asked)};
-}
-
-/// Half the sum of the squares.
-template <Floating T, Dim... Dims> Scalar<T> l2_loss(Tensor<T, Dims...> x, Name name = {}) {
-  const detail::OpScope scope(detail::edge_of(x), name.value_or("L2Loss"));
-  return multiply(reduce_sum(square(Tensor<T>(x))), 0.5, scope.result());
-}
-
-}  // namespace nn::inline WEFT_ISA
-}  // namespace weft
-
 // ---- weft/variable/statistics.hpp
 
 #include <string_view>
+#include <vector>
 
-// Assignments that belong to a training step, such as those of batch normalization's moving statistics.
+// The moving statistics of batch normalizations, whose updates belong to a training step.
 namespace weft::detail {
+
+struct MovingStatistics {
+  /// The assignments to the mean and to the variance.
+  Edges assignments;
+  /// What those variables held just before.
+  Edges earlier;
+  double momentum;
+  /// What a run must include for them to move: the assignments, or the trigger of a body's.
+  Edges triggers;
+};
 
 struct StatisticsUpdates {
   static constexpr std::string_view key = "statistics";
   /// By the node whose use in a step calls for them.
-  Table<const Node*, Nodes> assignments;
+  Table<const Node*, std::vector<MovingStatistics>> by_cause;
 };
 
-/// Has each optimizer step that depends on `cause` run the `assignment`, which also joins `GraphKeys::update_ops`.
-inline void update_with_training(Edge cause, Edge assignment) {
-  collect(GraphKeys::update_ops, assignment);
+/// Whether the run includes another node.
+class IsInRun final : public Op {
+ public:
+  explicit IsInRun(const Node& other) : Op("IsInRun", {DType::boolean}), other_(other) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
+
+  Kernel lower(const Binding& binding) const override {
+    return Call{[is_in = binding.planned.contains(&other_)](const Frame& frame) { *frame.output<bool>() = is_in; }};
+  }
+
+ private:
+  const Node& other_;
+};
+
+/// Nothing can ask for an assignment in a branch or loop, so it always runs, but acts only if the run has its trigger.
+struct UpdateSwitch {
+  explicit UpdateSwitch(GraphStore& graph) {
+    const Scoped<ControlInputs> independent(&graph, {});
+    const Scoped<CurrentBody> top_level(&graph, {});
+    trigger = add_scalar(graph, DType::boolean, 1, "update_statistics");
+    is_on = add_node(graph, make_op<IsInRun>(*trigger->node), {}, {}).output();
+  }
+
+  Edge trigger, is_on;
+};
+
+/// Has each optimizer step that depends on `cause` run the triggers, which also join `GraphKeys::update_ops`.
+inline void update_with_training(Edge cause, const MovingStatistics& statistics) {
+  for (const Edge trigger : statistics.triggers) collect(GraphKeys::update_ops, trigger);
   cause->node->graph->with<StatisticsUpdates>(
-      [&](StatisticsUpdates& updates) { updates.assignments[cause->node].push_back(assignment->node); });
+      [&](StatisticsUpdates& updates) { updates.by_cause[cause->node].push_back(statistics); });
 }
 
-inline Nodes statistics_updates_behind(const Edges& tensors) {
+/// Those that the tensors depend on, also in branches and loops, in the order of their updates.
+inline std::vector<MovingStatistics> statistics_behind(const Edges& tensors) {
   return tensors[0]->node->graph->with<StatisticsUpdates>([&](const StatisticsUpdates& updates) {
-    Nodes found;
-    if (updates.assignments.empty()) return found;
+    std::vector<MovingStatistics> found;
+    if (updates.by_cause.empty()) return found;
     const auto inputs_of = [](const Node& node, Nodes& next) {
       for (const Edge input : node.inputs) next.push_back(input->node);
+      const auto* owner = dynamic_cast<const Described*>(node.op.get());
+      for (const Subgraph* body : owner != nullptr ? owner->bodies() : std::vector<const Subgraph*>()) {
+        for (const Edge result : body->results) next.push_back(result->node);
+      }
     };
     for (const Node* node : ancestors(nodes_of(tensors), inputs_of)) {
-      if (const Nodes* own = updates.assignments.find(node)) found.insert(found.end(), own->begin(), own->end());
+      if (const auto* own = updates.by_cause.find(node)) found.insert(found.end(), own->begin(), own->end());
     }
     return found;
   });
@@ -16901,6 +17912,7 @@ inline Nodes statistics_updates_behind(const Edges& tensors) {
 
 // ---- weft/layers/normalization.hpp
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16987,19 +17999,31 @@ template <class T> Variable<T> moving_statistic(const char* name, Dim features, 
 
 /// The assignments that move the statistics toward those of a batch, unless that is empty or not for training.
 template <class T>
-Edges move_statistics(const Variable<T>& mean, const Variable<T>& variance, const nn::Moments<T>& batch,
-                      const Tensor<T>& count, bool unbiased, const layers::BatchNormOptions& options) {
+MovingStatistics move_statistics(const Variable<T>& mean, const Variable<T>& variance, const nn::Moments<T>& batch,
+                                 const Tensor<T>& count, bool unbiased, const layers::BatchNormOptions& options) {
+  MovingStatistics statistics{{}, {}, options.momentum, {}};
   Tensor<bool> moves = count > 0;
   if (options.training.varies()) moves = logical_and(moves, options.training.tensor());
+  if (const Node& counted = *edge_of(count)->node; counted.body != nullptr) {
+    const UpdateSwitch updates(*counted.graph);
+    moves = logical_and(moves, Handles::wrap<Tensor<bool>>(updates.is_on));
+    statistics.triggers = {updates.trigger};
+  }
   const auto move = [&](const Variable<T>& moving, const Tensor<T>& target) {
-    const Tensor<T> gap = moving.read_value() - target;
+    const Tensor<T> earlier = moving.read_value();
+    const Tensor<T> gap = earlier - target;
     const Tensor<T> step = gap * (1 - options.momentum);
-    return edge_of(moving.assign_sub(Tensor<T>(weft::where(moves, step, 0)), "AssignMovingAvg"));
+    statistics.earlier.push_back(edge_of(earlier));
+    statistics.assignments.push_back(
+        edge_of(moving.assign_sub(Tensor<T>(weft::where(moves, step, 0)), "AssignMovingAvg")));
   };
   const Tensor<T> fewer = count - 1;
   const Tensor<T> divisor = maximum(fewer, 1);
   const Tensor<T> correction = count / divisor;
-  return {move(mean, batch.mean), move(variance, unbiased ? Tensor<T>(batch.variance * correction) : batch.variance)};
+  move(mean, batch.mean);
+  move(variance, unbiased ? Tensor<T>(batch.variance * correction) : batch.variance);
+  if (statistics.triggers.empty()) statistics.triggers = statistics.assignments;
+  return statistics;
 }
 
 }  // namespace detail::inline WEFT_ISA
@@ -17007,7 +18031,7 @@ Edges move_statistics(const Variable<T>& mean, const Variable<T>& variance, cons
 namespace layers::inline WEFT_ISA {
 
 /// Normalizes each feature over all other axes: while training by the batch's statistics, and otherwise by their
-/// moving averages. An optimizer's step updates those, and in a loop or branch the layer itself does.
+/// moving averages. An optimizer's step updates those.
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNormOptions& options = {},
                                        Location where = {}) {
@@ -17022,37 +18046,39 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const Variable<T> moving_mean = detail::moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = detail::moving_statistic<T>("moving_variance", features, ones_initializer());
 
-  nn::Moments<T> used{moving_mean, moving_variance};
-  detail::Edges updates;
-  if (!options.training.never()) {
-    std::vector<Dim> others;
-    for (int other = 0; other < rank; ++other) {
-      if (other != axis) others.push_back(other);
-    }
-    const nn::Moments<T> batch = nn::moments(x, Axes(others));
-    if (options.trainable) {
-      const Tensor<T> count = detail::count_along(x, Axes(others));
-      updates =
-          detail::move_statistics(moving_mean, moving_variance, batch, count, options.fused && rank == 4, options);
-    }
-    const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& moving) -> Tensor<T> {
-      return options.training.varies() ? Tensor<T>(weft::where(options.training.tensor(), own, moving)) : own;
-    };
-    used = {chosen(batch.mean, moving_mean), chosen(batch.variance, moving_variance)};
-  }
-
   const auto along_axis = [&](Tensor<T> vector) {
     for (int after = axis + 1; bool(vector) && after < rank; ++after) vector = expand_dims(vector, -1);
     return vector;
   };
-  Tensor<T> result = nn::batch_normalization(x, along_axis(used.mean), along_axis(used.variance),
-                                             along_axis(affine.beta), along_axis(affine.gamma), options.epsilon);
-  if (!updates.empty() && updates[0]->node->body != nullptr) {
-    const ControlDependencies after(detail::wrap_all(updates));
-    return identity(result);
+  const auto normalize = [&](const Tensor<T>& values, const Tensor<T>& mean, const Tensor<T>& variance) {
+    return nn::batch_normalization(values, mean, variance, along_axis(affine.beta), along_axis(affine.gamma),
+                                   options.epsilon);
+  };
+  if (options.training.never()) return normalize(x, along_axis(moving_mean), along_axis(moving_variance));
+
+  std::vector<Dim> others;
+  for (int other = 0; other < rank; ++other) {
+    if (other != axis) others.push_back(other);
   }
-  for (const detail::Edge update : updates) detail::update_with_training(detail::edge_of(used.variance), update);
-  return result;
+  const detail::Deviations<T> batch(x, Axes(others));
+  std::optional<detail::MovingStatistics> updates;
+  if (options.trainable) {
+    const auto flat = [&](const Tensor<T>& kept) { return detail::as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
+    updates = detail::move_statistics<T>(moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)},
+                                         detail::count_along(x, Axes(others)), options.fused && rank == 4, options);
+  }
+  const auto chosen = [&](const Tensor<T>& own, const auto& otherwise) -> Tensor<T> {
+    return weft::where(options.training.tensor(), own, otherwise);
+  };
+  const Tensor<T> result = !options.training.varies()
+                               ? normalize(batch.deviations, batch.residual, batch.variance)
+                               : normalize(x - chosen(batch.origin, along_axis(moving_mean)), chosen(batch.residual, 0),
+                                           chosen(batch.variance, along_axis(moving_variance)));
+  if (!updates) return result;
+  detail::update_with_training(detail::edge_of(batch.variance), *updates);
+  if (updates->assignments[0]->node->body == nullptr) return result;
+  const ControlDependencies after(detail::wrap_all(updates->assignments));
+  return identity(result);
 }
 
 /// Normalizes each example over its last axes, the same way in training and after.
@@ -17067,8 +18093,9 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
   for (int axis = detail::normalized_axis(x, options.begin_norm_axis, "layer_normalization", where);
        axis < x.shape().rank(); ++axis)
     axes.push_back(axis);
-  const auto [mean, variance] = nn::moments(x, Axes(axes), {.keepdims = true});
-  return nn::batch_normalization(x, mean, variance, affine.beta, affine.gamma, options.epsilon);
+  const detail::Deviations<T> spread(x, Axes(axes));
+  return nn::batch_normalization(spread.deviations, spread.residual, spread.variance, affine.beta, affine.gamma,
+                                 options.epsilon);
 }
 
 }  // namespace layers::inline WEFT_ISA
@@ -17119,14 +18146,11 @@ template <class T> class Pooling {
 
   void average(const T* images, T* out, ThreadPool& pool) const {
     gather(out, pool, [&](const Placement& at, auto some) {
-      auto sum = some.splat(0);
-      for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
-        auto line = some.splat(0);  // a sum of its own keeps the digits of a window as large as the image
-        for (std::size_t j = at.columns.begin; j < at.columns.end; ++j)
-          line += some.load(images + at.source(i, j) * channels_);
-        sum += line;
-      }
-      return simd::divide(sum, area(at));
+      const auto mean = mean_of(at, some, images);
+      if (xsimd::all(mean - mean == some.splat(0))) return mean;
+      auto slowly = some.splat(0);  // The terms may be finite though their sum is not.
+      for_each_tap(at, [&](std::size_t pixel) { slowly += simd::divide(some.load(images + pixel), area(at)); });
+      return simd::select(mean - mean == some.splat(0), mean, slowly);
     });
   }
 
@@ -17145,6 +18169,22 @@ template <class T> class Pooling {
     for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
       for (std::size_t j = at.columns.begin; j < at.columns.end; ++j) visit(at.source(i, j) * channels_);
     }
+  }
+
+  /// It sums the distances from the first pixel, so that a constant stays, and carries what rounding takes from the
+  /// total of its runs, so that a window as large as an image keeps its digits.
+  template <class V> V mean_of(const Placement& at, Channels<V> some, const T* images) const {
+    constexpr std::size_t longest_run = 64;
+    const V first = some.load(images + at.source(at.rows.begin, at.columns.begin) * channels_);
+    V total = some.splat(0), run = total;
+    std::size_t taps = 0;
+    for_each_tap(at, [&](std::size_t pixel) {
+      run += some.load(images + pixel) - first;
+      if (++taps % longest_run != 0) return;
+      const V before = std::exchange(total, total + run);
+      run -= total - before;
+    });
+    return first + simd::divide(total + run, area(at));
   }
 
   template <class V> V largest(const Placement& at, Channels<V> some, const T* images) const {
@@ -17383,6 +18423,43 @@ template <detail::Number U, detail::Number V> Regularizer l1_l2_regularizer(U sc
 }  // namespace layers::inline WEFT_ISA
 }  // namespace weft
 
+// ---- weft/core/subset.hpp
+
+#include <concepts>
+#include <utility>
+
+namespace weft {
+
+/// A list that picks some things, as a keyword argument. Only one that is left out stands for all of them: an empty
+/// one, such as the result of a search for a mistyped name, picks nothing.
+template <class List>
+  requires requires(const List& list) { list.empty(); }
+class Subset : public List {
+ public:
+  using List::List;
+  /// Picks nothing.
+  Subset() = default;
+  /// Picks what is in `list`.
+  template <class From = List>
+    requires(std::convertible_to<From, List> && !std::same_as<From, Subset>)
+  Subset(From list) : List(std::move(list)) {}
+
+  /// What the argument is if it is left out.
+  static Subset all() {
+    Subset subset;
+    subset.was_left_out_ = true;
+    return subset;
+  }
+
+  /// Whether it was left out, and nothing has been added to it.
+  bool is_all() const { return was_left_out_ && this->empty(); }
+
+ private:
+  bool was_left_out_ = false;
+};
+
+}  // namespace weft
+
 // ---- weft/variable/lists.hpp
 
 #include <string_view>
@@ -17391,6 +18468,10 @@ template <detail::Number U, detail::Number V> Regularizer l1_l2_regularizer(U sc
 
 // The variables of a graph, by collection.
 namespace weft {
+
+/// Some variables, as a keyword argument such as `var_list`.
+using VariableSubset = Subset<std::vector<AnyVariable>>;
+
 namespace detail {
 
 template <class T> struct ListedVariable {
@@ -17810,7 +18891,18 @@ namespace detail {
 struct FloorDiv : OnFloats {
   static constexpr auto name = "FloorDiv";
   static constexpr auto node_name = "floordiv";
-  static auto value(auto a, auto b) { return xsimd::floor(simd::divide(a, b)); }
+  template <class V> static V value(V a, V b) {
+    const V quotient = simd::divide(a, b);
+    const V whole = xsimd::floor(quotient);
+    // Only a quotient that has been rounded to a whole number can be on the wrong side of it.
+    return xsimd::any(whole == quotient) ? simd::lanewise([](auto x, auto y) { return exactly(x, y); }, a, b) : whole;
+  }
+  template <class T> static T exactly(T a, T b) {
+    const T quotient = a / b;
+    if (!std::isfinite(quotient) || quotient != std::floor(quotient)) return std::floor(quotient);
+    const T excess = quotient == 0 ? a : std::fma(-quotient, b, a);
+    return excess != 0 && (excess < 0) != (b < 0) ? quotient - 1 : quotient;
+  }
   static constexpr auto gradient(auto /*g*/, auto /*y*/, auto /*a*/, auto /*b*/) {
     return std::tuple{no_gradient, no_gradient};
   }
@@ -17890,6 +18982,22 @@ template <Operand X, Operand Y> constexpr auto floormod(X&& x, Y&& y, Name name 
 namespace weft {
 namespace detail {
 
+template <class T> T range_element(T start, T delta, Dim index) {
+  using Wide = std::conditional_t<Floating<T>, double, std::uint64_t>;
+  return static_cast<T>(static_cast<Wide>(start) + static_cast<Wide>(index) * static_cast<Wide>(delta));
+}
+
+/// How many of the first `length` elements rounding does not take to the limit.
+template <Floating T> Dim elements_before(T start, T limit, T delta, Dim length) {
+  Dim known = 0;
+  while (known < length) {
+    const Dim middle = known + (length - known) / 2;
+    const T element = range_element(start, delta, middle);
+    (delta > 0 ? element < limit : element > limit) ? known = middle + 1 : length = middle;
+  }
+  return length;
+}
+
 template <class T> Dim range_length(T start, T limit, T delta) {
   if (delta == 0 || !(delta > 0 ? start <= limit : start >= limit)) {
     fail("steps of ", delta, " do not lead from ", start, " to ", limit);
@@ -17897,7 +19005,8 @@ template <class T> Dim range_length(T start, T limit, T delta) {
   constexpr Dim longest = std::numeric_limits<Dim>::max() / 16;
   if constexpr (Floating<T>) {
     const T steps = std::ceil((limit - start) / delta);
-    if (std::isfinite(delta) && steps < static_cast<T>(longest)) return static_cast<Dim>(steps);
+    if (std::isfinite(delta) && steps < static_cast<T>(longest))
+      return elements_before(start, limit, delta, static_cast<Dim>(steps));
   } else {
     // The distance between two integers may fit only an unsigned one.
     const auto gap = [](T a, T b) {
@@ -17924,14 +19033,11 @@ template <class T> class Progression final : public Op {
   }
   Kernel lower(const Binding& /*binding*/) const override {
     return Call{[known = length_](const Frame& frame) {
-      using Wide = std::conditional_t<Floating<T>, double, std::uint64_t>;
       const T start = *frame.input<T>(0);
       const T delta = *frame.input<T>(2);
       const Dim length = known == None ? range_length(start, *frame.input<T>(1), delta) : known;
       T* out = known == None ? frame.allocate<T>(0, {length}) : frame.output<T>();
-      for (Dim i = 0; i < length; ++i) {
-        out[i] = static_cast<T>(static_cast<Wide>(start) + static_cast<Wide>(i) * static_cast<Wide>(delta));
-      }
+      for (Dim i = 0; i < length; ++i) out[i] = range_element(start, delta, i);
     }};
   }
 
@@ -17959,7 +19065,7 @@ auto range(const Start& start, const Limit& limit, const Delta& delta, Name name
   Dim length = None;
   if constexpr (detail::Number<Start> && detail::Number<Limit> && detail::Number<Delta>) {
     length = detail::concerning("range", name.location(), [&] {
-      return detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
+      return detail::range_length(detail::fitted<T>(start), detail::fitted<T>(limit), detail::fitted<T>(delta));
     });
   }
   const detail::OpScope scope(graph, name.value_or("range"));
@@ -18814,6 +19920,65 @@ template <class Function> auto custom_gradient(Function function) {
 
 }  // namespace weft
 
+// ---- weft/ops/packed_value.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+// A value whose shape differs from step to step of a loop is stacked as bytes: its shape, its elements, and padding.
+namespace weft::detail {
+
+static_assert(std::is_trivially_copyable_v<Shape>);
+
+/// The packed values of one tensor, step by step.
+class PackedValues {
+ public:
+  void clear() { rows_.clear(); }
+
+  /// Gives the memory for the elements.
+  void* prepare(std::size_t step, const Shape& shape, DType dtype) {
+    if (step >= rows_.size()) rows_.resize(step + 1);
+    rows_[step].resize(sizeof shape + count_of(shape) * size_of(dtype));
+    std::memcpy(rows_[step].data(), &shape, sizeof shape);
+    return rows_[step].data() + sizeof shape;
+  }
+
+  void publish(Port& port) const {
+    std::size_t width = 0;
+    for (const auto& row : rows_) width = std::max(width, row.size());
+    std::byte* const out = port.allocate<std::byte>({rows_.size(), width});
+    for (std::size_t step = 0; step < rows_.size(); ++step)
+      copy_bytes(out + step * width, rows_[step].data(), rows_[step].size());
+  }
+
+ private:
+  std::vector<std::vector<std::byte>> rows_;
+};
+
+/// The value in one step's row of bytes.
+class UnpackValue final : public Op {
+ public:
+  explicit UnpackValue(DType dtype) : Op("UnpackValue", {dtype}, {.dynamic = true}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape::unknown()}; }
+
+  Kernel lower(const Binding& /*binding*/) const override {
+    return Call{[item = size_of(dtypes[0])](const Frame& frame) {
+      Port& port = frame.ports[0];
+      std::memcpy(&port.shape, frame.input<std::byte>(0), sizeof(Shape));
+      const std::size_t bytes = count_of(port.shape) * item;
+      port.data = port.memory.reserve(bytes);
+      copy_bytes(port.memory.data(), frame.input<std::byte>(0) + sizeof(Shape), bytes);
+    }};
+  }
+};
+
+}  // namespace weft::detail
+
 // ---- weft/ops/loop_kernel.hpp
 
 #include <algorithm>
@@ -18837,6 +20002,14 @@ struct LoopSpec {
     return edges;
   }
 
+  /// Whether one of those is packed. A shape may vary once it can follow from data, as that of a branch's value does.
+  bool is_packed(std::size_t stack) const {
+    if (stack < body.results.size()) return false;
+    const Edge saved = body.unrepeatable[stack - body.results.size()];
+    const auto may_vary = [&](const Node* node) { return node->traits().dynamic && node->id <= saved->node->id; };
+    return !saved->shape.is_fully_defined() && std::any_of(body.nodes.begin(), body.nodes.end(), may_vary);
+  }
+
   std::size_t sequences() const { return body.parameters.size() - carries; }
 
   Subgraph body;
@@ -18850,12 +20023,13 @@ struct LoopSpec {
 /// The values that one tensor takes over a loop's steps.
 class Stack {
  public:
-  Stack(Edge tensor, std::size_t output) : tensor_(tensor), output_(output) {}
+  Stack(Edge tensor, std::size_t output, bool is_packed) : tensor_(tensor), output_(output), is_packed_(is_packed) {}
 
-  void start(std::size_t steps) { steps_ = steps, filled_ = 0; }
+  void start(std::size_t steps) { steps_ = steps, filled_ = 0, packed_.clear(); }
   void aim_at(std::size_t step) { step_ = step; }
 
   void* prepare(const Shape& shape) {
+    if (is_packed_) return packed_.prepare(step_, shape, tensor_->dtype);
     if (filled_++ == 0) shape_ = shape;
     if (shape != shape_) fail("'", tensor_->name(), "' has shape ", shape_, " in one step and ", shape, " in another");
     const std::size_t bytes = count_of(shape) * size_of(tensor_->dtype);
@@ -18870,6 +20044,7 @@ class Stack {
   }
 
   void publish(Port* ports, Subrun& body, std::size_t fetch) const {
+    if (is_packed_) return packed_.publish(ports[output_]);
     ports[output_].data = memory_.data();
     ports[output_].shape = join_shapes({filled_}, filled_ == 0 ? body.expected_shape(fetch) : shape_);
   }
@@ -18877,6 +20052,8 @@ class Stack {
  private:
   Edge tensor_;
   std::size_t output_;
+  bool is_packed_;
+  PackedValues packed_;
   Shape shape_;
   Buffer memory_;
   std::size_t capacity_ = 0, steps_ = 0, step_ = 0, filled_ = 0;
@@ -18895,7 +20072,7 @@ class LoopRun {
     const Edges stacked = spec.stacked();
     for (std::size_t i = 0; i < stacked.size(); ++i) {
       if (!binding.needed[spec.carries + i] && spec.carries + i >= spec.body.results.size()) continue;
-      stacks_.emplace_back(stacked[i], spec.carries + i);
+      stacks_.emplace_back(stacked[i], spec.carries + i, spec.is_packed(i));
       fetches.push_back(stacked[i]);
     }
     body_.emplace(spec.body, std::move(fetches), captures, spec.body.parameters.size(), binding);
@@ -19031,13 +20208,20 @@ class LoopOp final : public Op, public Described {
 
     LoopSpec reverse{.body = {}, .carries = inputs.size(), .reverse = !spec_.reverse};
     std::vector<bool> connected(node.inputs.size());
-    reverse.body = reverse_body(backward, {carried, summed, sliced}, inputs, connected);
+    std::vector<std::size_t> marked;
+    reverse.body = reverse_body(backward, {carried, summed, sliced}, inputs, connected, marked);
+    for (const std::size_t i : marked) inputs.insert(inputs.begin(), uniform_marks(node.inputs[i], false));
+    reverse.carries += marked.size();
+
     const Node& loop = add_loop(std::move(reverse), std::move(inputs), {});
-    std::size_t output = 0;
+    std::size_t output = marked.size();
     for (const auto* positions : {&carried, &summed, &sliced}) {
       for (const std::size_t i : *positions) {
-        if (i < spec_.carries || connected[i]) backward.give(i, loop.output(output));
-        ++output;
+        Edge gradient = loop.output(output++);
+        if (const auto found = std::find(marked.rbegin(), marked.rend(), i); found != marked.rend())
+          gradient =
+              by_touched_rows(gradient, loop.output(static_cast<std::size_t>(found - marked.rbegin())), node.inputs[i]);
+        if (i < spec_.carries || connected[i]) backward.give(i, gradient);
       }
     }
   }
@@ -19052,9 +20236,10 @@ class LoopOp final : public Op, public Described {
     const std::vector<std::size_t>&carried, &summed, &sliced;
   };
 
-  /// Builds one step of the reverse loop, and adds the sequences that it reads to `inputs`.
-  Subgraph reverse_body(const Backward& backward, const Sources& of, Edges& inputs,
-                        std::vector<bool>& connected) const {
+  /// Builds one step of the reverse loop, and adds the sequences that it reads to `inputs`. For each embedding that it
+  /// lists as `marked`, it puts a carry of the touched rows in front of the others.
+  Subgraph reverse_body(const Backward& backward, const Sources& of, Edges& inputs, std::vector<bool>& connected,
+                        std::vector<std::size_t>& marked) const {
     const Node& node = backward.node();
     const std::size_t parameters = spec_.body.parameters.size();
     const std::size_t results = spec_.body.results.size();
@@ -19074,7 +20259,12 @@ class LoopOp final : public Op, public Described {
       arguments.push_back(slice_of(i < spec_.carries ? node.output(results + i) : node.inputs[i]));
       refine_shape(arguments.back(), spec_.body.parameters[i]->shape, node.location);
     }
-    for (std::size_t i = results + spec_.carries; i < dtypes.size(); ++i) saved.push_back(slice_of(node.output(i)));
+    for (std::size_t i = results + spec_.carries; i < dtypes.size(); ++i) {
+      const DType dtype = spec_.body.unrepeatable[saved.size()]->dtype;
+      saved.push_back(slice_of(node.output(i)));
+      if (spec_.is_packed(i - spec_.carries))
+        saved.back() = add_node(make_op<UnpackValue>(dtype), {saved.back()}, {}).output();
+    }
     for (std::size_t i = spec_.carries; i < results; ++i) upstream[i] = slice_of(backward.upstream_edge(i));
     const auto first_capture = node.inputs.begin() + static_cast<std::ptrdiff_t>(parameters);
     const BodyCopy copy(builder, spec_.body, captures_, {first_capture, first_capture + std::ssize(captures_.edges)},
@@ -19087,8 +20277,13 @@ class LoopOp final : public Op, public Described {
     for (const std::size_t i : positions)
       sources.push_back(i < parameters ? arguments[i] : copy.inner_captures[i - parameters]);
     Edges next = copy.differentiate(upstream, sources);
+    Edges all_marks;
     for (std::size_t k = 0; k < next.size(); ++k) {
       const std::size_t i = positions[k];
+      if (const Edge marks = i >= parameters ? touched_rows(next[k], sources[k]) : nullptr) {
+        marked.push_back(i);
+        all_marks.push_back(add_floating_op<Add>(builder.first_parameter(marks->dtype, marks->shape), marks));
+      }
       connected[i] = next[k] != nullptr;
       // In a higher order, gradient also reaches the stack of carries that the first order read.
       const Edge more = i < spec_.carries ? slice_of(backward.upstream_edge(results + i))
@@ -19097,13 +20292,15 @@ class LoopOp final : public Op, public Described {
       if (next[k] != nullptr && more != nullptr) next[k] = add_floating_op<Add>(next[k], more);
       if (next[k] == nullptr) next[k] = more != nullptr ? more : full_like(sources[k], 0);
     }
+    next.insert(next.begin(), all_marks.rbegin(), all_marks.rend());
     return builder.finish(std::move(next));
   }
 
   static std::vector<DType> output_dtypes(const LoopSpec& spec) {
     std::vector<DType> list;
     for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);
-    for (const Edge stacked : spec.stacked()) list.push_back(stacked->dtype);
+    for (const Edge stacked : spec.stacked())
+      list.push_back(spec.is_packed(list.size() - spec.carries) ? DType::uint8 : stacked->dtype);
     return list;
   }
 
@@ -20391,9 +21588,9 @@ auto random_gamma(const Shape& shape, const A& alpha, const B& beta, const Sampl
   const Tensor<T> rate = detail::to_tensor<T>(graph, beta, "beta");
   const Tensor<T> zero = detail::Handles::wrap<Tensor<T>>(detail::full_like(detail::edge_of(rate), 0));
   const Tensor<T> concentration = detail::to_tensor<T>(graph, alpha, "alpha") + zero;
-  const auto drawn =
-      detail::add_op<Tensor<T>>(detail::make_op<detail::RandomGamma<T>>(shape, detail::seeds_for(graph, options.seed)),
-                                {detail::edge_of(concentration)}, {});
+  const auto drawn = detail::add_op<Tensor<T>>(
+      detail::make_op<detail::RandomGamma<T>>(shape, detail::noise_seeds_for(graph, options.seed)),
+      {detail::edge_of(concentration)}, {});
   // A small alpha underflows; this keeps the logarithm of a value finite.
   return Tensor<T>(maximum(drawn / rate, std::numeric_limits<T>::min(), scope.result()));
 }
@@ -20414,7 +21611,7 @@ template <Floating T, Dim... Dims>
 Tensor<std::int64_t> categorical(Tensor<T, Dims...> logits, Dim num_samples, const SamplingOptions& options = {},
                                  Location where = {}) {
   const detail::Edge input = detail::edge_of(logits, where);
-  const detail::SeedPair seeds = detail::seeds_for(*input->node->graph, options.seed);
+  const detail::SeedPair seeds = detail::noise_seeds_for(*input->node->graph, options.seed);
   return detail::add_op<Tensor<std::int64_t>>(detail::make_op<detail::Categorical<T>>(num_samples, seeds), {input},
                                               Name(options.name, where).value_or("categorical"));
 }
@@ -21432,24 +22629,42 @@ class GRUCell : public RNNCell<GRUCell> {
 // The element-wise part of one step of one sequence through an LSTM of `n` units, whose gates are i, j, f, o.
 namespace weft::detail::inline WEFT_ISA {
 
-/// From the gates' `sums`, it gives the `gates` and moves `c` and `h` on, of which `kept_c` and `output` get copies.
+/// A sigmoid, kept as its distance from the nearer of 0 and 1 with the sign of its argument, so that the slope has all
+/// its digits at both ends.
+template <class V> struct Gate {
+  static Gate of(const V& x) {
+    const V small = simd::exp_nonpositive(-xsimd::abs(x));
+    return {xsimd::copysign(simd::divide(small, simd::splat<V>(1) + small), x)};
+  }
+
+  V value() const {
+    const V one = simd::splat<V>(1);
+    return simd::select(xsimd::copysign(one, kept) < simd::splat<V>(0), V(-kept), V(one - kept));
+  }
+
+  V slope() const { return xsimd::fnma(kept, kept, xsimd::abs(kept)); }
+
+  V kept;
+};
+
+/// From the gates' `sums`, it gives what the gradient needs of the `gates`, and moves `c` and `h` on, of which `kept_c`
+/// and `output` get copies.
 template <class T>
 void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* h, T* kept_c, T* output) {
   // Two short loops overlap their passes better than one long one.
-  for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
     const auto sum = [&](std::size_t gate) { return some.load(sums + gate * n) + some.load(bias + gate * n); };
-    const auto in = simd::sigmoid(sum(0));
-    const auto fresh = simd::tanh(sum(1));
-    const auto forget = simd::sigmoid(sum(2));
-    some.store(gates, in);
-    some.store(gates + n, fresh);
-    some.store(gates + 2 * n, forget);
-    some.store(c, forget * some.load(c) + in * fresh);
+    const auto in = Gate<V>::of(sum(0)), forget = Gate<V>::of(sum(2));
+    const V candidate = sum(1);
+    some.store(gates, in.kept);
+    some.store(gates + n, candidate);
+    some.store(gates + 2 * n, forget.kept);
+    some.store(c, forget.value() * some.load(c) + in.value() * simd::tanh(candidate));
   });
-  for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
-    const auto out = simd::sigmoid(some.load(sums + 3 * n) + some.load(bias + 3 * n));
-    const auto next = out * simd::tanh(some.load(c));
-    some.store(gates + 3 * n, out);
+  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+    const auto out = Gate<V>::of(some.load(sums + 3 * n) + some.load(bias + 3 * n));
+    const V next = out.value() * simd::tanh(some.load(c));
+    some.store(gates + 3 * n, out.kept);
     some.store(kept_c, some.load(c));
     some.store(h, next);
     some.store(output, next);
@@ -21460,19 +22675,20 @@ void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* 
 template <class T>
 void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_before, const T* of_output, T* of_c,
                          T* of_h, T* of_sums) {
-  for_channels<T>(n, [=](auto some) __attribute__((flatten)) {
-    const auto one = some.splat(1);
-    const auto in = some.load(gates), fresh = some.load(gates + n);
-    const auto forget = some.load(gates + 2 * n), out = some.load(gates + 3 * n);
-    const auto squashed = simd::tanh(some.load(c));
-    const auto dh = some.load(of_h) + some.load(of_output);
-    const auto dc = some.load(of_c) + dh * out * (one - squashed * squashed);
-    some.store(of_sums, dc * fresh * in * (one - in));
-    some.store(of_sums + n, dc * in * (one - fresh * fresh));
-    some.store(of_sums + 2 * n, dc * some.load(c_before) * forget * (one - forget));
-    some.store(of_sums + 3 * n, dh * squashed * out * (one - out));
-    some.store(of_c, dc * forget);
+  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+    const Gate<V> out{some.load(gates + 3 * n)};
+    const V dh = some.load(of_h) + some.load(of_output);
+    some.add(of_c, dh * out.value() * simd::tanh_slope(some.load(c)));
+    some.store(of_sums + 3 * n, dh * simd::tanh(some.load(c)) * out.slope());
     some.store(of_h, some.splat(0));
+  });
+  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+    const Gate<V> in{some.load(gates)}, forget{some.load(gates + 2 * n)};
+    const V candidate = some.load(gates + n), dc = some.load(of_c);
+    some.store(of_sums, dc * simd::tanh(candidate) * in.slope());
+    some.store(of_sums + n, dc * in.value() * simd::tanh_slope(candidate));
+    some.store(of_sums + 2 * n, dc * some.load(c_before) * forget.slope());
+    some.store(of_c, dc * forget.value());
   });
 }
 
@@ -21528,7 +22744,10 @@ template <class T> class LstmKernel {
                                   : Panels<T>::size_for(inputs_, 4 * units_)),
         panels_(input_panels_ +
                 (is_backward ? Panels<T>::size_for(4 * units_, units_) : Panels<T>::size_for(units_, 4 * units_))),
-        part_size_(chunk_rows_ * (sum_stride_ + operand_stride_) + (is_backward ? operands_ * sum_stride_ : 0)) {}
+        part_size_(chunk_rows_ * (sum_stride_ + operand_stride_) +
+                   (is_backward ? operands_ * sum_stride_ +
+                                      LongSum<T>::bytes_for(operands_ * sum_stride_, steps_ * batch_) / sizeof(T)
+                                : 0)) {}
 
   std::size_t scratch_bytes() const { return (panels_ + parts_ * part_size_) * sizeof(T); }
 
@@ -21566,6 +22785,8 @@ template <class T> class LstmKernel {
     pool.run(parts_, [&](std::size_t part) {
       const Work work = work_of(memory, part);
       if (data.of_weights) std::fill_n(work.totals, operands_ * sum_stride_, T{0});
+      LongSum<T> sum(work.totals, operands_ * sum_stride_,
+                     reinterpret_cast<std::byte*>(work.totals + operands_ * sum_stride_));
       for_each_chunk(part, true, [&](const Chunk& chunk) {
         const std::size_t group = chunk.sequences.size();
         for (std::size_t end = chunk.rows(); end > 0; end -= group) {
@@ -21575,13 +22796,17 @@ template <class T> class LstmKernel {
           to_h.multiply(sums_of<const T>(sums, group),
                         Out::row_major(data.of_h + chunk.sequences.begin * units_, group, units_), true);
         }
-        if (data.of_weights) add_weight_gradient(layer, data, chunk, work);
+        if (data.of_weights) {
+          sum.before_block();
+          add_weight_gradient(layer, data, chunk, work);
+        }
         if (!data.of_xs) return;
         to_x.multiply(sums_of<const T>(work.sums, chunk.rows()),
                       {work.operands, chunk.rows(), round_up(inputs_, lanes<T>), operand_stride_, 1}, false);
         for (std::size_t i = 0; i < chunk.rows(); ++i)
           std::copy_n(work.operands + i * operand_stride_, inputs_, data.of_xs + chunk.row(i) * inputs_);
       });
+      sum.finish();
     });
     if (data.of_weights) gather_totals(data, memory);
   }
@@ -22299,14 +23524,13 @@ template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule
 // ---- weft/train/step.hpp
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 #include <utility>
 
-namespace weft::detail {
+namespace weft::detail::inline WEFT_ISA {
 
 /// Whether every element of its inputs is finite.
 class AllFinite final : public Op {
@@ -22319,24 +23543,11 @@ class AllFinite final : public Op {
     return Call{[is_float, shapes = binding.inputs](const Frame& frame) {
       bool finite = true;
       for (std::size_t i = 0; finite && i < shapes.size(); ++i) {
-        finite = is_float ? holds<float, std::uint32_t>(frame.input<float>(i), count_of(shapes[i]))
-                          : holds<double, std::uint64_t>(frame.input<double>(i), count_of(shapes[i]));
+        finite = is_float ? all_finite(frame.input<float>(i), count_of(shapes[i]), frame.pool)
+                          : all_finite(frame.input<double>(i), count_of(shapes[i]), frame.pool);
       }
       *frame.output<bool>() = finite;
     }};
-  }
-
- private:
-  /// Zero times a finite number is a zero, of either sign. Compilers vectorize an OR of bits in fixed chunks.
-  template <class T, class Bits> static bool holds(const T* values, std::size_t count) {
-    constexpr std::size_t chunk = 64;
-    Bits seen = 0;
-    std::size_t i = 0;
-    for (; i + chunk <= count; i += chunk) {
-      for (std::size_t j = 0; j < chunk; ++j) seen |= std::bit_cast<Bits>(values[i + j] * 0);
-    }
-    for (; i < count; ++i) seen |= std::bit_cast<Bits>(values[i] * 0);
-    return std::bit_cast<T>(seen) == 0;
   }
 };
 
@@ -22402,12 +23613,16 @@ class TrainingStep {
 
   /// These assignments exist already and users may run them too, so a skipped step takes them back.
   void update_statistics_behind(const Edges& causes) {
-    for (const Node* assignment : statistics_updates_behind(causes)) {
-      writes_.push_back(assignment);
-      if (taken_ == nullptr) continue;
-      const Edge variable = assignment->inputs[0];
-      const Scoped<ControlInputs> value_before_the_run(assignment->graph, {});
-      writes_.push_back(add_assign(variable, unless_skipped(read_variable(variable, {}), variable), {})->node);
+    Set<Edge> seen;
+    for (const MovingStatistics& statistics : statistics_behind(causes)) {
+      for (const Edge trigger : statistics.triggers) writes_.push_back(trigger->node);
+      for (std::size_t i = 0; i < statistics.assignments.size(); ++i) {
+        const Node& assignment = *statistics.assignments[i]->node;
+        // A gradient may do without the branch or loop that it differentiates, but the loss does not.
+        if (!is_visible(assignment)) writes_.push_back(causes[0]->node);
+        if (taken_ != nullptr && seen.add(assignment.inputs[0]))
+          take_back_if_skipped(assignment, statistics.earlier[i]);
+      }
     }
   }
 
@@ -22420,6 +23635,16 @@ class TrainingStep {
   }
 
  private:
+  /// A step within a loop goes back to the value before this step, and any other to that before the run.
+  void take_back_if_skipped(const Node& assignment, Edge earlier) {
+    const Edge variable = assignment.inputs[0];
+    const bool is_in_my_body = assignment.body != nullptr && is_visible(assignment);
+    const Scoped<ControlInputs> value_before_the_run(assignment.graph, {});
+    writes_.push_back(
+        add_assign(variable, unless_skipped(read_variable(variable, {}), is_in_my_body ? earlier : variable), {})
+            ->node);
+  }
+
   Edge is_taken() const { return taken_ != nullptr ? taken_ : add_scalar(default_store(), DType::boolean, 1); }
 
   Edge unless_skipped(Edge value, Edge otherwise) const {
@@ -22430,7 +23655,7 @@ class TrainingStep {
   Nodes writes_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA
 
 // ---- weft/train/optimizer.hpp
 
@@ -22444,7 +23669,16 @@ class TrainingStep {
 #include <vector>
 
 namespace weft::detail {
+
 struct OptimizerAccess;
+
+inline std::vector<AnyVariable> variables_to_train(const VariableSubset& var_list, Location where) {
+  std::vector<AnyVariable> variables = var_list;
+  if (var_list.is_all()) variables = trainable_variables();
+  if (!variables.empty()) return variables;
+  fail("there are no variables to train", var_list.is_all() ? "" : ", since var_list is empty", " (at ", where, ")");
+}
+
 }  // namespace weft::detail
 
 namespace weft::train {
@@ -22455,7 +23689,7 @@ template <Floating T> using GradientPairs = std::vector<std::pair<Tensor<T>, Var
 /// The keyword arguments of `compute_gradients`.
 struct ComputeGradientsOptions {
   /// The variables to train; by default, the graph's trainable ones.
-  std::vector<AnyVariable> var_list{};
+  VariableSubset var_list = VariableSubset::all();
 };
 
 /// The keyword arguments of `apply_gradients`.
@@ -22474,7 +23708,7 @@ struct MinimizeOptions {
   /// An integer variable to increment with each step.
   AnyVariable global_step{};
   /// The variables to train; by default, the graph's trainable ones.
-  std::vector<AnyVariable> var_list{};
+  VariableSubset var_list = VariableSubset::all();
   std::string name{};
   /// Whether a step whose gradients hold NaN or an infinity changes nothing, not even `global_step`.
   bool skip_non_finite = false;
@@ -22573,8 +23807,7 @@ template <class Derived> class Optimizer {
   static GradientPairs<T> pairs_for(const Tensor<T>& loss, const ComputeGradientsOptions& options, Location where,
                                     const detail::Backprop::Watcher& watcher = {}) {
     const auto in_its_graph = loss.graph().as_default();
-    const std::vector<AnyVariable> candidates = options.var_list.empty() ? trainable_variables() : options.var_list;
-    if (candidates.empty()) detail::fail("there are no variables to train (at ", where, ")");
+    const std::vector<AnyVariable> candidates = detail::variables_to_train(options.var_list, where);
     const detail::Edges sources = detail::edges_of(candidates, where);
     const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where, watcher);
     GradientPairs<T> pairs;
@@ -22742,8 +23975,47 @@ class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
 }  // namespace WEFT_ISA
 }  // namespace weft::train
 
+// ---- weft/train/in_double.hpp
+
+#include <functional>
+#include <utility>
+
+namespace weft::detail {
+
+/// A function of a scalar that counts steps. It is computed in double, because a float cannot count beyond 2^24 and
+/// keeps few digits of `1 - beta`.
+class InDouble final : public Op {
+ public:
+  InDouble(DType dtype, std::function<double(double)> function)
+      : Op("Schedule", {dtype}), function_(std::move(function)) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);
+    return {Shape{}};
+  }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[this, of = binding.node.inputs[0]->dtype](const Frame& frame) {
+      const double value =
+          function_(visit_dtype(of, [&]<class T>(T /*zero*/) { return static_cast<double>(*frame.input<T>(0)); }));
+      if (dtypes[0] == DType::float32) *frame.output<float>() = static_cast<float>(value);
+      if (dtypes[0] == DType::float64) *frame.output<double>() = value;
+    }};
+  }
+
+ private:
+  std::function<double(double)> function_;
+};
+
+template <Floating T> Scalar<T> in_double(std::function<double(double)> function, Edge step, Name name = {}) {
+  return add_op<Scalar<T>>(make_op<InDouble>(dtype_of<T>, std::move(function)), {step}, name);
+}
+
+}  // namespace weft::detail
+
 // ---- weft/train/adam.hpp
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -22776,7 +24048,7 @@ struct AdamWOptions {
   double epsilon = 1e-8;
   EpsilonPlacement epsilon_placement = EpsilonPlacement::tensorflow;
   /// The variables that decay; by default, all.
-  std::vector<AnyVariable> decay_var_list{};
+  VariableSubset decay_var_list = VariableSubset::all();
   std::string name = "AdamW";
 };
 
@@ -22806,26 +24078,28 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
   static constexpr bool moves_all_rows = true;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const ScalarVariable<T> beta1_power = shared_state<T>("beta1_power", options_.beta1);
-    const ScalarVariable<T> beta2_power = shared_state<T>("beta2_power", options_.beta2);
-    const Scalar<T> beta1 = constant<T>(options_.beta1, "beta1");
-    const Scalar<T> beta2 = constant<T>(options_.beta2, "beta2");
+    const ScalarVariable<T> beta1_power = shared_state<T>("beta1_power", rounded<T>(options_.beta1));
+    const ScalarVariable<T> beta2_power = shared_state<T>("beta2_power", rounded<T>(options_.beta2));
+    const Scalar<T> correction1 = bias_correction(beta1_power, options_.beta1);
+    const Scalar<T> correction2 = bias_correction(beta2_power, options_.beta2);
+    const Scalar<T> beta1 = constant<T>(rounded<T>(options_.beta1), "beta1");
+    const Scalar<T> beta2 = constant<T>(rounded<T>(options_.beta2), "beta2");
     const Scalar<T> given_epsilon = constant<T>(options_.epsilon, "epsilon");
     const Scalar<T> one = constant<T>(1);
     const Scalar<T> gain1 = constant<T>(1 - options_.beta1);
     const Scalar<T> gain2 = constant<T>(1 - options_.beta2);
 
     // Both bias corrections fold into two scalars, which leaves one root and one division for each element.
-    const auto scalars = [](auto rate, auto eps, auto decay, auto b1, auto b2, auto p1, auto p2) {
-      const auto correction = weft::sqrt(1_k - p2);
-      return std::tuple{rate * correction / (1_k - p1), eps * correction, 1_k - rate * decay, p1 * b1, p2 * b2};
+    const auto scalars = [](auto rate, auto eps, auto decay, auto c1, auto c2, auto b1, auto b2, auto p1, auto p2) {
+      const auto root = weft::sqrt(c2);
+      return std::tuple{rate * root / c1, eps * root, 1_k - rate * decay, p1 * b1, p2 * b2};
     };
     const auto [step, corrected_epsilon, shrink, power1, power2] =
-        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay), beta1,
-             beta2, beta1_power.read_value(), beta2_power.read_value());
+        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay),
+             correction1, correction2, beta1, beta2, beta1_power.read_value(), beta2_power.read_value());
+    assign(std::tuple{beta1_power, beta2_power}, std::tuple{power1, power2});
     const Scalar<T> epsilon =
         options_.epsilon_placement == EpsilonPlacement::pytorch ? corrected_epsilon : given_epsilon;
-    assign(std::tuple{beta1_power, beta2_power}, std::tuple{power1, power2});
 
     const auto adam = [](auto value, auto m, auto v, auto g, auto rate, auto eps, auto kept, auto m_gain, auto v_gain) {
       const auto next_m = m + (g - m) * m_gain;
@@ -22836,10 +24110,25 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
     for (const AnyVariable& variable : options_.decay_var_list) listed.add(detail::edge_of(variable));
     // As in TensorFlow, every row of an embedding moves, whether or not it was looked up.
     for (const auto& [gradient, variable] : pairs) {
-      const bool decays = options_.decay_var_list.empty() || listed.contains(detail::edge_of(variable));
+      const bool decays = options_.decay_var_list.is_all() || listed.contains(detail::edge_of(variable));
       apply_rule(adam, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step, epsilon,
                  decays ? shrink : one, gain1, gain2);
     }
+  }
+
+  /// `1 - pow(beta, t)` in step `t`. A checkpoint holds the power as TensorFlow does, as a product of rounded betas.
+  /// That is too coarse to subtract from 1, so it serves only to count the steps.
+  template <Floating T> static Scalar<T> bias_correction(const ScalarVariable<T>& power, double beta) {
+    const auto correction = [per_step = std::log(double{rounded<T>(beta)}), exact = std::log(beta)](double product) {
+      if (product < 1e-4) return 1 - product;  // By now the difference has all its digits.
+      return -std::expm1(exact * std::max(std::round(std::log(product) / per_step), 1.0));
+    };
+    return detail::in_double<T>(correction, detail::edge_of(power.read_value()));
+  }
+
+  /// A beta that rounded to 1 would count no steps.
+  template <Floating T> static T rounded(double beta) {
+    return std::min(static_cast<T>(beta), std::nextafter(T{1}, T{0}));
   }
 
   Hyperparameter learning_rate_;
@@ -23005,7 +24294,7 @@ struct LBFGSResult {
 /// The keyword arguments of an LBFGSOptimizer.
 struct LBFGSOptions {
   /// The variables to train; by default, the graph's trainable ones.
-  std::vector<AnyVariable> var_list{};
+  VariableSubset var_list = VariableSubset::all();
   std::size_t max_iterations = 1000;
   /// How many past steps shape the next.
   std::size_t history = 10;
@@ -23313,29 +24602,6 @@ struct PiecewiseConstantOptions {
 
 namespace detail {
 
-/// A function of a step, which is computed in double because a float cannot count beyond 2^24.
-class OfStep final : public Op {
- public:
-  OfStep(DType dtype, std::function<double(double)> function)
-      : Op("Schedule", {dtype}), function_(std::move(function)) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);
-    return {Shape{}};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[this, of = binding.node.inputs[0]->dtype](const Frame& frame) {
-      const double value =
-          function_(visit_dtype(of, [&]<class T>(T /*zero*/) { return static_cast<double>(*frame.input<T>(0)); }));
-      if (dtypes[0] == DType::float32) *frame.output<float>() = static_cast<float>(value);
-      if (dtypes[0] == DType::float64) *frame.output<double>() = value;
-    }};
-  }
-
- private:
-  std::function<double(double)> function_;
-};
-
 /// `decay` of the steps since the warm-up, times the warm-up's ramp.
 template <class T>
 Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, std::function<double(double)> decay, Name name = {}) {
@@ -23343,7 +24609,7 @@ Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, std::function<double(d
   const auto function = [decay = std::move(decay), ramp = static_cast<double>(warmup_steps)](double now) {
     return now < ramp && ramp > 0 ? std::max(now, 0.0) / ramp * decay(now - ramp) : decay(now - ramp);
   };
-  return add_op<Scalar<T>>(make_op<OfStep>(dtype_of<T>, function), {step}, name);
+  return in_double<T>(function, step, name);
 }
 
 /// `decay` of the number of whole and partial periods since the warm-up.
@@ -23501,13 +24767,12 @@ Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, c
   const detail::OpScope scope(detail::default_store(), Name(options.name, where).value_or("AssignMovingAvg"));
   const Tensor<T> target = detail::to_tensor<T>(detail::default_store(), value);
   target.set_shape(variable.shape(), where);
-  const Scalar<T> kept = decay.as<T>("decay");
-  const Scalar<T> gain = 1 - kept;
+  const Scalar<T> gain = decay.complement<T>();
   if (!options.zero_debias) return detail::move_toward<T>(variable, target, gain);
 
   const auto biased = detail::add_zero_shadow<T>(variable.op().name() + "/biased", variable.shape());
   const auto steps = detail::add_zero_shadow<T>(variable.op().name() + "/local_step", Shape{});
-  const Tensor<T> weight = 1 - pow(kept, steps.assign_add(1));
+  const Tensor<T> weight = cast<T>(1 - pow(decay.as<double>("decay"), cast<double>(steps.assign_add(1))));
   return variable.assign(detail::move_toward(biased, target, gain) / weight, scope.result());
 }
 
@@ -23578,14 +24843,15 @@ class ExponentialMovingAverage {
       averages_[edge] = is_variable ? detail::add_shadow(name, [edge] { return edge; })
                                     : AnyVariable(detail::add_zero_shadow<T>(name, source.shape()));
     }
-    return assign_moving_average(average(source), source, decay<T>(),
+    return assign_moving_average(average(source), source, decay(),
                                  {.zero_debias = options_.zero_debias && !is_variable});
   }
 
-  template <class T> Hyperparameter decay() const {
+  /// A template, so that only programs that use it compile its kernel.
+  template <std::same_as<double> T = double> Hyperparameter decay() const {
     if (!options_.num_updates) return decay_;
     const auto limit = [](double count) { return (1 + count) / (10 + count); };
-    return minimum(decay_.as<T>("decay"), detail::warmed_up<T>(detail::edge_of(options_.num_updates), 0, limit));
+    return minimum(decay_.as<T>("decay"), detail::in_double<T>(limit, detail::edge_of(options_.num_updates)));
   }
 
   Hyperparameter decay_;
@@ -23796,129 +25062,8 @@ Initializer orthogonal_initializer(const OrthogonalOptions& options = {}) {
 // weft: TensorFlow 1's programming model as a header-only C++20 library. This header is all that a model needs.
 
 #endif
-// ---- weft/io/bytes.hpp
-#if !defined(WEFT_HAS_IO_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_IO_BYTES_HPP
-
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <span>
-#include <string>
-#include <string_view>
-
-namespace weft::detail {
-
-static_assert(std::endian::native == std::endian::little, "weft: the file formats need a little-endian machine");
-
-template <class T, std::size_t Extent> std::string_view view_of(std::span<T, Extent> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
-}
-
-/// Appends a number in little-endian order.
-template <class T> void append_fixed(std::string& bytes, T value) { bytes += view_of(std::span(&value, 1)); }
-
-/// Appends a number in groups of 7 bits, lowest first.
-inline void append_varint(std::string& bytes, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  bytes += static_cast<char>(value);
-}
-
-/// Takes little-endian values from the front of some bytes, and never reads past their end.
-class ByteReader {
- public:
-  /// `offset` is where the bytes lie in their file, for errors.
-  explicit ByteReader(std::string_view bytes, std::uint64_t offset = 0) : rest_(bytes), offset_(offset) {}
-
-  bool empty() const { return rest_.empty(); }
-  std::string_view rest() const { return rest_; }
-  std::uint64_t offset() const { return offset_; }
-
-  std::string_view take(std::uint64_t count) {
-    if (count > rest_.size()) refuse("the data is cut short: ", count, " bytes are needed and ", rest_.size(), " left");
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    offset_ += count;
-    return taken;
-  }
-
-  template <class T> T fixed() {
-    T value{};
-    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
-  }
-
-  std::uint64_t varint() {
-    std::uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = fixed<std::uint8_t>();
-      value |= std::uint64_t{byte & 0x7Fu} << shift;
-      if (byte < 0x80) return value;
-    }
-    refuse("a number is longer than 10 bytes");
-  }
-
-  /// Throws DataLossError for the present offset.
-  template <class... Parts> [[noreturn]] void refuse(const Parts&... parts) const {
-    fail<DataLossError>("at offset ", offset_, ": ", parts...);
-  }
-
- private:
-  std::string_view rest_;
-  std::uint64_t offset_;
-};
-
-/// Calls `action`, and puts `place`, such as a path, in front of the message of an error from it.
-template <class Action> decltype(auto) with_place(const std::string& place, const Action& action) {
-  try {
-    return action();
-  } catch (Error& error) {
-    error.add_context(place + ": ", "");
-    throw;
-  }
-}
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/io/limits.hpp
-#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_IO_LIMITS_HPP
-
-#include <cstdint>
-#include <string_view>
-
-namespace weft::io {
-
-/// How much a file may ask of a reader. One that asks for more is refused before the memory is allocated.
-struct Limits {
-  /// The bytes of one record, line, header or index.
-  std::uint64_t record_bytes = std::uint64_t{1} << 30;
-  /// The bytes that compressed data may expand to in memory. Streams are not bound by it.
-  std::uint64_t decompressed_bytes = std::uint64_t{1} << 32;
-  /// An image's height times its width.
-  std::uint64_t pixels = std::uint64_t{1} << 28;
-  /// The depth of messages, objects or lists inside one another.
-  int nesting = 100;
-};
-
-}  // namespace weft::io
-
-namespace weft::detail {
-
-/// Refuses an `amount` of `what` that exceeds the member of `io::Limits` called `name`.
-inline void check_limit(std::string_view what, std::uint64_t amount, std::uint64_t limit, std::string_view name) {
-  if (amount > limit) {
-    fail<ResourceExhaustedError>(what, " is ", amount, ", over the limit of ", limit, " (io::Limits::", name, ")");
-  }
-}
-
-}  // namespace weft::detail
-
-#endif
 // ---- weft/io/unicode.hpp
-#if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_IO_UNICODE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_UNICODE_HPP
 
 #include <algorithm>
@@ -23997,6 +25142,212 @@ inline std::string excerpts(const std::vector<std::string>& names) {
   std::string shown;
   for (std::size_t i = 0; i < std::min(names.size(), most); ++i) shown += (i == 0 ? "" : ", ") + excerpt(names[i]);
   return names.size() > most ? shown + ", ..." : shown;
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/formats.hpp
+#if !defined(WEFT_HAS_IO_FORMATS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_FORMATS_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+// Names the format of a file that was given to the wrong reader.
+namespace weft::detail {
+
+/// What a file that starts with these bytes seems to be, or nothing.
+inline std::string_view format_of(std::string_view first_bytes) {
+  using namespace std::string_view_literals;
+  struct Format {
+    std::size_t offset;
+    std::string_view signature, name;
+  };
+  static constexpr auto formats = std::to_array<Format>({
+      {0, "PK\3\4", "a zip archive (such as .npz, .pt, .keras or .xlsx)"},
+      {0, "\x1F\x8B", "a gzip file"},
+      {0, "\x28\xB5\x2F\xFD", "a Zstandard file"},
+      {0, "\xFD\x37zXZ", "an xz file"},
+      {4, "1AY&SY", "a bzip2 file"},
+      {0, "\x93NUMPY", "a .npy file"},
+      {0, "\x89HDF", "an HDF5 file (such as Keras's .h5)"},
+      {0, "GGUF\3", "a GGUF file"},
+      {4, "TFL3", "a TensorFlow Lite model"},
+      {4, "\0\0\0\0{\""sv, "a safetensors file"},
+      {0, "\x80\x02", "a Python pickle (such as an old .pt)"},
+      {0, "\x80\x03", "a Python pickle"},
+      {0, "\x80\x04", "a Python pickle"},
+      {0, "\x80\x05", "a Python pickle"},
+      {0, "PAR1\x15", "a Parquet file"},
+      {0, "SQLite format 3", "an SQLite database"},
+      {0, "\xD0\xCF\x11\xE0", "an Office document (such as an .xls workbook)"},
+      {0, "%PDF-", "a PDF document"},
+      {0, "\x89PNG", "a PNG image"},
+      {0, "\xFF\xD8\xFF", "a JPEG image"},
+      {0, "GIF87a", "a GIF image"},
+      {0, "GIF89a", "a GIF image"},
+      {0, "II*\0"sv, "a TIFF image"},
+      {0, "MM\0*"sv, "a TIFF image"},
+      {8, "WEBPVP8", "a WebP image"},
+      {4, "ftypavi", "an AVIF image"},
+      {4, "ftyphei", "a HEIC image"},
+      {0, "version https://git-lfs", "a Git LFS pointer, whose file `git lfs pull` fetches"},
+      {0, "<!DOCTYPE html", "a web page"},
+      {0, "<!doctype html", "a web page"},
+      {0, "<html", "a web page"},
+  });
+  const auto has = [&](std::size_t offset, std::string_view signature) {
+    return first_bytes.substr(std::min(offset, first_bytes.size())).starts_with(signature);
+  };
+  for (const auto& [offset, signature, name] : formats) {
+    if (has(offset, signature)) return name;
+  }
+  if (has(0, "BM") && has(6, "\0\0\0\0"sv)) return "a BMP image";
+  return {};
+}
+
+/// Says that a file with these first bytes is not the `wanted` kind, and what it is instead.
+inline std::string not_a(std::string_view wanted, std::string_view first_bytes) {
+  const std::string_view format = format_of(first_bytes);
+  if (!format.empty()) return concat("this is not ", wanted, ", but ", format);
+  return concat("this is not ", wanted, "; it starts with ", excerpt(first_bytes.substr(0, 16)));
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/bytes.hpp
+#if !defined(WEFT_HAS_IO_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_BYTES_HPP
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace weft::detail {
+
+static_assert(std::endian::native == std::endian::little, "weft: the file formats need a little-endian machine");
+
+template <class T, std::size_t Extent> std::string_view view_of(std::span<T, Extent> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+/// Appends a number in little-endian order.
+template <class T> void append_fixed(std::string& bytes, T value) { bytes += view_of(std::span(&value, 1)); }
+
+/// Appends a number in groups of 7 bits, lowest first.
+inline void append_varint(std::string& bytes, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  bytes += static_cast<char>(value);
+}
+
+/// Takes little-endian values from the front of some bytes, and never reads past their end.
+class ByteReader {
+ public:
+  /// `offset` is where the bytes lie in their file, for errors.
+  explicit ByteReader(std::string_view bytes, std::uint64_t offset = 0) : rest_(bytes), offset_(offset) {}
+
+  bool empty() const { return rest_.empty(); }
+  std::string_view rest() const { return rest_; }
+  std::uint64_t offset() const { return offset_; }
+
+  std::string_view take(std::uint64_t count) {
+    if (count > rest_.size()) refuse("the data is cut short: ", count, " bytes are needed and ", rest_.size(), " left");
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    offset_ += count;
+    return taken;
+  }
+
+  template <class T> T fixed() {
+    T value{};
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+
+  std::uint64_t varint() {
+    std::uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = fixed<std::uint8_t>();
+      value |= std::uint64_t{byte & 0x7Fu} << shift;
+      if (byte < 0x80) return value;
+    }
+    refuse("a number is longer than 10 bytes");
+  }
+
+  /// Throws DataLossError for the present offset.
+  template <class... Parts> [[noreturn]] void refuse(const Parts&... parts) const {
+    fail<DataLossError>("at offset ", offset_, ": ", parts...);
+  }
+
+ private:
+  std::string_view rest_;
+  std::uint64_t offset_;
+};
+
+/// Calls `action`, and puts `place`, such as a path, in front of the message of an error from it.
+template <class Action> decltype(auto) with_place(const std::string& place, const Action& action) {
+  try {
+    return action();
+  } catch (Error& error) {
+    error.add_context(place + ": ", "");
+    throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>(place, ": out of memory");
+  }
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/limits.hpp
+#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_LIMITS_HPP
+
+#include <cstdint>
+#include <string_view>
+
+namespace weft::io {
+
+/// How much a file may ask of a reader. One that asks for more is refused before the memory is allocated.
+struct Limits {
+  /// The bytes of one record, line, header or index.
+  std::uint64_t record_bytes = std::uint64_t{1} << 30;
+  /// The bytes that compressed data may expand to in memory. Streams are not bound by it.
+  std::uint64_t decompressed_bytes = std::uint64_t{1} << 32;
+  /// An image's height times its width.
+  std::uint64_t pixels = std::uint64_t{1} << 28;
+  /// The depth of messages, objects or lists inside one another.
+  int nesting = 100;
+};
+
+}  // namespace weft::io
+
+namespace weft::detail {
+
+/// Refuses an `amount` of `what` that exceeds the member of `io::Limits` called `name`.
+inline void check_limit(std::string_view what, std::uint64_t amount, std::uint64_t limit, std::string_view name) {
+  if (amount > limit) {
+    fail<ResourceExhaustedError>(what, " is ", amount, ", over the limit of ", limit, " (io::Limits::", name, ")");
+  }
+}
+
+/// Takes the memory of `what` out of `left.decompressed_bytes`, for a file whose many parts share that limit.
+inline void take_memory(std::string_view what, std::uint64_t bytes, io::Limits& left) {
+  if (bytes > left.decompressed_bytes) {
+    fail<ResourceExhaustedError>(what, " needs ", bytes, " bytes, but only ", left.decompressed_bytes,
+                                 " are left of the limit (io::Limits::decompressed_bytes)");
+  }
+  left.decompressed_bytes -= bytes;
 }
 
 }  // namespace weft::detail
@@ -24260,9 +25611,9 @@ template <class Call> auto uninterrupted(const Call& call) {
 /// An open file or folder, and its path for errors.
 class Descriptor {
  public:
-  Descriptor(std::string path, int flags) : path_(std::move(path)) {
+  Descriptor(std::string path, int flags, mode_t mode = 0666) : path_(std::move(path)) {
     if (path_.find('\0') != std::string::npos) fail("a path cannot hold a zero byte, but one follows ", path_.c_str());
-    number_ = uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); });
+    number_ = uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, mode); });
     if (number_ < 0) fail_file((flags & O_CREAT) != 0 ? "create" : "open", path_);
   }
   Descriptor(Descriptor&& other) noexcept : path_(std::move(other.path_)), number_(std::exchange(other.number_, -1)) {}
@@ -24283,6 +25634,13 @@ class Descriptor {
     struct stat found{};
     if (::fstat(number_, &found) != 0) fail_file("inspect", path_);
     return found;
+  }
+
+  /// Whether the path still leads to this file.
+  bool is_in_place() const {
+    const struct stat opened = status();
+    struct stat now{};
+    return ::stat(path_.c_str(), &now) == 0 && now.st_ino == opened.st_ino;
   }
 
   /// Waits until the disk has what was written. Pipes and some file systems have nothing to wait for.
@@ -24311,6 +25669,8 @@ class Descriptor {
 #define WEFT_HAS_IO_FOLDER_HPP
 
 #include <dirent.h>
+#include <array>
+#include <climits>
 
 #include <algorithm>
 #include <cstddef>
@@ -24333,6 +25693,28 @@ inline std::string file_name_of(const std::string& path) { return path.substr(pa
 
 inline std::string join_path(const std::string& folder, const std::string& name) {
   return folder.empty() || folder.ends_with('/') ? folder + name : folder + '/' + name;
+}
+
+/// A path that means the same after a change of the working directory.
+inline std::string absolute_path(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  std::array<char, PATH_MAX> folder{};
+  if (::getcwd(folder.data(), folder.size()) == nullptr) fail_file("find the working directory for", path);
+  return join_path(folder.data(), path);
+}
+
+/// The file that a path names, which need not exist, after any symbolic links at its end.
+inline std::string behind_links(std::string path) {
+  constexpr int most_links = 40;
+  std::array<char, PATH_MAX> text{};
+  for (int links = 0; links < most_links; ++links) {
+    const ssize_t length =
+        path.find('\0') == std::string::npos ? ::readlink(path.c_str(), text.data(), text.size()) : 0;
+    if (length <= 0) return path;
+    const std::string target(text.data(), static_cast<std::size_t>(length));
+    path = target.starts_with('/') ? target : join_path(folder_of(path), target);
+  }
+  fail_file("follow", path, ELOOP);
 }
 
 inline bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -24371,12 +25753,6 @@ inline std::vector<std::string> list_folder(const std::string& folder) {
   return names;
 }
 
-/// Renames within a folder, and waits until that would outlast a power cut.
-inline void rename_durably(const std::string& from, const std::string& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) fail_file("replace", to);
-  open_folder(folder_of(to)).sync();
-}
-
 /// Removes a file if it is there.
 inline void remove_file(const std::string& path) {
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_file("remove", path);
@@ -24385,16 +25761,94 @@ inline void remove_file(const std::string& path) {
 }  // namespace weft::detail
 
 #endif
+// ---- weft/io/temporary_file.hpp
+#if !defined(WEFT_HAS_IO_TEMPORARY_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_TEMPORARY_FILE_HPP
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::detail {
+
+/// An empty file beside `target`, which is removed unless it takes that one's place.
+///
+/// Its owner keeps it locked, so one that is not locked was left by a process that was killed. The names are numbered
+/// from 0, so that the next writer finds such files without listing a folder that may be huge.
+class TemporaryFile {
+ public:
+  /// What follows the target's name in the temporary one.
+  static constexpr std::string_view marker = ".weft-tmp-";
+
+  TemporaryFile(const std::string& target, mode_t mode) : target_(absolute_path(target)) {
+    for (int number = 0; !lock_ || path_exists(name(number)); ++number) {
+      remove_if_abandoned(name(number));
+      if (!lock_) claim(name(number), mode);
+    }
+  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
+    if (lock_ && !process_.is_inherited()) ::unlink(path().c_str());
+  }
+
+  const std::string& path() const { return lock_->path(); }
+
+  /// Renames it to the target, unless that is done.
+  void replace_target() {
+    if (!lock_) return;
+    if (std::rename(path().c_str(), target_.c_str()) != 0) fail_file("replace", target_);
+    lock_.reset();
+    open_folder(folder_of(target_)).sync();
+  }
+
+  static void remove_if_abandoned(const std::string& path) {
+    if (!path_exists(path)) return;
+    try {
+      const Descriptor file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+      if (::flock(file.number(), LOCK_EX | LOCK_NB) == 0 && file.is_in_place()) ::unlink(path.c_str());
+    } catch (const Error&) {
+      return;  // It has gone, or is another user's.
+    }
+  }
+
+ private:
+  std::string name(int number) const { return concat(target_, marker, number); }
+
+  /// Leaves `lock_` empty if another writer has the name, or took the new file for an abandoned one.
+  void claim(const std::string& path, mode_t mode) {
+    try {
+      Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL, mode);
+      uninterrupted([&] { return ::flock(file.number(), LOCK_EX); });
+      if (file.is_in_place()) lock_.emplace(std::move(file));
+    } catch (const AlreadyExistsError&) {
+      return;
+    }
+  }
+
+  std::string target_;
+  std::optional<Descriptor> lock_;
+  ProcessMark process_;
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/io/file.hpp
 #if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_FILE_HPP
 
-#include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24417,11 +25871,10 @@ class InputFile {
   std::uint64_t size() const { return static_cast<std::uint64_t>(file_.status().st_size); }
 
   /// Whether the path now leads to another file, or to none.
-  bool was_replaced() const {
-    const struct stat opened = file_.status();
-    struct stat now{};
-    return ::stat(path().c_str(), &now) != 0 || now.st_ino != opened.st_ino;
-  }
+  bool was_replaced() const { return !file_.is_in_place(); }
+
+  /// The bytes that tell a file's format.
+  std::string first_bytes() const { return read_at(0, std::min<std::uint64_t>(size(), 64)); }
 
   /// Reads some of the next `count` bytes, and none only at the end.
   std::size_t read_some(void* out, std::size_t count) {
@@ -24527,55 +25980,72 @@ class OutputFile {
 };
 
 /// A file that is written under a temporary name, and takes the place of `path` whole or not at all.
-class AtomicFile : public OutputFile {
+class AtomicFile {
  public:
-  /// What follows the final name in a temporary one, which is left behind only by a process that is killed.
-  static constexpr std::string_view marker = ".weft-tmp-";
+  /// It gets the owner and the permissions of the file that it replaces.
+  explicit AtomicFile(const std::string& path) : AtomicFile(path, path) {}
+  /// The same, where that file has the name `predecessor`.
+  AtomicFile(const std::string& path, const std::string& predecessor) : AtomicFile(path, status_of(predecessor)) {}
 
-  explicit AtomicFile(std::string path) : OutputFile(temporary_name(path), O_EXCL), target_(std::move(path)) {
-    struct stat old{};
-    if (::stat(target_.c_str(), &old) == 0) ::fchmod(descriptor().number(), old.st_mode & 0777);
+  /// For a path that a user gave: makes its folders, and writes through a symbolic link.
+  static std::unique_ptr<AtomicFile> at(const std::string& path) {
+    if (const auto old = status_of(path); old && !S_ISREG(old->st_mode))
+      return std::make_unique<AtomicFile>(OutputFile(path));
+    make_folders(folder_of(path));
+    return std::make_unique<AtomicFile>(behind_links(path));
   }
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile() { ::unlink(path().c_str()); }
+  /// A pipe or a device must not be replaced, so it gets the bytes as they come.
+  explicit AtomicFile(OutputFile device) : file_(std::move(device)) {}
+
+  bool is_open() const { return file_.is_open(); }
+  void write(std::string_view bytes) { file_.write(bytes); }
 
   /// Puts the contents on the disk. After this, `commit` needs no more space.
   void finish() {
-    if (finished_) return;
-    sync();
-    close();
-    finished_ = true;
+    if (is_finished_) return;
+    file_.sync();
+    file_.close();
+    is_finished_ = true;
   }
 
   void commit() {
     finish();
-    rename_durably(path(), target_);
+    if (temporary_) temporary_->replace_target();
+  }
+
+  /// Commits what has been written so far. Later bytes are appended in place.
+  void commit_and_continue() {
+    is_public_ ? file_.flush() : file_.sync();
+    if (temporary_) temporary_->replace_target();
+    is_public_ = true;
   }
 
  private:
-  static std::string temporary_name(const std::string& path) {
-    static std::atomic<std::uint64_t> serial = std::chrono::system_clock::now().time_since_epoch().count();
-    return concat(path, marker, ::getpid(), "-", serial++ % 1'000'000'000);
+  AtomicFile(const std::string& path, const std::optional<struct stat>& old)
+      : temporary_(std::in_place, path, old ? 0600 : 0666), file_(temporary_->path()) {
+    if (!old) return;
+    const int number = file_.descriptor().number();
+    const bool keeps_group =
+        ::fchown(number, old->st_uid, old->st_gid) == 0 || ::fchown(number, static_cast<uid_t>(-1), old->st_gid) == 0;
+    // Another group gets no more than everyone had.
+    ::fchmod(number, old->st_mode & (keeps_group ? 0777 : 0707 | (old->st_mode & 7) << 3));
   }
 
-  std::string target_;
-  bool finished_ = false;
+  static std::optional<struct stat> status_of(const std::string& path) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+  }
+
+  std::optional<TemporaryFile> temporary_;
+  OutputFile file_;
+  bool is_finished_ = false, is_public_ = false;
 };
 
 /// `write_file` for contents that lie in several places.
 inline void write_pieces(const std::string& path, std::span<const std::string_view> pieces) {
-  if (struct stat old{}; ::stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
-    OutputFile device(path);  // A pipe or a device must not be replaced.
-    for (const std::string_view piece : pieces) device.write(piece);
-    return device.close();
-  }
-  make_folders(folder_of(path));
-  const auto release = [](char* text) { std::free(text); };
-  const std::unique_ptr<char, decltype(release)> behind_links(::realpath(path.c_str(), nullptr), release);
-  AtomicFile file(behind_links && path.find('\0') == std::string::npos ? behind_links.get() : path);
-  for (const std::string_view piece : pieces) file.write(piece);
-  file.commit();
+  const auto file = AtomicFile::at(path);
+  for (const std::string_view piece : pieces) file->write(piece);
+  file->commit();
 }
 
 }  // namespace detail
@@ -24786,6 +26256,14 @@ inline float from_float16(std::uint16_t bits) {
 
 inline float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
+inline float from_float8_e5m2(std::uint8_t bits) { return from_float16(static_cast<std::uint16_t>(bits << 8)); }
+
+/// This one has no infinity, and its largest pattern is NaN.
+inline float from_float8_e4m3(std::uint8_t bits) {
+  const int magnitude = (bits & 0x7F) == 0x7F ? 0x7E00 : (bits & 0x7F) << 7;
+  return from_float16(static_cast<std::uint16_t>((bits & 0x80) << 8 | magnitude)) * 256;
+}
+
 template <class From, class To, To (*Convert)(From) = &convert<To, From>>
 void widen(std::string_view bytes, io::AnyArray& array) {
   ByteReader reader(bytes);
@@ -24821,6 +26299,8 @@ inline constexpr auto stored_types = std::to_array<StoredType>({
     {"variant", 21, "", 1},
     {"uint32", 22, "U32", 4, DType::int64, &widen<std::uint32_t, std::int64_t>},
     {"uint64", 23, "U64", 8},
+    {"float8_e5m2", 24, "F8_E5M2", 1, DType::float32, &widen<std::uint8_t, float, &from_float8_e5m2>},
+    {"float8_e4m3fn", 25, "F8_E4M3", 1, DType::float32, &widen<std::uint8_t, float, &from_float8_e4m3>},
 });
 
 /// The type whose `member` is `value`, or null.
@@ -24923,6 +26403,9 @@ class SafetensorsReader {
  public:
   /// Reads and checks the header.
   explicit SafetensorsReader(std::string path, const Limits& limits = {}) : file_(std::move(path)) {
+    if (const std::string start = file_.first_bytes(); start.size() > 8 && !starts_header(start)) {
+      detail::fail<DataLossError>(file_.path(), ": at offset 0: ", detail::not_a("a safetensors file", start));
+    }
     const auto size = detail::ByteReader(file_.read_at(0, 8)).fixed<std::uint64_t>();
     file_.require(8, size);
     detail::check_limit("the header's size in " + file_.path(), size, limits.record_bytes, "record_bytes");
@@ -24960,6 +26443,12 @@ class SafetensorsReader {
   }
 
  private:
+  /// No header is as long as 4 GiB, and it is a JSON object.
+  static bool starts_header(std::string_view start) {
+    return detail::ByteReader(start).fixed<std::uint64_t>() >> 32 == 0 &&
+           std::string_view("{ \t\r\n").find(start[8]) != std::string_view::npos;
+  }
+
   static detail::StoredTensor parse_tensor(detail::JsonReader& json, std::uint64_t data_start) {
     const detail::ByteReader start = json.position();
     detail::StoredTensor tensor;
@@ -25511,6 +27000,7 @@ inline std::vector<AnyVariable> global_variables_of(const Graph& graph) {
 #if !defined(WEFT_HAS_TRAIN_SAFETENSORS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_SAFETENSORS_HPP
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25520,7 +27010,7 @@ namespace weft::train {
 /// The keyword arguments of `save_safetensors` and `restore_safetensors`.
 struct SafetensorsOptions {
   /// A list of variables, or a map from names to variables. By default, the model's variables under their own names.
-  NamedVariables var_list{};
+  Subset<NamedVariables> var_list = Subset<NamedVariables>::all();
   /// How those names and layouts become PyTorch's in the file.
   io::TorchLayout layout{};
   /// Free text to save with the tensors.
@@ -25531,9 +27021,10 @@ struct SafetensorsOptions {
 /// Writes variables to a safetensors file. By default these are the trainable ones, and others that `layout` names or,
 /// with no layout, all global ones.
 inline void save_safetensors(const Session& session, const std::string& path, const SafetensorsOptions& options = {}) {
-  const bool is_listed = !options.var_list.empty();
-  const NamedVariables variables = is_listed ? options.var_list : detail::global_variables_of(session.graph());
-  if (variables.empty()) detail::fail("there are no variables to save");
+  const bool is_listed = !options.var_list.is_all();
+  const NamedVariables variables =
+      is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
+  if (variables.empty()) detail::fail("there are no variables to save", is_listed ? ", since var_list is empty" : "");
   io::NamedArrays tensors = options.layout.to_torch(detail::read_variables(variables, *state_of(session)));
   for (const auto& [name, variable] : variables) {
     // PyTorch refuses what its model lacks, such as an optimizer's slots.
@@ -25546,17 +27037,37 @@ inline void save_safetensors(const Session& session, const std::string& path, co
 /// and other global ones that the file has. Gives the names of the tensors that were not used.
 inline std::vector<std::string> restore_safetensors(const Session& session, const std::string& path,
                                                     const SafetensorsOptions& options = {}) {
-  const bool is_listed = !options.var_list.empty();
-  const NamedVariables variables = is_listed ? options.var_list : detail::global_variables_of(session.graph());
-  if (variables.empty()) detail::fail("there are no variables to restore");
-  io::NamedArrays tensors = io::read_safetensors(path, options.limits);
-  tensors = detail::with_place(path, [&] { return options.layout.from_torch(std::move(tensors)); });
-  detail::Assignments assignments(*state_of(session), path);
+  const bool is_listed = !options.var_list.is_all();
+  const NamedVariables variables =
+      is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
+  if (variables.empty())
+    detail::fail("there are no variables to restore", is_listed ? ", since var_list is empty" : "");
+  const io::SafetensorsReader reader(path, options.limits);
+  io::NamedArrays tensors;
   std::vector<std::string> missing, unused;
-  for (const auto& [name, variable] : variables) {
-    if (!tensors.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
+  std::string unreadable;  // These matter only if something turns out to be missing.
+  for (const auto& [name, shape] : reader.shapes()) {
+    try {
+      tensors.emplace(name, reader.get_tensor(name));
+    } catch (const UnimplementedError& error) {
+      if (std::any_of(variables.begin(), variables.end(),
+                      [&, &key = name](const auto& entry) { return entry.first == key; }))
+        throw;
+      unused.push_back(name);
+      unreadable += detail::concat("; ", error.what());
+    }
   }
-  assignments.require_found(missing, tensors);
+  detail::Assignments assignments(*state_of(session), path);
+  try {
+    tensors = detail::with_place(path, [&] { return options.layout.from_torch(std::move(tensors)); });
+    for (const auto& [name, variable] : variables) {
+      if (!tensors.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
+    }
+    assignments.require_found(missing, tensors);
+  } catch (Error& error) {
+    error.add_context("", unreadable);
+    throw;
+  }
   for (const auto& [name, variable] : variables) {
     if (auto found = tensors.extract(name)) assignments.add(variable, name, std::move(found.mapped()));
   }
@@ -25635,6 +27146,7 @@ class TableReader {
   void for_each(const Visitor& visit) {
     ByteReader footer = from(file_.size() - std::min(file_.size(), table_footer_bytes));
     if (file_.size() < table_footer_bytes || from(file_.size() - 8).fixed<std::uint64_t>() != table_magic) {
+      if (!format_of(file_).empty()) footer.refuse(not_a("a checkpoint's index", file_));
       footer.refuse("the file is cut short, or is not a checkpoint's index");
     }
     footer.varint();  // The block of metadata is always empty.
@@ -26093,7 +27605,9 @@ struct CheckpointIndex {
 
   static CheckpointIndex parse(std::string_view bytes, const io::Limits& limits) {
     CheckpointIndex index;
+    io::Limits left = limits;
     TableReader(bytes, limits).for_each([&](const std::string& key, const ByteReader& value) {
+      take_memory("the index", sizeof(CheckpointEntry) + key.size(), left);  // A key is stored without its prefix.
       if (key.empty()) return index.parse_header(value, limits);
       const auto [entry, is_new] = index.entries.emplace(key, CheckpointEntry::parse(value, limits));
       if (!is_new) value.refuse("tensor '", key, "' is listed twice");
@@ -26133,6 +27647,69 @@ struct CheckpointIndex {
 /// The checksum of a tensor of strings so far, which has each length in 4 bytes if it fits.
 inline std::uint32_t add_length_to_checksum(std::uint64_t length, std::uint32_t before) {
   return crc32c(view_of(std::span(&length, 1)).substr(0, length >> 32 == 0 ? 4 : 8), before);
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/train/saved_checkpoint.hpp
+#if !defined(WEFT_HAS_TRAIN_SAVED_CHECKPOINT_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_TRAIN_SAVED_CHECKPOINT_HPP
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// A checkpoint that a Saver may remove one day. By then its name may lead to other files, so it knows its own.
+class SavedCheckpoint {
+ public:
+  explicit SavedCheckpoint(std::string given)
+      : prefix(std::move(given)), path(absolute_path(prefix)), identity_(identity()) {}
+
+  /// Whether `other` is its prefix, in any spelling.
+  bool has(const std::string& other) const {
+    return file_name_of(other) == file_name_of(path) && in_same_folder(other, path);
+  }
+
+  /// Whether it has been neither moved nor replaced.
+  bool is_in_place() const { return identity() == identity_; }
+
+  /// As the user gave it, and from the root.
+  std::string prefix, path;
+
+ private:
+  /// File systems reuse inodes, so the index's time counts too.
+  std::array<std::int64_t, 3> identity() const {
+    struct stat status{};
+    if (::stat(index_path(path).c_str(), &status) != 0) return {};
+#ifdef __APPLE__
+    const timespec written = status.st_mtimespec;
+#else
+    const timespec written = status.st_mtim;
+#endif
+    return {static_cast<std::int64_t>(status.st_ino), written.tv_sec, written.tv_nsec};
+  }
+
+  std::array<std::int64_t, 3> identity_;
+};
+
+/// Those of the `prefixes` that saves to `base` give: that one itself, or with a step after it.
+inline std::vector<std::string> in_series(const std::string& base, std::vector<std::string> prefixes) {
+  const std::string own = file_name_of(base);
+  std::erase_if(prefixes, [&](const std::string& prefix) {
+    const std::string name = file_name_of(prefix);
+    const bool has_step = name.starts_with(own + '-') && name.size() > own.size() + 1 &&
+                          name.find_first_not_of("0123456789", own.size() + 1) == std::string::npos;
+    return !(name == own || has_step) || !in_same_folder(prefix, base);
+  });
+  return prefixes;
 }
 
 }  // namespace weft::detail
@@ -26327,12 +27904,54 @@ inline std::string state_text(const train::CheckpointState& state) {
 
 inline std::string state_path(const std::string& folder) { return join_path(folder, "checkpoint"); }
 
-/// Of a path that could lead out of the folder only the last name counts, which also lets the folder be moved.
-inline std::string path_inside(const std::string& folder, const std::string& path) {
-  const bool may_leave = path.starts_with('/') || concat("/", path, "/").find("/../") != std::string::npos;
-  const std::string name = may_leave ? file_name_of(path) : path;
-  if (name.empty() || name == "..") fail<DataLossError>("'", path, "' is not the prefix of a checkpoint");
-  return join_path(folder, name);
+/// The rest of `path` after the part that is `folder`, if it lies in there.
+inline std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
+  for (std::size_t slash = path.rfind('/'); slash != std::string::npos;
+       slash = slash == 0 ? std::string::npos : path.rfind('/', slash - 1)) {
+    const std::string rest = path.substr(slash + 1);
+    if (concat(rest, "/").starts_with("../")) break;
+    if (in_same_folder(path.substr(0, slash + 1), join_path(folder, "."))) return rest;
+  }
+  return std::nullopt;
+}
+
+/// Where `folder` was when its state was written, given the absolute path of its latest checkpoint at that time.
+inline std::string former_place(const std::string& folder, const std::string& latest) {
+  std::vector<std::string> places;
+  for (std::size_t slash = 0; slash != std::string::npos; slash = latest.find('/', slash + 1)) {
+    const std::string rest = latest.substr(slash + 1);
+    if (concat("/", rest, "/").find("/../") != std::string::npos || rest.starts_with('/')) continue;
+    if (path_exists(join_path(folder, rest + ".index"))) places.push_back(latest.substr(0, slash + 1));
+  }
+  if (places.size() > 1) {
+    fail<FailedPreconditionError>("the folder has moved, and '", latest, "' may now be '",
+                                  latest.substr(places[0].size()), "' or '", latest.substr(places[1].size()),
+                                  "' in it; write the right one into this file");
+  }
+  return places.empty() ? join_path(folder_of(latest), "") : places[0];
+}
+
+/// Turns the paths of a folder's state into paths inside that folder, also if it has been moved or copied. Older
+/// checkpoints that never were inside are left out.
+inline void resolve_paths(const std::string& folder, train::CheckpointState& state) {
+  std::string place;
+  const auto inside = [&](const std::string& path) -> std::optional<std::string> {
+    if (const std::string name = file_name_of(path); name.empty() || name == "..") {
+      fail<DataLossError>("'", path, "' is not the prefix of a checkpoint");
+    }
+    const std::string moved = !place.empty() && path.starts_with(place) ? path.substr(place.size()) : path;
+    const auto rest = path_within(folder, moved.starts_with('/') ? moved : join_path(join_path(folder, "."), moved));
+    if (!rest) return std::nullopt;
+    return join_path(folder, *rest);
+  };
+  const std::string latest = state.model_checkpoint_path;
+  if (latest.starts_with('/') && !inside(latest)) place = former_place(folder, latest);
+  const auto found = inside(latest);
+  if (!found) fail<FailedPreconditionError>("'", latest, "' is outside this folder; restore it by its own prefix");
+  state.model_checkpoint_path = *found;
+  for (const std::string& path : std::exchange(state.all_model_checkpoint_paths, {})) {
+    if (const auto older = inside(path)) state.all_model_checkpoint_paths.push_back(*older);
+  }
 }
 
 }  // namespace detail
@@ -26350,8 +27969,7 @@ inline std::optional<CheckpointState> get_checkpoint_state(const std::string& fo
   const std::string text = file->read_whole(limits);
   return detail::with_place(file->path(), [&] {
     CheckpointState state = detail::StateParser(text).parse();
-    state.model_checkpoint_path = detail::path_inside(folder, state.model_checkpoint_path);
-    for (std::string& path : state.all_model_checkpoint_paths) path = detail::path_inside(folder, path);
+    detail::resolve_paths(folder, state);
     return state;
   });
 }
@@ -26436,7 +28054,12 @@ class CheckpointReader {
     try {
       return detail::InputFile(detail::index_path(prefix_));
     } catch (NotFoundError& error) {
-      if (!detail::path_exists(prefix_)) throw;
+      struct stat status{};
+      if (::stat(prefix_.c_str(), &status) != 0) throw;
+      if (const std::string start = S_ISREG(status.st_mode) ? detail::InputFile(prefix_).first_bytes() : "";
+          !detail::format_of(start).empty()) {
+        error.add_context("", detail::concat("; of ", prefix_, ", ", detail::not_a("a checkpoint", start)));
+      }
       error.add_context("",
                         "; give a prefix such as run/model-100, not a folder or a file (nor TensorFlow's V1 format)");
       throw;
@@ -26515,6 +28138,7 @@ inline io::AnyArray load_variable(const std::string& prefix_or_folder, const std
 #define WEFT_HAS_IO_CHECKPOINT_WRITER_HPP
 
 #include <sys/file.h>
+#include <functional>
 
 #include <algorithm>
 #include <cstdint>
@@ -26529,6 +28153,9 @@ namespace weft::detail {
 ///
 /// Renaming the index into place is what commits a checkpoint, and the data that the present index names is never
 /// touched. So at each moment the folder holds the old checkpoint or the new, also for TensorFlow's reader.
+///
+/// A save first notes its plan: its own name, and the names that it adds or drops. From that, the next one can finish
+/// or take back a save that was killed, and touch no other checkpoint.
 class CheckpointFolder {
  public:
   explicit CheckpointFolder(std::string path)
@@ -26540,43 +28167,90 @@ class CheckpointFolder {
   CheckpointFolder(const CheckpointFolder&) = delete;
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
 
-  /// Writes a checkpoint and then the folder's state. All that needs space is done before anything is replaced.
-  void write(const std::string& prefix, const io::NamedArrays& tensors, const train::CheckpointState& state) {
-    const std::string usual = shard_path(prefix, 0, 1);
-    // If that name is in use, the data goes first under the name of the first of two shards.
-    const bool is_taken = names_one_shard(prefix);
-    CheckpointIndex index{.shards = is_taken ? 2 : 1};
-    const std::string data_path = shard_path(prefix, 0, index.shards);
-    AtomicFile data(data_path), index_file(index_path(prefix)), state_file(state_path(path_));
-    std::uint64_t offset = 0;
-    for (const auto& [name, array] : tensors) offset += (index.entries[name] = write_tensor(array, offset, data)).size;
-    index_file.write(index.serialize());
-    state_file.write(state_text(state));
-    for (AtomicFile* file : {&data, &index_file, &state_file}) file->finish();
-    for (AtomicFile* file : {&data, &index_file, &state_file}) file->commit();
-    const bool is_usual = !is_taken || take_usual_name(prefix, std::move(index));
-    remove_shards(prefix, is_usual ? usual : data_path);
+  /// Writes a checkpoint and then the folder's state, and removes the checkpoints that are `dropped` from this folder.
+  void write(const std::string& prefix, const io::NamedArrays& tensors, const train::CheckpointState& state,
+             const std::vector<std::string>& dropped = {}) {
+    train::CheckpointState plan{file_name_of(prefix)};
+    for (const std::string& old : dropped) plan.all_model_checkpoint_paths.push_back(file_name_of(old));
+    if (!path_exists(index_path(prefix))) plan.all_model_checkpoint_paths.push_back(plan.model_checkpoint_path);
+    io::write_file(plan_path(), state_text(plan));
+    try {
+      replace(prefix, tensors, state);
+    } catch (...) {
+      settle();
+      throw;
+    }
+    settle();
   }
 
   /// Removes a checkpoint's files, the index first.
   static void remove(const std::string& prefix) {
     remove_file(index_path(prefix));
     remove_file(prefix + ".meta");
-    if (path_exists(join_path(folder_of(prefix), "."))) remove_shards(prefix, "");
+    if (path_exists(join_path(folder_of(prefix), "."))) remove_shards(prefix, 0);
   }
 
- private:
-  static bool names_one_shard(const std::string& prefix) {
+  /// The checkpoint has been saved by now, so a failure to tidy up is only worth a warning.
+  static void tidy(const std::function<void()>& action) {
     try {
-      return CheckpointIndex::read(InputFile(index_path(prefix)), {}).shards == 1;
-    } catch (const NotFoundError&) {
-      return false;
-    } catch (const DataLossError&) {
-      return false;
+      action();
+    } catch (const Error& error) {
+      warn(concat("an old checkpoint stays: ", error.what()));
     }
   }
 
-  static CheckpointEntry write_tensor(const io::AnyArray& array, std::uint64_t offset, OutputFile& file) {
+ private:
+  std::string plan_path() const { return state_path(path_) + ".weft-plan"; }
+
+  /// All that needs space is done before anything is replaced.
+  void replace(const std::string& prefix, const io::NamedArrays& tensors, const train::CheckpointState& state) const {
+    const std::int64_t old_shards = shards_of(prefix);
+    // If the usual name is in use, the data goes first under the name of the first of two shards.
+    CheckpointIndex index{.shards = old_shards == 1 ? 2 : 1};
+    AtomicFile data(shard_path(prefix, 0, index.shards), shard_path(prefix, 0, old_shards));
+    AtomicFile index_file(index_path(prefix)), state_file(state_path(path_));
+    std::uint64_t offset = 0;
+    for (const auto& [name, array] : tensors) offset += (index.entries[name] = write_tensor(array, offset, data)).size;
+    index_file.write(index.serialize());
+    state_file.write(state_text(state));
+    for (AtomicFile* file : {&data, &index_file, &state_file}) file->finish();
+    for (AtomicFile* file : {&data, &index_file, &state_file}) file->commit();
+    if (old_shards == 1) take_usual_name(prefix, std::move(index));
+  }
+
+  /// Carries out the rest of the plan if the folder's state names the new checkpoint, and else takes that back.
+  void settle() const {
+    if (!path_exists(plan_path())) return;
+    tidy([&] {
+      const train::CheckpointState plan = StateParser(io::read_file(plan_path())).parse();
+      const std::string prefix = join_path(path_, file_name_of(plan.model_checkpoint_path));
+      const bool is_saved = is_latest(prefix);
+      for (const std::string& name : plan.all_model_checkpoint_paths) {
+        if (is_saved != (name == plan.model_checkpoint_path))
+          tidy([&] { remove(join_path(path_, file_name_of(name))); });
+      }
+      if (const std::int64_t shards = shards_of(prefix); shards != 0) remove_shards(prefix, shards);
+    });
+    ::unlink(plan_path().c_str());
+  }
+
+  bool is_latest(const std::string& prefix) const {
+    const auto state = train::get_checkpoint_state(path_);
+    return state && state->model_checkpoint_path == prefix && train::checkpoint_exists(prefix);
+  }
+
+  /// How many data files a checkpoint has, or 0 if it has no index that can be read.
+  static std::int64_t shards_of(const std::string& prefix) {
+    try {
+      return CheckpointIndex::read(InputFile(index_path(prefix)), {}).shards;
+    } catch (const NotFoundError&) {
+      return 0;
+    } catch (const DataLossError&) {
+      return 0;
+    }
+  }
+
+  static CheckpointEntry write_tensor(const io::AnyArray& array, std::uint64_t offset, AtomicFile& file) {
     std::uint32_t checksum = 0;
     std::string lengths, strings;
     if (array.dtype() == DType::string) {
@@ -26599,7 +28273,7 @@ class CheckpointFolder {
 
   /// Gives the data its usual name as well, and points the index there. Without links or space, the checkpoint stays
   /// as it is: whole, with all its tensors in the first of two shards.
-  static bool take_usual_name(const std::string& prefix, CheckpointIndex index) {
+  static void take_usual_name(const std::string& prefix, CheckpointIndex index) {
     const std::string usual = shard_path(prefix, 0, 1);
     index.shards = 1;
     try {
@@ -26607,12 +28281,11 @@ class CheckpointFolder {
       index_file.write(index.serialize());
       index_file.finish();
       remove_file(usual);
-      if (::link(shard_path(prefix, 0, 2).c_str(), usual.c_str()) != 0) return false;
+      if (::link(shard_path(prefix, 0, 2).c_str(), usual.c_str()) != 0) return;
       open_folder(folder_of(prefix)).sync();
       index_file.commit();
-      return true;
     } catch (const ResourceExhaustedError&) {
-      return names_one_shard(prefix);
+      return;
     }
   }
 
@@ -26625,21 +28298,24 @@ class CheckpointFolder {
     return name.substr(0, is_shard ? name.size() - pattern.size() : 0);
   }
 
-  static void remove_shards(const std::string& prefix, const std::string& kept) {
-    const std::string folder = folder_of(prefix), own = file_name_of(prefix);
+  /// Removes a prefix's data files, but for those of a checkpoint that has `kept` shards.
+  static void remove_shards(const std::string& prefix, std::int64_t kept) {
+    const std::string folder = folder_of(prefix), own = file_name_of(prefix), first = shard_path(own, 0, kept);
+    const std::string of_kept = first.substr(first.rfind('-'));
     for (const std::string& name : list_folder(folder)) {
-      if (!own.empty() && prefix_of_shard(name) == own && name != file_name_of(kept))
+      if (!own.empty() && prefix_of_shard(name) == own && !name.ends_with(of_kept))
         remove_file(join_path(folder, name));
     }
   }
 
-  /// Removes the temporary files of saves that were killed.
+  /// Removes what a save that was killed has left.
   void remove_leftovers() const {
+    settle();
     for (const std::string& name : list_folder(path_)) {
-      const std::string target = name.substr(0, name.rfind(AtomicFile::marker));
+      const std::string target = name.substr(0, name.rfind(TemporaryFile::marker));
       if (target != name &&
           (target == "checkpoint" || target.ends_with(".index") || !prefix_of_shard(target).empty())) {
-        ::unlink(join_path(path_, name).c_str());
+        TemporaryFile::remove_if_abandoned(join_path(path_, name));
       }
     }
   }
@@ -26811,6 +28487,8 @@ class Saver {
     // Any other restore starts a new run, such as one that evaluates or fine-tunes.
     const bool resumes = options_.resume && missing.empty() && unused.empty() && reader.has_tensor(detail::resume_key);
     const auto actions = resumes ? op_actions(state, reader, prefix) : Actions{};
+    std::unique_lock between_steps(state.steps, std::defer_lock);
+    if (resumes) between_steps.lock();
     assignments.commit();
     for (const auto& action : actions) action();
     return missing;
@@ -26819,17 +28497,19 @@ class Saver {
   /// The prefixes of the checkpoints that this Saver keeps, oldest first.
   std::vector<std::string> last_checkpoints() const {
     const std::lock_guard lock(history_->mutex);
-    return history_->prefixes;
+    std::vector<std::string> prefixes;
+    for (const Saved& saved : history_->kept) prefixes.push_back(saved.prefix);
+    return prefixes;
   }
 
   /// Takes over those checkpoints of an earlier run that still exist, so that they count towards `max_to_keep`.
   void recover_last_checkpoints(std::vector<std::string> prefixes) const {
     std::erase_if(prefixes, [](const std::string& prefix) { return !checkpoint_exists(prefix); });
     const std::lock_guard lock(history_->mutex);
-    history_->prefixes.clear();
+    history_->kept.clear();
     for (const std::string& prefix : prefixes) {
-      std::erase_if(history_->prefixes, [&](const std::string& earlier) { return is_same(earlier, prefix); });
-      history_->prefixes.push_back(prefix);
+      std::erase_if(history_->kept, [&](const Saved& earlier) { return earlier.has(prefix); });
+      history_->kept.emplace_back(prefix);
     }
   }
 
@@ -26843,26 +28523,30 @@ class Saver {
     const std::lock_guard lock(history_->mutex);
     io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
     tensors.merge(others);
-    std::vector<std::string> kept = history_->prefixes, dropped;
-    std::erase_if(kept, [&](const std::string& earlier) { return is_same(earlier, prefix); });
-    kept.push_back(prefix);
-    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep, 1), std::ssize(kept));
+    detail::CheckpointFolder folder(detail::folder_of(prefix));
+    std::vector<Saved> kept = history_->kept, dropped;
+    std::erase_if(kept, [&](const Saved& earlier) { return earlier.has(prefix) || !earlier.is_in_place(); });
+    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep - 1, 0), std::ssize(kept));
     if (options_.max_to_keep != 0) dropped.assign(kept.begin(), excess);
     kept.erase(kept.begin(), excess);
-
-    detail::CheckpointFolder folder(detail::folder_of(prefix));
-    folder.write(prefix, tensors, listing(kept));
-    history_->prefixes = std::move(kept);
-    for (const std::string& old : dropped) remove(old);
+    std::vector<std::string> dropped_here, dropped_elsewhere;
+    for (const Saved& old : dropped)
+      (detail::in_same_folder(old.path, prefix) ? dropped_here : dropped_elsewhere).push_back(old.path);
+    folder.write(prefix, tensors, listing(kept, prefix), dropped_here);
+    kept.emplace_back(prefix);
+    history_->kept = std::move(kept);
+    for (const std::string& old : dropped_elsewhere)
+      detail::CheckpointFolder::tidy([&] { detail::CheckpointFolder::remove(old); });
     return prefix;
   }
 
  private:
   using Actions = std::vector<std::function<void()>>;
+  using Saved = detail::SavedCheckpoint;
 
   struct History {
     std::mutex mutex;
-    std::vector<std::string> prefixes;
+    std::vector<Saved> kept;
   };
 
   /// Also appends the step to `prefix`, since a variable's must be read with the others.
@@ -26872,6 +28556,8 @@ class Saver {
     }
     NamedVariables wanted = variables_;
     if (step.variable) wanted.add(detail::resume_key, step.variable);  // under the one name that is sure to be free
+    std::unique_lock between_steps(session.steps, std::defer_lock);
+    if (options_.resume) between_steps.lock();
     const std::string states = options_.resume ? detail::save_op_states(session) : "";
     io::NamedArrays tensors = detail::read_variables(wanted, session);
     if (const auto read = tensors.extract(detail::resume_key); read || step.number) {
@@ -26890,28 +28576,18 @@ class Saver {
   }
 
   /// The state of the latest checkpoint's folder. As in TensorFlow, relative paths start from there.
-  CheckpointState listing(const std::vector<std::string>& kept) const {
+  CheckpointState listing(const std::vector<Saved>& older, const std::string& latest) const {
     CheckpointState state;
-    for (const std::string& prefix : kept) {
-      if (prefix != kept.back() && !detail::in_same_folder(prefix, kept.back())) continue;
+    const auto add = [&](const std::string& prefix) {
       const bool is_absolute = prefix.starts_with('/') && !options_.save_relative_paths;
       state.all_model_checkpoint_paths.push_back(is_absolute ? prefix : detail::file_name_of(prefix));
+    };
+    for (const Saved& saved : older) {
+      if (detail::in_same_folder(saved.path, latest)) add(saved.prefix);
     }
+    add(latest);
     state.model_checkpoint_path = state.all_model_checkpoint_paths.back();
     return state;
-  }
-
-  /// Two spellings of one prefix must not let the older entry remove the newer checkpoint.
-  static bool is_same(const std::string& a, const std::string& b) {
-    return a == b || (detail::file_name_of(a) == detail::file_name_of(b) && detail::in_same_folder(a, b));
-  }
-
-  static void remove(const std::string& prefix) {
-    try {
-      detail::CheckpointFolder::remove(prefix);
-    } catch (const Error& error) {
-      detail::warn(detail::concat("an old checkpoint stays: ", error.what()));
-    }
   }
 
   NamedVariables variables_;
@@ -27044,6 +28720,54 @@ inline io::AnyArray padded_to(const io::AnyArray& array, const Shape& shape, con
 }  // namespace weft::detail
 
 #endif
+// ---- weft/data/fingerprint.hpp
+#if !defined(WEFT_HAS_DATA_FINGERPRINT_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DATA_FINGERPRINT_HPP
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+
+// Checksums by which a restore tells whether an iterator reads the data that was saved. Checkpoints hold them.
+namespace weft::detail {
+
+/// Of a file's size and its two ends, or 0 if it is no regular file. Reading all of it would take as long as an epoch.
+inline std::uint32_t fingerprint_of_file(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || ::access(path.c_str(), R_OK) != 0) return 0;
+  const InputFile file(path);
+  const std::uint64_t size = file.size(), end = std::min<std::uint64_t>(size, 16384);
+  return crc32c(concat(size, file.read_at(0, end), file.read_at(size - end, end)));
+}
+
+/// A string may be a path whose folder has moved, so it counts from its last slash on.
+inline std::uint32_t fingerprint_of(const io::AnyArray& array, std::uint32_t before = 0) {
+  std::uint32_t sum = crc32c(concat(array.shape()), before);
+  if (array.dtype() != DType::string) return crc32c(view_of(array.bytes()), sum);
+  for (const std::string& text : array.values<std::string>()) sum = crc32c(file_name_of(text) + '/', sum);
+  return sum;
+}
+
+inline std::uint32_t fingerprint_of(const Components& element) {
+  std::uint32_t sum = 0;
+  for (const io::AnyArray& component : element) sum = fingerprint_of(component, sum);
+  return sum;
+}
+
+/// Of some files that are spread over a list of any length.
+inline std::uint32_t fingerprint_of_files(std::span<const std::string> paths, std::uint32_t sum) {
+  constexpr std::size_t most = 64;
+  for (std::size_t i = 0; i < paths.size(); i += ceil_div(paths.size(), most))
+    sum = crc32c(concat(fingerprint_of_file(paths[i])), sum);
+  return sum;
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/data/exceptions.hpp
 #if !defined(WEFT_HAS_DATA_EXCEPTIONS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_DATA_EXCEPTIONS_HPP
@@ -27084,6 +28808,7 @@ template <class Kind> bool holds(const std::exception_ptr& error) {
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -27098,8 +28823,8 @@ class Interrupted : public CancelledError {
 /// While it lives, setting `flag` interrupts what this thread does in datasets and queues.
 class Interruptible {
  public:
-  Interruptible(const std::atomic<bool>& flag, const char* reason)
-      : flag_(flag), reason_(reason), outer_(std::exchange(innermost(), this)) {}
+  Interruptible(const std::atomic<bool>& flag, const char* reason, std::function<void()> before_wait = {})
+      : flag_(flag), reason_(reason), before_wait_(std::move(before_wait)), outer_(std::exchange(innermost(), this)) {}
   ~Interruptible() { innermost() = outer_; }
   Interruptible(const Interruptible&) = delete;
   Interruptible& operator=(const Interruptible&) = delete;
@@ -27113,6 +28838,8 @@ class Interruptible {
   /// Waits until `ready()`. Whoever sets a flag does not know who waits, so the flags are polled.
   template <class Ready>
   static void wait(std::condition_variable& changed, std::unique_lock<std::mutex>& lock, const Ready& ready) {
+    if (ready()) return;
+    if (innermost() != nullptr && innermost()->before_wait_) innermost()->before_wait_();
     while (!changed.wait_for(lock, std::chrono::milliseconds(20), ready)) check();
   }
 
@@ -27124,6 +28851,7 @@ class Interruptible {
 
   const std::atomic<bool>& flag_;
   const char* reason_;
+  std::function<void()> before_wait_;
   const Interruptible* outer_;
 };
 
@@ -27246,15 +28974,17 @@ namespace weft::detail {
 /// stage lists its state once. Numbers are varints, and nothing is allocated that the bytes do not hold.
 class Archive {
  public:
-  static constexpr std::uint64_t version = 1;
+  /// Version 1 does not say which data was read, and its splits followed the shuffle of each epoch.
+  static constexpr std::uint64_t version = 2;
 
   /// Starts to save.
   Archive() { append_varint(bytes_, version); }
 
   /// Starts to restore.
   explicit Archive(std::string_view saved) : reader_(std::in_place, saved) {
-    const std::uint64_t found = reader_->varint();
-    if (found != version) fail<UnimplementedError>("an iterator's state has version ", found, ", not ", version);
+    version_ = reader_->varint();
+    if (version_ < 1 || version_ > version)
+      fail<UnimplementedError>("an iterator's state has version ", version_, ", not ", version);
   }
 
   bool restores() const { return reader_.has_value(); }
@@ -27269,6 +28999,13 @@ class Archive {
     std::string saved(what);
     exchange(saved);
     if (saved != what) fail("the input pipeline has '", what, "' where the saved one had '", saved.substr(0, 200), "'");
+  }
+
+  bool knows_data() const { return version_ >= 2; }
+
+  /// A number that stands for the data that a stage gives, which must be the same when it restores.
+  void expect_data(std::uint64_t fingerprint) {
+    if (knows_data() && exchanged(fingerprint) != fingerprint) fail("it reads other data than the saved one did");
   }
 
   void exchange(std::uint64_t& number) {
@@ -27360,6 +29097,7 @@ class Archive {
     return shape;
   }
 
+  std::uint64_t version_ = version;
   std::string bytes_;
   std::optional<ByteReader> reader_;
 };
@@ -27383,6 +29121,7 @@ class Archive {
 #include <mutex>
 #include <random>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -27399,6 +29138,8 @@ struct Argument {
   const Output* tensor = nullptr;
   /// Ops hold datasets, so this must not keep the tensor's graph alive.
   std::weak_ptr<const void> graph{};
+  /// That of `value` once a checkpoint has asked for it, and else 0.
+  std::shared_ptr<std::atomic<std::uint32_t>> fingerprint = std::make_shared<std::atomic<std::uint32_t>>(0);
 };
 
 inline Argument argument_of(io::AnyArray value) {
@@ -27410,7 +29151,8 @@ class CacheStore;
 /// What each `cache` of a pipeline has stored.
 struct Caches {
   std::mutex mutex;
-  std::map<const void*, std::shared_ptr<CacheStore>> stores;
+  /// By the stage, and by how its order is tied down.
+  std::map<std::tuple<const void*, bool, bool>, std::shared_ptr<CacheStore>> stores;
 };
 
 inline std::uint64_t fresh_entropy() {
@@ -27424,10 +29166,34 @@ struct Pass {
     return argument.value ? argument.value : fed.at(argument.tensor);
   }
 
+  std::uint32_t fingerprint(const Argument& argument) const {
+    if (argument.value && *argument.fingerprint == 0) *argument.fingerprint = fingerprint_of(*value_of(argument));
+    const std::uint32_t sum = argument.value ? argument.fingerprint->load() : fingerprint_of(*value_of(argument));
+    const bool is_paths = names_files && argument.dtype == DType::string;
+    return is_paths ? fingerprint_of_files(value_of(argument)->values<std::string>(), sum) : sum;
+  }
+
+  /// A copy for a cursor to keep, which a cache may own in turn.
+  Pass without_caches() const {
+    Pass pass = *this;
+    pass.caches = nullptr;
+    return pass;
+  }
+
+  /// The pass for the input of a stage that keeps a part of it. All such stages must see one order, in any process.
+  Pass for_split(bool in_all_epochs, bool on_all_ranks) const {
+    Pass pass = *this;
+    pass.common_entropy = 0;
+    pass.is_split = is_split || (in_all_epochs && fixes_splits);
+    pass.is_shared = is_shared || (on_all_ranks && fixes_splits);
+    return pass;
+  }
+
   /// The pass for one of a stage's inputs, whose unseeded shuffles are its own.
   Pass branch(std::uint64_t input) const {
     Pass pass = *this;
     pass.entropy = Philox(entropy, input).next_long();
+    pass.common_entropy = Philox(common_entropy, input).next_long();
     return pass;
   }
 
@@ -27437,6 +29203,13 @@ struct Pass {
   std::map<const Output*, std::shared_ptr<const io::AnyArray>> fed{};
   /// Null in a range-for, for which each `cache` has a store of its own.
   std::shared_ptr<Caches> caches{};
+  /// Whether shuffles must give one order in all epochs, or the same orders in all processes, and their seed for that.
+  bool is_split = false, is_shared = false;
+  std::uint64_t common_entropy = 0;
+  /// False in a pass that goes on from a state of version 1, whose order it must keep.
+  bool fixes_splits = true;
+  /// Whether the strings of its elements are opened as files.
+  bool names_files = false;
 };
 
 /// A whole number that a stage needs, which is checked as soon as it is known.
@@ -27512,10 +29285,7 @@ struct Stage {
 
   Stage(Structure elements, const std::vector<StagePtr>& inputs, const std::vector<Argument>& arguments, Open opener)
       : structure(std::move(elements)), open(std::move(opener)) {
-    for (const StagePtr& input : inputs) {
-      fed.insert(fed.end(), input->fed.begin(), input->fed.end());
-      has_unseeded_order = has_unseeded_order || input->has_unseeded_order;
-    }
+    for (const StagePtr& input : inputs) fed.insert(fed.end(), input->fed.begin(), input->fed.end());
     std::copy_if(arguments.begin(), arguments.end(), std::back_inserter(fed),
                  [](const Argument& argument) { return !argument.value; });
   }
@@ -27523,12 +29293,17 @@ struct Stage {
   /// The pass of a range-for, each of which is another epoch.
   CursorPtr open_next_loop() const { return open({.entropy = entropy_, .epoch = loops_++}); }
 
+  /// For a stage that reads this one again after a restore: saves or checks only which data it has.
+  void exchange_identity(Archive& archive, Pass pass) const {
+    pass.caches = std::make_shared<Caches>();
+    if (archive.knows_data()) open(pass)->exchange(archive);
+  }
+
   Structure structure;
   /// It opens no file and starts no thread; the first request for an element does.
   Open open;
   /// The tensors that this stage and those before it need.
   std::vector<Argument> fed;
-  bool has_unseeded_order = false;
 
  private:
   std::uint64_t entropy_ = fresh_entropy();
@@ -27560,15 +29335,23 @@ namespace weft::detail {
 /// Elements that are a function of their position.
 class IndexCursor final : public Cursor {
  public:
-  IndexCursor(const char* kind, std::uint64_t count, std::function<Components(std::uint64_t)> element_at)
-      : Cursor(concat(kind, " of ", count)), count_(count), element_at_(std::move(element_at)) {}
+  IndexCursor(const char* kind, std::uint64_t count, std::function<Components(std::uint64_t)> element_at,
+              std::function<std::uint32_t()> fingerprint)
+      : Cursor(concat(kind, " of ", count)),
+        count_(count),
+        element_at_(std::move(element_at)),
+        fingerprint_(std::move(fingerprint)) {}
 
  private:
   Next advance() override { return position_ < count_ ? Next(element_at_(position_++)) : std::nullopt; }
-  void exchange_state(Archive& archive) override { archive.exchange(position_); }
+  void exchange_state(Archive& archive) override {
+    archive.expect_data(fingerprint_());
+    archive.exchange(position_);
+  }
 
   std::uint64_t count_, position_ = 0;
   std::function<Components(std::uint64_t)> element_at_;
+  std::function<std::uint32_t()> fingerprint_;
 };
 
 inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
@@ -27584,11 +29367,18 @@ inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
     std::vector<std::shared_ptr<const io::AnyArray>> arrays;
     std::vector<Shape> shapes;
     for (const Argument& argument : arguments) shapes.push_back(arrays.emplace_back(pass.value_of(argument))->shape());
-    return std::make_unique<IndexCursor>("slices", length_of(shapes), [arrays](std::uint64_t row) {
+    const auto element_at = [arrays](std::uint64_t row) {
       Components element;
       for (const auto& array : arrays) element.push_back(row_of(*array, row));
       return element;
-    });
+    };
+    return std::make_unique<IndexCursor>("slices", length_of(shapes), element_at,
+                                         [arguments, values = pass.without_caches()] {
+                                           std::uint32_t sum = 0;
+                                           for (const Argument& argument : arguments)
+                                             sum = crc32c(concat(values.fingerprint(argument)), sum);
+                                           return sum;
+                                         });
   });
 }
 
@@ -27600,9 +29390,10 @@ inline StagePtr range_stage(const CheckedCount& start, const CheckedCount& stop,
     std::uint64_t count = 0;
     if (step.in(pass) > 0 && start.in(pass) < stop.in(pass)) count = (limit - first - 1) / delta + 1;
     if (step.in(pass) < 0 && start.in(pass) > stop.in(pass)) count = (first - limit - 1) / (0 - delta) + 1;
-    return std::make_unique<IndexCursor>("range", count, [=](std::uint64_t i) {
+    const auto element_at = [=](std::uint64_t i) {
       return Components{io::AnyArray(static_cast<std::int64_t>(first + i * delta))};
-    });
+    };
+    return std::make_unique<IndexCursor>("range", count, element_at, [=] { return crc32c(concat(first, ":", delta)); });
   };
   StagePtr stage = make_stage({{DType::int64}, {Shape{}}}, {}, {start.argument, stop.argument, step.argument}, open);
   if (stage->fed.empty()) open({});  // refuses a step of 0 at once
@@ -27640,8 +29431,8 @@ class Reader {
 
   /// The place that `resume` takes a new reader to. By default that is the number of `reads`, which it repeats.
   virtual std::uint64_t position(std::uint64_t reads) const { return reads; }
-  virtual void resume(std::uint64_t position) {
-    for (std::uint64_t done = 0; done < position; ++done) {
+  virtual void resume(std::uint64_t from, std::uint64_t position) {
+    for (std::uint64_t done = from; done < position; ++done) {
       Interruptible::check();
       Outcome outcome = Outcome::of([this] { return read(); });
       if (outcome.is_end()) fail<DataLossError>("the input ends before the place that was saved");
@@ -27655,13 +29446,18 @@ using OpenReader = std::function<std::unique_ptr<Reader>(const std::string& path
 /// Reads each of the files that its input names. After an error that a reader does not survive comes the next file.
 class ReaderCursor final : public Cursor {
  public:
-  ReaderCursor(const char* kind, CursorPtr paths, OpenReader open)
-      : Cursor(kind), paths_(std::move(paths)), open_(std::move(open)) {}
+  ReaderCursor(const char* kind, StagePtr paths, const Pass& pass, OpenReader open)
+      : Cursor(kind),
+        stage_(std::move(paths)),
+        pass_(pass.without_caches()),
+        paths_(stage_->open(pass)),
+        open_(std::move(open)) {}
 
  private:
   Next advance() override {
     while (path_ || take_next_path()) {
       Outcome outcome = Outcome::of([this] { return read(); });
+      if (position_ == 0 && is_generator()) first_element_ = outcome.element ? fingerprint_of(*outcome.element) : 0;
       if (outcome.element || (outcome.failure && reader_ && reader_->survived())) {
         position_ = reader_->position(position_ + 1);
       } else {
@@ -27686,8 +29482,9 @@ class ReaderCursor final : public Cursor {
 
   Next read() {
     if (!reader_) {
-      std::unique_ptr<Reader> reader = open_(*path_);
-      reader->resume(position_);
+      const std::uint64_t from = checked_reader_ ? 1 : 0;
+      std::unique_ptr<Reader> reader = checked_reader_ ? std::move(checked_reader_) : open_(*path_);
+      reader->resume(from, position_);
       reader_ = std::move(reader);
     }
     return reader_->read();
@@ -27706,18 +29503,38 @@ class ReaderCursor final : public Cursor {
     if (paths_taken_ != taken) fail("the saved input pipeline had more files than this one");
     archive.expect(file_name_of(path_.value_or("")));
     archive.exchange(position_);
+    if (!archive.knows_data()) return;
+    stage_->exchange_identity(archive, pass_);
+    if (!is_generator()) return archive.expect_data(path_ && position_ != 0 ? fingerprint_of_file(*path_) : 0);
+    bool is_known = first_element_ != 0;
+    archive.exchange(is_known);
+    if (archive.restores() && is_known) read_first_element();
+    archive.expect_data(first_element_);
   }
 
+  bool is_generator() const { return path_ && path_->empty(); }
+
+  /// Only its elements tell one generator from another. It is kept, since it may not be able to give that one again.
+  void read_first_element() {
+    checked_reader_ = open_(*path_);
+    const Outcome outcome = Outcome::of([this] { return checked_reader_->read(); });
+    first_element_ = outcome.element ? fingerprint_of(*outcome.element) : 0;
+  }
+
+  StagePtr stage_;
+  Pass pass_;
   CursorPtr paths_;
   OpenReader open_;
   std::optional<std::string> path_;
   std::uint64_t paths_taken_ = 0, position_ = 0;
-  std::unique_ptr<Reader> reader_;
+  std::uint32_t first_element_ = 0;
+  std::unique_ptr<Reader> reader_, checked_reader_;
 };
 
 inline StagePtr reader_stage(const char* kind, const StagePtr& paths, Structure structure, const OpenReader& open) {
-  return make_stage(std::move(structure), {paths}, {}, [=](const Pass& pass) -> CursorPtr {
-    return std::make_unique<ReaderCursor>(kind, paths->open(pass), open);
+  return make_stage(std::move(structure), {paths}, {}, [=](Pass pass) -> CursorPtr {
+    pass.names_files = true;
+    return std::make_unique<ReaderCursor>(kind, paths, pass, open);
   });
 }
 
@@ -27845,6 +29662,7 @@ inline bool is_missing_number(std::string_view cell) {
 #define WEFT_HAS_IO_COMPRESSION_HPP
 
 #include <zlib.h>
+#include <optional>
 
 #include <algorithm>
 #include <array>
@@ -27898,7 +29716,7 @@ class ZlibStream {
   z_stream stream{};
 };
 
-/// Decompresses piece by piece. Several gzip files in a row count as one.
+/// Decompresses piece by piece. Several gzip files in a row count as one, and zeros after the end are padding.
 class Inflater : ZlibStream {
  public:
   explicit Inflater(io::Compression kind) : kind_(kind) { check_memory(inflateInit2(&stream, window_bits(kind))); }
@@ -27907,19 +29725,28 @@ class Inflater : ZlibStream {
   /// Moves bytes from `input` to `output`, and gives none only if it needs more input. Good bytes precede an error.
   std::size_t expand(std::string_view& input, std::span<char> output) {
     const std::size_t room = output.size();
-    while (output.size() == room && !(ended_ && input.empty())) {
+    while (output.size() == room) {
+      if (ended_) skip_padding(input);
+      if (ended_ && input.empty()) break;
       if (ended_ && kind_ != io::Compression::gzip) refuse("other bytes follow the compressed data");
       if (ended_) inflateReset(&stream);
       const std::size_t offered = input.size();
-      const int status = step(&inflate, Z_NO_FLUSH, input, output);
+      const int status = step(&inflate, Z_BLOCK, input, output);
       offset_ += offered - input.size();
       ended_ = status == Z_STREAM_END;
-      if (status == Z_BUF_ERROR) break;
-      if (status != Z_OK && !ended_ && output.size() == room) {
+      const bool ends_block = (stream.data_type & between_blocks) != 0;
+      if (ends_block || output.size() != room) block_end_ = ends_block ? std::optional(offset_) : std::nullopt;
+      if (status == Z_BUF_ERROR && !ends_block) break;
+      if (status != Z_OK && status != Z_BUF_ERROR && !ended_ && output.size() == room) {
         refuse(concat("the compressed data is damaged (", stream.msg ? stream.msg : "it needs a dictionary", ")"));
       }
     }
     return room - output.size();
+  }
+
+  /// Whether a writer that is still open would have left off here. TensorFlow's flush leaves a byte of an empty block.
+  bool is_at_flush() const {
+    return offset_ == 0 || (block_end_ && offset_ - *block_end_ <= 1 && (stream.data_type & in_last_block) == 0);
   }
 
   /// Checks that the input may end here.
@@ -27928,10 +29755,19 @@ class Inflater : ZlibStream {
   }
 
  private:
+  static constexpr int in_last_block = 64, between_blocks = 128;  // zlib's flags in `data_type`
+
+  void skip_padding(std::string_view& input) {
+    const std::size_t zeros = std::min(input.find_first_not_of('\0'), input.size());
+    input.remove_prefix(zeros);
+    offset_ += zeros;
+  }
+
   [[noreturn]] void refuse(const std::string& why) const { fail<DataLossError>("at offset ", offset_, ": ", why); }
 
   io::Compression kind_;
   std::uint64_t offset_ = 0;
+  std::optional<std::uint64_t> block_end_;  // if nothing has been decoded since
   bool ended_ = false;
 };
 
@@ -27995,8 +29831,13 @@ namespace weft::detail {
 /// Reads a file in order and in constant memory, decompressing it if asked. Offsets count decompressed bytes.
 class InputStream {
  public:
-  explicit InputStream(std::string path, io::Compression compression = io::Compression::none)
-      : file_(std::move(path)), compression_(compression), raw_block_(file_block_bytes) {
+  /// With `may_be_unfinished`, compressed data may also end where its writer flushed it.
+  explicit InputStream(std::string path, io::Compression compression = io::Compression::none,
+                       bool may_be_unfinished = false)
+      : file_(std::move(path)),
+        compression_(compression),
+        may_be_unfinished_(may_be_unfinished),
+        raw_block_(file_block_bytes) {
     start_at(0);
   }
 
@@ -28057,48 +29898,54 @@ class InputStream {
       if (got != 0) return {block_.data(), got};
       raw_ = read_block();
     } while (!raw_.empty());
-    with_place(path(), [&] { inflater_->finish(); });
+    if (!may_be_unfinished_ || !inflater_->is_at_flush()) with_place(path(), [&] { inflater_->finish(); });
     return {};
   }
 
   InputFile file_;
   io::Compression compression_;
+  bool may_be_unfinished_;
   std::unique_ptr<Inflater> inflater_;
   std::vector<char> raw_block_, block_;
   std::string_view raw_, ready_;
   std::uint64_t offset_ = 0;
 };
 
-/// Writes a file in order, compressing it if asked. The owner must call `close`.
+/// Writes a file in order, compressing it if asked. An old file stays until `flush` or `close`.
 class OutputStream {
  public:
-  explicit OutputStream(std::string path, io::Compression compression = io::Compression::none)
-      : file_(std::move(path)),
+  explicit OutputStream(const std::string& path, io::Compression compression = io::Compression::none)
+      : file_(AtomicFile::at(path)),
         deflater_(compression == io::Compression::none ? nullptr : std::make_unique<Deflater>(compression)) {}
+
+  /// Whether it has neither been closed nor failed.
+  bool is_open() const { return file_ && file_->is_open(); }
 
   void write(std::string_view bytes) { put(bytes, Z_NO_FLUSH); }
 
   /// Lets other programs read all that was written.
   void flush() {
     put({}, Z_SYNC_FLUSH);
-    file_.flush();
+    file_->commit_and_continue();
   }
 
   /// Ends the file, and waits until the disk has it.
   void close() {
-    if (!file_.is_open()) return;
+    if (!file_ || is_closed_) return;
     put({}, Z_FINISH);
-    file_.sync();
-    file_.close();
+    file_->commit();
+    is_closed_ = true;
   }
 
  private:
   void put(std::string_view bytes, int flush) {
-    file_.write(deflater_ && file_.is_open() ? std::string_view(deflater_->shrink(bytes, flush)) : bytes);
+    if (!file_) fail<FailedPreconditionError>("this writer was moved from");
+    file_->write(deflater_ && is_open() ? std::string_view(deflater_->shrink(bytes, flush)) : bytes);
   }
 
-  OutputFile file_;
+  std::unique_ptr<AtomicFile> file_;
   std::unique_ptr<Deflater> deflater_;
+  bool is_closed_ = false;
 };
 
 }  // namespace weft::detail
@@ -28150,8 +29997,7 @@ class TextStream {
   TextStream(const std::string& path, std::string encoding)
       : in_(path, compression_of(path)), encoding_(std::move(encoding)) {
     in_.read(raw_, 4096);
-    if (raw_.starts_with("PK\3\4") || raw_.starts_with("\xD0\xCF\x11\xE0"))
-      fail(path, ": this is a workbook or an archive, not text; save the sheet as CSV");
+    if (!format_of(raw_).empty()) fail(path, ": ", not_a("a table of text", raw_), "; save the sheet as CSV");
     detect_encoding();
     if (encoding_.empty()) return;
     const iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
@@ -28685,19 +30531,6 @@ struct CsvLayout {
     return first.cells.size() == 1 ? 0 : static_cast<std::size_t>(std::count_if(table.begin(), table.end(), agrees));
   }
 
-  /// A cell that suggests that the header is a row of data. Whole numbers, such as years, can be names among others.
-  std::optional<std::size_t> number_in_header() const {
-    const std::vector<std::string>& cells = rows[header].cells;
-    const bool follows_names =
-        header > 0 && rows[header - 1].number + 1 == rows[header].number && rows[header - 1].filled() > 1;
-    const bool is_all_numbers =
-        static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), is_number)) == rows[header].filled();
-    for (std::size_t c = 0; c < cells.size(); ++c) {
-      if (is_number(cells[c]) && (follows_names || is_all_numbers || Readings(cells[c]).mark() != 0)) return c;
-    }
-    return std::nullopt;
-  }
-
   char delimiter = no_delimiter;
   std::vector<CsvRow> rows{};
   std::size_t header = 0;
@@ -28787,6 +30620,145 @@ inline std::optional<std::size_t> column_with_unit(CsvSample rows) {
 }  // namespace weft::detail
 
 #endif
+// ---- weft/io/csv_header.hpp
+#if !defined(WEFT_HAS_IO_CSV_HEADER_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP))
+#define WEFT_HAS_IO_CSV_HEADER_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Whether the row that looks like a CSV file's header is one. Taking data for it would lose that row without a trace.
+namespace weft::detail {
+
+/// Why a file's header is unsure, and at which cell.
+struct HeaderDoubt {
+  std::size_t column;
+  const char* reason;
+};
+
+/// A number, a date, a time or a price.
+inline bool is_figure(const std::string& cell) {
+  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const bool is_timestamp =
+      cell.size() > 10 && std::count_if(cell.begin(), cell.begin() + 10, is_digit) == 8 && cell[10] == 'T';
+  const bool is_ascii = std::all_of(cell.begin(), cell.end(), [](char c) { return (c & 0x80) == 0; });
+  return is_number(cell) || is_timestamp ||
+         (is_ascii && std::any_of(cell.begin(), cell.end(), is_digit) &&
+          std::none_of(cell.begin(), cell.end(), is_letter));
+}
+
+/// Whether a cell of the first row is one of several years in a row that have other things than years below them.
+inline bool names_a_year(CsvSample table, std::size_t column) {
+  const auto year_at = [](const CsvRow& row, std::size_t at) {
+    const std::string cell = at < row.cells.size() ? row.cells[at] : "";
+    const bool is_year = cell.size() == 4 && cell >= "1800" && cell <= "2200" &&
+                         cell.find_first_not_of("0123456789") == std::string::npos;
+    return is_year ? std::stoi(cell) : 0;
+  };
+  const int year = year_at(table[0], column);
+  const auto is_beside = [&](std::size_t other) { return std::abs(year_at(table[0], other) - year) == 1; };
+  const auto years =
+      std::count_if(table.begin(), table.end(), [&](const CsvRow& row) { return year_at(row, column) != 0; });
+  return year != 0 && (is_beside(column - 1) || is_beside(column + 1)) && 2 * (years - 1) < std::ssize(table) - 1;
+}
+
+/// What makes the first row of a table look like the rows below it.
+inline std::optional<HeaderDoubt> likeness_to_data(CsvSample table) {
+  const std::vector<std::string>& names = table[0].cells;
+  for (std::size_t c = 0; c < names.size(); ++c) {
+    if (is_figure(names[c]) && !names_a_year(table, c)) return HeaderDoubt{c, "the name is a number or a date"};
+    const auto repeats = [&](const CsvRow& row) {
+      return c < row.cells.size() && row.cells[c] == names[c] && row.cells != names;
+    };
+    if (!names[c].empty() && std::any_of(table.begin(), table.end(), repeats))
+      return HeaderDoubt{c, "the name is also a value below it"};
+  }
+  return std::nullopt;
+}
+
+/// How many columns have a word in the first row and only numbers below it; none if that row has a figure.
+inline std::size_t words_above_numbers(CsvSample table) {
+  if (std::any_of(table[0].cells.begin(), table[0].cells.end(), is_figure)) return 0;
+  std::size_t count = 0;
+  for (std::size_t column = 0; column < table[0].cells.size(); ++column) {
+    const NumberStyle first(table.first(1), column), rest(table.subspan(1), column);
+    count += first.words != 0 && rest.words == 0 && rest.numbers != 0 ? 1 : 0;
+  }
+  return count;
+}
+
+/// `layout.header` is the first row that fills the columns. The rows above it are a title if the cells below prove it
+/// to be no data, or if each has a lone cell. Otherwise the header is one that leaves a column without a name.
+inline std::optional<HeaderDoubt> settle_header(CsvLayout& layout) {
+  const std::vector<CsvRow>& rows = layout.rows;
+  const auto adjoins = [&](std::size_t row) { return row > 0 && rows[row - 1].number + 1 == rows[row].number; };
+  const auto is_under_names = [&](std::size_t row) { return adjoins(row) && rows[row - 1].filled() > 1; };
+  const std::size_t width = rows[layout.header].cells.size();
+  const std::size_t proofs = words_above_numbers(layout.from_header());
+  if (proofs > (is_under_names(layout.header) ? 1 : 0)) return likeness_to_data(layout.from_header());
+  while (is_under_names(layout.header) && rows[layout.header - 1].cells.size() == width) --layout.header;
+  const auto may_be_header = [&](const CsvRow& row) {
+    return row.cells.size() == width && row.filled() > (width > 2 ? 1 : 0);
+  };
+  if (layout.header > 0 && may_be_header(rows[layout.header - 1]) && !names_a_year(layout.from_header(), width - 1))
+    return HeaderDoubt{0, "the row above may be the header"};
+  return likeness_to_data(layout.from_header());
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/csv_totals.hpp
+#if !defined(WEFT_HAS_IO_CSV_TOTALS_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP))
+#define WEFT_HAS_IO_CSV_TOTALS_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// The labels that spreadsheets give to rows of totals.
+namespace weft::detail {
+
+enum class TotalLabel : std::uint8_t {
+  none,
+  if_last,  ///< a word that data has too
+  anywhere,
+};
+
+inline std::size_t first_filled(const CsvRow& row) {
+  const auto cell = std::find_if(row.cells.begin(), row.cells.end(), [](const std::string& c) { return !c.empty(); });
+  return static_cast<std::size_t>(cell - row.cells.begin());
+}
+
+inline TotalLabel total_label_of(const CsvRow& row) {
+  static constexpr auto totals = std::to_array<std::string_view>({"total", "totals", "grand total", "subtotal", "summe",
+                                                                  "gesamt", "gesamtergebnis", "totaal", "totale",
+                                                                  "total général", "итого", "合计", "合計", "总计"});
+  static constexpr auto others = std::to_array<std::string_view>({"sum", "summa", "suma", "average", "mean"});
+  constexpr std::size_t longest_label = 32;
+  if (row.filled() < 2 || row.cells[first_filled(row)].size() > longest_label) return TotalLabel::none;
+  std::string label = folded_name(row.cells[first_filled(row)]);
+  if (label.ends_with(':')) label.pop_back();
+  // Excel calls the subtotal of a group "East Total".
+  if (std::ranges::find(totals, label) != totals.end() || row.cells[first_filled(row)].ends_with(" Total"))
+    return TotalLabel::anywhere;
+  const bool is_other =
+      std::ranges::find(others, label) != others.end() || label.starts_with("total ") || label.ends_with(" total");
+  return is_other ? TotalLabel::if_last : TotalLabel::none;
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/io/csv_reader.hpp
 #if !defined(WEFT_HAS_IO_CSV_READER_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_IO_CSV_READER_HPP
@@ -28802,7 +30774,7 @@ inline std::optional<std::size_t> column_with_unit(CsvSample rows) {
 
 namespace weft::io {
 
-/// What to do with a last row that is labelled "Total", or with a "Subtotal" anywhere.
+/// What to do with a row that is labelled "Total" or the like.
 enum class TotalRows : std::uint8_t { refuse, skip, keep };
 
 /// The keyword arguments of `read_csv` and `CsvReader`. What is not given is found out from the file.
@@ -28842,7 +30814,8 @@ class CsvReader {
     select(options, data);
     if (const auto unit = detail::column_with_unit(data); unit && !options.skip_after_header) {
       refuse(data[0], *unit, detail::excerpt(data[0].cells[*unit]), " is not a number, unlike the cells below it; set ",
-             "`skip_after_header` to 1 if this row holds units or names, or to 0 if it is data");
+             "`skip_after_header` to 1 if this row holds units, or to 0 if it is data, or `skip_rows` if it is the "
+             "header");
     }
   }
 
@@ -28916,13 +30889,13 @@ class CsvReader {
     if (layout.rows.empty())
       detail::fail(file_.path(), ": the file is empty", options.skip_rows ? " after `skip_rows`" : "");
     delimiter_ = layout.delimiter;
+    const bool is_guessed = has_header_ && !options.skip_rows && options.select_columns.empty();
+    const auto doubt = is_guessed ? detail::settle_header(layout) : std::nullopt;
     header_ = layout.rows[layout.header];
     if (header_.fault != nullptr) refuse(header_, header_.faulty, header_.fault);
-    if (const auto cell = layout.number_in_header();
-        cell && has_header_ && !options.skip_rows && options.select_columns.empty()) {
-      refuse(header_, *cell,
-             "the name is a number, so this row may be data; set `header` to false if there is no header, ",
-             "or `skip_rows` to the number of rows above it");
+    if (doubt) {
+      refuse(header_, doubt->column, doubt->reason, ", so this row may be data; set `header` to false if there is no ",
+             "header, or `skip_rows` to the number of rows above it, which may be 0");
     }
     if (!has_header_) {
       header_.cells.resize(detail::usual_width(layout.rows, header_.cells.size()));
@@ -28957,19 +30930,25 @@ class CsvReader {
   }
 
   bool is_skipped_total() {
-    static constexpr auto labels = std::to_array<std::string_view>(
-        {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis", "totaal", "totale",
-         "total général", "summa", "suma", "итого", "合计", "合計", "总计", "average", "mean"});
-    const auto cell =
-        std::find_if(row_.cells.begin(), row_.cells.end(), [](const std::string& c) { return !c.empty(); });
-    if (total_rows_ == TotalRows::keep || row_.filled() < 2 || cell->size() > 16) return false;
-    std::string label = detail::folded_name(*cell);
-    if (label.ends_with(':')) label.pop_back();
-    if (std::find(labels.begin(), labels.end(), label) == labels.end()) return false;
-    if (label != "subtotal" && !file_.look_ahead(1, delimiter_).empty()) return false;
+    const detail::TotalLabel label =
+        total_rows_ == TotalRows::keep ? detail::TotalLabel::none : detail::total_label_of(row_);
+    if (label == detail::TotalLabel::none || (label == detail::TotalLabel::if_last && !is_end_of_data())) return false;
     if (total_rows_ == TotalRows::skip) return true;
-    refuse(row_, static_cast<std::size_t>(cell - row_.cells.begin()), detail::excerpt(*cell),
+    const std::size_t cell = detail::first_filled(row_);
+    refuse(row_, cell, detail::excerpt(row_.cells[cell]),
            " may label a row of totals, which is no data; set `total_rows` to skip or keep");
+  }
+
+  /// Whether only notes and other totals follow.
+  bool is_end_of_data() {
+    constexpr std::size_t longest_footer = 20;
+    const std::vector<detail::CsvRow> rest = file_.look_ahead(longest_footer, delimiter_);
+    return rest.size() < longest_footer && std::all_of(
+                                               rest.begin(), rest.end(),
+                                               [](const detail::CsvRow& row) {
+                                                 return row.filled() < 2 ||
+                                                        detail::total_label_of(row) != detail::TotalLabel::none;
+                                               });
   }
 
   detail::CsvRows file_;
@@ -28989,7 +30968,9 @@ class CsvReader {
 #if !defined(WEFT_HAS_IO_TFRECORD_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_TFRECORD_HPP
 
+#include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29025,7 +31006,7 @@ class TFRecordReader {
  public:
   /// Opens the file at `path`.
   explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
-      : stream_(std::move(path), options.compression), options_(options) {}
+      : stream_(std::move(path), options.compression, true), options_(options) {}
 
   /// The next record, or nothing at the end. Damage gives DataLossError, and so does every later call.
   std::optional<std::string> read() {
@@ -29052,22 +31033,24 @@ class TFRecordReader {
  private:
   std::string read_checked(std::uint64_t count, std::string_view part) {
     std::string bytes, checksum;
+    bytes.reserve(std::min(count, Limits{}.record_bytes));  // Growing would hold the record twice.
     if (!stream_.read(bytes, count) || !stream_.read(checksum, 4)) {
       detail::fail<DataLossError>(place(), "the record is cut short");
     }
     if (detail::ByteReader(checksum).fixed<std::uint32_t>() != detail::masked(detail::crc32c(bytes))) {
       detail::fail<DataLossError>(place(), "the record's ", part, " does not match its checksum",
-                                  stream_.offset() == 12 ? advice(bytes) : "");
+                                  stream_.offset() == 12 ? advice(bytes + checksum) : "");
     }
     return bytes;
   }
 
-  std::string_view advice(std::string_view first_bytes) const {
+  std::string advice(std::string_view first_bytes) const {
     if (options_.compression == Compression::none) {
       if (first_bytes.starts_with("\x1F\x8B")) return "; the file seems to need Compression::gzip";
       if (first_bytes.starts_with("\x78")) return "; the file may need Compression::zlib";
     }
-    return "; this may not be a TFRecord file";
+    if (detail::format_of(first_bytes).empty()) return "; this may not be a TFRecord file";
+    return "; " + detail::not_a("a TFRecord file", first_bytes);
   }
 
   std::string place() const {
@@ -29080,19 +31063,19 @@ class TFRecordReader {
   std::uint64_t offset_ = 0;
 };
 
-/// Writes a TFRecord file, in place of any that has the path.
+/// Writes a TFRecord file. Any that has the path stays until `close` or `flush`.
 class TFRecordWriter {
  public:
-  /// Creates the file at `path`, or empties it.
-  explicit TFRecordWriter(std::string path, const TFRecordOptions& options = {})
-      : stream_(std::move(path), options.compression), limits_(options.limits) {}
+  /// Starts the file that will have this `path`.
+  explicit TFRecordWriter(const std::string& path, const TFRecordOptions& options = {})
+      : stream_(path, options.compression), limits_(options.limits) {}
   /// Takes over another writer's file.
   TFRecordWriter(TFRecordWriter&&) = default;
 
-  /// Closes the file, but can only warn if that fails.
+  /// Closes the file, but can only warn if that fails. After an error, it drops the unfinished file.
   ~TFRecordWriter() {
     try {
-      close();
+      if (stream_.is_open() && std::uncaught_exceptions() <= exceptions_ && !process_.is_inherited()) close();
     } catch (const Error& error) {
       detail::warn(error.what());
     }
@@ -29104,7 +31087,7 @@ class TFRecordWriter {
     stream_.write(detail::framed_record(record));
   }
 
-  /// Lets other programs read the records so far.
+  /// Puts the file in its place with the records so far, for other programs to read.
   void flush() { stream_.flush(); }
 
   /// Ends the file, and waits until the disk has it.
@@ -29113,6 +31096,8 @@ class TFRecordWriter {
  private:
   detail::OutputStream stream_;
   Limits limits_;
+  detail::ProcessMark process_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace io
@@ -29123,12 +31108,16 @@ class TFRecordWriter {
 #if !defined(WEFT_HAS_DATA_FILE_READERS_HPP) && (defined(WEFT_WANTS_DATA_HPP))
 #define WEFT_HAS_DATA_FILE_READERS_HPP
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 namespace weft::detail {
 
@@ -29159,14 +31148,22 @@ class LineReader final : public Reader {
       is_whole = part.size() < ready.size();
       stream_.consume(part.size() + (is_whole ? 1 : 0));
     }
+    if (start == 0) require_bytes_of_text(line);
+    if (line.starts_with(utf8_mark)) line.erase(0, utf8_mark.size());  // also of files that were joined
     std::erase(line, '\r');
     return is_whole || !line.empty() ? Next(string_element(std::move(line))) : std::nullopt;
   }
 
   std::uint64_t position(std::uint64_t /*reads*/) const override { return stream_.offset(); }
-  void resume(std::uint64_t offset) override { stream_.seek(offset); }
+  void resume(std::uint64_t /*from*/, std::uint64_t offset) override { stream_.seek(offset); }
 
  private:
+  void require_bytes_of_text(std::string_view line) const {
+    if (line.starts_with("\x1F\x8B")) fail(stream_.path(), ": this is a gzip file; set `compression`");
+    if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))
+      fail(stream_.path(), ": this is UTF-16; save it as UTF-8");
+  }
+
   InputStream stream_;
   std::uint64_t longest_;
 };
@@ -29181,21 +31178,42 @@ class RecordReader final : public Reader {
   }
 
   std::uint64_t position(std::uint64_t /*reads*/) const override { return records_.offset(); }
-  void resume(std::uint64_t offset) override { records_.seek(offset); }
+  void resume(std::uint64_t /*from*/, std::uint64_t offset) override { records_.seek(offset); }
 
  private:
   io::TFRecordReader records_;
+};
+
+/// The columns of the first file that a CsvDataset has read. Components go by position, so all others must agree.
+class FirstHeader {
+ public:
+  void require_same(const std::string& path, const std::vector<std::string>& names) {
+    const std::lock_guard lock(mutex_);
+    if (path_.empty() || path_ == path) std::tie(path_, names_) = std::tie(path, names);
+    if (std::ranges::equal(names, names_, {}, folded_name, folded_name)) return;
+    fail(path, ": the columns are [", comma_separated(names), "], but those of ", path_, " are [",
+         comma_separated(names_),
+         "]; choose them by name with `select_columns`, or by position with `header = false` and `skip_rows`");
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string path_;
+  std::vector<std::string> names_;
 };
 
 class RowReader final : public Reader {
  public:
   using Convert = std::function<Components(const io::CsvReader&)>;
 
-  RowReader(const std::string& path, const io::CsvOptions& options, std::size_t columns, Convert convert)
+  RowReader(const std::string& path, const io::CsvOptions& options, std::size_t columns, FirstHeader& first,
+            Convert convert)
       : rows_(path, options), convert_(std::move(convert)) {
-    if (rows_.names().size() == columns) return;
-    fail(path, ": the dataset has ", columns, " components, but the columns are [", comma_separated(rows_.names()),
-         "]; choose them with `select_columns`");
+    if (rows_.names().size() != columns) {
+      fail(path, ": the dataset has ", columns, " components, but the columns are [", comma_separated(rows_.names()),
+           "]; choose them with `select_columns`");
+    }
+    first.require_same(path, rows_.names());
   }
 
   Next read() override {
@@ -29334,11 +31352,16 @@ class ShuffleCursor final : public GatheringCursor<std::deque<Components>> {
  public:
   ShuffleCursor(const StagePtr& input, const Pass& pass, std::uint64_t size, Philox seeded, bool reshuffle)
       : GatheringCursor("shuffle", input, pass.branch(0), size),
-        bits_(reshuffle ? Philox(word(seeded, 2 * pass.epoch), word(seeded, 2 * pass.epoch + 1)) : seeded) {}
+        bits_(reshuffle ? for_epoch(seeded, pass.is_split ? 0 : pass.epoch) : seeded),
+        decides_split_(pass.is_split) {}
 
  private:
   static std::uint32_t word(const Philox& bits, std::uint64_t index) {
     return bits.skipped(index / 4).next_block()[index % 4];
+  }
+
+  static Philox for_epoch(const Philox& seeded, std::uint64_t epoch) {
+    return Philox(word(seeded, 2 * epoch), word(seeded, 2 * epoch + 1));
   }
 
   Next advance() override {
@@ -29351,22 +31374,27 @@ class ShuffleCursor final : public GatheringCursor<std::deque<Components>> {
   }
 
   void exchange_state(Archive& archive) override {
+    archive.expect_data(decides_split_ ? word(bits_, 0) : 0);
     archive.exchange(draws_);
     GatheringCursor::exchange_state(archive);
   }
 
   Philox bits_;
+  bool decides_split_;
   std::uint64_t draws_ = 0;
 };
 
+/// `seeds` may come from the graph's seed and a count of its ops, which two halves of a split do not share.
 inline StagePtr shuffle_stage(const StagePtr& input, const CheckedCount& size,
-                              const std::optional<std::array<std::uint64_t, 2>>& seeds, bool reshuffle) {
-  const auto stage = make_stage(input->structure, {input}, {size.argument}, [=](const Pass& pass) -> CursorPtr {
-    const auto [key, stream] = seeds.value_or(std::array{pass.branch(1).entropy, pass.restarts});
-    return std::make_unique<ShuffleCursor>(input, pass, size.count_in(pass), Philox(key, stream), reshuffle);
+                              const std::optional<std::array<std::uint64_t, 2>>& seeds, bool has_own_seed,
+                              bool reshuffle) {
+  return make_stage(input->structure, {input}, {size.argument}, [=](const Pass& pass) -> CursorPtr {
+    const std::uint64_t common = pass.branch(1).common_entropy;
+    std::array<std::uint64_t, 2> key =
+        seeds.value_or(std::array{pass.is_shared ? common : pass.branch(1).entropy, pass.restarts});
+    if (pass.is_split && !has_own_seed) key = {common, seeds ? (*seeds)[0] : 0};
+    return std::make_unique<ShuffleCursor>(input, pass, size.count_in(pass), Philox(key[0], key[1]), reshuffle);
   });
-  stage->has_unseeded_order = stage->has_unseeded_order || !seeds;
-  return stage;
 }
 
 }  // namespace weft::detail
@@ -29388,8 +31416,11 @@ namespace weft::detail {
 /// checkpoint need not hold it.
 class CacheStore {
  public:
-  CacheStore(const Stage& input, const Pass& pass)
-      : input_(input.open({.entropy = pass.entropy, .fed = pass.fed, .caches = std::make_shared<Caches>()})) {}
+  CacheStore(const Stage& input, Pass pass) {
+    pass.restarts = pass.epoch = 0;
+    pass.caches = std::make_shared<Caches>();
+    input_ = input.open(pass);
+  }
 
   Outcome at(std::uint64_t position) {
     const std::lock_guard lock(mutex_);
@@ -29408,7 +31439,8 @@ class CacheStore {
 
 class CacheCursor final : public Cursor {
  public:
-  explicit CacheCursor(std::shared_ptr<CacheStore> store) : Cursor("cache"), store_(std::move(store)) {}
+  CacheCursor(std::shared_ptr<CacheStore> store, StagePtr input, const Pass& pass)
+      : Cursor("cache"), store_(std::move(store)), input_(std::move(input)), pass_(pass.without_caches()) {}
 
  private:
   Next advance() override {
@@ -29416,9 +31448,14 @@ class CacheCursor final : public Cursor {
     ++position_;
     return std::move(outcome).take();
   }
-  void exchange_state(Archive& archive) override { archive.exchange(position_); }
+  void exchange_state(Archive& archive) override {
+    archive.exchange(position_);
+    input_->exchange_identity(archive, pass_);
+  }
 
   std::shared_ptr<CacheStore> store_;
+  StagePtr input_;
+  Pass pass_;
   std::uint64_t position_ = 0;
 };
 
@@ -29427,9 +31464,9 @@ inline StagePtr cache_stage(const StagePtr& input) {
   return make_stage(input->structure, {input}, {}, [=](const Pass& pass) -> CursorPtr {
     Caches& caches = pass.caches ? *pass.caches : *for_loops;
     const std::lock_guard lock(caches.mutex);
-    std::shared_ptr<CacheStore>& store = caches.stores[for_loops.get()];
+    std::shared_ptr<CacheStore>& store = caches.stores[{for_loops.get(), pass.is_split, pass.is_shared}];
     if (!store) store = std::make_shared<CacheStore>(*input, pass);
-    return std::make_unique<CacheCursor>(store);
+    return std::make_unique<CacheCursor>(store, input, pass);
   });
 }
 
@@ -29526,7 +31563,8 @@ template <class... Cs> std::tuple<data::Value<Cs>...> values_of(const Components
 
 template <HostValue A> io::AnyArray array_of(const A& value) {
   io::AnyArray array(dtype_of<ElementOf<A>>, shape_of(value));
-  copy_elements(value, array.values<ElementOf<A>>().data());
+  const std::string misfit = copy_elements(value, array.values<ElementOf<A>>().data());
+  if (!misfit.empty()) refuse_value(misfit, array.dtype());
   return array;
 }
 
@@ -29677,12 +31715,10 @@ class PaddingValue {
     if (dtype == padding.value_.dtype()) return padding.value_;
     if (dtype == DType::string || padding.value_.dtype() == DType::string)
       detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(padding.value_.dtype()));
-    const double number = padding.value_.as<double>()();
     return detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
-      const T converted = detail::convert<T>(number);
-      if (!Floating<T> && static_cast<double>(converted) != number)
-        detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", number);
-      return io::AnyArray(converted);
+      return detail::visit_dtype(padding.value_.dtype(), [&]<class From>(From /*zero*/) {
+        return io::AnyArray(detail::fitted<T>(padding.value_.values<From>()[0], ", which padded_batch pads"));
+      });
     });
   }
 
@@ -29735,6 +31771,7 @@ class IteratorState {
     fed_.clear();
     for (io::AnyArray& value : fed) fed_.push_back(std::make_shared<io::AnyArray>(std::move(value)));
     ++passes_;
+    fixes_splits_ = true;
     open(*datasets[index]);
   }
 
@@ -29756,7 +31793,7 @@ class IteratorState {
   void open(const Stage& dataset) {
     // What was cached of other fed values is stale.
     if (!caches_[index_] || !fed_.empty()) caches_[index_] = std::make_shared<Caches>();
-    Pass pass{.entropy = entropy_, .restarts = passes_ - 1, .caches = caches_[index_]};
+    Pass pass{.entropy = entropy_, .restarts = passes_ - 1, .caches = caches_[index_], .fixes_splits = fixes_splits_};
     for (std::size_t i = 0; i < fed_.size(); ++i) pass.fed[dataset.fed[i].tensor] = fed_[i];
     cursor_ = dataset.open(pass);
   }
@@ -29767,6 +31804,7 @@ class IteratorState {
     archive.exchange(passes_);
     archive.exchange(has_cursor);
     if (!has_cursor) return;
+    archive.knows_data() ? archive.exchange(fixes_splits_) : void(fixes_splits_ = false);
     archive.exchange(index_);
     if (index_ >= datasets.size()) fail("the saved iterator read dataset ", index_, ", but this has ", datasets.size());
     const Stage& dataset = *datasets[index_];
@@ -29782,6 +31820,7 @@ class IteratorState {
   std::uint64_t entropy_ = fresh_entropy(), passes_ = 0, index_ = 0;
   std::vector<std::shared_ptr<io::AnyArray>> fed_;
   std::map<std::uint64_t, std::shared_ptr<Caches>> caches_;
+  bool fixes_splits_ = true;
   CursorPtr cursor_;
 };
 
@@ -29793,6 +31832,7 @@ class IteratorState {
 #define WEFT_HAS_DATA_RESOURCE_OP_HPP
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <tuple>
 #include <utility>
@@ -29823,8 +31863,12 @@ class BlockingOp final : public Op {
   using Action = std::function<Components(Resources&, Components)>;
   using Check = std::function<void(const Shapes&)>;
 
-  BlockingOp(const char* op_type, const Structure& outputs, Action action, Check check = {})
-      : Op(op_type, outputs.dtypes, {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true}),
+  enum class Source : std::uint8_t { iterator, queue };
+
+  BlockingOp(const char* op_type, Source source, const Structure& outputs, Action action, Check check = {})
+      : Op(op_type, outputs.dtypes,
+           {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true, .waits = true}),
+        source_(source),
         shapes_(outputs.shapes),
         action_(std::move(action)),
         check_(std::move(check)) {}
@@ -29840,16 +31884,34 @@ class BlockingOp final : public Op {
           Components values;
           for (std::size_t i = 0; i < shapes.size(); ++i)
             values.push_back(copy_of_tensor(frame.input<std::byte>(i), node.inputs[i]->dtype, shapes[i]));
-          {
-            const Run::Pause pause(frame.run);
-            const Interruptible until_closed(frame.run.session_closed, "the session was closed");
-            values = action_(resources, std::move(values));
-          }
+          values = source_ == Source::iterator ? from_iterator(frame.run, resources, std::move(values))
+                                               : from_queue(frame.run, resources, std::move(values));
           for (std::size_t i = 0; i < values.size(); ++i) publish(frame, i, std::move(values[i]));
         }};
   }
 
  private:
+  Components from_iterator(Run& run, Resources& resources, Components inputs) const {
+    const Run::IteratorWait wait(run);
+    const Interruptible until_closed(run.session_closed, "the session was closed");
+    return action_(resources, std::move(inputs));
+  }
+
+  /// The run keeps its locks unless the queue makes it wait.
+  Components from_queue(Run& run, Resources& resources, Components inputs) const {
+    Run::QueueWait wait(run);
+    const Interruptible until_closed(run.session_closed, "the session was closed", [&] { wait.begin(); });
+    try {
+      inputs = action_(resources, std::move(inputs));
+    } catch (...) {
+      wait.end();
+      throw;
+    }
+    wait.end();
+    return inputs;
+  }
+
+  Source source_;
   Shapes shapes_;
   Action action_;
   Check check_;
@@ -29993,7 +32055,8 @@ inline Operation add_initializer(const Operation& iterator, const StagePtr& data
     op.initialize(node, resources, index, std::move(fed));
     return Components{};
   };
-  return add_user(iterator, make_op<BlockingOp>("MakeIterator", Structure{}, action), std::move(tensors), name);
+  return add_user(iterator, make_op<BlockingOp>("MakeIterator", BlockingOp::Source::iterator, Structure{}, action),
+                  std::move(tensors), name);
 }
 
 inline Operation add_get_next(const Operation& iterator, Name name) {
@@ -30001,7 +32064,8 @@ inline Operation add_get_next(const Operation& iterator, Name name) {
     return IteratorOp::of(node).next(node, resources);
   };
   const Structure& structure = IteratorOp::of(node_of(iterator)).structure;
-  return add_user(iterator, make_op<BlockingOp>("IteratorGetNext", structure, action), {}, name);
+  return add_user(iterator, make_op<BlockingOp>("IteratorGetNext", BlockingOp::Source::iterator, structure, action), {},
+                  name);
 }
 
 /// The next element of whichever iterator has the name that `handle` holds in a run.
@@ -30015,7 +32079,8 @@ inline Operation add_get_next(Edge handle, const Structure& structure, Name name
       fail("iterator '", text, "' gives ", op->structure, ", not ", structure);
     return op->next(*node, resources);
   };
-  return Operation(add_node(make_op<BlockingOp>("IteratorGetNext", structure, action), {handle}, name));
+  return Operation(add_node(make_op<BlockingOp>("IteratorGetNext", BlockingOp::Source::iterator, structure, action),
+                            {handle}, name));
 }
 
 }  // namespace weft::detail
@@ -30169,18 +32234,21 @@ using Advance = std::function<Next(Cursor& input, std::uint64_t& count)>;
 
 class SimpleCursor final : public Cursor {
  public:
-  SimpleCursor(const char* kind, CursorPtr input, Advance advance)
-      : Cursor(kind), input_(std::move(input)), advance_(std::move(advance)) {}
+  /// `selection` stands for which of the input's elements it keeps.
+  SimpleCursor(const char* kind, CursorPtr input, Advance advance, std::uint32_t selection = 0)
+      : Cursor(kind), input_(std::move(input)), advance_(std::move(advance)), selection_(selection) {}
 
  private:
   Next advance() override { return advance_(*input_, count_); }
   void exchange_state(Archive& archive) override {
+    archive.expect_data(selection_);
     archive.exchange(count_);
     input_->exchange(archive);
   }
 
   CursorPtr input_;
   Advance advance_;
+  std::uint32_t selection_;
   std::uint64_t count_ = 0;
 };
 
@@ -30230,7 +32298,10 @@ inline StagePtr stride_stage(const char* kind, const StagePtr& input, const Chec
       }
       return Next();
     };
-    return std::make_unique<SimpleCursor>(kind, input->open(pass), advance);
+    const bool keeps_all = step == 1 && first.in(pass) == 0 && end.in(pass) == -1;
+    // Where it ends is left out of the selection, so that a run can resume with more steps.
+    return std::make_unique<SimpleCursor>(kind, input->open(keeps_all ? pass : pass.for_split(true, step != 1)),
+                                          advance, crc32c(concat(first.in(pass), ":", step)));
   });
 }
 
@@ -30256,6 +32327,7 @@ class RepeatCursor final : public Cursor {
   CursorPtr open_epoch() const {
     Pass pass = pass_;
     pass.epoch = pass_.epoch * std::min(count_, std::uint64_t{1} << 32U) + done_;
+    pass.is_split = pass.is_split && count_ == 1;  // A part of several epochs counts steps, and splits no data.
     return input_->open(pass);
   }
 
@@ -30348,17 +32420,19 @@ namespace weft::detail {
 
 /// Threads that work ahead of the reader: they take turns at the input, and transform their elements side by side.
 /// Each has its place in line from the start, so elements and errors come out in the input's order.
-class PrefetchCursor final : public Cursor {
+class Prefetcher {
  public:
-  PrefetchCursor(CursorPtr input, Structure structure, std::size_t threads, std::size_t capacity, Transform transform)
-      : Cursor(transform ? "parallel map" : "prefetch"),
-        input_(std::move(input)),
+  Prefetcher(CursorPtr input, Structure structure, std::size_t threads, std::size_t capacity, Transform transform)
+      : input_(std::move(input)),
         structure_(std::move(structure)),
         threads_(threads),
         capacity_(capacity),
         transform_(std::move(transform)) {}
 
-  ~PrefetchCursor() override {
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+
+  ~Prefetcher() {
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
@@ -30367,12 +32441,9 @@ class PrefetchCursor final : public Cursor {
     for (std::thread& worker : workers_) worker.join();
   }
 
- private:
-  /// Empty while a worker is on it.
-  using Place = std::optional<Outcome>;
-
-  Next advance() override {
-    while (workers_.size() < threads_) workers_.emplace_back([this] { work(); });
+  Next next() {
+    workers_.reserve(threads_);
+    while (workers_.size() < threads_) workers_.push_back(start_thread([this] { work(); }));
     std::unique_lock lock(mutex_);
     Interruptible::wait(finished_, lock, [this] { return !line_.empty() && line_.front(); });
     Outcome outcome = std::move(*line_.front());
@@ -30382,7 +32453,22 @@ class PrefetchCursor final : public Cursor {
     return std::move(outcome).take();
   }
 
+  void exchange(Archive& archive) {
+    std::unique_lock lock(mutex_);
+    paused_ = true;
+    finished_.wait(lock, [this] { return std::find(line_.begin(), line_.end(), std::nullopt) == line_.end(); });
+    paused_ = false;  // The lock holds the workers back from here on.
+    may_pull_.notify_all();
+    archive.exchange_list(line_, [&](Place& place) { archive.exchange(place ? *place : place.emplace(), structure_); });
+    input_->exchange(archive);
+  }
+
+ private:
+  /// Empty while a worker is on it.
+  using Place = std::optional<Outcome>;
+
   void work() {
+    const InsideDataset inside;
     const Interruptible until_stopped(stopping_, "the iterator is gone");
     try {
       while (true) fill_next_place();
@@ -30412,16 +32498,6 @@ class PrefetchCursor final : public Cursor {
     finished_.notify_all();
   }
 
-  void exchange_state(Archive& archive) override {
-    std::unique_lock lock(mutex_);
-    paused_ = true;
-    finished_.wait(lock, [this] { return std::find(line_.begin(), line_.end(), std::nullopt) == line_.end(); });
-    paused_ = false;  // The lock holds the workers back from here on.
-    may_pull_.notify_all();
-    archive.exchange_list(line_, [&](Place& place) { archive.exchange(place ? *place : place.emplace(), structure_); });
-    input_->exchange(archive);
-  }
-
   const CursorPtr input_;
   const Structure structure_;
   const std::size_t threads_, capacity_;
@@ -30434,10 +32510,35 @@ class PrefetchCursor final : public Cursor {
   std::vector<std::thread> workers_;
 };
 
+class PrefetchCursor final : public Cursor {
+ public:
+  PrefetchCursor(const char* kind, ProcessOwned<Prefetcher> prefetcher)
+      : Cursor(kind), prefetcher_(std::move(prefetcher)) {}
+
+ private:
+  Next advance() override { return own().next(); }
+  void exchange_state(Archive& archive) override { own().exchange(archive); }
+
+  Prefetcher& own() {
+    if (prefetcher_.get_deleter().is_inherited()) {
+      if (has_started_)
+        fail<FailedPreconditionError>("the threads of this pass stayed in the parent process; start a new pass");
+      prefetcher_ = ProcessOwned<Prefetcher>(prefetcher_.release());
+    }
+    has_started_ = true;
+    return *prefetcher_;
+  }
+
+  ProcessOwned<Prefetcher> prefetcher_;
+  bool has_started_ = false;
+};
+
 inline StagePtr prefetch_stage(const StagePtr& input, const Structure& structure, std::size_t threads,
                                std::size_t capacity, const Transform& transform = {}) {
   return make_stage(structure, {input}, {}, [=](const Pass& pass) -> CursorPtr {
-    return std::make_unique<PrefetchCursor>(input->open(pass), structure, threads, capacity, transform);
+    return std::make_unique<PrefetchCursor>(
+        transform ? "parallel map" : "prefetch",
+        ProcessOwned<Prefetcher>(new Prefetcher(input->open(pass), structure, threads, capacity, transform)));
   });
 }
 
@@ -30480,8 +32581,6 @@ inline Components padding_scalars(const Structure& structure, const std::vector<
 
 inline StagePtr shard_stage(const StagePtr& input, std::int64_t shards, std::int64_t index) {
   if (index < 0 || index >= shards) fail("shard: the index must be from 0 to below ", shards, ", but is ", index);
-  if (shards > 1 && input->has_unseeded_order)
-    warn("the shards of a dataset that was shuffled without a seed overlap; give it a seed, or shard it first");
   return stride_stage("shard", input, checked(data::Count(index), "the index"), checked(data::Count(-1), "the end"),
                       static_cast<std::uint64_t>(shards));
 }
@@ -30555,7 +32654,7 @@ template <Component... Cs> class Dataset {
   Dataset shuffle(const Count& buffer_size, const ShuffleOptions& options = {}) const {
     return Dataset(detail::shuffle_stage(stage_, checked(buffer_size, "shuffle's buffer_size", 1),
                                          detail::seeds_for(detail::default_store(), options.seed),
-                                         options.reshuffle_each_iteration));
+                                         options.seed.has_value(), options.reshuffle_each_iteration));
   }
 
   /// Runs of `batch_size` elements of equal shapes, stacked along a new first axis.
@@ -30762,7 +32861,8 @@ inline StagePtr paths_stage(const Argument& paths) {
   return make_stage({{DType::string}, {Shape{}}}, {}, {paths}, [paths](const Pass& pass) -> CursorPtr {
     const auto all = pass.value_of(paths);
     return std::make_unique<IndexCursor>(
-        "paths", all->size(), [all](std::size_t i) { return string_element(all->values<std::string>()[i]); });
+        "paths", all->size(), [all](std::size_t i) { return string_element(all->values<std::string>()[i]); },
+        [paths, values = pass.without_caches()] { return values.fingerprint(paths); });
   });
 }
 
@@ -30841,12 +32941,14 @@ template <Storable... Ts> class CsvDataset : public Dataset<Ts...> {
 
   /// Reads the rows of `files`, with `record_defaults` for missing values.
   explicit CsvDataset(const Filenames& files, const io::CsvOptions& options = {}, const Defaults& record_defaults = {})
-      : Dataset<Ts...>(detail::reader_stage(
-            "rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(), [=](const std::string& path) {
-              return std::make_unique<detail::RowReader>(path, options, sizeof...(Ts), [=](const io::CsvReader& row) {
-                return convert(row, record_defaults, std::index_sequence_for<Ts...>{});
-              });
-            })) {}
+      : Dataset<Ts...>(
+            detail::reader_stage("rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(),
+                                 [=, first = std::make_shared<detail::FirstHeader>()](const std::string& path) {
+                                   return std::make_unique<detail::RowReader>(
+                                       path, options, sizeof...(Ts), *first, [=](const io::CsvReader& row) {
+                                         return convert(row, record_defaults, std::index_sequence_for<Ts...>{});
+                                       });
+                                 })) {}
 
  private:
   template <std::size_t... Column>
@@ -30888,6 +32990,7 @@ class Coordinator {
 
   /// Stops and joins the threads, and warns of an error that `join` did not get to throw.
   ~Coordinator() {
+    if (process_.is_inherited()) return;
     request_stop();
     join_threads();
     if (error_) detail::warn("a thread of a Coordinator that was not joined failed: " + error_message_);
@@ -30896,7 +32999,8 @@ class Coordinator {
   /// Runs `body` in a new thread, in which an exception requests a stop and a stop cancels any wait for input.
   void start_thread(std::function<void()> body) {
     const std::lock_guard lock(mutex_);
-    threads_.emplace_back([this, body = std::move(body)] {
+    threads_.emplace_back(new std::thread);
+    *threads_.back() = detail::start_thread([this, body = std::move(body)] {
       const detail::Interruptible until_stopped(stopping_, "the coordinator was asked to stop");
       stop_on_exception(body);
     });
@@ -30905,7 +33009,7 @@ class Coordinator {
   /// Takes over a thread, for `join` to wait for.
   void register_thread(std::thread thread) {
     const std::lock_guard lock(mutex_);
-    if (thread.joinable()) threads_.push_back(std::move(thread));
+    if (thread.joinable()) threads_.emplace_back(new std::thread(std::move(thread)));
   }
 
   /// Asks all threads to stop. `join` throws the first `error`, unless that is the end of the input.
@@ -30916,7 +33020,7 @@ class Coordinator {
       error_message_ = detail::message_of(error);
     }
     stopping_ = true;
-    stopped_.notify_all();
+    stopped_->notify_all();
     const auto actions = std::exchange(on_stop_, {});
     const std::string cause = error_message_;
     lock.unlock();
@@ -30940,14 +33044,14 @@ class Coordinator {
   /// Waits until a stop is requested.
   void wait_for_stop() {
     std::unique_lock lock(mutex_);
-    stopped_.wait(lock, [this] { return should_stop(); });
+    stopped_->wait(lock, [this] { return should_stop(); });
   }
 
   /// Waits at most `timeout` for a stop, and tells whether one was requested.
   bool wait_for_stop(std::chrono::duration<double> timeout) {
     const std::chrono::duration<double> century = std::chrono::years(100);  // The clock overflows within three.
     std::unique_lock lock(mutex_);
-    return stopped_.wait_for(lock, std::clamp(timeout, timeout.zero(), century), [this] { return should_stop(); });
+    return stopped_->wait_for(lock, std::clamp(timeout, timeout.zero(), century), [this] { return should_stop(); });
   }
 
   /// Calls `action` once a stop is requested, with the message of the error that caused it or with nothing.
@@ -30982,20 +33086,21 @@ class Coordinator {
   void join_threads() {
     // A thread may start another while it is waited for.
     for (std::unique_lock lock(mutex_); !threads_.empty(); lock.lock()) {
-      std::thread thread = std::move(threads_.back());
+      std::thread thread = std::move(*threads_.back());
       threads_.pop_back();
       lock.unlock();
-      thread.join();
+      if (thread.joinable()) thread.join();
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable stopped_;
+  detail::ProcessMark process_;
+  detail::ProcessOwned<std::condition_variable> stopped_{new std::condition_variable};
   std::atomic<bool> stopping_{false};
   std::exception_ptr error_;
   std::string error_message_;
   std::vector<std::function<void(const std::string&)>> on_stop_;
-  std::vector<std::thread> threads_;
+  std::vector<detail::ProcessOwned<std::thread>> threads_;
 };
 
 }  // namespace weft::train
@@ -31198,7 +33303,8 @@ Operation add_queue_user(const Operation& queue, const char* type, const Structu
   const auto with_state = [&node = node_of(queue), action](Resources& resources, Components values) -> Components {
     return action(QueueOp::state(node, resources), std::move(values));
   };
-  return add_user(queue, make_op<BlockingOp>(type, outputs, with_state, std::move(check)), std::move(inputs), name);
+  return add_user(queue, make_op<BlockingOp>(type, BlockingOp::Source::queue, outputs, with_state, std::move(check)),
+                  std::move(inputs), name);
 }
 
 inline Operation add_enqueue(const Operation& queue, Edges values, bool many, Name name) {
@@ -32432,7 +34538,16 @@ class Link {
     MPI_Irecv(&started_by_previous_, 1, MPI_UINT64_T, previous(), 0, ranks_, &farewell_);
     int threading = MPI_THREAD_SINGLE;
     MPI_Query_thread(&threading);
-    if (size_ > 1 && threading >= MPI_THREAD_SERIALIZED) mover_ = std::thread([this] { keep_moving(); });
+    if (size_ > 1 && threading >= MPI_THREAD_SERIALIZED) mover_ = start_thread([this] { keep_moving(); });
+    // If the program finalizes MPI itself, that first deletes this attribute.
+    const auto on_finalize = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+      if (exists()) get().leave();
+      return int{MPI_SUCCESS};
+    };
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+    MPI_Comm_free_keyval(&key);
     instance() = this;
   }
   ~Link() { stop_moving(), instance() = nullptr; }
@@ -32447,6 +34562,7 @@ class Link {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  bool has_left() const { return ranks_ == MPI_COMM_NULL; }
 
   /// Starts to sum the doubles in the transfer's memory, in place.
   void start_sum(const TransferPtr& transfer) {
@@ -32483,6 +34599,7 @@ class Link {
 
   /// Waits until all ranks have finished. Each tells the next, so that none waits for one that has left.
   void leave() {
+    if (has_left()) return;
     stop_moving();
     MPI_Send(&started_, 1, MPI_UINT64_T, (rank_ + 1) % size_, 0, ranks_);
     poll("the end", 0, [this] {
@@ -32509,9 +34626,9 @@ class Link {
   }
 
   bool previous_has_left() {
-    int has_left = 0;
-    MPI_Test(&farewell_, &has_left, MPI_STATUS_IGNORE);
-    return has_left != 0;
+    int is_gone = 0;
+    MPI_Test(&farewell_, &is_gone, MPI_STATUS_IGNORE);
+    return is_gone != 0;
   }
 
   [[noreturn]] void end_job(const std::string& reason) const {
@@ -32522,6 +34639,7 @@ class Link {
 
   template <class Post> void start(const TransferPtr& transfer, const Post& post) {
     const std::lock_guard lock(mutex_);
+    if (has_left()) fail<FailedPreconditionError>("the ranks cannot exchange values after MPI_Finalize");
     post();
     ++started_;
     if (!is_under_way(transfer)) under_way_.push_back(transfer);
@@ -32716,9 +34834,10 @@ inline io::AnyArray own_rows(const io::AnyArray& batch) {
 }
 
 inline StagePtr split_batches_stage(const StagePtr& input) {
-  if (Link::get().size() > 1 && input->has_unseeded_order)
-    warn("ranks that shuffle without a seed split different batches; give the shuffle or the graph a seed");
-  return map_stage(input, with_any_batch_size(input->structure), [](const Components& batch) {
+  const StagePtr same_on_all_ranks = make_stage(input->structure, {input}, {}, [input](const Pass& pass) {
+    return input->open(Link::get().size() > 1 ? pass.for_split(false, true) : pass);
+  });
+  return map_stage(same_on_all_ranks, with_any_batch_size(input->structure), [](const Components& batch) {
     Components parts;
     for (const io::AnyArray& component : batch) parts.push_back(own_rows(component));
     return parts;
@@ -32923,9 +35042,7 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
     fail<DataLossError>("a ", to_string(dtype), " tensor of shape ", shape, " has ", content.size(), " bytes");
   }
   const std::uint64_t bytes = std::min(count, UINT64_MAX / item) * item;
-  check_limit("a tensor's size in bytes", bytes, limits.decompressed_bytes, "decompressed_bytes");
-  limits.decompressed_bytes -= bytes;
-
+  take_memory("a tensor", bytes, limits);
   io::AnyArray array(dtype, shape);
   if (!content.empty()) {
     copy_bytes(array.bytes().data(), content.data(), content.size());
@@ -33057,6 +35174,7 @@ class AttrValue {
   template <class T> static void read_into(std::vector<T>& list, const detail::WireField& field, io::Limits& limits) {
     if (field.number != detail::proto::attr_field<T>) detail::fail("the value is a list of another kind");
     if constexpr (std::is_class_v<T>) {
+      detail::take_memory("a list", 3 * sizeof(T), limits);  // with its room to grow
       list.push_back(read<T>(field, limits));
     } else {
       std::vector<Encoded<T>> numbers;
@@ -33127,9 +35245,13 @@ struct GraphDef {
 
 namespace detail::proto {
 
-inline NodeDef parse_node(const WireMessage& message) {
+/// Two bytes can stand for a node or an attribute, so the memory of each is taken from `limits`.
+inline NodeDef parse_node(const WireMessage& message, io::Limits& limits) {
+  constexpr std::uint64_t growth = 3;  // A vector that grows holds its old elements and room for twice as many.
+  take_memory("a node", growth * sizeof(NodeDef), limits);
   NodeDef node;
   for (const WireField& field : message) {
+    if (field.number == 3 || field.number == 5) take_memory("a node", growth * sizeof(std::string), limits);
     if (field.number == 1) node.name = field.bytes();
     if (field.number == 2) node.op = field.bytes();
     if (field.number == 3) node.input.emplace_back(field.bytes());
@@ -33164,15 +35286,20 @@ inline constexpr std::size_t max_message_bytes = (std::size_t{1} << 31U) - 1;
 inline GraphDef GraphDef::parse(std::string_view bytes, const io::Limits& limits) {
   if (bytes.starts_with("node {"))
     detail::fail<UnimplementedError>("this GraphDef is text; weft reads the binary form");
+  if (!bytes.starts_with('\n') && !detail::format_of(bytes).empty()) {
+    detail::fail<DataLossError>("at offset 0: ", detail::not_a("a GraphDef", bytes));
+  }
   GraphDef graph{.producer = 0};
+  io::Limits left = limits;
   for (const detail::WireField& field : detail::WireMessage(bytes, limits)) {
     if (field.number == 1 && field.type == detail::WireType::varint) {
-      detail::fail<DataLossError>("at offset ", field.offset(),
-                                  ": this is no GraphDef; a SavedModel must be frozen first");
+      detail::fail<DataLossError>(
+          "at offset ", field.offset(), ": this is no GraphDef, but ",
+          field.integer() > 1 ? "seems to be an ONNX model" : "a SavedModel, which must be frozen first");
     }
     if (field.number == 1) {
       detail::check_limit("the size of a node", field.bytes().size(), limits.record_bytes, "record_bytes");
-      graph.node.push_back(detail::proto::parse_node(field.message()));
+      graph.node.push_back(detail::proto::parse_node(field.message(), left));
     }
     if (field.number != 4) continue;
     for (const detail::WireField& version : field.message()) {
@@ -33328,7 +35455,7 @@ class EventFile {
       : file_(create(folder, suffix)), max_queue_(max_queue), patience_(flush_secs) {
     append(3, "brain.Event:2", 0);
     flush();
-    timer_ = std::thread([this] { flush_on_time(); });
+    timer_ = start_thread([this] { flush_on_time(); });
   }
   EventFile(const EventFile&) = delete;
   EventFile& operator=(const EventFile&) = delete;
@@ -33500,8 +35627,8 @@ class FileWriter {
     constexpr double year = 365 * 86400.0;
     if (!(options.flush_secs >= 0)) detail::fail("flush_secs must be at least 0, not ", options.flush_secs);
     if (options.filename_suffix.find('/') != std::string::npos) detail::fail("filename_suffix cannot hold a '/'");
-    file_ = std::make_unique<detail::EventFile>(logdir_, options.filename_suffix, options.max_queue,
-                                                std::min(options.flush_secs, year));
+    file_.reset(
+        new detail::EventFile(logdir_, options.filename_suffix, options.max_queue, std::min(options.flush_secs, year)));
   }
 
   /// Also writes the graph as it is now.
@@ -33557,7 +35684,7 @@ class FileWriter {
   }
 
   std::string logdir_;
-  std::unique_ptr<detail::EventFile> file_;
+  detail::ProcessOwned<detail::EventFile> file_;
 };
 
 }  // namespace weft::summary
@@ -33782,6 +35909,94 @@ inline Scalar<double> mean(const metrics::Metric& metric, Name name = {}) {
 }  // namespace weft::distribute::inline WEFT_ISA
 
 #endif
+// ---- weft/distribute/example_count.hpp
+#if !defined(WEFT_HAS_DISTRIBUTE_EXAMPLE_COUNT_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
+#define WEFT_HAS_DISTRIBUTE_EXAMPLE_COUNT_HPP
+
+#include <algorithm>
+#include <cstddef>
+
+// What a rank's loss is a mean over, and so what its gradient weighs. A factor that all ranks share does not matter.
+namespace weft::detail {
+
+/// The nodes that compute the `roots`, in creation order.
+inline Nodes computation_of(Nodes roots) {
+  return ancestors(std::move(roots), [](const Node& node, Nodes& next) {
+    for (const Edge input : node.inputs) next.push_back(input->node);
+    next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
+  });
+}
+
+/// The number of its input's elements, as a float64.
+class CountExamples final : public Op {
+ public:
+  CountExamples() : Op("CountExamples", {DType::float64}, {.uses = {Use::shape}}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
+
+  Kernel lower(const Binding& binding) const override {
+    return Call{[count = count_of(binding.inputs[0])](const Frame& frame) {
+      *frame.output<double>() = static_cast<double>(count);
+    }};
+  }
+};
+
+inline bool is_input(const Node* node) {
+  return node->body == nullptr && (node->traits().must_be_fed || node->traits().dynamic);
+}
+
+inline bool depends_on_input(Edge tensor) {
+  const Nodes nodes = computation_of({tensor->node});
+  return std::any_of(nodes.begin(), nodes.end(), is_input);
+}
+
+inline namespace WEFT_ISA {
+
+/// The divisor of the mean that is nearest to the loss and depends on the batch, or null.
+inline Edge divisor_of_mean(Edge loss, Location where) {
+  Set<Edge> seen;
+  Edges pending{loss};
+  for (std::size_t at = 0; at < pending.size(); ++at) {
+    const Node& node = *pending[at]->node;
+    const std::string& type = node.op->type;
+    if (type == "Mean" && !node.inputs[0]->shape.is_fully_defined())
+      return add_node(make_op<CountExamples>(), {node.inputs[0]}, where).output();
+    if (type == "RealDiv" && node.output()->shape.rank() == 0 && node.inputs[0]->node->op->type == "Sum" &&
+        depends_on_input(node.inputs[1])) {
+      // A weighted loss divides by 1 in place of 0, but then has no weight.
+      const Node& divisor = *node.inputs[1]->node;
+      const Edge count = divisor.op->type == Select::name ? divisor.inputs[2] : node.inputs[1];
+      return count->dtype == DType::float32 ? add_cast<double, float>(count, where) : count;
+    }
+    for (const Edge input : node.inputs) {
+      if (input->shape.is_fully_defined() && seen.add(input)) pending.push_back(input);
+    }
+  }
+  return nullptr;
+}
+
+/// For a loss that shows no mean, the batch size is the one size that an input leaves open.
+inline Edge count_examples(Edge loss, Location where) {
+  if (const Edge divisor = divisor_of_mean(loss, where)) return divisor;
+  Edge unclear = nullptr;
+  for (const Node* node : computation_of({loss->node})) {
+    for (std::size_t i = 0; is_input(node) && i < node->outputs.size(); ++i) {
+      const Shape& shape = node->output(i)->shape;
+      if (std::count(shape.begin(), shape.end(), None) == 1)
+        return add_node(make_op<CountExamples>(), {node->output(i)}, where).output();
+      const bool is_internal = node->op->type == "If" || node->op->type == "While" || node->op->type == "Scan";
+      if (!shape.is_fully_defined() && !is_internal && unclear == nullptr) unclear = node->output(i);
+    }
+  }
+  if (unclear == nullptr) return add_scalar(*loss->node->graph, DType::float64, 1, where);
+  fail("the loss is no mean, and '", unclear->name(), "' of shape ", unclear->shape,
+       " does not show how many examples it has; give the DistributedOptimizer {.examples = count} (at ", where, ")");
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft::detail
+
+#endif
 // ---- weft/distribute/handshake.hpp
 #if !defined(WEFT_HAS_DISTRIBUTE_HANDSHAKE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DISTRIBUTE_HANDSHAKE_HPP
@@ -33885,44 +36100,6 @@ inline void broadcast_global_variables(const Session& session) { detail::broadca
 
 namespace weft::detail {
 
-/// The nodes that compute the `roots`, in creation order.
-inline Nodes computation_of(Nodes roots) {
-  return ancestors(std::move(roots), [](const Node& node, Nodes& next) {
-    for (const Edge input : node.inputs) next.push_back(input->node);
-    next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
-  });
-}
-
-/// The size of its input's first axis, as a float64; 1 for a scalar.
-class CountExamples final : public Op {
- public:
-  CountExamples() : Op("CountExamples", {DType::float64}, {.uses = {Use::shape}}) {}
-
-  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
-  Kernel lower(const Binding& binding) const override {
-    const Dim count = binding.inputs[0].rank() == 0 ? 1 : binding.inputs[0][0];
-    return Call{[count](const Frame& frame) { *frame.output<double>() = static_cast<double>(count); }};
-  }
-};
-
-/// The batch size: that of the first input behind the loss whose first axis may vary. Without one, ranks weigh the
-/// same.
-inline Edge count_examples(Edge loss, Location where) {
-  Edge of_any_rank = nullptr;
-  for (const Node* node : computation_of({loss->node})) {
-    if (node->body != nullptr || !(node->traits().must_be_fed || node->traits().dynamic)) continue;
-    for (const Output& input : node->outputs) {
-      if (!input.shape.has_rank()) {
-        if (of_any_rank == nullptr) of_any_rank = &input;
-      } else if (input.shape.rank() > 0 && input.shape[0] == None) {
-        return add_node(make_op<CountExamples>(), {&input}, where).output();
-      }
-    }
-  }
-  if (of_any_rank == nullptr) return add_scalar(*loss->node->graph, DType::float64, 1, where);
-  return add_node(make_op<CountExamples>(), {of_any_rank}, where).output();
-}
-
 inline namespace WEFT_ISA {
 
 /// Averages gradients over the ranks. A run follows creation order, so each bucket's start is built in the middle of
@@ -33950,9 +36127,9 @@ class GradientBuckets {
     if (gradient == nullptr || std::exchange(added_[variable], gradient) == gradient) return;
     const int receiver = to_owners_ ? owner_of(variable) : every_rank;
     Filling& bucket = filling_[receiver];
-    bucket.variables.push_back(variable);
     bucket.bytes += count_of(variable->shape) * size_of(variable->dtype);
-    bucket.gradients.push_back(gradient);
+    bucket.add(variable, gradient, variable->shape);
+    if (const Edge marks = touched_rows(gradient, variable)) bucket.add(variable, marks, marks->shape);
     if (bucket.bytes >= bucket_bytes_) start(std::exchange(bucket, {}), receiver);
   }
 
@@ -33963,14 +36140,25 @@ class GradientBuckets {
     std::unordered_map<Edge, Edge> means;
     for (const auto& [started, variables] : started_) {
       const Edges finished = finish_mean(*started, {&handshake});
-      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished[i];
+      for (std::size_t i = 0; i < variables.size(); ++i) {
+        const bool is_marks = started->inputs[1 + i]->node->op->type == "MarkRows";
+        means[variables[i]] = is_marks ? by_touched_rows(finished[i - 1], finished[i], variables[i]) : finished[i];
+      }
     }
     return means;
   }
 
  private:
   struct Filling {
-    Edges variables{}, gradients{};
+    void add(Edge variable, Edge tensor, const Shape& shape) {
+      variables.push_back(variable);
+      tensors.push_back(tensor);
+      shapes.push_back(shape);
+    }
+
+    /// An embedding is listed twice: for its gradient, and for the marks of its rows.
+    Edges variables{}, tensors{};
+    Shapes shapes{};
     std::size_t bytes = 0;
   };
 
@@ -33980,8 +36168,8 @@ class GradientBuckets {
       layout_ += concat("the gradient of variable '", variable->node->name, "' in bucket ", started_.size(),
                         receiver == every_rank ? "\n" : " for its owner\n");
     }
-    const Bucket contents{bucket.variables[0]->dtype, shapes_of(bucket.variables), receiver};
-    started_.emplace_back(&start_mean(contents, weight_, bucket.gradients), bucket.variables);
+    const Bucket contents{bucket.variables[0]->dtype, bucket.shapes, receiver};
+    started_.emplace_back(&start_mean(contents, weight_, bucket.tensors), bucket.variables);
   }
 
   Edge weight_;
@@ -34029,35 +36217,57 @@ class ShareVariables final : public Op {
   }
 };
 
-/// Sets floating variables to their mean over the ranks. Its last input is this rank's weight.
+/// A moving mean and variance among some variables.
+struct MomentPair {
+  std::size_t mean, variance;
+  double momentum;
+};
+
+/// Sets floating variables to their mean over the ranks, and adds to each moving variance the spread between the ranks'
+/// batch means. Its last input is this rank's weight.
 class AverageVariables final : public Op {
  public:
-  explicit AverageVariables(std::size_t count)
-      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
+  AverageVariables(std::size_t count, std::vector<MomentPair> moments)
+      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}), moments_(std::move(moments)) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+
   Kernel lower(const Binding& binding) const override {
     const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
     const std::vector<std::size_t> offsets = Bucket{DType::float64, shapes_of(variables)}.offsets();
     const TransferPtr transfer = transfer_of(binding.node, binding.resources, offsets.back());
-    return Call{[variables, offsets, transfer](const Frame& frame) {
-      const auto for_each = [&](const auto& visit) {
-        for (std::size_t i = 0; i < variables.size(); ++i) {
-          auto* const message = reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
-          const std::size_t count = count_of(variables[i]->shape);
-          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), message, count)
-                                                : visit(frame.variable<double>(i), message, count);
-        }
+    return Call{[this, variables, offsets, transfer](const Frame& frame) {
+      const auto message = [&](std::size_t i) {
+        return reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
       };
-      for_each([](const auto* values, double* message, std::size_t count) { std::copy_n(values, count, message); });
-      Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
-      Link::get().wait(transfer, "the moving statistics");
+      const auto for_each_element = [&](std::size_t i, const auto& visit) {
+        for (std::size_t k = 0; k < count_of(variables[i]->shape); ++k)
+          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i)[k], k)
+                                                : visit(frame.variable<double>(i)[k], k);
+      };
+      const auto exchange = [&] {
+        Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
+        Link::get().wait(transfer, "the moving statistics");
+      };
+      for (std::size_t i = 0; i < variables.size(); ++i)
+        for_each_element(i, [&](double value, std::size_t k) { message(i)[k] = value; });
+      exchange();
       if (transfer->total_weight() == 0) return;
-      for_each([]<class T>(T* values, const double* message, std::size_t count) {
-        std::transform(message, message + count, values, [](double mean) { return static_cast<T>(mean); });
-      });
+      // The moving means differ by `1 - momentum` times what the batch means do, and the variance takes that share too.
+      for (const MomentPair& pair : moments_) {
+        for_each_element(pair.mean, [&](double own, std::size_t k) {
+          const double gap = own - message(pair.mean)[k];
+          message(pair.variance)[k] += gap * gap / (1 - pair.momentum);
+        });
+      }
+      if (!moments_.empty()) exchange();
+      for (std::size_t i = 0; i < variables.size(); ++i)
+        for_each_element(i, [&]<class T>(T& value, std::size_t k) { value = static_cast<T>(message(i)[k]); });
     }};
   }
+
+ private:
+  std::vector<MomentPair> moments_;
 };
 
 }  // namespace weft::detail
@@ -34102,9 +36312,24 @@ inline Edges statistics_written_by(const Node& step, std::unordered_set<Edge> ot
   return statistics;
 }
 
+/// The moving statistics behind some tensors, by their places among the `variables`.
+inline std::vector<MomentPair> moments_among(const Edges& variables, const Edges& tensors) {
+  std::vector<MomentPair> pairs;
+  Set<Edge> seen;
+  for (const MovingStatistics& statistics : statistics_behind(tensors)) {
+    const auto place = [&](std::size_t i) {
+      return static_cast<std::size_t>(std::ranges::find(variables, statistics.assignments[i]->node->inputs[0]) -
+                                      variables.begin());
+    };
+    if (place(0) < variables.size() && statistics.momentum < 1 && seen.add(variables[place(0)]))
+      pairs.push_back({place(0), place(1), statistics.momentum});
+  }
+  return pairs;
+}
+
 /// Follows a step on this rank with what makes the ranks' variables the same again.
-inline Operation synchronized(const Node& step, const Edges& trained, const Edges& optimizer_state, Nodes means,
-                              Location where) {
+inline Operation synchronized(const Node& step, const Edges& causes, const Edges& trained, const Edges& optimizer_state,
+                              Nodes means, Location where) {
   GraphStore& graph = *step.graph;
   const Edge weight = means.back()->inputs[0]->node->inputs[0];
   const OpScope scope(graph, {"synchronize", where});
@@ -34123,8 +36348,9 @@ inline Operation synchronized(const Node& step, const Edges& trained, const Edge
   others.insert(optimizer_state.begin(), optimizer_state.end());
   for (const Collected& local : collected(graph, GraphKeys::local_variables)) others.insert(local.tensor);
   if (Edges inputs = statistics_written_by(step, std::move(others)); !inputs.empty()) {
+    OpPtr average = make_op<AverageVariables>(inputs.size(), moments_among(inputs, causes));
     inputs.push_back(weight);
-    parts.push_back(&add_node(graph, make_op<AverageVariables>(inputs.size() - 1), inputs, {}, parts));
+    parts.push_back(&add_node(graph, std::move(average), inputs, {}, parts));
   }
   return Operation(add_node(graph, make_op<NoOp>(), {}, scope.result(), std::move(parts)));
 }
@@ -34135,7 +36361,7 @@ namespace distribute {
 
 /// The keyword arguments of a DistributedOptimizer.
 struct DistributedOptions {
-  /// What this rank's loss is a mean over. By default, the size of the first axis of the loss's first input.
+  /// What this rank's loss is a mean over. By default, the divisor of the mean that the loss ends in.
   std::optional<Hyperparameter> examples{};
   /// Gradients are sent once this many bytes of them are ready.
   std::size_t bucket_bytes = std::size_t{2} << 20U;
@@ -34193,8 +36419,7 @@ class DistributedOptimizer {
     const auto in_its_graph = loss.graph().as_default();
     const detail::Edge weight = options_.examples ? detail::edge_of(options_.examples->template as<double>(where))
                                                   : detail::count_examples(detail::edge_of(loss), where);
-    detail::Edges sources =
-        detail::edges_of(options.var_list.empty() ? trainable_variables() : options.var_list, where);
+    detail::Edges sources = detail::edges_of(detail::variables_to_train(options.var_list, where), where);
     std::erase_if(sources, [](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
     detail::GradientBuckets buckets(detail::edge_of(loss), sources, weight, options_.bucket_bytes, to_owners);
     const detail::Backprop::Watcher watcher = [&](const detail::Node& node, const detail::Backprop& sweep) {
@@ -34230,7 +36455,9 @@ class DistributedOptimizer {
       detail::fail("these gradients are this rank's alone; get them from the DistributedOptimizer (at ", where, ")");
     const Operation local =
         detail::OptimizerAccess::step_along(inner_, pairs, causes, options, where, &detail::is_remote);
-    return detail::synchronized(node_of(local), trained, detail::edges_of(variables(), where), std::move(means), where);
+    gradients.insert(gradients.end(), causes.begin(), causes.end());
+    return detail::synchronized(node_of(local), gradients, trained, detail::edges_of(variables(), where),
+                                std::move(means), where);
   }
 
   Inner inner_;
@@ -34437,10 +36664,12 @@ class World {
     if (owns_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
     link_ = std::make_unique<detail::Link>(options.timeout_secs);
     detail::cluster_tasks = size();
+    detail::cluster_task = rank();
   }
 
   ~World() {
-    detail::cluster_tasks = 0;
+    detail::cluster_tasks = detail::cluster_task = 0;
+    if (link_->has_left()) return;  // The program has finalized MPI.
     if (std::uncaught_exceptions() > exceptions_ && size() > 1) {
       // Not at once, so that a handler can still say what was thrown.
       std::fprintf(stderr, "weft: rank %d ends the job: it threw an exception\n", rank());
@@ -34949,7 +37178,7 @@ inline Rule rule_for(std::string_view type) {
     };
     add(as_it_is, {"AddV2", "Atan2", "FloorDiv", "FloorMod", "Maximum", "Minimum", "Mul", "Pow", "RealDiv", "Sub"});
     add(as_it_is, {"Abs", "Ceil", "Floor", "Neg", "Reciprocal", "Round", "Sign", "Square", "SquaredDifference"});
-    add(as_it_is, {"Cos", "Digamma", "Erf", "Exp", "Expm1", "Lgamma", "Log", "Log1p", "Rsqrt", "Sin", "Sqrt"});
+    add(as_it_is, {"Cos", "Digamma", "Erf", "Erfc", "Exp", "Expm1", "Lgamma", "Log", "Log1p", "Rsqrt", "Sin", "Sqrt"});
     add(as_it_is, {"Equal", "Greater", "GreaterEqual", "IsFinite", "IsNan", "Less", "LessEqual", "NotEqual", "Where"});
     add(as_it_is, {"Elu", "LogSoftmax", "Relu", "Relu6", "Selu", "Sigmoid", "Softmax", "Softplus", "Tanh"});
     add(as_it_is, {"AvgPool", "BiasAdd", "Conv2D", "DepthToSpace", "MaxPool", "SpaceToDepth"});
@@ -35780,7 +38009,10 @@ class Importer {
         const Scoped<ControlInputs> after(&store, std::move(waits));
         const Scoped<NamePrefix> scope(&store, {concat(prefix, node.name, "/")});
         const ImportedNode imported(node, std::move(inputs), {scope->text, where_}, state);
+        const std::size_t first = store.size();
         built[at] = &named(store, edges_of(ops_.at(node.op)(imported).tensors, where_), imported.name());
+        for (std::size_t id = first; id < store.size(); ++id)
+          take_memory("a node", memory_of(store.node(id)), state.limits);
       });
     }
     for (const auto& [ref, edge] : mapped) {
@@ -35789,6 +38021,12 @@ class Importer {
     std::vector<AnyTensor> outputs;
     for (const std::string& name : options_.outputs) outputs.push_back(tensor(names_.find(name, "outputs")));
     return outputs;
+  }
+
+  /// A bound on what a node needs while it is imported, in the scratch graph and in the real one.
+  static std::uint64_t memory_of(const Node& node) {
+    return 4 * (sizeof(Node) + node.name.size() + node.outputs.size() * sizeof node.outputs[0] +
+                node.inputs.size() * sizeof(Edge));
   }
 
   static void require_fit(const AnyTensor& original, Edge replacement) {
@@ -36054,8 +38292,8 @@ template <int Arity, class... Formulas, class... Ts> void add_formulas(OpTable& 
 }
 
 template <class Floats> void add_elementwise_ops(OpTable& table) {
-  add_formulas<1, Ceil, Cos, Digamma, Elu, Erf, Exp, Expm1, Floor, IsFinite, IsNan, Lgamma, Log, Log1p, Reciprocal,
-               Round, Rsqrt, Selu, Sigmoid, Sin, Softplus, Sqrt, Tanh>(table, Floats{});
+  add_formulas<1, Ceil, Cos, Digamma, Elu, Erf, Erfc, Exp, Expm1, Floor, IsFinite, IsNan, Lgamma, Log, Log1p,
+               Reciprocal, Round, Rsqrt, Selu, Sigmoid, Sin, Softplus, Sqrt, Tanh>(table, Floats{});
   add_formulas<2, Atan2, Div>(table, Floats{});
   add_formulas<1, Abs, Neg, Relu, Relu6, Sign, Square>(table, Numbers<Floats>{});
   add_formulas<2, Add, Greater, GreaterEqual, Less, LessEqual, Maximum, Minimum, Mul, SquaredDifference, Sub>(
@@ -36213,7 +38451,7 @@ template <class T> Tensor<T> range(const ImportedNode& n, const Tensor<T>& start
 
 template <class T> Tensor<T> random_uniform(const ImportedNode& n) {
   const auto seed = n.attr<Dim>("seed2", 0);
-  const SeedPair seeds = seeds_for(default_store(), seed == 0 ? Seed() : seed);
+  const SeedPair seeds = noise_seeds_for(default_store(), seed == 0 ? Seed() : seed);
   const Shape known = listed_shape(n, 0);
   const Edges like = known.is_fully_defined() ? Edges{} : Edges{shaped_like(n, 0)};
   return add_op<Tensor<T>>(make_op<Random<T, DropoutNoise<T>>>(known, DropoutNoise<T>{{0, 1}}, seeds), like, n.name());
@@ -36738,7 +38976,6 @@ class JpegDecoder {
       jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
       jpeg_read_header(&info_, TRUE);
     });
-    is_in_header_ = false;
     require_pixels_allowed(info_.image_height, info_.image_width, options.limits);
     const int channels = options.channels != 0 ? options.channels : info_.num_components == 1 ? 1 : 3;
     info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : channels < 3 ? JCS_GRAYSCALE : JCS_RGB;
@@ -36774,10 +39011,7 @@ class JpegDecoder {
   /// Whether a warning is of a quirk that cameras have, and that changes no pixel.
   bool is_harmless() const {
     const int code = errors_.msg_code;
-    if (code != JWRN_EXTRANEOUS_DATA) return code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
-    // Bytes left over after a scan mean that the decoder lost its place, unless they are padding.
-    const std::size_t skipped = std::min(static_cast<std::size_t>(errors_.msg_parm.i[0]), offset());
-    return is_in_header_ || bytes_.substr(offset() - skipped, skipped).find_first_not_of('\0') == std::string::npos;
+    return code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
   }
 
   std::size_t offset() const { return bytes_.size() - (info_.src == nullptr ? 0 : info_.src->bytes_in_buffer); }
@@ -36812,7 +39046,6 @@ class JpegDecoder {
   }
 
   std::string_view bytes_;
-  bool is_in_header_ = true;
   JpegErrors errors_;
   jpeg_progress_mgr progress_{};
   jpeg_decompress_struct info_{};
@@ -36882,14 +39115,17 @@ class PngDecoder {
 
   template <Sample T> xt::xarray<T> decode(int channels, const io::Limits& limits) {
     attempt([&] {
-      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &errors_, &PngErrors::on_error, &PngErrors::on_warning);
+      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &errors_, &PngErrors::on_error, &on_warning);
       info_ = png_create_info_struct(png_);
       if (info_ == nullptr) return;
       png_set_read_fn(png_, this, &read);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-      png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+      png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_WARN_DISCARD);
       // Skips text and colour profiles, which can inflate to any size.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      // Colour becomes grey by the light that it stands for, which the gamma tells.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("gAMA\0sRGB"),
+                                  2);
       png_read_info(png_, info_);
     });
     if (info_ == nullptr) fail<ResourceExhaustedError>("cannot start libpng");
@@ -36913,6 +39149,14 @@ class PngDecoder {
   }
 
  private:
+  /// A damaged chunk that is optional is left out, unless it is, or was before the damage, the one for transparency.
+  static void on_warning(png_structp png, const char* text) {
+    const std::uint32_t changed = png_get_io_chunk_type(png) ^ 0x74524E53U;  // "tRNS"
+    int letters = 0;
+    for (int shift = 0; shift < 32; shift += 8) letters += (changed >> shift & 0xFFU) != 0 ? 1 : 0;
+    if (letters <= 1 && std::string_view(text).ends_with("CRC error")) png_error(png, text);
+  }
+
   static void read(png_structp png, png_bytep out, std::size_t count) {
     auto& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
     self.is_cut_short_ = count > self.bytes_.size() - self.offset_;
@@ -37042,22 +39286,7 @@ inline void check_decoding(const image::DecodeOptions& options) {
     fail<DataLossError>(bytes.empty() ? "the image is empty"
                                       : concat("the image is cut short at offset ", bytes.size()));
   }
-  struct Format {
-    std::size_t offset;
-    std::string_view signature, name;
-  };
-  static constexpr std::array<Format, 7> others{{{0, "GIF8", "GIF"},
-                                                 {0, "BM", "BMP"},
-                                                 {0, "II*", "TIFF"},
-                                                 {0, {"MM\0*", 4}, "TIFF"},
-                                                 {8, "WEBP", "WebP"},
-                                                 {4, "ftypavi", "AVIF"},
-                                                 {4, "ftyphei", "HEIC"}}};
-  for (const auto& [offset, signature, name] : others) {
-    if (bytes.substr(std::min(offset, bytes.size())).starts_with(signature))
-      fail("the image is in ", name, " format; convert it to JPEG or PNG");
-  }
-  fail("the bytes are neither a JPEG nor a PNG image");
+  fail(not_a("a JPEG or PNG image", bytes));
 }
 
 }  // namespace detail
@@ -37447,15 +39676,19 @@ template <class To, class From> To convert_shade(From shade) {
   if constexpr (std::floating_point<From> && std::floating_point<To>) {
     return static_cast<To>(shade);
   } else if constexpr (std::floating_point<To>) {
-    return static_cast<To>(shade) * (1 / static_cast<To>(std::numeric_limits<From>::max()));
+    return static_cast<To>(shade) / static_cast<To>(std::numeric_limits<From>::max());
   } else if constexpr (std::floating_point<From>) {
     return convert<To>(shade * (static_cast<From>(std::numeric_limits<To>::max()) + From{0.5}));
   } else {
     if (std::unsigned_integral<To>) shade = std::max(shade, From{0});
-    if constexpr (from_bits >= to_bits)
+    if constexpr (from_bits >= to_bits) {
       return static_cast<To>(shade >> (from_bits - to_bits));
-    else
-      return static_cast<To>(static_cast<To>(shade) * (To{1} << (to_bits - from_bits)));
+    } else {
+      // The bits repeat to fill the wider type, so that white stays white.
+      auto wide = static_cast<To>(static_cast<To>(shade) * (To{1} << (to_bits - from_bits)));
+      for (int filled = from_bits; shade > 0 && filled < to_bits; filled *= 2) wide |= static_cast<To>(wide >> filled);
+      return wide;
+    }
   }
 }
 
@@ -37937,6 +40170,8 @@ namespace weft::detail::inline WEFT_ISA {
 template <class U> struct Tap {
   std::size_t first = 0;
   std::vector<U> weights{};
+  /// Whether the weights would add up to 1 but for rounding.
+  bool is_mean = true;
 };
 
 template <class U> using Taps = std::vector<Tap<U>>;
@@ -37988,7 +40223,7 @@ template <class U> Taps<U> taps_of(const ResizeFilter& filter, std::size_t input
 
 /// The taps that pass a gradient back to `input` positions.
 template <class U> Taps<U> transposed(const Taps<U>& taps, std::size_t input) {
-  Taps<U> back(input);
+  Taps<U> back(input, {.is_mean = false});
   for (std::size_t i = 0; i < taps.size(); ++i) {
     for (std::size_t k = 0; k < taps[i].weights.size(); ++k) {
       Tap<U>& tap = back[taps[i].first + k];
@@ -38005,12 +40240,16 @@ template <std::size_t Group, class T, class U>
 [[gnu::always_inline]] inline void apply_tap(const Tap<U>& tap, const T* in, std::size_t count, U* out) {
   const auto some = [&]<std::size_t N>(std::size_t at, std::array<U, N> sums) {
     const T* from = in + tap.first * count + at;
+    // A mean is taken of the distances from its first term, so that a constant image stays what it is.
+    std::array<U, N> origin{};
+    for (std::size_t i = 0; tap.is_mean && i < N; ++i)
+      origin[i] = std::isfinite(static_cast<U>(from[i])) ? static_cast<U>(from[i]) : 0;
     for (const U weight : tap.weights) {
 #pragma GCC unroll 4
-      for (std::size_t i = 0; i < N; ++i) sums[i] += weight * static_cast<U>(from[i]);
+      for (std::size_t i = 0; i < N; ++i) sums[i] += weight * (static_cast<U>(from[i]) - origin[i]);
       from += count;
     }
-    std::copy_n(sums.begin(), N, out + at);
+    for (std::size_t i = 0; i < N; ++i) out[at + i] = origin[i] + sums[i];
   };
   std::size_t at = 0;
   for (; at + Group <= count; at += Group) some(at, std::array<U, Group>{});
@@ -38387,13 +40626,14 @@ class CsvTable {
     const bool is_compressed = detail::compression_of(path) != Compression::none;
     for (std::size_t bytes = 0; reader.next();) {
       rows_.push_back(reader.row());
+      bytes += 2 * sizeof rows_[0];  // What grows is held twice for a moment.
       for (std::size_t i = 0; i < cells_.size(); ++i) {
         detail::append_varint(cells_[i], reader.text(i).size());
         cells_[i] += reader.text(i);
-        bytes += reader.text(i).size() + 1;
+        bytes += 2 * (reader.text(i).size() + 1);
       }
       if (is_compressed && bytes > options.limits.decompressed_bytes)
-        detail::check_limit(path + ": the decompressed size so far", bytes, options.limits.decompressed_bytes,
+        detail::check_limit(path + ": the memory of its rows so far", bytes, options.limits.decompressed_bytes,
                             "decompressed_bytes");
     }
   }
@@ -38475,18 +40715,32 @@ class ByteSource {
     return block_;
   }
 
-  /// Throws unless `count` more items may follow, so that a header alone cannot claim memory.
-  void expect(std::uint64_t count, std::uint64_t item_bytes) const {
+  /// Says that the bytes, of which `start` has been read, are not of the `wanted` format.
+  [[noreturn]] void refuse_format(std::string_view wanted, std::string start) {
+    take_(start, 32);
+    fail<DataLossError>("at offset 0: ", not_a(wanted, start));
+  }
+
+  /// Throws unless `count` more items may follow, so that a header alone cannot claim memory. Each has `item_bytes` in
+  /// the file, and `held_bytes` once it is read.
+  void expect(std::uint64_t count, std::uint64_t item_bytes, std::uint64_t held_bytes) const {
     const std::uint64_t left = most_ - std::min(most_, offset_);
     if (count > left / item_bytes)
       refuse("the data is cut short, or the header damaged: it has no room for ", count, " elements");
     if (is_compressed_)
-      check_limit("the decompressed size", count * item_bytes, limits.decompressed_bytes, "decompressed_bytes");
+      check_limit("the decompressed size", std::min(count, UINT64_MAX / held_bytes) * held_bytes,
+                  limits.decompressed_bytes, "decompressed_bytes");
   }
 
-  /// Reads on to the end, where checksums are.
-  void finish() {
-    if (take_(block_, 1)) refuse("more follows the array that the header describes");
+  /// Reads on to the end, where checksums are. Only another array may follow, which starts with `magic`.
+  void finish(std::string_view magic) {
+    block_.clear();
+    bool has_more = take_(block_, std::max<std::size_t>(magic.size(), 1));
+    if (!block_.empty() && block_ != magic) refuse("more follows the array that the header describes");
+    while (has_more && is_compressed_) {
+      block_.clear();
+      has_more = take_(block_, file_block_bytes);
+    }
   }
 
   template <class... Parts> [[noreturn]] void refuse(const Parts&... parts) const {
@@ -38512,6 +40766,8 @@ template <class Action> auto with_path(const std::string& path, const Action& ac
   } catch (Error& error) {
     if (!std::string_view(error.what()).starts_with(path + ": ")) error.add_context(path + ": " + part, "");
     throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>(path, ": ", part, "out of memory");
   }
 }
 
@@ -38595,22 +40851,6 @@ constexpr ElementCode code_of{std::same_as<T, bool>     ? 'b'
                                                         : 'u',
                               sizeof(T)};
 
-/// A floating `T` rounds. Any other change of value is an error.
-template <class T, class From> T exactly(From value) {
-  bool fits = true;
-  if constexpr (Floating<T>) {
-    fits = !std::isinf(static_cast<T>(value)) || std::isinf(value);
-  } else if constexpr (std::same_as<T, bool>) {
-    fits = value == 0 || value == 1;
-  } else if constexpr (std::integral<From>) {
-    fits = std::in_range<T>(value);
-  } else {
-    fits = value < 0x1p63 && static_cast<From>(convert<T>(value)) == value;
-  }
-  if (!fits) fail("the value ", value, " cannot be read as ", to_string(dtype_of<T>));
-  return convert<T>(value);
-}
-
 inline std::string text_of(const ElementCode& type, std::string_view item) {
   std::string text(type.kind == 'S' ? item : "");
   for (; type.kind == 'U' && !item.empty(); item.remove_prefix(4)) {
@@ -38630,12 +40870,12 @@ template <Storable T> T element_of(const ElementCode& type, std::string_view ite
     const std::size_t unused = 64 - 8 * type.bytes;
     switch (type.kind) {
       case 'b': return static_cast<T>(bits != 0);
-      case 'u': return exactly<T>(bits);
-      case 'i': return exactly<T>(static_cast<std::int64_t>(bits << unused) >> unused);
+      case 'u': return fitted<T>(bits);
+      case 'i': return fitted<T>(static_cast<std::int64_t>(bits << unused) >> unused);
       default:
-        return exactly<T>(type.bytes == 8   ? std::bit_cast<double>(bits)
-                          : type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                            : from_float16(static_cast<std::uint16_t>(bits)));
+        return fitted<T>(type.bytes == 8   ? std::bit_cast<double>(bits)
+                         : type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                                           : from_float16(static_cast<std::uint16_t>(bits)));
     }
   }
 }
@@ -38643,7 +40883,10 @@ template <Storable T> T element_of(const ElementCode& type, std::string_view ite
 /// What a header says of the elements that follow it.
 struct StoredArray {
   template <ReadableAs T> auto read(ByteSource& source) const {
-    source.expect(count_of(shape), type.bytes);
+    const std::size_t number_bytes = type.is_text()                  ? 0
+                                     : std::same_as<T, io::AnyArray> ? size_of(type.dtype())
+                                                                     : sizeof(T);
+    source.expect(count_of(shape), type.bytes, type.is_text() ? sizeof(std::string) + type.bytes : number_bytes);
     if constexpr (std::same_as<T, io::AnyArray>) {
       io::AnyArray array(type.dtype(), shape);
       const auto into = [&]<class U>(const U& /*zero*/) { fill(source, array.values<U>().data()); };
@@ -38662,6 +40905,8 @@ struct StoredArray {
   Shape shape;
   /// Whether the first axis varies fastest.
   bool is_fortran_order = false;
+  /// How another array would start, if the format lets one follow.
+  std::string_view next_magic{};
 
  private:
   template <class T> void fill(ByteSource& source, T* out) const {
@@ -38677,7 +40922,7 @@ struct StoredArray {
       for (std::size_t i = 0; i * type.bytes < block.size(); ++i)
         out[position(first + i)] = element_of<T>(type, block.substr(i * type.bytes, type.bytes));
     }
-    source.finish();
+    source.finish(next_magic);
   }
 
   /// Where the element that is stored at `index` belongs in row-major order.
@@ -38713,8 +40958,7 @@ namespace detail {
 inline StoredArray read_idx_header(ByteSource& source) {
   const std::string magic(source.read(4));
   const std::size_t code = std::string_view("\x08\x09\x0B\x0C\x0D\x0E").find(magic[2]);
-  if (magic[0] != 0 || magic[1] != 0 || code == std::string_view::npos)
-    fail<DataLossError>("at offset 0: this is not an IDX file; it starts with ", excerpt(magic));
+  if (magic[0] != 0 || magic[1] != 0 || code == std::string_view::npos) source.refuse_format("an IDX file", magic);
   constexpr std::array<ElementCode, 6> types{
       {{'u', 1}, {'i', 1}, {'i', 2, true}, {'i', 4, true}, {'f', 4, true}, {'f', 8, true}}};
   StoredArray array{types[code], {}};
@@ -38785,7 +41029,7 @@ class NpyHeader {
       }
     });
     if (!type || !shape || !is_fortran_order) refuse("'descr', 'fortran_order' and 'shape'");
-    return {*type, *shape, *is_fortran_order};
+    return {*type, *shape, *is_fortran_order, npy_magic};
   }
 
  private:
@@ -38849,8 +41093,7 @@ class NpyHeader {
 inline StoredArray read_npy_header(ByteSource& source) {
   const std::string start(source.read(8));
   if (start.starts_with("PK")) fail("this is a zip archive; read it with read_npz");
-  if (!start.starts_with(npy_magic))
-    fail<DataLossError>("at offset 0: this is not a .npy file; it starts with ", excerpt(start));
+  if (!start.starts_with(npy_magic)) source.refuse_format("a .npy file", start);
   if (start[6] < 1 || start[6] > 3) fail<UnimplementedError>("version ", start[6], " of the .npy format is unknown");
   const std::size_t field = start[6] == 1 ? 2 : 4;
   const std::uint64_t length = ElementCode{'u', field}.bits_of(source.read(field));
@@ -38914,7 +41157,8 @@ inline std::string npy_bytes(const io::AnyArray& array) {
 
 namespace io {
 
-/// The array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value exactly.
+/// The first array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value
+/// exactly.
 template <detail::ReadableAs T = AnyArray>
 auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
@@ -39012,8 +41256,12 @@ inline std::vector<ZipEntry> read_zip_directory(const InputFile& file, const io:
   const std::uint64_t start = file.size() - std::min(file.size(), locator_size + end_size + longest_comment);
   const std::string tail = file.read_at(start, file.size() - start);
   const std::size_t at = tail.size() < end_size ? std::string::npos : tail.rfind(zip::end, tail.size() - end_size);
-  if (at == std::string::npos)
-    fail<DataLossError>("at offset ", file.size(), ": the archive is cut short, or this is no zip file");
+  if (at == std::string::npos) {
+    const std::string first = file.first_bytes();
+    if (first.size() > 1 && !first.starts_with("PK"))
+      fail<DataLossError>("at offset 0: ", not_a("a zip archive", first));
+    fail<DataLossError>("at offset ", file.size(), ": the archive is cut short");
+  }
   ByteReader end(std::string_view(tail).substr(at + 10));
   std::uint64_t count = end.fixed<std::uint16_t>(), size = end.fixed<std::uint32_t>(),
                 offset = end.fixed<std::uint32_t>();
@@ -39195,7 +41443,12 @@ class NpzFile {
     detail::with_path(path, [&] {
       if (file_.size() >= 6 && file_.read_at(0, 6) == detail::npy_magic)
         detail::fail("this is one array; read it with read_npy");
-      for (detail::ZipEntry& entry : detail::read_zip_directory(file_, limits_)) add(std::move(entry));
+      const std::vector<detail::ZipEntry> entries = detail::read_zip_directory(file_, limits_);
+      for (const detail::ZipEntry& entry : entries) add(entry);
+      if (names_.empty() && !entries.empty()) {
+        detail::fail("this is not an .npz file, but a zip archive of other files, such as ",
+                     detail::excerpt(entries[0].name));
+      }
     });
   }
 
@@ -39203,19 +41456,7 @@ class NpzFile {
   const std::vector<std::string>& names() const { return names_; }
 
   /// One array, converted as by `read_npy`.
-  template <detail::ReadableAs T = AnyArray> auto read(const std::string& name) const {
-    const auto found = entries_.find(name);
-    if (found == entries_.end()) {
-      detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
-                                  detail::excerpts(names_));
-    }
-    const auto read_member = [&] {
-      detail::ZipMember member(file_, found->second);
-      detail::ByteSource source = member.source(limits_);
-      return detail::read_npy_header(source).read<T>(source);
-    };
-    return detail::with_path(file_.path(), read_member, "array " + detail::excerpt(name) + ": ");
-  }
+  template <detail::ReadableAs T = AnyArray> auto read(const std::string& name) const { return read<T>(name, limits_); }
 
   /// Every array.
   NamedArrays read_all() const {
@@ -39226,11 +41467,33 @@ class NpzFile {
       detail::check_limit(file_.path() + ": the decompressed size", total, limits_.decompressed_bytes,
                           "decompressed_bytes");
     NamedArrays arrays;
-    for (const std::string& name : names_) arrays.emplace(name, read(name));
+    Limits left = limits_;
+    for (const std::string& name : names_) {
+      const AnyArray& array = arrays.emplace(name, read<AnyArray>(name, left)).first->second;
+      const std::uint64_t held =
+          array.dtype() == DType::string ? array.size() * sizeof(std::string) : array.bytes().size();
+      left.decompressed_bytes -= std::min(held, left.decompressed_bytes);
+    }
     return arrays;
   }
 
  private:
+  template <class T>
+  std::conditional_t<std::same_as<T, AnyArray>, AnyArray, xt::xarray<T>> read(const std::string& name,
+                                                                              const Limits& limits) const {
+    const auto found = entries_.find(name);
+    if (found == entries_.end()) {
+      detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
+                                  detail::excerpts(names_));
+    }
+    const auto read_member = [&] {
+      detail::ZipMember member(file_, found->second);
+      detail::ByteSource source = member.source(limits);
+      return detail::read_npy_header(source).read<T>(source);
+    };
+    return detail::with_path(file_.path(), read_member, "array " + detail::excerpt(name) + ": ");
+  }
+
   void add(detail::ZipEntry entry) {
     if (!entry.name.ends_with(".npy") || entry.name.starts_with("__MACOSX/")) {
       const detail::ZipMember other(file_, entry);  // throws if the name looks foreign only because it is damaged
@@ -40323,6 +42586,7 @@ class Supervisor {
   /// A supervisor of the default graph, which must be complete by now.
   explicit Supervisor(SupervisorOptions options = {})
       : options_(std::move(options)), saving_(options_.logdir.empty() ? 0 : options_.save_model_secs, false) {
+    if (!options_.logdir.empty()) options_.logdir = detail::absolute_path(options_.logdir);
     if (!(options_.save_model_secs >= 0 && options_.save_summaries_secs >= 0)) {
       detail::fail("a Supervisor's intervals cannot be negative");
     }
@@ -40345,7 +42609,7 @@ class Supervisor {
   void request_stop(const std::exception_ptr& error = nullptr) { coordinator_.request_stop(error); }
 
   /// Ends the threads and throws the first error of any, or else saves. The session's end does so too, but only warns.
-  void stop() { finish(true); }
+  void stop() { finish(); }
 
   /// Whether Ctrl-C was pressed.
   bool interrupted() const {
@@ -40394,7 +42658,7 @@ class Supervisor {
         options_.logdir.empty() || !options_.saver ? std::nullopt : get_checkpoint_state(options_.logdir);
     if (state) {
       options_.saver->restore(session, state->model_checkpoint_path);
-      options_.saver->recover_last_checkpoints(state->all_model_checkpoint_paths);
+      options_.saver->recover_last_checkpoints(detail::in_series(prefix(), state->all_model_checkpoint_paths));
     } else {
       session.run(init_);
     }
@@ -40417,17 +42681,20 @@ class Supervisor {
     }
   }
 
+  std::string prefix() const { return detail::join_path(options_.logdir, options_.checkpoint_basename); }
+
+  /// While an exception unwinds, the state may be what caused it.
   void save_if(bool (detail::Chore::*is_time)() const) {
     const std::lock_guard lock(save_mutex_);
     if (session_ == nullptr || !options_.saver || options_.logdir.empty() || options_.save_model_secs == 0) return;
-    if (is_time != nullptr && !(saving_.*is_time)()) return;
-    const std::string prefix = detail::join_path(options_.logdir, options_.checkpoint_basename);
-    options_.saver->save(*session_, prefix, step_ ? SaveOptions{.global_step = step_} : SaveOptions{});
+    if (std::uncaught_exceptions() > exceptions_ || (is_time != nullptr && !(saving_.*is_time)())) return;
+    options_.saver->save(*session_, prefix(), step_ ? SaveOptions{.global_step = step_} : SaveOptions{});
     saving_.note_done();
   }
 
-  /// The state after an error may be bad, so it is saved only if Ctrl-C asked for that.
-  void finish(bool went_well) {
+  /// After a thread's error the state may be bad, so it is saved only if Ctrl-C asked for that.
+  void finish(bool may_save = true) {
+    if (process_.is_inherited()) return;  // The run belongs to the parent.
     std::exception_ptr error;
     const auto attempt = [&](const std::function<void()>& action) {
       try {
@@ -40438,7 +42705,7 @@ class Supervisor {
     };
     request_stop();
     attempt([this] { coordinator_.join(); });
-    if ((went_well && !error) || interrupted()) attempt([this] { save_if(nullptr); });
+    if (may_save && (!error || interrupted())) attempt([this] { save_if(nullptr); });
     if (writer_ && session_ != nullptr) attempt([this] { writer_->flush(); });
     const std::scoped_lock lock(save_mutex_, ctrl_c_mutex_);
     session_ = nullptr;
@@ -40462,6 +42729,8 @@ class Supervisor {
   mutable std::mutex save_mutex_, ctrl_c_mutex_;
   std::atomic<Session*> session_ = nullptr;
   std::optional<detail::CtrlCWatch> ctrl_c_;
+  detail::ProcessMark process_;
+  int exceptions_ = std::uncaught_exceptions();
   bool has_started_ = false, was_interrupted_ = false;
   Coordinator coordinator_;
 };
@@ -40473,7 +42742,6 @@ class Supervisor {
 #if !defined(WEFT_HAS_TRAIN_MANAGED_SESSION_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_MANAGED_SESSION_HPP
 
-#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <optional>
@@ -40490,7 +42758,7 @@ class ManagedSession : public Session {
   ManagedSession& operator=(const ManagedSession&) = delete;
   ~ManagedSession() {
     try {
-      supervisor_.finish(std::uncaught_exceptions() == exceptions_ || input_has_ended_);
+      supervisor_.finish();
     } catch (...) {
       detail::warn("supervised training failed: " + detail::message_of(std::current_exception()));
     }
@@ -40500,13 +42768,16 @@ class ManagedSession : public Session {
 
   /// As in a Session, but a training run also computes the summaries when they are due.
   template <Fetchable F> auto run(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
-    try {
-      input_has_ended_ = false;
-      return run_with_summaries(fetch, feeds, where);
-    } catch (const OutOfRangeError&) {
-      input_has_ended_ = true;
-      throw;
-    }
+    std::optional<detail::TimedSummaries>& summaries = supervisor_.summaries_;
+    if (!summaries || !summaries->chore.is_due()) return Session::run(fetch, feeds, where);
+    detail::Request request;
+    detail::FetchTraits<F>::list(fetch, request, where);
+    if (!summaries->can_join(request)) return Session::run(fetch, feeds, where);
+    summaries->chore.note_attended();
+    const std::int64_t step = supervisor_.step_in(*this);
+    auto results = Session::run(std::tuple<const F&, const Tensor<std::string>&>(fetch, summaries->op), feeds, where);
+    supervisor_.coord().stop_on_exception([&] { summaries->record(std::get<1>(results), step); });
+    return detail::as_returned(std::get<0>(results));
   }
 
  private:
@@ -40525,22 +42796,7 @@ class ManagedSession : public Session {
     }
   }
 
-  template <class F> auto run_with_summaries(const F& fetch, const Feeds& feeds, Location where) {
-    std::optional<detail::TimedSummaries>& summaries = supervisor_.summaries_;
-    if (!summaries || !summaries->chore.is_due()) return Session::run(fetch, feeds, where);
-    detail::Request request;
-    detail::FetchTraits<F>::list(fetch, request, where);
-    if (!summaries->can_join(request)) return Session::run(fetch, feeds, where);
-    summaries->chore.note_attended();
-    const std::int64_t step = supervisor_.step_in(*this);
-    auto results = Session::run(std::tuple<const F&, const Tensor<std::string>&>(fetch, summaries->op), feeds, where);
-    supervisor_.coord().stop_on_exception([&] { summaries->record(std::get<1>(results), step); });
-    return detail::as_returned(std::get<0>(results));
-  }
-
   Supervisor& supervisor_;
-  int exceptions_ = std::uncaught_exceptions();
-  std::atomic<bool> input_has_ended_ = false;  // then an exception that ends the session is no failure
 };
 
 inline ManagedSession Supervisor::managed_session(const SessionOptions& options) { return {*this, options}; }

@@ -115,9 +115,10 @@ TEST_CASE_METHOD(Saving, "the state file holds any name, and leads only into its
       "7";
   CHECK(latest_for(tf::detail::state_text({name, {name}})) == folder / name);
   CHECK(latest_for("# mine\r\nlast_preserved_timestamp: 1.5 model_checkpoint_path : 'a/\\x41\\''") == folder / "a/A'");
-  for (const std::string path : {"/moved/away/m", "../m", "a/../../m"}) {
-    CHECK(latest_for("model_checkpoint_path: \"" + path + '"') == prefix);
+  for (const std::string path : {"../m", "a/../../m"}) {
+    CHECK_FAILS(FailedPreconditionError, "outside this folder", latest_for("model_checkpoint_path: \"" + path + '"'));
   }
+  CHECK(latest_for("model_checkpoint_path: \"/moved/away/m\"") == prefix);
   const CaughtWarnings warnings;
   CHECK(!tf::train::latest_checkpoint(folder.path()));
   CHECK_THAT(CaughtWarnings::text, ContainsSubstring("no .index"));

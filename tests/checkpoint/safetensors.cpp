@@ -48,7 +48,12 @@ TEST_CASE_METHOD(Saving, "a safetensors header is strict JSON that tiles the fil
     INFO(bad);
     CHECK_FAILS(DataLossError, prefix + ": at offset", read_with_header(prefix, bad, "ab"));
   }
-  CHECK_FAILS(UnimplementedError, "F8_E4M3", read_with_header(prefix, named("x", tensor("2", "0,2", "F8_E4M3")), "ab"));
+  CHECK_FAILS(UnimplementedError, "F8_E8M0", read_with_header(prefix, named("x", tensor("2", "0,2", "F8_E8M0")), "ab"));
+  const auto widened = [&](const char* dtype) {
+    return read_with_header(prefix, named("x", tensor("5", "0,5", dtype)), "\x01\x38\xFC\x7E\x7F").at("x").as<float>();
+  };
+  CHECK(near(widened("F8_E4M3"), {0x1p-9, 1, -384, 448, nan}, 0));
+  CHECK(near(widened("F8_E5M2"), {0x1p-16, 0.5, -inf, nan, nan}, 0));
   CHECK_FAILS(ResourceExhaustedError, "nesting", read_with_header(prefix, R"({"x":{"y":)" + std::string(100'000, '[')));
 }
 
@@ -113,6 +118,29 @@ TEST_CASE_METHOD(Saving, "variables go to safetensors and back") {
   tf::train::save_safetensors(session, prefix);
   tf::train::restore_safetensors(other, prefix);
   CHECK(other.run(slot)() == 5);
+}
+
+TEST_CASE_METHOD(Saving, "a tensor that weft cannot hold matters only if it is needed") {
+  const tf::Variable w(1.0F, {"w"});
+  const std::string header = R"({"w":{"dtype":"F32","shape":[],"data_offsets":[0,4]},)"
+                             R"("scale":{"dtype":"F8_E8M0","shape":[],"data_offsets":[4,5]}})";
+  CHECK_THROWS_AS(read_with_header(prefix, header, std::string(5, '\0')), tf::UnimplementedError);
+  CHECK(tf::train::restore_safetensors(session, prefix) == Names{"scale"});
+  CHECK(session.run(w)() == 0);
+  CHECK_FAILS(UnimplementedError, "F8_E8M0",
+              tf::train::restore_safetensors(session, prefix, {.var_list = {{"scale", w}}}));
+}
+
+TEST_CASE_METHOD(Saving, "an empty var_list saves and restores nothing") {
+  const tf::Variable w(1.0F, {"w"});
+  initialize();
+  const auto mistyped = tf::trainable_variables("v");
+  CHECK_FAILS(InvalidArgumentError, "var_list is empty",
+              tf::train::save_safetensors(session, prefix, {.var_list = mistyped}));
+  tf::train::save_safetensors(session, prefix, {.var_list = {w}});
+  CHECK_FAILS(InvalidArgumentError, "var_list is empty",
+              tf::train::restore_safetensors(session, prefix, {.var_list = mistyped}));
+  CHECK_FAILS(InvalidArgumentError, "no variables", Saver{mistyped});
 }
 
 }  // namespace test::checkpoints

@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Saving, "a Supervisor feeds queues, and works for a loop that n
   }
 }
 
-TEST_CASE_METHOD(Saving, "a Supervisor's summaries share the feeds of a step, and the end of the input is saved") {
+TEST_CASE_METHOD(Saving, "a Supervisor's summaries share the feeds of a step, and no exception that unwinds is saved") {
   const auto scale = tf::placeholder<float>({}, "scale");
   const tf::Tensor<float> x = tf::data::from_tensor_slices(Floats{1, 2}).make_one_shot_iterator().get_next();
   const auto add = tf::Variable(0.0F, {.name = "sum"}).assign_add(scale * x);
@@ -103,7 +103,7 @@ TEST_CASE_METHOD(Saving, "a Supervisor's summaries share the feeds of a step, an
     auto managed = supervisor.managed_session();
     while (!supervisor.should_stop()) managed.run(add, {{scale, 10.0F}});
   });
-  CHECK(tf::train::load_variable(folder.path(), "sum") == AnyArray(30.0F));
+  CHECK(tf::train::load_variable(folder.path(), "sum") == AnyArray(0.0F));
   CHECK(logged(folder.path(), "fed").at(0) == 10);
 }
 
@@ -126,6 +126,19 @@ TEST_CASE("a Supervisor saves no failed run, and starts no new one over a missin
   fail_in([](Supervisor& /*supervisor*/) {});
   std::filesystem::remove(folder / "model.ckpt-1.data-00000-of-00001");
   CHECK_FAILS(NotFoundError, "model.ckpt-1.data", Training().supervise({.logdir = folder.path()}, 1));
+}
+
+TEST_CASE_METHOD(Saving, "a Supervisor removes only checkpoints of its own series") {
+  const auto step = tf::train::get_or_create_global_step().assign_add(1);
+  initialize();
+  const Saver other;
+  for (const char* name : {"best", "model.ckpt-best", "sub/model.ckpt-3", "model.ckpt-0"})
+    other.save(session, folder / name);
+  Supervisor supervisor({.logdir = folder.path(), .saver = Saver({.max_to_keep = 1})});
+  supervisor.managed_session().run(step);
+  for (const char* name : {"best", "model.ckpt-best", "sub/model.ckpt-3", "model.ckpt-1"})
+    CHECK(tf::train::checkpoint_exists(folder / name));
+  CHECK(!tf::train::checkpoint_exists(folder / "model.ckpt-0"));
 }
 
 }  // namespace test::checkpoints

@@ -22,6 +22,8 @@
 #include <utility>
 #include <vector>
 
+#include "../support/compare.hpp"
+
 namespace conformance {
 
 namespace tf = weft;
@@ -145,8 +147,8 @@ struct Value {
 /// The records of a JSON Lines file.
 std::vector<Json> read_records(const std::filesystem::path& file);
 
-/// Fails unless the shapes are equal and `|got - want| <= tolerance * (1 + |want|)`, with NaN equal to NaN.
-void require_near(const std::string& what, const Value& got, const Value& want, double tolerance);
+/// Fails unless the shapes are equal and the elements within tolerance.
+void require_near(const std::string& what, const Value& got, const Value& want, test::Tolerance tolerance);
 
 /// Checks every case under `data`/ops.
 void check_ops(const std::filesystem::path& data, Tally& tally);

@@ -46,16 +46,11 @@ std::vector<Json> read_records(const std::filesystem::path& file) {
   return records;
 }
 
-void require_near(const std::string& what, const Value& got, const Value& want, double tolerance) {
+void require_near(const std::string& what, const Value& got, const Value& want, test::Tolerance tolerance) {
   using tf::detail::concat;
   if (got.shape != want.shape) throw Failure(concat(what, " has shape ", got.shape, ", not ", want.shape));
-  for (std::size_t i = 0; i < want.elements.size(); ++i) {
-    const double a = got.elements[i];
-    const double b = want.elements[i];
-    const bool close = a == b || (std::isnan(a) && std::isnan(b)) ||
-                       (std::isfinite(b) && std::abs(a - b) <= tolerance * (1 + std::abs(b)));
-    if (!close) throw Failure(concat("element ", i, " of ", what, " is ", a, ", not ", b));
-  }
+  const std::string found = test::mismatch<double>(got.elements, want.elements, tolerance);
+  if (!found.empty()) throw Failure(concat("in ", what, ", ", found));
 }
 
 void require_known(const Json& attrs, const std::set<std::string>& known) {

@@ -34,7 +34,7 @@ TEST_CASE_METHOD(Fresh, "a seed gives TensorFlow's shuffles") {
   CHECK(elements(five.shuffle(5, {.seed = 1, .reshuffle_each_iteration = false}).repeat(2).batch(5)) ==
         "[2, 4, 0, 3, 1] [2, 4, 0, 3, 1]");
   std::set<std::int64_t> firsts;
-  for (const Longs& x : five.shuffle(3, {.seed = 1}).take(1).repeat(40)) firsts.insert(x());
+  for (const Longs& epoch : five.shuffle(3, {.seed = 1}).batch(5).repeat(40)) firsts.insert(epoch(0));
   CHECK(firsts == std::set<std::int64_t>{0, 1, 2});
 }
 
@@ -106,14 +106,9 @@ TEST_CASE("padded_batch pads every axis, where batch refuses") {
   CHECK(elements(words.padded_batch(2, {.padding_values = {"_"}})) == "[w, _, w, w]");
 }
 
-TEST_CASE_METHOD(Fresh, "shards divide a dataset, and warn if an unseeded shuffle makes them overlap") {
+TEST_CASE_METHOD(Fresh, "shards divide a dataset") {
   CHECK(elements(data::range(7).shard(3, 0)) == "0 3 6");
   CHECK(elements(data::range(7).shard(3, 2)) == "2 5");
-  const Warnings warnings;
-  data::range(7).shuffle(7, {.seed = 1}).shard(2, 0).shuffle(7);
-  CHECK(Warnings::text.empty());
-  data::range(7).shuffle(7).batch(2).shard(2, 0);
-  CHECK_THAT(Warnings::text, ContainsSubstring("overlap"));
 }
 
 TEST_CASE("a generator starts afresh in each pass, and ends with an exception") {

@@ -25,7 +25,7 @@ TEST_CASE_METHOD(TemporaryFolder, "lines are split as in TensorFlow") {
   CHECK_FAILS(NotFoundError, "lines.txt", data::TextLineDataset(file).begin());
   CHECK(lines_of("a\r\nb\r\n") == All{"a", "b"});
   CHECK(lines_of("a\rb\n") == All{"ab"});
-  CHECK(lines_of("\xEF\xBB\xBFz\n") == All{"\xEF\xBB\xBFz"});
+  CHECK(lines_of("\xEF\xBB\xBFz\n") == All{"z"});
   CHECK(lines_of("a\nb") == All{"a", "b"});
   CHECK(lines_of("\na\n\n") == All{"", "a", ""});
   CHECK(lines_of(" a \n") == All{" a "});
@@ -83,6 +83,27 @@ TEST_CASE_METHOD(TemporaryFolder, "a CSV dataset gives columns by name, and goes
   CHECK(elements(described) == "ann1.5 bob-1 cy1 di2 ed3 ! ! gus4");
   CHECK_FAILS(InvalidArgumentError, "second.csv: row 5", all_of(described));
   CHECK_FAILS(InvalidArgumentError, "select_columns", data::CsvDataset<std::string, float>(first).begin());
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "lines lose their byte order mark, and text of another encoding is refused") {
+  tf::io::write_file(*this / "notepad",
+                     "\xEF\xBB\xBF"
+                     "one\r\ntwo\r\n");
+  CHECK(elements(data::TextLineDataset(*this / "notepad")) == "one two");
+  tf::io::write_file(*this / "wide", "\xFF\xFEx");
+  CHECK_FAILS(InvalidArgumentError, "UTF-16", data::TextLineDataset(*this / "wide").begin());
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "the CSV files of a dataset agree on their columns, or are read by name") {
+  tf::io::write_file(*this / "a", "age,income\n30,5000\n");
+  tf::io::write_file(*this / "b", "income,age\n6000,40\n");
+  tf::io::write_file(*this / "c", "Age, Income\n50,7000\n");
+  const auto ages = [&](const tf::io::CsvOptions& options) {
+    const data::CsvDataset<std::int64_t, std::int64_t> rows({*this / "a", *this / "b", *this / "c"}, options);
+    return elements(rows.map([](const Longs& age, const Longs& /*income*/) { return age(); }));
+  };
+  CHECK(ages({}) == "30 ! 50");
+  CHECK(ages({.select_columns = {"age", "income"}}) == "30 40 50");
 }
 
 }  // namespace test::pipelines

@@ -1,3 +1,6 @@
+#include <atomic>
+#include <catch2/generators/catch_generators.hpp>
+#include <thread>
 #include <weft/checkpoint.hpp>
 
 #include <filesystem>
@@ -115,7 +118,7 @@ TEST_CASE_METHOD(TemporaryFolder, "a pipeline resumes after its folder has moved
   CHECK_THAT(resume(data::range(3).batch(2)), ContainsSubstring("'batch' where the saved one had 'map'"));
 }
 
-/// Has every kind of stage but the readers of files. tests/stored/iterator.state is its place after 3 elements.
+/// Has every kind of stage but the readers of files. tests/stored/iterator*.state is its place after 3 elements.
 inline Numbers stored_pipeline() {
   const Numbers numbers = failing_at(data::range(12), 7, 2).shuffle(3).prefetch(3).ignore_errors().repeat(2);
   const auto sum = [](const Longs& a, const Longs& b) { return 100 * a() + b(); };
@@ -124,7 +127,7 @@ inline Numbers stored_pipeline() {
 
 TEST_CASE_METHOD(Fresh, "a stored iterator state opens, and one that is cut short is refused") {
   using tf::detail::IteratorState;
-  const std::string saved = tf::io::read_file(stored_file("iterator.state"));
+  const std::string saved = tf::io::read_file(stored_file(GENERATE("iterator.state", "iterator.v2.state")));
   const std::vector datasets{stage_of(stored_pipeline())};
   IteratorState state = IteratorState::restore(saved, datasets);
   std::string text;
@@ -132,6 +135,58 @@ TEST_CASE_METHOD(Fresh, "a stored iterator state opens, and one that is cut shor
   CHECK(text == "[906, 1107][808, 1000][1, 102][403, 304]");
   for (std::size_t size = 0; size < saved.size(); ++size)
     CHECK_THROWS_AS(IteratorState::restore(saved.substr(0, size), datasets), tf::DataLossError);
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "a restore moves no iterator that reads other data") {
+  for (const auto& [name, text] : {std::pair{"train/a", "1\n22\n333\n"}, {"test/a", "22\n1\n333\n"}})
+    tf::io::write_file(*this / name, text);
+  const auto slices = [](const Longs& values) { return data::from_tensor_slices(values); };
+  const auto lines = [&](const char* name) { return lengths_of(data::TextLineDataset(*this / name)); };
+  const auto from = [](std::int64_t start) {
+    return data::from_generator([n = start]() mutable { return std::optional(n++); }).take(5);
+  };
+  const std::vector<std::pair<Numbers, Numbers>> pairs{
+      {slices({1, 2, 3}), slices({1, 2, 4})},
+      {slices({1, 2, 3}).cache(), slices({4, 5, 6}).cache()},
+      {data::range(5), data::range(5, 10)},
+      {data::range(9).shard(2, 0), data::range(9).shard(2, 1)},
+      {data::range(9).shuffle(9, {.seed = 1}).take(4), data::range(9).shuffle(9, {.seed = 2}).take(4)},
+      {lines("train/a"), lines("test/a")},
+      {lines("train/a").shuffle(9, {.seed = 1}), lines("test/a").shuffle(9, {.seed = 1})},
+      {from(0), from(7)}};
+  for (const auto& [training, evaluation] : pairs) {
+    Program trainer(training);
+    trainer.session.run(trainer.iterator.initializer());
+    drain(trainer.session, trainer.next, 2);
+    const std::string path = trainer.saver.save(trainer.session, *this / "model");
+
+    const Warnings warnings;
+    Program evaluator(evaluation);
+    evaluator.session.run(evaluator.iterator.initializer());
+    evaluator.saver.restore(evaluator.session, path);
+    CHECK(drain(evaluator.session, evaluator.next) == elements(evaluation));
+    CHECK_THAT(Warnings::text, ContainsSubstring("reads other data"));
+  }
+}
+
+TEST_CASE_METHOD(Fresh, "a checkpoint never holds a position from the middle of a step") {
+  const TemporaryFolder folder;
+  const tf::Variable<std::int64_t> seen(std::int64_t{0}, {"seen"});
+  const auto next = data::range(1'000'000'000).make_one_shot_iterator().get_next();
+  const auto step = seen.assign(next + 1);
+  const tf::train::Saver saver;
+  initialize();
+  std::atomic<bool> stop = false;
+  std::thread trainer([&] {
+    while (!stop) session.run(step);
+  });
+  for (int save = 0; save < 30; ++save) {
+    tf::Session resumed;
+    saver.restore(resumed, saver.save(session, folder / "model"));
+    CHECK(resumed.run(seen)() == resumed.run(next)());
+  }
+  stop = true;
+  trainer.join();
 }
 
 }  // namespace test::pipelines

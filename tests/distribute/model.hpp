@@ -3,6 +3,7 @@
 #include <weft/data.hpp>
 #include <weft/distribute.hpp>
 #include <weft/weft.hpp>
+#include "support/compare.hpp"
 
 #include <array>
 #include <cmath>
@@ -30,9 +31,7 @@ inline Doubles table(std::size_t first, std::size_t rows, std::size_t columns) {
 }
 
 inline bool near(const Doubles& got, const Doubles& want, double tolerance = 1e-12) {
-  bool is_near = tf::Shape(got.shape()) == tf::Shape(want.shape());
-  for (std::size_t i = 0; is_near && i < got.size(); ++i) is_near = std::abs(got.flat(i) - want.flat(i)) <= tolerance;
-  return is_near;
+  return test::mismatch(got, want, cancelling(tolerance)).empty();
 }
 
 /// Whether each of the values is near the one of its name.

@@ -39,6 +39,7 @@ class Suite {
     for (const Mode mode : {Mode::all_reduce, Mode::servers}) {
       matches_one_process(mode);
       check(near(table_after_a_loop(mode), table_after_a_loop(Mode::alone)));
+      check(near(embedding_after_momentum(mode), embedding_after_momentum(Mode::alone)));
       skips_together(mode);
       checkpoints(mode);
     }
@@ -50,6 +51,8 @@ class Suite {
     means_leave_their_tensors_alone();
     a_message_outlasts_a_run_that_threw();
     statistics_and_metrics();
+    losses_show_their_examples();
+    noise_differs();
     datasets();
     iterators_resume();
     mistakes();
@@ -137,6 +140,58 @@ class Suite {
     }
     for (int i = 0; i < 3; ++i) fresh.session.run(train, {{ids, own}});
     return fresh.session.run(embedding);
+  }
+
+  /// Each step looks up other rows, and the rest must stay still.
+  Doubles embedding_after_momentum(Mode mode) const {
+    Fresh fresh;
+    const auto placed = mode == Mode::servers ? tf::device(tf::train::replica_device_setter()) : tf::device("");
+    const tf::Variable<double> embedding(table(0, 9, 2));
+    const tf::Tensor<int> ids = tf::placeholder<int>({None});
+    const Tensor loss = tf::reduce_mean(Tensor(tf::square(tf::gather(embedding, ids))));
+    tf::train::MomentumOptimizer momentum(0.1, 0.9);
+    const tf::Operation train =
+        mode == Mode::alone ? momentum.minimize(loss) : distribute::DistributedOptimizer(momentum).minimize(loss);
+    fresh.session.run(tf::global_variables_initializer());
+    for (int first = 0; first < 9; first += 3) {
+      std::vector<int> own;
+      for (int i = first; i < first + 3; ++i) {
+        if (mode == Mode::alone || i % world_.size() == world_.rank()) own.push_back(i);
+      }
+      fresh.session.run(train, {{ids, own}});
+    }
+    return fresh.session.run(embedding);
+  }
+
+  /// The input is time-major. The chief has 3 sequences of ones, the next rank 1 of fives, and any others nothing.
+  void losses_show_their_examples() {
+    const auto step_of = [&](const std::function<Tensor(const Tensor&)>& reduce) {
+      Fresh fresh;
+      const Tensor x = tf::placeholder<double>({None, None});
+      const tf::Variable<double> w(0.0);
+      const auto train =
+          distribute::DistributedOptimizer(tf::train::GradientDescentOptimizer(1)).minimize(reduce(x * w));
+      Doubles own = table(0, 4, world_.is_chief() ? 3 : world_.rank() == 1 ? 1 : 0);
+      own.fill(world_.is_chief() ? 1 : 5);
+      fresh.session.run(tf::global_variables_initializer());
+      fresh.session.run(train, {{x, own}});
+      return fresh.session.run(w);
+    };
+    check(near(step_of([](const Tensor& each) { return tf::reduce_mean(each); }), -2));
+    check(near(step_of([](const Tensor& each) { return tf::reduce_mean(tf::gather(each, 3)) + 1; }), -2));
+    check(near(step_of([](const Tensor& each) { return tf::losses::compute_weighted_loss(each); }), -2));
+    check(fails<tf::InvalidArgumentError>("{.examples",
+                                          [&] { step_of([](const Tensor& each) { return tf::reduce_sum(each); }); }));
+  }
+
+  void noise_differs() {
+    Fresh fresh;
+    tf::set_random_seed(1);
+    const auto is_the_chiefs = [&](const Tensor& noise) { return is_same_everywhere(fresh.session.run(noise)); };
+    check(is_the_chiefs(tf::nn::dropout(tf::ones<double>({99}), 0.5)) == world_.is_chief());
+    check(is_the_chiefs(tf::nn::dropout(tf::ones<double>({99}), 0.5, {.seed = 2})) == world_.is_chief());
+    check(is_the_chiefs(tf::random_normal<double>({99})) == world_.is_chief());
+    check(is_the_chiefs(tf::random_normal<double>({99}, {.seed = 2})));
   }
 
   void skips_together(Mode mode) {
@@ -304,6 +359,7 @@ class Suite {
     check(near(value("moving_mean"), {2.0}, 1e-6));
     check(near(value("beta"), {-0.25}, 1e-6));
     check(is_same_everywhere(value("moving_variance")));
+    check(near(value("moving_variance"), {0.5 + 0.5 * 12.5}, 1e-6));
     check(near(fresh.session.run(distribute::mean(metric)), 4));
     check(near(fresh.session.run(distribute::mean(tf::constant<double>(world_.rank()))), (world_.size() - 1) / 2.0));
   }
@@ -321,6 +377,8 @@ class Suite {
     };
     const auto numbers = tf::data::range(1, 8);
     check(totals(distribute::split_batches(numbers.batch(3))) == std::vector<double>{6, 15, 7});
+    check(totals(distribute::split_batches(tf::data::range(1000).shuffle(1000).batch(1000))) ==
+          std::vector<double>{499'500});
     const auto uneven = distribute::pad_to_longest(numbers.shard(world_.size(), world_.rank()).batch(1));
     check(world_.size() > 3 ||
           totals(uneven) == (world_.size() == 2 ? std::vector<double>{3, 7, 11, 7} : std::vector<double>{6, 15, 7}));
@@ -384,7 +442,10 @@ int main(int argc, char** argv) {
     const std::string fate = argc > 2 ? argv[2] : "";
     const weft::distribute::World world({.timeout_secs = fate == "hang" ? 5.0 : 120.0});
     test::Suite suite(world, argv[1]);
-    return fate.empty() ? suite.run_all() : suite.run_job(fate);
+    if (!fate.empty()) return suite.run_job(fate);
+    const int status = suite.run_all();
+    MPI_Finalize();  // as a program may that uses MPI itself; the jobs leave it to the World
+    return status;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return 1;

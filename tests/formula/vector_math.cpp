@@ -13,7 +13,7 @@ template <class T> double worst_error(auto ours, auto exact, double low, double 
     for (const T x : points.storage()) {
       const long double want = exact(static_cast<long double>(x));
       const long double got = ours(xsimd::batch<T>(x)).get(0);
-      worst = std::max(worst, static_cast<double>(std::abs((got - want) / want)));
+      worst = simd::max(worst, static_cast<double>(std::abs((got - want) / want)));  // which keeps a NaN
     }
   }
   return worst / std::numeric_limits<T>::epsilon();
@@ -31,6 +31,12 @@ TEMPLATE_TEST_CASE("the exponential family is within 3 epsilon", "", float, doub
                        80) < 3);
   CHECK(worst_error<T>([](auto x) { return tf::detail::Expm1::value(x); }, [](auto x) { return std::expm1(x); }, -20,
                        top) < 3);
+  CHECK(worst_error<T>([](auto x) { return simd::tanh_slope(x); }, [](auto x) { return std::pow(std::cosh(x), -2); },
+                       -40, 40) < 3);
+  // Without a fused multiply-add, the rounding of its square costs up to half that many epsilon more.
+  CHECK(worst_error<T>([](auto x) { return simd::erfc(x); }, [](auto x) { return std::erfc(x); }, -9, 9) <
+        (tf::detail::has_fma ? 5 : 45));
+  CHECK(std::isnan(worst_error<T>([](auto x) { return xsimd::sqrt(x); }, [](auto x) { return x; }, -1, 1)));
   const auto to_the_power = [](auto x) { return simd::pow(x, decltype(x)(-2.5)); };
   CHECK(worst_error<T>(to_the_power, [](auto x) { return std::pow(x, -2.5L); }, 0.1, 1000) < 1);
 }

@@ -125,8 +125,9 @@ TEST_CASE_METHOD(Fresh, "a failed import names its cause and adds nothing", "[gr
   CHECK_FAILS(UnimplementedError, "no dtype float16", load({listed("h", {1}, {}, 19)}));
   CHECK_FAILS(DataLossError, "has 3 values", load({listed("a", {2}, {1, 2, 3})}));
   CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes", load({listed("a", {1 << 20, 1 << 20}, {1})}));
-  CHECK_FAILS(ResourceExhaustedError, "cannot import Const 'b'",
-              load({listed("a", {200}, {1}), listed("b", {200}, {1})}, {.limits = {.decompressed_bytes = 1000}}));
+  CHECK_FAILS(
+      ResourceExhaustedError, "cannot import Const 'b'",
+      load({listed("a", {20'000}, {1}), listed("b", {20'000}, {1})}, {.limits = {.decompressed_bytes = 100'000}}));
   CHECK(graph.get_operations().empty());
 
   load({x});

@@ -81,7 +81,7 @@ TEST_CASE("an image that is cut short or damaged is an error with its path and o
   CHECK_FAILS(DataLossError, "holed.jpg: the JPEG is damaged near offset", tf::image::read_image(folder / "holed.jpg"));
   CHECK_FAILS(DataLossError, "empty", tf::image::decode_image(""));
   CHECK_FAILS(InvalidArgumentError, "WebP", tf::image::decode_image("RIFF1234WEBPVP8"));
-  CHECK_FAILS(InvalidArgumentError, "neither a JPEG nor a PNG", tf::image::decode_image("<html>"));
+  CHECK_FAILS(InvalidArgumentError, "not a JPEG or PNG image, but a web page", tf::image::decode_image("<html>"));
 }
 
 TEST_CASE("the padding and trailers that cameras leave in a JPEG do no harm") {
@@ -90,7 +90,35 @@ TEST_CASE("the padding and trailers that cameras leave in a JPEG do no harm") {
   CHECK(tf::image::decode_jpeg(jpeg + "a video") == pixels);
   CHECK(tf::image::decode_jpeg(std::string(jpeg).insert(jpeg.size() - 2, 20, '\0')) == pixels);
   CHECK(tf::image::decode_jpeg(std::string(jpeg).insert(jpeg.find("\xFF\xDB"), "junk")) == pixels);
-  CHECK_FAILS(DataLossError, "extraneous", tf::image::decode_jpeg(std::string(jpeg).insert(jpeg.size() - 2, 20, 'x')));
+  CHECK(tf::image::decode_jpeg(std::string(jpeg).insert(jpeg.size() - 2, 20, 'x')) == pixels);
+}
+
+/// The PNG with one more chunk after its header.
+std::string with_chunk(std::string png, const std::string& type, const std::string& data, bool is_damaged = false) {
+  const auto big_endian = [](std::size_t x) {
+    return std::string{char(x >> 24), char(x >> 16), char(x >> 8), char(x)};
+  };
+  return png.insert(
+      33, big_endian(data.size()) + type + data + big_endian(tf::detail::zip_checksum(type + data) + is_damaged));
+}
+
+TEST_CASE("a PNG's damaged text does no harm, and its gamma counts on the way to grey") {
+  const Bytes colours{{{255, 0, 0}, {0, 255, 0}, {10, 100, 200}, {77, 77, 77}}};
+  const std::string png = tf::image::encode_png(colours);
+  CHECK(tf::image::decode_png(with_chunk(png, "tEXt", "a\0b"s, true)) == colours);
+  CHECK_FAILS(DataLossError, "tRNS", tf::image::decode_png(with_chunk(png, "tRNS", std::string(6, '\0'), true)));
+
+  // The greys are TensorFlow's.
+  const auto grey = [](const std::string& file) {
+    Ints pixels = tf::image::decode_png(file, {.channels = 1});
+    pixels.reshape({4});
+    return pixels;
+  };
+  const std::string gamma = with_chunk(png, "gAMA", "\0\0\xB1\x8F"s);
+  CHECK(grey(png) == Ints{76, 149, 84, 77});
+  CHECK(grey(gamma) == Ints{147, 200, 105, 77});
+  CHECK(grey(with_chunk(png, "sRGB", "\0"s)) == grey(gamma));
+  CHECK(tf::image::decode_png(gamma) == colours);
 }
 
 TEST_CASE("too many pixels are refused from the header") {

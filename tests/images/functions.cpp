@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Fresh, "a tensor of any size gives what its array gives") {
     const tf::Tensor<float> result = function(images);
     for (const Shape& shape : {Shape{2, 5, 7, 3}, Shape{1, 9, 4, 3}, Shape{0, 6, 6, 3}}) {
       const Floats values = uniform<float>(random, shape, 0, 1);
-      CHECK(near(session.run(result, {{images, values}}), function(values)));
+      CHECK(near(session.run(result, {{images, values}}), function(values), cancelling()));
     }
   };
   check([](const auto& x) { return image::resize(x, {3, 8}, {.method = bicubic, .antialias = true}); });
@@ -170,6 +170,33 @@ TEST_CASE_METHOD(Fresh, "a random op flips each image of a batch alone, repeats 
   CHECK(slopes == session.run(batch));
   CHECK(session.run(flipped) != values);
   CHECK(tf::Session(graph).run(flipped) == values);
+}
+
+TEST_CASE_METHOD(Fresh, "resizing and converting keeps a constant image constant, and white white") {
+  const auto is_all = [](const auto& pixels, auto value) {
+    return std::ranges::count(pixels.storage(), value) == std::ssize(pixels);
+  };
+  std::mt19937 random(3);
+  for (const float shade : {255.0F, 0.7F}) {
+    const Floats flat = xt::ones<float>({1, 30, 23, 3}) * shade;
+    const tf::Size2D size{static_cast<tf::Dim>(5 + random() % 60), 47};
+    CHECK(is_all(session.run(tf::image::resize_bilinear(tf::constant(flat), size)), shade));
+    for (const auto method : {tf::image::ResizeMethod::bilinear, tf::image::ResizeMethod::bicubic}) {
+      for (const bool antialias : {false, true})
+        CHECK(is_all(tf::image::resize(flat, size, {.method = method, .antialias = antialias}), shade));
+    }
+  }
+  const auto from = [&]<class From>(From white) {
+    const xt::xarray<From> pixel{{{white}}};
+    CHECK(is_all(tf::image::convert_image_dtype<std::uint8_t>(pixel), 255));
+    CHECK(is_all(tf::image::convert_image_dtype<std::uint16_t>(pixel), 65535));
+    CHECK(is_all(tf::image::convert_image_dtype<int>(pixel), 2147483647));
+    CHECK(is_all(tf::image::convert_image_dtype<float>(pixel), 1));
+  };
+  from(std::uint8_t{255});
+  from(std::uint16_t{65535});
+  from(2147483647);
+  from(1.0F);
 }
 
 }  // namespace test::image_functions

@@ -19,11 +19,13 @@ namespace tf = weft;
 using Floats = tf::Tensor<float>;
 
 void train(const std::string& folder) {
-  tf::set_random_seed(1);
-  const auto kernel = tf::get_variable<float>("dense/kernel", {3, 2});
+  const xt::xarray<float> spread = xt::linspace<float>(-3, 0, 600);
+  const auto kernel = tf::get_variable<float>("dense/kernel", {300, 2}, tf::constant_initializer(spread));
   const auto step = tf::train::get_or_create_global_step();
   const Floats loss = tf::reduce_sum(tf::square(kernel - 1));
-  const tf::Operation update = tf::train::AdamOptimizer(0.1).minimize(loss, {.global_step = step});
+  // TensorFlow rounds the betas before it subtracts them from 1, so these are exact as floats.
+  const tf::Operation update =
+      tf::train::AdamOptimizer(0.1, {.beta1 = 0.875, .beta2 = 0.984375}).minimize(loss, {.global_step = step});
   const tf::train::Saver saver;
   tf::Session session;
   session.run(tf::global_variables_initializer());

@@ -34,16 +34,19 @@ def read(path: Path) -> dict[str, Any]:
 def check_training_goes_on(program: str, folder: Path) -> None:
     subprocess.run([program, "train", folder], check=True)
     with tf.Graph().as_default(), tf.Session() as session:
-        kernel = tf.get_variable("dense/kernel", [3, 2])
+        kernel = tf.get_variable("dense/kernel", [300, 2])
         step = tf.train.get_or_create_global_step()
-        update = tf.train.AdamOptimizer(0.1).minimize(tf.reduce_sum(tf.square(kernel - 1)), step)
+        adam = tf.train.AdamOptimizer(0.1, beta1=0.875, beta2=0.984375)
+        update = adam.minimize(tf.reduce_sum(tf.square(kernel - 1)), step)
         tf.train.Saver().restore(session, tf.train.latest_checkpoint(str(folder / "early")))
         for _ in range(3):
             session.run(update)
         late = read(folder / "late")
         for variable in tf.global_variables():
             name = variable.op.name
-            assert_allclose(late[name], session.run(variable), rtol=1e-5, err_msg=name)
+            # The kernel is a sum of terms of about 1, which cancel where it crosses zero.
+            cancelled = 1e-6 if variable is kernel else 0
+            assert_allclose(late[name], session.run(variable), 1e-5, cancelled, err_msg=name)
 
 
 def check_copy(program: str, folder: Path) -> None:

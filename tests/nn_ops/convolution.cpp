@@ -16,7 +16,7 @@ void check_convolution(tf::Session& session, std::mt19937& random, const Shape& 
   const auto [dx, dw] = tf::gradients(y, std::tuple{x, w}, {.grad_ys = {g}});
   const auto got = session.run(std::vector{x, w, g, y, dx, dw});
   const NaiveConvolution want(got[0], got[1], got[2], options, depthwise);
-  const double tolerance = std::is_same_v<T, float> ? 1e-5 : 1e-12;
+  const Tolerance tolerance = cancelling(std::is_same_v<T, float> ? 1e-5 : 1e-12);
   CHECK(near(got[3], want.y, tolerance));
   CHECK(near(got[4], want.dx, tolerance));
   CHECK(near(got[5], want.dw, tolerance));
@@ -156,7 +156,7 @@ TEST_CASE("a gradient that is mostly zeros gives what the dense product does") {
     const auto got = session.run(slopes, {{upstream, sparse}});
     const auto with = session.run(slopes, {{upstream, Doubles(dense + sparse)}});
     const auto without = session.run(slopes, {{upstream, dense}});
-    for (std::size_t i = 0; i < 2; ++i) CHECK(near(got[i], with[i] - without[i], 1e-11));
+    for (std::size_t i = 0; i < 2; ++i) CHECK(near(got[i], with[i] - without[i], cancelling(1e-11)));
   }
 }
 

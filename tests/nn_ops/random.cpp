@@ -90,7 +90,7 @@ TEST_CASE_METHOD(Fresh, "random_gamma has the right moments") {
   const auto beta = tf::constant(2.0);
   const auto x = tf::random_gamma({50000}, alpha, beta, {.seed = 1});
   CHECK(near(session.run(tf::reduce_mean(x, 0)), {0.15, 0.5, 2.25}, 0.01));
-  CHECK(near(session.run(tf::reduce_mean(tf::square(x - alpha / beta), 0)), {0.075, 0.25, 1.125}, 0.02));
+  CHECK(near(session.run(tf::reduce_mean(tf::square(x - alpha / beta), 0)), {0.075, 0.25, 1.125}, cancelling(0.02)));
   CHECK(near(session.run(std::get<0>(tf::gradients(tf::reduce_mean(x), beta))), -5.8 / 3 / 4, 0.01));
   CHECK(tf::random_gamma({2}, 1.0, alpha).shape() == Shape{2, 3});
   CHECK(near(session.run(tf::random_gamma({}, tf::constant({-1.0, nan, inf}))), {nan, nan, inf}));
@@ -104,7 +104,7 @@ TEST_CASE_METHOD(Fresh, "categorical follows its logits") {
   const auto share_of = [&](int k) { return tf::reduce_mean(tf::cast<double>(tf::equal(classes, k)), 1); };
   const Doubles values{{1000, 1000 + std::log(3.0), -inf}, {0, 5, inf}};
   CHECK(classes.shape() == Shape{None, 20000});
-  CHECK(near(session.run(share_of(0), {{logits, values}}), {0.25, 0}, 0.01));
+  CHECK(near(session.run(share_of(0), {{logits, values}}), {0.25, 0}, cancelling(0.01)));
   CHECK(near(session.run(share_of(2), {{logits, values}}), {0, 1}, 0));
   CHECK_FAILS(InvalidArgumentError, "NaN", session.run(classes, {{logits, Doubles{{0, nan, 1}}}}));
   CHECK_FAILS(InvalidArgumentError, "all -inf", session.run(classes, {{logits, Doubles{{-inf, -inf, -inf}}}}));
@@ -158,7 +158,7 @@ TEST_CASE_METHOD(Fresh, "orthogonal_initializer gives orthogonal rows or columns
     const auto q = tf::reshape(initializer(shape, tf::DType::float64).as<double>(), {-1, shape[-1]});
     const bool is_wide = shape[-1] > 3;
     const auto product = tf::matmul(q, q, {.transpose_a = !is_wide, .transpose_b = is_wide});
-    CHECK(near(session.run(product), {{4, 0, 0}, {0, 4, 0}, {0, 0, 4}}, 1e-14));
+    CHECK(near(session.run(product), {{4, 0, 0}, {0, 4, 0}, {0, 0, 4}}, cancelling(1e-14)));
   }
   CHECK_FAILS(InvalidArgumentError, "two axes", initializer({3}, tf::DType::float32));
 }

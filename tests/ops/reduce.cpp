@@ -36,7 +36,7 @@ TEST_CASE("reductions over any axes equal a plain loop") {
     CAPTURE(shape, kept);
     auto x = tf::constant(values);
     tf::Session session({.threads = 1 + trial % 3});
-    REQUIRE(near(session.run(tf::reduce_sum(x, axes, {.keepdims = true})), sum, 1e-4));
+    REQUIRE(near(session.run(tf::reduce_sum(x, axes, {.keepdims = true})), sum, cancelling(1e-4)));
     REQUIRE(near(session.run(tf::reduce_max(x, axes, {.keepdims = true})), largest, 0));
   }
 }

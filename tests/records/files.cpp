@@ -2,6 +2,7 @@
 #include <weft/io/crc32c.hpp>
 #include <weft/io/stream.hpp>
 #include <weft/io/wire.hpp>
+#include "support/process.hpp"
 
 #include "support/files.hpp"
 #include "support/test.hpp"
@@ -92,6 +93,22 @@ TEST_CASE("an AnyArray knows its dtype and shape") {
   CHECK_FAILS(InvalidArgumentError, "holds int32, not string", array.as<std::string>());
   CHECK_FAILS(InvalidArgumentError, "cannot reshape", array.reshape({4}));
   CHECK(tf::io::AnyArray(Names{"a", ""}).as<std::string>()(0) == "a");
+}
+
+TEST_CASE("a writer clears what a killed one left, and spares one that is at work") {
+  const TemporaryFolder folder;
+  const std::string path = folder / "file";
+  tf::detail::AtomicFile at_work(path);
+  at_work.write("slow");
+  CHECK(holds_apart([&]() -> bool {
+    const tf::detail::AtomicFile first(path), second(path);
+    ::_exit(0);
+  }));
+  CHECK(tf::detail::list_folder(folder.path()).size() == 3);
+  tf::io::write_file(path, "quick");
+  at_work.commit();
+  CHECK(tf::detail::list_folder(folder.path()) == Names{"file"});
+  CHECK(tf::io::read_file(path) == "slow");
 }
 
 }  // namespace test::records

@@ -64,7 +64,8 @@ TEST_CASE("every cut and every changed byte of a record file gives its path and 
     }
   }
   const std::string packed = tf::detail::compress(whole, Compression::gzip);
-  for (std::size_t size = 0; size < packed.size(); ++size) {
+  for (std::size_t size = 1; size < packed.size(); ++size) {
+    if (size == 10) continue;  // A header alone is a file that was flushed before its first record.
     tf::io::write_file(path, packed.substr(0, size));
     CHECK_FAILS(DataLossError, path + ": at offset", read_records(path, {.compression = Compression::gzip}));
   }
@@ -115,6 +116,45 @@ TEST_CASE("records that an earlier release wrote still open") {
   CHECK(Example::parse(records[0]) ==
         Example().set_int64s("label", {7, -1}).set_floats("weight", {0.5}).set_bytes("path", {"cat.jpg"}));
   CHECK(records[1].empty());
+}
+
+TEST_CASE("a compressed record file may be flushed, empty or padded") {
+  const TemporaryFolder folder;
+  const std::string path = folder / "file";
+  std::mt19937 random(1);
+  for (const Compression kind : {Compression::gzip, Compression::zlib}) {
+    for (const int flush : {Z_SYNC_FLUSH, Z_PARTIAL_FLUSH}) {  // weft's and TensorFlow's
+      tf::detail::Deflater deflater(kind);
+      std::string bytes;
+      for (Names records; records.size() < 20;) {
+        tf::io::write_file(path, bytes);
+        CHECK(read_records(path, {kind}) == records);
+        bytes += deflater.shrink(tf::detail::framed_record(records.emplace_back(random() % 99, 'x')), flush);
+      }
+      tf::io::write_file(path, bytes + deflater.shrink("", Z_FINISH) + std::string(100'000, '\0'));
+      CHECK(read_records(path, {kind}).size() == 20);
+    }
+  }
+}
+
+TEST_CASE("a record file takes the old one's place when it is flushed or closed, and not after an error") {
+  const TemporaryFolder folder;
+  const std::string path = folder / "file";
+  tf::io::TFRecordWriter(path).write("old");
+  CHECK_FAILS(InvalidArgumentError, "bad input", {
+    tf::io::TFRecordWriter writer(path);
+    writer.write("half");
+    tf::detail::fail("bad input");
+  });
+  CHECK(tf::detail::list_folder(folder.path()) == Names{"file"});
+  tf::io::TFRecordWriter writer(path);
+  writer.write("new");
+  CHECK(read_records(path) == Names{"old"});
+  writer.flush();
+  CHECK(read_records(path) == Names{"new"});
+  writer.write("more");
+  writer.close();
+  CHECK(read_records(path) == Names{"new", "more"});
 }
 
 }  // namespace test::records

@@ -64,7 +64,7 @@ TEST_CASE("an LSTM layer as one op equals its steps, for any sizes, lengths and 
                           with_gradients(tf::stack(stepped.outputs), stepped.state)};
     session.run(tf::global_variables_initializer());
     const auto [got, want] = session.run(both);
-    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], 1e-11));
+    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], cancelling(1e-11)));
     // The kernel leaves out the gradients that nothing reads.
     const std::size_t alone = static_cast<std::size_t>(trial) % 5;
     CHECK(near(session.run(std::get<0>(both)[alone]), want[alone], 1e-11));

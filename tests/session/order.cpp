@@ -103,8 +103,9 @@ TEST_CASE("random programs of reads and writes equal a sequential model") {
     }
     CAPTURE(trial);
     const std::size_t fetched = random() % tensors.size();
-    REQUIRE(near(std::get<0>(fresh.session.run(std::tuple{tensors[fetched], writes})), values[fetched], 1e-12));
-    for (std::size_t v = 0; v < 2; ++v) REQUIRE(near(fresh.session.run(variables[v]), now[v], 1e-12));
+    REQUIRE(
+        near(std::get<0>(fresh.session.run(std::tuple{tensors[fetched], writes})), values[fetched], cancelling(1e-12)));
+    for (std::size_t v = 0; v < 2; ++v) REQUIRE(near(fresh.session.run(variables[v]), now[v], cancelling(1e-12)));
   }
 }
 

@@ -55,10 +55,11 @@ inline void check_derivatives(const std::function<tf::Tensor<double>(const Input
         values[i].flat(k) = centre;
       }
       INFO("order " << order << ", input " << i);
+      CHECK(xt::all(xt::isfinite(numeric)));
       // Rounding in the differences is relative to the largest slope, not to each.
       double largest = 1;
       for (const double slope : numeric.storage()) largest = std::max(largest, std::abs(slope));
-      CHECK(near<double>(symbolic[i] / largest, numeric / largest, 1e-6));
+      CHECK(near(symbolic[i], numeric, cancelling(1e-6, largest)));
     }
   }
 }

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "support/allocations.hpp"
+#include "support/compare.hpp"
 
 namespace test {
 
@@ -42,22 +43,8 @@ struct Fresh {
   void initialize() { session.run(tf::global_variables_initializer()); }
 };
 
-/// Empty if the shapes are equal and `|got - want| <= tolerance * (1 + |want|)`, with NaN equal to NaN.
-template <class T> std::string difference(const xt::xarray<T>& got, const Doubles& want, double tolerance) {
-  if (Shape(got.shape()) != Shape(want.shape()))
-    return Shape(got.shape()).to_string() + " is not " + Shape(want.shape()).to_string();
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    const auto a = static_cast<double>(got.flat(i));
-    const double b = want.flat(i);
-    const bool close = a == b || (std::isnan(a) && std::isnan(b)) ||
-                       (std::isfinite(b) && std::abs(a - b) <= tolerance * (1 + std::abs(b)));
-    if (!close) return tf::detail::concat("element ", i, " is ", a, ", not ", b);
-  }
-  return {};
-}
-
-template <class T> bool near(const xt::xarray<T>& got, const Doubles& want, double tolerance = 1e-5) {
-  const std::string found = difference(got, want, tolerance);
+template <class T> bool near(const xt::xarray<T>& got, const Doubles& want, Tolerance tolerance = {}) {
+  const std::string found = test::mismatch(got, want, tolerance);
   if (!found.empty()) UNSCOPED_INFO(found);
   return found.empty();
 }
@@ -80,8 +67,7 @@ xt::xarray<T> uniform(std::mt19937& random, const Shape& shape, double low = -1,
   return values;
 }
 
-}  // namespace test
-
 /// Checks that a statement throws `Error` with `words` in its message.
 #define CHECK_FAILS(Error, words, ...) \
   CHECK_THAT(test::message_of<weft::Error>([&] { __VA_ARGS__; }), test::ContainsSubstring(words))
+}  // namespace test

@@ -112,7 +112,9 @@ TEST_CASE_METHOD(Scratch, "a NumPy file that is cut short or damaged never gives
   const std::string npy = tf::io::read_file(fixture("fortran.npy"));
   for (std::size_t size = 0; size < npy.size(); size += 7)
     CHECK_FAILS(DataLossError, path + ": at offset", tf::io::read_npy(holding(npy.substr(0, size))));
-  CHECK_FAILS(DataLossError, "more follows", tf::io::read_npy(holding(npy + npy)));
+  CHECK_FAILS(DataLossError, "more follows", tf::io::read_npy(holding(npy + "data")));
+  const tf::io::AnyArray first = tf::io::read_npy(holding(npy));
+  CHECK(tf::io::read_npy(holding(npy + npy)) == first);
 
   const tf::io::NamedArrays arrays{{"a", grid}, {"b", 1}};
   for (const bool compressed : {false, true}) {
@@ -147,7 +149,7 @@ TEST_CASE_METHOD(Scratch, "an IDX file is read plain or gzipped, whatever its na
       CHECK_FAILS(DataLossError, path + ": at offset", tf::io::read_idx(holding(whole.substr(0, size))));
   }
   CHECK_FAILS(DataLossError, "more follows", tf::io::read_idx(holding(shorts + "x")));
-  CHECK_FAILS(DataLossError, "not an IDX file; it starts with '<htm'", tf::io::read_idx(holding("<html>")));
+  CHECK_FAILS(DataLossError, "not an IDX file, but a web page", tf::io::read_idx(holding("<html>")));
   CHECK_FAILS(NotFoundError, "absent", tf::io::read_idx(folder / "absent"));
 }
 

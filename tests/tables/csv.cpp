@@ -90,8 +90,7 @@ TEST_CASE_METHOD(Sheet, "a file that can be read in two ways names the option th
   CHECK_FAILS(InvalidArgumentError, "`decimal_mark`", x("pair,x\n\"1,5\",1.234\n"));
 
   CHECK_FAILS(InvalidArgumentError, "row 1, column 1 ('5.1'): the name is a number", read("5.1,a\n4.9,b\n"));
-  CHECK_FAILS(InvalidArgumentError, "`skip_rows`", read("n,,x\n1,2,3\n4,5,6\n"));
-  CHECK(x("n,,x\n1,2,3\n4,5,6\n", {.skip_rows = 0}) == Doubles{3, 6});
+  CHECK(x("n,,x\n1,2,3\n4,5,6\n") == Doubles{3, 6});
   CHECK(read("Title,,\nland,2019,2020\na,1,2\n").column<int>("2020") == Ints{2});
 
   const std::string totals = "item,x\nsum,1\nb,2\nTotal:,3\n,\n";
@@ -205,6 +204,30 @@ TEST_CASE_METHOD(Sheet, "any text survives quoting, across the blocks that a fil
     CHECK(table.column<int>("x") == Ints(xt::arange<int>(4000)));
     CHECK(std::ranges::equal(table.column<std::string>("text").storage(), texts));
   }
+}
+
+TEST_CASE_METHOD(Sheet, "no row of data is taken for the header") {
+  for (const std::string first : {"red,31,4", "red,2024-01-02,x", "red,12%,x", "blue,small,x", "Ann,1999,2000"}) {
+    const std::string text = first + "\nblue,1987,1990\ngreen,1944,1970\n";
+    CHECK_FAILS(InvalidArgumentError, "this row may be data; set `header`", read(text));
+    CHECK(read(text, {.header = false}).size() == 3);
+    CHECK(read(text, {.skip_rows = 0}).size() == 2);
+  }
+  CHECK(read("name,city,\nAnn,Oslo,red\nBob,Rome,blue\n").column<std::string>("name") == Strings{"Ann", "Bob"});
+  CHECK(read("Title,,\nname,city,\nAnn,Oslo,\nBob,Rome,blue\nCy,Bern,red\nDi,Riga,tan\n").size() == 4);
+  CHECK(read("Title,,\nname,city,hue\nAnn,Oslo,red\n").size() == 1);
+  CHECK_FAILS(InvalidArgumentError, "the row above may be the header", read("name,\nAnn,Oslo\nBob,Rome\n"));
+  CHECK_FAILS(InvalidArgumentError, "the row above may be the header",
+              read("name,city,\n\nAnn,Oslo,red\nBob,Rome,tan\n"));
+}
+
+TEST_CASE_METHOD(Sheet, "no total is read as data, wherever it stands") {
+  for (const std::string rows : {"Total,3\na,1\nb,2\n", "a,1\nEast Total,1\nb,2\n", "a,1\nb,2\nSum,3\nMean,1.5\n",
+                                 "a,1\nb,2\nTotal sales,3\n"}) {
+    CHECK_FAILS(InvalidArgumentError, "may label a row of totals", x("item,x\n" + rows + "Source: a survey,\n"));
+    CHECK(x("item,x\n" + rows, {.total_rows = tf::io::TotalRows::skip}) == Doubles{1, 2});
+  }
+  CHECK(x("film,x\nTotal Recall,1\nAlien,2\n") == Doubles{1, 2});
 }
 
 }  // namespace test::csv

@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Fresh, "an update is one pass in place") {
   auto g = tf::placeholder<float, 100'000>("g");
   const auto train = tf::train::AdamOptimizer().apply_gradients<float>({{g, w}});
   const tf::Explanation plan = session.explain(train, {{g, std::vector<float>(100'000)}});
-  CHECK(plan.kernels.size() == 2);  // the scalars, then the elements
+  CHECK(plan.kernels.size() == 4);  // the two bias corrections, the scalars, then the elements
   CHECK(plan.arena_bytes < 10'000);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <xtensor/containers/xarray.hpp>
 
 #include <array>
@@ -80,19 +81,30 @@ template <HostValue A> const HostElement<A>* row_major_data(const A& value) {
   }
 }
 
-/// Writes the value's elements to `out` in row-major order, converted to `T`.
-template <class T, HostValue A> void copy_elements(const A& value, T* out) {
-  static_assert(String<T> == String<HostElement<A>>, "weft: strings and numbers do not convert to each other");
+/// Writes the value's elements to `out` in row-major order, converted to `T`. Gives one that does not fit, as text.
+template <class T, HostValue A> std::string copy_elements(const A& value, T* out) {
+  using From = HostElement<A>;
+  static_assert(String<T> == String<From>, "weft: strings and numbers do not convert to each other");
   const std::size_t count = count_of(shape_of(value));
-  if constexpr (String<T> != String<HostElement<A>>) {
-    return;
-  } else if (const auto* data = row_major_data(value)) {
-    for (std::size_t i = 0; i < count; ++i) out[i] = convert<T>(data[i]);
-  } else if constexpr (XExpression<A>) {
-    if (count == 0) return;
-    auto element = value.template cbegin<xt::layout_type::row_major>();
-    for (std::size_t i = 0; i < count; ++i, ++element) out[i] = convert<T, HostElement<A>>(*element);
+  const auto copy = [&](auto element) {
+    if constexpr (String<T> || String<From>) {
+      if constexpr (String<T> == String<From>) std::copy_n(element, count, out);
+      return std::string();
+    } else {
+      From misfit{};
+      for (std::size_t i = 0; i < count; ++i, ++element) {
+        const From each = *element;
+        out[i] = convert<T>(each);
+        if (!fits<T>(each)) misfit = each;
+      }
+      return fits<T>(misfit) ? std::string() : concat(+misfit);
+    }
+  };
+  if (const auto* data = row_major_data(value)) return copy(data);
+  if constexpr (XExpression<A>) {
+    if (count != 0) return copy(value.template cbegin<xt::layout_type::row_major>());
   }
+  return {};
 }
 
 }  // namespace weft::detail

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "weft/core/error.hpp"
 
@@ -98,6 +99,35 @@ template <class To, class From> constexpr To convert(From value) {
     if (value <= static_cast<From>(Limits::min())) return Limits::min();
     if (std::isnan(value)) return 0;
   }
+  return static_cast<To>(value);
+}
+
+/// Whether a `To` can stand for the value. A floating one may round it, but not to an infinity.
+template <class To, class From> constexpr bool fits(From value) {
+  using Limits = std::numeric_limits<To>;
+  if constexpr (std::same_as<To, From> || std::same_as<From, bool> ||
+                (std::floating_point<To> && !(std::floating_point<From> && sizeof(From) > sizeof(To)))) {
+    return true;
+  } else if constexpr (std::floating_point<To>) {
+    return !std::isinf(static_cast<To>(value)) || std::isinf(value);
+  } else if constexpr (std::floating_point<From>) {
+    // The largest integer may round up, but the one after it is a power of two.
+    return value >= static_cast<From>(Limits::min()) && value < static_cast<From>(Limits::max()) + 1 &&
+           static_cast<From>(static_cast<To>(value)) == value;
+  } else {
+    return std::cmp_greater_equal(+value, +Limits::min()) && std::cmp_less_equal(+value, +Limits::max());
+  }
+}
+
+/// `context` says where the value was given.
+template <class... Context>
+[[noreturn]] void refuse_value(std::string_view value, DType dtype, const Context&... context) {
+  fail("the value ", value, " does not fit ", to_string(dtype), context...);
+}
+
+/// The value as a `To`, which must fit it.
+template <class To, class From, class... Context> To fitted(From value, const Context&... context) {
+  if (!fits<To>(value)) refuse_value(concat(+value), dtype_of<To>, context...);
   return static_cast<To>(value);
 }
 

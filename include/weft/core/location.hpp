@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace weft {
 
@@ -21,6 +22,13 @@ class Location {
   constexpr int line() const { return line_; }
   /// Both, as `file:line`.
   std::string to_string() const { return std::string(file_) + ':' + std::to_string(line_); }
+
+  /// Whether the line is in one of weft's own headers, and so of no use to whoever reads an error.
+  bool is_in_library() const {
+    constexpr std::string_view here = __FILE__, own_name = "core/location.hpp";
+    return std::string_view(file_).starts_with(
+        here.substr(0, here.size() - (here.ends_with(own_name) ? own_name.size() : 0)));
+  }
 
  private:
   const char* file_;

@@ -15,15 +15,17 @@ namespace weft::detail {
 /// stage lists its state once. Numbers are varints, and nothing is allocated that the bytes do not hold.
 class Archive {
  public:
-  static constexpr std::uint64_t version = 1;
+  /// Version 1 does not say which data was read, and its splits followed the shuffle of each epoch.
+  static constexpr std::uint64_t version = 2;
 
   /// Starts to save.
   Archive() { append_varint(bytes_, version); }
 
   /// Starts to restore.
   explicit Archive(std::string_view saved) : reader_(std::in_place, saved) {
-    const std::uint64_t found = reader_->varint();
-    if (found != version) fail<UnimplementedError>("an iterator's state has version ", found, ", not ", version);
+    version_ = reader_->varint();
+    if (version_ < 1 || version_ > version)
+      fail<UnimplementedError>("an iterator's state has version ", version_, ", not ", version);
   }
 
   bool restores() const { return reader_.has_value(); }
@@ -38,6 +40,13 @@ class Archive {
     std::string saved(what);
     exchange(saved);
     if (saved != what) fail("the input pipeline has '", what, "' where the saved one had '", saved.substr(0, 200), "'");
+  }
+
+  bool knows_data() const { return version_ >= 2; }
+
+  /// A number that stands for the data that a stage gives, which must be the same when it restores.
+  void expect_data(std::uint64_t fingerprint) {
+    if (knows_data() && exchanged(fingerprint) != fingerprint) fail("it reads other data than the saved one did");
   }
 
   void exchange(std::uint64_t& number) {
@@ -129,6 +138,7 @@ class Archive {
     return shape;
   }
 
+  std::uint64_t version_ = version;
   std::string bytes_;
   std::optional<ByteReader> reader_;
 };

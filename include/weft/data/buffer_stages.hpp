@@ -112,11 +112,16 @@ class ShuffleCursor final : public GatheringCursor<std::deque<Components>> {
  public:
   ShuffleCursor(const StagePtr& input, const Pass& pass, std::uint64_t size, Philox seeded, bool reshuffle)
       : GatheringCursor("shuffle", input, pass.branch(0), size),
-        bits_(reshuffle ? Philox(word(seeded, 2 * pass.epoch), word(seeded, 2 * pass.epoch + 1)) : seeded) {}
+        bits_(reshuffle ? for_epoch(seeded, pass.is_split ? 0 : pass.epoch) : seeded),
+        decides_split_(pass.is_split) {}
 
  private:
   static std::uint32_t word(const Philox& bits, std::uint64_t index) {
     return bits.skipped(index / 4).next_block()[index % 4];
+  }
+
+  static Philox for_epoch(const Philox& seeded, std::uint64_t epoch) {
+    return Philox(word(seeded, 2 * epoch), word(seeded, 2 * epoch + 1));
   }
 
   Next advance() override {
@@ -129,22 +134,27 @@ class ShuffleCursor final : public GatheringCursor<std::deque<Components>> {
   }
 
   void exchange_state(Archive& archive) override {
+    archive.expect_data(decides_split_ ? word(bits_, 0) : 0);
     archive.exchange(draws_);
     GatheringCursor::exchange_state(archive);
   }
 
   Philox bits_;
+  bool decides_split_;
   std::uint64_t draws_ = 0;
 };
 
+/// `seeds` may come from the graph's seed and a count of its ops, which two halves of a split do not share.
 inline StagePtr shuffle_stage(const StagePtr& input, const CheckedCount& size,
-                              const std::optional<std::array<std::uint64_t, 2>>& seeds, bool reshuffle) {
-  const auto stage = make_stage(input->structure, {input}, {size.argument}, [=](const Pass& pass) -> CursorPtr {
-    const auto [key, stream] = seeds.value_or(std::array{pass.branch(1).entropy, pass.restarts});
-    return std::make_unique<ShuffleCursor>(input, pass, size.count_in(pass), Philox(key, stream), reshuffle);
+                              const std::optional<std::array<std::uint64_t, 2>>& seeds, bool has_own_seed,
+                              bool reshuffle) {
+  return make_stage(input->structure, {input}, {size.argument}, [=](const Pass& pass) -> CursorPtr {
+    const std::uint64_t common = pass.branch(1).common_entropy;
+    std::array<std::uint64_t, 2> key =
+        seeds.value_or(std::array{pass.is_shared ? common : pass.branch(1).entropy, pass.restarts});
+    if (pass.is_split && !has_own_seed) key = {common, seeds ? (*seeds)[0] : 0};
+    return std::make_unique<ShuffleCursor>(input, pass, size.count_in(pass), Philox(key[0], key[1]), reshuffle);
   });
-  stage->has_unseeded_order = stage->has_unseeded_order || !seeds;
-  return stage;
 }
 
 }  // namespace weft::detail

@@ -14,8 +14,11 @@ namespace weft::detail {
 /// checkpoint need not hold it.
 class CacheStore {
  public:
-  CacheStore(const Stage& input, const Pass& pass)
-      : input_(input.open({.entropy = pass.entropy, .fed = pass.fed, .caches = std::make_shared<Caches>()})) {}
+  CacheStore(const Stage& input, Pass pass) {
+    pass.restarts = pass.epoch = 0;
+    pass.caches = std::make_shared<Caches>();
+    input_ = input.open(pass);
+  }
 
   Outcome at(std::uint64_t position) {
     const std::lock_guard lock(mutex_);
@@ -34,7 +37,8 @@ class CacheStore {
 
 class CacheCursor final : public Cursor {
  public:
-  explicit CacheCursor(std::shared_ptr<CacheStore> store) : Cursor("cache"), store_(std::move(store)) {}
+  CacheCursor(std::shared_ptr<CacheStore> store, StagePtr input, const Pass& pass)
+      : Cursor("cache"), store_(std::move(store)), input_(std::move(input)), pass_(pass.without_caches()) {}
 
  private:
   Next advance() override {
@@ -42,9 +46,14 @@ class CacheCursor final : public Cursor {
     ++position_;
     return std::move(outcome).take();
   }
-  void exchange_state(Archive& archive) override { archive.exchange(position_); }
+  void exchange_state(Archive& archive) override {
+    archive.exchange(position_);
+    input_->exchange_identity(archive, pass_);
+  }
 
   std::shared_ptr<CacheStore> store_;
+  StagePtr input_;
+  Pass pass_;
   std::uint64_t position_ = 0;
 };
 
@@ -53,9 +62,9 @@ inline StagePtr cache_stage(const StagePtr& input) {
   return make_stage(input->structure, {input}, {}, [=](const Pass& pass) -> CursorPtr {
     Caches& caches = pass.caches ? *pass.caches : *for_loops;
     const std::lock_guard lock(caches.mutex);
-    std::shared_ptr<CacheStore>& store = caches.stores[for_loops.get()];
+    std::shared_ptr<CacheStore>& store = caches.stores[{for_loops.get(), pass.is_split, pass.is_shared}];
     if (!store) store = std::make_shared<CacheStore>(*input, pass);
-    return std::make_unique<CacheCursor>(store);
+    return std::make_unique<CacheCursor>(store, input, pass);
   });
 }
 

@@ -12,6 +12,7 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "weft/core/threads.hpp"
 
 #include "weft/core/warning.hpp"
 #include "weft/data/exceptions.hpp"
@@ -28,6 +29,7 @@ class Coordinator {
 
   /// Stops and joins the threads, and warns of an error that `join` did not get to throw.
   ~Coordinator() {
+    if (process_.is_inherited()) return;
     request_stop();
     join_threads();
     if (error_) detail::warn("a thread of a Coordinator that was not joined failed: " + error_message_);
@@ -36,7 +38,8 @@ class Coordinator {
   /// Runs `body` in a new thread, in which an exception requests a stop and a stop cancels any wait for input.
   void start_thread(std::function<void()> body) {
     const std::lock_guard lock(mutex_);
-    threads_.emplace_back([this, body = std::move(body)] {
+    threads_.emplace_back(new std::thread);
+    *threads_.back() = detail::start_thread([this, body = std::move(body)] {
       const detail::Interruptible until_stopped(stopping_, "the coordinator was asked to stop");
       stop_on_exception(body);
     });
@@ -45,7 +48,7 @@ class Coordinator {
   /// Takes over a thread, for `join` to wait for.
   void register_thread(std::thread thread) {
     const std::lock_guard lock(mutex_);
-    if (thread.joinable()) threads_.push_back(std::move(thread));
+    if (thread.joinable()) threads_.emplace_back(new std::thread(std::move(thread)));
   }
 
   /// Asks all threads to stop. `join` throws the first `error`, unless that is the end of the input.
@@ -56,7 +59,7 @@ class Coordinator {
       error_message_ = detail::message_of(error);
     }
     stopping_ = true;
-    stopped_.notify_all();
+    stopped_->notify_all();
     const auto actions = std::exchange(on_stop_, {});
     const std::string cause = error_message_;
     lock.unlock();
@@ -80,14 +83,14 @@ class Coordinator {
   /// Waits until a stop is requested.
   void wait_for_stop() {
     std::unique_lock lock(mutex_);
-    stopped_.wait(lock, [this] { return should_stop(); });
+    stopped_->wait(lock, [this] { return should_stop(); });
   }
 
   /// Waits at most `timeout` for a stop, and tells whether one was requested.
   bool wait_for_stop(std::chrono::duration<double> timeout) {
     const std::chrono::duration<double> century = std::chrono::years(100);  // The clock overflows within three.
     std::unique_lock lock(mutex_);
-    return stopped_.wait_for(lock, std::clamp(timeout, timeout.zero(), century), [this] { return should_stop(); });
+    return stopped_->wait_for(lock, std::clamp(timeout, timeout.zero(), century), [this] { return should_stop(); });
   }
 
   /// Calls `action` once a stop is requested, with the message of the error that caused it or with nothing.
@@ -122,20 +125,21 @@ class Coordinator {
   void join_threads() {
     // A thread may start another while it is waited for.
     for (std::unique_lock lock(mutex_); !threads_.empty(); lock.lock()) {
-      std::thread thread = std::move(threads_.back());
+      std::thread thread = std::move(*threads_.back());
       threads_.pop_back();
       lock.unlock();
-      thread.join();
+      if (thread.joinable()) thread.join();
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable stopped_;
+  detail::ProcessMark process_;
+  detail::ProcessOwned<std::condition_variable> stopped_{new std::condition_variable};
   std::atomic<bool> stopping_{false};
   std::exception_ptr error_;
   std::string error_message_;
   std::vector<std::function<void(const std::string&)>> on_stop_;
-  std::vector<std::thread> threads_;
+  std::vector<detail::ProcessOwned<std::thread>> threads_;
 };
 
 }  // namespace weft::train

@@ -40,8 +40,6 @@ inline Components padding_scalars(const Structure& structure, const std::vector<
 
 inline StagePtr shard_stage(const StagePtr& input, std::int64_t shards, std::int64_t index) {
   if (index < 0 || index >= shards) fail("shard: the index must be from 0 to below ", shards, ", but is ", index);
-  if (shards > 1 && input->has_unseeded_order)
-    warn("the shards of a dataset that was shuffled without a seed overlap; give it a seed, or shard it first");
   return stride_stage("shard", input, checked(data::Count(index), "the index"), checked(data::Count(-1), "the end"),
                       static_cast<std::uint64_t>(shards));
 }
@@ -115,7 +113,7 @@ template <Component... Cs> class Dataset {
   Dataset shuffle(const Count& buffer_size, const ShuffleOptions& options = {}) const {
     return Dataset(detail::shuffle_stage(stage_, checked(buffer_size, "shuffle's buffer_size", 1),
                                          detail::seeds_for(detail::default_store(), options.seed),
-                                         options.reshuffle_each_iteration));
+                                         options.seed.has_value(), options.reshuffle_each_iteration));
   }
 
   /// Runs of `batch_size` elements of equal shapes, stacked along a new first axis.

@@ -41,12 +41,10 @@ class PaddingValue {
     if (dtype == padding.value_.dtype()) return padding.value_;
     if (dtype == DType::string || padding.value_.dtype() == DType::string)
       detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", to_string(padding.value_.dtype()));
-    const double number = padding.value_.as<double>()();
     return detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
-      const T converted = detail::convert<T>(number);
-      if (!Floating<T> && static_cast<double>(converted) != number)
-        detail::fail("padded_batch: cannot pad ", to_string(dtype), " with ", number);
-      return io::AnyArray(converted);
+      return detail::visit_dtype(padding.value_.dtype(), [&]<class From>(From /*zero*/) {
+        return io::AnyArray(detail::fitted<T>(padding.value_.values<From>()[0], ", which padded_batch pads"));
+      });
     });
   }
 

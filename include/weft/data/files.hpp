@@ -39,7 +39,8 @@ inline StagePtr paths_stage(const Argument& paths) {
   return make_stage({{DType::string}, {Shape{}}}, {}, {paths}, [paths](const Pass& pass) -> CursorPtr {
     const auto all = pass.value_of(paths);
     return std::make_unique<IndexCursor>(
-        "paths", all->size(), [all](std::size_t i) { return string_element(all->values<std::string>()[i]); });
+        "paths", all->size(), [all](std::size_t i) { return string_element(all->values<std::string>()[i]); },
+        [paths, values = pass.without_caches()] { return values.fingerprint(paths); });
   });
 }
 
@@ -118,12 +119,14 @@ template <Storable... Ts> class CsvDataset : public Dataset<Ts...> {
 
   /// Reads the rows of `files`, with `record_defaults` for missing values.
   explicit CsvDataset(const Filenames& files, const io::CsvOptions& options = {}, const Defaults& record_defaults = {})
-      : Dataset<Ts...>(detail::reader_stage(
-            "rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(), [=](const std::string& path) {
-              return std::make_unique<detail::RowReader>(path, options, sizeof...(Ts), [=](const io::CsvReader& row) {
-                return convert(row, record_defaults, std::index_sequence_for<Ts...>{});
-              });
-            })) {}
+      : Dataset<Ts...>(
+            detail::reader_stage("rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(),
+                                 [=, first = std::make_shared<detail::FirstHeader>()](const std::string& path) {
+                                   return std::make_unique<detail::RowReader>(
+                                       path, options, sizeof...(Ts), *first, [=](const io::CsvReader& row) {
+                                         return convert(row, record_defaults, std::index_sequence_for<Ts...>{});
+                                       });
+                                 })) {}
 
  private:
   template <std::size_t... Column>

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -19,8 +20,8 @@ class Interrupted : public CancelledError {
 /// While it lives, setting `flag` interrupts what this thread does in datasets and queues.
 class Interruptible {
  public:
-  Interruptible(const std::atomic<bool>& flag, const char* reason)
-      : flag_(flag), reason_(reason), outer_(std::exchange(innermost(), this)) {}
+  Interruptible(const std::atomic<bool>& flag, const char* reason, std::function<void()> before_wait = {})
+      : flag_(flag), reason_(reason), before_wait_(std::move(before_wait)), outer_(std::exchange(innermost(), this)) {}
   ~Interruptible() { innermost() = outer_; }
   Interruptible(const Interruptible&) = delete;
   Interruptible& operator=(const Interruptible&) = delete;
@@ -34,6 +35,8 @@ class Interruptible {
   /// Waits until `ready()`. Whoever sets a flag does not know who waits, so the flags are polled.
   template <class Ready>
   static void wait(std::condition_variable& changed, std::unique_lock<std::mutex>& lock, const Ready& ready) {
+    if (ready()) return;
+    if (innermost() != nullptr && innermost()->before_wait_) innermost()->before_wait_();
     while (!changed.wait_for(lock, std::chrono::milliseconds(20), ready)) check();
   }
 
@@ -45,6 +48,7 @@ class Interruptible {
 
   const std::atomic<bool>& flag_;
   const char* reason_;
+  std::function<void()> before_wait_;
   const Interruptible* outer_;
 };
 

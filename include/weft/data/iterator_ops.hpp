@@ -109,7 +109,8 @@ inline Operation add_initializer(const Operation& iterator, const StagePtr& data
     op.initialize(node, resources, index, std::move(fed));
     return Components{};
   };
-  return add_user(iterator, make_op<BlockingOp>("MakeIterator", Structure{}, action), std::move(tensors), name);
+  return add_user(iterator, make_op<BlockingOp>("MakeIterator", BlockingOp::Source::iterator, Structure{}, action),
+                  std::move(tensors), name);
 }
 
 inline Operation add_get_next(const Operation& iterator, Name name) {
@@ -117,7 +118,8 @@ inline Operation add_get_next(const Operation& iterator, Name name) {
     return IteratorOp::of(node).next(node, resources);
   };
   const Structure& structure = IteratorOp::of(node_of(iterator)).structure;
-  return add_user(iterator, make_op<BlockingOp>("IteratorGetNext", structure, action), {}, name);
+  return add_user(iterator, make_op<BlockingOp>("IteratorGetNext", BlockingOp::Source::iterator, structure, action), {},
+                  name);
 }
 
 /// The next element of whichever iterator has the name that `handle` holds in a run.
@@ -131,7 +133,8 @@ inline Operation add_get_next(Edge handle, const Structure& structure, Name name
       fail("iterator '", text, "' gives ", op->structure, ", not ", structure);
     return op->next(*node, resources);
   };
-  return Operation(add_node(make_op<BlockingOp>("IteratorGetNext", structure, action), {handle}, name));
+  return Operation(add_node(make_op<BlockingOp>("IteratorGetNext", BlockingOp::Source::iterator, structure, action),
+                            {handle}, name));
 }
 
 }  // namespace weft::detail

@@ -26,6 +26,7 @@ class IteratorState {
     fed_.clear();
     for (io::AnyArray& value : fed) fed_.push_back(std::make_shared<io::AnyArray>(std::move(value)));
     ++passes_;
+    fixes_splits_ = true;
     open(*datasets[index]);
   }
 
@@ -47,7 +48,7 @@ class IteratorState {
   void open(const Stage& dataset) {
     // What was cached of other fed values is stale.
     if (!caches_[index_] || !fed_.empty()) caches_[index_] = std::make_shared<Caches>();
-    Pass pass{.entropy = entropy_, .restarts = passes_ - 1, .caches = caches_[index_]};
+    Pass pass{.entropy = entropy_, .restarts = passes_ - 1, .caches = caches_[index_], .fixes_splits = fixes_splits_};
     for (std::size_t i = 0; i < fed_.size(); ++i) pass.fed[dataset.fed[i].tensor] = fed_[i];
     cursor_ = dataset.open(pass);
   }
@@ -58,6 +59,7 @@ class IteratorState {
     archive.exchange(passes_);
     archive.exchange(has_cursor);
     if (!has_cursor) return;
+    archive.knows_data() ? archive.exchange(fixes_splits_) : void(fixes_splits_ = false);
     archive.exchange(index_);
     if (index_ >= datasets.size()) fail("the saved iterator read dataset ", index_, ", but this has ", datasets.size());
     const Stage& dataset = *datasets[index_];
@@ -73,6 +75,7 @@ class IteratorState {
   std::uint64_t entropy_ = fresh_entropy(), passes_ = 0, index_ = 0;
   std::vector<std::shared_ptr<io::AnyArray>> fed_;
   std::map<std::uint64_t, std::shared_ptr<Caches>> caches_;
+  bool fixes_splits_ = true;
   CursorPtr cursor_;
 };
 

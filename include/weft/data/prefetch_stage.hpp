@@ -11,6 +11,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "weft/core/threads.hpp"
+#include "weft/session/variable_lock.hpp"
 
 #include "weft/data/simple_stages.hpp"
 
@@ -18,17 +20,19 @@ namespace weft::detail {
 
 /// Threads that work ahead of the reader: they take turns at the input, and transform their elements side by side.
 /// Each has its place in line from the start, so elements and errors come out in the input's order.
-class PrefetchCursor final : public Cursor {
+class Prefetcher {
  public:
-  PrefetchCursor(CursorPtr input, Structure structure, std::size_t threads, std::size_t capacity, Transform transform)
-      : Cursor(transform ? "parallel map" : "prefetch"),
-        input_(std::move(input)),
+  Prefetcher(CursorPtr input, Structure structure, std::size_t threads, std::size_t capacity, Transform transform)
+      : input_(std::move(input)),
         structure_(std::move(structure)),
         threads_(threads),
         capacity_(capacity),
         transform_(std::move(transform)) {}
 
-  ~PrefetchCursor() override {
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+
+  ~Prefetcher() {
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
@@ -37,12 +41,9 @@ class PrefetchCursor final : public Cursor {
     for (std::thread& worker : workers_) worker.join();
   }
 
- private:
-  /// Empty while a worker is on it.
-  using Place = std::optional<Outcome>;
-
-  Next advance() override {
-    while (workers_.size() < threads_) workers_.emplace_back([this] { work(); });
+  Next next() {
+    workers_.reserve(threads_);
+    while (workers_.size() < threads_) workers_.push_back(start_thread([this] { work(); }));
     std::unique_lock lock(mutex_);
     Interruptible::wait(finished_, lock, [this] { return !line_.empty() && line_.front(); });
     Outcome outcome = std::move(*line_.front());
@@ -52,7 +53,22 @@ class PrefetchCursor final : public Cursor {
     return std::move(outcome).take();
   }
 
+  void exchange(Archive& archive) {
+    std::unique_lock lock(mutex_);
+    paused_ = true;
+    finished_.wait(lock, [this] { return std::find(line_.begin(), line_.end(), std::nullopt) == line_.end(); });
+    paused_ = false;  // The lock holds the workers back from here on.
+    may_pull_.notify_all();
+    archive.exchange_list(line_, [&](Place& place) { archive.exchange(place ? *place : place.emplace(), structure_); });
+    input_->exchange(archive);
+  }
+
+ private:
+  /// Empty while a worker is on it.
+  using Place = std::optional<Outcome>;
+
   void work() {
+    const InsideDataset inside;
     const Interruptible until_stopped(stopping_, "the iterator is gone");
     try {
       while (true) fill_next_place();
@@ -82,16 +98,6 @@ class PrefetchCursor final : public Cursor {
     finished_.notify_all();
   }
 
-  void exchange_state(Archive& archive) override {
-    std::unique_lock lock(mutex_);
-    paused_ = true;
-    finished_.wait(lock, [this] { return std::find(line_.begin(), line_.end(), std::nullopt) == line_.end(); });
-    paused_ = false;  // The lock holds the workers back from here on.
-    may_pull_.notify_all();
-    archive.exchange_list(line_, [&](Place& place) { archive.exchange(place ? *place : place.emplace(), structure_); });
-    input_->exchange(archive);
-  }
-
   const CursorPtr input_;
   const Structure structure_;
   const std::size_t threads_, capacity_;
@@ -104,10 +110,35 @@ class PrefetchCursor final : public Cursor {
   std::vector<std::thread> workers_;
 };
 
+class PrefetchCursor final : public Cursor {
+ public:
+  PrefetchCursor(const char* kind, ProcessOwned<Prefetcher> prefetcher)
+      : Cursor(kind), prefetcher_(std::move(prefetcher)) {}
+
+ private:
+  Next advance() override { return own().next(); }
+  void exchange_state(Archive& archive) override { own().exchange(archive); }
+
+  Prefetcher& own() {
+    if (prefetcher_.get_deleter().is_inherited()) {
+      if (has_started_)
+        fail<FailedPreconditionError>("the threads of this pass stayed in the parent process; start a new pass");
+      prefetcher_ = ProcessOwned<Prefetcher>(prefetcher_.release());
+    }
+    has_started_ = true;
+    return *prefetcher_;
+  }
+
+  ProcessOwned<Prefetcher> prefetcher_;
+  bool has_started_ = false;
+};
+
 inline StagePtr prefetch_stage(const StagePtr& input, const Structure& structure, std::size_t threads,
                                std::size_t capacity, const Transform& transform = {}) {
   return make_stage(structure, {input}, {}, [=](const Pass& pass) -> CursorPtr {
-    return std::make_unique<PrefetchCursor>(input->open(pass), structure, threads, capacity, transform);
+    return std::make_unique<PrefetchCursor>(
+        transform ? "parallel map" : "prefetch",
+        ProcessOwned<Prefetcher>(new Prefetcher(input->open(pass), structure, threads, capacity, transform)));
   });
 }
 

@@ -69,7 +69,8 @@ Operation add_queue_user(const Operation& queue, const char* type, const Structu
   const auto with_state = [&node = node_of(queue), action](Resources& resources, Components values) -> Components {
     return action(QueueOp::state(node, resources), std::move(values));
   };
-  return add_user(queue, make_op<BlockingOp>(type, outputs, with_state, std::move(check)), std::move(inputs), name);
+  return add_user(queue, make_op<BlockingOp>(type, BlockingOp::Source::queue, outputs, with_state, std::move(check)),
+                  std::move(inputs), name);
 }
 
 inline Operation add_enqueue(const Operation& queue, Edges values, bool many, Name name) {

@@ -27,8 +27,8 @@ class Reader {
 
   /// The place that `resume` takes a new reader to. By default that is the number of `reads`, which it repeats.
   virtual std::uint64_t position(std::uint64_t reads) const { return reads; }
-  virtual void resume(std::uint64_t position) {
-    for (std::uint64_t done = 0; done < position; ++done) {
+  virtual void resume(std::uint64_t from, std::uint64_t position) {
+    for (std::uint64_t done = from; done < position; ++done) {
       Interruptible::check();
       Outcome outcome = Outcome::of([this] { return read(); });
       if (outcome.is_end()) fail<DataLossError>("the input ends before the place that was saved");
@@ -42,13 +42,18 @@ using OpenReader = std::function<std::unique_ptr<Reader>(const std::string& path
 /// Reads each of the files that its input names. After an error that a reader does not survive comes the next file.
 class ReaderCursor final : public Cursor {
  public:
-  ReaderCursor(const char* kind, CursorPtr paths, OpenReader open)
-      : Cursor(kind), paths_(std::move(paths)), open_(std::move(open)) {}
+  ReaderCursor(const char* kind, StagePtr paths, const Pass& pass, OpenReader open)
+      : Cursor(kind),
+        stage_(std::move(paths)),
+        pass_(pass.without_caches()),
+        paths_(stage_->open(pass)),
+        open_(std::move(open)) {}
 
  private:
   Next advance() override {
     while (path_ || take_next_path()) {
       Outcome outcome = Outcome::of([this] { return read(); });
+      if (position_ == 0 && is_generator()) first_element_ = outcome.element ? fingerprint_of(*outcome.element) : 0;
       if (outcome.element || (outcome.failure && reader_ && reader_->survived())) {
         position_ = reader_->position(position_ + 1);
       } else {
@@ -73,8 +78,9 @@ class ReaderCursor final : public Cursor {
 
   Next read() {
     if (!reader_) {
-      std::unique_ptr<Reader> reader = open_(*path_);
-      reader->resume(position_);
+      const std::uint64_t from = checked_reader_ ? 1 : 0;
+      std::unique_ptr<Reader> reader = checked_reader_ ? std::move(checked_reader_) : open_(*path_);
+      reader->resume(from, position_);
       reader_ = std::move(reader);
     }
     return reader_->read();
@@ -93,18 +99,38 @@ class ReaderCursor final : public Cursor {
     if (paths_taken_ != taken) fail("the saved input pipeline had more files than this one");
     archive.expect(file_name_of(path_.value_or("")));
     archive.exchange(position_);
+    if (!archive.knows_data()) return;
+    stage_->exchange_identity(archive, pass_);
+    if (!is_generator()) return archive.expect_data(path_ && position_ != 0 ? fingerprint_of_file(*path_) : 0);
+    bool is_known = first_element_ != 0;
+    archive.exchange(is_known);
+    if (archive.restores() && is_known) read_first_element();
+    archive.expect_data(first_element_);
   }
 
+  bool is_generator() const { return path_ && path_->empty(); }
+
+  /// Only its elements tell one generator from another. It is kept, since it may not be able to give that one again.
+  void read_first_element() {
+    checked_reader_ = open_(*path_);
+    const Outcome outcome = Outcome::of([this] { return checked_reader_->read(); });
+    first_element_ = outcome.element ? fingerprint_of(*outcome.element) : 0;
+  }
+
+  StagePtr stage_;
+  Pass pass_;
   CursorPtr paths_;
   OpenReader open_;
   std::optional<std::string> path_;
   std::uint64_t paths_taken_ = 0, position_ = 0;
-  std::unique_ptr<Reader> reader_;
+  std::uint32_t first_element_ = 0;
+  std::unique_ptr<Reader> reader_, checked_reader_;
 };
 
 inline StagePtr reader_stage(const char* kind, const StagePtr& paths, Structure structure, const OpenReader& open) {
-  return make_stage(std::move(structure), {paths}, {}, [=](const Pass& pass) -> CursorPtr {
-    return std::make_unique<ReaderCursor>(kind, paths->open(pass), open);
+  return make_stage(std::move(structure), {paths}, {}, [=](Pass pass) -> CursorPtr {
+    pass.names_files = true;
+    return std::make_unique<ReaderCursor>(kind, paths, pass, open);
   });
 }
 

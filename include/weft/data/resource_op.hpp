@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <tuple>
 #include <utility>
@@ -36,8 +37,12 @@ class BlockingOp final : public Op {
   using Action = std::function<Components(Resources&, Components)>;
   using Check = std::function<void(const Shapes&)>;
 
-  BlockingOp(const char* op_type, const Structure& outputs, Action action, Check check = {})
-      : Op(op_type, outputs.dtypes, {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true}),
+  enum class Source : std::uint8_t { iterator, queue };
+
+  BlockingOp(const char* op_type, Source source, const Structure& outputs, Action action, Check check = {})
+      : Op(op_type, outputs.dtypes,
+           {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true, .waits = true}),
+        source_(source),
         shapes_(outputs.shapes),
         action_(std::move(action)),
         check_(std::move(check)) {}
@@ -53,16 +58,34 @@ class BlockingOp final : public Op {
           Components values;
           for (std::size_t i = 0; i < shapes.size(); ++i)
             values.push_back(copy_of_tensor(frame.input<std::byte>(i), node.inputs[i]->dtype, shapes[i]));
-          {
-            const Run::Pause pause(frame.run);
-            const Interruptible until_closed(frame.run.session_closed, "the session was closed");
-            values = action_(resources, std::move(values));
-          }
+          values = source_ == Source::iterator ? from_iterator(frame.run, resources, std::move(values))
+                                               : from_queue(frame.run, resources, std::move(values));
           for (std::size_t i = 0; i < values.size(); ++i) publish(frame, i, std::move(values[i]));
         }};
   }
 
  private:
+  Components from_iterator(Run& run, Resources& resources, Components inputs) const {
+    const Run::IteratorWait wait(run);
+    const Interruptible until_closed(run.session_closed, "the session was closed");
+    return action_(resources, std::move(inputs));
+  }
+
+  /// The run keeps its locks unless the queue makes it wait.
+  Components from_queue(Run& run, Resources& resources, Components inputs) const {
+    Run::QueueWait wait(run);
+    const Interruptible until_closed(run.session_closed, "the session was closed", [&] { wait.begin(); });
+    try {
+      inputs = action_(resources, std::move(inputs));
+    } catch (...) {
+      wait.end();
+      throw;
+    }
+    wait.end();
+    return inputs;
+  }
+
+  Source source_;
   Shapes shapes_;
   Action action_;
   Check check_;

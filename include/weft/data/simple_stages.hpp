@@ -24,18 +24,21 @@ using Advance = std::function<Next(Cursor& input, std::uint64_t& count)>;
 
 class SimpleCursor final : public Cursor {
  public:
-  SimpleCursor(const char* kind, CursorPtr input, Advance advance)
-      : Cursor(kind), input_(std::move(input)), advance_(std::move(advance)) {}
+  /// `selection` stands for which of the input's elements it keeps.
+  SimpleCursor(const char* kind, CursorPtr input, Advance advance, std::uint32_t selection = 0)
+      : Cursor(kind), input_(std::move(input)), advance_(std::move(advance)), selection_(selection) {}
 
  private:
   Next advance() override { return advance_(*input_, count_); }
   void exchange_state(Archive& archive) override {
+    archive.expect_data(selection_);
     archive.exchange(count_);
     input_->exchange(archive);
   }
 
   CursorPtr input_;
   Advance advance_;
+  std::uint32_t selection_;
   std::uint64_t count_ = 0;
 };
 
@@ -85,7 +88,10 @@ inline StagePtr stride_stage(const char* kind, const StagePtr& input, const Chec
       }
       return Next();
     };
-    return std::make_unique<SimpleCursor>(kind, input->open(pass), advance);
+    const bool keeps_all = step == 1 && first.in(pass) == 0 && end.in(pass) == -1;
+    // Where it ends is left out of the selection, so that a run can resume with more steps.
+    return std::make_unique<SimpleCursor>(kind, input->open(keeps_all ? pass : pass.for_split(true, step != 1)),
+                                          advance, crc32c(concat(first.in(pass), ":", step)));
   });
 }
 
@@ -111,6 +117,7 @@ class RepeatCursor final : public Cursor {
   CursorPtr open_epoch() const {
     Pass pass = pass_;
     pass.epoch = pass_.epoch * std::min(count_, std::uint64_t{1} << 32U) + done_;
+    pass.is_split = pass.is_split && count_ == 1;  // A part of several epochs counts steps, and splits no data.
     return input_->open(pass);
   }
 

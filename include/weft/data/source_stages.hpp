@@ -15,15 +15,23 @@ namespace weft::detail {
 /// Elements that are a function of their position.
 class IndexCursor final : public Cursor {
  public:
-  IndexCursor(const char* kind, std::uint64_t count, std::function<Components(std::uint64_t)> element_at)
-      : Cursor(concat(kind, " of ", count)), count_(count), element_at_(std::move(element_at)) {}
+  IndexCursor(const char* kind, std::uint64_t count, std::function<Components(std::uint64_t)> element_at,
+              std::function<std::uint32_t()> fingerprint)
+      : Cursor(concat(kind, " of ", count)),
+        count_(count),
+        element_at_(std::move(element_at)),
+        fingerprint_(std::move(fingerprint)) {}
 
  private:
   Next advance() override { return position_ < count_ ? Next(element_at_(position_++)) : std::nullopt; }
-  void exchange_state(Archive& archive) override { archive.exchange(position_); }
+  void exchange_state(Archive& archive) override {
+    archive.expect_data(fingerprint_());
+    archive.exchange(position_);
+  }
 
   std::uint64_t count_, position_ = 0;
   std::function<Components(std::uint64_t)> element_at_;
+  std::function<std::uint32_t()> fingerprint_;
 };
 
 inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
@@ -39,11 +47,18 @@ inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
     std::vector<std::shared_ptr<const io::AnyArray>> arrays;
     std::vector<Shape> shapes;
     for (const Argument& argument : arguments) shapes.push_back(arrays.emplace_back(pass.value_of(argument))->shape());
-    return std::make_unique<IndexCursor>("slices", length_of(shapes), [arrays](std::uint64_t row) {
+    const auto element_at = [arrays](std::uint64_t row) {
       Components element;
       for (const auto& array : arrays) element.push_back(row_of(*array, row));
       return element;
-    });
+    };
+    return std::make_unique<IndexCursor>("slices", length_of(shapes), element_at,
+                                         [arguments, values = pass.without_caches()] {
+                                           std::uint32_t sum = 0;
+                                           for (const Argument& argument : arguments)
+                                             sum = crc32c(concat(values.fingerprint(argument)), sum);
+                                           return sum;
+                                         });
   });
 }
 
@@ -55,9 +70,10 @@ inline StagePtr range_stage(const CheckedCount& start, const CheckedCount& stop,
     std::uint64_t count = 0;
     if (step.in(pass) > 0 && start.in(pass) < stop.in(pass)) count = (limit - first - 1) / delta + 1;
     if (step.in(pass) < 0 && start.in(pass) > stop.in(pass)) count = (first - limit - 1) / (0 - delta) + 1;
-    return std::make_unique<IndexCursor>("range", count, [=](std::uint64_t i) {
+    const auto element_at = [=](std::uint64_t i) {
       return Components{io::AnyArray(static_cast<std::int64_t>(first + i * delta))};
-    });
+    };
+    return std::make_unique<IndexCursor>("range", count, element_at, [=] { return crc32c(concat(first, ":", delta)); });
   };
   StagePtr stage = make_stage({{DType::int64}, {Shape{}}}, {}, {start.argument, stop.argument, step.argument}, open);
   if (stage->fed.empty()) open({});  // refuses a step of 0 at once

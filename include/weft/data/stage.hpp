@@ -12,8 +12,10 @@
 #include <mutex>
 #include <random>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
+#include "weft/data/fingerprint.hpp"
 
 #include "weft/data/archive.hpp"
 #include "weft/kernel/philox.hpp"
@@ -31,6 +33,8 @@ struct Argument {
   const Output* tensor = nullptr;
   /// Ops hold datasets, so this must not keep the tensor's graph alive.
   std::weak_ptr<const void> graph{};
+  /// That of `value` once a checkpoint has asked for it, and else 0.
+  std::shared_ptr<std::atomic<std::uint32_t>> fingerprint = std::make_shared<std::atomic<std::uint32_t>>(0);
 };
 
 inline Argument argument_of(io::AnyArray value) {
@@ -42,7 +46,8 @@ class CacheStore;
 /// What each `cache` of a pipeline has stored.
 struct Caches {
   std::mutex mutex;
-  std::map<const void*, std::shared_ptr<CacheStore>> stores;
+  /// By the stage, and by how its order is tied down.
+  std::map<std::tuple<const void*, bool, bool>, std::shared_ptr<CacheStore>> stores;
 };
 
 inline std::uint64_t fresh_entropy() {
@@ -56,10 +61,34 @@ struct Pass {
     return argument.value ? argument.value : fed.at(argument.tensor);
   }
 
+  std::uint32_t fingerprint(const Argument& argument) const {
+    if (argument.value && *argument.fingerprint == 0) *argument.fingerprint = fingerprint_of(*value_of(argument));
+    const std::uint32_t sum = argument.value ? argument.fingerprint->load() : fingerprint_of(*value_of(argument));
+    const bool is_paths = names_files && argument.dtype == DType::string;
+    return is_paths ? fingerprint_of_files(value_of(argument)->values<std::string>(), sum) : sum;
+  }
+
+  /// A copy for a cursor to keep, which a cache may own in turn.
+  Pass without_caches() const {
+    Pass pass = *this;
+    pass.caches = nullptr;
+    return pass;
+  }
+
+  /// The pass for the input of a stage that keeps a part of it. All such stages must see one order, in any process.
+  Pass for_split(bool in_all_epochs, bool on_all_ranks) const {
+    Pass pass = *this;
+    pass.common_entropy = 0;
+    pass.is_split = is_split || (in_all_epochs && fixes_splits);
+    pass.is_shared = is_shared || (on_all_ranks && fixes_splits);
+    return pass;
+  }
+
   /// The pass for one of a stage's inputs, whose unseeded shuffles are its own.
   Pass branch(std::uint64_t input) const {
     Pass pass = *this;
     pass.entropy = Philox(entropy, input).next_long();
+    pass.common_entropy = Philox(common_entropy, input).next_long();
     return pass;
   }
 
@@ -69,6 +98,13 @@ struct Pass {
   std::map<const Output*, std::shared_ptr<const io::AnyArray>> fed{};
   /// Null in a range-for, for which each `cache` has a store of its own.
   std::shared_ptr<Caches> caches{};
+  /// Whether shuffles must give one order in all epochs, or the same orders in all processes, and their seed for that.
+  bool is_split = false, is_shared = false;
+  std::uint64_t common_entropy = 0;
+  /// False in a pass that goes on from a state of version 1, whose order it must keep.
+  bool fixes_splits = true;
+  /// Whether the strings of its elements are opened as files.
+  bool names_files = false;
 };
 
 /// A whole number that a stage needs, which is checked as soon as it is known.
@@ -144,10 +180,7 @@ struct Stage {
 
   Stage(Structure elements, const std::vector<StagePtr>& inputs, const std::vector<Argument>& arguments, Open opener)
       : structure(std::move(elements)), open(std::move(opener)) {
-    for (const StagePtr& input : inputs) {
-      fed.insert(fed.end(), input->fed.begin(), input->fed.end());
-      has_unseeded_order = has_unseeded_order || input->has_unseeded_order;
-    }
+    for (const StagePtr& input : inputs) fed.insert(fed.end(), input->fed.begin(), input->fed.end());
     std::copy_if(arguments.begin(), arguments.end(), std::back_inserter(fed),
                  [](const Argument& argument) { return !argument.value; });
   }
@@ -155,12 +188,17 @@ struct Stage {
   /// The pass of a range-for, each of which is another epoch.
   CursorPtr open_next_loop() const { return open({.entropy = entropy_, .epoch = loops_++}); }
 
+  /// For a stage that reads this one again after a restore: saves or checks only which data it has.
+  void exchange_identity(Archive& archive, Pass pass) const {
+    pass.caches = std::make_shared<Caches>();
+    if (archive.knows_data()) open(pass)->exchange(archive);
+  }
+
   Structure structure;
   /// It opens no file and starts no thread; the first request for an element does.
   Open open;
   /// The tensors that this stage and those before it need.
   std::vector<Argument> fed;
-  bool has_unseeded_order = false;
 
  private:
   std::uint64_t entropy_ = fresh_entropy();

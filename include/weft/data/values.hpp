@@ -53,7 +53,8 @@ template <class... Cs> std::tuple<data::Value<Cs>...> values_of(const Components
 
 template <HostValue A> io::AnyArray array_of(const A& value) {
   io::AnyArray array(dtype_of<ElementOf<A>>, shape_of(value));
-  copy_elements(value, array.values<ElementOf<A>>().data());
+  const std::string misfit = copy_elements(value, array.values<ElementOf<A>>().data());
+  if (!misfit.empty()) refuse_value(misfit, array.dtype());
   return array;
 }
 

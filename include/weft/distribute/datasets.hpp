@@ -41,9 +41,10 @@ inline io::AnyArray own_rows(const io::AnyArray& batch) {
 }
 
 inline StagePtr split_batches_stage(const StagePtr& input) {
-  if (Link::get().size() > 1 && input->has_unseeded_order)
-    warn("ranks that shuffle without a seed split different batches; give the shuffle or the graph a seed");
-  return map_stage(input, with_any_batch_size(input->structure), [](const Components& batch) {
+  const StagePtr same_on_all_ranks = make_stage(input->structure, {input}, {}, [input](const Pass& pass) {
+    return input->open(Link::get().size() > 1 ? pass.for_split(false, true) : pass);
+  });
+  return map_stage(same_on_all_ranks, with_any_batch_size(input->structure), [](const Components& batch) {
     Components parts;
     for (const io::AnyArray& component : batch) parts.push_back(own_rows(component));
     return parts;

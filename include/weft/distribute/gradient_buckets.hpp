@@ -7,6 +7,8 @@
 #include <unordered_set>
 #include <utility>
 #include <vector>
+#include "weft/distribute/example_count.hpp"
+#include "weft/ops/touched_rows.hpp"
 
 #include "weft/distribute/device_setter.hpp"
 #include "weft/distribute/handshake.hpp"
@@ -14,44 +16,6 @@
 #include "weft/graph/backprop.hpp"
 
 namespace weft::detail {
-
-/// The nodes that compute the `roots`, in creation order.
-inline Nodes computation_of(Nodes roots) {
-  return ancestors(std::move(roots), [](const Node& node, Nodes& next) {
-    for (const Edge input : node.inputs) next.push_back(input->node);
-    next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
-  });
-}
-
-/// The size of its input's first axis, as a float64; 1 for a scalar.
-class CountExamples final : public Op {
- public:
-  CountExamples() : Op("CountExamples", {DType::float64}, {.uses = {Use::shape}}) {}
-
-  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
-  Kernel lower(const Binding& binding) const override {
-    const Dim count = binding.inputs[0].rank() == 0 ? 1 : binding.inputs[0][0];
-    return Call{[count](const Frame& frame) { *frame.output<double>() = static_cast<double>(count); }};
-  }
-};
-
-/// The batch size: that of the first input behind the loss whose first axis may vary. Without one, ranks weigh the
-/// same.
-inline Edge count_examples(Edge loss, Location where) {
-  Edge of_any_rank = nullptr;
-  for (const Node* node : computation_of({loss->node})) {
-    if (node->body != nullptr || !(node->traits().must_be_fed || node->traits().dynamic)) continue;
-    for (const Output& input : node->outputs) {
-      if (!input.shape.has_rank()) {
-        if (of_any_rank == nullptr) of_any_rank = &input;
-      } else if (input.shape.rank() > 0 && input.shape[0] == None) {
-        return add_node(make_op<CountExamples>(), {&input}, where).output();
-      }
-    }
-  }
-  if (of_any_rank == nullptr) return add_scalar(*loss->node->graph, DType::float64, 1, where);
-  return add_node(make_op<CountExamples>(), {of_any_rank}, where).output();
-}
 
 inline namespace WEFT_ISA {
 
@@ -80,9 +44,9 @@ class GradientBuckets {
     if (gradient == nullptr || std::exchange(added_[variable], gradient) == gradient) return;
     const int receiver = to_owners_ ? owner_of(variable) : every_rank;
     Filling& bucket = filling_[receiver];
-    bucket.variables.push_back(variable);
     bucket.bytes += count_of(variable->shape) * size_of(variable->dtype);
-    bucket.gradients.push_back(gradient);
+    bucket.add(variable, gradient, variable->shape);
+    if (const Edge marks = touched_rows(gradient, variable)) bucket.add(variable, marks, marks->shape);
     if (bucket.bytes >= bucket_bytes_) start(std::exchange(bucket, {}), receiver);
   }
 
@@ -93,14 +57,25 @@ class GradientBuckets {
     std::unordered_map<Edge, Edge> means;
     for (const auto& [started, variables] : started_) {
       const Edges finished = finish_mean(*started, {&handshake});
-      for (std::size_t i = 0; i < variables.size(); ++i) means[variables[i]] = finished[i];
+      for (std::size_t i = 0; i < variables.size(); ++i) {
+        const bool is_marks = started->inputs[1 + i]->node->op->type == "MarkRows";
+        means[variables[i]] = is_marks ? by_touched_rows(finished[i - 1], finished[i], variables[i]) : finished[i];
+      }
     }
     return means;
   }
 
  private:
   struct Filling {
-    Edges variables{}, gradients{};
+    void add(Edge variable, Edge tensor, const Shape& shape) {
+      variables.push_back(variable);
+      tensors.push_back(tensor);
+      shapes.push_back(shape);
+    }
+
+    /// An embedding is listed twice: for its gradient, and for the marks of its rows.
+    Edges variables{}, tensors{};
+    Shapes shapes{};
     std::size_t bytes = 0;
   };
 
@@ -110,8 +85,8 @@ class GradientBuckets {
       layout_ += concat("the gradient of variable '", variable->node->name, "' in bucket ", started_.size(),
                         receiver == every_rank ? "\n" : " for its owner\n");
     }
-    const Bucket contents{bucket.variables[0]->dtype, shapes_of(bucket.variables), receiver};
-    started_.emplace_back(&start_mean(contents, weight_, bucket.gradients), bucket.variables);
+    const Bucket contents{bucket.variables[0]->dtype, bucket.shapes, receiver};
+    started_.emplace_back(&start_mean(contents, weight_, bucket.tensors), bucket.variables);
   }
 
   Edge weight_;

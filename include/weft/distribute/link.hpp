@@ -14,6 +14,7 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "weft/core/threads.hpp"
 
 #include "weft/core/dtype.hpp"
 #include "weft/distribute/reduction.hpp"
@@ -35,7 +36,16 @@ class Link {
     MPI_Irecv(&started_by_previous_, 1, MPI_UINT64_T, previous(), 0, ranks_, &farewell_);
     int threading = MPI_THREAD_SINGLE;
     MPI_Query_thread(&threading);
-    if (size_ > 1 && threading >= MPI_THREAD_SERIALIZED) mover_ = std::thread([this] { keep_moving(); });
+    if (size_ > 1 && threading >= MPI_THREAD_SERIALIZED) mover_ = start_thread([this] { keep_moving(); });
+    // If the program finalizes MPI itself, that first deletes this attribute.
+    const auto on_finalize = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+      if (exists()) get().leave();
+      return int{MPI_SUCCESS};
+    };
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+    MPI_Comm_free_keyval(&key);
     instance() = this;
   }
   ~Link() { stop_moving(), instance() = nullptr; }
@@ -50,6 +60,7 @@ class Link {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  bool has_left() const { return ranks_ == MPI_COMM_NULL; }
 
   /// Starts to sum the doubles in the transfer's memory, in place.
   void start_sum(const TransferPtr& transfer) {
@@ -86,6 +97,7 @@ class Link {
 
   /// Waits until all ranks have finished. Each tells the next, so that none waits for one that has left.
   void leave() {
+    if (has_left()) return;
     stop_moving();
     MPI_Send(&started_, 1, MPI_UINT64_T, (rank_ + 1) % size_, 0, ranks_);
     poll("the end", 0, [this] {
@@ -112,9 +124,9 @@ class Link {
   }
 
   bool previous_has_left() {
-    int has_left = 0;
-    MPI_Test(&farewell_, &has_left, MPI_STATUS_IGNORE);
-    return has_left != 0;
+    int is_gone = 0;
+    MPI_Test(&farewell_, &is_gone, MPI_STATUS_IGNORE);
+    return is_gone != 0;
   }
 
   [[noreturn]] void end_job(const std::string& reason) const {
@@ -125,6 +137,7 @@ class Link {
 
   template <class Post> void start(const TransferPtr& transfer, const Post& post) {
     const std::lock_guard lock(mutex_);
+    if (has_left()) fail<FailedPreconditionError>("the ranks cannot exchange values after MPI_Finalize");
     post();
     ++started_;
     if (!is_under_way(transfer)) under_way_.push_back(transfer);

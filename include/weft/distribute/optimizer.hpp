@@ -39,9 +39,24 @@ inline Edges statistics_written_by(const Node& step, std::unordered_set<Edge> ot
   return statistics;
 }
 
+/// The moving statistics behind some tensors, by their places among the `variables`.
+inline std::vector<MomentPair> moments_among(const Edges& variables, const Edges& tensors) {
+  std::vector<MomentPair> pairs;
+  Set<Edge> seen;
+  for (const MovingStatistics& statistics : statistics_behind(tensors)) {
+    const auto place = [&](std::size_t i) {
+      return static_cast<std::size_t>(std::ranges::find(variables, statistics.assignments[i]->node->inputs[0]) -
+                                      variables.begin());
+    };
+    if (place(0) < variables.size() && statistics.momentum < 1 && seen.add(variables[place(0)]))
+      pairs.push_back({place(0), place(1), statistics.momentum});
+  }
+  return pairs;
+}
+
 /// Follows a step on this rank with what makes the ranks' variables the same again.
-inline Operation synchronized(const Node& step, const Edges& trained, const Edges& optimizer_state, Nodes means,
-                              Location where) {
+inline Operation synchronized(const Node& step, const Edges& causes, const Edges& trained, const Edges& optimizer_state,
+                              Nodes means, Location where) {
   GraphStore& graph = *step.graph;
   const Edge weight = means.back()->inputs[0]->node->inputs[0];
   const OpScope scope(graph, {"synchronize", where});
@@ -60,8 +75,9 @@ inline Operation synchronized(const Node& step, const Edges& trained, const Edge
   others.insert(optimizer_state.begin(), optimizer_state.end());
   for (const Collected& local : collected(graph, GraphKeys::local_variables)) others.insert(local.tensor);
   if (Edges inputs = statistics_written_by(step, std::move(others)); !inputs.empty()) {
+    OpPtr average = make_op<AverageVariables>(inputs.size(), moments_among(inputs, causes));
     inputs.push_back(weight);
-    parts.push_back(&add_node(graph, make_op<AverageVariables>(inputs.size() - 1), inputs, {}, parts));
+    parts.push_back(&add_node(graph, std::move(average), inputs, {}, parts));
   }
   return Operation(add_node(graph, make_op<NoOp>(), {}, scope.result(), std::move(parts)));
 }
@@ -72,7 +88,7 @@ namespace distribute {
 
 /// The keyword arguments of a DistributedOptimizer.
 struct DistributedOptions {
-  /// What this rank's loss is a mean over. By default, the size of the first axis of the loss's first input.
+  /// What this rank's loss is a mean over. By default, the divisor of the mean that the loss ends in.
   std::optional<Hyperparameter> examples{};
   /// Gradients are sent once this many bytes of them are ready.
   std::size_t bucket_bytes = std::size_t{2} << 20U;
@@ -130,8 +146,7 @@ class DistributedOptimizer {
     const auto in_its_graph = loss.graph().as_default();
     const detail::Edge weight = options_.examples ? detail::edge_of(options_.examples->template as<double>(where))
                                                   : detail::count_examples(detail::edge_of(loss), where);
-    detail::Edges sources =
-        detail::edges_of(options.var_list.empty() ? trainable_variables() : options.var_list, where);
+    detail::Edges sources = detail::edges_of(detail::variables_to_train(options.var_list, where), where);
     std::erase_if(sources, [](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
     detail::GradientBuckets buckets(detail::edge_of(loss), sources, weight, options_.bucket_bytes, to_owners);
     const detail::Backprop::Watcher watcher = [&](const detail::Node& node, const detail::Backprop& sweep) {
@@ -167,7 +182,9 @@ class DistributedOptimizer {
       detail::fail("these gradients are this rank's alone; get them from the DistributedOptimizer (at ", where, ")");
     const Operation local =
         detail::OptimizerAccess::step_along(inner_, pairs, causes, options, where, &detail::is_remote);
-    return detail::synchronized(node_of(local), trained, detail::edges_of(variables(), where), std::move(means), where);
+    gradients.insert(gradients.end(), causes.begin(), causes.end());
+    return detail::synchronized(node_of(local), gradients, trained, detail::edges_of(variables(), where),
+                                std::move(means), where);
   }
 
   Inner inner_;

@@ -31,35 +31,57 @@ class ShareVariables final : public Op {
   }
 };
 
-/// Sets floating variables to their mean over the ranks. Its last input is this rank's weight.
+/// A moving mean and variance among some variables.
+struct MomentPair {
+  std::size_t mean, variance;
+  double momentum;
+};
+
+/// Sets floating variables to their mean over the ranks, and adds to each moving variance the spread between the ranks'
+/// batch means. Its last input is this rank's weight.
 class AverageVariables final : public Op {
  public:
-  explicit AverageVariables(std::size_t count)
-      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
+  AverageVariables(std::size_t count, std::vector<MomentPair> moments)
+      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}), moments_(std::move(moments)) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
+
   Kernel lower(const Binding& binding) const override {
     const Edges variables(binding.node.inputs.begin(), binding.node.inputs.end() - 1);
     const std::vector<std::size_t> offsets = Bucket{DType::float64, shapes_of(variables)}.offsets();
     const TransferPtr transfer = transfer_of(binding.node, binding.resources, offsets.back());
-    return Call{[variables, offsets, transfer](const Frame& frame) {
-      const auto for_each = [&](const auto& visit) {
-        for (std::size_t i = 0; i < variables.size(); ++i) {
-          auto* const message = reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
-          const std::size_t count = count_of(variables[i]->shape);
-          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i), message, count)
-                                                : visit(frame.variable<double>(i), message, count);
-        }
+    return Call{[this, variables, offsets, transfer](const Frame& frame) {
+      const auto message = [&](std::size_t i) {
+        return reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
       };
-      for_each([](const auto* values, double* message, std::size_t count) { std::copy_n(values, count, message); });
-      Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
-      Link::get().wait(transfer, "the moving statistics");
+      const auto for_each_element = [&](std::size_t i, const auto& visit) {
+        for (std::size_t k = 0; k < count_of(variables[i]->shape); ++k)
+          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i)[k], k)
+                                                : visit(frame.variable<double>(i)[k], k);
+      };
+      const auto exchange = [&] {
+        Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
+        Link::get().wait(transfer, "the moving statistics");
+      };
+      for (std::size_t i = 0; i < variables.size(); ++i)
+        for_each_element(i, [&](double value, std::size_t k) { message(i)[k] = value; });
+      exchange();
       if (transfer->total_weight() == 0) return;
-      for_each([]<class T>(T* values, const double* message, std::size_t count) {
-        std::transform(message, message + count, values, [](double mean) { return static_cast<T>(mean); });
-      });
+      // The moving means differ by `1 - momentum` times what the batch means do, and the variance takes that share too.
+      for (const MomentPair& pair : moments_) {
+        for_each_element(pair.mean, [&](double own, std::size_t k) {
+          const double gap = own - message(pair.mean)[k];
+          message(pair.variance)[k] += gap * gap / (1 - pair.momentum);
+        });
+      }
+      if (!moments_.empty()) exchange();
+      for (std::size_t i = 0; i < variables.size(); ++i)
+        for_each_element(i, [&]<class T>(T& value, std::size_t k) { value = static_cast<T>(message(i)[k]); });
     }};
   }
+
+ private:
+  std::vector<MomentPair> moments_;
 };
 
 }  // namespace weft::detail

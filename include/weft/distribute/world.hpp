@@ -31,10 +31,12 @@ class World {
     if (owns_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
     link_ = std::make_unique<detail::Link>(options.timeout_secs);
     detail::cluster_tasks = size();
+    detail::cluster_task = rank();
   }
 
   ~World() {
-    detail::cluster_tasks = 0;
+    detail::cluster_tasks = detail::cluster_task = 0;
+    if (link_->has_left()) return;  // The program has finalized MPI.
     if (std::uncaught_exceptions() > exceptions_ && size() > 1) {
       // Not at once, so that a handler can still say what was thrown.
       std::fprintf(stderr, "weft: rank %d ends the job: it threw an exception\n", rank());

@@ -1,23 +1,33 @@
 #pragma once
 
 #include <tuple>
+#include "weft/formula/functions.hpp"
 
 #include "weft/formula/logic.hpp"
 #include "weft/formula/vector_math.hpp"
 
-// Where it can, a gradient reads the result `y` and not the argument, which the run then need not keep.
+// A gradient reads the result `y`, so that the run need not keep the argument, unless `y` has lost the slope's digits.
 namespace weft::detail {
+
+struct Tanh;
+
+/// `1 - tanh(x)^2`, without that difference.
+struct TanhSlope : Transcendental {
+  static constexpr auto name = "TanhSlope";
+  static auto value(auto x) { return simd::tanh_slope(x); }
+  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * (-2_k * y * call<Tanh>(x))}; }
+};
 
 struct Tanh : Transcendental {
   static constexpr auto name = "Tanh";
   static auto value(auto x) { return simd::tanh(x); }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * (1_k - y * y)}; }
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * call<TanhSlope>(x)}; }
 };
 
 struct Sigmoid : Transcendental {
   static constexpr auto name = "Sigmoid";
   static auto value(auto x) { return simd::sigmoid(x); }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) { return std::tuple{g * y * (1_k - y)}; }
+  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * y * call<Sigmoid>(-x)}; }
 };
 
 struct Softplus : Transcendental {
@@ -28,10 +38,12 @@ struct Softplus : Transcendental {
 
 struct Silu : Transcendental {
   static constexpr auto name = "Silu";
-  static auto value(auto x) { return x * simd::sigmoid(x); }
-  static constexpr auto gradient(auto g, auto y, auto x) {
-    const auto gate = call<Sigmoid>(x);
-    return std::tuple{g * (gate + y * (1_k - gate))};
+  /// Beyond this the gate is 0 or 1, and an infinite `x` times that 0 would be NaN.
+  static constexpr double saturated = 1000;
+  static auto value(auto x) { return simd::at_least(x, -saturated) * simd::sigmoid(x); }
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    const auto finite = call<Minimum>(k<saturated>, call<Maximum>(k<-saturated>, x));
+    return std::tuple{g * call<Sigmoid>(x) * (1_k + finite * call<Sigmoid>(-x))};
   }
 };
 
@@ -50,7 +62,8 @@ struct Relu6 {
 struct LeakyRelu : OnFloats {
   static constexpr auto name = "LeakyRelu";
   template <class V> static constexpr V value(V x, V alpha) {
-    return simd::select(x > simd::splat<V>(0), x, V(alpha * x));
+    const V zero = simd::splat<V>(0);
+    return simd::select(x > zero, x, simd::select(alpha == zero && x < zero, zero, V(alpha * x)));
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto x, auto alpha) {
     return std::tuple{call<Select>(x > 0_k, g, g * alpha), call<Select>(x > 0_k, 0_k, g * x)};
@@ -60,8 +73,8 @@ struct LeakyRelu : OnFloats {
 struct Elu : Transcendental {
   static constexpr auto name = "Elu";
   template <class V> static V value(V x) { return simd::select(x < simd::splat<V>(0), simd::expm1_nonpositive(x), x); }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) {
-    return std::tuple{call<Select>(y < 0_k, g * (y + 1_k), g)};
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    return std::tuple{call<Select>(x < 0_k, g * call<Exp>(x), g)};
   }
 };
 
@@ -73,8 +86,8 @@ struct Selu : Transcendental {
     return simd::select(x < simd::splat<V>(0), simd::splat<V>(depth) * simd::expm1_nonpositive(x),
                         simd::splat<V>(scale) * x);
   }
-  static constexpr auto gradient(auto g, auto y, auto /*x*/) {
-    return std::tuple{g * call<Select>(y < 0_k, y + k<depth>, k<scale>)};
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    return std::tuple{g * call<Select>(x < 0_k, k<depth> * call<Exp>(x), k<scale>)};
   }
 };
 

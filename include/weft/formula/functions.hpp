@@ -136,6 +136,14 @@ struct Erf : OnFloats {
   }
 };
 
+struct Erfc : Transcendental {
+  static constexpr auto name = "Erfc";
+  static auto value(auto x) { return simd::erfc(x); }
+  static constexpr auto gradient(auto g, auto /*y*/, auto x) {
+    return std::tuple{g * (k<-2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
+  }
+};
+
 struct Pow : OnFloats {
   static constexpr auto name = "Pow";
   static auto value(auto x, auto p) { return simd::pow(x, p); }

@@ -146,6 +146,12 @@ template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
+template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x) {
+  const V small = exp_nonpositive(splat<V>(-2) * xsimd::abs(x));
+  const V half_sum = xsimd::fma(small, splat<V>(0.5), splat<V>(0.5));
+  return simd::divide(small, half_sum * half_sum);
+}
+
 template <class V> V softplus(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
   if constexpr (Number<V>) {
@@ -171,6 +177,31 @@ V lanewise(const Function& function, const V& x, const Rest&... rest) {
       for (std::size_t i = 0; i < V::size; ++i) numbers[0][i] = function(numbers[K][i]...);
     }(std::index_sequence_for<V, Rest...>{});
     return V::load_unaligned(numbers[0].data());
+  }
+}
+
+/// A fit of `erfc(z) exp(z^2) / t` on [0, 10.5] in powers of `2t - 1`, where `t = 2 / (2 + z)`. Its relative error is
+/// 2e-08.
+struct ErfcSeries {
+  static consteval double coefficient(int power) {
+    constexpr std::array all{0.510791357,    0.343580478,   0.139735776,    0.0182176703,    -0.0107514587,
+                             -0.00321633267, 0.00152110951, 0.000361439808, -0.000263600714, 2.35442572e-05};
+    return all[static_cast<std::size_t>(power)];
+  }
+};
+
+template <class V> V erfc(const V& x) {
+  if constexpr (Number<V> || std::is_same_v<Lane<V>, double>) {
+    return lanewise([](auto lane) { return std::erfc(lane); }, x);
+  } else {
+    const V z = at_most(xsimd::abs(x), 10.5);
+    const V t = simd::divide(splat<V>(2), splat<V>(2) + z);
+    // The exponential would magnify the rounding of the square, so what that took comes back as a factor.
+    const V square = z * z;
+    const V lost = has_fma ? xsimd::fms(z, z, square) : splat<V>(0);
+    const V scaled = t * horner<ErfcSeries, 10>(xsimd::fms(t, splat<V>(2), splat<V>(1)));
+    const V tail = xsimd::fnma(scaled, lost, scaled) * exp_nonpositive(-square);
+    return simd::select(x < splat<V>(0), splat<V>(2) - tail, tail);
   }
 }
 

@@ -52,7 +52,9 @@ class Backprop {
     const Scoped<ControlInputs> same_reads(graph, {Scoped<ControlInputs>::current(graph).nodes, false});
     const std::string prefix = Scoped<NamePrefix>::current(graph).text;
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      const Scoped<NamePrefix> names(graph, {concat(prefix, (*node)->name, "_grad/")});
+      // The copy of a body is named in this scope already. Repeating that would double the names with each level.
+      const std::string_view name = (*node)->name;
+      const Scoped<NamePrefix> names(graph, {concat(name.starts_with(prefix) ? "" : prefix, name, "_grad/")});
       const Scoped<Site> site(graph, {(*node)->location});
       try {
         pass_back(**node);

@@ -76,6 +76,8 @@ WEFT_NO_DANGLING inline const Node& add_node(GraphStore& graph, OpPtr op, Edges 
                                              Nodes control_inputs = {}) {
   auto node = std::make_unique<Node>();
   node->location = site_of(graph, name.location());
+  for (std::size_t i = inputs.size(); i-- > 0 && node->location.is_in_library();)
+    node->location = inputs[i]->node->location;
   node->name = scoped_name(graph, name.value_or(op->type).text(), node->location);
   node->op = std::move(op);
   node->body = Scoped<CurrentBody>::current(&graph).body;

@@ -47,7 +47,8 @@ template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& va
   if constexpr (String<T>) {
     copy_elements(value, constant.make_strings());
   } else {
-    copy_elements(value, constant.data<T>());
+    const std::string misfit = copy_elements(value, constant.data<T>());
+    if (!misfit.empty()) refuse_value(misfit, dtype_of<T>, " (at ", site_of(graph, name.location()), ")");
   }
   return add_node(graph, std::move(op), {}, name).output();
 }
@@ -58,7 +59,9 @@ template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& va
 
 inline Edge add_scalar(GraphStore& graph, DType dtype, double value, Name name = {}) {
   OpPtr op = make_op<Const>(dtype, Shape{});
-  visit_dtype(dtype, [&]<class T>(T /*zero*/) { *static_cast<const Const&>(*op).data<T>() = convert<T>(value); });
+  visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+    *static_cast<const Const&>(*op).data<T>() = fitted<T>(value, " (at ", site_of(graph, name.location()), ")");
+  });
   return add_node(graph, std::move(op), {}, name).output();
 }
 

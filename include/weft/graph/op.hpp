@@ -49,6 +49,8 @@ struct OpTraits {
   bool dynamic = false;
   /// Equal inputs may give different outputs.
   bool stateful = false;
+  /// The kernel may wait for another thread, as those of iterators and queues do.
+  bool waits = false;
   /// The output is the variable that the first input names.
   bool yields_variable = false;
   bool is_variable = false;
@@ -92,6 +94,8 @@ struct Binding {
   Resources& resources;
   /// For each output, whether anything reads it.
   const std::vector<bool>& needed;
+  /// The nodes of the run, or of the body that this one is in, with their places in it.
+  const Table<const Node*, std::size_t>& planned;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.

@@ -16,6 +16,8 @@ namespace weft::detail {
 
 /// The number of ranks while a `distribute::World` lives. Each is a task of the jobs "ps" and "worker".
 inline std::atomic<int> cluster_tasks{0};
+/// Which of them this process is.
+inline std::atomic<int> cluster_task{0};
 
 inline std::vector<std::string> available_devices() {
   std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};

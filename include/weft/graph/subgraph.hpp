@@ -40,8 +40,12 @@ inline bool is_unrepeatable(const Node& node) {
 class BodyBuilder {
  public:
   explicit BodyBuilder(GraphStore& graph)
+      : BodyBuilder(graph, graph.keep(Body{Scoped<CurrentBody>::current(&graph).body})) {}
+
+  /// Goes on with an unfinished body that has no parameters.
+  BodyBuilder(GraphStore& graph, Body* body)
       : graph_(graph),
-        body_(graph.keep(Body{Scoped<CurrentBody>::current(&graph).body})),
+        body_(body),
         current_(&graph, {body_}),
         as_default_(Graph(graph).as_default()),
         independent_(&graph, {}) {}
@@ -50,6 +54,14 @@ class BodyBuilder {
     return parameters_.emplace_back(add_node(graph_, make_op<Parameter>(dtype, shape), {}, {}).output());
   }
 
+  /// Adds one in front of the others.
+  Edge first_parameter(DType dtype, const Shape& shape) {
+    parameter(dtype, shape);
+    std::rotate(parameters_.begin(), parameters_.end() - 1, parameters_.end());
+    return parameters_[0];
+  }
+
+  Body* body() const { return body_; }
   const Edges& parameters() const { return parameters_; }
   Table<Edge, Edge>& stand_ins() const { return body_->stand_ins; }
 
@@ -90,14 +102,18 @@ struct Captures {
           if (input->body != subgraph->body) control_inputs.push_back(input);
         }
         stateful = stateful || node->traits().stateful;
+        waits = waits || node->traits().waits;
       }
     }
   }
 
   /// Those of an op that has `leading` inputs before the captures.
   OpTraits traits(std::size_t leading) const {
-    OpTraits result{
-        .uses = std::vector<Use>(leading, Use::value), .fallible = true, .dynamic = true, .stateful = stateful};
+    OpTraits result{.uses = std::vector<Use>(leading, Use::value),
+                    .fallible = true,
+                    .dynamic = true,
+                    .stateful = stateful,
+                    .waits = waits};
     result.uses.insert(result.uses.end(), uses.begin(), uses.end());
     return result;
   }
@@ -106,7 +122,7 @@ struct Captures {
   /// By value, or for a variable that the bodies name, `peek` or `borrow`.
   std::vector<Use> uses;
   Nodes control_inputs;
-  bool stateful = false;
+  bool stateful = false, waits = false;
 
  private:
   void note(const Subgraph& subgraph, Edge edge, Use use) {

@@ -200,7 +200,10 @@ struct Handles {
   /// The tensor behind a handle; throws if it is empty. It does not seal an expression.
   static Edge edge(const AnyTensor& tensor, Location where) { return tensor.edge(where); }
   static Edge edge(const AnyTensor& tensor) { return tensor.edge(); }
-  static Location location(const AnyTensor& tensor) { return tensor.location_; }
+  /// A function's result may become an operand with no copy, and was then last copied within weft, on its way out.
+  static Location location(const AnyTensor& tensor) {
+    return tensor.location_.is_in_library() && tensor.output_ ? tensor.output_->node->location : tensor.location_;
+  }
 
   /// A handle whose type the caller vouches for. A null edge gives an empty one.
   template <class Handle = AnyTensor> static Handle wrap(Edge edge) {

@@ -107,6 +107,7 @@ class AttrValue {
   template <class T> static void read_into(std::vector<T>& list, const detail::WireField& field, io::Limits& limits) {
     if (field.number != detail::proto::attr_field<T>) detail::fail("the value is a list of another kind");
     if constexpr (std::is_class_v<T>) {
+      detail::take_memory("a list", 3 * sizeof(T), limits);  // with its room to grow
       list.push_back(read<T>(field, limits));
     } else {
       std::vector<Encoded<T>> numbers;

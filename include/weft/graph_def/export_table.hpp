@@ -48,7 +48,7 @@ inline Rule rule_for(std::string_view type) {
     };
     add(as_it_is, {"AddV2", "Atan2", "FloorDiv", "FloorMod", "Maximum", "Minimum", "Mul", "Pow", "RealDiv", "Sub"});
     add(as_it_is, {"Abs", "Ceil", "Floor", "Neg", "Reciprocal", "Round", "Sign", "Square", "SquaredDifference"});
-    add(as_it_is, {"Cos", "Digamma", "Erf", "Exp", "Expm1", "Lgamma", "Log", "Log1p", "Rsqrt", "Sin", "Sqrt"});
+    add(as_it_is, {"Cos", "Digamma", "Erf", "Erfc", "Exp", "Expm1", "Lgamma", "Log", "Log1p", "Rsqrt", "Sin", "Sqrt"});
     add(as_it_is, {"Equal", "Greater", "GreaterEqual", "IsFinite", "IsNan", "Less", "LessEqual", "NotEqual", "Where"});
     add(as_it_is, {"Elu", "LogSoftmax", "Relu", "Relu6", "Selu", "Sigmoid", "Softmax", "Softplus", "Tanh"});
     add(as_it_is, {"AvgPool", "BiasAdd", "Conv2D", "DepthToSpace", "MaxPool", "SpaceToDepth"});

@@ -139,7 +139,10 @@ class Importer {
         const Scoped<ControlInputs> after(&store, std::move(waits));
         const Scoped<NamePrefix> scope(&store, {concat(prefix, node.name, "/")});
         const ImportedNode imported(node, std::move(inputs), {scope->text, where_}, state);
+        const std::size_t first = store.size();
         built[at] = &named(store, edges_of(ops_.at(node.op)(imported).tensors, where_), imported.name());
+        for (std::size_t id = first; id < store.size(); ++id)
+          take_memory("a node", memory_of(store.node(id)), state.limits);
       });
     }
     for (const auto& [ref, edge] : mapped) {
@@ -148,6 +151,12 @@ class Importer {
     std::vector<AnyTensor> outputs;
     for (const std::string& name : options_.outputs) outputs.push_back(tensor(names_.find(name, "outputs")));
     return outputs;
+  }
+
+  /// A bound on what a node needs while it is imported, in the scratch graph and in the real one.
+  static std::uint64_t memory_of(const Node& node) {
+    return 4 * (sizeof(Node) + node.name.size() + node.outputs.size() * sizeof node.outputs[0] +
+                node.inputs.size() * sizeof(Edge));
   }
 
   static void require_fit(const AnyTensor& original, Edge replacement) {

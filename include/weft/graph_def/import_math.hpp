@@ -47,8 +47,8 @@ template <int Arity, class... Formulas, class... Ts> void add_formulas(OpTable& 
 }
 
 template <class Floats> void add_elementwise_ops(OpTable& table) {
-  add_formulas<1, Ceil, Cos, Digamma, Elu, Erf, Exp, Expm1, Floor, IsFinite, IsNan, Lgamma, Log, Log1p, Reciprocal,
-               Round, Rsqrt, Selu, Sigmoid, Sin, Softplus, Sqrt, Tanh>(table, Floats{});
+  add_formulas<1, Ceil, Cos, Digamma, Elu, Erf, Erfc, Exp, Expm1, Floor, IsFinite, IsNan, Lgamma, Log, Log1p,
+               Reciprocal, Round, Rsqrt, Selu, Sigmoid, Sin, Softplus, Sqrt, Tanh>(table, Floats{});
   add_formulas<2, Atan2, Div>(table, Floats{});
   add_formulas<1, Abs, Neg, Relu, Relu6, Sign, Square>(table, Numbers<Floats>{});
   add_formulas<2, Add, Greater, GreaterEqual, Less, LessEqual, Maximum, Minimum, Mul, SquaredDifference, Sub>(

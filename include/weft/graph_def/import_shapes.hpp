@@ -80,7 +80,7 @@ template <class T> Tensor<T> range(const ImportedNode& n, const Tensor<T>& start
 
 template <class T> Tensor<T> random_uniform(const ImportedNode& n) {
   const auto seed = n.attr<Dim>("seed2", 0);
-  const SeedPair seeds = seeds_for(default_store(), seed == 0 ? Seed() : seed);
+  const SeedPair seeds = noise_seeds_for(default_store(), seed == 0 ? Seed() : seed);
   const Shape known = listed_shape(n, 0);
   const Edges like = known.is_fully_defined() ? Edges{} : Edges{shaped_like(n, 0)};
   return add_op<Tensor<T>>(make_op<Random<T, DropoutNoise<T>>>(known, DropoutNoise<T>{{0, 1}}, seeds), like, n.name());

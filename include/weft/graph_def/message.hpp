@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "weft/io/formats.hpp"
 
 #include "weft/graph_def/attr_value.hpp"
 #include "weft/io/file.hpp"
@@ -43,9 +44,13 @@ struct GraphDef {
 
 namespace detail::proto {
 
-inline NodeDef parse_node(const WireMessage& message) {
+/// Two bytes can stand for a node or an attribute, so the memory of each is taken from `limits`.
+inline NodeDef parse_node(const WireMessage& message, io::Limits& limits) {
+  constexpr std::uint64_t growth = 3;  // A vector that grows holds its old elements and room for twice as many.
+  take_memory("a node", growth * sizeof(NodeDef), limits);
   NodeDef node;
   for (const WireField& field : message) {
+    if (field.number == 3 || field.number == 5) take_memory("a node", growth * sizeof(std::string), limits);
     if (field.number == 1) node.name = field.bytes();
     if (field.number == 2) node.op = field.bytes();
     if (field.number == 3) node.input.emplace_back(field.bytes());
@@ -80,15 +85,20 @@ inline constexpr std::size_t max_message_bytes = (std::size_t{1} << 31U) - 1;
 inline GraphDef GraphDef::parse(std::string_view bytes, const io::Limits& limits) {
   if (bytes.starts_with("node {"))
     detail::fail<UnimplementedError>("this GraphDef is text; weft reads the binary form");
+  if (!bytes.starts_with('\n') && !detail::format_of(bytes).empty()) {
+    detail::fail<DataLossError>("at offset 0: ", detail::not_a("a GraphDef", bytes));
+  }
   GraphDef graph{.producer = 0};
+  io::Limits left = limits;
   for (const detail::WireField& field : detail::WireMessage(bytes, limits)) {
     if (field.number == 1 && field.type == detail::WireType::varint) {
-      detail::fail<DataLossError>("at offset ", field.offset(),
-                                  ": this is no GraphDef; a SavedModel must be frozen first");
+      detail::fail<DataLossError>(
+          "at offset ", field.offset(), ": this is no GraphDef, but ",
+          field.integer() > 1 ? "seems to be an ONNX model" : "a SavedModel, which must be frozen first");
     }
     if (field.number == 1) {
       detail::check_limit("the size of a node", field.bytes().size(), limits.record_bytes, "record_bytes");
-      graph.node.push_back(detail::proto::parse_node(field.message()));
+      graph.node.push_back(detail::proto::parse_node(field.message(), left));
     }
     if (field.number != 4) continue;
     for (const detail::WireField& version : field.message()) {

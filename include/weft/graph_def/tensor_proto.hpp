@@ -99,9 +99,7 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
     fail<DataLossError>("a ", to_string(dtype), " tensor of shape ", shape, " has ", content.size(), " bytes");
   }
   const std::uint64_t bytes = std::min(count, UINT64_MAX / item) * item;
-  check_limit("a tensor's size in bytes", bytes, limits.decompressed_bytes, "decompressed_bytes");
-  limits.decompressed_bytes -= bytes;
-
+  take_memory("a tensor", bytes, limits);
   io::AnyArray array(dtype, shape);
   if (!content.empty()) {
     copy_bytes(array.bytes().data(), content.data(), content.size());

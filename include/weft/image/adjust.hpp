@@ -24,15 +24,19 @@ template <class To, class From> To convert_shade(From shade) {
   if constexpr (std::floating_point<From> && std::floating_point<To>) {
     return static_cast<To>(shade);
   } else if constexpr (std::floating_point<To>) {
-    return static_cast<To>(shade) * (1 / static_cast<To>(std::numeric_limits<From>::max()));
+    return static_cast<To>(shade) / static_cast<To>(std::numeric_limits<From>::max());
   } else if constexpr (std::floating_point<From>) {
     return convert<To>(shade * (static_cast<From>(std::numeric_limits<To>::max()) + From{0.5}));
   } else {
     if (std::unsigned_integral<To>) shade = std::max(shade, From{0});
-    if constexpr (from_bits >= to_bits)
+    if constexpr (from_bits >= to_bits) {
       return static_cast<To>(shade >> (from_bits - to_bits));
-    else
-      return static_cast<To>(static_cast<To>(shade) * (To{1} << (to_bits - from_bits)));
+    } else {
+      // The bits repeat to fill the wider type, so that white stays white.
+      auto wide = static_cast<To>(static_cast<To>(shade) * (To{1} << (to_bits - from_bits)));
+      for (int filled = from_bits; shade > 0 && filled < to_bits; filled *= 2) wide |= static_cast<To>(wide >> filled);
+      return wide;
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include "weft/io/formats.hpp"
 
 #include "weft/io/exif.hpp"
 #include "weft/io/file.hpp"
@@ -29,22 +30,7 @@ inline void check_decoding(const image::DecodeOptions& options) {
     fail<DataLossError>(bytes.empty() ? "the image is empty"
                                       : concat("the image is cut short at offset ", bytes.size()));
   }
-  struct Format {
-    std::size_t offset;
-    std::string_view signature, name;
-  };
-  static constexpr std::array<Format, 7> others{{{0, "GIF8", "GIF"},
-                                                 {0, "BM", "BMP"},
-                                                 {0, "II*", "TIFF"},
-                                                 {0, {"MM\0*", 4}, "TIFF"},
-                                                 {8, "WEBP", "WebP"},
-                                                 {4, "ftypavi", "AVIF"},
-                                                 {4, "ftyphei", "HEIC"}}};
-  for (const auto& [offset, signature, name] : others) {
-    if (bytes.substr(std::min(offset, bytes.size())).starts_with(signature))
-      fail("the image is in ", name, " format; convert it to JPEG or PNG");
-  }
-  fail("the bytes are neither a JPEG nor a PNG image");
+  fail(not_a("a JPEG or PNG image", bytes));
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include "weft/io/formats.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -30,18 +31,32 @@ class ByteSource {
     return block_;
   }
 
-  /// Throws unless `count` more items may follow, so that a header alone cannot claim memory.
-  void expect(std::uint64_t count, std::uint64_t item_bytes) const {
+  /// Says that the bytes, of which `start` has been read, are not of the `wanted` format.
+  [[noreturn]] void refuse_format(std::string_view wanted, std::string start) {
+    take_(start, 32);
+    fail<DataLossError>("at offset 0: ", not_a(wanted, start));
+  }
+
+  /// Throws unless `count` more items may follow, so that a header alone cannot claim memory. Each has `item_bytes` in
+  /// the file, and `held_bytes` once it is read.
+  void expect(std::uint64_t count, std::uint64_t item_bytes, std::uint64_t held_bytes) const {
     const std::uint64_t left = most_ - std::min(most_, offset_);
     if (count > left / item_bytes)
       refuse("the data is cut short, or the header damaged: it has no room for ", count, " elements");
     if (is_compressed_)
-      check_limit("the decompressed size", count * item_bytes, limits.decompressed_bytes, "decompressed_bytes");
+      check_limit("the decompressed size", std::min(count, UINT64_MAX / held_bytes) * held_bytes,
+                  limits.decompressed_bytes, "decompressed_bytes");
   }
 
-  /// Reads on to the end, where checksums are.
-  void finish() {
-    if (take_(block_, 1)) refuse("more follows the array that the header describes");
+  /// Reads on to the end, where checksums are. Only another array may follow, which starts with `magic`.
+  void finish(std::string_view magic) {
+    block_.clear();
+    bool has_more = take_(block_, std::max<std::size_t>(magic.size(), 1));
+    if (!block_.empty() && block_ != magic) refuse("more follows the array that the header describes");
+    while (has_more && is_compressed_) {
+      block_.clear();
+      has_more = take_(block_, file_block_bytes);
+    }
   }
 
   template <class... Parts> [[noreturn]] void refuse(const Parts&... parts) const {
@@ -67,6 +82,8 @@ template <class Action> auto with_path(const std::string& path, const Action& ac
   } catch (Error& error) {
     if (!std::string_view(error.what()).starts_with(path + ": ")) error.add_context(path + ": " + part, "");
     throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>(path, ": ", part, "out of memory");
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -78,6 +79,8 @@ template <class Action> decltype(auto) with_place(const std::string& place, cons
   } catch (Error& error) {
     error.add_context(place + ": ", "");
     throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>(place, ": out of memory");
   }
 }
 

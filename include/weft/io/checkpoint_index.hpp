@@ -127,7 +127,9 @@ struct CheckpointIndex {
 
   static CheckpointIndex parse(std::string_view bytes, const io::Limits& limits) {
     CheckpointIndex index;
+    io::Limits left = limits;
     TableReader(bytes, limits).for_each([&](const std::string& key, const ByteReader& value) {
+      take_memory("the index", sizeof(CheckpointEntry) + key.size(), left);  // A key is stored without its prefix.
       if (key.empty()) return index.parse_header(value, limits);
       const auto [entry, is_new] = index.entries.emplace(key, CheckpointEntry::parse(value, limits));
       if (!is_new) value.refuse("tensor '", key, "' is listed twice");

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "weft/io/formats.hpp"
 
 #include "weft/io/checkpoint_index.hpp"
 #include "weft/io/checkpoint_slices.hpp"
@@ -60,7 +61,12 @@ class CheckpointReader {
     try {
       return detail::InputFile(detail::index_path(prefix_));
     } catch (NotFoundError& error) {
-      if (!detail::path_exists(prefix_)) throw;
+      struct stat status{};
+      if (::stat(prefix_.c_str(), &status) != 0) throw;
+      if (const std::string start = S_ISREG(status.st_mode) ? detail::InputFile(prefix_).first_bytes() : "";
+          !detail::format_of(start).empty()) {
+        error.add_context("", detail::concat("; of ", prefix_, ", ", detail::not_a("a checkpoint", start)));
+      }
       error.add_context("",
                         "; give a prefix such as run/model-100, not a folder or a file (nor TensorFlow's V1 format)");
       throw;

@@ -111,12 +111,54 @@ inline std::string state_text(const train::CheckpointState& state) {
 
 inline std::string state_path(const std::string& folder) { return join_path(folder, "checkpoint"); }
 
-/// Of a path that could lead out of the folder only the last name counts, which also lets the folder be moved.
-inline std::string path_inside(const std::string& folder, const std::string& path) {
-  const bool may_leave = path.starts_with('/') || concat("/", path, "/").find("/../") != std::string::npos;
-  const std::string name = may_leave ? file_name_of(path) : path;
-  if (name.empty() || name == "..") fail<DataLossError>("'", path, "' is not the prefix of a checkpoint");
-  return join_path(folder, name);
+/// The rest of `path` after the part that is `folder`, if it lies in there.
+inline std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
+  for (std::size_t slash = path.rfind('/'); slash != std::string::npos;
+       slash = slash == 0 ? std::string::npos : path.rfind('/', slash - 1)) {
+    const std::string rest = path.substr(slash + 1);
+    if (concat(rest, "/").starts_with("../")) break;
+    if (in_same_folder(path.substr(0, slash + 1), join_path(folder, "."))) return rest;
+  }
+  return std::nullopt;
+}
+
+/// Where `folder` was when its state was written, given the absolute path of its latest checkpoint at that time.
+inline std::string former_place(const std::string& folder, const std::string& latest) {
+  std::vector<std::string> places;
+  for (std::size_t slash = 0; slash != std::string::npos; slash = latest.find('/', slash + 1)) {
+    const std::string rest = latest.substr(slash + 1);
+    if (concat("/", rest, "/").find("/../") != std::string::npos || rest.starts_with('/')) continue;
+    if (path_exists(join_path(folder, rest + ".index"))) places.push_back(latest.substr(0, slash + 1));
+  }
+  if (places.size() > 1) {
+    fail<FailedPreconditionError>("the folder has moved, and '", latest, "' may now be '",
+                                  latest.substr(places[0].size()), "' or '", latest.substr(places[1].size()),
+                                  "' in it; write the right one into this file");
+  }
+  return places.empty() ? join_path(folder_of(latest), "") : places[0];
+}
+
+/// Turns the paths of a folder's state into paths inside that folder, also if it has been moved or copied. Older
+/// checkpoints that never were inside are left out.
+inline void resolve_paths(const std::string& folder, train::CheckpointState& state) {
+  std::string place;
+  const auto inside = [&](const std::string& path) -> std::optional<std::string> {
+    if (const std::string name = file_name_of(path); name.empty() || name == "..") {
+      fail<DataLossError>("'", path, "' is not the prefix of a checkpoint");
+    }
+    const std::string moved = !place.empty() && path.starts_with(place) ? path.substr(place.size()) : path;
+    const auto rest = path_within(folder, moved.starts_with('/') ? moved : join_path(join_path(folder, "."), moved));
+    if (!rest) return std::nullopt;
+    return join_path(folder, *rest);
+  };
+  const std::string latest = state.model_checkpoint_path;
+  if (latest.starts_with('/') && !inside(latest)) place = former_place(folder, latest);
+  const auto found = inside(latest);
+  if (!found) fail<FailedPreconditionError>("'", latest, "' is outside this folder; restore it by its own prefix");
+  state.model_checkpoint_path = *found;
+  for (const std::string& path : std::exchange(state.all_model_checkpoint_paths, {})) {
+    if (const auto older = inside(path)) state.all_model_checkpoint_paths.push_back(*older);
+  }
 }
 
 }  // namespace detail
@@ -134,8 +176,7 @@ inline std::optional<CheckpointState> get_checkpoint_state(const std::string& fo
   const std::string text = file->read_whole(limits);
   return detail::with_place(file->path(), [&] {
     CheckpointState state = detail::StateParser(text).parse();
-    state.model_checkpoint_path = detail::path_inside(folder, state.model_checkpoint_path);
-    for (std::string& path : state.all_model_checkpoint_paths) path = detail::path_inside(folder, path);
+    detail::resolve_paths(folder, state);
     return state;
   });
 }

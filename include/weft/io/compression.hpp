@@ -1,6 +1,7 @@
 #pragma once
 
 #include <zlib.h>
+#include <optional>
 
 #include <algorithm>
 #include <array>
@@ -56,7 +57,7 @@ class ZlibStream {
   z_stream stream{};
 };
 
-/// Decompresses piece by piece. Several gzip files in a row count as one.
+/// Decompresses piece by piece. Several gzip files in a row count as one, and zeros after the end are padding.
 class Inflater : ZlibStream {
  public:
   explicit Inflater(io::Compression kind) : kind_(kind) { check_memory(inflateInit2(&stream, window_bits(kind))); }
@@ -65,19 +66,28 @@ class Inflater : ZlibStream {
   /// Moves bytes from `input` to `output`, and gives none only if it needs more input. Good bytes precede an error.
   std::size_t expand(std::string_view& input, std::span<char> output) {
     const std::size_t room = output.size();
-    while (output.size() == room && !(ended_ && input.empty())) {
+    while (output.size() == room) {
+      if (ended_) skip_padding(input);
+      if (ended_ && input.empty()) break;
       if (ended_ && kind_ != io::Compression::gzip) refuse("other bytes follow the compressed data");
       if (ended_) inflateReset(&stream);
       const std::size_t offered = input.size();
-      const int status = step(&inflate, Z_NO_FLUSH, input, output);
+      const int status = step(&inflate, Z_BLOCK, input, output);
       offset_ += offered - input.size();
       ended_ = status == Z_STREAM_END;
-      if (status == Z_BUF_ERROR) break;
-      if (status != Z_OK && !ended_ && output.size() == room) {
+      const bool ends_block = (stream.data_type & between_blocks) != 0;
+      if (ends_block || output.size() != room) block_end_ = ends_block ? std::optional(offset_) : std::nullopt;
+      if (status == Z_BUF_ERROR && !ends_block) break;
+      if (status != Z_OK && status != Z_BUF_ERROR && !ended_ && output.size() == room) {
         refuse(concat("the compressed data is damaged (", stream.msg ? stream.msg : "it needs a dictionary", ")"));
       }
     }
     return room - output.size();
+  }
+
+  /// Whether a writer that is still open would have left off here. TensorFlow's flush leaves a byte of an empty block.
+  bool is_at_flush() const {
+    return offset_ == 0 || (block_end_ && offset_ - *block_end_ <= 1 && (stream.data_type & in_last_block) == 0);
   }
 
   /// Checks that the input may end here.
@@ -86,10 +96,19 @@ class Inflater : ZlibStream {
   }
 
  private:
+  static constexpr int in_last_block = 64, between_blocks = 128;  // zlib's flags in `data_type`
+
+  void skip_padding(std::string_view& input) {
+    const std::size_t zeros = std::min(input.find_first_not_of('\0'), input.size());
+    input.remove_prefix(zeros);
+    offset_ += zeros;
+  }
+
   [[noreturn]] void refuse(const std::string& why) const { fail<DataLossError>("at offset ", offset_, ": ", why); }
 
   io::Compression kind_;
   std::uint64_t offset_ = 0;
+  std::optional<std::uint64_t> block_end_;  // if nothing has been decoded since
   bool ended_ = false;
 };
 

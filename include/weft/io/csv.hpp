@@ -23,13 +23,14 @@ class CsvTable {
     const bool is_compressed = detail::compression_of(path) != Compression::none;
     for (std::size_t bytes = 0; reader.next();) {
       rows_.push_back(reader.row());
+      bytes += 2 * sizeof rows_[0];  // What grows is held twice for a moment.
       for (std::size_t i = 0; i < cells_.size(); ++i) {
         detail::append_varint(cells_[i], reader.text(i).size());
         cells_[i] += reader.text(i);
-        bytes += reader.text(i).size() + 1;
+        bytes += 2 * (reader.text(i).size() + 1);
       }
       if (is_compressed && bytes > options.limits.decompressed_bytes)
-        detail::check_limit(path + ": the decompressed size so far", bytes, options.limits.decompressed_bytes,
+        detail::check_limit(path + ": the memory of its rows so far", bytes, options.limits.decompressed_bytes,
                             "decompressed_bytes");
     }
   }

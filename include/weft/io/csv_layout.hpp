@@ -91,19 +91,6 @@ struct CsvLayout {
     return first.cells.size() == 1 ? 0 : static_cast<std::size_t>(std::count_if(table.begin(), table.end(), agrees));
   }
 
-  /// A cell that suggests that the header is a row of data. Whole numbers, such as years, can be names among others.
-  std::optional<std::size_t> number_in_header() const {
-    const std::vector<std::string>& cells = rows[header].cells;
-    const bool follows_names =
-        header > 0 && rows[header - 1].number + 1 == rows[header].number && rows[header - 1].filled() > 1;
-    const bool is_all_numbers =
-        static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), is_number)) == rows[header].filled();
-    for (std::size_t c = 0; c < cells.size(); ++c) {
-      if (is_number(cells[c]) && (follows_names || is_all_numbers || Readings(cells[c]).mark() != 0)) return c;
-    }
-    return std::nullopt;
-  }
-
   char delimiter = no_delimiter;
   std::vector<CsvRow> rows{};
   std::size_t header = 0;

@@ -8,12 +8,14 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "weft/io/csv_header.hpp"
+#include "weft/io/csv_totals.hpp"
 
 #include "weft/io/csv_layout.hpp"
 
 namespace weft::io {
 
-/// What to do with a last row that is labelled "Total", or with a "Subtotal" anywhere.
+/// What to do with a row that is labelled "Total" or the like.
 enum class TotalRows : std::uint8_t { refuse, skip, keep };
 
 /// The keyword arguments of `read_csv` and `CsvReader`. What is not given is found out from the file.
@@ -53,7 +55,8 @@ class CsvReader {
     select(options, data);
     if (const auto unit = detail::column_with_unit(data); unit && !options.skip_after_header) {
       refuse(data[0], *unit, detail::excerpt(data[0].cells[*unit]), " is not a number, unlike the cells below it; set ",
-             "`skip_after_header` to 1 if this row holds units or names, or to 0 if it is data");
+             "`skip_after_header` to 1 if this row holds units, or to 0 if it is data, or `skip_rows` if it is the "
+             "header");
     }
   }
 
@@ -127,13 +130,13 @@ class CsvReader {
     if (layout.rows.empty())
       detail::fail(file_.path(), ": the file is empty", options.skip_rows ? " after `skip_rows`" : "");
     delimiter_ = layout.delimiter;
+    const bool is_guessed = has_header_ && !options.skip_rows && options.select_columns.empty();
+    const auto doubt = is_guessed ? detail::settle_header(layout) : std::nullopt;
     header_ = layout.rows[layout.header];
     if (header_.fault != nullptr) refuse(header_, header_.faulty, header_.fault);
-    if (const auto cell = layout.number_in_header();
-        cell && has_header_ && !options.skip_rows && options.select_columns.empty()) {
-      refuse(header_, *cell,
-             "the name is a number, so this row may be data; set `header` to false if there is no header, ",
-             "or `skip_rows` to the number of rows above it");
+    if (doubt) {
+      refuse(header_, doubt->column, doubt->reason, ", so this row may be data; set `header` to false if there is no ",
+             "header, or `skip_rows` to the number of rows above it, which may be 0");
     }
     if (!has_header_) {
       header_.cells.resize(detail::usual_width(layout.rows, header_.cells.size()));
@@ -168,19 +171,25 @@ class CsvReader {
   }
 
   bool is_skipped_total() {
-    static constexpr auto labels = std::to_array<std::string_view>(
-        {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis", "totaal", "totale",
-         "total général", "summa", "suma", "итого", "合计", "合計", "总计", "average", "mean"});
-    const auto cell =
-        std::find_if(row_.cells.begin(), row_.cells.end(), [](const std::string& c) { return !c.empty(); });
-    if (total_rows_ == TotalRows::keep || row_.filled() < 2 || cell->size() > 16) return false;
-    std::string label = detail::folded_name(*cell);
-    if (label.ends_with(':')) label.pop_back();
-    if (std::find(labels.begin(), labels.end(), label) == labels.end()) return false;
-    if (label != "subtotal" && !file_.look_ahead(1, delimiter_).empty()) return false;
+    const detail::TotalLabel label =
+        total_rows_ == TotalRows::keep ? detail::TotalLabel::none : detail::total_label_of(row_);
+    if (label == detail::TotalLabel::none || (label == detail::TotalLabel::if_last && !is_end_of_data())) return false;
     if (total_rows_ == TotalRows::skip) return true;
-    refuse(row_, static_cast<std::size_t>(cell - row_.cells.begin()), detail::excerpt(*cell),
+    const std::size_t cell = detail::first_filled(row_);
+    refuse(row_, cell, detail::excerpt(row_.cells[cell]),
            " may label a row of totals, which is no data; set `total_rows` to skip or keep");
+  }
+
+  /// Whether only notes and other totals follow.
+  bool is_end_of_data() {
+    constexpr std::size_t longest_footer = 20;
+    const std::vector<detail::CsvRow> rest = file_.look_ahead(longest_footer, delimiter_);
+    return rest.size() < longest_footer && std::all_of(
+                                               rest.begin(), rest.end(),
+                                               [](const detail::CsvRow& row) {
+                                                 return row.filled() < 2 ||
+                                                        detail::total_label_of(row) != detail::TotalLabel::none;
+                                               });
   }
 
   detail::CsvRows file_;

@@ -47,9 +47,9 @@ template <class Call> auto uninterrupted(const Call& call) {
 /// An open file or folder, and its path for errors.
 class Descriptor {
  public:
-  Descriptor(std::string path, int flags) : path_(std::move(path)) {
+  Descriptor(std::string path, int flags, mode_t mode = 0666) : path_(std::move(path)) {
     if (path_.find('\0') != std::string::npos) fail("a path cannot hold a zero byte, but one follows ", path_.c_str());
-    number_ = uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); });
+    number_ = uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, mode); });
     if (number_ < 0) fail_file((flags & O_CREAT) != 0 ? "create" : "open", path_);
   }
   Descriptor(Descriptor&& other) noexcept : path_(std::move(other.path_)), number_(std::exchange(other.number_, -1)) {}
@@ -70,6 +70,13 @@ class Descriptor {
     struct stat found{};
     if (::fstat(number_, &found) != 0) fail_file("inspect", path_);
     return found;
+  }
+
+  /// Whether the path still leads to this file.
+  bool is_in_place() const {
+    const struct stat opened = status();
+    struct stat now{};
+    return ::stat(path_.c_str(), &now) == 0 && now.st_ino == opened.st_ino;
   }
 
   /// Waits until the disk has what was written. Pipes and some file systems have nothing to wait for.

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include "weft/io/temporary_file.hpp"
 
 #include "weft/io/bytes.hpp"
 #include "weft/io/descriptor.hpp"
@@ -33,11 +32,10 @@ class InputFile {
   std::uint64_t size() const { return static_cast<std::uint64_t>(file_.status().st_size); }
 
   /// Whether the path now leads to another file, or to none.
-  bool was_replaced() const {
-    const struct stat opened = file_.status();
-    struct stat now{};
-    return ::stat(path().c_str(), &now) != 0 || now.st_ino != opened.st_ino;
-  }
+  bool was_replaced() const { return !file_.is_in_place(); }
+
+  /// The bytes that tell a file's format.
+  std::string first_bytes() const { return read_at(0, std::min<std::uint64_t>(size(), 64)); }
 
   /// Reads some of the next `count` bytes, and none only at the end.
   std::size_t read_some(void* out, std::size_t count) {
@@ -143,55 +141,72 @@ class OutputFile {
 };
 
 /// A file that is written under a temporary name, and takes the place of `path` whole or not at all.
-class AtomicFile : public OutputFile {
+class AtomicFile {
  public:
-  /// What follows the final name in a temporary one, which is left behind only by a process that is killed.
-  static constexpr std::string_view marker = ".weft-tmp-";
+  /// It gets the owner and the permissions of the file that it replaces.
+  explicit AtomicFile(const std::string& path) : AtomicFile(path, path) {}
+  /// The same, where that file has the name `predecessor`.
+  AtomicFile(const std::string& path, const std::string& predecessor) : AtomicFile(path, status_of(predecessor)) {}
 
-  explicit AtomicFile(std::string path) : OutputFile(temporary_name(path), O_EXCL), target_(std::move(path)) {
-    struct stat old{};
-    if (::stat(target_.c_str(), &old) == 0) ::fchmod(descriptor().number(), old.st_mode & 0777);
+  /// For a path that a user gave: makes its folders, and writes through a symbolic link.
+  static std::unique_ptr<AtomicFile> at(const std::string& path) {
+    if (const auto old = status_of(path); old && !S_ISREG(old->st_mode))
+      return std::make_unique<AtomicFile>(OutputFile(path));
+    make_folders(folder_of(path));
+    return std::make_unique<AtomicFile>(behind_links(path));
   }
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile() { ::unlink(path().c_str()); }
+  /// A pipe or a device must not be replaced, so it gets the bytes as they come.
+  explicit AtomicFile(OutputFile device) : file_(std::move(device)) {}
+
+  bool is_open() const { return file_.is_open(); }
+  void write(std::string_view bytes) { file_.write(bytes); }
 
   /// Puts the contents on the disk. After this, `commit` needs no more space.
   void finish() {
-    if (finished_) return;
-    sync();
-    close();
-    finished_ = true;
+    if (is_finished_) return;
+    file_.sync();
+    file_.close();
+    is_finished_ = true;
   }
 
   void commit() {
     finish();
-    rename_durably(path(), target_);
+    if (temporary_) temporary_->replace_target();
+  }
+
+  /// Commits what has been written so far. Later bytes are appended in place.
+  void commit_and_continue() {
+    is_public_ ? file_.flush() : file_.sync();
+    if (temporary_) temporary_->replace_target();
+    is_public_ = true;
   }
 
  private:
-  static std::string temporary_name(const std::string& path) {
-    static std::atomic<std::uint64_t> serial = std::chrono::system_clock::now().time_since_epoch().count();
-    return concat(path, marker, ::getpid(), "-", serial++ % 1'000'000'000);
+  AtomicFile(const std::string& path, const std::optional<struct stat>& old)
+      : temporary_(std::in_place, path, old ? 0600 : 0666), file_(temporary_->path()) {
+    if (!old) return;
+    const int number = file_.descriptor().number();
+    const bool keeps_group =
+        ::fchown(number, old->st_uid, old->st_gid) == 0 || ::fchown(number, static_cast<uid_t>(-1), old->st_gid) == 0;
+    // Another group gets no more than everyone had.
+    ::fchmod(number, old->st_mode & (keeps_group ? 0777 : 0707 | (old->st_mode & 7) << 3));
   }
 
-  std::string target_;
-  bool finished_ = false;
+  static std::optional<struct stat> status_of(const std::string& path) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+  }
+
+  std::optional<TemporaryFile> temporary_;
+  OutputFile file_;
+  bool is_finished_ = false, is_public_ = false;
 };
 
 /// `write_file` for contents that lie in several places.
 inline void write_pieces(const std::string& path, std::span<const std::string_view> pieces) {
-  if (struct stat old{}; ::stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
-    OutputFile device(path);  // A pipe or a device must not be replaced.
-    for (const std::string_view piece : pieces) device.write(piece);
-    return device.close();
-  }
-  make_folders(folder_of(path));
-  const auto release = [](char* text) { std::free(text); };
-  const std::unique_ptr<char, decltype(release)> behind_links(::realpath(path.c_str(), nullptr), release);
-  AtomicFile file(behind_links && path.find('\0') == std::string::npos ? behind_links.get() : path);
-  for (const std::string_view piece : pieces) file.write(piece);
-  file.commit();
+  const auto file = AtomicFile::at(path);
+  for (const std::string_view piece : pieces) file->write(piece);
+  file->commit();
 }
 
 }  // namespace detail

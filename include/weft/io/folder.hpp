@@ -1,6 +1,8 @@
 #pragma once
 
 #include <dirent.h>
+#include <array>
+#include <climits>
 
 #include <algorithm>
 #include <cstddef>
@@ -25,6 +27,28 @@ inline std::string file_name_of(const std::string& path) { return path.substr(pa
 
 inline std::string join_path(const std::string& folder, const std::string& name) {
   return folder.empty() || folder.ends_with('/') ? folder + name : folder + '/' + name;
+}
+
+/// A path that means the same after a change of the working directory.
+inline std::string absolute_path(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  std::array<char, PATH_MAX> folder{};
+  if (::getcwd(folder.data(), folder.size()) == nullptr) fail_file("find the working directory for", path);
+  return join_path(folder.data(), path);
+}
+
+/// The file that a path names, which need not exist, after any symbolic links at its end.
+inline std::string behind_links(std::string path) {
+  constexpr int most_links = 40;
+  std::array<char, PATH_MAX> text{};
+  for (int links = 0; links < most_links; ++links) {
+    const ssize_t length =
+        path.find('\0') == std::string::npos ? ::readlink(path.c_str(), text.data(), text.size()) : 0;
+    if (length <= 0) return path;
+    const std::string target(text.data(), static_cast<std::size_t>(length));
+    path = target.starts_with('/') ? target : join_path(folder_of(path), target);
+  }
+  fail_file("follow", path, ELOOP);
 }
 
 inline bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -61,12 +85,6 @@ inline std::vector<std::string> list_folder(const std::string& folder) {
   }
   std::sort(names.begin(), names.end());
   return names;
-}
-
-/// Renames within a folder, and waits until that would outlast a power cut.
-inline void rename_durably(const std::string& from, const std::string& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) fail_file("replace", to);
-  open_folder(folder_of(to)).sync();
 }
 
 /// Removes a file if it is there.

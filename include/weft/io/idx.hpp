@@ -14,8 +14,7 @@ namespace detail {
 inline StoredArray read_idx_header(ByteSource& source) {
   const std::string magic(source.read(4));
   const std::size_t code = std::string_view("\x08\x09\x0B\x0C\x0D\x0E").find(magic[2]);
-  if (magic[0] != 0 || magic[1] != 0 || code == std::string_view::npos)
-    fail<DataLossError>("at offset 0: this is not an IDX file; it starts with ", excerpt(magic));
+  if (magic[0] != 0 || magic[1] != 0 || code == std::string_view::npos) source.refuse_format("an IDX file", magic);
   constexpr std::array<ElementCode, 6> types{
       {{'u', 1}, {'i', 1}, {'i', 2, true}, {'i', 4, true}, {'f', 4, true}, {'f', 8, true}}};
   StoredArray array{types[code], {}};

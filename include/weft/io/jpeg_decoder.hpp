@@ -53,7 +53,6 @@ class JpegDecoder {
       jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
       jpeg_read_header(&info_, TRUE);
     });
-    is_in_header_ = false;
     require_pixels_allowed(info_.image_height, info_.image_width, options.limits);
     const int channels = options.channels != 0 ? options.channels : info_.num_components == 1 ? 1 : 3;
     info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : channels < 3 ? JCS_GRAYSCALE : JCS_RGB;
@@ -89,10 +88,7 @@ class JpegDecoder {
   /// Whether a warning is of a quirk that cameras have, and that changes no pixel.
   bool is_harmless() const {
     const int code = errors_.msg_code;
-    if (code != JWRN_EXTRANEOUS_DATA) return code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
-    // Bytes left over after a scan mean that the decoder lost its place, unless they are padding.
-    const std::size_t skipped = std::min(static_cast<std::size_t>(errors_.msg_parm.i[0]), offset());
-    return is_in_header_ || bytes_.substr(offset() - skipped, skipped).find_first_not_of('\0') == std::string::npos;
+    return code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
   }
 
   std::size_t offset() const { return bytes_.size() - (info_.src == nullptr ? 0 : info_.src->bytes_in_buffer); }
@@ -127,7 +123,6 @@ class JpegDecoder {
   }
 
   std::string_view bytes_;
-  bool is_in_header_ = true;
   JpegErrors errors_;
   jpeg_progress_mgr progress_{};
   jpeg_decompress_struct info_{};

@@ -30,4 +30,13 @@ inline void check_limit(std::string_view what, std::uint64_t amount, std::uint64
   }
 }
 
+/// Takes the memory of `what` out of `left.decompressed_bytes`, for a file whose many parts share that limit.
+inline void take_memory(std::string_view what, std::uint64_t bytes, io::Limits& left) {
+  if (bytes > left.decompressed_bytes) {
+    fail<ResourceExhaustedError>(what, " needs ", bytes, " bytes, but only ", left.decompressed_bytes,
+                                 " are left of the limit (io::Limits::decompressed_bytes)");
+  }
+  left.decompressed_bytes -= bytes;
+}
+
 }  // namespace weft::detail

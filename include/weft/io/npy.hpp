@@ -45,7 +45,7 @@ class NpyHeader {
       }
     });
     if (!type || !shape || !is_fortran_order) refuse("'descr', 'fortran_order' and 'shape'");
-    return {*type, *shape, *is_fortran_order};
+    return {*type, *shape, *is_fortran_order, npy_magic};
   }
 
  private:
@@ -109,8 +109,7 @@ class NpyHeader {
 inline StoredArray read_npy_header(ByteSource& source) {
   const std::string start(source.read(8));
   if (start.starts_with("PK")) fail("this is a zip archive; read it with read_npz");
-  if (!start.starts_with(npy_magic))
-    fail<DataLossError>("at offset 0: this is not a .npy file; it starts with ", excerpt(start));
+  if (!start.starts_with(npy_magic)) source.refuse_format("a .npy file", start);
   if (start[6] < 1 || start[6] > 3) fail<UnimplementedError>("version ", start[6], " of the .npy format is unknown");
   const std::size_t field = start[6] == 1 ? 2 : 4;
   const std::uint64_t length = ElementCode{'u', field}.bits_of(source.read(field));
@@ -174,7 +173,8 @@ inline std::string npy_bytes(const io::AnyArray& array) {
 
 namespace io {
 
-/// The array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value exactly.
+/// The first array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value
+/// exactly.
 template <detail::ReadableAs T = AnyArray>
 auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(

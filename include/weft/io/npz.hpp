@@ -22,7 +22,12 @@ class NpzFile {
     detail::with_path(path, [&] {
       if (file_.size() >= 6 && file_.read_at(0, 6) == detail::npy_magic)
         detail::fail("this is one array; read it with read_npy");
-      for (detail::ZipEntry& entry : detail::read_zip_directory(file_, limits_)) add(std::move(entry));
+      const std::vector<detail::ZipEntry> entries = detail::read_zip_directory(file_, limits_);
+      for (const detail::ZipEntry& entry : entries) add(entry);
+      if (names_.empty() && !entries.empty()) {
+        detail::fail("this is not an .npz file, but a zip archive of other files, such as ",
+                     detail::excerpt(entries[0].name));
+      }
     });
   }
 
@@ -30,19 +35,7 @@ class NpzFile {
   const std::vector<std::string>& names() const { return names_; }
 
   /// One array, converted as by `read_npy`.
-  template <detail::ReadableAs T = AnyArray> auto read(const std::string& name) const {
-    const auto found = entries_.find(name);
-    if (found == entries_.end()) {
-      detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
-                                  detail::excerpts(names_));
-    }
-    const auto read_member = [&] {
-      detail::ZipMember member(file_, found->second);
-      detail::ByteSource source = member.source(limits_);
-      return detail::read_npy_header(source).read<T>(source);
-    };
-    return detail::with_path(file_.path(), read_member, "array " + detail::excerpt(name) + ": ");
-  }
+  template <detail::ReadableAs T = AnyArray> auto read(const std::string& name) const { return read<T>(name, limits_); }
 
   /// Every array.
   NamedArrays read_all() const {
@@ -53,11 +46,33 @@ class NpzFile {
       detail::check_limit(file_.path() + ": the decompressed size", total, limits_.decompressed_bytes,
                           "decompressed_bytes");
     NamedArrays arrays;
-    for (const std::string& name : names_) arrays.emplace(name, read(name));
+    Limits left = limits_;
+    for (const std::string& name : names_) {
+      const AnyArray& array = arrays.emplace(name, read<AnyArray>(name, left)).first->second;
+      const std::uint64_t held =
+          array.dtype() == DType::string ? array.size() * sizeof(std::string) : array.bytes().size();
+      left.decompressed_bytes -= std::min(held, left.decompressed_bytes);
+    }
     return arrays;
   }
 
  private:
+  template <class T>
+  std::conditional_t<std::same_as<T, AnyArray>, AnyArray, xt::xarray<T>> read(const std::string& name,
+                                                                              const Limits& limits) const {
+    const auto found = entries_.find(name);
+    if (found == entries_.end()) {
+      detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
+                                  detail::excerpts(names_));
+    }
+    const auto read_member = [&] {
+      detail::ZipMember member(file_, found->second);
+      detail::ByteSource source = member.source(limits);
+      return detail::read_npy_header(source).read<T>(source);
+    };
+    return detail::with_path(file_.path(), read_member, "array " + detail::excerpt(name) + ": ");
+  }
+
   void add(detail::ZipEntry entry) {
     if (!entry.name.ends_with(".npy") || entry.name.starts_with("__MACOSX/")) {
       const detail::ZipMember other(file_, entry);  // throws if the name looks foreign only because it is damaged

@@ -58,14 +58,17 @@ class PngDecoder {
 
   template <Sample T> xt::xarray<T> decode(int channels, const io::Limits& limits) {
     attempt([&] {
-      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &errors_, &PngErrors::on_error, &PngErrors::on_warning);
+      png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &errors_, &PngErrors::on_error, &on_warning);
       info_ = png_create_info_struct(png_);
       if (info_ == nullptr) return;
       png_set_read_fn(png_, this, &read);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-      png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+      png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_WARN_DISCARD);
       // Skips text and colour profiles, which can inflate to any size.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      // Colour becomes grey by the light that it stands for, which the gamma tells.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("gAMA\0sRGB"),
+                                  2);
       png_read_info(png_, info_);
     });
     if (info_ == nullptr) fail<ResourceExhaustedError>("cannot start libpng");
@@ -89,6 +92,14 @@ class PngDecoder {
   }
 
  private:
+  /// A damaged chunk that is optional is left out, unless it is, or was before the damage, the one for transparency.
+  static void on_warning(png_structp png, const char* text) {
+    const std::uint32_t changed = png_get_io_chunk_type(png) ^ 0x74524E53U;  // "tRNS"
+    int letters = 0;
+    for (int shift = 0; shift < 32; shift += 8) letters += (changed >> shift & 0xFFU) != 0 ? 1 : 0;
+    if (letters <= 1 && std::string_view(text).ends_with("CRC error")) png_error(png, text);
+  }
+
   static void read(png_structp png, png_bytep out, std::size_t count) {
     auto& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
     self.is_cut_short_ = count > self.bytes_.size() - self.offset_;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "weft/io/formats.hpp"
 
 #include "weft/io/json.hpp"
 #include "weft/io/stored_tensor.hpp"
@@ -23,6 +24,9 @@ class SafetensorsReader {
  public:
   /// Reads and checks the header.
   explicit SafetensorsReader(std::string path, const Limits& limits = {}) : file_(std::move(path)) {
+    if (const std::string start = file_.first_bytes(); start.size() > 8 && !starts_header(start)) {
+      detail::fail<DataLossError>(file_.path(), ": at offset 0: ", detail::not_a("a safetensors file", start));
+    }
     const auto size = detail::ByteReader(file_.read_at(0, 8)).fixed<std::uint64_t>();
     file_.require(8, size);
     detail::check_limit("the header's size in " + file_.path(), size, limits.record_bytes, "record_bytes");
@@ -60,6 +64,12 @@ class SafetensorsReader {
   }
 
  private:
+  /// No header is as long as 4 GiB, and it is a JSON object.
+  static bool starts_header(std::string_view start) {
+    return detail::ByteReader(start).fixed<std::uint64_t>() >> 32 == 0 &&
+           std::string_view("{ \t\r\n").find(start[8]) != std::string_view::npos;
+  }
+
   static detail::StoredTensor parse_tensor(detail::JsonReader& json, std::uint64_t data_start) {
     const detail::ByteReader start = json.position();
     detail::StoredTensor tensor;

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include "weft/io/formats.hpp"
 
 #include "weft/io/crc32c.hpp"
 #include "weft/io/snappy.hpp"
@@ -28,6 +29,7 @@ class TableReader {
   void for_each(const Visitor& visit) {
     ByteReader footer = from(file_.size() - std::min(file_.size(), table_footer_bytes));
     if (file_.size() < table_footer_bytes || from(file_.size() - 8).fixed<std::uint64_t>() != table_magic) {
+      if (!format_of(file_).empty()) footer.refuse(not_a("a checkpoint's index", file_));
       footer.refuse("the file is cut short, or is not a checkpoint's index");
     }
     footer.varint();  // The block of metadata is always empty.

@@ -66,22 +66,6 @@ constexpr ElementCode code_of{std::same_as<T, bool>     ? 'b'
                                                         : 'u',
                               sizeof(T)};
 
-/// A floating `T` rounds. Any other change of value is an error.
-template <class T, class From> T exactly(From value) {
-  bool fits = true;
-  if constexpr (Floating<T>) {
-    fits = !std::isinf(static_cast<T>(value)) || std::isinf(value);
-  } else if constexpr (std::same_as<T, bool>) {
-    fits = value == 0 || value == 1;
-  } else if constexpr (std::integral<From>) {
-    fits = std::in_range<T>(value);
-  } else {
-    fits = value < 0x1p63 && static_cast<From>(convert<T>(value)) == value;
-  }
-  if (!fits) fail("the value ", value, " cannot be read as ", to_string(dtype_of<T>));
-  return convert<T>(value);
-}
-
 inline std::string text_of(const ElementCode& type, std::string_view item) {
   std::string text(type.kind == 'S' ? item : "");
   for (; type.kind == 'U' && !item.empty(); item.remove_prefix(4)) {
@@ -101,12 +85,12 @@ template <Storable T> T element_of(const ElementCode& type, std::string_view ite
     const std::size_t unused = 64 - 8 * type.bytes;
     switch (type.kind) {
       case 'b': return static_cast<T>(bits != 0);
-      case 'u': return exactly<T>(bits);
-      case 'i': return exactly<T>(static_cast<std::int64_t>(bits << unused) >> unused);
+      case 'u': return fitted<T>(bits);
+      case 'i': return fitted<T>(static_cast<std::int64_t>(bits << unused) >> unused);
       default:
-        return exactly<T>(type.bytes == 8   ? std::bit_cast<double>(bits)
-                          : type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                            : from_float16(static_cast<std::uint16_t>(bits)));
+        return fitted<T>(type.bytes == 8   ? std::bit_cast<double>(bits)
+                         : type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                                           : from_float16(static_cast<std::uint16_t>(bits)));
     }
   }
 }
@@ -114,7 +98,10 @@ template <Storable T> T element_of(const ElementCode& type, std::string_view ite
 /// What a header says of the elements that follow it.
 struct StoredArray {
   template <ReadableAs T> auto read(ByteSource& source) const {
-    source.expect(count_of(shape), type.bytes);
+    const std::size_t number_bytes = type.is_text()                  ? 0
+                                     : std::same_as<T, io::AnyArray> ? size_of(type.dtype())
+                                                                     : sizeof(T);
+    source.expect(count_of(shape), type.bytes, type.is_text() ? sizeof(std::string) + type.bytes : number_bytes);
     if constexpr (std::same_as<T, io::AnyArray>) {
       io::AnyArray array(type.dtype(), shape);
       const auto into = [&]<class U>(const U& /*zero*/) { fill(source, array.values<U>().data()); };
@@ -133,6 +120,8 @@ struct StoredArray {
   Shape shape;
   /// Whether the first axis varies fastest.
   bool is_fortran_order = false;
+  /// How another array would start, if the format lets one follow.
+  std::string_view next_magic{};
 
  private:
   template <class T> void fill(ByteSource& source, T* out) const {
@@ -148,7 +137,7 @@ struct StoredArray {
       for (std::size_t i = 0; i * type.bytes < block.size(); ++i)
         out[position(first + i)] = element_of<T>(type, block.substr(i * type.bytes, type.bytes));
     }
-    source.finish();
+    source.finish(next_magic);
   }
 
   /// Where the element that is stored at `index` belongs in row-major order.

@@ -26,6 +26,14 @@ inline float from_float16(std::uint16_t bits) {
 
 inline float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
+inline float from_float8_e5m2(std::uint8_t bits) { return from_float16(static_cast<std::uint16_t>(bits << 8)); }
+
+/// This one has no infinity, and its largest pattern is NaN.
+inline float from_float8_e4m3(std::uint8_t bits) {
+  const int magnitude = (bits & 0x7F) == 0x7F ? 0x7E00 : (bits & 0x7F) << 7;
+  return from_float16(static_cast<std::uint16_t>((bits & 0x80) << 8 | magnitude)) * 256;
+}
+
 template <class From, class To, To (*Convert)(From) = &convert<To, From>>
 void widen(std::string_view bytes, io::AnyArray& array) {
   ByteReader reader(bytes);
@@ -61,6 +69,8 @@ inline constexpr auto stored_types = std::to_array<StoredType>({
     {"variant", 21, "", 1},
     {"uint32", 22, "U32", 4, DType::int64, &widen<std::uint32_t, std::int64_t>},
     {"uint64", 23, "U64", 8},
+    {"float8_e5m2", 24, "F8_E5M2", 1, DType::float32, &widen<std::uint8_t, float, &from_float8_e5m2>},
+    {"float8_e4m3fn", 25, "F8_E4M3", 1, DType::float32, &widen<std::uint8_t, float, &from_float8_e4m3>},
 });
 
 /// The type whose `member` is `value`, or null.

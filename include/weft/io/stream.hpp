@@ -17,8 +17,13 @@ namespace weft::detail {
 /// Reads a file in order and in constant memory, decompressing it if asked. Offsets count decompressed bytes.
 class InputStream {
  public:
-  explicit InputStream(std::string path, io::Compression compression = io::Compression::none)
-      : file_(std::move(path)), compression_(compression), raw_block_(file_block_bytes) {
+  /// With `may_be_unfinished`, compressed data may also end where its writer flushed it.
+  explicit InputStream(std::string path, io::Compression compression = io::Compression::none,
+                       bool may_be_unfinished = false)
+      : file_(std::move(path)),
+        compression_(compression),
+        may_be_unfinished_(may_be_unfinished),
+        raw_block_(file_block_bytes) {
     start_at(0);
   }
 
@@ -79,48 +84,54 @@ class InputStream {
       if (got != 0) return {block_.data(), got};
       raw_ = read_block();
     } while (!raw_.empty());
-    with_place(path(), [&] { inflater_->finish(); });
+    if (!may_be_unfinished_ || !inflater_->is_at_flush()) with_place(path(), [&] { inflater_->finish(); });
     return {};
   }
 
   InputFile file_;
   io::Compression compression_;
+  bool may_be_unfinished_;
   std::unique_ptr<Inflater> inflater_;
   std::vector<char> raw_block_, block_;
   std::string_view raw_, ready_;
   std::uint64_t offset_ = 0;
 };
 
-/// Writes a file in order, compressing it if asked. The owner must call `close`.
+/// Writes a file in order, compressing it if asked. An old file stays until `flush` or `close`.
 class OutputStream {
  public:
-  explicit OutputStream(std::string path, io::Compression compression = io::Compression::none)
-      : file_(std::move(path)),
+  explicit OutputStream(const std::string& path, io::Compression compression = io::Compression::none)
+      : file_(AtomicFile::at(path)),
         deflater_(compression == io::Compression::none ? nullptr : std::make_unique<Deflater>(compression)) {}
+
+  /// Whether it has neither been closed nor failed.
+  bool is_open() const { return file_ && file_->is_open(); }
 
   void write(std::string_view bytes) { put(bytes, Z_NO_FLUSH); }
 
   /// Lets other programs read all that was written.
   void flush() {
     put({}, Z_SYNC_FLUSH);
-    file_.flush();
+    file_->commit_and_continue();
   }
 
   /// Ends the file, and waits until the disk has it.
   void close() {
-    if (!file_.is_open()) return;
+    if (!file_ || is_closed_) return;
     put({}, Z_FINISH);
-    file_.sync();
-    file_.close();
+    file_->commit();
+    is_closed_ = true;
   }
 
  private:
   void put(std::string_view bytes, int flush) {
-    file_.write(deflater_ && file_.is_open() ? std::string_view(deflater_->shrink(bytes, flush)) : bytes);
+    if (!file_) fail<FailedPreconditionError>("this writer was moved from");
+    file_->write(deflater_ && is_open() ? std::string_view(deflater_->shrink(bytes, flush)) : bytes);
   }
 
-  OutputFile file_;
+  std::unique_ptr<AtomicFile> file_;
   std::unique_ptr<Deflater> deflater_;
+  bool is_closed_ = false;
 };
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iconv.h>
+#include "weft/io/formats.hpp"
 
 #include <algorithm>
 #include <array>
@@ -24,8 +25,7 @@ class TextStream {
   TextStream(const std::string& path, std::string encoding)
       : in_(path, compression_of(path)), encoding_(std::move(encoding)) {
     in_.read(raw_, 4096);
-    if (raw_.starts_with("PK\3\4") || raw_.starts_with("\xD0\xCF\x11\xE0"))
-      fail(path, ": this is a workbook or an archive, not text; save the sheet as CSV");
+    if (!format_of(raw_).empty()) fail(path, ": ", not_a("a table of text", raw_), "; save the sheet as CSV");
     detect_encoding();
     if (encoding_.empty()) return;
     const iconv_t converter = iconv_open("UTF-8", encoding_.c_str());

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include "weft/io/formats.hpp"
 
 #include "weft/core/warning.hpp"
 #include "weft/io/crc32c.hpp"
@@ -40,7 +43,7 @@ class TFRecordReader {
  public:
   /// Opens the file at `path`.
   explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
-      : stream_(std::move(path), options.compression), options_(options) {}
+      : stream_(std::move(path), options.compression, true), options_(options) {}
 
   /// The next record, or nothing at the end. Damage gives DataLossError, and so does every later call.
   std::optional<std::string> read() {
@@ -67,22 +70,24 @@ class TFRecordReader {
  private:
   std::string read_checked(std::uint64_t count, std::string_view part) {
     std::string bytes, checksum;
+    bytes.reserve(std::min(count, Limits{}.record_bytes));  // Growing would hold the record twice.
     if (!stream_.read(bytes, count) || !stream_.read(checksum, 4)) {
       detail::fail<DataLossError>(place(), "the record is cut short");
     }
     if (detail::ByteReader(checksum).fixed<std::uint32_t>() != detail::masked(detail::crc32c(bytes))) {
       detail::fail<DataLossError>(place(), "the record's ", part, " does not match its checksum",
-                                  stream_.offset() == 12 ? advice(bytes) : "");
+                                  stream_.offset() == 12 ? advice(bytes + checksum) : "");
     }
     return bytes;
   }
 
-  std::string_view advice(std::string_view first_bytes) const {
+  std::string advice(std::string_view first_bytes) const {
     if (options_.compression == Compression::none) {
       if (first_bytes.starts_with("\x1F\x8B")) return "; the file seems to need Compression::gzip";
       if (first_bytes.starts_with("\x78")) return "; the file may need Compression::zlib";
     }
-    return "; this may not be a TFRecord file";
+    if (detail::format_of(first_bytes).empty()) return "; this may not be a TFRecord file";
+    return "; " + detail::not_a("a TFRecord file", first_bytes);
   }
 
   std::string place() const {
@@ -95,19 +100,19 @@ class TFRecordReader {
   std::uint64_t offset_ = 0;
 };
 
-/// Writes a TFRecord file, in place of any that has the path.
+/// Writes a TFRecord file. Any that has the path stays until `close` or `flush`.
 class TFRecordWriter {
  public:
-  /// Creates the file at `path`, or empties it.
-  explicit TFRecordWriter(std::string path, const TFRecordOptions& options = {})
-      : stream_(std::move(path), options.compression), limits_(options.limits) {}
+  /// Starts the file that will have this `path`.
+  explicit TFRecordWriter(const std::string& path, const TFRecordOptions& options = {})
+      : stream_(path, options.compression), limits_(options.limits) {}
   /// Takes over another writer's file.
   TFRecordWriter(TFRecordWriter&&) = default;
 
-  /// Closes the file, but can only warn if that fails.
+  /// Closes the file, but can only warn if that fails. After an error, it drops the unfinished file.
   ~TFRecordWriter() {
     try {
-      close();
+      if (stream_.is_open() && std::uncaught_exceptions() <= exceptions_ && !process_.is_inherited()) close();
     } catch (const Error& error) {
       detail::warn(error.what());
     }
@@ -119,7 +124,7 @@ class TFRecordWriter {
     stream_.write(detail::framed_record(record));
   }
 
-  /// Lets other programs read the records so far.
+  /// Puts the file in its place with the records so far, for other programs to read.
   void flush() { stream_.flush(); }
 
   /// Ends the file, and waits until the disk has it.
@@ -128,6 +133,8 @@ class TFRecordWriter {
  private:
   detail::OutputStream stream_;
   Limits limits_;
+  detail::ProcessMark process_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace io

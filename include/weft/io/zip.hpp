@@ -71,8 +71,12 @@ inline std::vector<ZipEntry> read_zip_directory(const InputFile& file, const io:
   const std::uint64_t start = file.size() - std::min(file.size(), locator_size + end_size + longest_comment);
   const std::string tail = file.read_at(start, file.size() - start);
   const std::size_t at = tail.size() < end_size ? std::string::npos : tail.rfind(zip::end, tail.size() - end_size);
-  if (at == std::string::npos)
-    fail<DataLossError>("at offset ", file.size(), ": the archive is cut short, or this is no zip file");
+  if (at == std::string::npos) {
+    const std::string first = file.first_bytes();
+    if (first.size() > 1 && !first.starts_with("PK"))
+      fail<DataLossError>("at offset 0: ", not_a("a zip archive", first));
+    fail<DataLossError>("at offset ", file.size(), ": the archive is cut short");
+  }
   ByteReader end(std::string_view(tail).substr(at + 10));
   std::uint64_t count = end.fixed<std::uint16_t>(), size = end.fixed<std::uint32_t>(),
                 offset = end.fixed<std::uint32_t>();

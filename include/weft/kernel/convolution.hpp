@@ -36,7 +36,8 @@ template <class T> class WindowProduct {
         parts_(parts_for(sizes.cycles<T>(), threads)) {
     transposed ? plan_transposed() : plan_forward();
     packed_bytes_ = round_up(depth_ * round_up(width_, tile_width) * sizeof(T), alignment);
-    part_bytes_ = round_up(sizes.window.taps() * sizeof(Strip<T>), alignment);
+    for (const Sweep& sweep : sweeps_)
+      part_bytes_ = std::max(part_bytes_, round_up(sweep.runs.size() * sizeof(Strip<T>), alignment));
   }
 
   std::size_t scratch_bytes() const { return padded_bytes_ + packed_bytes_ + parts_ * part_bytes_; }
@@ -61,6 +62,9 @@ template <class T> class WindowProduct {
   // So many pixels use a panel of the filter while it is in the cache.
   static constexpr std::size_t block_pixels = 16 * tile_rows;
 
+  // A window of more terms is summed in groups, so that it keeps its digits.
+  static constexpr std::size_t longest_sum = 512;
+
   /// Where the pixels of a sweep lie in a tensor.
   struct Grid {
     std::size_t first, image, row, column;
@@ -74,6 +78,9 @@ template <class T> class WindowProduct {
     std::size_t rows, columns;
     Grid source, target;
     std::vector<TapRun> runs{};
+    /// The runs that are summed in one go, and the terms of all.
+    std::vector<Range> groups{};
+    std::size_t depth = 0;
   };
 
   static std::size_t reach_before(const WindowAxis& axis) { return (axis.extent() - 1 - axis.before) / axis.stride; }
@@ -93,11 +100,16 @@ template <class T> class WindowProduct {
 
   void add_tap(Sweep& sweep, std::size_t y, std::size_t x) {
     const std::size_t source = y * padding_.line_size() + x * padding_.channels;
-    if (sweep.runs.empty() || sweep.runs.back().source + sweep.runs.back().depth != source) {
-      sweep.runs.push_back({source, depth_, 0});
+    for (std::size_t done = 0; done < padding_.channels;) {
+      const bool starts_group = sweep.depth % longest_sum == 0;
+      if (starts_group) sweep.groups.push_back({sweep.runs.size(), sweep.runs.size()});
+      if (starts_group || sweep.runs.back().source + sweep.runs.back().depth != source + done) {
+        sweep.runs.push_back({source + done, depth_, 0});
+        ++sweep.groups.back().end;
+      }
+      const std::size_t more = std::min(padding_.channels - done, longest_sum - sweep.depth % longest_sum);
+      for (std::size_t* count : {&sweep.runs.back().depth, &sweep.depth, &depth_, &done}) *count += more;
     }
-    sweep.runs.back().depth += padding_.channels;
-    depth_ += padding_.channels;
   }
 
   void plan_forward() {
@@ -187,8 +199,13 @@ template <class T> class WindowProduct {
                            T* const* to) const {
     for (std::size_t i = 0; i < pixels; i += tile_rows) {
       for (std::size_t j = 0; j < width_; ++j) {
-        const std::array sums = dot_windows(from + i, sweep.runs, filter + j * depth_);
-        for (std::size_t row = 0; row < std::min(tile_rows, pixels - i); ++row) to[i + row][j] = sums[row];
+        std::array<T, tile_rows> totals{};
+        for (const Range group : sweep.groups) {
+          const std::array sums =
+              dot_windows(from + i, std::span(sweep.runs).subspan(group.begin, group.size()), filter + j * depth_);
+          for (std::size_t row = 0; row < tile_rows; ++row) totals[row] += sums[row];
+        }
+        for (std::size_t row = 0; row < std::min(tile_rows, pixels - i); ++row) to[i + row][j] = totals[row];
       }
     }
   }
@@ -209,20 +226,27 @@ template <class T> class WindowProduct {
 #pragma GCC unroll 8
           for (std::size_t row = 0; row < tile_rows; ++row) strips[k].a[row] = from[i + row] + offset;
         }
-        multiply_into(strips, count, {to[i] + j, sweep.target.column, rows, columns, false}, &to[i]);
+        multiply_into(strips, sweep.groups, {to[i] + j, sweep.target.column, rows, columns, false}, &to[i]);
       }
     }
   }
 
   /// A tile that goes past the end of a strided line has unevenly spaced rows, so it is stored through a buffer.
-  static void multiply_into(const Strip<T>* strips, std::size_t count, const TileTarget<T>& target, T* const* pixels) {
+  static void multiply_into(const Strip<T>* strips, std::span<const Range> groups, const TileTarget<T>& target,
+                            T* const* pixels) {
     bool is_even = true;
     for (std::size_t row = 1; row < target.rows; ++row) {
       is_even &= static_cast<std::size_t>(pixels[row] - pixels[row - 1]) == target.row_stride;
     }
-    if (is_even) return multiply_strips(strips, count, target);
+    const auto multiply = [&](TileTarget<T> to) {
+      // A phase of a transposed convolution that no tap reaches has no groups, and is zero.
+      multiply_strips(strips, groups.empty() ? 0 : groups[0].size(), to);
+      to.add = true;
+      for (std::size_t i = 1; i < groups.size(); ++i) multiply_strips(strips + groups[i].begin, groups[i].size(), to);
+    };
+    if (is_even) return multiply(target);
     std::array<T, tile_rows * tile_width> tile;
-    multiply_strips(strips, count, {tile.data(), tile_width, target.rows, target.columns, false});
+    multiply({tile.data(), tile_width, target.rows, target.columns, false});
     for (std::size_t row = 0; row < target.rows; ++row) {
       std::copy_n(tile.data() + row * tile_width, target.columns, pixels[row] + (target.c - pixels[0]));
     }

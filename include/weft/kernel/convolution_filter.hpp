@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <vector>
+#include "weft/kernel/long_sum.hpp"
 
 #include "weft/kernel/channels.hpp"
 #include "weft/kernel/convolution.hpp"
@@ -28,8 +29,10 @@ template <class T> class FilterProduct {
     // Threads that share out the pixels each need a filter of their own to add to.
     splits_pixels_ = parts_ > 1 && sizes.window.output_pixels() >= parts_ * offsets_.size();
     panel_bytes_ = round_up(block_pixels * round_up(sizes.out_channels, tile_width) * sizeof(T), alignment);
-    part_bytes_ =
+    long_sum_at_ =
         panel_bytes_ + strip_bytes + (splits_pixels_ ? round_up(sizes.filter_size() * sizeof(T), alignment) : 0);
+    part_bytes_ =
+        long_sum_at_ + LongSum<T>::bytes_for(sizes.filter_size(), ceil_div(sizes.window.output_pixels(), block_pixels));
   }
 
   std::size_t scratch_bytes() const { return padded_bytes_ + parts_ * part_bytes_; }
@@ -45,10 +48,14 @@ template <class T> class FilterProduct {
       const Range pixels = splits_pixels_ ? share_of(count, parts_, part) : Range{0, count};
       const Range rows =
           splits_pixels_ ? Range{0, offsets_.size()} : share_of(offsets_.size(), parts_, part, tile_rows);
+      LongSum<T> sum(total_of(part) + rows.begin * sizes_.out_channels, rows.size() * sizes_.out_channels,
+                     memory_of(part) + long_sum_at_);
       for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
+        sum.before_block();
         add_block({first, std::min(first + block_pixels, pixels.end)}, rows, padded, features, total_of(part),
                   first > pixels.begin, memory_of(part));
       }
+      sum.finish();
     });
     for (std::size_t part = 1; splits_pixels_ && part < parts_; ++part) {
       for_channels<T>(sizes_.filter_size(), [&](auto some) { some.add(filter, some.load(total_of(part))); });
@@ -100,7 +107,7 @@ template <class T> class FilterProduct {
   ConvolutionSizes sizes_;
   ImagePadding padding_;
   std::size_t padded_bytes_, parts_;
-  std::size_t panel_bytes_ = 0, part_bytes_ = 0;
+  std::size_t panel_bytes_ = 0, long_sum_at_ = 0, part_bytes_ = 0;
   bool splits_pixels_ = false;
   /// For each row of the filter, where it reads relative to a window's corner.
   std::vector<std::size_t> offsets_;

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 #include <vector>
+#include "weft/kernel/long_sum.hpp"
 
 #include "weft/kernel/channels.hpp"
 #include "weft/kernel/convolution.hpp"
@@ -91,10 +92,12 @@ template <class T> class SparseGradients {
     pool.run(parts_, [&](std::size_t part) {
       const Memory memory = memory_of(scratch, part);
       std::fill_n(memory.by_channel, sizes_.filter_size(), T{0});
+      LongSum<T> sum(memory.by_channel, sizes_.filter_size(), memory.long_sum);
       const Range mine = share_of(padding_.batch, parts_, part);
       for (std::size_t n = mine.begin; n < mine.end; ++n) {
         const T* const image = padding_.apply_to_one(images, n, memory.image);
         for_each_block(n, features, [&](const Block& block) {
+          sum.before_block();
           list_nonzeros(memory, sizes_.out_channels, block.pixels, [&](std::size_t channel, std::size_t pixel) {
             return WeightedRow<T>{block.corners[pixel], block.features[pixel * sizes_.out_channels + channel]};
           });
@@ -105,6 +108,7 @@ template <class T> class SparseGradients {
           }
         });
       }
+      sum.finish();
     });
     T* const total = memory_of(scratch, 0).by_channel;
     for (std::size_t part = 1; part < parts_; ++part) {
@@ -166,6 +170,7 @@ template <class T> class SparseGradients {
     T *by_channel, *image;
     WeightedRow<T>* rows;
     std::size_t* starts;
+    std::byte* long_sum;
   };
 
   /// How many elements of a window are neighbours in memory.
@@ -173,22 +178,26 @@ template <class T> class SparseGradients {
     return sizes.in_channels * (sizes.window.columns.dilation == 1 ? sizes.window.columns.taps : 1);
   }
 
-  std::array<std::size_t, 4> memory_sizes() const {
+  std::array<std::size_t, 5> memory_sizes() const {
+    const std::size_t blocks =
+        padding_.batch * ceil_div(sizes_.window.rows.output * sizes_.window.columns.output, block_pixels);
     return {round_up(sizes_.filter_size() * sizeof(T), alignment),
             round_up(padding_.image_size() * sizeof(T), alignment),
             round_up(block_pixels * sizes_.out_channels * sizeof(WeightedRow<T>), alignment),
-            round_up((block_pixels + sizes_.out_channels) * sizeof(std::size_t), alignment)};
+            round_up((block_pixels + sizes_.out_channels) * sizeof(std::size_t), alignment),
+            LongSum<T>::bytes_for(sizes_.filter_size(), blocks)};
   }
   std::size_t part_bytes() const {
     const auto bytes = memory_sizes();
-    return bytes[0] + bytes[1] + bytes[2] + bytes[3];
+    return bytes[0] + bytes[1] + bytes[2] + bytes[3] + bytes[4];
   }
   Memory memory_of(std::byte* scratch, std::size_t part) const {
     const auto bytes = memory_sizes();
     std::byte* const first = scratch + part * part_bytes();
     return {reinterpret_cast<T*>(first), reinterpret_cast<T*>(first + bytes[0]),
             reinterpret_cast<WeightedRow<T>*>(first + bytes[0] + bytes[1]),
-            reinterpret_cast<std::size_t*>(first + bytes[0] + bytes[1] + bytes[2])};
+            reinterpret_cast<std::size_t*>(first + bytes[0] + bytes[1] + bytes[2]),
+            first + bytes[0] + bytes[1] + bytes[2] + bytes[3]};
   }
 
   template <class Visit> void for_each_block(std::size_t n, const T* features, const Visit& visit) const {

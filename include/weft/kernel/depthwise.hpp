@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
+#include "weft/kernel/long_sum.hpp"
 
 #include "weft/kernel/channels.hpp"
 #include "weft/kernel/convolution.hpp"
@@ -22,7 +23,9 @@ template <class T> class Depthwise {
             threads)),
         repeated_bytes_(
             multiplier_ == 1 ? 0 : round_up(count_of({window_.input_pixels(), channels_}) * sizeof(T), alignment)),
-        total_bytes_(round_up(sizes.filter_size() * sizeof(T), alignment)) {}
+        filter_bytes_(round_up(sizes.filter_size() * sizeof(T), alignment)),
+        total_bytes_(filter_bytes_ + LongSum<T>::bytes_for(sizes.filter_size(),
+                                                           lines() * ceil_div(window_.columns.output, longest_run))) {}
 
   std::size_t scratch_bytes() const { return repeated_bytes_ + parts_ * total_bytes_; }
 
@@ -31,13 +34,14 @@ template <class T> class Depthwise {
     pool.run(parts_, [&](std::size_t part) {
       for_each_placement(window_, share_of(lines(), parts_, part), [&](const Placement& at) {
         for_channels<T>(channels_, [&](auto some) {
-          auto sum = some.splat(0);
-          for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
+          auto total = some.splat(0), sum = total;
+          for (std::size_t i = at.rows.begin, taps = 0; i < at.rows.end; ++i) {
             for (std::size_t j = at.columns.begin; j < at.columns.end; ++j) {
               sum += some.load(images + at.source(i, j) * channels_) * some.load(filter + tap(i, j));
+              if (++taps % longest_run == 0) total += std::exchange(sum, some.splat(0));
             }
           }
-          some.store(out + at.output * channels_, sum);
+          some.store(out + at.output * channels_, total + sum);
         });
       });
     });
@@ -74,7 +78,14 @@ template <class T> class Depthwise {
     pool.run(parts_, [&](std::size_t part) {
       std::fill_n(total_of(part), size, T{0});
       const Range share = share_of(lines(), parts_, part);
-      for (std::size_t line = share.begin; line < share.end; ++line) add_line(line, images, features, total_of(part));
+      LongSum<T> sum(total_of(part), size, scratch + repeated_bytes_ + part * total_bytes_ + filter_bytes_);
+      for (std::size_t line = share.begin; line < share.end; ++line) {
+        for (std::size_t x = 0; x < window_.columns.output; x += longest_run) {
+          sum.before_block();
+          add_run(line, {x, x + longest_run}, images, features, total_of(part));
+        }
+      }
+      sum.finish();
     });
     for (std::size_t part = 1; part < parts_; ++part) {
       for_channels<T>(size, [&](auto some) { some.add(out, some.load(total_of(part))); });
@@ -82,6 +93,8 @@ template <class T> class Depthwise {
   }
 
  private:
+  static constexpr std::size_t longest_run = 256;
+
   std::size_t lines() const { return window_.batch * window_.rows.output; }
   std::size_t tap(std::size_t i, std::size_t j) const { return (i * window_.columns.taps + j) * channels_; }
 
@@ -109,7 +122,7 @@ template <class T> class Depthwise {
     }
   }
 
-  void add_line(std::size_t line, const T* images, const T* features, T* total) const {
+  void add_run(std::size_t line, Range run, const T* images, const T* features, T* total) const {
     const WindowAxis& rows = window_.rows;
     const WindowAxis& columns = window_.columns;
     const std::size_t y = line % rows.output;
@@ -118,7 +131,8 @@ template <class T> class Depthwise {
     for (std::size_t i = taps.begin; i < taps.end; ++i) {
       const T* pixels = images + (line / rows.output * rows.input + rows.source(y, i)) * columns.input * channels_;
       for (std::size_t j = 0; j < columns.taps; ++j) {
-        const Range positions = columns.positions_inside(j);
+        const Range inside = columns.positions_inside(j);
+        const Range positions{std::max(inside.begin, run.begin), std::min(inside.end, run.end)};
         for_channels<T>(channels_, [&](auto some) {
           auto sum = some.splat(0);
           for (std::size_t x = positions.begin; x < positions.end; ++x) {
@@ -131,7 +145,7 @@ template <class T> class Depthwise {
   }
 
   SlidingWindow window_;
-  std::size_t multiplier_, channels_, parts_, repeated_bytes_, total_bytes_;
+  std::size_t multiplier_, channels_, parts_, repeated_bytes_, filter_bytes_, total_bytes_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

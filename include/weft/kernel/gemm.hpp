@@ -32,9 +32,12 @@ template <class T> class Gemm {
     split_columns_ = n >= 2 * parts_ * tile_width ? 4 * n >= m : m < parts_ * tile_rows;
     if (path_ == Path::dots) {
       shared_bytes_ = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
-    } else if (path_ != Path::row) {
+    } else if (path_ == Path::row) {
+      part_bytes_ = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
+    } else {
       shared_bytes_ = swapped ? round_up(m * n * sizeof(T), alignment) : 0;
-      part_bytes_ = round_up(depth_ * (width_ + gathered_rows) * sizeof(T), alignment);
+      packed_bytes_ = round_up(depth_ * (width_ + gathered_rows) * sizeof(T), alignment);
+      part_bytes_ = packed_bytes_ + LongSum<T>::bytes_for(m * width_, ceil_div(sizes.k, depth_));
     }
   }
 
@@ -62,7 +65,8 @@ template <class T> class Gemm {
         run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool);
         return copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
       case Path::row:
-        return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, pool) : run_row(a, b, c_data, pool);
+        return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool)
+                      : run_row(a, b, c_data, scratch, pool);
       case Path::dots:
         return n <= m ? run_dots(a, b.transposed(), c, shared, pool)
                       : run_dots(b.transposed(), a, c.transposed(), shared, pool);
@@ -92,10 +96,11 @@ template <class T> class Gemm {
     return transpose_a && fuller_transposed && k >= 4 * lanes<T> ? Path::transposed_tiles : Path::tiles;
   }
 
-  void run_row(const In& a, const In& b, T* c, ThreadPool& pool) const {
+  void run_row(const In& a, const In& b, T* c, std::byte* scratch, ThreadPool& pool) const {
     pool.run(parts_, [&](std::size_t part) {
       const Range columns = share_of(b.columns, parts_, part, tile_width);
-      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin);
+      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
+                   scratch + part * part_bytes_);
     });
   }
 
@@ -118,11 +123,14 @@ template <class T> class Gemm {
       auto* packed = reinterpret_cast<T*>(scratch + shared_bytes_ + part * part_bytes_);
       for (std::size_t j = columns.begin; j < columns.end; j += width_) {
         const std::size_t width = std::min(width_, columns.end - j);
+        const Out block = c.block(rows.begin, j, rows.size(), width);
+        LongSum<T> sum(block, reinterpret_cast<std::byte*>(packed) + packed_bytes_);
         for (std::size_t k = 0; k < a.columns; k += depth_) {
+          sum.before_block();
           const std::size_t depth = std::min(depth_, a.columns - k);
-          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width),
-                         c.block(rows.begin, j, rows.size(), width), k > 0, packed);
+          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width), block, k > 0, packed);
         }
+        sum.finish();
       }
     });
   }
@@ -172,7 +180,7 @@ template <class T> class Gemm {
   Sizes sizes_;
   Path path_;
   std::size_t depth_, width_, parts_;
-  std::size_t shared_bytes_ = 0, part_bytes_ = 0;
+  std::size_t shared_bytes_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
   bool split_columns_;
 };
 

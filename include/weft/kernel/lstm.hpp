@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include "weft/kernel/long_sum.hpp"
 
 #include "weft/kernel/channels.hpp"
 #include "weft/kernel/gemm_packed.hpp"
@@ -53,7 +54,10 @@ template <class T> class LstmKernel {
                                   : Panels<T>::size_for(inputs_, 4 * units_)),
         panels_(input_panels_ +
                 (is_backward ? Panels<T>::size_for(4 * units_, units_) : Panels<T>::size_for(units_, 4 * units_))),
-        part_size_(chunk_rows_ * (sum_stride_ + operand_stride_) + (is_backward ? operands_ * sum_stride_ : 0)) {}
+        part_size_(chunk_rows_ * (sum_stride_ + operand_stride_) +
+                   (is_backward ? operands_ * sum_stride_ +
+                                      LongSum<T>::bytes_for(operands_ * sum_stride_, steps_ * batch_) / sizeof(T)
+                                : 0)) {}
 
   std::size_t scratch_bytes() const { return (panels_ + parts_ * part_size_) * sizeof(T); }
 
@@ -91,6 +95,8 @@ template <class T> class LstmKernel {
     pool.run(parts_, [&](std::size_t part) {
       const Work work = work_of(memory, part);
       if (data.of_weights) std::fill_n(work.totals, operands_ * sum_stride_, T{0});
+      LongSum<T> sum(work.totals, operands_ * sum_stride_,
+                     reinterpret_cast<std::byte*>(work.totals + operands_ * sum_stride_));
       for_each_chunk(part, true, [&](const Chunk& chunk) {
         const std::size_t group = chunk.sequences.size();
         for (std::size_t end = chunk.rows(); end > 0; end -= group) {
@@ -100,13 +106,17 @@ template <class T> class LstmKernel {
           to_h.multiply(sums_of<const T>(sums, group),
                         Out::row_major(data.of_h + chunk.sequences.begin * units_, group, units_), true);
         }
-        if (data.of_weights) add_weight_gradient(layer, data, chunk, work);
+        if (data.of_weights) {
+          sum.before_block();
+          add_weight_gradient(layer, data, chunk, work);
+        }
         if (!data.of_xs) return;
         to_x.multiply(sums_of<const T>(work.sums, chunk.rows()),
                       {work.operands, chunk.rows(), round_up(inputs_, lanes<T>), operand_stride_, 1}, false);
         for (std::size_t i = 0; i < chunk.rows(); ++i)
           std::copy_n(work.operands + i * operand_stride_, inputs_, data.of_xs + chunk.row(i) * inputs_);
       });
+      sum.finish();
     });
     if (data.of_weights) gather_totals(data, memory);
   }

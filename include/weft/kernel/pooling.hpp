@@ -46,14 +46,11 @@ template <class T> class Pooling {
 
   void average(const T* images, T* out, ThreadPool& pool) const {
     gather(out, pool, [&](const Placement& at, auto some) {
-      auto sum = some.splat(0);
-      for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
-        auto line = some.splat(0);  // a sum of its own keeps the digits of a window as large as the image
-        for (std::size_t j = at.columns.begin; j < at.columns.end; ++j)
-          line += some.load(images + at.source(i, j) * channels_);
-        sum += line;
-      }
-      return simd::divide(sum, area(at));
+      const auto mean = mean_of(at, some, images);
+      if (xsimd::all(mean - mean == some.splat(0))) return mean;
+      auto slowly = some.splat(0);  // The terms may be finite though their sum is not.
+      for_each_tap(at, [&](std::size_t pixel) { slowly += simd::divide(some.load(images + pixel), area(at)); });
+      return simd::select(mean - mean == some.splat(0), mean, slowly);
     });
   }
 
@@ -72,6 +69,22 @@ template <class T> class Pooling {
     for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
       for (std::size_t j = at.columns.begin; j < at.columns.end; ++j) visit(at.source(i, j) * channels_);
     }
+  }
+
+  /// It sums the distances from the first pixel, so that a constant stays, and carries what rounding takes from the
+  /// total of its runs, so that a window as large as an image keeps its digits.
+  template <class V> V mean_of(const Placement& at, Channels<V> some, const T* images) const {
+    constexpr std::size_t longest_run = 64;
+    const V first = some.load(images + at.source(at.rows.begin, at.columns.begin) * channels_);
+    V total = some.splat(0), run = total;
+    std::size_t taps = 0;
+    for_each_tap(at, [&](std::size_t pixel) {
+      run += some.load(images + pixel) - first;
+      if (++taps % longest_run != 0) return;
+      const V before = std::exchange(total, total + run);
+      run -= total - before;
+    });
+    return first + simd::divide(total + run, area(at));
   }
 
   template <class V> V largest(const Placement& at, Channels<V> some, const T* images) const {

@@ -56,7 +56,8 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
   // A float sum is short within a block and in double across blocks, so that long sums keep their digits.
   // Integers wrap, which only unsigned ones may.
   using Total = std::conditional_t<selects, T, std::conditional_t<Floating<T>, double, std::uint64_t>>;
-  using RowTotal = std::conditional_t<Floating<T> && sums, T, Total>;
+  // A mean is in double throughout, so that it cannot overflow, and is exact for equal terms.
+  using RowTotal = std::conditional_t<Floating<T> && sums && !Mean, T, Total>;
 
   static constexpr Total identity = [] {
     using Limits = std::numeric_limits<Total>;
@@ -127,7 +128,8 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
 
 template <class Op, class T, bool Mean = false>
 inline constexpr Reducer reducer{sizeof(typename Reduction<Op, T>::Total), &Reduction<Op, T>::start,
-                                 &Reduction<Op, T>::fold, &Reduction<Op, T>::merge, &Reduction<Op, T, Mean>::finish};
+                                 &Reduction<Op, T, Mean>::fold, &Reduction<Op, T>::merge,
+                                 &Reduction<Op, T, Mean>::finish};
 
 }  // namespace WEFT_ISA
 }  // namespace weft::detail

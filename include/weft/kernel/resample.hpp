@@ -16,6 +16,8 @@ namespace weft::detail::inline WEFT_ISA {
 template <class U> struct Tap {
   std::size_t first = 0;
   std::vector<U> weights{};
+  /// Whether the weights would add up to 1 but for rounding.
+  bool is_mean = true;
 };
 
 template <class U> using Taps = std::vector<Tap<U>>;
@@ -67,7 +69,7 @@ template <class U> Taps<U> taps_of(const ResizeFilter& filter, std::size_t input
 
 /// The taps that pass a gradient back to `input` positions.
 template <class U> Taps<U> transposed(const Taps<U>& taps, std::size_t input) {
-  Taps<U> back(input);
+  Taps<U> back(input, {.is_mean = false});
   for (std::size_t i = 0; i < taps.size(); ++i) {
     for (std::size_t k = 0; k < taps[i].weights.size(); ++k) {
       Tap<U>& tap = back[taps[i].first + k];
@@ -84,12 +86,16 @@ template <std::size_t Group, class T, class U>
 [[gnu::always_inline]] inline void apply_tap(const Tap<U>& tap, const T* in, std::size_t count, U* out) {
   const auto some = [&]<std::size_t N>(std::size_t at, std::array<U, N> sums) {
     const T* from = in + tap.first * count + at;
+    // A mean is taken of the distances from its first term, so that a constant image stays what it is.
+    std::array<U, N> origin{};
+    for (std::size_t i = 0; tap.is_mean && i < N; ++i)
+      origin[i] = std::isfinite(static_cast<U>(from[i])) ? static_cast<U>(from[i]) : 0;
     for (const U weight : tap.weights) {
 #pragma GCC unroll 4
-      for (std::size_t i = 0; i < N; ++i) sums[i] += weight * static_cast<U>(from[i]);
+      for (std::size_t i = 0; i < N; ++i) sums[i] += weight * (static_cast<U>(from[i]) - origin[i]);
       from += count;
     }
-    std::copy_n(sums.begin(), N, out + at);
+    for (std::size_t i = 0; i < N; ++i) out[at + i] = origin[i] + sums[i];
   };
   std::size_t at = 0;
   for (; at + Group <= count; at += Group) some(at, std::array<U, Group>{});

@@ -67,9 +67,15 @@ template <class T> class Resizer {
   void bilinear(const T* images, T* out, ThreadPool& pool) const {
     gather(images, out, pool, [&](const T* corner, T* pixel, double down, double across) {
       for_channels<T>(channels_, [&](auto some) {
-        auto sum = some.splat(0);
-        for_each_corner(down, across, [&](std::size_t at, T weight) { sum += some.load(corner + at) * weight; });
-        some.store(pixel, sum);
+        auto sum = some.splat(0), least = some.load(corner), most = least;
+        for_each_corner(down, across, [&](std::size_t at, T weight) {
+          const auto value = some.load(corner + at);
+          sum += value * weight;
+          least = xsimd::min(least, value);
+          most = xsimd::max(most, value);
+        });
+        // The rounded weights do not add up to 1, and would make white a little more or less.
+        some.store(pixel, simd::select(sum < least, least, simd::select(sum > most, most, sum)));
       });
     });
   }

@@ -35,7 +35,29 @@ template <class Op, class T> struct With {
 
 /// What normalizes a row: `softmax = exp(logit - max) / sum`.
 template <class T> struct RowScale {
+  /// Whether one class has nearly all of the probability, so that 1 minus its own would keep few digits.
+  bool is_confident() const { return sum < T{1.125}; }
+
+  /// In such a row, the probability of all other classes.
+  static T of_others(const T* probabilities, std::size_t classes) {
+    double total = 0;
+    for (std::size_t i = 0; i < classes; i += 2048)
+      total += fold_row<AddMinor>(probabilities + i, std::min<std::size_t>(2048, classes - i), T{0});
+    return static_cast<T>(total);
+  }
+
+  T log_sum(const T* probabilities, std::size_t classes) const {
+    return is_confident() ? -std::log1p(-of_others(probabilities, classes)) : std::log(sum);
+  }
+
   T max, sum;
+
+ private:
+  struct AddMinor {
+    template <class V> static V value(const V& total, const V& p) {
+      return total + simd::select(p < simd::splat<V>(0.5), p, simd::splat<V>(0));
+    }
+  };
 };
 
 /// Softmax along contiguous rows.

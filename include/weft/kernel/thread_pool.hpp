@@ -12,6 +12,7 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "weft/core/threads.hpp"
 
 #include "weft/core/buffer.hpp"
 #include "weft/kernel/denormals.hpp"
@@ -67,7 +68,7 @@ class ThreadPool {
 
   class Worker {
    public:
-    explicit Worker(std::size_t part) : part_(part), thread_([this] { serve(); }) {}
+    explicit Worker(std::size_t part) : part_(part), thread_(start_thread([this] { serve(); })) {}
     ~Worker() {
       signal(State::stopping);
       thread_.join();
@@ -134,14 +135,26 @@ class ThreadPool {
     std::thread thread_;
   };
 
+  /// Starts those that are missing. That may be in the middle of a step's writes, so it must not throw.
+  bool has_workers(std::size_t count) {
+    if (!workers_.empty() && workers_[0].get_deleter().is_inherited()) workers_.clear();
+    try {
+      workers_.reserve(count);
+      while (workers_.size() < count) workers_.emplace_back(new Worker(workers_.size() + 1));
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
   void run_parts(std::size_t parts, Task task) {
-    // A second run at the same time does its parts itself. They are the same parts, so it gets the same bits.
+    // A second run at the same time does its parts itself, as does one that gets no threads. They are the same parts,
+    // so it gets the same bits.
     const std::unique_lock lock(in_use_, std::try_to_lock);
-    if (!lock) {
+    if (!lock || !has_workers(parts - 1)) {
       for (std::size_t part = 0; part < parts; ++part) task.call(task.job, part);
       return;
     }
-    while (workers_.size() + 1 < parts) workers_.push_back(std::make_unique<Worker>(workers_.size() + 1));
     for (std::size_t part = 1; part < parts; ++part) workers_[part - 1]->post(task);
     std::exception_ptr first_error = task.attempt(0);
     for (std::size_t part = 1; part < parts; ++part) {
@@ -153,7 +166,7 @@ class ThreadPool {
 
   std::size_t threads_;
   std::mutex in_use_;
-  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<ProcessOwned<Worker>> workers_;
 };
 
 }  // namespace weft::detail

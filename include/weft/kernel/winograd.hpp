@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include "weft/kernel/long_sum.hpp"
 
 #include "weft/kernel/convolution.hpp"
 #include "weft/kernel/winograd_transforms.hpp"
@@ -145,7 +146,8 @@ template <class T> class WinogradFilterProduct {
         columns_(std::max(sizes.in_channels, sizes.out_channels)),
         sums_(rows_, columns_),
         reader_size_(PatchReader<T>::size_for(columns_)),
-        part_size_(sums_.size() + plan_.source_points.size() + plan_.target_points.size()) {}
+        part_size_(sums_.size() + plan_.source_points.size() + plan_.target_points.size() +
+                   LongSum<T>::bytes_for(sums_.size(), ceil_div(plan_.target.patches(), plan_.block)) / sizeof(T)) {}
 
   std::size_t scratch_bytes() const { return (2 * reader_size_ + plan_.parts * part_size_) * sizeof(T); }
 
@@ -158,12 +160,15 @@ template <class T> class WinogradFilterProduct {
       T* const sums = first_sums + part * part_size_;
       T* const of_images = sums + sums_.size();
       T* const of_features = of_images + plan_.source_points.size();
+      LongSum<T> sum(sums, sums_.size(), reinterpret_cast<std::byte*>(of_features + plan_.target_points.size()));
       plan_.for_each_block(part, [&](Range patches, bool is_first) {
+        sum.before_block();
         image_reader.template read<4>(patches, FromImage{}, plan_.source_points, of_images);
         feature_reader.template read<2>(patches, FromFeatures{}, plan_.target_points, of_features);
         multiply(patches.size(), swapped_ ? of_features : of_images, swapped_ ? of_images : of_features, sums,
                  !is_first);
       });
+      sum.finish();
     });
     transform_sums(first_sums);
     for (std::size_t tap = 0; tap < 9; ++tap) {

@@ -39,9 +39,7 @@ metrics::Metric streaming_mean(const Tensor<T>& each, const char* kind, const me
   };
   const ScalarVariable<T> total = counter("total");
   const ScalarVariable<T> count = counter("count");
-  // A weight of 0 masks a value, even one that is not finite.
-  const Tensor<bool> is_masked = equal(weights, 0);
-  const Tensor<T> new_total = total.assign_add(reduce_sum(weft::where(is_masked, 0, each * weights)));
+  const Tensor<T> new_total = total.assign_add(reduce_sum(weighted(each, weights)));
   const Tensor<T> new_count = count.assign_add(reduce_sum(weights));
   return {divide_or_zero<T>(total, count, "value"), divide_or_zero(new_total, new_count, "update_op")};
 }

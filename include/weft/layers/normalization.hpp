@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -91,19 +92,31 @@ template <class T> Variable<T> moving_statistic(const char* name, Dim features, 
 
 /// The assignments that move the statistics toward those of a batch, unless that is empty or not for training.
 template <class T>
-Edges move_statistics(const Variable<T>& mean, const Variable<T>& variance, const nn::Moments<T>& batch,
-                      const Tensor<T>& count, bool unbiased, const layers::BatchNormOptions& options) {
+MovingStatistics move_statistics(const Variable<T>& mean, const Variable<T>& variance, const nn::Moments<T>& batch,
+                                 const Tensor<T>& count, bool unbiased, const layers::BatchNormOptions& options) {
+  MovingStatistics statistics{{}, {}, options.momentum, {}};
   Tensor<bool> moves = count > 0;
   if (options.training.varies()) moves = logical_and(moves, options.training.tensor());
+  if (const Node& counted = *edge_of(count)->node; counted.body != nullptr) {
+    const UpdateSwitch updates(*counted.graph);
+    moves = logical_and(moves, Handles::wrap<Tensor<bool>>(updates.is_on));
+    statistics.triggers = {updates.trigger};
+  }
   const auto move = [&](const Variable<T>& moving, const Tensor<T>& target) {
-    const Tensor<T> gap = moving.read_value() - target;
+    const Tensor<T> earlier = moving.read_value();
+    const Tensor<T> gap = earlier - target;
     const Tensor<T> step = gap * (1 - options.momentum);
-    return edge_of(moving.assign_sub(Tensor<T>(weft::where(moves, step, 0)), "AssignMovingAvg"));
+    statistics.earlier.push_back(edge_of(earlier));
+    statistics.assignments.push_back(
+        edge_of(moving.assign_sub(Tensor<T>(weft::where(moves, step, 0)), "AssignMovingAvg")));
   };
   const Tensor<T> fewer = count - 1;
   const Tensor<T> divisor = maximum(fewer, 1);
   const Tensor<T> correction = count / divisor;
-  return {move(mean, batch.mean), move(variance, unbiased ? Tensor<T>(batch.variance * correction) : batch.variance)};
+  move(mean, batch.mean);
+  move(variance, unbiased ? Tensor<T>(batch.variance * correction) : batch.variance);
+  if (statistics.triggers.empty()) statistics.triggers = statistics.assignments;
+  return statistics;
 }
 
 }  // namespace detail::inline WEFT_ISA
@@ -111,7 +124,7 @@ Edges move_statistics(const Variable<T>& mean, const Variable<T>& variance, cons
 namespace layers::inline WEFT_ISA {
 
 /// Normalizes each feature over all other axes: while training by the batch's statistics, and otherwise by their
-/// moving averages. An optimizer's step updates those, and in a loop or branch the layer itself does.
+/// moving averages. An optimizer's step updates those.
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNormOptions& options = {},
                                        Location where = {}) {
@@ -126,37 +139,39 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const Variable<T> moving_mean = detail::moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = detail::moving_statistic<T>("moving_variance", features, ones_initializer());
 
-  nn::Moments<T> used{moving_mean, moving_variance};
-  detail::Edges updates;
-  if (!options.training.never()) {
-    std::vector<Dim> others;
-    for (int other = 0; other < rank; ++other) {
-      if (other != axis) others.push_back(other);
-    }
-    const nn::Moments<T> batch = nn::moments(x, Axes(others));
-    if (options.trainable) {
-      const Tensor<T> count = detail::count_along(x, Axes(others));
-      updates =
-          detail::move_statistics(moving_mean, moving_variance, batch, count, options.fused && rank == 4, options);
-    }
-    const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& moving) -> Tensor<T> {
-      return options.training.varies() ? Tensor<T>(weft::where(options.training.tensor(), own, moving)) : own;
-    };
-    used = {chosen(batch.mean, moving_mean), chosen(batch.variance, moving_variance)};
-  }
-
   const auto along_axis = [&](Tensor<T> vector) {
     for (int after = axis + 1; bool(vector) && after < rank; ++after) vector = expand_dims(vector, -1);
     return vector;
   };
-  Tensor<T> result = nn::batch_normalization(x, along_axis(used.mean), along_axis(used.variance),
-                                             along_axis(affine.beta), along_axis(affine.gamma), options.epsilon);
-  if (!updates.empty() && updates[0]->node->body != nullptr) {
-    const ControlDependencies after(detail::wrap_all(updates));
-    return identity(result);
+  const auto normalize = [&](const Tensor<T>& values, const Tensor<T>& mean, const Tensor<T>& variance) {
+    return nn::batch_normalization(values, mean, variance, along_axis(affine.beta), along_axis(affine.gamma),
+                                   options.epsilon);
+  };
+  if (options.training.never()) return normalize(x, along_axis(moving_mean), along_axis(moving_variance));
+
+  std::vector<Dim> others;
+  for (int other = 0; other < rank; ++other) {
+    if (other != axis) others.push_back(other);
   }
-  for (const detail::Edge update : updates) detail::update_with_training(detail::edge_of(used.variance), update);
-  return result;
+  const detail::Deviations<T> batch(x, Axes(others));
+  std::optional<detail::MovingStatistics> updates;
+  if (options.trainable) {
+    const auto flat = [&](const Tensor<T>& kept) { return detail::as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
+    updates = detail::move_statistics<T>(moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)},
+                                         detail::count_along(x, Axes(others)), options.fused && rank == 4, options);
+  }
+  const auto chosen = [&](const Tensor<T>& own, const auto& otherwise) -> Tensor<T> {
+    return weft::where(options.training.tensor(), own, otherwise);
+  };
+  const Tensor<T> result = !options.training.varies()
+                               ? normalize(batch.deviations, batch.residual, batch.variance)
+                               : normalize(x - chosen(batch.origin, along_axis(moving_mean)), chosen(batch.residual, 0),
+                                           chosen(batch.variance, along_axis(moving_variance)));
+  if (!updates) return result;
+  detail::update_with_training(detail::edge_of(batch.variance), *updates);
+  if (updates->assignments[0]->node->body == nullptr) return result;
+  const ControlDependencies after(detail::wrap_all(updates->assignments));
+  return identity(result);
 }
 
 /// Normalizes each example over its last axes, the same way in training and after.
@@ -171,8 +186,9 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
   for (int axis = detail::normalized_axis(x, options.begin_norm_axis, "layer_normalization", where);
        axis < x.shape().rank(); ++axis)
     axes.push_back(axis);
-  const auto [mean, variance] = nn::moments(x, Axes(axes), {.keepdims = true});
-  return nn::batch_normalization(x, mean, variance, affine.beta, affine.gamma, options.epsilon);
+  const detail::Deviations<T> spread(x, Axes(axes));
+  return nn::batch_normalization(spread.deviations, spread.residual, spread.variance, affine.beta, affine.gamma,
+                                 options.epsilon);
 }
 
 }  // namespace layers::inline WEFT_ISA

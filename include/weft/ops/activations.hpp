@@ -6,6 +6,16 @@
 #include "weft/graph/fuse.hpp"
 #include "weft/ops/math.hpp"
 
+namespace weft::detail {
+
+/// `x * gate(x)` for a gate that is 0 or 1 beyond 40, where an infinite `x` would meet a 0 in the value or the slope.
+template <Formula X> constexpr auto gated(X x, auto gate) {
+  const auto raised = call<Maximum>(-40_k, x);
+  return raised * gate(call<Minimum>(40_k, raised));
+}
+
+}  // namespace weft::detail
+
 namespace weft::nn {
 
 using weft::sigmoid;
@@ -61,7 +71,8 @@ template <Operand X> constexpr auto leaky_relu(X&& x, Name name = {}) {
 
 /// `x` times the standard normal distribution function of `x`.
 template <Formula X> constexpr auto gelu(X x) {
-  return 0.5_k * x * (1_k + weft::erf(x * detail::k<1 / std::numbers::sqrt2>));
+  return detail::gated(
+      x, [](auto v) { return 0.5_k * detail::call<detail::Erfc>(v * detail::k<-1 / std::numbers::sqrt2>); });
 }
 
 /// `x` times the standard normal distribution function of `x`, or its approximation by `tanh`.
@@ -69,8 +80,11 @@ template <Floating T, Dim... Dims>
 Tensor<T, Dims...> gelu(Tensor<T, Dims...> x, GeluOptions options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(x, where), {"Gelu", where});
   if (!options.approximate) return fuse([](auto v) { return gelu(v); }, x);
-  constexpr auto scale = detail::k<std::numbers::sqrt2 * std::numbers::inv_sqrtpi>;
-  return fuse([=](auto v) { return 0.5_k * v * (1_k + weft::tanh(scale * (v + 0.044715_k * v * v * v))); }, x);
+  // `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, which keeps its tail.
+  constexpr auto gate = [](auto v) {
+    return weft::sigmoid(detail::k<2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi> * (v + 0.044715_k * v * v * v));
+  };
+  return fuse([=](auto v) { return detail::gated(v, gate); }, x);
 }
 
 }  // namespace WEFT_ISA

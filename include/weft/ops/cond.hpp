@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
+#include "weft/ops/touched_rows.hpp"
 
 #include "weft/graph/nest.hpp"
 #include "weft/graph/replay.hpp"
@@ -66,33 +67,59 @@ class Cond final : public Op, public Described {
     Edges upstream;
     for (std::size_t i = 0; i < result_count(); ++i) upstream.push_back(backward.upstream_edge(i));
 
-    Branches reverse;
-    std::vector<bool> connected(wanted.size());
-    for (std::size_t side = 0; side < 2; ++side) {
-      BodyBuilder builder(*node.graph);
-      Edges saved;
-      for (std::size_t i = 0; i < branches_[side].unrepeatable.size(); ++i)
-        saved.push_back(node.output(first_saved(side) + i));
-      const BodyCopy copy(builder, branches_[side], captures_, captured, {}, saved);
-      Edges sources;
-      for (const std::size_t i : wanted) sources.push_back(copy.inner_captures[i]);
-      Edges gradients = copy.differentiate(upstream, sources);
-      for (std::size_t k = 0; k < gradients.size(); ++k) {
-        connected[k] = connected[k] || gradients[k] != nullptr;
-        if (gradients[k] == nullptr) gradients[k] = full_like(sources[k], 0);
-      }
-      reverse[side] = builder.finish(std::move(gradients));
-    }
     if (wanted.empty()) return;
-    const Edges gradients = add_cond(node.inputs[0], std::move(reverse), {});
+    // A branch cannot be finished before it is known which rows the other one marks.
+    std::array<Reverse, 2> sides{reverse_branch(0, node, captured, wanted, upstream),
+                                 reverse_branch(1, node, captured, wanted, upstream)};
+    std::vector<std::size_t> marked;
     for (std::size_t k = 0; k < wanted.size(); ++k) {
-      if (connected[k]) backward.give(1 + wanted[k], gradients[k]);
+      if (sides[0].marks[k] != nullptr || sides[1].marks[k] != nullptr) marked.push_back(k);
+    }
+    Edges gradients = add_cond(node.inputs[0], {sides[0].finish(marked), sides[1].finish(marked)}, {});
+    for (std::size_t m = 0; m < marked.size(); ++m)
+      gradients[marked[m]] =
+          by_touched_rows(gradients[marked[m]], gradients[wanted.size() + m], captured[wanted[marked[m]]]);
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      if (sides[0].gradients[k] != nullptr || sides[1].gradients[k] != nullptr)
+        backward.give(1 + wanted[k], gradients[k]);
     }
   }
 
   std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
 
  private:
+  /// One branch of the gradient. For each source it has a gradient and marks, or nulls.
+  struct Reverse {
+    /// It gives the gradients, and then the marks of some of them.
+    Subgraph finish(const std::vector<std::size_t>& marked) const {
+      const BodyBuilder builder(*sources[0]->node->graph, body);
+      Edges results;
+      for (std::size_t k = 0; k < sources.size(); ++k)
+        results.push_back(gradients[k] != nullptr ? gradients[k] : full_like(sources[k], 0));
+      for (const std::size_t k : marked)
+        results.push_back(marks[k] != nullptr ? marks[k] : uniform_marks(sources[k], gradients[k] != nullptr));
+      return builder.finish(std::move(results));
+    }
+
+    Body* body;
+    Edges sources{}, gradients{}, marks{};
+  };
+
+  Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured,
+                         const std::vector<std::size_t>& wanted, const Edges& upstream) const {
+    BodyBuilder builder(*node.graph);
+    Edges saved;
+    for (std::size_t i = 0; i < branches_[side].unrepeatable.size(); ++i)
+      saved.push_back(node.output(first_saved(side) + i));
+    const BodyCopy copy(builder, branches_[side], captures_, captured, {}, saved);
+    Reverse reverse{builder.body()};
+    for (const std::size_t i : wanted) reverse.sources.push_back(copy.inner_captures[i]);
+    reverse.gradients = copy.differentiate(upstream, reverse.sources);
+    for (std::size_t k = 0; k < wanted.size(); ++k)
+      reverse.marks.push_back(touched_rows(reverse.gradients[k], reverse.sources[k]));
+    return reverse;
+  }
+
   class BranchRun {
    public:
     BranchRun(const Cond& cond, std::size_t side, const Binding& binding) {

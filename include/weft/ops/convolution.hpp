@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include "weft/kernel/finite.hpp"
 
 #include "weft/kernel/convolution_filter.hpp"
 #include "weft/kernel/convolution_sparse.hpp"
@@ -59,19 +60,37 @@ template <class T> struct DenseFilter {
     const bool transforms = suits_winograd(sizes, of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
                                                   : transposed ? sizes.out_channels
                                                                : sizes.in_channels);
-    Call dense = transforms  ? (of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
-                                          : call(WinogradProduct<T>(sizes, transposed, threads)))
-                 : of_filter ? call(FilterProduct<T>(sizes, threads))
-                             : call(WindowProduct<T>(sizes, transposed, threads));
-    // Only in a gradient may a zero hide a NaN that it multiplies.
+    Call dense =
+        of_filter ? call(FilterProduct<T>(sizes, threads)) : call(WindowProduct<T>(sizes, transposed, threads));
+    const std::array counts{sizes.window.input_pixels() * sizes.in_channels, sizes.filter_size(),
+                            sizes.window.output_pixels() * sizes.out_channels};
+    if (transforms) {
+      dense = unless_not_finite(of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
+                                          : call(WinogradProduct<T>(sizes, transposed, threads)),
+                                dense, counts[role]);
+    }
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);
-    const auto run = [dense, sparse, of_filter, dense_speed = transforms ? 2U : 1U](const Frame& frame) {
-      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed)) return dense.run(frame);
+    const auto run = [dense, sparse, of_filter, others = counts[of_filter ? images_role : filter_role],
+                      dense_speed = transforms ? 2U : 1U](const Frame& frame) {
+      // A zero that is skipped would hide a NaN that it multiplies.
+      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed) ||
+          !all_finite(frame.input<T>(of_filter ? 0 : 1), others, frame.pool))
+        return dense.run(frame);
       const auto pass = of_filter ? &SparseGradients<T>::of_filter : &SparseGradients<T>::of_images;
       (sparse.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
     };
     return {run, std::max(dense.scratch_bytes, sparse.scratch_bytes())};
+  }
+
+  /// Winograd's transform mixes pixels, which spreads a NaN and turns an infinity into one. Then the plain way repeats
+  /// it.
+  static Call unless_not_finite(const Call& fast, const Call& plain, std::size_t results) {
+    const auto run = [fast, plain, results](const Frame& frame) {
+      fast.run(frame);
+      if (!all_finite(frame.output<T>(), results, frame.pool)) plain.run(frame);
+    };
+    return {run, std::max(fast.scratch_bytes, plain.scratch_bytes)};
   }
 };
 

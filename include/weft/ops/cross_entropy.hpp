@@ -21,7 +21,7 @@ struct SigmoidCrossEntropy : Transcendental {
     return simd::select(against == zero, zero, against * size) + simd::softplus(-size);
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto labels, auto logits) {
-    return std::tuple{-g * logits, g * (call<Sigmoid>(logits) - labels)};
+    return std::tuple{-g * logits, g * ((1_k - labels) * call<Sigmoid>(logits) - labels * call<Sigmoid>(-logits))};
   }
 };
 
@@ -29,8 +29,8 @@ struct SigmoidCrossEntropy : Transcendental {
 
 namespace detail::inline WEFT_ISA {
 
-/// The cross entropy of logits with labels, which are class numbers if `Label` is an integer. As in TensorFlow, the
-/// second output is `softmax - labels`, so that the gradient costs no second softmax.
+/// The cross entropy of logits with labels, which are class numbers if `Label` is an integer. The second
+/// output is its slope, `softmax * sum(labels) - labels`, so that the gradient costs no second softmax.
 template <class T, class Label> class CrossEntropy final : public Op {
  public:
   static constexpr bool sparse = Index<Label>;
@@ -69,14 +69,16 @@ template <class T, class Label> class CrossEntropy final : public Op {
     if (backward.wants(0)) {
       Tensor<T> g;
       if (of_loss) g = elementwise<KeepZero>({}, of_loss, of_loss * backward.output<T>(1));
-      if (of_slope) g = plus(g, through_softmax(of_slope, softmax_of_last_axis<false>(logits)));
+      if (of_slope) g = plus(g, through_softmax(times_mass(of_slope, backward), softmax_of_last_axis<false>(logits)));
       backward.give(0, g);
     }
     if constexpr (!sparse) {
       if (!backward.wants(1)) return;
       Tensor<T> g;
       if (of_loss) g = elementwise<KeepZero>({}, of_loss, of_loss * softmax_of_last_axis<true>(logits));
-      backward.give(1, -(of_slope ? plus(g, of_slope) : g));
+      if (of_slope)
+        g = plus(g, of_slope - reduce_sum(of_slope * softmax_of_last_axis<false>(logits), -1, {.keepdims = true}));
+      backward.give(1, -g);
     }
   }
 
@@ -85,21 +87,37 @@ template <class T, class Label> class CrossEntropy final : public Op {
     return maybe_empty ? Tensor<T>(maybe_empty + more) : more;
   }
 
+  static Tensor<T> times_mass(const Tensor<T>& x, [[maybe_unused]] const Backward& backward) {
+    if constexpr (sparse) {
+      return x;
+    } else {
+      return x * reduce_sum(backward.input<T>(1), -1, {.keepdims = true});
+    }
+  }
+
   /// Also turns the row's softmax into its slope.
   static T row_loss(const T* logits, const Label* labels, std::size_t classes, RowScale<T> scale, T* slope) {
-    const T log_sum = std::log(scale.sum);
+    const bool is_confident = scale.is_confident();
+    const T others = is_confident ? scale.of_others(slope, classes) : 0;
+    const T log_sum = is_confident ? -std::log1p(-others) : std::log(scale.sum);
+    const auto is_favourite = [&](T probability) { return is_confident && probability > T{0.5}; };
     if constexpr (sparse) {
       const Label label = *labels;
       if (label < 0 || static_cast<std::size_t>(label) >= classes)
         fail("label ", label, " is not in [0, ", classes, ")");
-      slope[label] -= 1;
+      slope[label] = is_favourite(slope[label]) ? -others : slope[label] - 1;
       return log_sum - (logits[label] - scale.max);
     } else {
-      double loss = 0 * log_sum;  // a NaN among the logits shows even if its label is 0
+      double loss = 0 * log_sum, total = 0;  // a NaN among the logits shows even if its label is 0
       for (std::size_t i = 0; i < classes; ++i) {
-        if (labels[i] != 0) loss += labels[i] * (log_sum - (logits[i] - scale.max));  // a logit may be -inf
-        slope[i] -= labels[i];
+        if (labels[i] == 0) continue;  // its logit may be -inf
+        loss += labels[i] * (log_sum - (logits[i] - scale.max));
+        total += labels[i];
       }
+      const auto mass = static_cast<T>(total);
+      for (std::size_t i = 0; i < classes; ++i)
+        slope[i] =
+            is_favourite(slope[i]) ? static_cast<T>(total - labels[i]) - others * mass : slope[i] * mass - labels[i];
       return static_cast<T>(loss);
     }
   }

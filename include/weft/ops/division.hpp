@@ -15,7 +15,18 @@ namespace detail {
 struct FloorDiv : OnFloats {
   static constexpr auto name = "FloorDiv";
   static constexpr auto node_name = "floordiv";
-  static auto value(auto a, auto b) { return xsimd::floor(simd::divide(a, b)); }
+  template <class V> static V value(V a, V b) {
+    const V quotient = simd::divide(a, b);
+    const V whole = xsimd::floor(quotient);
+    // Only a quotient that has been rounded to a whole number can be on the wrong side of it.
+    return xsimd::any(whole == quotient) ? simd::lanewise([](auto x, auto y) { return exactly(x, y); }, a, b) : whole;
+  }
+  template <class T> static T exactly(T a, T b) {
+    const T quotient = a / b;
+    if (!std::isfinite(quotient) || quotient != std::floor(quotient)) return std::floor(quotient);
+    const T excess = quotient == 0 ? a : std::fma(-quotient, b, a);
+    return excess != 0 && (excess < 0) != (b < 0) ? quotient - 1 : quotient;
+  }
   static constexpr auto gradient(auto /*g*/, auto /*y*/, auto /*a*/, auto /*b*/) {
     return std::tuple{no_gradient, no_gradient};
   }

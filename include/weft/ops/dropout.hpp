@@ -70,9 +70,10 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const DropoutOptions& options, 
   using Noise = detail::Random<T, detail::DropoutNoise<T>>;
   const auto noise =
       detail::add_op<Tensor<T>>(detail::make_op<Noise>(options.noise_shape, detail::DropoutNoise<T>{{0, 1}},
-                                                       detail::seeds_for(graph, options.seed)),
+                                                       detail::on_this_rank(detail::seeds_for(graph, options.seed))),
                                 {input}, "random_uniform");
-  const Tensor<T> scale = 1 / (1 - chance);
+  const Tensor<T> scale =
+      1 / (options.rate->number() ? Tensor<T>(options.rate->complement<T>()) : Tensor<T>(1 - chance));
   return weft::where(noise >= chance, Tensor<T>(x) * scale, 0, scope.result());
 }
 

@@ -27,6 +27,11 @@ class Hyperparameter {
     return cast<T>(Scalar<double>(tensor_));
   }
 
+  /// One minus the value, which is taken before the value is rounded to `T`.
+  template <Floating T> Scalar<T> complement() const {
+    return number_ ? constant<T>(1 - *number_) : Scalar<T>(cast<T>(1 - as<double>()));
+  }
+
  private:
   std::optional<double> number_;
   AnyTensor tensor_;

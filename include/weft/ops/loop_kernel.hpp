@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 #include <vector>
+#include "weft/ops/packed_value.hpp"
 
 #include "weft/session/subrun.hpp"
 
@@ -23,6 +24,14 @@ struct LoopSpec {
     return edges;
   }
 
+  /// Whether one of those is packed. A shape may vary once it can follow from data, as that of a branch's value does.
+  bool is_packed(std::size_t stack) const {
+    if (stack < body.results.size()) return false;
+    const Edge saved = body.unrepeatable[stack - body.results.size()];
+    const auto may_vary = [&](const Node* node) { return node->traits().dynamic && node->id <= saved->node->id; };
+    return !saved->shape.is_fully_defined() && std::any_of(body.nodes.begin(), body.nodes.end(), may_vary);
+  }
+
   std::size_t sequences() const { return body.parameters.size() - carries; }
 
   Subgraph body;
@@ -36,12 +45,13 @@ struct LoopSpec {
 /// The values that one tensor takes over a loop's steps.
 class Stack {
  public:
-  Stack(Edge tensor, std::size_t output) : tensor_(tensor), output_(output) {}
+  Stack(Edge tensor, std::size_t output, bool is_packed) : tensor_(tensor), output_(output), is_packed_(is_packed) {}
 
-  void start(std::size_t steps) { steps_ = steps, filled_ = 0; }
+  void start(std::size_t steps) { steps_ = steps, filled_ = 0, packed_.clear(); }
   void aim_at(std::size_t step) { step_ = step; }
 
   void* prepare(const Shape& shape) {
+    if (is_packed_) return packed_.prepare(step_, shape, tensor_->dtype);
     if (filled_++ == 0) shape_ = shape;
     if (shape != shape_) fail("'", tensor_->name(), "' has shape ", shape_, " in one step and ", shape, " in another");
     const std::size_t bytes = count_of(shape) * size_of(tensor_->dtype);
@@ -56,6 +66,7 @@ class Stack {
   }
 
   void publish(Port* ports, Subrun& body, std::size_t fetch) const {
+    if (is_packed_) return packed_.publish(ports[output_]);
     ports[output_].data = memory_.data();
     ports[output_].shape = join_shapes({filled_}, filled_ == 0 ? body.expected_shape(fetch) : shape_);
   }
@@ -63,6 +74,8 @@ class Stack {
  private:
   Edge tensor_;
   std::size_t output_;
+  bool is_packed_;
+  PackedValues packed_;
   Shape shape_;
   Buffer memory_;
   std::size_t capacity_ = 0, steps_ = 0, step_ = 0, filled_ = 0;
@@ -81,7 +94,7 @@ class LoopRun {
     const Edges stacked = spec.stacked();
     for (std::size_t i = 0; i < stacked.size(); ++i) {
       if (!binding.needed[spec.carries + i] && spec.carries + i >= spec.body.results.size()) continue;
-      stacks_.emplace_back(stacked[i], spec.carries + i);
+      stacks_.emplace_back(stacked[i], spec.carries + i, spec.is_packed(i));
       fetches.push_back(stacked[i]);
     }
     body_.emplace(spec.body, std::move(fetches), captures, spec.body.parameters.size(), binding);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 #include <vector>
+#include "weft/ops/touched_rows.hpp"
 
 #include "weft/graph/replay.hpp"
 #include "weft/ops/described.hpp"
@@ -74,13 +75,20 @@ class LoopOp final : public Op, public Described {
 
     LoopSpec reverse{.body = {}, .carries = inputs.size(), .reverse = !spec_.reverse};
     std::vector<bool> connected(node.inputs.size());
-    reverse.body = reverse_body(backward, {carried, summed, sliced}, inputs, connected);
+    std::vector<std::size_t> marked;
+    reverse.body = reverse_body(backward, {carried, summed, sliced}, inputs, connected, marked);
+    for (const std::size_t i : marked) inputs.insert(inputs.begin(), uniform_marks(node.inputs[i], false));
+    reverse.carries += marked.size();
+
     const Node& loop = add_loop(std::move(reverse), std::move(inputs), {});
-    std::size_t output = 0;
+    std::size_t output = marked.size();
     for (const auto* positions : {&carried, &summed, &sliced}) {
       for (const std::size_t i : *positions) {
-        if (i < spec_.carries || connected[i]) backward.give(i, loop.output(output));
-        ++output;
+        Edge gradient = loop.output(output++);
+        if (const auto found = std::find(marked.rbegin(), marked.rend(), i); found != marked.rend())
+          gradient =
+              by_touched_rows(gradient, loop.output(static_cast<std::size_t>(found - marked.rbegin())), node.inputs[i]);
+        if (i < spec_.carries || connected[i]) backward.give(i, gradient);
       }
     }
   }
@@ -95,9 +103,10 @@ class LoopOp final : public Op, public Described {
     const std::vector<std::size_t>&carried, &summed, &sliced;
   };
 
-  /// Builds one step of the reverse loop, and adds the sequences that it reads to `inputs`.
-  Subgraph reverse_body(const Backward& backward, const Sources& of, Edges& inputs,
-                        std::vector<bool>& connected) const {
+  /// Builds one step of the reverse loop, and adds the sequences that it reads to `inputs`. For each embedding that it
+  /// lists as `marked`, it puts a carry of the touched rows in front of the others.
+  Subgraph reverse_body(const Backward& backward, const Sources& of, Edges& inputs, std::vector<bool>& connected,
+                        std::vector<std::size_t>& marked) const {
     const Node& node = backward.node();
     const std::size_t parameters = spec_.body.parameters.size();
     const std::size_t results = spec_.body.results.size();
@@ -117,7 +126,12 @@ class LoopOp final : public Op, public Described {
       arguments.push_back(slice_of(i < spec_.carries ? node.output(results + i) : node.inputs[i]));
       refine_shape(arguments.back(), spec_.body.parameters[i]->shape, node.location);
     }
-    for (std::size_t i = results + spec_.carries; i < dtypes.size(); ++i) saved.push_back(slice_of(node.output(i)));
+    for (std::size_t i = results + spec_.carries; i < dtypes.size(); ++i) {
+      const DType dtype = spec_.body.unrepeatable[saved.size()]->dtype;
+      saved.push_back(slice_of(node.output(i)));
+      if (spec_.is_packed(i - spec_.carries))
+        saved.back() = add_node(make_op<UnpackValue>(dtype), {saved.back()}, {}).output();
+    }
     for (std::size_t i = spec_.carries; i < results; ++i) upstream[i] = slice_of(backward.upstream_edge(i));
     const auto first_capture = node.inputs.begin() + static_cast<std::ptrdiff_t>(parameters);
     const BodyCopy copy(builder, spec_.body, captures_, {first_capture, first_capture + std::ssize(captures_.edges)},
@@ -130,8 +144,13 @@ class LoopOp final : public Op, public Described {
     for (const std::size_t i : positions)
       sources.push_back(i < parameters ? arguments[i] : copy.inner_captures[i - parameters]);
     Edges next = copy.differentiate(upstream, sources);
+    Edges all_marks;
     for (std::size_t k = 0; k < next.size(); ++k) {
       const std::size_t i = positions[k];
+      if (const Edge marks = i >= parameters ? touched_rows(next[k], sources[k]) : nullptr) {
+        marked.push_back(i);
+        all_marks.push_back(add_floating_op<Add>(builder.first_parameter(marks->dtype, marks->shape), marks));
+      }
       connected[i] = next[k] != nullptr;
       // In a higher order, gradient also reaches the stack of carries that the first order read.
       const Edge more = i < spec_.carries ? slice_of(backward.upstream_edge(results + i))
@@ -140,13 +159,15 @@ class LoopOp final : public Op, public Described {
       if (next[k] != nullptr && more != nullptr) next[k] = add_floating_op<Add>(next[k], more);
       if (next[k] == nullptr) next[k] = more != nullptr ? more : full_like(sources[k], 0);
     }
+    next.insert(next.begin(), all_marks.rbegin(), all_marks.rend());
     return builder.finish(std::move(next));
   }
 
   static std::vector<DType> output_dtypes(const LoopSpec& spec) {
     std::vector<DType> list;
     for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);
-    for (const Edge stacked : spec.stacked()) list.push_back(stacked->dtype);
+    for (const Edge stacked : spec.stacked())
+      list.push_back(spec.is_packed(list.size() - spec.carries) ? DType::uint8 : stacked->dtype);
     return list;
   }
 

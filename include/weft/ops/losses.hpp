@@ -84,6 +84,12 @@ template <class T> Tensor<T> weights_for(const Tensor<T>& each, const LossWeight
   return Handles::wrap<Tensor<T>>(broadcast_like(checked, like));
 }
 
+/// A weight of 0 masks a value, even one that is not finite.
+template <class T> Tensor<T> weighted(const Tensor<T>& each, const Tensor<T>& weights) {
+  const Tensor<bool> counts = not_equal(weights, 0) || is_finite(each);
+  return where(counts, each, 0) * weights;
+}
+
 template <class T> Tensor<T> divide_or_zero(const Tensor<T>& total, const Tensor<T>& count, Name name) {
   const Tensor<bool> is_empty = equal(count, 0);
   const Tensor<T> divisor = where(is_empty, 1, count);
@@ -96,7 +102,7 @@ Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses:
   using enum losses::Reduction;
   const bool is_weighted = given.tensor || given.number != 1;
   const Tensor<T> weights = weights_for(each, given);
-  Tensor<T> loss = is_weighted ? Tensor<T>(each * weights) : each;
+  Tensor<T> loss = is_weighted ? weighted(each, weights) : each;
   if (reduction != none) loss = reduce_sum(loss);
   if (reduction != none && reduction != sum) {
     const Tensor<T> total =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <type_traits>
+#include "weft/ops/statistics.hpp"
 
 #include "weft/ops/reduce.hpp"
 #include "weft/ops/resize.hpp"
@@ -69,11 +70,11 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
   const auto x =
       detail::Handles::wrap<Tensor<U>>(detail::add_reshape("Identity", {detail::edge_of(cast<U>(image))}, three_axes));
   const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
-  const Tensor<U> centred = x - reduce_mean(x, each);
+  const detail::Deviations<U> spread(x, each.axis);
   const Tensor<U> count = detail::count_along(x, each.axis);
   // The floor is put under the variance, not the deviation, whose slope at zero is infinite.
-  const Tensor<U> factor = rsqrt(maximum(reduce_mean(square(centred), each), reciprocal(count)));
-  return multiply(centred, factor, scope.result());
+  const Tensor<U> factor = rsqrt(maximum(spread.variance, reciprocal(count)));
+  return multiply(spread.deviations - spread.residual, factor, scope.result());
 }
 
 }  // namespace image::inline WEFT_ISA

@@ -11,7 +11,8 @@ namespace detail {
 
 /// The number on the right of an operator, with the line that it stands on.
 template <class T> struct NumberAt {
-  template <Number U> NumberAt(U number, Location where = {}) : value(convert<T>(number)), location(where) {
+  template <Number U>
+  NumberAt(U number, Location where = {}) : value(fitted<T>(number, " (at ", where, ")")), location(where) {
     static_assert(fits_dtype<U, T>, "weft: the operands have different dtypes; convert one with weft::cast");
   }
   T value;
@@ -113,14 +114,27 @@ auto operator!(X&& x) {
   return weft::logical_not(std::forward<X>(x), detail::location_among(x));
 }
 
-/// Rebinds the handle `a` to `a + b`; a variable changes with `assign_add`.
-template <TensorLike A, Operand B> A& operator+=(A& a, B&& b) { return a = a + std::forward<B>(b); }
-/// Rebinds the handle `a` to `a - b`; a variable changes with `assign_sub`.
-template <TensorLike A, Operand B> A& operator-=(A& a, B&& b) { return a = a - std::forward<B>(b); }
-/// Rebinds the handle `a` to `a * b`.
-template <TensorLike A, Operand B> A& operator*=(A& a, B&& b) { return a = a * std::forward<B>(b); }
-/// Rebinds the handle `a` to `a / b`.
-template <TensorLike A, Operand B> A& operator/=(A& a, B&& b) { return a = a / std::forward<B>(b); }
+#define WEFT_COMPOUND_OPERATOR(symbol, function, node_name)                                          \
+  /** Rebinds the handle `a` to the result; a variable changes with `assign_add` or `assign_sub`. */ \
+  template <TensorLike A, Element T, Dim... Dims> A& operator symbol(A & a, Tensor<T, Dims...> b) {  \
+    return a = weft::function(a, b, {node_name, detail::Handles::location(b)});                      \
+  }                                                                                                  \
+  /** The same, with a number. */                                                                    \
+  template <TensorLike A> A& operator symbol(A & a, detail::NumberAt<detail::ValueOf<A>> b) {        \
+    return a = weft::function(a, b.value, {node_name, b.location});                                  \
+  }                                                                                                  \
+  /** The same, with a temporary expression or an array. */                                          \
+  template <TensorLike A, class B>                                                                   \
+    requires detail::Forwarded<A&, B>                                                                \
+  A& operator symbol(A & a, B && b) {                                                                \
+    return a = weft::function(a, std::forward<B>(b), {node_name, detail::location_among(a, b)});     \
+  }
+
+WEFT_COMPOUND_OPERATOR(+=, add, "add")
+WEFT_COMPOUND_OPERATOR(-=, subtract, "sub")
+WEFT_COMPOUND_OPERATOR(*=, multiply, "mul")
+WEFT_COMPOUND_OPERATOR(/=, divide, "truediv")
+#undef WEFT_COMPOUND_OPERATOR
 
 }  // namespace WEFT_ISA
 }  // namespace weft

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -39,25 +41,48 @@ struct NormalOptions {
 namespace detail {
 
 // A distribution fills a group of values, one block's worth, from bits that start `stride` blocks after the last
-// group's.
+// group's. A value that must be drawn again takes `spare` bits, so that all others stay TensorFlow's.
 
 template <class T> using RandomGroup = std::array<T, 16 / sizeof(T)>;
 
 template <class T> struct Uniform {
   static constexpr auto name = "RandomUniform";
   static constexpr std::size_t stride = 1;
-  void operator()(Philox& bits, RandomGroup<T>& values) const {
-    for (T& value : values) value = bits.uniform<T>() * (high - low) + low;
+  void operator()(Philox& bits, const auto& spare, RandomGroup<T>& values) const {
+    for (T& value : values) value = draw(bits);
+    if (std::none_of(values.begin(), values.end(), [this](T value) { return is_end(value); })) return;
+    Philox more = spare();
+    for (T& value : values) {
+      while (is_end(value)) value = draw(more);
+    }
   }
+
+  T draw(Philox& bits) const {
+    const T share = bits.uniform<T>();
+    return std::isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low;
+  }
+
+  /// Rounding can take a value to the open end.
+  bool is_end(T value) const { return low < high ? value >= high : low > high && value <= high; }
   T low, high;
 };
 
 template <class T> struct UniformInteger {
   static constexpr auto name = "RandomUniformInt";
   static constexpr std::size_t stride = 1;
-  void operator()(Philox& bits, RandomGroup<T>& values) const {
-    for (T& value : values)
-      value = static_cast<T>(low + (sizeof(T) == 4 ? bits.next_word() : bits.next_long()) % range);
+  void operator()(Philox& bits, const auto& spare, RandomGroup<T>& values) const {
+    const auto draw = [](Philox& from) -> std::uint64_t {
+      return sizeof(T) == 4 ? from.next_word() : from.next_long();
+    };
+    // Draws beyond the last whole multiple of the range would favour its start.
+    constexpr std::uint64_t highest = std::numeric_limits<std::make_unsigned_t<T>>::max();
+    const std::uint64_t last_fair = highest - (highest - range + 1) % range;
+    std::optional<Philox> more;
+    for (T& value : values) {
+      std::uint64_t drawn = draw(bits);
+      while (drawn > last_fair) drawn = draw(more ? *more : more.emplace(spare()));
+      value = static_cast<T>(low + drawn % range);
+    }
   }
   std::uint64_t low, range;
 };
@@ -65,7 +90,7 @@ template <class T> struct UniformInteger {
 template <class T, bool Truncated> struct Normal {
   static constexpr auto name = Truncated ? "TruncatedNormal" : "RandomStandardNormal";
   static constexpr std::size_t stride = Truncated ? 256 : 1;
-  void operator()(Philox& bits, RandomGroup<T>& values) const {
+  void operator()(Philox& bits, const auto& /*spare*/, RandomGroup<T>& values) const {
     for (std::size_t count = 0; count < values.size();) {
       for (const T value : bits.normal_pair<T>()) {
         if (count < values.size() && (!Truncated || std::abs(value) < 2)) values[count++] = value * stddev + mean;
@@ -106,7 +131,7 @@ template <class T, class Distribution> class Random final : public RandomOp {
         const Range range = share_of(count, parts, part, group.size());
         for (std::size_t i = range.begin; i < range.end; i += group.size()) {
           Philox bits = first.skipped(i / group.size() * Distribution::stride);
-          distribution_(bits, group);
+          distribution_(bits, [&] { return first.skipped(count + 128 * i); }, group);
           std::copy_n(group.begin(), std::min(group.size(), range.end - i), frame.output<T>() + i);
         }
       });
@@ -120,8 +145,8 @@ template <class T, class Distribution> class Random final : public RandomOp {
 
 template <class T, class Distribution>
 Tensor<T> add_random(const Shape& shape, Distribution distribution, Seed seed, Name name) {
-  return add_op<Tensor<T>>(make_op<Random<T, Distribution>>(shape, distribution, seeds_for(default_store(), seed)), {},
-                           name);
+  return add_op<Tensor<T>>(
+      make_op<Random<T, Distribution>>(shape, distribution, noise_seeds_for(default_store(), seed)), {}, name);
 }
 
 }  // namespace detail
@@ -134,7 +159,11 @@ inline void set_random_seed(std::int64_t seed) {
 /// Values spread evenly over `[minval, maxval)`, drawn anew in each run.
 template <Floating T = float>
 Tensor<T> random_uniform(const Shape& shape, const UniformOptions& options = {}, Location where = {}) {
-  const detail::Uniform<T> distribution{static_cast<T>(options.minval), static_cast<T>(options.maxval)};
+  const detail::Uniform<T> distribution{detail::convert<T>(options.minval), detail::convert<T>(options.maxval)};
+  if (!std::isfinite(distribution.low) || !std::isfinite(distribution.high)) {
+    detail::fail("random_uniform: [", options.minval, ", ", options.maxval, ") is not finite in ",
+                 to_string(dtype_of<T>), " (at ", where, ")");
+  }
   return detail::add_random<T>(shape, distribution, options.seed, Name(options.name, where).value_or("random_uniform"));
 }
 

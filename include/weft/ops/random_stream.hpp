@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include "weft/graph/placer.hpp"
 
 #include "weft/graph/builder.hpp"
 #include "weft/kernel/philox.hpp"
@@ -40,6 +41,17 @@ inline SeedPair seeds_for(GraphStore& graph, Seed op_seed) {
     const std::uint64_t second = wrap(op_seed ? *op_seed : state.next_op_seed++);
     return std::array{first, first == 0 && second == 0 ? std::uint64_t{modulus} : second};
   });
+}
+
+/// Ranks have other examples, so they need other noise. The chief keeps that of a single process.
+inline SeedPair on_this_rank(SeedPair seeds) {
+  if (seeds) (*seeds)[1] += static_cast<std::uint64_t>(cluster_task) << 32U;
+  return seeds;
+}
+
+/// The seeds of an op that draws noise. Only with a seed of its own does it draw the same on all ranks.
+inline SeedPair noise_seeds_for(GraphStore& graph, Seed op_seed) {
+  return op_seed ? seeds_for(graph, op_seed) : on_this_rank(seeds_for(graph, op_seed));
 }
 
 /// An op's place in its stream of random bits, in one session.

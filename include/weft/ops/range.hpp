@@ -15,6 +15,22 @@
 namespace weft {
 namespace detail {
 
+template <class T> T range_element(T start, T delta, Dim index) {
+  using Wide = std::conditional_t<Floating<T>, double, std::uint64_t>;
+  return static_cast<T>(static_cast<Wide>(start) + static_cast<Wide>(index) * static_cast<Wide>(delta));
+}
+
+/// How many of the first `length` elements rounding does not take to the limit.
+template <Floating T> Dim elements_before(T start, T limit, T delta, Dim length) {
+  Dim known = 0;
+  while (known < length) {
+    const Dim middle = known + (length - known) / 2;
+    const T element = range_element(start, delta, middle);
+    (delta > 0 ? element < limit : element > limit) ? known = middle + 1 : length = middle;
+  }
+  return length;
+}
+
 template <class T> Dim range_length(T start, T limit, T delta) {
   if (delta == 0 || !(delta > 0 ? start <= limit : start >= limit)) {
     fail("steps of ", delta, " do not lead from ", start, " to ", limit);
@@ -22,7 +38,8 @@ template <class T> Dim range_length(T start, T limit, T delta) {
   constexpr Dim longest = std::numeric_limits<Dim>::max() / 16;
   if constexpr (Floating<T>) {
     const T steps = std::ceil((limit - start) / delta);
-    if (std::isfinite(delta) && steps < static_cast<T>(longest)) return static_cast<Dim>(steps);
+    if (std::isfinite(delta) && steps < static_cast<T>(longest))
+      return elements_before(start, limit, delta, static_cast<Dim>(steps));
   } else {
     // The distance between two integers may fit only an unsigned one.
     const auto gap = [](T a, T b) {
@@ -49,14 +66,11 @@ template <class T> class Progression final : public Op {
   }
   Kernel lower(const Binding& /*binding*/) const override {
     return Call{[known = length_](const Frame& frame) {
-      using Wide = std::conditional_t<Floating<T>, double, std::uint64_t>;
       const T start = *frame.input<T>(0);
       const T delta = *frame.input<T>(2);
       const Dim length = known == None ? range_length(start, *frame.input<T>(1), delta) : known;
       T* out = known == None ? frame.allocate<T>(0, {length}) : frame.output<T>();
-      for (Dim i = 0; i < length; ++i) {
-        out[i] = static_cast<T>(static_cast<Wide>(start) + static_cast<Wide>(i) * static_cast<Wide>(delta));
-      }
+      for (Dim i = 0; i < length; ++i) out[i] = range_element(start, delta, i);
     }};
   }
 
@@ -84,7 +98,7 @@ auto range(const Start& start, const Limit& limit, const Delta& delta, Name name
   Dim length = None;
   if constexpr (detail::Number<Start> && detail::Number<Limit> && detail::Number<Delta>) {
     length = detail::concerning("range", name.location(), [&] {
-      return detail::range_length(static_cast<T>(start), static_cast<T>(limit), static_cast<T>(delta));
+      return detail::range_length(detail::fitted<T>(start), detail::fitted<T>(limit), detail::fitted<T>(delta));
     });
   }
   const detail::OpScope scope(graph, name.value_or("range"));

@@ -5,6 +5,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include "weft/kernel/mean.hpp"
 
 #include "weft/core/axes.hpp"
 #include "weft/ops/described.hpp"
@@ -79,7 +80,7 @@ struct SumRule {
 
 struct MeanRule {
   static constexpr auto name = "Mean";
-  template <class T> static const Reducer* kernel() { return &reducer<Add, T, true>; }
+  template <class T> static const Reducer* kernel() { return &mean_reducer<T>; }
   template <class T>
   static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& axes) {
     const Tensor<T> count = count_along(x, axes);

@@ -148,9 +148,9 @@ auto random_gamma(const Shape& shape, const A& alpha, const B& beta, const Sampl
   const Tensor<T> rate = detail::to_tensor<T>(graph, beta, "beta");
   const Tensor<T> zero = detail::Handles::wrap<Tensor<T>>(detail::full_like(detail::edge_of(rate), 0));
   const Tensor<T> concentration = detail::to_tensor<T>(graph, alpha, "alpha") + zero;
-  const auto drawn =
-      detail::add_op<Tensor<T>>(detail::make_op<detail::RandomGamma<T>>(shape, detail::seeds_for(graph, options.seed)),
-                                {detail::edge_of(concentration)}, {});
+  const auto drawn = detail::add_op<Tensor<T>>(
+      detail::make_op<detail::RandomGamma<T>>(shape, detail::noise_seeds_for(graph, options.seed)),
+      {detail::edge_of(concentration)}, {});
   // A small alpha underflows; this keeps the logarithm of a value finite.
   return Tensor<T>(maximum(drawn / rate, std::numeric_limits<T>::min(), scope.result()));
 }
@@ -171,7 +171,7 @@ template <Floating T, Dim... Dims>
 Tensor<std::int64_t> categorical(Tensor<T, Dims...> logits, Dim num_samples, const SamplingOptions& options = {},
                                  Location where = {}) {
   const detail::Edge input = detail::edge_of(logits, where);
-  const detail::SeedPair seeds = detail::seeds_for(*input->node->graph, options.seed);
+  const detail::SeedPair seeds = detail::noise_seeds_for(*input->node->graph, options.seed);
   return detail::add_op<Tensor<std::int64_t>>(detail::make_op<detail::Categorical<T>>(num_samples, seeds), {input},
                                               Name(options.name, where).value_or("categorical"));
 }

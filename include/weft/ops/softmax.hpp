@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include "weft/ops/statistics.hpp"
 
 #include "weft/kernel/softmax.hpp"
 #include "weft/ops/reduce.hpp"
@@ -32,7 +33,9 @@ template <class T> Tensor<T> keep_zero_rows(const Tensor<T>& incoming, const Ten
 
 /// The gradient `g` of a softmax `y`, passed back to its logits.
 template <class T> Tensor<T> through_softmax(const Tensor<T>& g, const Tensor<T>& y) {
-  return keep_zero_rows<T>(g, (g - reduce_sum(g * y, -1, {.keepdims = true})) * y);
+  const auto centred = [&](const Tensor<T>& x) -> Tensor<T> { return x - reduce_sum(x * y, -1, {.keepdims = true}); };
+  // The second time finds what rounding took from a class whose probability is nearly 1.
+  return keep_zero_rows<T>(g, centred(centred(g)) * y);
 }
 
 /// Softmax, or its logarithm, along the last axis.
@@ -51,8 +54,9 @@ template <class T, bool Logarithm> class SoftmaxOp final : public Op {
       softmax.run(frame.input<T>(0), frame.output<T>(), frame.pool, [&](std::size_t row, RowScale<T> scale) {
         if (!Logarithm) return;
         T* out = frame.output<T>() + row * classes;
+        const T log_sum = scale.log_sum(out, classes);
         transform(frame.input<T>(0) + row * classes, classes, out, With<Sub, T>{scale.max});
-        transform(out, classes, out, With<Sub, T>{std::log(scale.sum)});
+        transform(out, classes, out, With<Sub, T>{log_sum});
       });
     }};
   }
@@ -60,7 +64,10 @@ template <class T, bool Logarithm> class SoftmaxOp final : public Op {
   void gradient(Backward& backward) const override {
     const Tensor<T> g = backward.upstream<T>();
     if constexpr (Logarithm) {
-      backward.give(0, keep_zero_rows<T>(g, g - exp(backward.output<T>()) * reduce_sum(g, -1, {.keepdims = true})));
+      const Tensor<T> y = backward.output<T>(), total = reduce_sum(g, -1, {.keepdims = true});
+      // Of a probability near 1, only the distance from 1 has all its digits.
+      const Tensor<T> of_likely = (g - total) - expm1(y) * total;
+      backward.give(0, keep_zero_rows<T>(g, where(y > -0.5, of_likely, g - exp(y) * total)));
     } else {
       backward.give(0, through_softmax(g, backward.output<T>()));
     }
@@ -79,12 +86,11 @@ Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& optio
   if (is_last_axis(options.axis, logits.shape())) return softmax_of_last_axis<Logarithm>(logits, name);
   const OpScope scope(edge_of(logits), name.value_or(Logarithm ? "LogSoftmax" : "Softmax"));
   const Tensor<T> shifted = logits - stop_gradient(reduce_max(logits, options.axis, {.keepdims = true}));
-  const Tensor<T> powers = exp(shifted);
-  const Tensor<T> total = reduce_sum(powers, options.axis, {.keepdims = true});
   if constexpr (Logarithm) {
-    return subtract(shifted, log(total), scope.result());
+    return subtract(shifted, log_sum_of_shifted(shifted, {.axis = options.axis, .keepdims = true}), scope.result());
   } else {
-    return divide(powers, total, scope.result());
+    const Tensor<T> powers = exp(shifted);
+    return divide(powers, reduce_sum(powers, options.axis, {.keepdims = true}), scope.result());
   }
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <span>
 #include <utility>
 #include <vector>
@@ -127,7 +128,7 @@ class Executable {
     }
     for (const Node* node : preparing_) static_cast<const PreparingOp&>(*node->op).before_run(*node, *session_);
     const FlushDenormals flush;
-    Run run(session_->variables, plan_.uses_variables, workspace.undo, observer, session_->closed);
+    Run run(session_->variables, session_->steps, plan_.footprint, workspace.undo, observer, session_->closed);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const FedValue& value = feeds[i];
       const DType dtype = plan_.request.feeds[i]->dtype;
@@ -140,7 +141,9 @@ class Executable {
       } else if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
         // A buffer may be both fed and filled, as a recurrent state is.
         port.data = port.memory.reserve(bytes);
-        value.copy(value.source, dtype, port.memory.data());
+        const std::string misfit = value.copy(value.source, dtype, port.memory.data());
+        if (!misfit.empty())
+          refuse_value(misfit, dtype, ", the dtype of the fed tensor '", plan_.request.feeds[i]->name(), "'");
       }
     }
     workspace.execution.run(run, workspace.destinations);
@@ -162,6 +165,8 @@ template <class Action> decltype(auto) called_at(Location where, const Action& a
   } catch (Error& error) {
     error.add_context("", concat(" (run at ", where, ")"));
     throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>("out of memory (run at ", where, ")");
   }
 }
 

@@ -32,7 +32,7 @@ class Execution {
   /// Runs with the feeds that are in `ports`.
   void run(Run& run, std::span<const Destination> destinations) {
     for (std::size_t stage = 0; stage + 1 < stages_.size(); ++stage) {
-      Program& program = enter(stage);
+      Program& program = enter(stage, run);
       run_steps(program, run);
       for (std::size_t i = 0; i < program.results.size(); ++i) {
         Port& port = ports[plan_.ports.at(plan_.stages[stage].exports[i])];
@@ -41,7 +41,7 @@ class Execution {
       }
       check_dynamic_shapes(*plan_.order[plan_.stages[stage].end - 1]);
     }
-    Program& program = enter(stages_.size() - 1);
+    Program& program = enter(stages_.size() - 1, run);
     targets_.resize(destinations.size());
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       targets_[i] = destinations[i].prepare(destinations[i].object, program.results[i].shape);
@@ -92,8 +92,9 @@ class Execution {
     std::vector<std::unique_ptr<Program>> recent;
   };
 
-  Program& enter(std::size_t stage) {
+  Program& enter(std::size_t stage, Run& run) {
     Program& program = program_for(stage);
+    if (plan_.stages[stage].end > plan_.prologue) run.begin_reading();
     for (const VariableCell* cell : program.required) cell->require_initialized();
     std::byte* arena = stages_[stage].arena.reserve(program.arena_bytes);
     if (program.arena != arena) program.move_to(arena);

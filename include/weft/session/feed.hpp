@@ -23,7 +23,7 @@ struct FedValue {
     FedValue fed{shape_of(value), FlatRange<A>, dtype_of<T>, nullptr, std::addressof(value), nullptr};
     if constexpr (std::is_same_v<HostElement<A>, T> && !String<T>) fed.in_place = row_major_data(value);
     fed.copy = [](const void* source, DType /*to*/, void* out) {
-      copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
+      return copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
     };
     return fed;
   }
@@ -33,8 +33,9 @@ struct FedValue {
     FedValue fed = of<ElementOf<A>>(value);
     if constexpr (!String<HostElement<A>>) {
       fed.copy = [](const void* source, DType to, void* out) {
-        visit_dtype(to,
-                    [&]<class T>(T /*zero*/) { copy_elements(*static_cast<const A*>(source), static_cast<T*>(out)); });
+        return visit_dtype(to, [&]<class T>(T /*zero*/) {
+          return copy_elements(*static_cast<const A*>(source), static_cast<T*>(out));
+        });
       };
     }
     return fed;
@@ -57,8 +58,8 @@ struct FedValue {
   DType dtype;
   const void* in_place;
   const void* source;
-  /// Writes the elements as `to`; strings go into `std::string`s.
-  void (*copy)(const void* source, DType to, void* out);
+  /// Writes the elements as `to`; strings go into `std::string`s. Gives one that does not fit, as text.
+  std::string (*copy)(const void* source, DType to, void* out);
 };
 
 }  // namespace detail

@@ -82,6 +82,8 @@ template <class Buffer> void resize_if_it_can(Buffer& buffer, const Shape& shape
     if constexpr (requires { sizes.resize(0); }) sizes.resize(static_cast<std::size_t>(shape.rank()));
     if (std::ssize(sizes) != shape.rank()) return;
     std::copy(shape.begin(), shape.end(), sizes.begin());
+    // xtensor's resize frees the old memory first, and keeps pointing there if it then gets no new.
+    if (buffer.size() != count_of(shape)) buffer = Buffer::from_shape(sizes);
     buffer.resize(sizes);
   }
 }

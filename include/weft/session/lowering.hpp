@@ -107,7 +107,7 @@ class Lowering {
 
     const Shapes inputs = selection_.input_shapes(node);
     const Shapes outputs = node.op->infer(inputs);
-    Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node)}), {&node}};
+    Unit unit{kernel_of({node, inputs, outputs, resources_, selection_.needed_outputs(node), plan_.position}), {&node}};
     unit.position = position;
     unit.fallible = node.traits().fallible;
     if (unit.kernel.kind == Kernel::Kind::literal) {

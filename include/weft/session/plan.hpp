@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 #include <vector>
+#include "weft/session/variable_lock.hpp"
 
 #include "weft/core/table.hpp"
 #include "weft/graph/walk.hpp"
@@ -42,6 +43,7 @@ class Plan {
     }
     order_nodes(prune());
     find_writes(anything_can_fail);
+    find_footprint();
     split_stages();
   }
 
@@ -58,7 +60,9 @@ class Plan {
   Table<const Node*, std::size_t> last_write;
   /// The variables that are written before an op that can throw.
   Nodes undone;
-  bool uses_variables = false;
+  /// How many of the first nodes only get input, before the run needs any variable.
+  std::size_t prologue = 0;
+  Footprint footprint;
   std::vector<Stage> stages;
   Set<Edge> crosses_stages;
   /// The feeds come first.
@@ -98,12 +102,30 @@ class Plan {
     return nodes;
   }
 
-  /// Creation order, except that whatever does not depend on a write or a fresh read goes first.
+  /// The ops that wait for input and what they need, up to the first such op that depends on a variable.
+  Set<const Node*> find_prologue(const Nodes& nodes) const {
+    Set<const Node*> needs_variables, found;
+    Nodes waiting;
+    for (const Node* node : nodes) {
+      bool needs = node->traits().is_variable ||
+                   std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
+      for_each_predecessor(*node, [&](const Node* input) { needs = needs || needs_variables.contains(input); });
+      if (needs) needs_variables.add(node);
+      if (!node->traits().waits) continue;
+      if (needs) break;
+      waiting.push_back(node);
+    }
+    found.add_all(ancestors(std::move(waiting), [this](const Node& node, Nodes& next) {
+      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
+    }));
+    return found;
+  }
+
+  /// Creation order, except that the prologue goes first, and then whatever does not depend on a write or a fresh read.
   void order_nodes(Nodes nodes) {
     Set<const Node*> late;
     for (const Node* node : nodes) {
       bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
-      uses_variables = uses_variables || is_late || node->traits().is_variable;
       for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
       if (is_late) late.add(node);
     }
@@ -115,13 +137,32 @@ class Plan {
       if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.add(*node);
       if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.add(input); });
     }
-    for (const bool second_half : {false, true}) {
-      commit = order.size();
+    const Set<const Node*> first = find_prologue(nodes);
+    for (const int part : {0, 1, 2}) {
+      prologue = std::exchange(commit, order.size());
       for (const Node* node : nodes) {
-        if (late.contains(node) != second_half) continue;
+        if ((first.contains(node) ? 0 : late.contains(node) ? 2 : 1) != part) continue;
         position.add(node, order.size());
         order.push_back(node);
       }
+    }
+  }
+
+  void find_footprint() {
+    Set<const Node*> seen;
+    const auto use = [&](const Node* variable) {
+      if (!seen.add(variable)) return;
+      footprint.used.push_back(variable);
+      if (last_write.contains(variable)) footprint.written.push_back(variable);
+    };
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      if (node.traits().is_variable) use(&node);
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (names_variable(node.op->use(i))) use(node.inputs[i]->node);
+      }
+      footprint.waits_midway = footprint.waits_midway || (node.traits().waits && at >= prologue);
+      footprint.is_stateful = footprint.is_stateful || node.traits().stateful;
     }
   }
 

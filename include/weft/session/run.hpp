@@ -9,43 +9,11 @@
 #include <span>
 #include <string>
 #include <utility>
+#include "weft/session/variable_lock.hpp"
 
 #include "weft/session/program.hpp"
 
 namespace weft::detail {
-
-/// Guards a session's variables: any number of runs read them, and one at a time writes.
-class VariableLock {
- public:
-  void lock_shared() {
-    const std::lock_guard queue(turnstile_);
-    mutex_.lock_shared();
-  }
-  void lock() {
-    const std::lock_guard queue(turnstile_);
-    mutex_.lock();
-    ++writers_;
-  }
-  void unlock_shared() { mutex_.unlock_shared(); }
-  void unlock() { mutex_.unlock(); }
-
-  /// How many times the lock was taken for writing. Only its holder may ask.
-  std::uint64_t writers() const { return writers_; }
-
- private:
-  std::uint64_t writers_ = 0;
-  std::shared_mutex mutex_;
-  std::mutex turnstile_;  // a waiting writer holds it, so that a stream of readers cannot starve training
-};
-
-/// A variable as it was before a run's writes.
-struct UndoCopy {
-  explicit UndoCopy(VariableCell& variable) : cell(&variable), memory(variable.bytes) {}
-
-  VariableCell* cell;
-  Buffer memory;
-  bool initialized = false;
-};
 
 /// Sees each step of a run after it is done.
 class Observer {
@@ -60,60 +28,91 @@ class Observer {
   virtual void after_step(const Program& program, const Step& step, const Port* ports) = 0;
 };
 
-/// One run as a transaction on the variables: it reads under a shared lock, writes under an exclusive one, and takes
-/// its writes back unless it ends in `succeed`.
+/// One run as a transaction on the variables. It takes its writes back unless it ends in `succeed`.
 class Run {
+  enum class Hold : std::uint8_t { nothing, reads, turn, writes };
+
  public:
-  /// While it lives, other runs may use the variables: a kernel must not wait for another thread without one. If
-  /// another run writes meanwhile, it builds on this run's writes so far, which then cannot be taken back.
-  class Pause {
+  /// While it lives, the run waits for an iterator, and other runs may use the variables.
+  class IteratorWait {
    public:
-    explicit Pause(Run& run) : run_(run), was_reading_(run.reading_), was_writing_(run.writing_) {
-      if (was_reading_) run_.reading_.unlock();
-      if (!was_writing_) return;
-      writers_ = run_.writing_.mutex()->writers();
-      run_.writing_.unlock();
+    explicit IteratorWait(Run& run)
+        : run_(run), parked_{run.footprint_, run.hold_ == Hold::writes ? run.undo_ : std::span<UndoCopy>()} {
+      if (run_.hold_ == Hold::reads) run_.lock_.unlock_shared();
+      if (run_.hold_ >= Hold::turn) run_.lock_.park(parked_, run_.hold_ == Hold::writes);
     }
-    ~Pause() {
-      if (was_reading_) run_.reading_.lock();
-      if (!was_writing_) return;
-      run_.writing_.lock();
-      if (run_.writing_.mutex()->writers() != writers_ + 1) run_.make_undo_copies();
+    ~IteratorWait() {
+      if (run_.hold_ == Hold::reads) run_.lock_.lock_shared();
+      if (run_.hold_ >= Hold::turn) run_.lock_.resume(parked_, run_.hold_ == Hold::writes);
     }
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
+    IteratorWait(const IteratorWait&) = delete;
+    IteratorWait& operator=(const IteratorWait&) = delete;
 
    private:
     Run& run_;
-    bool was_reading_, was_writing_;
+    VariableLock::Parked parked_;
+    InsideDataset inside_;
+  };
+
+  /// A run that waits for a queue waits for another run, which must be free to do anything. If that one writes, it
+  /// builds on this run's writes so far, which then cannot be taken back.
+  class QueueWait {
+   public:
+    explicit QueueWait(Run& run) : run_(run), hold_(run.hold_), was_in_gate_(run.in_gate_) {}
+
+    void begin() {
+      if (run_.hold_ == Hold::writes) writers_ = run_.lock_.writers();
+      run_.release();
+      if (run_.in_gate_) run_.in_gate_.unlock();
+    }
+
+    void end() {
+      if (was_in_gate_ && !run_.in_gate_) run_.in_gate_.lock();
+      if (hold_ == run_.hold_) return;
+      run_.begin_reading();
+      if (hold_ != Hold::writes) return;
+      run_.lock_.begin_writes();
+      run_.hold_ = Hold::writes;
+      if (run_.lock_.writers() != writers_ + 1) run_.make_undo_copies();
+    }
+
+   private:
+    Run& run_;
+    Hold hold_;
+    bool was_in_gate_;
     std::uint64_t writers_ = 0;
   };
 
-  Run(VariableLock& lock, bool uses_variables, std::span<UndoCopy> undo, Observer* watcher,
+  Run(VariableLock& lock, StepGate& gate, const Footprint& footprint, std::span<UndoCopy> undo, Observer* watcher,
       const std::atomic<bool>& closed)
       : observer(watcher),
         session_closed(closed),
-        reading_(lock, std::defer_lock),
-        writing_(lock, std::defer_lock),
+        lock_(lock),
+        in_gate_(gate, std::defer_lock),
+        footprint_(footprint),
         undo_(undo) {
-    if (uses_variables) reading_.lock();
+    // A checkpoint that waits at the gate may be waiting for this dataset too.
+    if (footprint.is_stateful && !footprint.written.empty() && !InsideDataset::now()) in_gate_.lock();
   }
 
   ~Run() {
-    if (!writing_) return;
-    for (UndoCopy& copy : undo_) {
-      if (copy.initialized) copy_bytes(copy.cell->memory.data(), copy.memory.data(), copy.cell->bytes);
-      copy.cell->initialized = copy.initialized;
-    }
+    for (UndoCopy& copy : hold_ == Hold::writes ? undo_ : std::span<UndoCopy>()) copy.swap();
+    release();
   }
 
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
+  void begin_reading() {
+    if (hold_ != Hold::nothing || footprint_.used.empty()) return;
+    footprint_.written.empty() ? lock_.lock_shared() : lock_.take_turn(&footprint_);
+    hold_ = footprint_.written.empty() ? Hold::reads : Hold::turn;
+  }
+
   void begin_writing() {
-    if (writing_) return;
-    reading_.unlock();
-    writing_.lock();
+    if (hold_ == Hold::writes) return;
+    lock_.begin_writes();
+    hold_ = Hold::writes;
     make_undo_copies();
   }
 
@@ -128,14 +127,20 @@ class Run {
 
  private:
   void make_undo_copies() {
-    for (UndoCopy& copy : undo_) {
-      copy.initialized = copy.cell->initialized;
-      if (copy.initialized) copy_bytes(copy.memory.data(), copy.cell->memory.data(), copy.cell->bytes);
-    }
+    for (UndoCopy& copy : undo_) copy.take();
   }
 
-  std::shared_lock<VariableLock> reading_;
-  std::unique_lock<VariableLock> writing_;
+  void release() {
+    if (hold_ == Hold::reads) lock_.unlock_shared();
+    if (hold_ == Hold::writes) lock_.end_writes();
+    if (hold_ >= Hold::turn) lock_.end_turn();
+    hold_ = Hold::nothing;
+  }
+
+  VariableLock& lock_;
+  std::shared_lock<StepGate> in_gate_;
+  const Footprint& footprint_;
+  Hold hold_ = Hold::nothing;
   std::span<UndoCopy> undo_;
   std::forward_list<std::string> strings_;
 };

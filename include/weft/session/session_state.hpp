@@ -48,6 +48,7 @@ struct SessionState {
   SessionOptions options;
   Resources resources;
   VariableLock variables;
+  StepGate steps;
   Placer placer;
   std::atomic<bool> closed{false};
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unistd.h>
+#include "weft/core/threads.hpp"
 
 #include <array>
 #include <atomic>
@@ -31,7 +32,7 @@ class EventFile {
       : file_(create(folder, suffix)), max_queue_(max_queue), patience_(flush_secs) {
     append(3, "brain.Event:2", 0);
     flush();
-    timer_ = std::thread([this] { flush_on_time(); });
+    timer_ = start_thread([this] { flush_on_time(); });
   }
   EventFile(const EventFile&) = delete;
   EventFile& operator=(const EventFile&) = delete;

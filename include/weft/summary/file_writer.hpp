@@ -40,8 +40,8 @@ class FileWriter {
     constexpr double year = 365 * 86400.0;
     if (!(options.flush_secs >= 0)) detail::fail("flush_secs must be at least 0, not ", options.flush_secs);
     if (options.filename_suffix.find('/') != std::string::npos) detail::fail("filename_suffix cannot hold a '/'");
-    file_ = std::make_unique<detail::EventFile>(logdir_, options.filename_suffix, options.max_queue,
-                                                std::min(options.flush_secs, year));
+    file_.reset(
+        new detail::EventFile(logdir_, options.filename_suffix, options.max_queue, std::min(options.flush_secs, year)));
   }
 
   /// Also writes the graph as it is now.
@@ -97,7 +97,7 @@ class FileWriter {
   }
 
   std::string logdir_;
-  std::unique_ptr<detail::EventFile> file_;
+  detail::ProcessOwned<detail::EventFile> file_;
 };
 
 }  // namespace weft::summary

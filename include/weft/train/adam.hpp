@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
+#include "weft/train/in_double.hpp"
 
 #include "weft/core/table.hpp"
 #include "weft/train/optimizer.hpp"
@@ -35,7 +38,7 @@ struct AdamWOptions {
   double epsilon = 1e-8;
   EpsilonPlacement epsilon_placement = EpsilonPlacement::tensorflow;
   /// The variables that decay; by default, all.
-  std::vector<AnyVariable> decay_var_list{};
+  VariableSubset decay_var_list = VariableSubset::all();
   std::string name = "AdamW";
 };
 
@@ -65,26 +68,28 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
   static constexpr bool moves_all_rows = true;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const ScalarVariable<T> beta1_power = shared_state<T>("beta1_power", options_.beta1);
-    const ScalarVariable<T> beta2_power = shared_state<T>("beta2_power", options_.beta2);
-    const Scalar<T> beta1 = constant<T>(options_.beta1, "beta1");
-    const Scalar<T> beta2 = constant<T>(options_.beta2, "beta2");
+    const ScalarVariable<T> beta1_power = shared_state<T>("beta1_power", rounded<T>(options_.beta1));
+    const ScalarVariable<T> beta2_power = shared_state<T>("beta2_power", rounded<T>(options_.beta2));
+    const Scalar<T> correction1 = bias_correction(beta1_power, options_.beta1);
+    const Scalar<T> correction2 = bias_correction(beta2_power, options_.beta2);
+    const Scalar<T> beta1 = constant<T>(rounded<T>(options_.beta1), "beta1");
+    const Scalar<T> beta2 = constant<T>(rounded<T>(options_.beta2), "beta2");
     const Scalar<T> given_epsilon = constant<T>(options_.epsilon, "epsilon");
     const Scalar<T> one = constant<T>(1);
     const Scalar<T> gain1 = constant<T>(1 - options_.beta1);
     const Scalar<T> gain2 = constant<T>(1 - options_.beta2);
 
     // Both bias corrections fold into two scalars, which leaves one root and one division for each element.
-    const auto scalars = [](auto rate, auto eps, auto decay, auto b1, auto b2, auto p1, auto p2) {
-      const auto correction = weft::sqrt(1_k - p2);
-      return std::tuple{rate * correction / (1_k - p1), eps * correction, 1_k - rate * decay, p1 * b1, p2 * b2};
+    const auto scalars = [](auto rate, auto eps, auto decay, auto c1, auto c2, auto b1, auto b2, auto p1, auto p2) {
+      const auto root = weft::sqrt(c2);
+      return std::tuple{rate * root / c1, eps * root, 1_k - rate * decay, p1 * b1, p2 * b2};
     };
     const auto [step, corrected_epsilon, shrink, power1, power2] =
-        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay), beta1,
-             beta2, beta1_power.read_value(), beta2_power.read_value());
+        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay),
+             correction1, correction2, beta1, beta2, beta1_power.read_value(), beta2_power.read_value());
+    assign(std::tuple{beta1_power, beta2_power}, std::tuple{power1, power2});
     const Scalar<T> epsilon =
         options_.epsilon_placement == EpsilonPlacement::pytorch ? corrected_epsilon : given_epsilon;
-    assign(std::tuple{beta1_power, beta2_power}, std::tuple{power1, power2});
 
     const auto adam = [](auto value, auto m, auto v, auto g, auto rate, auto eps, auto kept, auto m_gain, auto v_gain) {
       const auto next_m = m + (g - m) * m_gain;
@@ -95,10 +100,25 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
     for (const AnyVariable& variable : options_.decay_var_list) listed.add(detail::edge_of(variable));
     // As in TensorFlow, every row of an embedding moves, whether or not it was looked up.
     for (const auto& [gradient, variable] : pairs) {
-      const bool decays = options_.decay_var_list.empty() || listed.contains(detail::edge_of(variable));
+      const bool decays = options_.decay_var_list.is_all() || listed.contains(detail::edge_of(variable));
       apply_rule(adam, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step, epsilon,
                  decays ? shrink : one, gain1, gain2);
     }
+  }
+
+  /// `1 - pow(beta, t)` in step `t`. A checkpoint holds the power as TensorFlow does, as a product of rounded betas.
+  /// That is too coarse to subtract from 1, so it serves only to count the steps.
+  template <Floating T> static Scalar<T> bias_correction(const ScalarVariable<T>& power, double beta) {
+    const auto correction = [per_step = std::log(double{rounded<T>(beta)}), exact = std::log(beta)](double product) {
+      if (product < 1e-4) return 1 - product;  // By now the difference has all its digits.
+      return -std::expm1(exact * std::max(std::round(std::log(product) / per_step), 1.0));
+    };
+    return detail::in_double<T>(correction, detail::edge_of(power.read_value()));
+  }
+
+  /// A beta that rounded to 1 would count no steps.
+  template <Floating T> static T rounded(double beta) {
+    return std::min(static_cast<T>(beta), std::nextafter(T{1}, T{0}));
   }
 
   Hyperparameter learning_rate_;

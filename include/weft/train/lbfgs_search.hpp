@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "weft/train/line_search.hpp"
-#include "weft/variable/variable.hpp"
+#include "weft/variable/lists.hpp"
 
 namespace weft {
 namespace train {
@@ -55,7 +55,7 @@ struct LBFGSResult {
 /// The keyword arguments of an LBFGSOptimizer.
 struct LBFGSOptions {
   /// The variables to train; by default, the graph's trainable ones.
-  std::vector<AnyVariable> var_list{};
+  VariableSubset var_list = VariableSubset::all();
   std::size_t max_iterations = 1000;
   /// How many past steps shape the next.
   std::size_t history = 10;

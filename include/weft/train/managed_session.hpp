@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <optional>
@@ -19,7 +18,7 @@ class ManagedSession : public Session {
   ManagedSession& operator=(const ManagedSession&) = delete;
   ~ManagedSession() {
     try {
-      supervisor_.finish(std::uncaught_exceptions() == exceptions_ || input_has_ended_);
+      supervisor_.finish();
     } catch (...) {
       detail::warn("supervised training failed: " + detail::message_of(std::current_exception()));
     }
@@ -29,13 +28,16 @@ class ManagedSession : public Session {
 
   /// As in a Session, but a training run also computes the summaries when they are due.
   template <Fetchable F> auto run(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
-    try {
-      input_has_ended_ = false;
-      return run_with_summaries(fetch, feeds, where);
-    } catch (const OutOfRangeError&) {
-      input_has_ended_ = true;
-      throw;
-    }
+    std::optional<detail::TimedSummaries>& summaries = supervisor_.summaries_;
+    if (!summaries || !summaries->chore.is_due()) return Session::run(fetch, feeds, where);
+    detail::Request request;
+    detail::FetchTraits<F>::list(fetch, request, where);
+    if (!summaries->can_join(request)) return Session::run(fetch, feeds, where);
+    summaries->chore.note_attended();
+    const std::int64_t step = supervisor_.step_in(*this);
+    auto results = Session::run(std::tuple<const F&, const Tensor<std::string>&>(fetch, summaries->op), feeds, where);
+    supervisor_.coord().stop_on_exception([&] { summaries->record(std::get<1>(results), step); });
+    return detail::as_returned(std::get<0>(results));
   }
 
  private:
@@ -54,22 +56,7 @@ class ManagedSession : public Session {
     }
   }
 
-  template <class F> auto run_with_summaries(const F& fetch, const Feeds& feeds, Location where) {
-    std::optional<detail::TimedSummaries>& summaries = supervisor_.summaries_;
-    if (!summaries || !summaries->chore.is_due()) return Session::run(fetch, feeds, where);
-    detail::Request request;
-    detail::FetchTraits<F>::list(fetch, request, where);
-    if (!summaries->can_join(request)) return Session::run(fetch, feeds, where);
-    summaries->chore.note_attended();
-    const std::int64_t step = supervisor_.step_in(*this);
-    auto results = Session::run(std::tuple<const F&, const Tensor<std::string>&>(fetch, summaries->op), feeds, where);
-    supervisor_.coord().stop_on_exception([&] { summaries->record(std::get<1>(results), step); });
-    return detail::as_returned(std::get<0>(results));
-  }
-
   Supervisor& supervisor_;
-  int exceptions_ = std::uncaught_exceptions();
-  std::atomic<bool> input_has_ended_ = false;  // then an exception that ends the session is no failure
 };
 
 inline ManagedSession Supervisor::managed_session(const SessionOptions& options) { return {*this, options}; }

@@ -64,13 +64,12 @@ Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, c
   const detail::OpScope scope(detail::default_store(), Name(options.name, where).value_or("AssignMovingAvg"));
   const Tensor<T> target = detail::to_tensor<T>(detail::default_store(), value);
   target.set_shape(variable.shape(), where);
-  const Scalar<T> kept = decay.as<T>("decay");
-  const Scalar<T> gain = 1 - kept;
+  const Scalar<T> gain = decay.complement<T>();
   if (!options.zero_debias) return detail::move_toward<T>(variable, target, gain);
 
   const auto biased = detail::add_zero_shadow<T>(variable.op().name() + "/biased", variable.shape());
   const auto steps = detail::add_zero_shadow<T>(variable.op().name() + "/local_step", Shape{});
-  const Tensor<T> weight = 1 - pow(kept, steps.assign_add(1));
+  const Tensor<T> weight = cast<T>(1 - pow(decay.as<double>("decay"), cast<double>(steps.assign_add(1))));
   return variable.assign(detail::move_toward(biased, target, gain) / weight, scope.result());
 }
 
@@ -141,14 +140,15 @@ class ExponentialMovingAverage {
       averages_[edge] = is_variable ? detail::add_shadow(name, [edge] { return edge; })
                                     : AnyVariable(detail::add_zero_shadow<T>(name, source.shape()));
     }
-    return assign_moving_average(average(source), source, decay<T>(),
+    return assign_moving_average(average(source), source, decay(),
                                  {.zero_debias = options_.zero_debias && !is_variable});
   }
 
-  template <class T> Hyperparameter decay() const {
+  /// A template, so that only programs that use it compile its kernel.
+  template <std::same_as<double> T = double> Hyperparameter decay() const {
     if (!options_.num_updates) return decay_;
     const auto limit = [](double count) { return (1 + count) / (10 + count); };
-    return minimum(decay_.as<T>("decay"), detail::warmed_up<T>(detail::edge_of(options_.num_updates), 0, limit));
+    return minimum(decay_.as<T>("decay"), detail::in_double<T>(limit, detail::edge_of(options_.num_updates)));
   }
 
   Hyperparameter decay_;

@@ -18,7 +18,16 @@
 #include "weft/variable/lists.hpp"
 
 namespace weft::detail {
+
 struct OptimizerAccess;
+
+inline std::vector<AnyVariable> variables_to_train(const VariableSubset& var_list, Location where) {
+  std::vector<AnyVariable> variables = var_list;
+  if (var_list.is_all()) variables = trainable_variables();
+  if (!variables.empty()) return variables;
+  fail("there are no variables to train", var_list.is_all() ? "" : ", since var_list is empty", " (at ", where, ")");
+}
+
 }  // namespace weft::detail
 
 namespace weft::train {
@@ -29,7 +38,7 @@ template <Floating T> using GradientPairs = std::vector<std::pair<Tensor<T>, Var
 /// The keyword arguments of `compute_gradients`.
 struct ComputeGradientsOptions {
   /// The variables to train; by default, the graph's trainable ones.
-  std::vector<AnyVariable> var_list{};
+  VariableSubset var_list = VariableSubset::all();
 };
 
 /// The keyword arguments of `apply_gradients`.
@@ -48,7 +57,7 @@ struct MinimizeOptions {
   /// An integer variable to increment with each step.
   AnyVariable global_step{};
   /// The variables to train; by default, the graph's trainable ones.
-  std::vector<AnyVariable> var_list{};
+  VariableSubset var_list = VariableSubset::all();
   std::string name{};
   /// Whether a step whose gradients hold NaN or an infinity changes nothing, not even `global_step`.
   bool skip_non_finite = false;
@@ -147,8 +156,7 @@ template <class Derived> class Optimizer {
   static GradientPairs<T> pairs_for(const Tensor<T>& loss, const ComputeGradientsOptions& options, Location where,
                                     const detail::Backprop::Watcher& watcher = {}) {
     const auto in_its_graph = loss.graph().as_default();
-    const std::vector<AnyVariable> candidates = options.var_list.empty() ? trainable_variables() : options.var_list;
-    if (candidates.empty()) detail::fail("there are no variables to train (at ", where, ")");
+    const std::vector<AnyVariable> candidates = detail::variables_to_train(options.var_list, where);
     const detail::Edges sources = detail::edges_of(candidates, where);
     const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where, watcher);
     GradientPairs<T> pairs;

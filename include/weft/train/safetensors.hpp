@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,7 +14,7 @@ namespace weft::train {
 /// The keyword arguments of `save_safetensors` and `restore_safetensors`.
 struct SafetensorsOptions {
   /// A list of variables, or a map from names to variables. By default, the model's variables under their own names.
-  NamedVariables var_list{};
+  Subset<NamedVariables> var_list = Subset<NamedVariables>::all();
   /// How those names and layouts become PyTorch's in the file.
   io::TorchLayout layout{};
   /// Free text to save with the tensors.
@@ -24,9 +25,10 @@ struct SafetensorsOptions {
 /// Writes variables to a safetensors file. By default these are the trainable ones, and others that `layout` names or,
 /// with no layout, all global ones.
 inline void save_safetensors(const Session& session, const std::string& path, const SafetensorsOptions& options = {}) {
-  const bool is_listed = !options.var_list.empty();
-  const NamedVariables variables = is_listed ? options.var_list : detail::global_variables_of(session.graph());
-  if (variables.empty()) detail::fail("there are no variables to save");
+  const bool is_listed = !options.var_list.is_all();
+  const NamedVariables variables =
+      is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
+  if (variables.empty()) detail::fail("there are no variables to save", is_listed ? ", since var_list is empty" : "");
   io::NamedArrays tensors = options.layout.to_torch(detail::read_variables(variables, *state_of(session)));
   for (const auto& [name, variable] : variables) {
     // PyTorch refuses what its model lacks, such as an optimizer's slots.
@@ -39,17 +41,37 @@ inline void save_safetensors(const Session& session, const std::string& path, co
 /// and other global ones that the file has. Gives the names of the tensors that were not used.
 inline std::vector<std::string> restore_safetensors(const Session& session, const std::string& path,
                                                     const SafetensorsOptions& options = {}) {
-  const bool is_listed = !options.var_list.empty();
-  const NamedVariables variables = is_listed ? options.var_list : detail::global_variables_of(session.graph());
-  if (variables.empty()) detail::fail("there are no variables to restore");
-  io::NamedArrays tensors = io::read_safetensors(path, options.limits);
-  tensors = detail::with_place(path, [&] { return options.layout.from_torch(std::move(tensors)); });
-  detail::Assignments assignments(*state_of(session), path);
+  const bool is_listed = !options.var_list.is_all();
+  const NamedVariables variables =
+      is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
+  if (variables.empty())
+    detail::fail("there are no variables to restore", is_listed ? ", since var_list is empty" : "");
+  const io::SafetensorsReader reader(path, options.limits);
+  io::NamedArrays tensors;
   std::vector<std::string> missing, unused;
-  for (const auto& [name, variable] : variables) {
-    if (!tensors.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
+  std::string unreadable;  // These matter only if something turns out to be missing.
+  for (const auto& [name, shape] : reader.shapes()) {
+    try {
+      tensors.emplace(name, reader.get_tensor(name));
+    } catch (const UnimplementedError& error) {
+      if (std::any_of(variables.begin(), variables.end(),
+                      [&, &key = name](const auto& entry) { return entry.first == key; }))
+        throw;
+      unused.push_back(name);
+      unreadable += detail::concat("; ", error.what());
+    }
   }
-  assignments.require_found(missing, tensors);
+  detail::Assignments assignments(*state_of(session), path);
+  try {
+    tensors = detail::with_place(path, [&] { return options.layout.from_torch(std::move(tensors)); });
+    for (const auto& [name, variable] : variables) {
+      if (!tensors.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
+    }
+    assignments.require_found(missing, tensors);
+  } catch (Error& error) {
+    error.add_context("", unreadable);
+    throw;
+  }
   for (const auto& [name, variable] : variables) {
     if (auto found = tensors.extract(name)) assignments.add(variable, name, std::move(found.mapped()));
   }

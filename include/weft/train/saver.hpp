@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "weft/train/saved_checkpoint.hpp"
 
 #include "weft/io/checkpoint_reader.hpp"
 #include "weft/io/checkpoint_writer.hpp"
@@ -99,6 +100,8 @@ class Saver {
     // Any other restore starts a new run, such as one that evaluates or fine-tunes.
     const bool resumes = options_.resume && missing.empty() && unused.empty() && reader.has_tensor(detail::resume_key);
     const auto actions = resumes ? op_actions(state, reader, prefix) : Actions{};
+    std::unique_lock between_steps(state.steps, std::defer_lock);
+    if (resumes) between_steps.lock();
     assignments.commit();
     for (const auto& action : actions) action();
     return missing;
@@ -107,17 +110,19 @@ class Saver {
   /// The prefixes of the checkpoints that this Saver keeps, oldest first.
   std::vector<std::string> last_checkpoints() const {
     const std::lock_guard lock(history_->mutex);
-    return history_->prefixes;
+    std::vector<std::string> prefixes;
+    for (const Saved& saved : history_->kept) prefixes.push_back(saved.prefix);
+    return prefixes;
   }
 
   /// Takes over those checkpoints of an earlier run that still exist, so that they count towards `max_to_keep`.
   void recover_last_checkpoints(std::vector<std::string> prefixes) const {
     std::erase_if(prefixes, [](const std::string& prefix) { return !checkpoint_exists(prefix); });
     const std::lock_guard lock(history_->mutex);
-    history_->prefixes.clear();
+    history_->kept.clear();
     for (const std::string& prefix : prefixes) {
-      std::erase_if(history_->prefixes, [&](const std::string& earlier) { return is_same(earlier, prefix); });
-      history_->prefixes.push_back(prefix);
+      std::erase_if(history_->kept, [&](const Saved& earlier) { return earlier.has(prefix); });
+      history_->kept.emplace_back(prefix);
     }
   }
 
@@ -131,26 +136,30 @@ class Saver {
     const std::lock_guard lock(history_->mutex);
     io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
     tensors.merge(others);
-    std::vector<std::string> kept = history_->prefixes, dropped;
-    std::erase_if(kept, [&](const std::string& earlier) { return is_same(earlier, prefix); });
-    kept.push_back(prefix);
-    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep, 1), std::ssize(kept));
+    detail::CheckpointFolder folder(detail::folder_of(prefix));
+    std::vector<Saved> kept = history_->kept, dropped;
+    std::erase_if(kept, [&](const Saved& earlier) { return earlier.has(prefix) || !earlier.is_in_place(); });
+    const auto excess = kept.end() - std::min<std::ptrdiff_t>(std::max(options_.max_to_keep - 1, 0), std::ssize(kept));
     if (options_.max_to_keep != 0) dropped.assign(kept.begin(), excess);
     kept.erase(kept.begin(), excess);
-
-    detail::CheckpointFolder folder(detail::folder_of(prefix));
-    folder.write(prefix, tensors, listing(kept));
-    history_->prefixes = std::move(kept);
-    for (const std::string& old : dropped) remove(old);
+    std::vector<std::string> dropped_here, dropped_elsewhere;
+    for (const Saved& old : dropped)
+      (detail::in_same_folder(old.path, prefix) ? dropped_here : dropped_elsewhere).push_back(old.path);
+    folder.write(prefix, tensors, listing(kept, prefix), dropped_here);
+    kept.emplace_back(prefix);
+    history_->kept = std::move(kept);
+    for (const std::string& old : dropped_elsewhere)
+      detail::CheckpointFolder::tidy([&] { detail::CheckpointFolder::remove(old); });
     return prefix;
   }
 
  private:
   using Actions = std::vector<std::function<void()>>;
+  using Saved = detail::SavedCheckpoint;
 
   struct History {
     std::mutex mutex;
-    std::vector<std::string> prefixes;
+    std::vector<Saved> kept;
   };
 
   /// Also appends the step to `prefix`, since a variable's must be read with the others.
@@ -160,6 +169,8 @@ class Saver {
     }
     NamedVariables wanted = variables_;
     if (step.variable) wanted.add(detail::resume_key, step.variable);  // under the one name that is sure to be free
+    std::unique_lock between_steps(session.steps, std::defer_lock);
+    if (options_.resume) between_steps.lock();
     const std::string states = options_.resume ? detail::save_op_states(session) : "";
     io::NamedArrays tensors = detail::read_variables(wanted, session);
     if (const auto read = tensors.extract(detail::resume_key); read || step.number) {
@@ -178,28 +189,18 @@ class Saver {
   }
 
   /// The state of the latest checkpoint's folder. As in TensorFlow, relative paths start from there.
-  CheckpointState listing(const std::vector<std::string>& kept) const {
+  CheckpointState listing(const std::vector<Saved>& older, const std::string& latest) const {
     CheckpointState state;
-    for (const std::string& prefix : kept) {
-      if (prefix != kept.back() && !detail::in_same_folder(prefix, kept.back())) continue;
+    const auto add = [&](const std::string& prefix) {
       const bool is_absolute = prefix.starts_with('/') && !options_.save_relative_paths;
       state.all_model_checkpoint_paths.push_back(is_absolute ? prefix : detail::file_name_of(prefix));
+    };
+    for (const Saved& saved : older) {
+      if (detail::in_same_folder(saved.path, latest)) add(saved.prefix);
     }
+    add(latest);
     state.model_checkpoint_path = state.all_model_checkpoint_paths.back();
     return state;
-  }
-
-  /// Two spellings of one prefix must not let the older entry remove the newer checkpoint.
-  static bool is_same(const std::string& a, const std::string& b) {
-    return a == b || (detail::file_name_of(a) == detail::file_name_of(b) && detail::in_same_folder(a, b));
-  }
-
-  static void remove(const std::string& prefix) {
-    try {
-      detail::CheckpointFolder::remove(prefix);
-    } catch (const Error& error) {
-      detail::warn(detail::concat("an old checkpoint stays: ", error.what()));
-    }
   }
 
   NamedVariables variables_;

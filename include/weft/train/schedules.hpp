@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "weft/train/in_double.hpp"
 
 #include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/operators.hpp"
@@ -55,29 +56,6 @@ struct PiecewiseConstantOptions {
 
 namespace detail {
 
-/// A function of a step, which is computed in double because a float cannot count beyond 2^24.
-class OfStep final : public Op {
- public:
-  OfStep(DType dtype, std::function<double(double)> function)
-      : Op("Schedule", {dtype}), function_(std::move(function)) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);
-    return {Shape{}};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[this, of = binding.node.inputs[0]->dtype](const Frame& frame) {
-      const double value =
-          function_(visit_dtype(of, [&]<class T>(T /*zero*/) { return static_cast<double>(*frame.input<T>(0)); }));
-      if (dtypes[0] == DType::float32) *frame.output<float>() = static_cast<float>(value);
-      if (dtypes[0] == DType::float64) *frame.output<double>() = value;
-    }};
-  }
-
- private:
-  std::function<double(double)> function_;
-};
-
 /// `decay` of the steps since the warm-up, times the warm-up's ramp.
 template <class T>
 Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, std::function<double(double)> decay, Name name = {}) {
@@ -85,7 +63,7 @@ Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, std::function<double(d
   const auto function = [decay = std::move(decay), ramp = static_cast<double>(warmup_steps)](double now) {
     return now < ramp && ramp > 0 ? std::max(now, 0.0) / ramp * decay(now - ramp) : decay(now - ramp);
   };
-  return add_op<Scalar<T>>(make_op<OfStep>(dtype_of<T>, function), {step}, name);
+  return in_double<T>(function, step, name);
 }
 
 /// `decay` of the number of whole and partial periods since the warm-up.

@@ -1,19 +1,19 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 #include <utility>
+#include "weft/kernel/finite.hpp"
 
 #include "weft/graph/control.hpp"
 #include "weft/train/row_update.hpp"
 #include "weft/variable/statistics.hpp"
 #include "weft/variable/variable_ops.hpp"
 
-namespace weft::detail {
+namespace weft::detail::inline WEFT_ISA {
 
 /// Whether every element of its inputs is finite.
 class AllFinite final : public Op {
@@ -26,24 +26,11 @@ class AllFinite final : public Op {
     return Call{[is_float, shapes = binding.inputs](const Frame& frame) {
       bool finite = true;
       for (std::size_t i = 0; finite && i < shapes.size(); ++i) {
-        finite = is_float ? holds<float, std::uint32_t>(frame.input<float>(i), count_of(shapes[i]))
-                          : holds<double, std::uint64_t>(frame.input<double>(i), count_of(shapes[i]));
+        finite = is_float ? all_finite(frame.input<float>(i), count_of(shapes[i]), frame.pool)
+                          : all_finite(frame.input<double>(i), count_of(shapes[i]), frame.pool);
       }
       *frame.output<bool>() = finite;
     }};
-  }
-
- private:
-  /// Zero times a finite number is a zero, of either sign. Compilers vectorize an OR of bits in fixed chunks.
-  template <class T, class Bits> static bool holds(const T* values, std::size_t count) {
-    constexpr std::size_t chunk = 64;
-    Bits seen = 0;
-    std::size_t i = 0;
-    for (; i + chunk <= count; i += chunk) {
-      for (std::size_t j = 0; j < chunk; ++j) seen |= std::bit_cast<Bits>(values[i + j] * 0);
-    }
-    for (; i < count; ++i) seen |= std::bit_cast<Bits>(values[i] * 0);
-    return std::bit_cast<T>(seen) == 0;
   }
 };
 
@@ -109,12 +96,16 @@ class TrainingStep {
 
   /// These assignments exist already and users may run them too, so a skipped step takes them back.
   void update_statistics_behind(const Edges& causes) {
-    for (const Node* assignment : statistics_updates_behind(causes)) {
-      writes_.push_back(assignment);
-      if (taken_ == nullptr) continue;
-      const Edge variable = assignment->inputs[0];
-      const Scoped<ControlInputs> value_before_the_run(assignment->graph, {});
-      writes_.push_back(add_assign(variable, unless_skipped(read_variable(variable, {}), variable), {})->node);
+    Set<Edge> seen;
+    for (const MovingStatistics& statistics : statistics_behind(causes)) {
+      for (const Edge trigger : statistics.triggers) writes_.push_back(trigger->node);
+      for (std::size_t i = 0; i < statistics.assignments.size(); ++i) {
+        const Node& assignment = *statistics.assignments[i]->node;
+        // A gradient may do without the branch or loop that it differentiates, but the loss does not.
+        if (!is_visible(assignment)) writes_.push_back(causes[0]->node);
+        if (taken_ != nullptr && seen.add(assignment.inputs[0]))
+          take_back_if_skipped(assignment, statistics.earlier[i]);
+      }
     }
   }
 
@@ -127,6 +118,16 @@ class TrainingStep {
   }
 
  private:
+  /// A step within a loop goes back to the value before this step, and any other to that before the run.
+  void take_back_if_skipped(const Node& assignment, Edge earlier) {
+    const Edge variable = assignment.inputs[0];
+    const bool is_in_my_body = assignment.body != nullptr && is_visible(assignment);
+    const Scoped<ControlInputs> value_before_the_run(assignment.graph, {});
+    writes_.push_back(
+        add_assign(variable, unless_skipped(read_variable(variable, {}), is_in_my_body ? earlier : variable), {})
+            ->node);
+  }
+
   Edge is_taken() const { return taken_ != nullptr ? taken_ : add_scalar(default_store(), DType::boolean, 1); }
 
   Edge unless_skipped(Edge value, Edge otherwise) const {
@@ -137,4 +138,4 @@ class TrainingStep {
   Nodes writes_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

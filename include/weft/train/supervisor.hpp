@@ -47,6 +47,7 @@ class Supervisor {
   /// A supervisor of the default graph, which must be complete by now.
   explicit Supervisor(SupervisorOptions options = {})
       : options_(std::move(options)), saving_(options_.logdir.empty() ? 0 : options_.save_model_secs, false) {
+    if (!options_.logdir.empty()) options_.logdir = detail::absolute_path(options_.logdir);
     if (!(options_.save_model_secs >= 0 && options_.save_summaries_secs >= 0)) {
       detail::fail("a Supervisor's intervals cannot be negative");
     }
@@ -69,7 +70,7 @@ class Supervisor {
   void request_stop(const std::exception_ptr& error = nullptr) { coordinator_.request_stop(error); }
 
   /// Ends the threads and throws the first error of any, or else saves. The session's end does so too, but only warns.
-  void stop() { finish(true); }
+  void stop() { finish(); }
 
   /// Whether Ctrl-C was pressed.
   bool interrupted() const {
@@ -118,7 +119,7 @@ class Supervisor {
         options_.logdir.empty() || !options_.saver ? std::nullopt : get_checkpoint_state(options_.logdir);
     if (state) {
       options_.saver->restore(session, state->model_checkpoint_path);
-      options_.saver->recover_last_checkpoints(state->all_model_checkpoint_paths);
+      options_.saver->recover_last_checkpoints(detail::in_series(prefix(), state->all_model_checkpoint_paths));
     } else {
       session.run(init_);
     }
@@ -141,17 +142,20 @@ class Supervisor {
     }
   }
 
+  std::string prefix() const { return detail::join_path(options_.logdir, options_.checkpoint_basename); }
+
+  /// While an exception unwinds, the state may be what caused it.
   void save_if(bool (detail::Chore::*is_time)() const) {
     const std::lock_guard lock(save_mutex_);
     if (session_ == nullptr || !options_.saver || options_.logdir.empty() || options_.save_model_secs == 0) return;
-    if (is_time != nullptr && !(saving_.*is_time)()) return;
-    const std::string prefix = detail::join_path(options_.logdir, options_.checkpoint_basename);
-    options_.saver->save(*session_, prefix, step_ ? SaveOptions{.global_step = step_} : SaveOptions{});
+    if (std::uncaught_exceptions() > exceptions_ || (is_time != nullptr && !(saving_.*is_time)())) return;
+    options_.saver->save(*session_, prefix(), step_ ? SaveOptions{.global_step = step_} : SaveOptions{});
     saving_.note_done();
   }
 
-  /// The state after an error may be bad, so it is saved only if Ctrl-C asked for that.
-  void finish(bool went_well) {
+  /// After a thread's error the state may be bad, so it is saved only if Ctrl-C asked for that.
+  void finish(bool may_save = true) {
+    if (process_.is_inherited()) return;  // The run belongs to the parent.
     std::exception_ptr error;
     const auto attempt = [&](const std::function<void()>& action) {
       try {
@@ -162,7 +166,7 @@ class Supervisor {
     };
     request_stop();
     attempt([this] { coordinator_.join(); });
-    if ((went_well && !error) || interrupted()) attempt([this] { save_if(nullptr); });
+    if (may_save && (!error || interrupted())) attempt([this] { save_if(nullptr); });
     if (writer_ && session_ != nullptr) attempt([this] { writer_->flush(); });
     const std::scoped_lock lock(save_mutex_, ctrl_c_mutex_);
     session_ = nullptr;
@@ -186,6 +190,8 @@ class Supervisor {
   mutable std::mutex save_mutex_, ctrl_c_mutex_;
   std::atomic<Session*> session_ = nullptr;
   std::optional<detail::CtrlCWatch> ctrl_c_;
+  detail::ProcessMark process_;
+  int exceptions_ = std::uncaught_exceptions();
   bool has_started_ = false, was_interrupted_ = false;
   Coordinator coordinator_;
 };

@@ -40,8 +40,8 @@ class Initializer {
 /// Which fan a variance is divided by.
 enum class Fan : std::uint8_t { in, out, average };
 
-/// The distributions of `variance_scaling_initializer`.
-enum class Distribution : std::uint8_t { truncated_normal, normal, uniform };
+/// The distributions of `variance_scaling_initializer`. As in TensorFlow, `normal` is the truncated one.
+enum class Distribution : std::uint8_t { truncated_normal, normal, uniform, untruncated_normal };
 
 /// The keyword arguments of `variance_scaling_initializer`.
 struct VarianceScalingOptions {
@@ -81,7 +81,8 @@ inline double fan_of(const Shape& shape, Fan mode) {
 template <detail::HostValue A> Initializer constant_initializer(const A& value) {
   using U = detail::ElementFor<detail::HostElement<A>>;
   std::vector<std::conditional_t<Floating<U>, U, std::int64_t>> values(detail::count_of(detail::shape_of(value)));
-  detail::copy_elements(value, values.data());
+  if (const std::string misfit = detail::copy_elements(value, values.data()); !misfit.empty())
+    detail::refuse_value(misfit, dtype_of<typename decltype(values)::value_type>);
   return [values = std::move(values)](const Shape& shape, DType dtype) {
     const std::size_t count = detail::count_of(shape);
     if (values.size() != 1 && (values.size() > count || (values.empty() && count > 0))) {
@@ -92,7 +93,7 @@ template <detail::HostValue A> Initializer constant_initializer(const A& value) 
     detail::visit_dtype(dtype, [&]<class T>(T /*zero*/) {
       T* out = static_cast<const detail::Const&>(*op).data<T>();
       for (std::size_t i = 0; i < (is_uniform ? 1 : count); ++i)
-        out[i] = detail::convert<T>(values[std::min(i, values.size() - 1)]);
+        out[i] = detail::fitted<T>(values[std::min(i, values.size() - 1)], ", the dtype of the variable to initialize");
     });
     const detail::Edge constant = detail::add_node(std::move(op), {}, {}).output();
     return detail::Handles::wrap(is_uniform ? detail::add_fill(constant, shape, {}) : constant);
@@ -137,7 +138,7 @@ inline Initializer variance_scaling_initializer(const VarianceScalingOptions& op
       const double limit = std::sqrt(3.0) * stddev;
       return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
     }
-    if (options.distribution == Distribution::normal)
+    if (options.distribution == Distribution::untruncated_normal)
       return random_normal<T>(shape, {.stddev = stddev, .seed = options.seed});
     constexpr double stddev_after_truncation = 0.87962566103423978;
     return truncated_normal<T>(shape, {.stddev = stddev / stddev_after_truncation, .seed = options.seed});

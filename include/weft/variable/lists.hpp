@@ -4,10 +4,15 @@
 #include <type_traits>
 #include <vector>
 
+#include "weft/core/subset.hpp"
 #include "weft/variable/variable.hpp"
 
 // The variables of a graph, by collection.
 namespace weft {
+
+/// Some variables, as a keyword argument such as `var_list`.
+using VariableSubset = Subset<std::vector<AnyVariable>>;
+
 namespace detail {
 
 template <class T> struct ListedVariable {

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/io/checkpoint_index.hpp"
+#include "weft/io/folder.hpp"
+
+namespace weft::detail {
+
+/// A checkpoint that a Saver may remove one day. By then its name may lead to other files, so it knows its own.
+class SavedCheckpoint {
+ public:
+  explicit SavedCheckpoint(std::string given)
+      : prefix(std::move(given)), path(absolute_path(prefix)), identity_(identity()) {}
+
+  /// Whether `other` is its prefix, in any spelling.
+  bool has(const std::string& other) const {
+    return file_name_of(other) == file_name_of(path) && in_same_folder(other, path);
+  }
+
+  /// Whether it has been neither moved nor replaced.
+  bool is_in_place() const { return identity() == identity_; }
+
+  /// As the user gave it, and from the root.
+  std::string prefix, path;
+
+ private:
+  /// File systems reuse inodes, so the index's time counts too.
+  std::array<std::int64_t, 3> identity() const {
+    struct stat status{};
+    if (::stat(index_path(path).c_str(), &status) != 0) return {};
+#ifdef __APPLE__
+    const timespec written = status.st_mtimespec;
+#else
+    const timespec written = status.st_mtim;
+#endif
+    return {static_cast<std::int64_t>(status.st_ino), written.tv_sec, written.tv_nsec};
+  }
+
+  std::array<std::int64_t, 3> identity_;
+};
+
+/// Those of the `prefixes` that saves to `base` give: that one itself, or with a step after it.
+inline std::vector<std::string> in_series(const std::string& base, std::vector<std::string> prefixes) {
+  const std::string own = file_name_of(base);
+  std::erase_if(prefixes, [&](const std::string& prefix) {
+    const std::string name = file_name_of(prefix);
+    const bool has_step = name.starts_with(own + '-') && name.size() > own.size() + 1 &&
+                          name.find_first_not_of("0123456789", own.size() + 1) == std::string::npos;
+    return !(name == own || has_step) || !in_same_folder(prefix, base);
+  });
+  return prefixes;
+}
+
+}  // namespace weft::detail

@@ -663,12 +663,18 @@ template <class V> constexpr V at_least(const V& x, double bound) {
 #if defined(__AVX__)
   if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 32) return _mm256_max_ps(splat<V>(bound), x);
 #endif
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 64) return _mm512_max_ps(splat<V>(bound), x);
+#endif
   return simd::select(x < splat<V>(bound), splat<V>(bound), x);
 }
 /// `min(x, bound)` that keeps a NaN in `x`.
 template <class V> constexpr V at_most(const V& x, double bound) {
 #if defined(__AVX__)
   if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 32) return _mm256_min_ps(splat<V>(bound), x);
+#endif
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 64) return _mm512_min_ps(splat<V>(bound), x);
 #endif
   return simd::select(x > splat<V>(bound), splat<V>(bound), x);
 }
@@ -1797,6 +1803,20 @@ struct AtanhSeries {
   static consteval double coefficient(int power) { return 2.0 / (2 * power + 1); }
 };
 
+/// Minimax fits of those two with fewer terms, for floats: for `|r| <= ln(2) / 2` with a relative error of 1.3e-08 in
+/// `exp(r) - 1`, and for `s <= 1/3` with one of 4.5e-09.
+struct ExpFit {
+  static consteval double coefficient(int power) {
+    return std::array{0.499999982, 0.166665435, 0.0416672004, 0.00836653816,
+                      0.0013882518}[static_cast<std::size_t>(power)];
+  }
+};
+struct AtanhFit {
+  static consteval double coefficient(int power) {
+    return std::array{2.0, 0.666664163, 0.400215272, 0.280018051, 0.280119874}[static_cast<std::size_t>(power)];
+  }
+};
+
 /// A minimax fit of `tanh(x) / x` on [0, 9.1] by a ratio of polynomials in `x^2`, with a relative error of 2.4e-8.
 template <bool Numerator> struct TanhRatio {
   static consteval double coefficient(int power) {
@@ -1832,7 +1852,7 @@ template <class V> struct ExpParts {
     constexpr double ln2_low = -2.1219444005469058277e-4;
     const V n = rounded - splat<V>(rounder);
     const V r = xsimd::fnma(n, splat<V>(ln2_low), xsimd::fnma(n, splat<V>(ln2_high), x));
-    fraction = xsimd::fma(r * r, polynomial<ExpSeries, (single ? 6 : 12)>(r), r);
+    fraction = xsimd::fma(r * r, single ? horner<ExpFit, 5>(r) : polynomial<ExpSeries, 12>(r), r);
   }
 
   static V power_of_two(const V& biased) {
@@ -1899,10 +1919,15 @@ template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
-template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x) {
-  const V small = exp_nonpositive(splat<V>(-2) * xsimd::abs(x));
-  const V half_sum = xsimd::fma(small, splat<V>(0.5), splat<V>(0.5));
-  return simd::divide(small, half_sum * half_sum);
+/// `1 - y^2` for `y = tanh(x)`. Where that difference would lose more than 4 bits, `1 - |y|` is `exp(-2 |x|) (1 +
+/// |y|)`.
+template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x, const V& y) {
+  const V difference = xsimd::fnma(y, y, splat<V>(1));
+  const auto is_in_tail = difference < splat<V>(1.0 / 16);
+  if (!xsimd::any(is_in_tail)) [[likely]]
+    return difference;
+  const V sum = splat<V>(1) + xsimd::abs(y);
+  return simd::select(is_in_tail, V(exp_nonpositive(splat<V>(-2) * xsimd::abs(x)) * (sum * sum)), difference);
 }
 
 template <class V> V softplus(const V& x) {
@@ -1912,7 +1937,8 @@ template <class V> V softplus(const V& x) {
   } else {
     // log(1 + e) = 2 atanh(e / (2 + e)), whose series is short because that ratio is at most 1/3.
     const V s = simd::divide(small, small + splat<V>(2));
-    return xsimd::fma(s, polynomial<AtanhSeries, (sizeof(Lane<V>) == 4 ? 7 : 16)>(s * s), at_least(x, 0));
+    return xsimd::fma(s, sizeof(Lane<V>) == 4 ? horner<AtanhFit, 5>(s * s) : polynomial<AtanhSeries, 16>(s * s),
+                      at_least(x, 0));
   }
 }
 
@@ -2234,13 +2260,17 @@ class Broadcast {
   /// Writes `count` elements of the full tensor, from `begin`, to `out`.
   void expand(const std::byte* small, std::size_t item_size, std::size_t begin, std::size_t count,
               std::byte* out) const {
-    for_each_run(begin, count, [&](std::size_t position, std::size_t offset, std::size_t length) {
+    // Rows repeat, so after the first the copies can double in size.
+    const std::size_t first = row_length() != 0 ? std::min(row_length(), count) : count;
+    for_each_run(begin, first, [&](std::size_t position, std::size_t offset, std::size_t length) {
       if (runs_repeat()) {
         repeat_item(small + offset * item_size, item_size, length, out + position * item_size);
       } else {
         std::memcpy(out + position * item_size, small + offset * item_size, length * item_size);
       }
     });
+    for (std::size_t done = first; done < count; done *= 2)
+      std::memcpy(out + done * item_size, out, std::min(done, count - done) * item_size);
   }
 
   /// Writes `count` copies of an item of 1, 4 or 8 bytes.
@@ -2309,6 +2339,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
   // A CPU cannot look far enough ahead to overlap two passes through a long chain, so they are interleaved here.
   static constexpr std::size_t vectors = (is_transcendental<S> || ...) ? 4 : 1;
   static constexpr std::size_t width = vectors * lanes<T>;
+  static constexpr std::size_t prefetch_bytes = 1024;
   using Pass = std::array<Registers, vectors>;
 
   template <int I, InputKind Kind>
@@ -2317,7 +2348,12 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
     if constexpr (Kind == InputKind::mask) {
       return xsimd::batch_bool<T>::load_unaligned(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
-      return Batch<T>::load_unaligned(static_cast<const T*>(source.data) + (i & source.mask));
+      const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
+      // Nor can it look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      if constexpr (vectors > 1)
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(elements) + prefetch_bytes));
+      return Batch<T>::load_unaligned(elements);
     }
   }
 
@@ -2399,6 +2435,18 @@ struct Reducer {
 
 inline namespace WEFT_ISA {
 
+/// A vector of `Lane`s from elements that may be narrower. xsimd converts floats one by one.
+template <class Lane, class T> [[gnu::always_inline]] inline Batch<Lane> load_as(const T* elements) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<Lane, double> && std::is_same_v<T, float>)
+    return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(elements));
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<Lane, double> && std::is_same_v<T, float>)
+    return _mm256_cvtps_pd(_mm_loadu_ps(elements));
+#endif
+  return Batch<Lane>::load_unaligned(elements);
+}
+
 /// Folds `length` contiguous elements with the element-wise `Op`, in lanes of type `Lane`.
 template <class Op, class Lane, class T> Lane fold_row(const T* row, std::size_t length, Lane identity) {
   constexpr std::size_t width = lanes<Lane>;
@@ -2409,7 +2457,7 @@ template <class Op, class Lane, class T> Lane fold_row(const T* row, std::size_t
     for (; i + 4 * width <= length; i += 4 * width) {
 #pragma GCC unroll 4
       for (std::size_t k = 0; k < 4; ++k) {
-        partial[k] = Op::value(partial[k], Batch<Lane>::load_unaligned(row + i + k * width));
+        partial[k] = Op::value(partial[k], load_as<Lane>(row + i + k * width));
       }
     }
     std::array<Lane, width> last;
@@ -2445,9 +2493,9 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
     constexpr std::size_t width = lanes<Lane>;
     std::size_t i = 0;
     for (; i + width <= length; i += width) {
-      auto partial = Batch<Lane>::load_unaligned(first + i);
+      auto partial = load_as<Lane>(first + i);
       for (std::size_t row = 1; row < rows; ++row) {
-        partial = Op::value(partial, Batch<Lane>::load_unaligned(first + row * length + i));
+        partial = Op::value(partial, load_as<Lane>(first + row * length + i));
       }
       std::array<Lane, width> columns;
       partial.store_unaligned(columns.data());
@@ -2637,6 +2685,7 @@ struct Range {
 
 /// One of `parts` nearly equal shares of `count` items, cut at multiples of `step`.
 inline Range share_of(std::size_t count, std::size_t parts, std::size_t part, std::size_t step = 1) {
+  if (parts == 1) return {0, count};  // Three divisions are much of what a small kernel costs.
   const std::size_t steps = ceil_div(count, step);
   return {std::min(count, steps * part / parts * step), std::min(count, steps * (part + 1) / parts * step)};
 }
@@ -6817,19 +6866,19 @@ Tensor<T> repeat(Tensor<T, Dims...> inputs, int repetitions, const Layer& layer,
 // A gradient reads the result `y`, so that the run need not keep the argument, unless `y` has lost the slope's digits.
 namespace weft::detail {
 
-struct Tanh;
-
-/// `1 - tanh(x)^2`, without that difference.
+/// The slope at `x`, where the tanh is `at_x`. All of its own gradient goes to `x`.
 struct TanhSlope : Transcendental {
   static constexpr auto name = "TanhSlope";
-  static auto value(auto x) { return simd::tanh_slope(x); }
-  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * (-2_k * y * call<Tanh>(x))}; }
+  static auto value(auto x, auto at_x) { return simd::tanh_slope(x, at_x); }
+  static constexpr auto gradient(auto g, auto y, auto /*x*/, auto at_x) {
+    return std::tuple{g * (-2_k * y * at_x), no_gradient};
+  }
 };
 
 struct Tanh : Transcendental {
   static constexpr auto name = "Tanh";
   static auto value(auto x) { return simd::tanh(x); }
-  static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * call<TanhSlope>(x)}; }
+  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * call<TanhSlope>(x, y)}; }
 };
 
 struct Sigmoid : Transcendental {
@@ -8133,8 +8182,14 @@ template <class T> struct RowScale {
     return static_cast<T>(total);
   }
 
+  /// `-log(1 - others)` as `2 atanh(s)`, whose series is short there and far quicker than `log1p`.
+  static T log_sum_for(T others) {
+    const T s = others / (2 - others);
+    return s * simd::polynomial<simd::AtanhSeries, (sizeof(T) == 4 ? 4 : 8)>(s * s);
+  }
+
   T log_sum(const T* probabilities, std::size_t classes) const {
-    return is_confident() ? -std::log1p(-of_others(probabilities, classes)) : std::log(sum);
+    return is_confident() ? log_sum_for(of_others(probabilities, classes)) : std::log(sum);
   }
 
   T max, sum;
@@ -17376,7 +17431,7 @@ template <class T, class Label> class CrossEntropy final : public Op {
   static T row_loss(const T* logits, const Label* labels, std::size_t classes, RowScale<T> scale, T* slope) {
     const bool is_confident = scale.is_confident();
     const T others = is_confident ? scale.of_others(slope, classes) : 0;
-    const T log_sum = is_confident ? -std::log1p(-others) : std::log(scale.sum);
+    const T log_sum = is_confident ? scale.log_sum_for(others) : std::log(scale.sum);
     const auto is_favourite = [&](T probability) { return is_confident && probability > T{0.5}; };
     if constexpr (sparse) {
       const Label label = *labels;
@@ -22678,15 +22733,16 @@ void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_b
   for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
     const Gate<V> out{some.load(gates + 3 * n)};
     const V dh = some.load(of_h) + some.load(of_output);
-    some.add(of_c, dh * out.value() * simd::tanh_slope(some.load(c)));
-    some.store(of_sums + 3 * n, dh * simd::tanh(some.load(c)) * out.slope());
+    const V squashed = simd::tanh(some.load(c));
+    some.add(of_c, dh * out.value() * simd::tanh_slope(some.load(c), squashed));
+    some.store(of_sums + 3 * n, dh * squashed * out.slope());
     some.store(of_h, some.splat(0));
   });
   for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
     const Gate<V> in{some.load(gates)}, forget{some.load(gates + 2 * n)};
-    const V candidate = some.load(gates + n), dc = some.load(of_c);
-    some.store(of_sums, dc * simd::tanh(candidate) * in.slope());
-    some.store(of_sums + n, dc * in.value() * simd::tanh_slope(candidate));
+    const V candidate = some.load(gates + n), fresh = simd::tanh(candidate), dc = some.load(of_c);
+    some.store(of_sums, dc * fresh * in.slope());
+    some.store(of_sums + n, dc * in.value() * simd::tanh_slope(candidate, fresh));
     some.store(of_sums + 2 * n, dc * some.load(c_before) * forget.slope());
     some.store(of_c, dc * forget.value());
   });

@@ -23,7 +23,7 @@ TEST_CASE("derivatives fold ones, zeros and absent gradients") {
   STATIC_CHECK(same(tf::derivative(tanh(x1), x0), 0_k));
   STATIC_CHECK(same(tf::derivative(x0 + x0 - x0 * 2_k, x0), 0_k));
   STATIC_CHECK(same(tf::derivative(pow(x0, 3_k), x0), 3_k * pow(x0, 2_k)));
-  STATIC_CHECK(same(tf::derivative(tanh(x0), x0), tf::detail::call<tf::detail::TanhSlope>(x0)));
+  STATIC_CHECK(same(tf::derivative(tanh(x0), x0), tf::detail::call<tf::detail::TanhSlope>(x0, tanh(x0))));
 }
 
 TEST_CASE("a user's zero does not fold, and where selects") {
@@ -57,7 +57,7 @@ TEST_CASE("constants equal the compiler's own literals") {
 TEST_CASE("formulas print with no more brackets than they need") {
   std::ostringstream text;
   text << tf::derivative(tanh(x0) * x1, x0);
-  CHECK(text.str() == "x1 * tanhslope(x0)");
+  CHECK(text.str() == "x1 * tanhslope(x0, tanh(x0))");
   CHECK_THAT(tf::to_string(x0 - (x1 - 0.5_k) / -(x0 + x1)), Catch::Matchers::Equals("x0 - (x1 - 0.5) / -(x0 + x1)"));
   CHECK_THAT(tf::to_string(tf::where(x0 > 0_k && x1 < 1_k, x0, x1)),
              Catch::Matchers::Equals("where(x0 > 0 && x1 < 1, x0, x1)"));

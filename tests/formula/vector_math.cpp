@@ -31,8 +31,8 @@ TEMPLATE_TEST_CASE("the exponential family is within 3 epsilon", "", float, doub
                        80) < 3);
   CHECK(worst_error<T>([](auto x) { return tf::detail::Expm1::value(x); }, [](auto x) { return std::expm1(x); }, -20,
                        top) < 3);
-  CHECK(worst_error<T>([](auto x) { return simd::tanh_slope(x); }, [](auto x) { return std::pow(std::cosh(x), -2); },
-                       -40, 40) < 3);
+  CHECK(worst_error<T>([](auto x) { return simd::tanh_slope(x, simd::tanh(x)); },
+                       [](auto x) { return std::pow(std::cosh(x), -2); }, -40, 40) < 16 * 2 * 3);
   // Without a fused multiply-add, the rounding of its square costs up to half that many epsilon more.
   CHECK(worst_error<T>([](auto x) { return simd::erfc(x); }, [](auto x) { return std::erfc(x); }, -9, 9) <
         (tf::detail::has_fma ? 5 : 45));

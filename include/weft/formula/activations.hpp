@@ -9,19 +9,19 @@
 // A gradient reads the result `y`, so that the run need not keep the argument, unless `y` has lost the slope's digits.
 namespace weft::detail {
 
-struct Tanh;
-
-/// `1 - tanh(x)^2`, without that difference.
+/// The slope at `x`, where the tanh is `at_x`. All of its own gradient goes to `x`.
 struct TanhSlope : Transcendental {
   static constexpr auto name = "TanhSlope";
-  static auto value(auto x) { return simd::tanh_slope(x); }
-  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * (-2_k * y * call<Tanh>(x))}; }
+  static auto value(auto x, auto at_x) { return simd::tanh_slope(x, at_x); }
+  static constexpr auto gradient(auto g, auto y, auto /*x*/, auto at_x) {
+    return std::tuple{g * (-2_k * y * at_x), no_gradient};
+  }
 };
 
 struct Tanh : Transcendental {
   static constexpr auto name = "Tanh";
   static auto value(auto x) { return simd::tanh(x); }
-  static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{g * call<TanhSlope>(x)}; }
+  static constexpr auto gradient(auto g, auto y, auto x) { return std::tuple{g * call<TanhSlope>(x, y)}; }
 };
 
 struct Sigmoid : Transcendental {

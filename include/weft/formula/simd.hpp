@@ -130,12 +130,18 @@ template <class V> constexpr V at_least(const V& x, double bound) {
 #if defined(__AVX__)
   if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 32) return _mm256_max_ps(splat<V>(bound), x);
 #endif
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 64) return _mm512_max_ps(splat<V>(bound), x);
+#endif
   return simd::select(x < splat<V>(bound), splat<V>(bound), x);
 }
 /// `min(x, bound)` that keeps a NaN in `x`.
 template <class V> constexpr V at_most(const V& x, double bound) {
 #if defined(__AVX__)
   if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 32) return _mm256_min_ps(splat<V>(bound), x);
+#endif
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<Lane<V>, float> && sizeof(V) == 64) return _mm512_min_ps(splat<V>(bound), x);
 #endif
   return simd::select(x > splat<V>(bound), splat<V>(bound), x);
 }

@@ -44,6 +44,20 @@ struct AtanhSeries {
   static consteval double coefficient(int power) { return 2.0 / (2 * power + 1); }
 };
 
+/// Minimax fits of those two with fewer terms, for floats: for `|r| <= ln(2) / 2` with a relative error of 1.3e-08 in
+/// `exp(r) - 1`, and for `s <= 1/3` with one of 4.5e-09.
+struct ExpFit {
+  static consteval double coefficient(int power) {
+    return std::array{0.499999982, 0.166665435, 0.0416672004, 0.00836653816,
+                      0.0013882518}[static_cast<std::size_t>(power)];
+  }
+};
+struct AtanhFit {
+  static consteval double coefficient(int power) {
+    return std::array{2.0, 0.666664163, 0.400215272, 0.280018051, 0.280119874}[static_cast<std::size_t>(power)];
+  }
+};
+
 /// A minimax fit of `tanh(x) / x` on [0, 9.1] by a ratio of polynomials in `x^2`, with a relative error of 2.4e-8.
 template <bool Numerator> struct TanhRatio {
   static consteval double coefficient(int power) {
@@ -79,7 +93,7 @@ template <class V> struct ExpParts {
     constexpr double ln2_low = -2.1219444005469058277e-4;
     const V n = rounded - splat<V>(rounder);
     const V r = xsimd::fnma(n, splat<V>(ln2_low), xsimd::fnma(n, splat<V>(ln2_high), x));
-    fraction = xsimd::fma(r * r, polynomial<ExpSeries, (single ? 6 : 12)>(r), r);
+    fraction = xsimd::fma(r * r, single ? horner<ExpFit, 5>(r) : polynomial<ExpSeries, 12>(r), r);
   }
 
   static V power_of_two(const V& biased) {
@@ -146,10 +160,15 @@ template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
   return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
-template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x) {
-  const V small = exp_nonpositive(splat<V>(-2) * xsimd::abs(x));
-  const V half_sum = xsimd::fma(small, splat<V>(0.5), splat<V>(0.5));
-  return simd::divide(small, half_sum * half_sum);
+/// `1 - y^2` for `y = tanh(x)`. Where that difference would lose more than 4 bits, `1 - |y|` is `exp(-2 |x|) (1 +
+/// |y|)`.
+template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x, const V& y) {
+  const V difference = xsimd::fnma(y, y, splat<V>(1));
+  const auto is_in_tail = difference < splat<V>(1.0 / 16);
+  if (!xsimd::any(is_in_tail)) [[likely]]
+    return difference;
+  const V sum = splat<V>(1) + xsimd::abs(y);
+  return simd::select(is_in_tail, V(exp_nonpositive(splat<V>(-2) * xsimd::abs(x)) * (sum * sum)), difference);
 }
 
 template <class V> V softplus(const V& x) {
@@ -159,7 +178,8 @@ template <class V> V softplus(const V& x) {
   } else {
     // log(1 + e) = 2 atanh(e / (2 + e)), whose series is short because that ratio is at most 1/3.
     const V s = simd::divide(small, small + splat<V>(2));
-    return xsimd::fma(s, polynomial<AtanhSeries, (sizeof(Lane<V>) == 4 ? 7 : 16)>(s * s), at_least(x, 0));
+    return xsimd::fma(s, sizeof(Lane<V>) == 4 ? horner<AtanhFit, 5>(s * s) : polynomial<AtanhSeries, 16>(s * s),
+                      at_least(x, 0));
   }
 }
 

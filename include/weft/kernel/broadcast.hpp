@@ -72,13 +72,17 @@ class Broadcast {
   /// Writes `count` elements of the full tensor, from `begin`, to `out`.
   void expand(const std::byte* small, std::size_t item_size, std::size_t begin, std::size_t count,
               std::byte* out) const {
-    for_each_run(begin, count, [&](std::size_t position, std::size_t offset, std::size_t length) {
+    // Rows repeat, so after the first the copies can double in size.
+    const std::size_t first = row_length() != 0 ? std::min(row_length(), count) : count;
+    for_each_run(begin, first, [&](std::size_t position, std::size_t offset, std::size_t length) {
       if (runs_repeat()) {
         repeat_item(small + offset * item_size, item_size, length, out + position * item_size);
       } else {
         std::memcpy(out + position * item_size, small + offset * item_size, length * item_size);
       }
     });
+    for (std::size_t done = first; done < count; done *= 2)
+      std::memcpy(out + done * item_size, out, std::min(done, count - done) * item_size);
   }
 
   /// Writes `count` copies of an item of 1, 4 or 8 bytes.

@@ -42,6 +42,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
   // A CPU cannot look far enough ahead to overlap two passes through a long chain, so they are interleaved here.
   static constexpr std::size_t vectors = (is_transcendental<S> || ...) ? 4 : 1;
   static constexpr std::size_t width = vectors * lanes<T>;
+  static constexpr std::size_t prefetch_bytes = 1024;
   using Pass = std::array<Registers, vectors>;
 
   template <int I, InputKind Kind>
@@ -50,7 +51,12 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
     if constexpr (Kind == InputKind::mask) {
       return xsimd::batch_bool<T>::load_unaligned(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
-      return Batch<T>::load_unaligned(static_cast<const T*>(source.data) + (i & source.mask));
+      const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
+      // Nor can it look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      if constexpr (vectors > 1)
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(elements) + prefetch_bytes));
+      return Batch<T>::load_unaligned(elements);
     }
   }
 

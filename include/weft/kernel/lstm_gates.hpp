@@ -57,15 +57,16 @@ void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_b
   for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
     const Gate<V> out{some.load(gates + 3 * n)};
     const V dh = some.load(of_h) + some.load(of_output);
-    some.add(of_c, dh * out.value() * simd::tanh_slope(some.load(c)));
-    some.store(of_sums + 3 * n, dh * simd::tanh(some.load(c)) * out.slope());
+    const V squashed = simd::tanh(some.load(c));
+    some.add(of_c, dh * out.value() * simd::tanh_slope(some.load(c), squashed));
+    some.store(of_sums + 3 * n, dh * squashed * out.slope());
     some.store(of_h, some.splat(0));
   });
   for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
     const Gate<V> in{some.load(gates)}, forget{some.load(gates + 2 * n)};
-    const V candidate = some.load(gates + n), dc = some.load(of_c);
-    some.store(of_sums, dc * simd::tanh(candidate) * in.slope());
-    some.store(of_sums + n, dc * in.value() * simd::tanh_slope(candidate));
+    const V candidate = some.load(gates + n), fresh = simd::tanh(candidate), dc = some.load(of_c);
+    some.store(of_sums, dc * fresh * in.slope());
+    some.store(of_sums + n, dc * in.value() * simd::tanh_slope(candidate, fresh));
     some.store(of_sums + 2 * n, dc * some.load(c_before) * forget.slope());
     some.store(of_c, dc * forget.value());
   });

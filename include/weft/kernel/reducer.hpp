@@ -26,6 +26,18 @@ struct Reducer {
 
 inline namespace WEFT_ISA {
 
+/// A vector of `Lane`s from elements that may be narrower. xsimd converts floats one by one.
+template <class Lane, class T> [[gnu::always_inline]] inline Batch<Lane> load_as(const T* elements) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<Lane, double> && std::is_same_v<T, float>)
+    return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(elements));
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<Lane, double> && std::is_same_v<T, float>)
+    return _mm256_cvtps_pd(_mm_loadu_ps(elements));
+#endif
+  return Batch<Lane>::load_unaligned(elements);
+}
+
 /// Folds `length` contiguous elements with the element-wise `Op`, in lanes of type `Lane`.
 template <class Op, class Lane, class T> Lane fold_row(const T* row, std::size_t length, Lane identity) {
   constexpr std::size_t width = lanes<Lane>;
@@ -36,7 +48,7 @@ template <class Op, class Lane, class T> Lane fold_row(const T* row, std::size_t
     for (; i + 4 * width <= length; i += 4 * width) {
 #pragma GCC unroll 4
       for (std::size_t k = 0; k < 4; ++k) {
-        partial[k] = Op::value(partial[k], Batch<Lane>::load_unaligned(row + i + k * width));
+        partial[k] = Op::value(partial[k], load_as<Lane>(row + i + k * width));
       }
     }
     std::array<Lane, width> last;
@@ -72,9 +84,9 @@ template <class Op, class Element, bool Mean = false> struct Reduction {
     constexpr std::size_t width = lanes<Lane>;
     std::size_t i = 0;
     for (; i + width <= length; i += width) {
-      auto partial = Batch<Lane>::load_unaligned(first + i);
+      auto partial = load_as<Lane>(first + i);
       for (std::size_t row = 1; row < rows; ++row) {
-        partial = Op::value(partial, Batch<Lane>::load_unaligned(first + row * length + i));
+        partial = Op::value(partial, load_as<Lane>(first + row * length + i));
       }
       std::array<Lane, width> columns;
       partial.store_unaligned(columns.data());

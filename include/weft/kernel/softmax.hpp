@@ -46,8 +46,14 @@ template <class T> struct RowScale {
     return static_cast<T>(total);
   }
 
+  /// `-log(1 - others)` as `2 atanh(s)`, whose series is short there and far quicker than `log1p`.
+  static T log_sum_for(T others) {
+    const T s = others / (2 - others);
+    return s * simd::polynomial<simd::AtanhSeries, (sizeof(T) == 4 ? 4 : 8)>(s * s);
+  }
+
   T log_sum(const T* probabilities, std::size_t classes) const {
-    return is_confident() ? -std::log1p(-of_others(probabilities, classes)) : std::log(sum);
+    return is_confident() ? log_sum_for(of_others(probabilities, classes)) : std::log(sum);
   }
 
   T max, sum;

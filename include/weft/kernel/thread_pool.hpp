@@ -27,6 +27,7 @@ struct Range {
 
 /// One of `parts` nearly equal shares of `count` items, cut at multiples of `step`.
 inline Range share_of(std::size_t count, std::size_t parts, std::size_t part, std::size_t step = 1) {
+  if (parts == 1) return {0, count};  // Three divisions are much of what a small kernel costs.
   const std::size_t steps = ceil_div(count, step);
   return {std::min(count, steps * part / parts * step), std::min(count, steps * (part + 1) / parts * step)};
 }

@@ -99,7 +99,7 @@ template <class T, class Label> class CrossEntropy final : public Op {
   static T row_loss(const T* logits, const Label* labels, std::size_t classes, RowScale<T> scale, T* slope) {
     const bool is_confident = scale.is_confident();
     const T others = is_confident ? scale.of_others(slope, classes) : 0;
-    const T log_sum = is_confident ? -std::log1p(-others) : std::log(scale.sum);
+    const T log_sum = is_confident ? scale.log_sum_for(others) : std::log(scale.sum);
     const auto is_favourite = [&](T probability) { return is_confident && probability > T{0.5}; };
     if constexpr (sparse) {
       const Label label = *labels;

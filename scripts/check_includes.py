@@ -46,7 +46,8 @@ def posix_uses() -> Iterator[str]:
     own = {name for text in code.values() for names in DECLARED.findall(text) for name in names}
     for header, text in headers.items():
         for included in INCLUDE.findall(text):
-            if not PORTABLE_HEADER.fullmatch(included):
+            is_optional = f"__has_include(<{included}>)" in text
+            if not is_optional and not PORTABLE_HEADER.fullmatch(included):
                 yield f"{header} includes {included}, which is not portable"
         for is_global, name in sorted(set(FREE_CALL.findall(code[header]))):
             if (is_global or name not in own) and hasattr(c_library, name):

@@ -6609,8 +6609,9 @@ inline Initializer truncated_normal_initializer(const NormalOptions& options = {
 }
 
 /// Draws values whose variance is `scale` over the number of a unit's inputs, outputs or both.
-inline Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}) {
-  if (!(options.scale > 0)) detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale);
+inline Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}, Location where = {}) {
+  if (!(options.scale > 0))
+    detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale, " (at ", where, ")");
   return detail::floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
     const double stddev = std::sqrt(options.scale / std::max(1.0, detail::fan_of(shape, options.mode)));
     if (options.distribution == Distribution::uniform) {
@@ -12289,7 +12290,9 @@ inline Edge get_variable(std::string_view name, DType dtype, const Shape& shape,
   if (!initializer) initializer = is_floating(dtype) ? glorot_uniform_initializer() : zeros_initializer();
   const auto initial_value = [&] {
     const OpScope inner(graph, {"Initializer", where});
-    const Edge value = edge_of(initializer(shape, dtype), where);
+    const Edge value = edge_of(
+        concerning(concat("the initializer of '", full_name, "'"), where, [&] { return initializer(shape, dtype); }),
+        where);
     if (value->dtype != dtype) {
       fail("the initializer of '", full_name, "' gives ", to_string(value->dtype), ", not ", to_string(dtype), " (at ",
            where, ")");
@@ -16283,16 +16286,16 @@ class Hyperparameter {
 
 namespace detail {
 
-inline void require_not_negative(const char* what, double value) {
-  if (!(value >= 0)) fail(what, " must be at least 0, not ", value);
+inline void require_not_negative(const char* what, double value, Location where) {
+  if (!(value >= 0)) fail(what, " must be at least 0, not ", value, " (at ", where, ")");
 }
 
-inline void require_share(const char* what, double value) {
-  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value);
+inline void require_share(const char* what, double value, Location where) {
+  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value, " (at ", where, ")");
 }
 
-inline void require_fraction(const char* what, double value) {
-  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value);
+inline void require_fraction(const char* what, double value, Location where) {
+  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value, " (at ", where, ")");
 }
 
 }  // namespace detail
@@ -17719,8 +17722,9 @@ struct LogLossOptions {
 
 namespace detail::inline WEFT_ISA {
 
-template <class T> Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes) {
-  require_share("label_smoothing", smoothing);
+template <class T>
+Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes, Location where) {
+  require_share("label_smoothing", smoothing, where);
   if (smoothing == 0) return labels;
   const Tensor<T> share = smoothing / classes;
   return labels * (1 - smoothing) + share;
@@ -17737,7 +17741,7 @@ Tensor<T> softmax_cross_entropy(Tensor<T, A...> onehot_labels, Tensor<T, B...> l
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("softmax_cross_entropy_loss"));
   const Tensor<T> classes = detail::count_along<T>(logits, Axes(-1));
-  const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes);
+  const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes, where);
   return detail::weighted_loss<T>(nn::softmax_cross_entropy_with_logits(labels, logits), options.weights,
                                   options.reduction);
 }
@@ -17759,7 +17763,7 @@ Tensor<T> sigmoid_cross_entropy(Tensor<T, A...> multi_class_labels, Tensor<T, B.
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("sigmoid_cross_entropy_loss"));
   const Tensor<T> two = detail::to_tensor<T>(detail::graph_among(where, logits), 2);
-  const Tensor<T, A...> labels = detail::smoothed<T>(multi_class_labels, options.label_smoothing, two);
+  const Tensor<T, A...> labels = detail::smoothed<T>(multi_class_labels, options.label_smoothing, two, where);
   return detail::weighted_loss<T>(nn::sigmoid_cross_entropy_with_logits(labels, logits), options.weights,
                                   options.reduction);
 }
@@ -18095,8 +18099,8 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const int rank = x.shape().rank();
   const int axis = detail::normalized_axis(x, options.axis, "batch_normalization", where);
   const Dim features = scope.positive(x.shape()[axis], "the known size of the features' axis");
-  detail::require_share("batch_normalization's momentum", options.momentum);
-  detail::require_not_negative("batch_normalization's epsilon", options.epsilon);
+  detail::require_share("batch_normalization's momentum", options.momentum, where);
+  detail::require_not_negative("batch_normalization's epsilon", options.epsilon, where);
   const detail::Affine<T> affine(features, options);
   const Variable<T> moving_mean = detail::moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = detail::moving_statistic<T>("moving_variance", features, ones_initializer());
@@ -18142,7 +18146,7 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
                                        Location where = {}) {
   const detail::LayerScope scope(inputs, "layer_normalization", options.name, options.reuse, where);
   const Tensor<T> x(inputs, where);
-  detail::require_not_negative("layer_normalization's epsilon", options.epsilon);
+  detail::require_not_negative("layer_normalization's epsilon", options.epsilon, where);
   const detail::Affine<T> affine(scope.depth_of(x, 2), options);
   std::vector<Dim> axes;
   for (int axis = detail::normalized_axis(x, options.begin_norm_axis, "layer_normalization", where);
@@ -18456,21 +18460,22 @@ template <class Penalty> Regularizer scaled_penalty(bool is_off, Penalty penalty
 namespace layers::inline WEFT_ISA {
 
 /// `scale` times the sum of a variable's magnitudes.
-template <detail::Number U> Regularizer l1_regularizer(U scale) {
-  detail::require_not_negative("a regularizer's scale", scale);
+template <detail::Number U> Regularizer l1_regularizer(U scale, Location where = {}) {
+  detail::require_not_negative("a regularizer's scale", scale, where);
   return detail::scaled_penalty(scale == 0, [=](auto x) { return multiply(reduce_sum(abs(x)), scale); });
 }
 
 /// `scale` times half the sum of a variable's squares, as in Slim.
-template <detail::Number U> Regularizer l2_regularizer(U scale) {
-  detail::require_not_negative("a regularizer's scale", scale);
+template <detail::Number U> Regularizer l2_regularizer(U scale, Location where = {}) {
+  detail::require_not_negative("a regularizer's scale", scale, where);
   return detail::scaled_penalty(scale == 0, [=](auto x) { return multiply(nn::l2_loss(x), scale); });
 }
 
 /// The sum of `l1_regularizer` and `l2_regularizer`.
-template <detail::Number U, detail::Number V> Regularizer l1_l2_regularizer(U scale_l1, V scale_l2) {
-  const Regularizer l1 = l1_regularizer(scale_l1);
-  const Regularizer l2 = l2_regularizer(scale_l2);
+template <detail::Number U, detail::Number V>
+Regularizer l1_l2_regularizer(U scale_l1, V scale_l2, Location where = {}) {
+  const Regularizer l1 = l1_regularizer(scale_l1, where);
+  const Regularizer l2 = l2_regularizer(scale_l2, where);
   if (scale_l1 == 0 || scale_l2 == 0) return scale_l1 == 0 ? l2 : l1;
   return detail::scaled_penalty(false, [=]<class X>(X x) { return add(X(l1(x)), X(l2(x))); });
 }
@@ -22571,10 +22576,11 @@ struct GRUCellOptions {
 
 namespace detail::inline WEFT_ISA {
 
-inline Dim positive_units(Dim units, const char* what = "num_units") {
-  if (units < 1) fail("a cell's ", what, " must be positive, not ", units);
+inline Dim positive_units(Dim units, Location where, const char* what = "num_units") {
+  if (units < 1) fail("a cell's ", what, " must be positive, not ", units, " (at ", where, ")");
   // Cells add and multiply their widths before a shape checks them.
-  if (units > std::numeric_limits<std::int32_t>::max()) fail("a cell's ", what, " must be below 2^31, not ", units);
+  if (units > std::numeric_limits<std::int32_t>::max())
+    fail("a cell's ", what, " must be below 2^31, not ", units, " (at ", where, ")");
   return units;
 }
 
@@ -22599,9 +22605,9 @@ namespace rnn::inline WEFT_ISA {
 class BasicRNNCell : public RNNCell<BasicRNNCell> {
  public:
   /// A cell whose state and output have `num_units` columns.
-  explicit BasicRNNCell(Dim num_units, const BasicRNNCellOptions& options = {})
+  explicit BasicRNNCell(Dim num_units, const BasicRNNCellOptions& options = {}, Location where = {})
       : RNNCell("basic_rnn_cell", options.name, options.reuse),
-        units_(detail::positive_units(num_units)),
+        units_(detail::positive_units(num_units, where)),
         activation_(options.activation) {}
 
   /// The width of the state.
@@ -22626,9 +22632,9 @@ class BasicRNNCell : public RNNCell<BasicRNNCell> {
 class GRUCell : public RNNCell<GRUCell> {
  public:
   /// A cell whose state and output have `num_units` columns.
-  explicit GRUCell(Dim num_units, const GRUCellOptions& options = {})
+  explicit GRUCell(Dim num_units, const GRUCellOptions& options = {}, Location where = {})
       : RNNCell("gru_cell", options.name, options.reuse),
-        units_(detail::positive_units(num_units)),
+        units_(detail::positive_units(num_units, where)),
         options_(options) {}
 
   /// The width of the state.
@@ -23162,7 +23168,8 @@ inline namespace WEFT_ISA {
 class LSTMCell : public RNNCell<LSTMCell> {
  public:
   /// A cell with `num_units` columns of memory.
-  explicit LSTMCell(Dim num_units, const LSTMCellOptions& options = {}) : LSTMCell("lstm_cell", num_units, options) {}
+  explicit LSTMCell(Dim num_units, const LSTMCellOptions& options = {}, Location where = {})
+      : LSTMCell("lstm_cell", num_units, options, where) {}
 
   /// The widths of the state.
   LSTMStateTuple<Dim> state_size() const { return {units_, output_size()}; }
@@ -23173,11 +23180,13 @@ class LSTMCell : public RNNCell<LSTMCell> {
   friend detail::Cells;
   friend class BasicLSTMCell;
 
-  LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options)
-      : RNNCell(kind, options.name, options.reuse), units_(detail::positive_units(num_units)), options_(options) {
-    detail::positive_units(output_size(), "num_proj");
-    detail::require_not_negative("cell_clip", options.cell_clip.value_or(0));
-    detail::require_not_negative("proj_clip", options.proj_clip.value_or(0));
+  LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options, Location where)
+      : RNNCell(kind, options.name, options.reuse),
+        units_(detail::positive_units(num_units, where)),
+        options_(options) {
+    detail::positive_units(output_size(), where, "num_proj");
+    detail::require_not_negative("cell_clip", options.cell_clip.value_or(0), where);
+    detail::require_not_negative("proj_clip", options.proj_clip.value_or(0), where);
   }
 
   template <class T> detail::FlatCell<T> flat() const {
@@ -23239,12 +23248,13 @@ class LSTMCell : public RNNCell<LSTMCell> {
 class BasicLSTMCell : public LSTMCell {
  public:
   /// A cell with `num_units` columns of memory and of output.
-  explicit BasicLSTMCell(Dim num_units, const BasicLSTMCellOptions& options = {})
+  explicit BasicLSTMCell(Dim num_units, const BasicLSTMCellOptions& options = {}, Location where = {})
       : LSTMCell("basic_lstm_cell", num_units,
                  {.forget_bias = options.forget_bias,
                   .activation = options.activation,
                   .reuse = options.reuse,
-                  .name = options.name}) {}
+                  .name = options.name},
+                 where) {}
 };
 
 }  // namespace WEFT_ISA
@@ -23955,10 +23965,11 @@ inline namespace WEFT_ISA {
 class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
  public:
   /// An optimizer that scales Adadelta's steps by `learning_rate`.
-  explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {})
+  explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {},
+                             Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("Adadelta's rho", options.rho);
-    detail::require_not_negative("Adadelta's epsilon", options.epsilon);
+    detail::require_fraction("Adadelta's rho", options.rho, where);
+    detail::require_not_negative("Adadelta's epsilon", options.epsilon, where);
   }
 
  private:
@@ -24006,9 +24017,10 @@ inline namespace WEFT_ISA {
 class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
  public:
   /// An optimizer whose steps start at `learning_rate` and shrink as gradients add up.
-  explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {})
+  explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {}, Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), initial_(options.initial_accumulator_value) {
-    if (!(initial_ > 0)) detail::fail("Adagrad's initial_accumulator_value must be positive, not ", initial_);
+    if (!(initial_ > 0))
+      detail::fail("Adagrad's initial_accumulator_value must be positive, not ", initial_, " (at ", where, ")");
   }
 
  private:
@@ -24114,21 +24126,21 @@ inline namespace WEFT_ISA {
 class AdamOptimizer : public Optimizer<AdamOptimizer> {
  public:
   /// An optimizer whose steps are about as large as `learning_rate`.
-  explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {})
+  explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {}, Location where = {})
       : AdamOptimizer(std::move(learning_rate),
                       {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
-                      0) {}
+                      where, 0) {}
 
  private:
   friend Optimizer;
   friend class AdamWOptimizer;
 
-  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
+  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, Location where, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("Adam's beta1", options.beta1);
-    detail::require_fraction("Adam's beta2", options.beta2);
-    detail::require_not_negative("Adam's epsilon", options.epsilon);
-    detail::require_not_negative("the weight decay", options.weight_decay);
+    detail::require_fraction("Adam's beta1", options.beta1, where);
+    detail::require_fraction("Adam's beta2", options.beta2, where);
+    detail::require_not_negative("Adam's epsilon", options.epsilon, where);
+    detail::require_not_negative("the weight decay", options.weight_decay, where);
   }
 
   static constexpr bool moves_all_rows = true;
@@ -24195,8 +24207,8 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
 class AdamWOptimizer : public AdamOptimizer {
  public:
   /// An optimizer whose steps and weight decay both scale with `learning_rate`.
-  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {})
-      : AdamOptimizer(std::move(learning_rate), options, 0) {}
+  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {}, Location where = {})
+      : AdamOptimizer(std::move(learning_rate), options, where, 0) {}
 };
 
 }  // namespace WEFT_ISA
@@ -24692,7 +24704,7 @@ namespace train::inline WEFT_ISA {
 template <detail::Rate X, class T = detail::ElementOf<X>>
 Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps, double decay_rate,
                             const ExponentialDecayOptions& options = {}, Location where = {}) {
-  detail::require_not_negative("the decay rate", decay_rate);
+  detail::require_not_negative("the decay rate", decay_rate, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("ExponentialDecay"));
   const auto decay = [decay_rate, staircase = options.staircase](double periods) {
@@ -24706,7 +24718,7 @@ Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::
 template <detail::Rate X, class T = detail::ElementOf<X>>
 Scalar<T> polynomial_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps,
                            const PolynomialDecayOptions& options = {}, Location where = {}) {
-  detail::require_not_negative("the power", options.power);
+  detail::require_not_negative("the power", options.power, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("PolynomialDecay"));
   const auto left = [power = options.power, cycle = options.cycle](double periods) {
@@ -24818,7 +24830,7 @@ template <Floating T, Dim... Dims, detail::TensorOrValue X>
 Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, const X& value,
                                          const Hyperparameter& decay, const MovingAverageOptions& options = {},
                                          Location where = {}) {
-  if (decay.number()) detail::require_share("the decay", *decay.number());
+  if (decay.number()) detail::require_share("the decay", *decay.number(), where);
   const auto in_its_graph = variable.graph().as_default();
   const detail::OpScope scope(detail::default_store(), Name(options.name, where).value_or("AssignMovingAvg"));
   const Tensor<T> target = detail::to_tensor<T>(detail::default_store(), value);
@@ -24836,9 +24848,10 @@ Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, c
 class ExponentialMovingAverage {
  public:
   /// Averages that keep the share `decay` of their value in each update.
-  explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {})
+  explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {},
+                                    Location where = {})
       : decay_(std::move(decay)), options_(std::move(options)) {
-    if (decay_.number()) detail::require_share("the decay", *decay_.number());
+    if (decay_.number()) detail::require_share("the decay", *decay_.number(), where);
   }
 
   /// An operation that updates the averages of the `sources`, by default the trainable variables. A variable's average
@@ -24943,10 +24956,10 @@ inline namespace WEFT_ISA {
 class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
  public:
   /// An optimizer that steps by `learning_rate` times the normalized gradient.
-  explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {})
+  explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {}, Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("RMSProp's decay", options.decay);
-    detail::require_not_negative("RMSProp's epsilon", options.epsilon);
+    detail::require_fraction("RMSProp's decay", options.decay, where);
+    detail::require_not_negative("RMSProp's epsilon", options.epsilon, where);
   }
 
  private:
@@ -30836,7 +30849,7 @@ enum class TotalRows : std::uint8_t { refuse, skip, keep };
 /// The keyword arguments of `read_csv` and `CsvReader`. What is not given is found out from the file.
 struct CsvOptions {
   /// The names of the columns to read, in the order wanted; by default all.
-  std::vector<std::string> select_columns{};
+  Subset<std::vector<std::string>> select_columns = Subset<std::vector<std::string>>::all();
   /// Without a header the columns are called "0", "1" and so on.
   bool header = true;
   char field_delim = 0;
@@ -30934,14 +30947,15 @@ class CsvReader {
       detail::fail("`decimal_mark` must be '.' or ','");
     if (std::string_view("\"\r\n").find(options.field_delim) != std::string_view::npos)
       detail::fail("`field_delim` cannot be a quote or a line end");
+    if (options.select_columns.empty() && !options.select_columns.is_all()) detail::fail("`select_columns` is empty");
     std::string delimiters = read_hints();
     if (options.field_delim != 0) delimiters = options.field_delim;
     file_.skip_to(options.skip_rows.value_or(0), delimiters.size() == 1 ? delimiters[0] : detail::no_delimiter);
 
     has_header_ = options.header;
-    detail::CsvLayout layout =
-        detail::find_layout(file_, delimiters, has_header_ ? options.select_columns : std::vector<std::string>{},
-                            has_header_ && !options.skip_rows);
+    detail::CsvLayout layout = detail::find_layout(
+        file_, delimiters, has_header_ ? std::vector<std::string>(options.select_columns) : std::vector<std::string>{},
+        has_header_ && !options.skip_rows);
     if (layout.rows.empty())
       detail::fail(file_.path(), ": the file is empty", options.skip_rows ? " after `skip_rows`" : "");
     delimiter_ = layout.delimiter;
@@ -30966,7 +30980,7 @@ class CsvReader {
     const std::string marks = options.decimal_mark != 0 ? std::string(all.size(), options.decimal_mark)
                                                         : detail::decimal_marks(data, all.size(), delimiter_);
     const std::string place = detail::concat(file_.path(), ": row ", header_.number);
-    names_ = options.select_columns.empty() ? all : options.select_columns;
+    names_ = options.select_columns.empty() ? all : std::vector<std::string>(options.select_columns);
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const std::size_t position = options.select_columns.empty() ? i : detail::position_of(names_[i], all, place);
       columns_.push_back({has_header_ ? all[position] : "", position, marks[position]});
@@ -35997,13 +36011,13 @@ class CountExamples final : public Op {
   }
 };
 
-inline bool is_input(const Node* node) {
+inline bool brings_examples(const Node* node) {
   return node->body == nullptr && (node->traits().must_be_fed || node->traits().dynamic);
 }
 
 inline bool depends_on_input(Edge tensor) {
   const Nodes nodes = computation_of({tensor->node});
-  return std::any_of(nodes.begin(), nodes.end(), is_input);
+  return std::any_of(nodes.begin(), nodes.end(), brings_examples);
 }
 
 inline namespace WEFT_ISA {
@@ -36036,7 +36050,7 @@ inline Edge count_examples(Edge loss, Location where) {
   if (const Edge divisor = divisor_of_mean(loss, where)) return divisor;
   Edge unclear = nullptr;
   for (const Node* node : computation_of({loss->node})) {
-    for (std::size_t i = 0; is_input(node) && i < node->outputs.size(); ++i) {
+    for (std::size_t i = 0; brings_examples(node) && i < node->outputs.size(); ++i) {
       const Shape& shape = node->output(i)->shape;
       if (std::count(shape.begin(), shape.end(), None) == 1)
         return add_node(make_op<CountExamples>(), {node->output(i)}, where).output();
@@ -36596,7 +36610,10 @@ class Saver : private train::Saver {
       if (rank_ == detail::chief) others.emplace(name, std::move(value));
     }
     if (options_.resume) add_rank_states(detail::save_op_states(state), others);
-    on_chief([&] { prefix = save_with(std::move(others), session, prefix, options); });
+    on_chief([&] {
+      if (!found_.empty()) recover_last_checkpoints(detail::in_series(prefix, std::exchange(found_, {})));
+      prefix = save_with(std::move(others), session, prefix, options);
+    });
     return detail::broadcast_text(std::move(prefix), detail::chief, what);
   }
 
@@ -36627,7 +36644,8 @@ class Saver : private train::Saver {
       const auto found = train::get_checkpoint_state(folder);
       if (!found) return;
       prefix = found->model_checkpoint_path;
-      recover_last_checkpoints(found->all_model_checkpoint_paths);
+      found_.clear();
+      for (const std::string& older : found->all_model_checkpoint_paths) found_.push_back(detail::absolute_path(older));
     });
     prefix = detail::broadcast_text(prefix, detail::chief, what);
     if (!prefix.empty()) restore(session, prefix);
@@ -36682,6 +36700,8 @@ class Saver : private train::Saver {
   train::SaverOptions options_;
   int rank_ = detail::Link::get().rank(), ranks_ = detail::Link::get().size();
   std::map<std::string, AnyVariable> own_;
+  /// What `restore_latest` has seen. The next save takes over those that have its own name.
+  mutable std::vector<std::string> found_;
 };
 
 }  // namespace distribute
@@ -37949,8 +37969,8 @@ struct ImportOptions {
   std::string name = "import";
   /// Tensors of the graph that take the place of the file's tensors of these names.
   std::map<std::string, AnyTensor> input_map{};
-  /// The names of the tensors to return. If there are any, only what they need is imported.
-  std::vector<std::string> outputs{};
+  /// The names of the tensors to return. If they are given, only what they need is imported.
+  Subset<std::vector<std::string>> outputs = Subset<std::vector<std::string>>::all();
   io::Limits limits{};
 };
 
@@ -37984,6 +38004,8 @@ class Importer {
       replacements_[mapped] = edge_of(tensor, where);
       replaced.insert(mapped);
     }
+    if (options.outputs.empty() && !options.outputs.is_all())
+      fail("`outputs` is empty; leave it out to import all (at ", where, ")");
     std::vector<std::size_t> roots(options.outputs.empty() ? def.node.size() : 0);
     std::iota(roots.begin(), roots.end(), 0);
     for (const std::string& name : options.outputs) roots.push_back(find_tensor(name, "outputs").node);

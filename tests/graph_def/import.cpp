@@ -128,6 +128,7 @@ TEST_CASE_METHOD(Fresh, "a failed import names its cause and adds nothing", "[gr
   CHECK_FAILS(
       ResourceExhaustedError, "cannot import Const 'b'",
       load({listed("a", {20'000}, {1}), listed("b", {20'000}, {1})}, {.limits = {.decompressed_bytes = 100'000}}));
+  CHECK_FAILS(InvalidArgumentError, "`outputs` is empty", load({listed("a", {1}, {1})}, {.outputs = {}}));
   CHECK(graph.get_operations().empty());
 
   load({x});

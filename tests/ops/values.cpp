@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Fresh, "floordiv and floormod agree") {
         Doubles{4, -1, -1, inf});
 }
 
-TEST_CASE_METHOD(Fresh, "an error names the line of an operator, whatever made its operands") {
+TEST_CASE_METHOD(Fresh, "an error names the line of a layer or an operator, whatever made its operands") {
   tf::Tensor<float> x = tf::placeholder<float>({None, 8});
   const tf::Tensor<float> other = tf::zeros({9});
   const auto here = [](int line) { return tf::detail::concat(__FILE__, ":", line, ")"); };
@@ -99,6 +99,9 @@ TEST_CASE_METHOD(Fresh, "an error names the line of an operator, whatever made i
   CHECK_FAILS(InvalidArgumentError, here(__LINE__), x += other);
   CHECK_FAILS(InvalidArgumentError, here(__LINE__), x -= other * 2);
   CHECK_FAILS(InvalidArgumentError, here(__LINE__), x /= 1e39);
+  CHECK_FAILS(InvalidArgumentError, here(__LINE__), tf::layers::layer_normalization(x, {.epsilon = -1}));
+  CHECK_FAILS(InvalidArgumentError, here(__LINE__), tf::get_variable<int>("v", {1}, tf::he_normal_initializer()));
+  CHECK_FAILS(InvalidArgumentError, here(__LINE__), tf::train::AdamOptimizer(1, {.beta1 = 2}));
 }
 
 }  // namespace test

@@ -7,7 +7,7 @@
 namespace test {
 
 TEST_CASE_METHOD(Fresh, "runs that write are as if one after another") {
-  const tf::Variable count(Floats{{0}});
+  const tf::Variable count(tf::zeros({1, 1}));
   const auto step = count.assign(tf::matmul(count, tf::ones({1, 1})) + 1);  // reads well before it writes
   initialize();
   const auto train = [&] {

@@ -157,6 +157,7 @@ TEST_CASE_METHOD(Sheet, "rows and headers that do not fit are refused") {
   CHECK_FAILS(InvalidArgumentError, "columns 1 and 3 are both called 'x'", x("x,n,x\n1,2,3\n"));
   CHECK(x("X,x\n1,2\n") == Doubles{2});
   CHECK(read("GRÖSSE,\"ВЕС\nКГ\"\n1,2\n").columns<int>({"Größe", "вес кг"}) == Ints{{1, 2}});
+  CHECK_FAILS(InvalidArgumentError, "`select_columns` is empty", read("n,x\n1,2\n", {.select_columns = {}}));
   CHECK_FAILS(NotFoundError, "no column 'cat'", read("n,pet\n1,cat\n2,dog\n", {.select_columns = {"cat"}}));
   CHECK_FAILS(InvalidArgumentError, "the file is empty", read("\xEF\xBB\xBF\r\n"));
   CHECK_FAILS(InvalidArgumentError, "save the sheet as CSV", read("PK\3\4 and so on"));

@@ -39,7 +39,7 @@ TEST_CASE("moving statistics move with a step that is taken, and only then") {
     const auto by_hand = tf::group(tf::get_collection<tf::Operation>(tf::GraphKeys::update_ops));
     fresh.initialize();
     const auto mean_after = [&](const auto& fetch, double first) {
-      fresh.session.run(fetch, {{x, Doubles{{first}, {10}}}});
+      fresh.session.run(fetch, {{x, std::vector{first, 10.0}}});
       return fresh.session.run(tf::global_variables<double>(".*moving_mean")[0])(0);
     };
     CHECK(mean_after(loss, 6) == 0);

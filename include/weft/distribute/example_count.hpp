@@ -32,13 +32,13 @@ class CountExamples final : public Op {
   }
 };
 
-inline bool is_input(const Node* node) {
+inline bool brings_examples(const Node* node) {
   return node->body == nullptr && (node->traits().must_be_fed || node->traits().dynamic);
 }
 
 inline bool depends_on_input(Edge tensor) {
   const Nodes nodes = computation_of({tensor->node});
-  return std::any_of(nodes.begin(), nodes.end(), is_input);
+  return std::any_of(nodes.begin(), nodes.end(), brings_examples);
 }
 
 inline namespace WEFT_ISA {
@@ -71,7 +71,7 @@ inline Edge count_examples(Edge loss, Location where) {
   if (const Edge divisor = divisor_of_mean(loss, where)) return divisor;
   Edge unclear = nullptr;
   for (const Node* node : computation_of({loss->node})) {
-    for (std::size_t i = 0; is_input(node) && i < node->outputs.size(); ++i) {
+    for (std::size_t i = 0; brings_examples(node) && i < node->outputs.size(); ++i) {
       const Shape& shape = node->output(i)->shape;
       if (std::count(shape.begin(), shape.end(), None) == 1)
         return add_node(make_op<CountExamples>(), {node->output(i)}, where).output();

@@ -70,7 +70,10 @@ class Saver : private train::Saver {
       if (rank_ == detail::chief) others.emplace(name, std::move(value));
     }
     if (options_.resume) add_rank_states(detail::save_op_states(state), others);
-    on_chief([&] { prefix = save_with(std::move(others), session, prefix, options); });
+    on_chief([&] {
+      if (!found_.empty()) recover_last_checkpoints(detail::in_series(prefix, std::exchange(found_, {})));
+      prefix = save_with(std::move(others), session, prefix, options);
+    });
     return detail::broadcast_text(std::move(prefix), detail::chief, what);
   }
 
@@ -101,7 +104,8 @@ class Saver : private train::Saver {
       const auto found = train::get_checkpoint_state(folder);
       if (!found) return;
       prefix = found->model_checkpoint_path;
-      recover_last_checkpoints(found->all_model_checkpoint_paths);
+      found_.clear();
+      for (const std::string& older : found->all_model_checkpoint_paths) found_.push_back(detail::absolute_path(older));
     });
     prefix = detail::broadcast_text(prefix, detail::chief, what);
     if (!prefix.empty()) restore(session, prefix);
@@ -156,6 +160,8 @@ class Saver : private train::Saver {
   train::SaverOptions options_;
   int rank_ = detail::Link::get().rank(), ranks_ = detail::Link::get().size();
   std::map<std::string, AnyVariable> own_;
+  /// What `restore_latest` has seen. The next save takes over those that have its own name.
+  mutable std::vector<std::string> found_;
 };
 
 }  // namespace distribute

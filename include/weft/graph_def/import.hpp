@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "weft/core/subset.hpp"
 
 #include "weft/graph/control.hpp"
 #include "weft/graph_def/import_order.hpp"
@@ -23,8 +24,8 @@ struct ImportOptions {
   std::string name = "import";
   /// Tensors of the graph that take the place of the file's tensors of these names.
   std::map<std::string, AnyTensor> input_map{};
-  /// The names of the tensors to return. If there are any, only what they need is imported.
-  std::vector<std::string> outputs{};
+  /// The names of the tensors to return. If they are given, only what they need is imported.
+  Subset<std::vector<std::string>> outputs = Subset<std::vector<std::string>>::all();
   io::Limits limits{};
 };
 
@@ -58,6 +59,8 @@ class Importer {
       replacements_[mapped] = edge_of(tensor, where);
       replaced.insert(mapped);
     }
+    if (options.outputs.empty() && !options.outputs.is_all())
+      fail("`outputs` is empty; leave it out to import all (at ", where, ")");
     std::vector<std::size_t> roots(options.outputs.empty() ? def.node.size() : 0);
     std::iota(roots.begin(), roots.end(), 0);
     for (const std::string& name : options.outputs) roots.push_back(find_tensor(name, "outputs").node);

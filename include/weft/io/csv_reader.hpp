@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "weft/core/subset.hpp"
 #include "weft/io/csv_header.hpp"
 #include "weft/io/csv_totals.hpp"
 
@@ -21,7 +22,7 @@ enum class TotalRows : std::uint8_t { refuse, skip, keep };
 /// The keyword arguments of `read_csv` and `CsvReader`. What is not given is found out from the file.
 struct CsvOptions {
   /// The names of the columns to read, in the order wanted; by default all.
-  std::vector<std::string> select_columns{};
+  Subset<std::vector<std::string>> select_columns = Subset<std::vector<std::string>>::all();
   /// Without a header the columns are called "0", "1" and so on.
   bool header = true;
   char field_delim = 0;
@@ -119,14 +120,15 @@ class CsvReader {
       detail::fail("`decimal_mark` must be '.' or ','");
     if (std::string_view("\"\r\n").find(options.field_delim) != std::string_view::npos)
       detail::fail("`field_delim` cannot be a quote or a line end");
+    if (options.select_columns.empty() && !options.select_columns.is_all()) detail::fail("`select_columns` is empty");
     std::string delimiters = read_hints();
     if (options.field_delim != 0) delimiters = options.field_delim;
     file_.skip_to(options.skip_rows.value_or(0), delimiters.size() == 1 ? delimiters[0] : detail::no_delimiter);
 
     has_header_ = options.header;
-    detail::CsvLayout layout =
-        detail::find_layout(file_, delimiters, has_header_ ? options.select_columns : std::vector<std::string>{},
-                            has_header_ && !options.skip_rows);
+    detail::CsvLayout layout = detail::find_layout(
+        file_, delimiters, has_header_ ? std::vector<std::string>(options.select_columns) : std::vector<std::string>{},
+        has_header_ && !options.skip_rows);
     if (layout.rows.empty())
       detail::fail(file_.path(), ": the file is empty", options.skip_rows ? " after `skip_rows`" : "");
     delimiter_ = layout.delimiter;
@@ -151,7 +153,7 @@ class CsvReader {
     const std::string marks = options.decimal_mark != 0 ? std::string(all.size(), options.decimal_mark)
                                                         : detail::decimal_marks(data, all.size(), delimiter_);
     const std::string place = detail::concat(file_.path(), ": row ", header_.number);
-    names_ = options.select_columns.empty() ? all : options.select_columns;
+    names_ = options.select_columns.empty() ? all : std::vector<std::string>(options.select_columns);
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const std::size_t position = options.select_columns.empty() ? i : detail::position_of(names_[i], all, place);
       columns_.push_back({has_header_ ? all[position] : "", position, marks[position]});

@@ -39,8 +39,9 @@ struct LogLossOptions {
 
 namespace detail::inline WEFT_ISA {
 
-template <class T> Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes) {
-  require_share("label_smoothing", smoothing);
+template <class T>
+Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes, Location where) {
+  require_share("label_smoothing", smoothing, where);
   if (smoothing == 0) return labels;
   const Tensor<T> share = smoothing / classes;
   return labels * (1 - smoothing) + share;
@@ -57,7 +58,7 @@ Tensor<T> softmax_cross_entropy(Tensor<T, A...> onehot_labels, Tensor<T, B...> l
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("softmax_cross_entropy_loss"));
   const Tensor<T> classes = detail::count_along<T>(logits, Axes(-1));
-  const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes);
+  const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes, where);
   return detail::weighted_loss<T>(nn::softmax_cross_entropy_with_logits(labels, logits), options.weights,
                                   options.reduction);
 }
@@ -79,7 +80,7 @@ Tensor<T> sigmoid_cross_entropy(Tensor<T, A...> multi_class_labels, Tensor<T, B.
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("sigmoid_cross_entropy_loss"));
   const Tensor<T> two = detail::to_tensor<T>(detail::graph_among(where, logits), 2);
-  const Tensor<T, A...> labels = detail::smoothed<T>(multi_class_labels, options.label_smoothing, two);
+  const Tensor<T, A...> labels = detail::smoothed<T>(multi_class_labels, options.label_smoothing, two, where);
   return detail::weighted_loss<T>(nn::sigmoid_cross_entropy_with_logits(labels, logits), options.weights,
                                   options.reduction);
 }

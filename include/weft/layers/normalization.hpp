@@ -133,8 +133,8 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const int rank = x.shape().rank();
   const int axis = detail::normalized_axis(x, options.axis, "batch_normalization", where);
   const Dim features = scope.positive(x.shape()[axis], "the known size of the features' axis");
-  detail::require_share("batch_normalization's momentum", options.momentum);
-  detail::require_not_negative("batch_normalization's epsilon", options.epsilon);
+  detail::require_share("batch_normalization's momentum", options.momentum, where);
+  detail::require_not_negative("batch_normalization's epsilon", options.epsilon, where);
   const detail::Affine<T> affine(features, options);
   const Variable<T> moving_mean = detail::moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = detail::moving_statistic<T>("moving_variance", features, ones_initializer());
@@ -180,7 +180,7 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
                                        Location where = {}) {
   const detail::LayerScope scope(inputs, "layer_normalization", options.name, options.reuse, where);
   const Tensor<T> x(inputs, where);
-  detail::require_not_negative("layer_normalization's epsilon", options.epsilon);
+  detail::require_not_negative("layer_normalization's epsilon", options.epsilon, where);
   const detail::Affine<T> affine(scope.depth_of(x, 2), options);
   std::vector<Dim> axes;
   for (int axis = detail::normalized_axis(x, options.begin_norm_axis, "layer_normalization", where);

@@ -39,16 +39,16 @@ class Hyperparameter {
 
 namespace detail {
 
-inline void require_not_negative(const char* what, double value) {
-  if (!(value >= 0)) fail(what, " must be at least 0, not ", value);
+inline void require_not_negative(const char* what, double value, Location where) {
+  if (!(value >= 0)) fail(what, " must be at least 0, not ", value, " (at ", where, ")");
 }
 
-inline void require_share(const char* what, double value) {
-  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value);
+inline void require_share(const char* what, double value, Location where) {
+  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value, " (at ", where, ")");
 }
 
-inline void require_fraction(const char* what, double value) {
-  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value);
+inline void require_fraction(const char* what, double value, Location where) {
+  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value, " (at ", where, ")");
 }
 
 }  // namespace detail

@@ -40,10 +40,11 @@ struct GRUCellOptions {
 
 namespace detail::inline WEFT_ISA {
 
-inline Dim positive_units(Dim units, const char* what = "num_units") {
-  if (units < 1) fail("a cell's ", what, " must be positive, not ", units);
+inline Dim positive_units(Dim units, Location where, const char* what = "num_units") {
+  if (units < 1) fail("a cell's ", what, " must be positive, not ", units, " (at ", where, ")");
   // Cells add and multiply their widths before a shape checks them.
-  if (units > std::numeric_limits<std::int32_t>::max()) fail("a cell's ", what, " must be below 2^31, not ", units);
+  if (units > std::numeric_limits<std::int32_t>::max())
+    fail("a cell's ", what, " must be below 2^31, not ", units, " (at ", where, ")");
   return units;
 }
 
@@ -68,9 +69,9 @@ namespace rnn::inline WEFT_ISA {
 class BasicRNNCell : public RNNCell<BasicRNNCell> {
  public:
   /// A cell whose state and output have `num_units` columns.
-  explicit BasicRNNCell(Dim num_units, const BasicRNNCellOptions& options = {})
+  explicit BasicRNNCell(Dim num_units, const BasicRNNCellOptions& options = {}, Location where = {})
       : RNNCell("basic_rnn_cell", options.name, options.reuse),
-        units_(detail::positive_units(num_units)),
+        units_(detail::positive_units(num_units, where)),
         activation_(options.activation) {}
 
   /// The width of the state.
@@ -95,9 +96,9 @@ class BasicRNNCell : public RNNCell<BasicRNNCell> {
 class GRUCell : public RNNCell<GRUCell> {
  public:
   /// A cell whose state and output have `num_units` columns.
-  explicit GRUCell(Dim num_units, const GRUCellOptions& options = {})
+  explicit GRUCell(Dim num_units, const GRUCellOptions& options = {}, Location where = {})
       : RNNCell("gru_cell", options.name, options.reuse),
-        units_(detail::positive_units(num_units)),
+        units_(detail::positive_units(num_units, where)),
         options_(options) {}
 
   /// The width of the state.

@@ -51,7 +51,8 @@ inline namespace WEFT_ISA {
 class LSTMCell : public RNNCell<LSTMCell> {
  public:
   /// A cell with `num_units` columns of memory.
-  explicit LSTMCell(Dim num_units, const LSTMCellOptions& options = {}) : LSTMCell("lstm_cell", num_units, options) {}
+  explicit LSTMCell(Dim num_units, const LSTMCellOptions& options = {}, Location where = {})
+      : LSTMCell("lstm_cell", num_units, options, where) {}
 
   /// The widths of the state.
   LSTMStateTuple<Dim> state_size() const { return {units_, output_size()}; }
@@ -62,11 +63,13 @@ class LSTMCell : public RNNCell<LSTMCell> {
   friend detail::Cells;
   friend class BasicLSTMCell;
 
-  LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options)
-      : RNNCell(kind, options.name, options.reuse), units_(detail::positive_units(num_units)), options_(options) {
-    detail::positive_units(output_size(), "num_proj");
-    detail::require_not_negative("cell_clip", options.cell_clip.value_or(0));
-    detail::require_not_negative("proj_clip", options.proj_clip.value_or(0));
+  LSTMCell(const char* kind, Dim num_units, const LSTMCellOptions& options, Location where)
+      : RNNCell(kind, options.name, options.reuse),
+        units_(detail::positive_units(num_units, where)),
+        options_(options) {
+    detail::positive_units(output_size(), where, "num_proj");
+    detail::require_not_negative("cell_clip", options.cell_clip.value_or(0), where);
+    detail::require_not_negative("proj_clip", options.proj_clip.value_or(0), where);
   }
 
   template <class T> detail::FlatCell<T> flat() const {
@@ -128,12 +131,13 @@ class LSTMCell : public RNNCell<LSTMCell> {
 class BasicLSTMCell : public LSTMCell {
  public:
   /// A cell with `num_units` columns of memory and of output.
-  explicit BasicLSTMCell(Dim num_units, const BasicLSTMCellOptions& options = {})
+  explicit BasicLSTMCell(Dim num_units, const BasicLSTMCellOptions& options = {}, Location where = {})
       : LSTMCell("basic_lstm_cell", num_units,
                  {.forget_bias = options.forget_bias,
                   .activation = options.activation,
                   .reuse = options.reuse,
-                  .name = options.name}) {}
+                  .name = options.name},
+                 where) {}
 };
 
 }  // namespace WEFT_ISA

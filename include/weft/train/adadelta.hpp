@@ -21,10 +21,11 @@ inline namespace WEFT_ISA {
 class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
  public:
   /// An optimizer that scales Adadelta's steps by `learning_rate`.
-  explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {})
+  explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {},
+                             Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("Adadelta's rho", options.rho);
-    detail::require_not_negative("Adadelta's epsilon", options.epsilon);
+    detail::require_fraction("Adadelta's rho", options.rho, where);
+    detail::require_not_negative("Adadelta's epsilon", options.epsilon, where);
   }
 
  private:

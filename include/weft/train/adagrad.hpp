@@ -20,9 +20,10 @@ inline namespace WEFT_ISA {
 class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
  public:
   /// An optimizer whose steps start at `learning_rate` and shrink as gradients add up.
-  explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {})
+  explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {}, Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), initial_(options.initial_accumulator_value) {
-    if (!(initial_ > 0)) detail::fail("Adagrad's initial_accumulator_value must be positive, not ", initial_);
+    if (!(initial_ > 0))
+      detail::fail("Adagrad's initial_accumulator_value must be positive, not ", initial_, " (at ", where, ")");
   }
 
  private:

@@ -48,21 +48,21 @@ inline namespace WEFT_ISA {
 class AdamOptimizer : public Optimizer<AdamOptimizer> {
  public:
   /// An optimizer whose steps are about as large as `learning_rate`.
-  explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {})
+  explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {}, Location where = {})
       : AdamOptimizer(std::move(learning_rate),
                       {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
-                      0) {}
+                      where, 0) {}
 
  private:
   friend Optimizer;
   friend class AdamWOptimizer;
 
-  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, int /*with decay*/)
+  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, Location where, int /*with decay*/)
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("Adam's beta1", options.beta1);
-    detail::require_fraction("Adam's beta2", options.beta2);
-    detail::require_not_negative("Adam's epsilon", options.epsilon);
-    detail::require_not_negative("the weight decay", options.weight_decay);
+    detail::require_fraction("Adam's beta1", options.beta1, where);
+    detail::require_fraction("Adam's beta2", options.beta2, where);
+    detail::require_not_negative("Adam's epsilon", options.epsilon, where);
+    detail::require_not_negative("the weight decay", options.weight_decay, where);
   }
 
   static constexpr bool moves_all_rows = true;
@@ -129,8 +129,8 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
 class AdamWOptimizer : public AdamOptimizer {
  public:
   /// An optimizer whose steps and weight decay both scale with `learning_rate`.
-  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {})
-      : AdamOptimizer(std::move(learning_rate), options, 0) {}
+  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {}, Location where = {})
+      : AdamOptimizer(std::move(learning_rate), options, where, 0) {}
 };
 
 }  // namespace WEFT_ISA

@@ -59,7 +59,7 @@ template <Floating T, Dim... Dims, detail::TensorOrValue X>
 Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, const X& value,
                                          const Hyperparameter& decay, const MovingAverageOptions& options = {},
                                          Location where = {}) {
-  if (decay.number()) detail::require_share("the decay", *decay.number());
+  if (decay.number()) detail::require_share("the decay", *decay.number(), where);
   const auto in_its_graph = variable.graph().as_default();
   const detail::OpScope scope(detail::default_store(), Name(options.name, where).value_or("AssignMovingAvg"));
   const Tensor<T> target = detail::to_tensor<T>(detail::default_store(), value);
@@ -77,9 +77,10 @@ Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, c
 class ExponentialMovingAverage {
  public:
   /// Averages that keep the share `decay` of their value in each update.
-  explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {})
+  explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {},
+                                    Location where = {})
       : decay_(std::move(decay)), options_(std::move(options)) {
-    if (decay_.number()) detail::require_share("the decay", *decay_.number());
+    if (decay_.number()) detail::require_share("the decay", *decay_.number(), where);
   }
 
   /// An operation that updates the averages of the `sources`, by default the trainable variables. A variable's average

@@ -25,10 +25,10 @@ inline namespace WEFT_ISA {
 class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
  public:
   /// An optimizer that steps by `learning_rate` times the normalized gradient.
-  explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {})
+  explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {}, Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("RMSProp's decay", options.decay);
-    detail::require_not_negative("RMSProp's epsilon", options.epsilon);
+    detail::require_fraction("RMSProp's decay", options.decay, where);
+    detail::require_not_negative("RMSProp's epsilon", options.epsilon, where);
   }
 
  private:

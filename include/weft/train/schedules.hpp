@@ -90,7 +90,7 @@ namespace train::inline WEFT_ISA {
 template <detail::Rate X, class T = detail::ElementOf<X>>
 Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps, double decay_rate,
                             const ExponentialDecayOptions& options = {}, Location where = {}) {
-  detail::require_not_negative("the decay rate", decay_rate);
+  detail::require_not_negative("the decay rate", decay_rate, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("ExponentialDecay"));
   const auto decay = [decay_rate, staircase = options.staircase](double periods) {
@@ -104,7 +104,7 @@ Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::
 template <detail::Rate X, class T = detail::ElementOf<X>>
 Scalar<T> polynomial_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps,
                            const PolynomialDecayOptions& options = {}, Location where = {}) {
-  detail::require_not_negative("the power", options.power);
+  detail::require_not_negative("the power", options.power, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("PolynomialDecay"));
   const auto left = [power = options.power, cycle = options.cycle](double periods) {

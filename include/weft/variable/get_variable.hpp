@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "weft/ops/arguments.hpp"
 
 #include "weft/variable/scope.hpp"
 #include "weft/variable/variable.hpp"
@@ -53,7 +54,9 @@ inline Edge get_variable(std::string_view name, DType dtype, const Shape& shape,
   if (!initializer) initializer = is_floating(dtype) ? glorot_uniform_initializer() : zeros_initializer();
   const auto initial_value = [&] {
     const OpScope inner(graph, {"Initializer", where});
-    const Edge value = edge_of(initializer(shape, dtype), where);
+    const Edge value = edge_of(
+        concerning(concat("the initializer of '", full_name, "'"), where, [&] { return initializer(shape, dtype); }),
+        where);
     if (value->dtype != dtype) {
       fail("the initializer of '", full_name, "' gives ", to_string(value->dtype), ", not ", to_string(dtype), " (at ",
            where, ")");

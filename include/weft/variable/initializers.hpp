@@ -130,8 +130,9 @@ inline Initializer truncated_normal_initializer(const NormalOptions& options = {
 }
 
 /// Draws values whose variance is `scale` over the number of a unit's inputs, outputs or both.
-inline Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}) {
-  if (!(options.scale > 0)) detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale);
+inline Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}, Location where = {}) {
+  if (!(options.scale > 0))
+    detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale, " (at ", where, ")");
   return detail::floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
     const double stddev = std::sqrt(options.scale / std::max(1.0, detail::fan_of(shape, options.mode)));
     if (options.distribution == Distribution::uniform) {

@@ -18121,18 +18121,18 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   }
   const detail::Deviations<T> batch(x, Axes(others));
   std::optional<detail::MovingStatistics> updates;
+  const auto flat = [&](const Tensor<T>& kept) { return detail::as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
   if (options.trainable) {
-    const auto flat = [&](const Tensor<T>& kept) { return detail::as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
     updates = detail::move_statistics<T>(moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)},
                                          detail::count_along(x, Axes(others)), options.fused && rank == 4, options);
   }
-  const auto chosen = [&](const Tensor<T>& own, const auto& otherwise) -> Tensor<T> {
-    return weft::where(options.training.tensor(), own, otherwise);
+  const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& otherwise) {
+    return along_axis(weft::where(options.training.tensor(), flat(own), otherwise));
   };
-  const Tensor<T> result = !options.training.varies()
-                               ? normalize(batch.deviations, batch.residual, batch.variance)
-                               : normalize(x - chosen(batch.origin, along_axis(moving_mean)), chosen(batch.residual, 0),
-                                           chosen(batch.variance, along_axis(moving_variance)));
+  const Tensor<T> result = options.training.varies() ? normalize(x - chosen(batch.origin, moving_mean),
+                                                                 chosen(batch.residual, zeros<T>({features})),
+                                                                 chosen(batch.variance, moving_variance))
+                                                     : normalize(batch.deviations, batch.residual, batch.variance);
   if (!updates) return result;
   detail::update_with_training(detail::edge_of(batch.variance), *updates);
   if (updates->assignments[0]->node->body == nullptr) return result;

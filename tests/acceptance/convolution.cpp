@@ -21,9 +21,9 @@ void check_convolution(Random& random, const weft::Shape& images, const weft::Sh
   const auto got = weft::Session({.threads = random.between(1, 3)}).run(std::vector{x, w, y, dx, dw});
   const NaiveConvolution want(got[0], got[1], upstream, options, depthwise);
   const double tolerance = std::is_same_v<T, float> ? 1e-5 : 1e-12;
-  CHECK(near(got[2], want.y, tolerance));
-  CHECK(near(got[3], want.dx, tolerance));
-  CHECK(near(got[4], want.dw, tolerance));
+  CHECK(near(got[2], want.y, cancelling(tolerance)));
+  CHECK(near(got[3], want.dx, cancelling(tolerance)));
+  CHECK(near(got[4], want.dw, cancelling(tolerance)));
 }
 
 template <class T> void convolutions_equal_a_loop() {
@@ -76,7 +76,7 @@ void pooling_equals_a_loop() {
     const auto by_mean = weft::nn::avg_pool(x, 2, 2, weft::Padding::valid);
     const auto [dx] = weft::gradients(by_max + by_mean, x);
     const auto got = weft::Session().run(std::vector{by_max, by_mean, dx});
-    CHECK(near(got[0], largest, 0) && near(got[1], mean, 2 * epsilon<float>) && near(got[2], slope, 0));
+    CHECK(near(got[0], largest, 0) && near(got[1], mean, cancelling(2 * epsilon<float>)) && near(got[2], slope, 0));
   }
 }
 

@@ -29,8 +29,7 @@ void check_function(weft::Tensor<T> x, weft::Tensor<T> y, double (*exact)(double
   std::size_t wrong = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
     const double a = got.flat(i), b = exact(points[i]);
-    if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-    if (std::isfinite(b) && std::abs(a - b) <= epsilons * epsilon<T> * std::abs(b)) continue;
+    if (test::Tolerance(epsilons * epsilon<T>).allows(a, b)) continue;
     if (wrong++ == 0) set_case(8 * sizeof(T), " bits, ", y.name(), " of ", points[i], " is ", a, ", off by ", a - b);
   }
   CHECK(wrong == 0);
@@ -96,7 +95,7 @@ template <class T> void every_length_has_the_right_tail() {
     }
     std::span<T> middle(got.data() + 1, length);
     call.run_into(std::tie(middle, flags), std::span(a.data() + 1, length), std::span(b.data() + 1, length));
-    CHECK(near(got, want, 4 * epsilon<T>) && flags == wanted_flags);
+    CHECK(near(got, want, cancelling(4 * epsilon<T>)) && flags == wanted_flags);
   }
 }
 

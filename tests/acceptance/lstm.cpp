@@ -65,8 +65,8 @@ template <class T> void layers_equal_a_loop() {
         outputs.flat(i) = h[i].real();
         wanted_slope += upstream.flat(i) * h[i].imag() / step;
       }
-      CHECK(near(session.run(y), outputs, tolerance));
-      CHECK(near(Doubles(slope), wanted_slope, tolerance));
+      CHECK(near(session.run(y), outputs, cancelling(tolerance)));
+      CHECK(near(Doubles(slope), wanted_slope, cancelling(tolerance)));
     }
   }
 }

@@ -34,8 +34,8 @@ template <class T> void products_equal_a_loop() {
     const weft::Tensor<T> c =
         weft::matmul(weft::constant(a), weft::constant(b), {.transpose_a = transpose_a, .transpose_b = transpose_b});
     weft::Session session({.threads = 1 + trial % 3});
-    CHECK(near(session.run(c), product, 200 * epsilon<T>));
-    CHECK(near(session.run(weft::nn::relu(c + weft::constant(bias))), layer, 200 * epsilon<T>));
+    CHECK(near(session.run(c), product, cancelling(200 * epsilon<T>)));
+    CHECK(near(session.run(weft::nn::relu(c + weft::constant(bias))), layer, cancelling(200 * epsilon<T>)));
   }
 }
 

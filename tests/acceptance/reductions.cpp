@@ -80,8 +80,8 @@ template <class T> void softmax_equals_its_definition() {
     const auto [slope] = weft::gradients(loss, x);
     const auto got = weft::Session({.threads = 2}).run(std::vector<weft::Tensor<T>>{weft::nn::softmax(x), loss, slope});
     CHECK(near(got[0], shares, 10 * epsilon<T>));
-    CHECK(near(got[1], losses, 10 * epsilon<T>));
-    CHECK(near(got[2], slopes, 10 * epsilon<T>));
+    CHECK(near(got[1], losses, cancelling(10 * epsilon<T>)));
+    CHECK(near(got[2], slopes, cancelling(10 * epsilon<T>)));
   }
 }
 

@@ -65,6 +65,11 @@ void correct_pow(Json& record) {
   }
 }
 
+/// TensorFlow multiplies -inf by a gate of 0, and gets NaN. The limit is 0.
+void correct_gated(Json& record) {
+  if (record.at("note") == "non-finite") record.at("outputs")[0].at("values")[0] = 0.0;
+}
+
 template <class T> void add_binary_ops(Ops& ops) {
   NUMERIC_BINARY(add);
   NUMERIC_BINARY(subtract);
@@ -83,6 +88,7 @@ template <class T> void add_binary_ops(Ops& ops) {
   NUMERIC_BINARY(greater);
   NUMERIC_BINARY(greater_equal);
   ops.corrections["pow"] = &correct_pow;
+  ops.corrections["silu"] = ops.corrections["gelu"] = &correct_gated;
   ops.add("add_n", [](Case& c) { return in_its_dtype<T>(c, [&]<class U>(U) { return tf::add_n(c.inputs<U>()); }); });
 }
 

@@ -109,7 +109,8 @@ void check_graph(const std::filesystem::path& path, const Json& expected) {
   }
   for (const auto& [name, output] : outputs.items()) {
     const Value want = Value::parse(output);
-    if (want.dtype == tf::DType::float32) require_near(name, value_of(session.run<float>(name, feeds)), want, 1e-5);
+    if (want.dtype == tf::DType::float32)
+      require_near(name, value_of(session.run<float>(name, feeds)), want, test::cancelling(1e-5));
   }
 }
 

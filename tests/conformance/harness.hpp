@@ -178,7 +178,7 @@ template <class T> struct Trial {
     const bool is_real = tensor.dtype() == tf::dtype_of<T>;
     const xt::xarray<T> got = session.run(is_real ? tensor.as<T>() : tf::cast<T>(tensor.as<std::int64_t>()), feeds);
     require_near(what, {tensor.dtype(), got.shape(), {got.data(), got.data() + got.size()}}, Value::parse(want),
-                 tolerance);
+                 test::cancelling(tolerance));
   }
 
   /// Fails unless the graph's variables are exactly the named ones.

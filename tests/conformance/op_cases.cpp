@@ -94,8 +94,16 @@ template <class T> class Trial {
       if (got.dtype != want.dtype && !(is_floating(want.dtype) && got.dtype == tf::dtype_of<T>)) {
         throw Failure(concat(what, " is ", to_string(got.dtype), ", not ", to_string(want.dtype)));
       }
-      require_near(what, got, want, !is_floating(want.dtype) ? 0 : is_single ? 1e-5 : 1e-9);
+      const double share = !is_floating(want.dtype) ? 0 : is_single ? 1e-5 : 1e-9;
+      require_near(what, got, want, test::cancelling(share, key == "outputs" && has_tail() ? flushed : 1));
     }
+  }
+
+  /// Whether tiny results have digits to compare. Other ops sum, and TensorFlow's gradients lose their tails.
+  bool has_tail() const {
+    static const std::set<std::string> ops{"elu",     "erf",  "exp",     "expm1",    "log1p", "selu",
+                                           "sigmoid", "silu", "softmax", "softplus", "tanh"};
+    return ops.contains(record_.at("op").template get<std::string>());
   }
 
   Value fetch(const tf::AnyTensor& tensor) {
@@ -104,6 +112,8 @@ template <class T> class Trial {
       return Value{tensor.dtype(), array.shape(), {array.data(), array.data() + array.size()}};
     });
   }
+
+  static constexpr double flushed = 1e-30;  // Much smaller results may be flushed to zero.
 
   const Json& record_;
   tf::Graph graph_;

@@ -1,6 +1,7 @@
 // matmul.jsonl, reduction.jsonl, clipping.jsonl and loss.jsonl.
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <weft/ops/array_ops.hpp>
 
 #include "harness.hpp"
@@ -15,6 +16,20 @@ void correct_norm(Json& record) {
   const std::vector<double> x = Value::parse(record.at("inputs")[0]).elements;
   if (!record.contains("gradients") || std::count(x.begin(), x.end(), 0.0) != std::ssize(x)) return;
   record.at("gradients")[0].at("values") = x;
+}
+
+/// TensorFlow's slope is `softmax - labels`, as if they summed to 1. The right one scales the softmax by their sum.
+void correct_cross_entropy(Json& record) {
+  if (record.at("note") != "labels do not sum to 1") return;
+  const Value labels = Value::parse(record.at("inputs")[0]), upstream = Value::parse(record.at("upstream")[0]);
+  std::vector<double> slopes = Value::parse(record.at("gradients")[1]).elements;
+  const std::size_t classes = slopes.size() / upstream.elements.size();
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    const double* row = &labels.elements[i - i % classes];
+    const double of_label = upstream.elements[i / classes] * labels.elements[i];
+    slopes[i] = (slopes[i] + of_label) * std::accumulate(row, row + classes, 0.0) - of_label;
+  }
+  record.at("gradients")[1].at("values") = slopes;
 }
 
 #define NUMERIC_REDUCTION(op)                                                                       \
@@ -65,6 +80,8 @@ template <class T> void add_reduction_ops(Ops& ops) {
     return tf::norm(c.input<T>(0), options);
   });
   ops.corrections["norm"] = &correct_norm;
+  ops.corrections["softmax_cross_entropy_with_logits"] = &correct_cross_entropy;
+  ops.corrections["softmax_cross_entropy_with_logits_v2"] = &correct_cross_entropy;
   ops.add("l2_loss", [](Case& c) { return tf::nn::l2_loss(c.input<T>(0)); });
   ops.add("l2_normalize", [](Case& c) {
     return tf::nn::l2_normalize(c.input<T>(0), {.axis = c.axes("axis"), .epsilon = c.attr("epsilon", 1e-12)});

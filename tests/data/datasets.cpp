@@ -86,7 +86,7 @@ TEST_CASE("a bad argument of a dataset is refused when it is built") {
   CHECK_FAILS(InvalidArgumentError, "below 2, but is 2", five.shard(2, 2));
   CHECK_FAILS(InvalidArgumentError, "prefetch's buffer_size", five.prefetch(-1));
   CHECK_FAILS(InvalidArgumentError, "num_parallel_calls", failing_at(five, 0, 0));
-  CHECK_FAILS(InvalidArgumentError, "cannot pad int64 with 0.5", five.padded_batch(2, {.padding_values = {0.5}}));
+  CHECK_FAILS(InvalidArgumentError, "0.5 does not fit int64", five.padded_batch(2, {.padding_values = {0.5}}));
   CHECK_FAILS(InvalidArgumentError, "cannot pad int64 with string", five.padded_batch(2, {.padding_values = {""}}));
   CHECK_FAILS(InvalidArgumentError, "cannot pad shape () to (3)", five.padded_batch(2, {.padded_shapes = {Shape{3}}}));
 }

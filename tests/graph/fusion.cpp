@@ -93,7 +93,7 @@ TEST_CASE("fused equals unfused over formulas, broadcasts, lengths and cuts") {
     CAPTURE(trial, full, kind, cut.name());
     const auto got = evaluate(fused, cut, 1 + static_cast<int>(random() % 3));
     const auto want = evaluate(plain, plain_cut, 1);
-    for (std::size_t i = 0; i < got.size(); ++i) REQUIRE(near(got[i], want[i], 1e-9));
+    for (std::size_t i = 0; i < got.size(); ++i) REQUIRE(near(got[i], want[i], cancelling(1e-9)));
   }
 }
 

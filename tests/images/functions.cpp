@@ -187,7 +187,7 @@ TEST_CASE_METHOD(Fresh, "resizing and converting keeps a constant image constant
     }
   }
   const auto from = [&]<class From>(From white) {
-    const xt::xarray<From> pixel{{{white}}};
+    const xt::xarray<From> pixel{{{white, white, white}}};
     CHECK(is_all(tf::image::convert_image_dtype<std::uint8_t>(pixel), 255));
     CHECK(is_all(tf::image::convert_image_dtype<std::uint16_t>(pixel), 65535));
     CHECK(is_all(tf::image::convert_image_dtype<int>(pixel), 2147483647));

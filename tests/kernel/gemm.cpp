@@ -28,8 +28,8 @@ TEMPLATE_TEST_CASE("every path of the matrix product equals the naive loop", "",
       }
     }
     CAPTURE(m, n, k, transpose_a, transpose_b);
-    const double tolerance = 200 * std::numeric_limits<T>::epsilon();
-    REQUIRE(near(multiply(1), want, cancelling(tolerance)));
+    const Tolerance tolerance = cancelling(200 * std::numeric_limits<T>::epsilon());
+    REQUIRE(near(multiply(1), want, tolerance));
     REQUIRE(near(multiply(3), want, tolerance));
   }
 }

@@ -117,7 +117,7 @@ TEST_CASE_METHOD(Fresh, "cross entropy has the derivatives of its definition for
 
 TEST_CASE_METHOD(Fresh, "a weight of 0 masks any value, in each loss and in its gradient") {
   const Tensor labels = tf::placeholder<float>({2, 2}), guess = tf::placeholder<float>({2, 2});
-  const Tensor weights = tf::constant(Floats{{1}, {0}}), of_rows = tf::constant(Floats{1, 0});
+  const Tensor weights = tf::constant(Floats{{1, 1}, {0, 0}}), of_rows = tf::constant(Floats{1, 0});
   namespace losses = tf::losses;
   for (const Tensor& loss :
        {losses::mean_squared_error(labels, guess, {weights}), losses::absolute_difference(labels, guess, {weights}),
@@ -163,7 +163,7 @@ TEST_CASE_METHOD(Fresh, "variances and normalizations survive large, nearly equa
   CHECK(session.run(tf::nn::moments(neighbours, 1).variance)(0) == 16);
   CHECK(session.run(tf::nn::moments(flat_doubles, 0).variance)() == 0);
   CHECK(near(session.run(by_layer), {{-1, 1}}));
-  CHECK(near(session.run(by_batch), {{-1}, {1}}));
+  CHECK(near(session.run(tf::transpose(by_batch)), {{-1, 1}}));
   CHECK(session.run(tf::reduce_max(tf::abs(flat)))() == 0);
   CHECK(session.run(tf::image::per_image_standardization(tf::reshape(neighbours, {1, 2, 1})))(0, 1, 0) == 1);
 }

@@ -70,11 +70,11 @@ TEST_CASE("signs, halves, flags, scalars, empty arrays and strings come from Num
 
 TEST_CASE("an array that would change in reading is refused") {
   const tf::io::NpzFile mixed(fixture("mixed.npz")), odd(fixture("unreadable.npz"));
-  CHECK_FAILS(InvalidArgumentError, "'negative': the value -128 cannot be read as uint8",
+  CHECK_FAILS(InvalidArgumentError, "'negative': the value -128 does not fit uint8",
               mixed.read<std::uint8_t>("negative"));
-  CHECK_FAILS(InvalidArgumentError, "2.5 cannot be read as int32", mixed.read<int>("scalar"));
+  CHECK_FAILS(InvalidArgumentError, "2.5 does not fit int32", mixed.read<int>("scalar"));
   CHECK_FAILS(InvalidArgumentError, "holds string, not float32", mixed.read<float>("words"));
-  CHECK_FAILS(InvalidArgumentError, "9223372036854775808 cannot be read as int64", odd.read("huge"));
+  CHECK_FAILS(InvalidArgumentError, "9223372036854775808 does not fit int64", odd.read("huge"));
   CHECK_FAILS(InvalidArgumentError, "pickled Python objects", odd.read("objects"));
   CHECK_FAILS(UnimplementedError, "'<c16'", odd.read("complex"));
   CHECK_FAILS(UnimplementedError, "structured", odd.read("records"));

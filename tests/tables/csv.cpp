@@ -211,7 +211,7 @@ TEST_CASE_METHOD(Sheet, "no row of data is taken for the header") {
   for (const std::string first : {"red,31,4", "red,2024-01-02,x", "red,12%,x", "blue,small,x", "Ann,1999,2000"}) {
     const std::string text = first + "\nblue,1987,1990\ngreen,1944,1970\n";
     CHECK_FAILS(InvalidArgumentError, "this row may be data; set `header`", read(text));
-    CHECK(read(text, {.header = false}).size() == 3);
+    CHECK(read(text, {.header = false, .skip_after_header = 0}).size() == 3);
     CHECK(read(text, {.skip_rows = 0}).size() == 2);
   }
   CHECK(read("name,city,\nAnn,Oslo,red\nBob,Rome,blue\n").column<std::string>("name") == Strings{"Ann", "Bob"});

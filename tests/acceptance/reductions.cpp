@@ -67,10 +67,10 @@ template <class T> void softmax_equals_its_definition() {
     Doubles shares = filled({rows, classes}), slopes = shares, losses = filled({rows});
     for (int row = 0; row < rows; ++row) {
       const int first = row * classes, label = first + labels.flat(row);
-      double total = 0;
+      long double total = 0;
       for (int i = first; i < first + classes; ++i) total += std::exp(logits.flat(i) + 200.0);
       for (int i = first; i < first + classes; ++i) {
-        shares.flat(i) = std::exp(logits.flat(i) + 200.0) / total;
+        shares.flat(i) = std::exp(logits.flat(i) + 200.0) / static_cast<double>(total);
         slopes.flat(i) = shares.flat(i) - (i == label ? 1 : 0);
       }
       losses.flat(row) = -std::log(shares.flat(label));

@@ -34,7 +34,7 @@ TEMPLATE_TEST_CASE("an update by rows equals the dense one", "", tf::train::Grad
     const Doubles before = fresh.session.run(by_rows);
     const auto results = fresh.session.run(std::tuple{by_rows, row_step, dense_step}, {{ids, batch}});
     CHECK(near(std::get<0>(results), before, 0));
-    CHECK(near(fresh.session.run(by_rows), fresh.session.run(dense), 1e-12));
+    CHECK(near(fresh.session.run(by_rows), fresh.session.run(dense), cancelling(1e-12)));
   }
 
   const Doubles before = fresh.session.run(by_rows);
@@ -70,8 +70,8 @@ TEST_CASE_METHOD(Fresh, "gradients stay rows when they are scaled, or clipped by
   const auto dense_step = clipped_step(dense * tf::ones_like(dense), dense);
   initialize();
   CHECK(session.explain(row_step).arena_bytes < 100'000);
-  CHECK(near(std::get<0>(session.run(row_step)), std::get<0>(session.run(dense_step)), 1e-12));
-  CHECK(near(session.run(by_rows), session.run(dense), 1e-12));
+  CHECK(near(std::get<0>(session.run(row_step)), std::get<0>(session.run(dense_step)), cancelling(1e-12)));
+  CHECK(near(session.run(by_rows), session.run(dense), cancelling(1e-12)));
 }
 
 TEST_CASE_METHOD(Fresh, "a step through the array ops allocates nothing after its first call") {

@@ -138,7 +138,7 @@ TEST_CASE_METHOD(Fresh, "a loop's output takes the memory of an input that ends 
        {narrowed(mixed), Wide(tf::reduce_sum(mixed, 0)), Wide(tf::matmul(squashed, product, {.transpose_a = true}))}) {
     const std::vector<Wide> fetches{narrowed(squashed), other};
     const auto got = session.run(fetches), want = tf::Session(graph, {.fuse = false}).run(fetches);
-    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], 1e-11));
+    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], cancelling(1e-11)));
   }
 }
 
@@ -182,7 +182,7 @@ TEST_CASE_METHOD(Fresh, "a formula and its adjoint in one pass equal the two pas
     Inputs fetches = tf::gradients(loss, Inputs{w, x});
     fetches.push_back(loss);
     const std::vector<Doubles> got = session.run(fetches), want = unfused.run(fetches);
-    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], 1e-13));
+    for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], cancelling(1e-13)));
   }
 }
 

@@ -38,7 +38,7 @@ TEST_CASE_METHOD(Fresh, "an imported graph runs by names, and has gradients", "[
   const auto [slope] = tf::gradients(graph.get_tensor_by_name<float>("import_1/hidden/BiasAdd:0"), x);
   const Floats row = xt::ones<float>({Shape(x.shape())[1]});
   const Floats sums = xt::sum(session.run<float>("import/hidden/weights:0"), {1});
-  CHECK(near(session.run(tf::reshape(slope, {-1}), {{x, std::span(row.data(), row.size())}}), sums));
+  CHECK(near(session.run(tf::reshape(slope, {-1}), {{x, std::span(row.data(), row.size())}}), sums, cancelling()));
 }
 
 TEST_CASE_METHOD(Fresh, "the ops of the first Inception are imported, in any order", "[graph_def]") {

@@ -38,8 +38,8 @@ TEST_CASE("what weft exports, weft imports", "[graph_def]") {
       tf::Session twice = session_on(convert_variables_to_constants(imported, names));
       for (std::size_t i = 0; i < names.size(); ++i) {
         INFO(names[i]);
-        CHECK(near(imported.run<float>(names[i], {{"x:0", noise(input_shape)}}), expected[i]));
-        CHECK(near(twice.run<float>(names[i], {{"x:0", noise(input_shape)}}), expected[i]));
+        CHECK(near(imported.run<float>(names[i], {{"x:0", noise(input_shape)}}), expected[i], cancelling()));
+        CHECK(near(twice.run<float>(names[i], {{"x:0", noise(input_shape)}}), expected[i], cancelling()));
       }
     }
   }

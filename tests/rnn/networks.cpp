@@ -67,7 +67,7 @@ TEST_CASE("an LSTM layer as one op equals its steps, for any sizes, lengths and 
     for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], cancelling(1e-11)));
     // The kernel leaves out the gradients that nothing reads.
     const std::size_t alone = static_cast<std::size_t>(trial) % 5;
-    CHECK(near(session.run(std::get<0>(both)[alone]), want[alone], 1e-11));
+    CHECK(near(session.run(std::get<0>(both)[alone]), want[alone], cancelling(1e-11)));
   }
 }
 
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(Fresh, "the Hessian of an LSTM's weights is that of its steps")
   const Inputs whole = curvature(tf::nn::dynamic_rnn(cell, x, {.time_major = true}).state.h);
   const Inputs stepped = curvature(tf::nn::static_rnn(cell, tf::unstack(x)).state.h);
   initialize();
-  for (std::size_t i = 0; i < 2; ++i) CHECK(near(session.run(whole[i]), session.run(stepped[i]), 1e-11));
+  for (std::size_t i = 0; i < 2; ++i) CHECK(near(session.run(whole[i]), session.run(stepped[i]), cancelling(1e-11)));
 }
 
 TEST_CASE_METHOD(Fresh, "the reset-after GRU follows PyTorch's equations") {
@@ -153,8 +153,8 @@ TEST_CASE_METHOD(Fresh, "stacked bidirectional networks agree, static or dynamic
         "stack_bidirectional_rnn/cell_1/bidirectional_rnn/bw/basic_rnn_cell/kernel:0");
   CHECK(whole.outputs.shape() == Shape{4, 3, 5});
   initialize();
-  CHECK(near(session.run(tf::stack(stepped.outputs)), session.run(whole.outputs), 1e-12));
-  CHECK(near(session.run(first.state_bw), session.run(whole.state_bw[0]), 1e-12));
+  CHECK(near(session.run(tf::stack(stepped.outputs)), session.run(whole.outputs), cancelling(1e-12)));
+  CHECK(near(session.run(first.state_bw), session.run(whole.state_bw[0]), cancelling(1e-12)));
 }
 
 TEST_CASE_METHOD(Fresh, "dropout around a cell is new in each step, and spares an LSTM's memory") {

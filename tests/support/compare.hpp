@@ -1,8 +1,7 @@
 // The one comparison of numbers that all tests use. It needs no test framework.
 #pragma once
 
-#include <weft/core/shape.hpp>
-#include <weft/core/text.hpp>
+#include <weft/weft.hpp>
 #include <xtensor/containers/xarray.hpp>
 
 #include <algorithm>

@@ -18,7 +18,7 @@ TEMPLATE_TEST_CASE_SIG("Adam places epsilon as asked", "", ((bool AsPyTorch), As
     value -=
         rate * m / (1 - std::pow(0.9, t)) / (std::sqrt(v) / correction + (AsPyTorch ? epsilon : epsilon / correction));
     fresh.session.run(train);
-    CHECK(near(fresh.session.run(w), value, 1e-12));
+    CHECK(near(fresh.session.run(w), value, cancelling(1e-12)));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include "weft/ops/operators.hpp"
 
 #include "weft/ops/cast.hpp"
 #include "weft/ops/sources.hpp"

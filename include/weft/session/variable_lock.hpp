@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 #include <vector>
+#include "weft/graph/builder.hpp"
 
 #include "weft/session/variable_cell.hpp"
 

@@ -1924,7 +1924,7 @@ template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
 template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x, const V& y) {
   const V difference = xsimd::fnma(y, y, splat<V>(1));
   const auto is_in_tail = difference < splat<V>(1.0 / 16);
-  if (!xsimd::any(is_in_tail)) [[likely]]
+  if (xsimd::none(is_in_tail)) [[likely]]
     return difference;
   const V sum = splat<V>(1) + xsimd::abs(y);
   return simd::select(is_in_tail, V(exp_nonpositive(splat<V>(-2) * xsimd::abs(x)) * (sum * sum)), difference);
@@ -2330,6 +2330,12 @@ template <class F> inline constexpr bool is_transcendental = false;
 template <class Op, class... Args>
 inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
 
+/// A CPU cannot look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
+[[gnu::always_inline]] inline void prefetch_after(const void* elements) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + 1024;
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+}
+
 template <class T, class Program, class... Outputs> struct FusedLoop;
 
 template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>, Outputs...> {
@@ -2339,7 +2345,6 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
   // A CPU cannot look far enough ahead to overlap two passes through a long chain, so they are interleaved here.
   static constexpr std::size_t vectors = (is_transcendental<S> || ...) ? 4 : 1;
   static constexpr std::size_t width = vectors * lanes<T>;
-  static constexpr std::size_t prefetch_bytes = 1024;
   using Pass = std::array<Registers, vectors>;
 
   template <int I, InputKind Kind>
@@ -2349,10 +2354,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
       return xsimd::batch_bool<T>::load_unaligned(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
       const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
-      // Nor can it look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      if constexpr (vectors > 1)
-        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(elements) + prefetch_bytes));
+      if constexpr (vectors > 1) prefetch_after(elements);
       return Batch<T>::load_unaligned(elements);
     }
   }
@@ -18129,10 +18131,10 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& otherwise) {
     return along_axis(weft::where(options.training.tensor(), flat(own), otherwise));
   };
-  const Tensor<T> result = options.training.varies() ? normalize(x - chosen(batch.origin, moving_mean),
-                                                                 chosen(batch.residual, zeros<T>({features})),
-                                                                 chosen(batch.variance, moving_variance))
-                                                     : normalize(batch.deviations, batch.residual, batch.variance);
+  Tensor<T> result = options.training.varies() ? normalize(x - chosen(batch.origin, moving_mean),
+                                                           chosen(batch.residual, zeros<T>({features})),
+                                                           chosen(batch.variance, moving_variance))
+                                               : normalize(batch.deviations, batch.residual, batch.variance);
   if (!updates) return result;
   detail::update_with_training(detail::edge_of(batch.variance), *updates);
   if (updates->assignments[0]->node->body == nullptr) return result;
@@ -18955,7 +18957,8 @@ struct FloorDiv : OnFloats {
     const V quotient = simd::divide(a, b);
     const V whole = xsimd::floor(quotient);
     // Only a quotient that has been rounded to a whole number can be on the wrong side of it.
-    return xsimd::any(whole == quotient) ? simd::lanewise([](auto x, auto y) { return exactly(x, y); }, a, b) : whole;
+    if (xsimd::none(whole == quotient)) return whole;
+    return simd::lanewise([](auto x, auto y) { return exactly(x, y); }, a, b);
   }
   template <class T> static T exactly(T a, T b) {
     const T quotient = a / b;
@@ -27977,7 +27980,7 @@ inline std::string state_path(const std::string& folder) { return join_path(fold
 inline std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
   for (std::size_t slash = path.rfind('/'); slash != std::string::npos;
        slash = slash == 0 ? std::string::npos : path.rfind('/', slash - 1)) {
-    const std::string rest = path.substr(slash + 1);
+    std::string rest = path.substr(slash + 1);
     if (concat(rest, "/").starts_with("../")) break;
     if (in_same_folder(path.substr(0, slash + 1), join_path(folder, "."))) return rest;
   }

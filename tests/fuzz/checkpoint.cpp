@@ -32,8 +32,10 @@ void state(std::string_view bytes) {
   using namespace weft::detail;
   const std::string latest = StateParser(bytes).parse().model_checkpoint_path;
   if (StateParser(state_text({latest, {}})).parse().model_checkpoint_path != latest) std::abort();
-  const std::string path = path_inside("run", latest) + '/';
-  if (!path.starts_with("run/") || path.find("/../") != std::string::npos) std::abort();
+  weft::train::CheckpointState resolved{latest};
+  resolve_paths(".", resolved);
+  const std::string path = resolved.model_checkpoint_path + '/';
+  if (!path.starts_with("./") || path.find("/../") != std::string::npos) std::abort();
 }
 
 }  // namespace

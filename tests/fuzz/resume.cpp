@@ -26,7 +26,7 @@ StagePtr pipeline() {
     return made < 9 ? Next(Components(1, made++)) : std::nullopt;
   });
   StagePtr stage = zip_stage({rows, generated, cache_stage(range_stage(count(0), count(9), count(1)))});
-  stage = shuffle_stage(repeat_stage(stage, count(2)), count(3), std::nullopt, true);
+  stage = shuffle_stage(repeat_stage(stage, count(2)), count(3), std::nullopt, false, true);
   stage = batch_stage(stage, stage->structure, count(2), false);
   stage = prefetch_stage(stride_stage("skip", stage, count(1), count(-1), 1), stage->structure, 1, 2);
   return ignore_errors_stage(stage, false);

@@ -36,7 +36,7 @@ void csv(std::string_view bytes) {
 
 template <weft::io::Compression Kind> void lines(std::string_view bytes) {
   weft::detail::LineReader reader(fuzz::on_disk(bytes), Kind, {.record_bytes = 64});
-  for (int count = 0; count < 10'000 && reader.read(); ++count) reader.resume(reader.position(0));
+  for (int count = 0; count < 10'000 && reader.read(); ++count) reader.resume(0, reader.position(0));
 }
 
 }  // namespace

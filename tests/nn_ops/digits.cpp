@@ -201,12 +201,12 @@ TEST_CASE_METHOD(Fresh, "a fast convolution takes a value that is not finite to 
       return session.run(fetch, {{images, pixels}, {filter, weights}, {upstream, slopes}});
     };
     pixels(0, 15, 8, 0) = static_cast<float>(broken);
-    CHECK(count(run(features), broken) == 6 * 16);
-    CHECK(count(run(of_filter), broken) == 6 * 16);
+    CHECK(count(run(features), broken) == 6L * 16);
+    CHECK(count(run(of_filter), broken) == 6L * 16);
     slopes.fill(0);  // Skipping zeros changes nothing either.
-    CHECK(count(run(of_filter), nan) == 6 * 16);
+    CHECK(count(run(of_filter), nan) == 6L * 16);
     slopes(0, 7, 7, 0) = static_cast<float>(broken);
-    CHECK(count(run(of_images), broken) == 9 * 16);
+    CHECK(count(run(of_images), broken) == 9L * 16);
   }
 }
 

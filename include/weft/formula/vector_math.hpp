@@ -165,7 +165,7 @@ template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
 template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x, const V& y) {
   const V difference = xsimd::fnma(y, y, splat<V>(1));
   const auto is_in_tail = difference < splat<V>(1.0 / 16);
-  if (!xsimd::any(is_in_tail)) [[likely]]
+  if (xsimd::none(is_in_tail)) [[likely]]
     return difference;
   const V sum = splat<V>(1) + xsimd::abs(y);
   return simd::select(is_in_tail, V(exp_nonpositive(splat<V>(-2) * xsimd::abs(x)) * (sum * sum)), difference);

@@ -115,7 +115,7 @@ inline std::string state_path(const std::string& folder) { return join_path(fold
 inline std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
   for (std::size_t slash = path.rfind('/'); slash != std::string::npos;
        slash = slash == 0 ? std::string::npos : path.rfind('/', slash - 1)) {
-    const std::string rest = path.substr(slash + 1);
+    std::string rest = path.substr(slash + 1);
     if (concat(rest, "/").starts_with("../")) break;
     if (in_same_folder(path.substr(0, slash + 1), join_path(folder, "."))) return rest;
   }

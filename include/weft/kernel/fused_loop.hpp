@@ -33,6 +33,12 @@ template <class F> inline constexpr bool is_transcendental = false;
 template <class Op, class... Args>
 inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
 
+/// A CPU cannot look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
+[[gnu::always_inline]] inline void prefetch_after(const void* elements) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + 1024;
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+}
+
 template <class T, class Program, class... Outputs> struct FusedLoop;
 
 template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>, Outputs...> {
@@ -42,7 +48,6 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
   // A CPU cannot look far enough ahead to overlap two passes through a long chain, so they are interleaved here.
   static constexpr std::size_t vectors = (is_transcendental<S> || ...) ? 4 : 1;
   static constexpr std::size_t width = vectors * lanes<T>;
-  static constexpr std::size_t prefetch_bytes = 1024;
   using Pass = std::array<Registers, vectors>;
 
   template <int I, InputKind Kind>
@@ -52,10 +57,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
       return xsimd::batch_bool<T>::load_unaligned(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
       const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
-      // Nor can it look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      if constexpr (vectors > 1)
-        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(elements) + prefetch_bytes));
+      if constexpr (vectors > 1) prefetch_after(elements);
       return Batch<T>::load_unaligned(elements);
     }
   }

@@ -163,10 +163,10 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& otherwise) {
     return along_axis(weft::where(options.training.tensor(), flat(own), otherwise));
   };
-  const Tensor<T> result = options.training.varies() ? normalize(x - chosen(batch.origin, moving_mean),
-                                                                 chosen(batch.residual, zeros<T>({features})),
-                                                                 chosen(batch.variance, moving_variance))
-                                                     : normalize(batch.deviations, batch.residual, batch.variance);
+  Tensor<T> result = options.training.varies() ? normalize(x - chosen(batch.origin, moving_mean),
+                                                           chosen(batch.residual, zeros<T>({features})),
+                                                           chosen(batch.variance, moving_variance))
+                                               : normalize(batch.deviations, batch.residual, batch.variance);
   if (!updates) return result;
   detail::update_with_training(detail::edge_of(batch.variance), *updates);
   if (updates->assignments[0]->node->body == nullptr) return result;

@@ -19,7 +19,8 @@ struct FloorDiv : OnFloats {
     const V quotient = simd::divide(a, b);
     const V whole = xsimd::floor(quotient);
     // Only a quotient that has been rounded to a whole number can be on the wrong side of it.
-    return xsimd::any(whole == quotient) ? simd::lanewise([](auto x, auto y) { return exactly(x, y); }, a, b) : whole;
+    if (xsimd::none(whole == quotient)) return whole;
+    return simd::lanewise([](auto x, auto y) { return exactly(x, y); }, a, b);
   }
   template <class T> static T exactly(T a, T b) {
     const T quotient = a / b;

@@ -1,13 +1,13 @@
 // weft: TensorFlow 1's programming model as a header-only C++20 library. This header is all that a model needs.
 #pragma once
 
+#include "weft/backend/cpu/build_info.hpp"
 #include "weft/formula/print.hpp"
 #include "weft/graph/collections.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/graph/fuse.hpp"
 #include "weft/graph/gradients.hpp"
 #include "weft/graph/graphviz.hpp"
-#include "weft/kernel/build_info.hpp"
 #include "weft/layers/compose.hpp"
 #include "weft/layers/convolution.hpp"
 #include "weft/layers/core.hpp"

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/cpu/philox.hpp"
 #include "weft/data/components.hpp"
 #include "weft/data/interruptible.hpp"
-#include "weft/kernel/philox.hpp"
 
 namespace weft::detail {
 

@@ -17,8 +17,8 @@
 #include <vector>
 #include "weft/data/fingerprint.hpp"
 
+#include "weft/backend/cpu/philox.hpp"
 #include "weft/data/archive.hpp"
-#include "weft/kernel/philox.hpp"
 
 // A dataset is a tree of stages, which never change. A pass over it is a like tree of cursors.
 namespace weft::detail {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "weft/backend/cpu/denormals.hpp"
 #include "weft/distribute/transfer.hpp"
-#include "weft/kernel/denormals.hpp"
 
 namespace weft::detail {
 

@@ -16,8 +16,8 @@
 #include <numeric>
 #include <vector>
 
+#include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/buffer.hpp"
-#include "weft/kernel/thread_pool.hpp"
 
 namespace weft::detail {
 

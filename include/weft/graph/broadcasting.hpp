@@ -1,7 +1,7 @@
 #pragma once
 
+#include "weft/formula/scalar_loop.hpp"
 #include "weft/graph/constant.hpp"
-#include "weft/kernel/scalar_loop.hpp"
 
 // Broadcasting to another tensor's shape, and summing back to it: each is the other's gradient.
 namespace weft::detail::inline WEFT_ISA {

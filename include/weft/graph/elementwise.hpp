@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "weft/formula/adjoint.hpp"
+#include "weft/formula/fused_loop.hpp"
 #include "weft/graph/region.hpp"
-#include "weft/kernel/fused_loop.hpp"
 
 // The bridge from formulas, which are types, to ops and tables, which are data.
 namespace weft::detail {

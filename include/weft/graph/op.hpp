@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/core/dtype.hpp"
 #include "weft/core/table.hpp"
-#include "weft/graph/kernel.hpp"
 
 namespace weft::detail {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "weft/backend/cpu/image/resample.hpp"
 #include "weft/image/lift.hpp"
-#include "weft/kernel/resample.hpp"
 #include "weft/ops/resize.hpp"
 
 namespace weft {

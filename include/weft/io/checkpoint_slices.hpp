@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/io/checkpoint_index.hpp"
-#include "weft/kernel/strided_copy.hpp"
 
 // TensorFlow stores a partitioned variable as blocks. weft reads it as one tensor.
 namespace weft::detail {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/io/any_array.hpp"
-#include "weft/kernel/strided_copy.hpp"
 
 // Rearranging arrays of numbers of any dtype. The callers check the shapes.
 namespace weft::detail {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/kernel/strided_copy.hpp"
+#include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/ops/described.hpp"
 

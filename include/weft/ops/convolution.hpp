@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include "weft/kernel/finite.hpp"
+#include "weft/backend/cpu/elementwise/finite.hpp"
 
-#include "weft/kernel/convolution_filter.hpp"
-#include "weft/kernel/convolution_sparse.hpp"
-#include "weft/kernel/depthwise.hpp"
-#include "weft/kernel/winograd.hpp"
+#include "weft/backend/cpu/convolution/convolution_filter.hpp"
+#include "weft/backend/cpu/convolution/convolution_sparse.hpp"
+#include "weft/backend/cpu/convolution/depthwise.hpp"
+#include "weft/backend/cpu/convolution/winograd.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 

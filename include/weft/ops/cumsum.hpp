@@ -5,8 +5,8 @@
 #include <string>
 #include <type_traits>
 
+#include "weft/backend/cpu/reduction/running.hpp"
 #include "weft/graph/builder.hpp"
-#include "weft/kernel/running.hpp"
 #include "weft/ops/described.hpp"
 
 namespace weft {

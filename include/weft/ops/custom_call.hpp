@@ -5,7 +5,7 @@
 #include <exception>
 #include <vector>
 
-#include "weft/graph/kernel.hpp"
+#include "weft/backend/kernel.hpp"
 #include "weft/plugin/definition.hpp"
 #include "weft/plugin/failure.hpp"
 

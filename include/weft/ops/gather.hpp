@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
+#include "weft/backend/cpu/reduction/row_sums.hpp"
+#include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/graph/operand.hpp"
-#include "weft/kernel/row_sums.hpp"
-#include "weft/kernel/strided_copy.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/index_input.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "weft/graph/kernel.hpp"
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {

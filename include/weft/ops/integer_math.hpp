@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "weft/formula/scalar_loop.hpp"
 #include "weft/graph/apply.hpp"
-#include "weft/kernel/scalar_loop.hpp"
 
 // Integer arithmetic that can fail, and so is no formula.
 namespace weft::detail {

@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/graph/apply.hpp"
-#include "weft/kernel/broadcast.hpp"
 
 namespace weft {
 namespace detail {

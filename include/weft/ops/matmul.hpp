@@ -8,9 +8,9 @@
 #include <string_view>
 #include <type_traits>
 
+#include "weft/backend/cpu/gemm/gemm.hpp"
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/operand.hpp"
-#include "weft/kernel/gemm.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/reshape.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "weft/kernel/pooling.hpp"
+#include "weft/backend/cpu/convolution/pooling.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"
 

@@ -11,8 +11,8 @@
 #include <utility>
 #include "weft/graph/placer.hpp"
 
+#include "weft/backend/cpu/philox.hpp"
 #include "weft/graph/builder.hpp"
-#include "weft/kernel/philox.hpp"
 
 namespace weft {
 

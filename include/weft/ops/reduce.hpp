@@ -5,7 +5,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include "weft/kernel/mean.hpp"
+#include "weft/backend/cpu/reduction/mean.hpp"
 
 #include "weft/core/axes.hpp"
 #include "weft/ops/described.hpp"

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "weft/kernel/running.hpp"
+#include "weft/backend/cpu/reduction/running.hpp"
 #include "weft/ops/reduce.hpp"
 
 namespace weft {

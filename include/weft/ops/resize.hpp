@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/kernel/resize.hpp"
+#include "weft/backend/cpu/image/resize.hpp"
 #include "weft/ops/cast.hpp"
 #include "weft/ops/described.hpp"
 #include "weft/ops/sliding_window.hpp"

@@ -8,8 +8,8 @@
 #include <limits>
 #include <vector>
 
+#include "weft/backend/cpu/convolution/window.hpp"
 #include "weft/graph/builder.hpp"
-#include "weft/kernel/window.hpp"
 #include "weft/ops/described.hpp"
 
 // The arguments and shape rules that ops on NHWC images share.

@@ -4,7 +4,7 @@
 #include <string>
 #include "weft/ops/statistics.hpp"
 
-#include "weft/kernel/softmax.hpp"
+#include "weft/backend/cpu/reduction/softmax.hpp"
 #include "weft/ops/reduce.hpp"
 
 namespace weft {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/graph/builder.hpp"
-#include "weft/kernel/strided_copy.hpp"
 #include "weft/ops/described.hpp"
 
 // Slicing, transposing and reversing are one op, which reads a strided view of its input. Its gradient writes

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/cpu/recurrent/lstm.hpp"
 #include "weft/graph/fuse.hpp"
-#include "weft/kernel/lstm.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/normalization.hpp"

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "weft/backend/cpu/elementwise/driver.hpp"
 #include "weft/graph/region.hpp"
-#include "weft/kernel/driver.hpp"
 #include "weft/session/variable_cell.hpp"
 
 // What a stage is made of between lowering and its layout in memory.

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/kernel/broadcast.hpp"
-#include "weft/kernel/fused_loop.hpp"
+#include "weft/backend/cpu/elementwise/broadcast.hpp"
+#include "weft/formula/fused_loop.hpp"
 #include "weft/ops/row_gradient.hpp"
 
 namespace weft::detail {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 #include <utility>
-#include "weft/kernel/finite.hpp"
+#include "weft/backend/cpu/elementwise/finite.hpp"
 
 #include "weft/graph/control.hpp"
 #include "weft/train/row_update.hpp"

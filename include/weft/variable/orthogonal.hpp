@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <numeric>
 
-#include "weft/kernel/channels.hpp"
+#include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/variable/initializers.hpp"
 
 namespace weft {

@@ -1,0 +1,216 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include "weft/backend/cpu/long_sum.hpp"
+
+#include "weft/backend/cpu/convolution/convolution.hpp"
+#include "weft/backend/cpu/convolution/winograd_transforms.hpp"
+
+// 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
+namespace weft::detail::inline WEFT_ISA {
+
+/// Whether the transforms apply, and there are enough channels and pixels to pay for them. `depth` is the channels that
+/// a product sums over, or that the vectors of a filter's gradient run along.
+inline bool suits_winograd(const ConvolutionSizes& sizes, std::size_t depth) {
+  const auto suits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
+  };
+  return suits(sizes.window.rows) && suits(sizes.window.columns) && sizes.window.output_pixels() >= 256 &&
+         std::min(sizes.in_channels, sizes.out_channels) >= 8 && depth >= 16;
+}
+
+/// The two sides of a convolution, cut into the patches of the target, and the blocks of these that a thread takes.
+template <class T> struct WinogradPlan {
+  WinogradPlan(const ConvolutionSizes& sizes, bool transposed, std::size_t threads)
+      : source(side(sizes, transposed, true)),
+        target(side(sizes, transposed, false)),
+        block(
+            std::clamp<std::size_t>(
+                block_bytes / (winograd_points * (source.channels + target.channels) * sizeof(T)) / tile_rows, 4, 16) *
+            tile_rows),
+        source_points(block, source.channels),
+        target_points(block, target.channels),
+        parts(parts_for(sizes.cycles<T>() / 2, std::min(threads, target.batch * target.patch_rows))) {}
+
+  template <class Visit> void for_each_block(std::size_t part, const Visit& visit) const {
+    const Range mine = share_of(target.patches(), parts, part, target.patch_columns);
+    for (std::size_t first = mine.begin; first < mine.end; first += block)
+      visit(Range{first, std::min(first + block, mine.end)}, first == mine.begin);
+  }
+
+  PatchedImages source, target;
+  std::size_t block;
+  Points<T> source_points, target_points;
+  std::size_t parts;
+
+ private:
+  // The points of a block stay in the second cache.
+  static constexpr std::size_t block_bytes = 288 * std::size_t{1024};
+
+  static PatchedImages side(const ConvolutionSizes& sizes, bool transposed, bool is_source) {
+    const auto [batch, rows, columns] = sizes.window;
+    const bool is_images = is_source != transposed;
+    const auto size = [&](const WindowAxis& axis) { return is_images ? axis.input : axis.output; };
+    const auto before = [&](const WindowAxis& axis) {
+      return !is_source ? 0 : transposed ? 2 - axis.before : axis.before;
+    };
+    const auto patches = [&](const WindowAxis& axis) { return ceil_div(transposed ? axis.input : axis.output, 2); };
+    return {batch,        size(rows),      size(columns), is_images ? sizes.in_channels : sizes.out_channels,
+            before(rows), before(columns), patches(rows), patches(columns)};
+  }
+};
+
+/// Computes the features of images, or if `transposed` the gradient of the images from that of the features.
+template <class T> class WinogradProduct {
+ public:
+  WinogradProduct(const ConvolutionSizes& sizes, bool transposed, std::size_t threads)
+      : plan_(sizes, transposed, threads),
+        transposed_(transposed),
+        filter_stride_(Panels<T>::size_for(plan_.source.channels, plan_.target.channels)),
+        shared_size_(winograd_points * filter_stride_ + PatchReader<T>::size_for(plan_.source.channels)),
+        part_size_(plan_.source_points.size() + plan_.target_points.size()) {}
+
+  std::size_t scratch_bytes() const { return (shared_size_ + plan_.parts * part_size_) * sizeof(T); }
+
+  void run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
+    auto* const panels = reinterpret_cast<T*>(scratch);
+    transform_filter(filter, panels);
+    const PatchReader<T> reader(plan_.source, source, panels + winograd_points * filter_stride_);
+    const Points<T>&from = plan_.source_points, &to = plan_.target_points;
+    const std::size_t depth = plan_.source.channels, width = round_up(plan_.target.channels, lanes<T>);
+    pool.run(plan_.parts, [&](std::size_t part) {
+      T* const factors = panels + shared_size_ + part * part_size_;
+      T* const products = factors + from.size();
+      plan_.for_each_block(part, [&](Range patches, bool /*is_first*/) {
+        reader.template read<4>(patches, FromImage{}, from, factors);
+        for (std::size_t point = 0; point < winograd_points; ++point) {
+          Panels<T>::of_packed(panels + point * filter_stride_, depth)
+              .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
+        }
+        write(patches, products, out);
+      });
+    });
+  }
+
+ private:
+  /// Packs the 9 taps alike, so that they can be transformed in place, element by element.
+  void transform_filter(const T* filter, T* panels) const {
+    using In = Matrix<const T>;
+    const std::size_t depth = plan_.source.channels, width = plan_.target.channels, stride = filter_stride_;
+    for (std::size_t tap = 0; tap < 9; ++tap) {
+      const T* const weights = filter + (transposed_ ? 8 - tap : tap) * depth * width;
+      pack_panels(
+          transposed_ ? In::row_major(weights, width, depth).transposed() : In::row_major(weights, depth, width),
+          panels + tap * stride);
+    }
+    for (T* at = panels; at != panels + depth * round_up(width, tile_columns<T>); at += lanes<T>) {
+      transform_square<3>(
+          FromFilter{}, [&](std::size_t tap) { return Batch<T>::load_unaligned(at + tap * stride); },
+          [&](std::size_t point, const Batch<T>& value) { value.store_unaligned(at + point * stride); });
+    }
+  }
+
+  /// A pixel's last vector may spill into the pixels after it on its line, which this thread writes later.
+  [[gnu::flatten]] void write(Range patches, const T* products, T* out) const {
+    const std::size_t channels = plan_.target.channels, stride = plan_.target_points.point_stride;
+    plan_.target.template for_each_square<2>(patches, [&](std::size_t i, std::size_t column, const auto& pixels) {
+      const T* const row = products + i * plan_.target_points.row_stride;
+      const std::size_t rest_of_line = (plan_.target.width - column) * channels;
+      for (std::size_t end = round_up(channels, lanes<T>); end > 0; end -= lanes<T>) {
+        const std::size_t c = end - lanes<T>;
+        transform_square<4>(
+            ToFeatures{}, [&](std::size_t point) { return Batch<T>::load_unaligned(row + point * stride + c); },
+            [&](std::size_t k, const Batch<T>& value) {
+              if (pixels[k] != PatchedImages::outside)
+                store_within(value, out + pixels[k] + c, rest_of_line - k % 2 * channels - c);
+            });
+      }
+    });
+  }
+
+  WinogradPlan<T> plan_;
+  bool transposed_;
+  std::size_t filter_stride_, shared_size_, part_size_;
+};
+
+/// The gradient of a filter. Each thread sums its patches' products at every point, and the sums are transformed once.
+template <class T> class WinogradFilterProduct {
+ public:
+  WinogradFilterProduct(const ConvolutionSizes& sizes, std::size_t threads)
+      : plan_(sizes, false, threads),
+        // Vectors run along the side that has more channels.
+        swapped_(sizes.in_channels > sizes.out_channels),
+        rows_(std::min(sizes.in_channels, sizes.out_channels)),
+        columns_(std::max(sizes.in_channels, sizes.out_channels)),
+        sums_(rows_, columns_),
+        reader_size_(PatchReader<T>::size_for(columns_)),
+        part_size_(sums_.size() + plan_.source_points.size() + plan_.target_points.size() +
+                   LongSum<T>::bytes_for(sums_.size(), ceil_div(plan_.target.patches(), plan_.block)) / sizeof(T)) {}
+
+  std::size_t scratch_bytes() const { return (2 * reader_size_ + plan_.parts * part_size_) * sizeof(T); }
+
+  void run(const T* images, const T* features, T* filter, std::byte* scratch, ThreadPool& pool) const {
+    auto* const memory = reinterpret_cast<T*>(scratch);
+    const PatchReader<T> image_reader(plan_.source, images, memory);
+    const PatchReader<T> feature_reader(plan_.target, features, memory + reader_size_);
+    T* const first_sums = memory + 2 * reader_size_;
+    pool.run(plan_.parts, [&](std::size_t part) {
+      T* const sums = first_sums + part * part_size_;
+      T* const of_images = sums + sums_.size();
+      T* const of_features = of_images + plan_.source_points.size();
+      LongSum<T> sum(sums, sums_.size(), reinterpret_cast<std::byte*>(of_features + plan_.target_points.size()));
+      plan_.for_each_block(part, [&](Range patches, bool is_first) {
+        sum.before_block();
+        image_reader.template read<4>(patches, FromImage{}, plan_.source_points, of_images);
+        feature_reader.template read<2>(patches, FromFeatures{}, plan_.target_points, of_features);
+        multiply(patches.size(), swapped_ ? of_features : of_images, swapped_ ? of_images : of_features, sums,
+                 !is_first);
+      });
+      sum.finish();
+    });
+    transform_sums(first_sums);
+    for (std::size_t tap = 0; tap < 9; ++tap) {
+      const Matrix<const T> sum{first_sums + tap * sums_.point_stride, rows_, columns_, sums_.row_stride, 1};
+      copy_to_rows(swapped_ ? sum.transposed() : sum, filter + tap * rows_ * columns_, plan_.target.channels);
+    }
+  }
+
+ private:
+  void multiply(std::size_t patches, const T* narrow, const T* wide, T* sums, bool add) const {
+    const Points<T>& left = swapped_ ? plan_.target_points : plan_.source_points;
+    const Points<T>& right = swapped_ ? plan_.source_points : plan_.target_points;
+    for (std::size_t point = 0; point < winograd_points; ++point) {
+      Panels<T>::of_rows(wide + point * right.point_stride, right.row_stride)
+          .multiply({narrow + point * left.point_stride, rows_, patches, 1, left.row_stride},
+                    {sums + point * sums_.point_stride, rows_, round_up(columns_, lanes<T>), sums_.row_stride, 1}, add);
+    }
+  }
+
+  /// Leaves the 9 taps in the place of the first thread's first 9 points.
+  [[gnu::flatten]] void transform_sums(T* sums) const {
+    const std::size_t stride = sums_.point_stride;
+    for (std::size_t row = 0; row < rows_; ++row) {
+      for (std::size_t column = 0; column < columns_; column += lanes<T>) {
+        T* const at = sums + row * sums_.row_stride + column;
+        const auto total = [&](std::size_t point) {
+          Batch<T> sum = Batch<T>::load_unaligned(at + point * stride);
+          for (std::size_t part = 1; part < plan_.parts; ++part)
+            sum += Batch<T>::load_unaligned(at + part * part_size_ + point * stride);
+          return sum;
+        };
+        transform_square<4>(ToFilter{}, total,
+                            [&](std::size_t tap, const Batch<T>& value) { value.store_unaligned(at + tap * stride); });
+      }
+    }
+  }
+
+  WinogradPlan<T> plan_;
+  bool swapped_;
+  std::size_t rows_, columns_;
+  Points<T> sums_;
+  std::size_t reader_size_, part_size_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,187 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "weft/backend/cpu/gemm/gemm_pack.hpp"
+#include "weft/backend/cpu/gemm/gemm_thin.hpp"
+#include "weft/backend/cpu/gemm/gemm_tile.hpp"
+#include "weft/backend/cpu/thread_pool.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// C = A B for row-major C and either layout of A and B, planned once for its sizes.
+template <class T> class Gemm {
+ public:
+  struct Sizes {
+    std::size_t m, n, k;
+    bool transpose_a, transpose_b;
+  };
+
+  Gemm(const Sizes& sizes, std::size_t threads) : sizes_(sizes), path_(choose_path()) {
+    const bool swapped = path_ == Path::transposed_tiles;
+    const std::size_t m = swapped ? sizes.n : sizes.m;
+    const std::size_t n = swapped ? sizes.m : sizes.n;
+    // Equal blocks, so that the last is not a sliver.
+    depth_ = ceil_div(std::max<std::size_t>(sizes.k, 1), ceil_div(std::max<std::size_t>(sizes.k, 1), most_depth));
+    width_ = std::min(round_up(n, tile_width),
+                      std::max<std::size_t>(panel_bytes / sizeof(T) / depth_ / tile_width, 1) * tile_width);
+    parts_ = parts_for(cycles(), threads);
+    split_columns_ = n >= 2 * parts_ * tile_width ? 4 * n >= m : m < parts_ * tile_rows;
+    if (path_ == Path::dots) {
+      shared_bytes_ = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
+    } else if (path_ == Path::row) {
+      part_bytes_ = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
+    } else {
+      shared_bytes_ = swapped ? round_up(m * n * sizeof(T), alignment) : 0;
+      packed_bytes_ = round_up(depth_ * (width_ + gathered_rows) * sizeof(T), alignment);
+      part_bytes_ = packed_bytes_ + LongSum<T>::bytes_for(m * width_, ceil_div(sizes.k, depth_));
+    }
+  }
+
+  std::size_t scratch_bytes() const { return shared_bytes_ + parts_ * part_bytes_; }
+
+  /// Roughly what the product costs; a thin one is bound by reading its operands.
+  double cycles() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    return static_cast<double>(k) * (static_cast<double>(m * n) / 2 + 2 * static_cast<double>(m + n)) / lanes<T>;
+  }
+
+  void run(const T* a_data, const T* b_data, T* c_data, std::byte* scratch, ThreadPool& pool) const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    if (m == 0 || n == 0 || k == 0) {
+      std::fill_n(c_data, m * n, T{0});
+      return;
+    }
+    const auto a = transpose_a ? In::row_major(a_data, k, m).transposed() : In::row_major(a_data, m, k);
+    const auto b = transpose_b ? In::row_major(b_data, n, k).transposed() : In::row_major(b_data, k, n);
+    const auto c = Out::row_major(c_data, m, n);
+    auto* shared = reinterpret_cast<T*>(scratch);
+    switch (path_) {
+      case Path::tiles: return run_tiles(a, b, c, scratch, pool);
+      case Path::transposed_tiles:
+        run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool);
+        return copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
+      case Path::row:
+        return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool)
+                      : run_row(a, b, c_data, scratch, pool);
+      case Path::dots:
+        return n <= m ? run_dots(a, b.transposed(), c, shared, pool)
+                      : run_dots(b.transposed(), a, c.transposed(), shared, pool);
+    }
+  }
+
+ private:
+  using In = Matrix<const T>;
+  using Out = Matrix<T>;
+  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots };
+
+  static constexpr std::size_t tile_width = tile_columns<T>;
+  // A tile's rows of A stay in the first cache, and the packed panels of B in the second.
+  static constexpr std::size_t most_depth = 1280 / sizeof(T);
+  static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
+  static constexpr std::size_t gathered_rows = 8 * tile_rows;
+  // CPUs with 32 vector registers also have the larger first caches.
+  static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
+
+  Path choose_path() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    const bool long_side_runs_along_k = n <= m ? !transpose_a || m == 1 : transpose_b;
+    if (long_side_runs_along_k && 2 * std::min(m, n) <= lanes<T> && k >= lanes<T>) return Path::dots;
+    if (n == 1 ? transpose_a : m == 1 && !transpose_b && n >= 4 * lanes<T>) return Path::row;
+    // Vectors run along a row of the result; if that wastes lanes, its transpose may not.
+    const bool fuller_transposed = 5 * round_up(m, lanes<T>) * round_up(n, 2) < 4 * round_up(n, lanes<T>) * m;
+    return transpose_a && fuller_transposed && k >= 4 * lanes<T> ? Path::transposed_tiles : Path::tiles;
+  }
+
+  void run_row(const In& a, const In& b, T* c, std::byte* scratch, ThreadPool& pool) const {
+    pool.run(parts_, [&](std::size_t part) {
+      const Range columns = share_of(b.columns, parts_, part, tile_width);
+      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
+                   scratch + part * part_bytes_);
+    });
+  }
+
+  void run_dots(const In& tall, In thin, const Out& c, T* packed, ThreadPool& pool) const {
+    if (!thin.has_contiguous_rows()) {
+      copy_to_rows(thin, packed, thin.columns);
+      thin = In::row_major(packed, thin.rows, thin.columns);
+    }
+    pool.run(parts_, [&](std::size_t part) {
+      const Range rows = share_of(c.rows, parts_, part, tile_width);
+      multiply_by_dots(tall.block(rows.begin, 0, rows.size(), tall.columns), thin,
+                       c.block(rows.begin, 0, rows.size(), c.columns));
+    });
+  }
+
+  void run_tiles(const In& a, const In& b, const Out& c, std::byte* scratch, ThreadPool& pool) const {
+    pool.run(parts_, [&](std::size_t part) {
+      const Range rows = split_columns_ ? Range{0, c.rows} : share_of(c.rows, parts_, part, tile_rows);
+      const Range columns = split_columns_ ? share_of(c.columns, parts_, part, tile_width) : Range{0, c.columns};
+      auto* packed = reinterpret_cast<T*>(scratch + shared_bytes_ + part * part_bytes_);
+      for (std::size_t j = columns.begin; j < columns.end; j += width_) {
+        const std::size_t width = std::min(width_, columns.end - j);
+        const Out block = c.block(rows.begin, j, rows.size(), width);
+        LongSum<T> sum(block, reinterpret_cast<std::byte*>(packed) + packed_bytes_);
+        for (std::size_t k = 0; k < a.columns; k += depth_) {
+          sum.before_block();
+          const std::size_t depth = std::min(depth_, a.columns - k);
+          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width), block, k > 0, packed);
+        }
+        sum.finish();
+      }
+    });
+  }
+
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed) const {
+    const std::size_t depth = b.rows;
+    // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
+    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                                                      depth * b.row_stride * sizeof(T) <= first_cache_bytes);
+    const std::size_t unpacked = !in_place                   ? 0
+                                 : c.columns % lanes<T> == 0 ? c.columns
+                                                             : c.columns / tile_width * tile_width;
+    if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
+                        depth * a.column_stride * sizeof(T) > first_cache_bytes;
+
+    for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
+      rows = next_tile_rows(c.rows - i);
+      In left = a.block(i, 0, rows, depth);
+      if (pack_a && rows == tile_rows && i % tile_rows == 0) {
+        T* const gathered = packed + depth_ * width_;
+        if (i % gathered_rows == 0) gather_tiles(a.block(i, 0, std::min(gathered_rows, c.rows - i), depth), gathered);
+        left = In::row_major(gathered + i % gathered_rows * depth, depth, tile_rows).transposed();
+      }
+      Strip<T> strip{{}, left.column_stride, nullptr, 0, depth};
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
+      for (std::size_t j = 0; j < c.columns; j += tile_width) {
+        strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
+        strip.b_step = j < unpacked ? b.row_stride : tile_width;
+        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
+      }
+    }
+  }
+
+  /// Brings the rows of each whole tile of a transposed A together, since far-apart columns would evict each other from
+  /// the cache. Several tiles at once use all of each cache line.
+  static void gather_tiles(const In& a, T* out) {
+    const std::size_t depth = a.columns, rows = a.rows;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const T* const column = a.at(0, k);
+      for (std::size_t i = 0; i + tile_rows <= rows; i += tile_rows)
+        std::memcpy(out + i * depth + k * tile_rows, column + i, tile_rows * sizeof(T));
+    }
+  }
+
+  Sizes sizes_;
+  Path path_;
+  std::size_t depth_, width_, parts_;
+  std::size_t shared_bytes_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
+  bool split_columns_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "weft/backend/cpu/convolution/channels.hpp"
+#include "weft/core/buffer.hpp"
+
+// The micro-kernel of all products: a block of the result that stays in registers.
+namespace weft::detail::inline WEFT_ISA {
+
+// The sums, one row of B and one element of A fill the register file.
+inline constexpr std::size_t tile_rows = 6;
+inline constexpr std::size_t tile_vectors = vector_registers / 8;
+template <class T> inline constexpr std::size_t tile_columns = tile_vectors * lanes<T>;
+
+/// A stretch of the inner axis. Each row of A has an address of its own, so A needs no packing and can be pixels of
+/// an image. A row of B is as many whole vectors as the tile is wide.
+template <class T> struct Strip {
+  std::array<const T*, tile_rows> a;
+  std::size_t a_step;
+  const T* b;
+  std::size_t b_step;
+  std::size_t depth;
+};
+
+/// Where a tile goes: `rows` by `columns` elements of C, which it replaces or adds to.
+template <class T> struct TileTarget {
+  T* c;
+  std::size_t row_stride, rows, columns;
+  bool add;
+};
+
+template <class T>
+[[gnu::noinline]] void store_partial_tile(const T* tile, std::size_t width, const TileTarget<T>& to) {
+  for (std::size_t row = 0; row < to.rows; ++row) {
+    T* out = to.c + row * to.row_stride;
+    const T* sums = tile + row * width;
+    for_channels<T>(to.columns, [=, add = to.add](auto some) {
+      add ? some.add(out, some.load(sums)) : some.store(out, some.load(sums));
+    });
+  }
+}
+
+template <bool Add, std::size_t Vectors, class T, std::size_t Count>
+[[gnu::always_inline]] inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
+#pragma GCC unroll 32
+  for (std::size_t i = 0; i < Count; ++i) {
+    if (i > 0 && i % Vectors == 0) out += stride;
+    T* const at = out + i % Vectors * lanes<T>;
+    (Add ? sums[i] + Batch<T>::load_unaligned(at) : sums[i]).store_unaligned(at);
+  }
+}
+
+/// Sums the products of some strips. All `Rows` addresses of each must be readable.
+template <class T, std::size_t Rows, std::size_t Vectors>
+void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to) {
+  using V = Batch<T>;
+  std::array<V, Rows * Vectors> sums;
+#pragma GCC unroll 32
+  for (std::size_t i = 0; i < Rows * Vectors; ++i) sums[i] = V(T{0});
+
+  for (const Strip<T>* strip = strips; strip != strips + count; ++strip) {
+    const T* b = strip->b;
+    const std::size_t a_step = strip->a_step;
+    const std::size_t b_step = strip->b_step;
+    const std::size_t a_end = strip->depth * a_step;
+    for (std::size_t at = 0; at != a_end; at += a_step, b += b_step) {
+      std::array<V, Vectors> right;
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const V left(strip->a[row][at]);
+#pragma GCC unroll 4
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          sums[row * Vectors + v] = xsimd::fma(left, right[v], sums[row * Vectors + v]);
+        }
+      }
+    }
+  }
+
+  if (to.rows == Rows && to.columns == Vectors * V::size) {
+    return to.add ? store_tile<true, Vectors>(sums, to.c, to.row_stride)
+                  : store_tile<false, Vectors>(sums, to.c, to.row_stride);
+  }
+  std::array<T, Rows * Vectors * V::size> partial;
+  store_tile<false, Vectors>(sums, partial.data(), Vectors * V::size);
+  store_partial_tile(partial.data(), Vectors * V::size, to);
+}
+
+/// Multiplies with the smallest tile that covers the target.
+template <class T> void multiply_strips(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to) {
+  static constexpr auto tiles = []<std::size_t... I>(std::index_sequence<I...>) {
+    return std::array{&multiply_tile<T, I / tile_vectors * 2 + 2, I % tile_vectors + 1>...};
+  }(std::make_index_sequence<tile_rows / 2 * tile_vectors>{});
+  tiles[(to.rows - 1) / 2 * tile_vectors + (to.columns - 1) / lanes<T>](strips, count, to);
+}
+
+/// The height of the next tile. Two tiles of 4 beat 6 and 2, whose few sums would wait for each other.
+constexpr std::size_t next_tile_rows(std::size_t left) {
+  return left > tile_rows && left <= tile_rows + 2 ? tile_rows - 2 : std::min(left, tile_rows);
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

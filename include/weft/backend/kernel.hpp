@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "weft/backend/cpu/reduction/reducer.hpp"
+#include "weft/backend/cpu/thread_pool.hpp"
+#include "weft/core/buffer.hpp"
+#include "weft/core/shape_rules.hpp"
+#include "weft/formula/loop.hpp"
+
+// What an op becomes once its input shapes are known. This is all that a session knows of ops.
+namespace weft::detail {
+
+using Shapes = std::vector<Shape>;
+
+class Run;
+
+/// A tensor that enters a stage of a run: a feed, a result of an earlier stage, or one whose shape depends on data.
+struct Port {
+  template <class T> T* allocate(const Shape& new_shape) {
+    shape = new_shape;
+    data = memory.reserve(count_of(shape) * sizeof(T));
+    return memory.as<T>();
+  }
+
+  const void* data = nullptr;
+  Shape shape;
+  Buffer memory;
+};
+
+/// The memory of one call of a kernel.
+struct Frame {
+  template <class T> const T* input(std::size_t i) const { return static_cast<const T*>(addresses[inputs[i]]); }
+  /// An input that is a variable which the op writes.
+  template <class T> T* variable(std::size_t i) const { return static_cast<T*>(addresses[inputs[i]]); }
+  template <class T> T* output(std::size_t i = 0) const { return static_cast<T*>(addresses[outputs[i]]); }
+  /// In place of `output`, for an op whose shapes depend on data.
+  template <class T> T* allocate(std::size_t i, const Shape& shape) const { return ports[i].allocate<T>(shape); }
+
+  void* const* addresses;
+  const int* inputs;
+  const int* outputs;
+  std::byte* scratch;
+  Port* ports;
+  ThreadPool& pool;
+  Run& run;
+};
+
+/// Nothing is computed: the op has no outputs, or is a variable.
+struct Nothing {};
+
+/// The output is the memory of the first input.
+struct Alias {};
+
+/// The output is memory that the op owns.
+struct Literal {
+  const void* data;
+};
+
+/// The output is an element-wise function of the inputs, which are broadcast to its shape.
+struct Map {
+  Loop loop;
+};
+
+/// The output reduces the first input; `kept` is its shape with a 1 for each reduced axis.
+struct Fold {
+  const Reducer* reducer;
+  Shape kept;
+};
+
+/// Any other computation. Each concurrent run has its own copy.
+struct Call {
+  std::function<void(const Frame&)> run;
+  std::size_t scratch_bytes = 0;
+  /// For the leading inputs, memory of the op's to which it would copy them, or null. A value that nothing else reads
+  /// is made right there, earlier in the run.
+  std::vector<void*> input_homes{};
+};
+
+/// One of these. As a std::variant it would be a twentieth of what a small program compiles.
+struct Kernel {
+  enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
+
+  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
+  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
+  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
+  Kernel(Map its) : kind(Kind::map), map(its) {}
+  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
+  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
+
+  Kind kind;
+  Literal literal{};
+  Map map{};
+  Fold fold{};
+  Call call{};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,10 @@
+// weft is header-only unless WEFT_COMPILED is defined, as the CMake target weft::compiled does. A header then holds
+// only declarations, and the bodies in the .ipp file beside it are compiled once, into the library.
+#pragma once
+
+/// Stands before each definition in an .ipp file that is not a template.
+#ifdef WEFT_COMPILED
+#define WEFT_INLINE
+#else
+#define WEFT_INLINE inline
+#endif

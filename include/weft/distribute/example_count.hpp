@@ -41,8 +41,6 @@ inline bool depends_on_input(Edge tensor) {
   return std::any_of(nodes.begin(), nodes.end(), brings_examples);
 }
 
-inline namespace WEFT_ISA {
-
 /// The divisor of the mean that is nearest to the loss and depends on the batch, or null.
 inline Edge divisor_of_mean(Edge loss, Location where) {
   Set<Edge> seen;
@@ -84,5 +82,4 @@ inline Edge count_examples(Edge loss, Location where) {
        " does not show how many examples it has; give the DistributedOptimizer {.examples = count} (at ", where, ")");
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::detail

@@ -17,8 +17,6 @@
 
 namespace weft::detail {
 
-inline namespace WEFT_ISA {
-
 /// Averages gradients over the ranks. A run follows creation order, so each bucket's start is built in the middle of
 /// the backward sweep, as soon as it is full, and the waits are built after the sweep.
 class GradientBuckets {
@@ -99,5 +97,4 @@ class GradientBuckets {
   std::string layout_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::detail

@@ -7,7 +7,7 @@
 #include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/reshape.hpp"
 
-namespace weft::distribute::inline WEFT_ISA {
+namespace weft::distribute {
 
 /// The weighted mean over all ranks of a tensor of fully defined shape. All ranks must run it, and it has no gradient.
 template <Floating T, Dim... Dims>
@@ -33,4 +33,4 @@ inline Scalar<double> mean(const metrics::Metric& metric, Name name = {}) {
   return mean(metric.value, detail::Handles::wrap<Scalar<double>>(counters[1]->output()), name);
 }
 
-}  // namespace weft::distribute::inline WEFT_ISA
+}  // namespace weft::distribute

@@ -94,8 +94,6 @@ struct DistributedOptions {
   std::size_t bucket_bytes = std::size_t{2} << 20U;
 };
 
-inline namespace WEFT_ISA {
-
 /// Has an optimizer step along the mean gradient of all ranks' examples. All ranks must run each step. The first in a
 /// session gives them the chief's variables. A variable on the job "ps" is updated by its task alone.
 template <class Inner>
@@ -191,6 +189,5 @@ class DistributedOptimizer {
   DistributedOptions options_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace distribute
 }  // namespace weft

@@ -10,7 +10,7 @@
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/walk.hpp"
 
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// One backward sweep over the graph, which adds the nodes of the gradients.
 class Backprop {
@@ -153,4 +153,4 @@ class Backprop {
   Table<Edge, Edge> gradients_;
 };
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

@@ -4,7 +4,7 @@
 #include "weft/graph/constant.hpp"
 
 // Broadcasting to another tensor's shape, and summing back to it: each is the other's gradient.
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 inline Edge sum_like(Edge x, Edge like);
 inline Edge broadcast_like(Edge x, Edge like, Name name = {});
@@ -67,4 +67,4 @@ inline Edge full_like(Edge like, double value) {
   return broadcast_like(add_scalar(*like->node->graph, like->dtype, value), like);
 }
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

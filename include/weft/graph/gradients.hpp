@@ -23,7 +23,7 @@ struct GradientOptions {
   std::string name = "gradients";
 };
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 inline Edge seed_for(Edge target, const AnyTensor& upstream, Location where) {
   if (!upstream) return full_like(target, 1);
@@ -91,13 +91,11 @@ template <class... Xs> constexpr bool check_differentiable() {
   return floating;
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
 /// What can be differentiated: a tensor, or a vector of tensors whose gradients add up.
 template <class Y>
 concept GradientTarget = detail::is_target<Y>;
-
-inline namespace WEFT_ISA {
 
 /// The gradients of the sum of `y`'s elements with respect to a tuple of tensors, as a tuple.
 template <GradientTarget Y, TensorLike... Xs>
@@ -144,5 +142,4 @@ auto gradients(const Y& y, Tensor<T, Dims...> x, const Xs&... xs) {
   return gradients(y, std::tie(x, xs...), {}, detail::Handles::location(x));
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

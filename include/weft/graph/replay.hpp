@@ -8,7 +8,7 @@
 #include "weft/graph/subgraph.hpp"
 
 // The gradient of a branch or loop runs the body again, on saved values, and differentiates that copy.
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// Stands for an unrepeatable node: it gives that node's saved outputs, which follow its inputs, and has its gradient.
 class Replay final : public Op {
@@ -110,4 +110,4 @@ class BodyCopy {
   Table<Edge, Edge> variables_;
 };
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

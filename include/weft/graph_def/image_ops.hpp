@@ -7,7 +7,7 @@
 #include "weft/graph_def/op_table.hpp"
 #include "weft/image/file_ops.hpp"
 
-namespace weft::inline WEFT_ISA {
+namespace weft {
 
 /// DecodeJpeg and DecodePng, as in `standard_ops().add(image_ops())`. The limits hold for the images that runs decode.
 inline OpTable image_ops(const io::Limits& limits = {}) {
@@ -28,4 +28,4 @@ inline OpTable image_ops(const io::Limits& limits = {}) {
   return OpTable().add("DecodeJpeg", decode).add("DecodePng", decode);
 }
 
-}  // namespace weft::inline WEFT_ISA
+}  // namespace weft

@@ -11,7 +11,7 @@
 #include "weft/ops/array_ops.hpp"
 
 // The ops that move elements about.
-namespace weft::detail::imports::inline WEFT_ISA {
+namespace weft::detail::imports {
 
 /// Joins the inputs from `first` up to `last`.
 inline Outputs join(const ImportedNode& n, std::size_t first, std::size_t last, Seam seam) {
@@ -107,4 +107,4 @@ template <class Floats> void add_array_ops(OpTable& table) {
   });
 }
 
-}  // namespace weft::detail::imports::inline WEFT_ISA
+}  // namespace weft::detail::imports

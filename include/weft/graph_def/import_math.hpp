@@ -13,7 +13,7 @@
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/special.hpp"
 
-namespace weft::detail::imports::inline WEFT_ISA {
+namespace weft::detail::imports {
 
 /// The op of a formula for one dtype.
 struct FormulaKernel {
@@ -125,4 +125,4 @@ template <class Floats> void add_math_ops(OpTable& table) {
   for (const char* type : {"MatMul", "BatchMatMul", "BatchMatMulV2"}) Signed<Floats>::add(table, type, product);
 }
 
-}  // namespace weft::detail::imports::inline WEFT_ISA
+}  // namespace weft::detail::imports

@@ -13,7 +13,7 @@
 #include "weft/ops/nn_ops.hpp"
 #include "weft/ops/softmax.hpp"
 
-namespace weft::detail::imports::inline WEFT_ISA {
+namespace weft::detail::imports {
 
 /// Passes its input on, unless an element is NaN or infinite.
 template <class T> class CheckNumerics final : public Op, public Described {
@@ -147,4 +147,4 @@ template <class Floats> void add_nn_ops(OpTable& table) {
   });
 }
 
-}  // namespace weft::detail::imports::inline WEFT_ISA
+}  // namespace weft::detail::imports

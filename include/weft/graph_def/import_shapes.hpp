@@ -16,7 +16,7 @@
 #include "weft/ops/random.hpp"
 
 // The ops that start a graph, and those that give or take shapes.
-namespace weft::detail::imports::inline WEFT_ISA {
+namespace weft::detail::imports {
 
 inline AnyTensor add_array(const io::AnyArray& array, Name name) {
   OpPtr op = make_op<Const>(array.dtype(), array.shape());
@@ -126,4 +126,4 @@ template <class Floats> void add_shape_ops(OpTable& table) {
   });
 }
 
-}  // namespace weft::detail::imports::inline WEFT_ISA
+}  // namespace weft::detail::imports

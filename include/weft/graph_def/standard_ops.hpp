@@ -5,7 +5,7 @@
 #include "weft/graph_def/import_nn.hpp"
 #include "weft/graph_def/import_shapes.hpp"
 
-namespace weft::inline WEFT_ISA {
+namespace weft {
 
 /// The ops of frozen perceptrons and convolutional networks, with kernels for integers and these floating dtypes.
 template <Floating First = float, Floating... More> OpTable standard_ops() {
@@ -18,4 +18,4 @@ template <Floating First = float, Floating... More> OpTable standard_ops() {
   return table;
 }
 
-}  // namespace weft::inline WEFT_ISA
+}  // namespace weft

@@ -12,7 +12,7 @@
 
 // The values of pixels. White is 1 in a floating image, and the dtype's maximum in an integer one.
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// A number, or a floating tensor that holds one.
 template <class X>
@@ -96,9 +96,9 @@ struct PassThrough {
   }
 };
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// The same shades in another dtype, such as bytes from 0 to 255 as floats from 0 to 1; an integer saturates.
 template <detail::Number To, detail::ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
@@ -162,5 +162,5 @@ auto per_image_standardization(const A& image) {
   return out;
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

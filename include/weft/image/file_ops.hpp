@@ -8,7 +8,7 @@
 
 // Reading, decoding and encoding as ops of the graph.
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 inline void require_one_string(const Shape& shape) {
   if (!shape.is_compatible_with({})) fail("the input must be one string, but has shape ", shape);
@@ -34,9 +34,9 @@ inline Shape encoded_shape(const Shapes& inputs) {
   return {};
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace io::inline WEFT_ISA {
+namespace io {
 
 /// The bytes of the file that a string names, read anew in each run.
 template <Dim... Dims> Scalar<std::string> read_file(Tensor<std::string, Dims...> filename, Name name = {}) {
@@ -50,9 +50,9 @@ template <Dim... Dims> Scalar<std::string> read_file(Tensor<std::string, Dims...
   return detail::lift({"ReadFile", shape, {.stateful = true}}, compute, detail::NotDifferentiable{}, name, filename);
 }
 
-}  // namespace io::inline WEFT_ISA
+}  // namespace io
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// The pixels of a JPEG or PNG file's bytes, as they are stored.
 template <Dim... Dims>
@@ -94,7 +94,7 @@ Scalar<std::string> encode_png(Tensor<std::uint8_t, Dims...> image, const Encode
                       {options.name, where}, image);
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 
 // TensorFlow has these in both namespaces.
 namespace io {

@@ -11,7 +11,7 @@
 
 // Crops, pads and flips. All but pads are strided views, which the graph has an op for.
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// Copies what a view shows to the places of `to`, on the caller's thread.
 template <class T> void copy_view(const T* x, const StridedView& from, T* out, const ItemLayout& to) {
@@ -119,9 +119,9 @@ template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Ten
   return lift({"CropOrPadGrad", shape, {.uses = {Use::value, Use::shape}}}, compute, gradient, {}, upstream, images);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// Mirrors images, so that left becomes right.
 template <detail::ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
@@ -180,5 +180,5 @@ auto resize_with_crop_or_pad(const X& image, Dim target_height, Dim target_width
   return detail::frame_images(image, rule, name.value_or("resize_with_crop_or_pad"));
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

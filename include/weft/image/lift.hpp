@@ -15,7 +15,7 @@
 
 // A function on images is written once, on arrays. `lift` calls it if it is given arrays, and makes it a node of the
 // graph if it is given a tensor.
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// What the image functions take: an array or a tensor of numbers, whose last axes are height, width and channels.
 template <class X>
@@ -144,4 +144,4 @@ inline Shape same_images(const Shapes& inputs) {
   return image_shape(inputs[0]);
 }
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

@@ -27,7 +27,7 @@ struct PreprocessingOptions {
 
 }  // namespace image
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// TensorFlow 1's bilinear resize of the `from` pixels that start at `first`.
 inline Taps<float> legacy_taps(Dim first, Dim from, Dim to) {
@@ -102,9 +102,9 @@ auto preprocess(const char* type, Recipe recipe, const X& image, const Size2D& s
                      {options.seed, options.generator, options.name}, where);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// An RGB image for Inception and MobileNet: its central 87.5%, resized, with shades from -1 to 1.
 template <detail::ImageLike X>
@@ -121,5 +121,5 @@ auto vgg_preprocessing(const X& image, const Size2D& size, const PreprocessingOp
   return detail::preprocess("VggPreprocessing", &detail::for_vgg<typename X::value_type>, image, size, options, where);
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

@@ -11,7 +11,7 @@
 #include "weft/ops/resize.hpp"
 
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// The axes before an image's three.
 inline Shape batch_shape(const Shape& images) { return sub_shape(image_shape(images), 0, images.rank() - 3); }
@@ -26,9 +26,9 @@ template <class T> void psnr_gradient(Backward& backward) {
   backward.give(1, slope);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// The peak signal-to-noise ratio of each pair of images in decibels, where `max_val` is white; infinite if equal.
 template <detail::ImageLike A, detail::ImageLike B>
@@ -56,5 +56,5 @@ auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
   return detail::lift({"PSNR", shape}, compute, gradient, name, a, b);
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

@@ -27,7 +27,7 @@ struct RandomOptions {
 
 }  // namespace image
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// The numbers that one call draws.
 class Draws {
@@ -88,9 +88,9 @@ inline ShapeRule with_factors(double lower, double upper) {
   };
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// Mirrors each image from left to right, with a chance of a half.
 template <detail::ImageLike X>
@@ -146,5 +146,5 @@ auto random_contrast(const X& image, double lower, double upper, const RandomOpt
                              image, options, where);
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

@@ -25,7 +25,7 @@ struct ResampleOptions {
 
 }  // namespace image
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 inline Shape resized_shape(const Shape& images, const Size2D& size) {
   size.validate("the size");
@@ -87,9 +87,9 @@ Tensor<T> resize_gradient(const Tensor<T>& upstream, const Tensor<T>& images, co
               images);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// TensorFlow 2's resize, in which the outer edges of the images stay in place; integer images become float.
 template <detail::ImageLike X>
@@ -131,5 +131,5 @@ auto resize_nearest_neighbor(const A& images, const Size2D& size, const ResizeOp
   return out;
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

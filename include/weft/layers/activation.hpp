@@ -40,7 +40,7 @@ class Activation {
 };
 
 /// The usual activations as objects, since a function template cannot be passed as an argument.
-namespace activations::inline WEFT_ISA {
+namespace activations {
 
 inline constexpr auto elu = [](auto x) { return nn::elu(x); };
 inline constexpr auto gelu = [](auto x) { return nn::gelu(x); };
@@ -55,5 +55,5 @@ inline constexpr auto softmax = [](auto x) { return nn::softmax(x); };
 inline constexpr auto softplus = [](auto x) { return weft::softplus(x); };
 inline constexpr auto tanh = [](auto x) { return weft::tanh(x); };
 
-}  // namespace activations::inline WEFT_ISA
+}  // namespace activations
 }  // namespace weft

@@ -31,10 +31,6 @@ struct ConvOptions {
   Reuse reuse = detail::inherited(&ConvOptions::reuse, Reuse::no);
 };
 
-}  // namespace layers
-
-namespace layers::inline WEFT_ISA {
-
 /// Convolves `[batch, height, width, channels]` images with `filters` learned kernels.
 template <Floating T, Dim... Dims>
 Tensor<T> conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size, const ConvOptions& options = {},
@@ -97,5 +93,5 @@ Tensor<T> subpixel_conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& 
   return nn::depth_to_space(conv2d(inputs, channels, kernel_size, options, where), scale, where);
 }
 
-}  // namespace layers::inline WEFT_ISA
+}  // namespace layers
 }  // namespace weft

@@ -60,7 +60,7 @@ inline constexpr Shape dense_shape =
 
 }  // namespace detail
 
-namespace layers::inline WEFT_ISA {
+namespace layers {
 
 /// `activation(matmul(inputs, kernel) + bias)` along the last axis, which gets the size `units`.
 template <Floating T, Dim... Dims>
@@ -117,5 +117,5 @@ Tensor<T> embedding(Tensor<Id, Dims...> ids, Dim vocabulary_size, Dim embedding_
   return gather(get_variable<T>("embeddings", shape, initializer, {options.trainable, options.regularizer}), ids);
 }
 
-}  // namespace layers::inline WEFT_ISA
+}  // namespace layers
 }  // namespace weft

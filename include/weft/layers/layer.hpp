@@ -102,8 +102,6 @@ class LayerScope {
   VariableScope variables_;
 };
 
-inline namespace WEFT_ISA {
-
 template <class T, class Options> Tensor<T> kernel_for(const char* name, const Shape& shape, const Options& options) {
   return weft::get_variable<T>(name, shape, options.kernel_initializer,
                                {options.trainable, options.kernel_regularizer});
@@ -119,6 +117,5 @@ template <class T, class Options> Tensor<T> bias_and_activate(Tensor<T> x, const
   return options.activation(options.normalizer(x));
 }
 
-}  // namespace WEFT_ISA
 }  // namespace detail
 }  // namespace weft

@@ -37,7 +37,7 @@ struct LogLossOptions {
 
 }  // namespace losses
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class T>
 Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes, Location where) {
@@ -47,9 +47,9 @@ Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& c
   return labels * (1 - smoothing) + share;
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace losses::inline WEFT_ISA {
+namespace losses {
 
 /// The weighted mean of `nn::softmax_cross_entropy_with_logits`.
 template <Floating T, Dim... A, Dim... B>
@@ -136,5 +136,5 @@ template <Floating T = float> Scalar<T> get_total_loss(std::string_view scope = 
   return add_n(all, {"total_loss", where});
 }
 
-}  // namespace losses::inline WEFT_ISA
+}  // namespace losses
 }  // namespace weft

@@ -27,7 +27,7 @@ struct Metric {
 
 }  // namespace metrics
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class T>
 metrics::Metric streaming_mean(const Tensor<T>& each, const char* kind, const metrics::MetricOptions& options,
@@ -44,9 +44,9 @@ metrics::Metric streaming_mean(const Tensor<T>& each, const char* kind, const me
   return {divide_or_zero<T>(total, count, "value"), divide_or_zero(new_total, new_count, "update_op")};
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace metrics::inline WEFT_ISA {
+namespace metrics {
 
 /// The weighted mean of all values that its `update_op` has seen.
 template <Element T, Dim... Dims>
@@ -66,5 +66,5 @@ Metric accuracy(Tensor<T, A...> labels, Tensor<U, B...> predictions, const Metri
   return detail::streaming_mean<double>(cast<double>(is_right), "accuracy", options, where);
 }
 
-}  // namespace metrics::inline WEFT_ISA
+}  // namespace metrics
 }  // namespace weft

@@ -57,7 +57,7 @@ struct LayerNormOptions {
 
 }  // namespace layers
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// The learned scale and offset of a normalization, each empty if it has none.
 template <class T> struct Affine {
@@ -119,9 +119,9 @@ MovingStatistics move_statistics(const Variable<T>& mean, const Variable<T>& var
   return statistics;
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace layers::inline WEFT_ISA {
+namespace layers {
 
 /// Normalizes each feature over all other axes: while training by the batch's statistics, and otherwise by their
 /// moving averages. An optimizer's step updates those.
@@ -191,5 +191,5 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
                                  options.epsilon);
 }
 
-}  // namespace layers::inline WEFT_ISA
+}  // namespace layers
 }  // namespace weft

@@ -15,8 +15,6 @@ struct PoolingOptions {
   std::string name{};
 };
 
-inline namespace WEFT_ISA {
-
 /// The largest element of each window of `[batch, height, width, channels]` images.
 template <Floating T, Dim... Dims>
 Tensor<T> max_pooling2d(Tensor<T, Dims...> inputs, const Size2D& pool_size, const Size2D& strides,
@@ -49,5 +47,4 @@ Tensor<T> average_pooling1d(Tensor<T, Dims...> inputs, Dim pool_size, Dim stride
   return squeeze(nn::avg_pool(expand_dims(inputs, 1), {1, pool_size}, {1, strides}, options.padding), 1);
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::layers

@@ -19,7 +19,7 @@ template <class Penalty> Regularizer scaled_penalty(bool is_off, Penalty penalty
 
 }  // namespace detail
 
-namespace layers::inline WEFT_ISA {
+namespace layers {
 
 /// `scale` times the sum of a variable's magnitudes.
 template <detail::Number U> Regularizer l1_regularizer(U scale, Location where = {}) {
@@ -42,5 +42,5 @@ Regularizer l1_l2_regularizer(U scale_l1, V scale_l2, Location where = {}) {
   return detail::scaled_penalty(false, [=]<class X>(X x) { return add(X(l1(x)), X(l2(x))); });
 }
 
-}  // namespace layers::inline WEFT_ISA
+}  // namespace layers
 }  // namespace weft

@@ -28,8 +28,6 @@ struct GeluOptions {
   bool approximate = false;
 };
 
-inline namespace WEFT_ISA {
-
 /// `max(x, 0)`; NaN stays NaN.
 template <Operand X> constexpr auto relu(X&& x, Name name = {}) {
   return detail::elementwise<detail::Relu>(name, std::forward<X>(x));
@@ -87,5 +85,4 @@ Tensor<T, Dims...> gelu(Tensor<T, Dims...> x, GeluOptions options = {}, Location
   return fuse([=](auto v) { return detail::gated(v, gate); }, x);
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::nn

@@ -8,7 +8,7 @@
 #include "weft/ops/arguments.hpp"
 #include "weft/ops/math.hpp"
 
-namespace weft::inline WEFT_ISA {
+namespace weft {
 
 /// The sum of tensors of one shape.
 template <TensorLike X> Tensor<detail::ValueOf<X>> add_n(const std::vector<X>& inputs, Name name = {}) {
@@ -32,4 +32,4 @@ template <TensorLike X> Tensor<detail::ValueOf<X>> add_n(const std::vector<X>& i
 WEFT_FOR_NUMBERS(WEFT_BRACED_ADD_N)
 #undef WEFT_BRACED_ADD_N
 
-}  // namespace weft::inline WEFT_ISA
+}  // namespace weft

@@ -7,7 +7,7 @@
 #include "weft/graph/operand.hpp"
 
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class To, class From> Edge add_cast(Edge x, Name name);
 
@@ -53,9 +53,7 @@ template <class T, class X> auto promote(const X& operand, [[maybe_unused]] Name
   }
 }
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// Converts to another dtype. A float truncates toward zero and saturates, NaN becomes 0, and an integer wraps.
 template <Element To, Element From, Dim... Dims> Tensor<To, Dims...> cast(Tensor<From, Dims...> x, Name name = {}) {
@@ -63,5 +61,4 @@ template <Element To, Element From, Dim... Dims> Tensor<To, Dims...> cast(Tensor
       detail::add_cast<To, From>(detail::edge_of(x, name.location()), name));
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -25,7 +25,7 @@ template <Floating T> struct GloballyClipped {
   Scalar<T> global_norm;
 };
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// What brings a norm down to `limit`: 1 if it is below, and NaN if it is not finite.
 template <class T> Tensor<T> clipping_factor(const Tensor<T>& norm, const Tensor<T>& limit) {
@@ -39,9 +39,7 @@ template <class T> Tensor<T> clipping_factor(const Tensor<T>& norm, const Tensor
   return where(is_sound, factor, std::numeric_limits<T>::quiet_NaN());
 }
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// `max(min(x, high), low)`, all three broadcast; NaN stays NaN.
 template <detail::TensorOrValue X, detail::TensorOrValue Low, detail::TensorOrValue High>
@@ -93,5 +91,4 @@ GloballyClipped<detail::ValueOf<X>> clip_by_global_norm(const std::vector<X>& te
 WEFT_FOR_FLOATS(WEFT_BRACED_CLIP)
 #undef WEFT_BRACED_CLIP
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -18,7 +18,7 @@
 #include "weft/session/subrun.hpp"
 
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 using Branches = std::array<Subgraph, 2>;
 
@@ -180,9 +180,7 @@ inline Edges add_cond(Edge predicate, Branches branches, Name name) {
   return results;
 }
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// What `if_true()` or `if_false()` gives, as `predicate` says: a tensor, an operation, or tuples and vectors of them.
 /// Only the ops built inside the chosen function run.
@@ -211,5 +209,4 @@ auto cond(Scalar<bool> predicate, const IfTrue& if_true, const IfFalse& if_false
       like, detail::add_cond(condition, std::move(branches), {scope->text, name.location()}).data());
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -36,7 +36,7 @@ struct TransposedConvolutionOptions {
 
 }  // namespace nn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// A convolution ties three tensors together. It and its two gradients each compute one from the other two.
 enum ConvolutionRole : std::uint8_t { images_role, filter_role, features_role };
@@ -192,9 +192,9 @@ Tensor<T> add_convolution(ConvolutionRole role, const Tensor<T>& source, const T
                            Name(options.name, where).value_or(default_name));
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// Slides a `[height, width, in channels, out channels]` filter over NHWC images.
 template <Floating T, Dim... X, Dim... F>
@@ -243,5 +243,5 @@ Tensor<T> conv2d_transpose(Tensor<T, X...> input, Tensor<T, F...> filter, const 
                               name.location());
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

@@ -25,10 +25,6 @@ struct SigmoidCrossEntropy : Transcendental {
   }
 };
 
-}  // namespace detail
-
-namespace detail::inline WEFT_ISA {
-
 /// The cross entropy of logits with labels, which are class numbers if `Label` is an integer. The second
 /// output is its slope, `softmax * sum(labels) - labels`, so that the gradient costs no second softmax.
 template <class T, class Label> class CrossEntropy final : public Op {
@@ -136,9 +132,9 @@ template <class Labels, class Logits> auto cross_entropy(const Labels& labels, c
                                               name);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// For each row, the cross entropy of `softmax(logits)` with the distribution `labels`, which gets a gradient too.
 template <Floating T, Dim... A, Dim... B>
@@ -189,5 +185,5 @@ auto sparse_softmax_cross_entropy_with_logits(Tensor<Label, A...> labels, Tensor
   return detail::cross_entropy(labels, logits, name);
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

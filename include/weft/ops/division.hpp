@@ -69,8 +69,6 @@ template <class T> T integer_floormod(T a, T b) {
 
 }  // namespace detail
 
-inline namespace WEFT_ISA {
-
 /// `floor(x / y)`; dividing an integer by zero throws.
 template <Operand X, Operand Y> constexpr auto floordiv(X&& x, Y&& y, Name name = {}) {
   if constexpr (detail::computes_in_integers<X, Y>()) {
@@ -91,5 +89,4 @@ template <Operand X, Operand Y> constexpr auto floormod(X&& x, Y&& y, Name name 
   }
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -51,7 +51,7 @@ template <class T> class DropoutRate final : public Op {
 
 }  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// Sets each element to zero with probability `options.rate`, and scales the rest by `1 / (1 - rate)`.
 template <Floating T, Dim... Dims>
@@ -88,5 +88,5 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const KeepProb& keep_prob, Drop
   return dropout(x, options, where);
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

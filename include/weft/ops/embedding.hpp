@@ -16,8 +16,6 @@ struct EmbeddingLookupOptions {
   std::string name{};
 };
 
-inline namespace WEFT_ISA {
-
 /// The rows of `params` at `ids`. An optimizer gets their gradient as rows, without a dense copy of the table.
 template <Floating T, Dim... Dims, detail::IndexOperand Ids = std::initializer_list<int>>
 Tensor<T> embedding_lookup(Tensor<T, Dims...> params, const Ids& ids, const EmbeddingLookupOptions& options = {},
@@ -37,5 +35,4 @@ Tensor<T> embedding_lookup(Tensor<T, Dims...> params, const Ids& ids, const Embe
                   scope.result());
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::nn

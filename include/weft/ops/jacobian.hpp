@@ -11,7 +11,7 @@
 #include "weft/ops/reshape.hpp"
 
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// The row-major position of each element of its input.
 class FlatIndices final : public Op {
@@ -25,9 +25,7 @@ class FlatIndices final : public Op {
   }
 };
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// The derivative of each element of `y` by each element of `x`, in the shape of `y` followed by that of `x`. It is a
 /// loop with one backward pass for each element of `y`, and zero if they are not connected.
@@ -71,5 +69,4 @@ Tensor<U, XDims...> hessian_vector_product(Tensor<T, YDims...> y, Tensor<U, XDim
       gradients(slope, x, {.grad_ys = {direction}, .unconnected_gradients = UnconnectedGradients::zero}));
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -4,7 +4,7 @@
 
 #include "weft/graph/apply.hpp"
 
-namespace weft::inline WEFT_ISA {
+namespace weft {
 
 /// Whether `x == y`.
 template <Operand X, Operand Y> constexpr auto equal(X&& x, Y&& y, Name name = {}) {
@@ -71,4 +71,4 @@ template <Operand C, Operand X, Operand Y> constexpr auto where_v2(C&& condition
   return weft::where(std::forward<C>(condition), std::forward<X>(x), std::forward<Y>(y), name);
 }
 
-}  // namespace weft::inline WEFT_ISA
+}  // namespace weft

@@ -10,7 +10,7 @@
 #include "weft/ops/described.hpp"
 #include "weft/ops/loop_kernel.hpp"
 
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
 
@@ -183,4 +183,4 @@ WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_se
   return add_node(graph, make_op<LoopOp>(std::move(spec), captures), std::move(inputs), name, captures.control_inputs);
 }
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

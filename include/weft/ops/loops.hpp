@@ -34,7 +34,7 @@ struct ScanOptions {
   std::string name = "scan";
 };
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// Calls a function with the parts of a tuple, or with any other structure whole.
 template <class Function, class S> auto call_with(const Function& function, const S& arguments) {
@@ -72,9 +72,7 @@ template <class... S> GraphStore& graph_for(const S&... structures) {
   return graph != nullptr ? *graph : default_store();
 }
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// Repeats `body` while `condition` holds, and gives the last loop variables. Both functions take one argument for
 /// each part of a tuple of `loop_vars`, whose shapes must not change.
@@ -158,5 +156,4 @@ Tensor<T> scan(const Function& function, Tensor<T, Dims...> elems, const ScanOpt
   return std::get<1>(scan(step, elems, std::tuple{true, unread}, options, where));
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -67,7 +67,7 @@ struct HuberLossOptions {
 
 }  // namespace losses
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class T> Tensor<T> weights_for(const Tensor<T>& each, const LossWeights& given) {
   const Edge like = edge_of(each);
@@ -119,9 +119,9 @@ template <class T> Tensor<T> prediction_error(const Tensor<T>& labels, const Ten
   return predictions - shaped_like(labels, predictions);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace losses::inline WEFT_ISA {
+namespace losses {
 
 /// Weights and reduces any losses, and adds the result to `GraphKeys::losses`.
 template <Floating T, Dim... Dims>
@@ -160,5 +160,5 @@ Tensor<T> huber_loss(Tensor<T, A...> labels, Tensor<T, B...> predictions, const 
                                   options.reduction);
 }
 
-}  // namespace losses::inline WEFT_ISA
+}  // namespace losses
 }  // namespace weft

@@ -11,7 +11,7 @@
 #include "weft/ops/integer_math.hpp"
 
 // Element-wise functions of tensors, numbers and arrays, which broadcast, and of formulas.
-namespace weft::inline WEFT_ISA {
+namespace weft {
 
 /// `x + y`.
 template <Operand X, Operand Y> constexpr auto add(X&& x, Y&& y, Name name = {}) {
@@ -162,4 +162,4 @@ template <Operand X> constexpr auto round(X&& x, Name name = {}) {
   return detail::elementwise<detail::Round>(name, std::forward<X>(x));
 }
 
-}  // namespace weft::inline WEFT_ISA
+}  // namespace weft

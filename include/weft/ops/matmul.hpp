@@ -51,8 +51,6 @@ struct ProductShape {
 template <class A, class B>
 inline constexpr Shape product_shape = ProductShape(A::static_shape, B::static_shape, false, false).result();
 
-inline namespace WEFT_ISA {
-
 template <class T> Edge add_matmul(Edge a, Edge b, bool transpose_a, bool transpose_b, Name name = {});
 
 template <class T> class MatMul final : public Op, public Described {
@@ -143,10 +141,7 @@ template <class T, class U> constexpr bool check_matmul_dtypes() {
   return std::same_as<T, U> && (Floating<T> || Index<T>);
 }
 
-}  // namespace WEFT_ISA
 }  // namespace detail
-
-inline namespace WEFT_ISA {
 
 /// The matrix product over the last two axes, with either side transposed first; the axes before those broadcast.
 template <Element T, Dim... A, Element U, Dim... B>
@@ -177,5 +172,4 @@ auto matmul(Tensor<T, A...> a, Tensor<U, B...> b, Location where = {}) {
   return matmul(a, b, std::string_view(), where);
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -43,8 +43,6 @@ template <class T, bool PowerOfTwo> T unit_for(T largest) {
   return PowerOfTwo ? std::ldexp(T{1}, std::ilogb(largest)) : largest;
 }
 
-inline namespace WEFT_ISA {
-
 /// Dividing by a power of two rounds nothing. A norm does not depend on its unit, so that has no gradient.
 template <bool PowerOfTwo, class T> Tensor<T> unit_of(const Tensor<T>& largest) {
   constexpr Loop loop{&map_elements<&unit_for<T, PowerOfTwo>, T, T>};
@@ -90,10 +88,7 @@ template <class T> Tensor<T> vector_norm(const Tensor<T>& x, double ord, const A
                      [&](const Tensor<T>& total) { return power(total, 1 / ord); });
 }
 
-}  // namespace WEFT_ISA
 }  // namespace detail
-
-inline namespace WEFT_ISA {
 
 /// The norm of all of `x`, or along an axis. It neither overflows nor underflows early, and its gradient at 0 is 0.
 template <Floating T, Dim... Dims>
@@ -137,9 +132,7 @@ Scalar<detail::ValueOf<X>> global_norm(const std::vector<X>& tensors, Name name 
 WEFT_FOR_FLOATS(WEFT_BRACED_GLOBAL_NORM)
 #undef WEFT_BRACED_GLOBAL_NORM
 
-}  // namespace WEFT_ISA
-
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// `x` divided by its Euclidean norm, or by `sqrt(epsilon)` if that is larger.
 template <Floating T, Dim... Dims>
@@ -150,5 +143,5 @@ Tensor<T, Dims...> l2_normalize(Tensor<T, Dims...> x, const L2NormalizeOptions& 
   return divide(Tensor<T>(x), length, scope.result());
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

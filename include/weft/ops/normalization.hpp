@@ -9,7 +9,7 @@
 
 // Shifting and scaling of activations and images.
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class T> class BiasAdd final : public Broadcasting {
  public:
@@ -30,9 +30,9 @@ template <class T> class BiasAdd final : public Broadcasting {
   }
 };
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// Adds a vector along the last axis, whose size it must have.
 template <Numeric T, Dim... X, Dim... B>
@@ -53,9 +53,9 @@ Tensor<T> batch_normalization(Tensor<T, Dims...> x, std::type_identity_t<Tensor<
   return add((x - mean) * factor, offset, scope.result());
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// Gives each image, the last three axes, mean 0 and variance 1; integer images become float, and a flat one zero.
 template <Numeric T, Dim... Dims>
@@ -77,5 +77,5 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
   return multiply(spread.deviations - spread.residual, factor, scope.result());
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

@@ -58,8 +58,6 @@ class OneHot final : public Op, public Described {
 
 }  // namespace detail
 
-inline namespace WEFT_ISA {
-
 /// A new axis of size `depth` that is on at each index and off elsewhere; an index out of range turns nothing on.
 template <Element T = float, detail::TensorOrValue Indices = std::initializer_list<int>>
 Tensor<T> one_hot(const Indices& indices, Dim depth, const OneHotOptions& options = {}, Location where = {}) {
@@ -92,5 +90,4 @@ Tensor<T> sequence_mask(Tensor<Length, Dims...> lengths, Name name = {}) {
   return sequence_mask<T>(lengths, longest, name);
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

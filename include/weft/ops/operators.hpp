@@ -33,8 +33,6 @@ concept Forwarded = TensorPair<A, B> && (Array<A> || Array<B> || !(Settled<B> ||
 
 }  // namespace detail
 
-inline namespace WEFT_ISA {
-
 // An operator learns its caller's line from an operand: a tensor's copy and a number's wrapper note it, and a
 // temporary expression was built on it.
 #define WEFT_BINARY_OPERATOR(symbol, function, node_name)                                                        \
@@ -136,5 +134,4 @@ WEFT_COMPOUND_OPERATOR(*=, multiply, "mul")
 WEFT_COMPOUND_OPERATOR(/=, divide, "truediv")
 #undef WEFT_COMPOUND_OPERATOR
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -10,7 +10,7 @@
 #include "weft/ops/sliding_window.hpp"
 
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// A pooling or one of its gradients. The first input is always the images; a gradient's second is what flows through.
 enum class PoolPass : std::uint8_t { maximum, put_at_maximum, take_at_maximum, average, spread };
@@ -73,9 +73,9 @@ template <class T> class Pool final : public Op, public Described {
   Slide slide_;
 };
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// The largest element of each window of NHWC images, or NaN if there is one; the first of a tie gets the gradient.
 template <Floating T, Dim... Dims>
@@ -95,5 +95,5 @@ Tensor<T> avg_pool(Tensor<T, Dims...> input, const Size2D& ksize, const Size2D& 
       {detail::edge_of(input)}, name);
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

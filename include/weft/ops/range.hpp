@@ -120,8 +120,6 @@ template <detail::ScalarOperand Limit> auto range(const Limit& limit, Name name 
   return weft::range(0, limit, 1, name);
 }
 
-inline namespace WEFT_ISA {
-
 /// `num` evenly spaced numbers from `start` to exactly `stop`; plain integers give floats.
 template <detail::ScalarOperand Start, detail::ScalarOperand Stop>
 auto linspace(const Start& start, const Stop& stop, Dim num, Name name = {}) {
@@ -146,5 +144,4 @@ auto lin_space(const Start& start, const Stop& stop, Dim num, Name name = {}) {
   return weft::linspace(start, stop, num, name.value_or("LinSpace"));
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -23,7 +23,7 @@ struct ReduceOptions {
   std::string name{};
 };
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const ReduceOptions& options, Location where = {});
 
@@ -143,7 +143,7 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
   return options;
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
 // Each reduction has three spellings: `f(x)` gives a Scalar, and `f(x, 1)` or `f(x, {0, 1})` mean what
 // `f(x, {.axis = ...})` does. They are functions, not objects, so that an unqualified call finds them.
@@ -162,8 +162,6 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
     return __VA_ARGS__(Tensor<T>(x), detail::along(axes, options), where);                                          \
   }
 
-inline namespace WEFT_ISA {
-
 /// The sum. Floats are added up in double precision across blocks.
 WEFT_REDUCTION(reduce_sum, Numeric, detail::reduce<detail::SumRule>)
 /// The mean; that of integers is truncated.
@@ -177,5 +175,4 @@ WEFT_REDUCTION(reduce_all, std::same_as<bool>, detail::reduce<detail::LogicalRul
 /// Whether some element is true.
 WEFT_REDUCTION(reduce_any, std::same_as<bool>, detail::reduce<detail::LogicalRule<false>>)
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -7,7 +7,7 @@
 #include "weft/ops/reduce.hpp"
 
 namespace weft {
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// `g * x`, but zero where `g` is, whatever `x` is.
 template <class T> Tensor<T> times_upstream(const Tensor<T>& g, const Tensor<T>& x) {
@@ -79,12 +79,9 @@ struct ProdRule {
   }
 };
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// The product, whose derivatives are right at zeros too.
 WEFT_REDUCTION(reduce_prod, Numeric, detail::reduce<detail::ProdRule>)
 
-}  // namespace WEFT_ISA
 }  // namespace weft

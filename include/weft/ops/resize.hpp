@@ -23,7 +23,7 @@ struct ResizeOptions {
 
 }  // namespace image
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// Resizes its input. Its transpose takes the gradient, and then the images for their shape.
 template <class T> class Resize final : public Op, public Described {
@@ -84,9 +84,9 @@ Tensor<T> add_resize(const Tensor<T>& images, const Size2D& size, bool nearest, 
 /// The dtype in which images of `T` are blended.
 template <class T> using PixelType = std::conditional_t<Floating<T>, T, float>;
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace image::inline WEFT_ISA {
+namespace image {
 
 /// Resizes NHWC images by blending the four nearest pixels; integer images become float.
 template <Numeric T, Dim... Dims>
@@ -103,5 +103,5 @@ Tensor<T> resize_nearest_neighbor(Tensor<T, Dims...> images, const Size2D& size,
   return detail::add_resize<T>(images, size, true, options, where);
 }
 
-}  // namespace image::inline WEFT_ISA
+}  // namespace image
 }  // namespace weft

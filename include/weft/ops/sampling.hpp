@@ -135,8 +135,6 @@ class RandomShuffle final : public Sampler {
 
 }  // namespace detail
 
-inline namespace WEFT_ISA {
-
 /// Draws `shape` values for each pair of a concentration `alpha` and a rate `beta`, whose axes come last.
 template <detail::TensorOrValue A, detail::TensorOrValue B>
   requires Floating<detail::CommonElement<A, B>>
@@ -161,8 +159,6 @@ template <detail::TensorOrValue A>
 auto random_gamma(const Shape& shape, const A& alpha, const SamplingOptions& options = {}, Location where = {}) {
   return random_gamma(shape, alpha, 1, options, where);
 }
-
-}  // namespace WEFT_ISA
 
 namespace random {
 

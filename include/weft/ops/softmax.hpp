@@ -19,7 +19,7 @@ struct SoftmaxOptions {
 
 }  // namespace nn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class T> Softmax<T> softmax_kernel(const Shape& logits, const Binding& binding) {
   const AxisSplit split(logits, -1);
@@ -94,9 +94,9 @@ Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& optio
   }
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// `exp(logits)`, scaled to sum to 1 along the last axis.
 template <Floating T, Dim... Dims> Tensor<T, Dims...> softmax(Tensor<T, Dims...> logits, Location where = {}) {
@@ -120,5 +120,5 @@ Tensor<T, Dims...> log_softmax(Tensor<T, Dims...> logits, const SoftmaxOptions& 
   return detail::softmax_along<true, T>(logits, options, where);
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

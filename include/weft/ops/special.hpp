@@ -5,7 +5,7 @@
 #include "weft/formula/special.hpp"
 #include "weft/graph/apply.hpp"
 
-namespace weft::inline WEFT_ISA {
+namespace weft {
 
 /// The logarithm of the magnitude of the gamma function.
 template <Operand X> constexpr auto lgamma(X&& x, Name name = {}) {
@@ -27,4 +27,4 @@ template <Operand Y, Operand X> constexpr auto atan2(Y&& y, X&& x, Name name = {
   return detail::elementwise<detail::Atan2>(name, std::forward<Y>(y), std::forward<X>(x));
 }
 
-}  // namespace weft::inline WEFT_ISA
+}  // namespace weft

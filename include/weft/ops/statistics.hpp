@@ -24,7 +24,7 @@ template <Floating T> struct Moments {
 
 }  // namespace nn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// `log(reduce_sum(exp(x)))` for an `x` whose largest elements are 0. Their ones stay out of the sum, which so keeps
 /// the digits of the rest. If all are -inf, no gradient flows.
@@ -56,16 +56,12 @@ template <class T> Tensor<T> logsumexp(const Tensor<T>& x, const ReduceOptions& 
   return as_asked<T>(log_sum_of_shifted<T>(x - shift, kept) + shift, x, options, scope.result());
 }
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// `log(reduce_sum(exp(x)))`, without overflow.
 WEFT_REDUCTION(reduce_logsumexp, Floating, detail::logsumexp)
 
-}  // namespace WEFT_ISA
-
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// The mean and the biased variance over some axes.
 template <Floating T, Dim... Dims>
@@ -83,5 +79,5 @@ template <Floating T, Dim... Dims> Scalar<T> l2_loss(Tensor<T, Dims...> x, Name 
   return multiply(reduce_sum(square(Tensor<T>(x))), 0.5, scope.result());
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

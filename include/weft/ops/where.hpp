@@ -55,8 +55,6 @@ template <Dim... Dims> Tensor<std::int64_t> where(Tensor<bool, Dims...> conditio
                                               name);
 }
 
-inline namespace WEFT_ISA {
-
 /// TensorFlow 1's `where`: `x` and `y` have one shape, and a vector `condition` selects whole rows of them.
 template <Dim... C, Element T, Dim... X, Dim... Y>
 Tensor<T, X...> where_rows(Tensor<bool, C...> condition, Tensor<T, X...> x, Tensor<T, Y...> y, Name name = {}) {
@@ -69,5 +67,4 @@ Tensor<T, X...> where_rows(Tensor<bool, C...> condition, Tensor<T, X...> x, Tens
   return weft::where(chosen, x, no, scope.result());
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -36,7 +36,7 @@ template <class Outputs, class Forward, class Backward> struct BidirectionalResu
 
 }  // namespace nn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 template <class T> Tensor<T> backwards(const Tensor<T>& time_major, const AnyTensor& lengths) {
   if (!lengths) return reverse(time_major, 0);
@@ -98,9 +98,9 @@ auto stack_both_ways(const std::vector<Forward>& forward, const std::vector<Back
   return std::tuple{x, options.initial_state_fw, options.initial_state_bw};
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// `dynamic_rnn` in both directions. Its outputs and its states are pairs, with the forward one first.
 template <rnn::Cell Forward, rnn::Cell Backward, Floating T, Dim... Dims>
@@ -128,9 +128,9 @@ static_bidirectional_rnn(const Forward& cell_fw, const Backward& cell_bw, const 
   return {unstack(concat({fw, bw}, 2)), state_fw, state_bw};
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 
-namespace rnn::inline WEFT_ISA {
+namespace rnn {
 
 /// Layers of `bidirectional_dynamic_rnn`, each of which reads both outputs of the one below.
 template <Cell Forward, Cell Backward, Floating T, Dim... Dims>
@@ -160,5 +160,5 @@ stack_bidirectional_rnn(const std::vector<Forward>& cells_fw, const std::vector<
   return {unstack(outputs), fw, bw};
 }
 
-}  // namespace rnn::inline WEFT_ISA
+}  // namespace rnn
 }  // namespace weft

@@ -14,7 +14,7 @@
 #include "weft/rnn/flat_cell.hpp"
 
 // A plain LSTM layer as one op, and its gradient as another. Higher orders go through the same layer as a loop.
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// The gradients of some inputs of `function`, given those of its results, of which some may be null.
 inline Edges pull_back(const std::function<Edges(const Edges&)>& function, Edges inputs, const Edges& upstream) {
@@ -148,4 +148,4 @@ template <class T> class BlockLstm final : public Op {
   }
 };
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

@@ -46,8 +46,6 @@ struct CellBase {
   CellScope scope_;
 };
 
-inline namespace WEFT_ISA {
-
 /// The library's way into cells, whose `call` and `flat` may be private.
 struct Cells {
   /// A cell as functions that refer to it. One of weft's own may have a member `flat` that says how.
@@ -82,10 +80,9 @@ inline void require_depth(const AnyTensor& inputs, int rank, const char* axes, L
          " (at ", where, ")");
 }
 
-}  // namespace WEFT_ISA
 }  // namespace detail
 
-namespace rnn::inline WEFT_ISA {
+namespace rnn {
 
 /// The base of cells. `Derived` has `state_size()`, and `call(input, state)`, which makes its variables with
 /// `get_variable` and gives a Step. A cell keeps the variables of its first use; a copy made before that gets its own.
@@ -130,5 +127,5 @@ template <class Derived> class RNNCell : public detail::CellBase {
 template <class C>
 concept Cell = std::derived_from<C, detail::CellBase> && requires(const C& cell) { cell.state_size(); };
 
-}  // namespace rnn::inline WEFT_ISA
+}  // namespace rnn
 }  // namespace weft

@@ -38,7 +38,7 @@ struct GRUCellOptions {
 
 }  // namespace rnn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 inline Dim positive_units(Dim units, Location where, const char* what = "num_units") {
   if (units < 1) fail("a cell's ", what, " must be positive, not ", units, " (at ", where, ")");
@@ -61,9 +61,9 @@ Tensor<T> joint_product(const std::string& prefix, const Tensor<T>& input, const
   return nn::bias_add(matmul(both, kernel), weft::get_variable<T>(prefix + "bias", {width}, of_bias));
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace rnn::inline WEFT_ISA {
+namespace rnn {
 
 /// `activation(matmul([input, state], kernel) + bias)`.
 class BasicRNNCell : public RNNCell<BasicRNNCell> {
@@ -144,5 +144,5 @@ class GRUCell : public RNNCell<GRUCell> {
   GRUCellOptions options_;
 };
 
-}  // namespace rnn::inline WEFT_ISA
+}  // namespace rnn
 }  // namespace weft

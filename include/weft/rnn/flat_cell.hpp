@@ -52,8 +52,6 @@ class LiveSteps final : public Op {
   }
 };
 
-inline namespace WEFT_ISA {
-
 template <class T> using Tensors = std::vector<Tensor<T>>;
 template <class T> using FlatStep = rnn::Step<T, Tensors<T>>;
 
@@ -120,5 +118,4 @@ template <class T> struct FlatCell {
   std::vector<bool> is_memory{};
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::detail

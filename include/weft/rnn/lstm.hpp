@@ -44,8 +44,6 @@ struct LSTMCellOptions {
   std::string name{};
 };
 
-inline namespace WEFT_ISA {
-
 /// Long short-term memory, with the peepholes, projection and clipping of Sak's form. Its "kernel" has the input's rows
 /// first, and the gates input, candidate, forget and output.
 class LSTMCell : public RNNCell<LSTMCell> {
@@ -140,5 +138,4 @@ class BasicLSTMCell : public LSTMCell {
                  where) {}
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::rnn

@@ -41,7 +41,7 @@ template <class Outputs, class State> struct RNNResult {
 
 }  // namespace nn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// Empty if there are no lengths.
 template <class T> AnyTensor live_steps(const AnyTensor& lengths, const Tensor<T>& time_major, Location where) {
@@ -89,9 +89,9 @@ template <class X> Tensors<ValueOf<X>> checked_steps(const std::vector<X>& input
   return {inputs.begin(), inputs.end()};
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace nn::inline WEFT_ISA {
+namespace nn {
 
 /// Runs a cell over `[batch, time, depth]` inputs. One graph serves sequences of any length.
 template <rnn::Cell Cell, Floating T, Dim... Dims>
@@ -121,5 +121,5 @@ RNNResult<std::vector<Tensor<T>>, rnn::StateOf<Cell, T>> static_rnn(
   return {outputs, detail::structured_as(cell.state_size(), state)};
 }
 
-}  // namespace nn::inline WEFT_ISA
+}  // namespace nn
 }  // namespace weft

@@ -28,7 +28,7 @@ struct DropoutWrapperOptions {
 
 }  // namespace rnn
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// Feeds each layer's output to the next. `advance(layer, input, state)` takes one layer through a step or all steps.
 template <class T, class Advance>
@@ -100,9 +100,9 @@ FlatCell<T> with_dropout(const FlatCell<T>& inner, const rnn::DropoutWrapperOpti
   return cell;
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace rnn::inline WEFT_ISA {
+namespace rnn {
 
 /// Cells on top of each other. `Layers` is a vector of one kind, whose state is a vector, or a tuple of several, whose
 /// state is a tuple.
@@ -202,5 +202,5 @@ template <Floating T> class AnyCell : public RNNCell<AnyCell<T>> {
   std::function<detail::FlatCell<T>()> flatten_;
 };
 
-}  // namespace rnn::inline WEFT_ISA
+}  // namespace rnn
 }  // namespace weft

@@ -15,8 +15,6 @@ struct AdadeltaOptions {
   std::string name = "Adadelta";
 };
 
-inline namespace WEFT_ISA {
-
 /// Zeiler's Adadelta. Its slots "accum" and "accum_update" are moving means of squared gradients and squared steps.
 class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
  public:
@@ -50,5 +48,4 @@ class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
   AdadeltaOptions options_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

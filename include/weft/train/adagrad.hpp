@@ -14,8 +14,6 @@ struct AdagradOptions {
   std::string name = "Adagrad";
 };
 
-inline namespace WEFT_ISA {
-
 /// Divides each step by the root of the sum of all squared gradients, which is its slot "accumulator".
 class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
  public:
@@ -43,5 +41,4 @@ class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
   double initial_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

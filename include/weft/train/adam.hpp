@@ -42,8 +42,6 @@ struct AdamWOptions {
   std::string name = "AdamW";
 };
 
-inline namespace WEFT_ISA {
-
 /// Kingma and Ba's Adam. Its slots are "m" and "v".
 class AdamOptimizer : public Optimizer<AdamOptimizer> {
  public:
@@ -133,5 +131,4 @@ class AdamWOptimizer : public AdamOptimizer {
       : AdamOptimizer(std::move(learning_rate), options, where, 0) {}
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

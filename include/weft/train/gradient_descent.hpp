@@ -13,8 +13,6 @@ struct GradientDescentOptions {
   std::string name = "GradientDescent";
 };
 
-inline namespace WEFT_ISA {
-
 /// Subtracts `learning_rate` times its gradient from each variable.
 class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
  public:
@@ -34,5 +32,4 @@ class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
   Hyperparameter learning_rate_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

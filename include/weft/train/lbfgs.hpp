@@ -10,7 +10,7 @@
 #include "weft/train/gradient_descent.hpp"
 #include "weft/train/lbfgs_search.hpp"
 
-namespace weft::train::inline WEFT_ISA {
+namespace weft::train {
 
 /// Minimizes a smooth loss that is the same in every run, by L-BFGS with a strong Wolfe line search. It drives the
 /// session itself, as TensorFlow's ScipyOptimizerInterface does.
@@ -74,4 +74,4 @@ template <Floating T> class LBFGSOptimizer {
 
 template <TensorLike X> LBFGSOptimizer(const X&, LBFGSOptions = {}) -> LBFGSOptimizer<detail::ValueOf<X>>;
 
-}  // namespace weft::train::inline WEFT_ISA
+}  // namespace weft::train

@@ -15,8 +15,6 @@ struct MomentumOptions {
   std::string name = "Momentum";
 };
 
-inline namespace WEFT_ISA {
-
 /// Descends along a decaying sum of the gradients, which is its slot "momentum".
 class MomentumOptimizer : public Optimizer<MomentumOptimizer> {
  public:
@@ -55,5 +53,4 @@ class MomentumOptimizer : public Optimizer<MomentumOptimizer> {
   bool use_nesterov_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

@@ -33,7 +33,7 @@ struct ExponentialMovingAverageOptions {
 
 }  // namespace train
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// A variable of the variable scope, whose name gets a suffix if it is taken.
 inline AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value) {
@@ -50,9 +50,9 @@ template <class T> Tensor<T> move_toward(const Variable<T>& average, const Tenso
   return average.assign_sub((average.read_value() - value) * gain);
 }
 
-}  // namespace detail::inline WEFT_ISA
+}  // namespace detail
 
-namespace train::inline WEFT_ISA {
+namespace train {
 
 /// A tensor that, when run, moves `variable` by `1 - decay` of the way to `value`, and gives its new value.
 template <Floating T, Dim... Dims, detail::TensorOrValue X>
@@ -157,5 +157,5 @@ class ExponentialMovingAverage {
   std::map<detail::Edge, AnyVariable> averages_;
 };
 
-}  // namespace train::inline WEFT_ISA
+}  // namespace train
 }  // namespace weft

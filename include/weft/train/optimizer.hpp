@@ -65,8 +65,6 @@ struct MinimizeOptions {
   bool update_statistics = true;
 };
 
-inline namespace WEFT_ISA {
-
 /// The base of optimizers. `Derived` has a member `template <Floating T> void update(const GradientPairs<T>&)`, which
 /// gets the pairs that have a gradient, and calls `apply_rule` for each.
 template <class Derived> class Optimizer {
@@ -224,5 +222,4 @@ template <class Derived> class Optimizer {
   std::vector<AnyVariable> variables_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

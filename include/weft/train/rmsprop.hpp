@@ -18,8 +18,6 @@ struct RMSPropOptions {
   std::string name = "RMSProp";
 };
 
-inline namespace WEFT_ISA {
-
 /// Divides each step by the root of a moving mean of squared gradients. Its slots are "rms", which starts at 1, "mg"
 /// if it is centered, and "momentum".
 class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
@@ -69,5 +67,4 @@ class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
   RMSPropOptions options_;
 };
 
-}  // namespace WEFT_ISA
 }  // namespace weft::train

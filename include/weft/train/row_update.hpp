@@ -112,8 +112,6 @@ class UpdateRows final : public Op {
   bool all_rows_;
 };
 
-inline namespace WEFT_ISA {
-
 /// The loop that `fuse` makes of a rule with so many arguments.
 template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
   const auto loop_of = []<class... Fs>(std::tuple<Fs...> /*formulas*/) { return fused_loop<T, Fs...>; };
@@ -122,5 +120,4 @@ template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule
   }(std::make_integer_sequence<int, Arguments>{});
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft::detail

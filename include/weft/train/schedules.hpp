@@ -84,7 +84,7 @@ template <Rate X> Scalar<ElementOf<X>> rate_beside(Edge step, const X& rate, Loc
 
 }  // namespace detail
 
-namespace train::inline WEFT_ISA {
+namespace train {
 
 /// `learning_rate * pow(decay_rate, global_step / decay_steps)`, in the dtype of `learning_rate`.
 template <detail::Rate X, class T = detail::ElementOf<X>>
@@ -156,5 +156,5 @@ Scalar<T> piecewise_constant(AnyTensor global_step, const std::vector<std::int64
   return piecewise_constant(std::move(global_step), boundaries, std::vector<T>(values), options, where);
 }
 
-}  // namespace train::inline WEFT_ISA
+}  // namespace train
 }  // namespace weft

@@ -13,7 +13,7 @@
 #include "weft/variable/statistics.hpp"
 #include "weft/variable/variable_ops.hpp"
 
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// Whether every element of its inputs is finite.
 class AllFinite final : public Op {
@@ -138,4 +138,4 @@ class TrainingStep {
   Nodes writes_;
 };
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace weft::detail

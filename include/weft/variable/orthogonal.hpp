@@ -16,7 +16,7 @@ struct OrthogonalOptions {
   Seed seed{};
 };
 
-namespace detail::inline WEFT_ISA {
+namespace detail {
 
 /// The Q of a tall matrix's QR decomposition whose R has a positive diagonal, times a gain, laid out in a shape.
 template <class T> class Orthogonalize final : public Op {
@@ -65,9 +65,7 @@ template <class T> class Orthogonalize final : public Op {
   double gain_;
 };
 
-}  // namespace detail::inline WEFT_ISA
-
-inline namespace WEFT_ISA {
+}  // namespace detail
 
 /// Draws a matrix whose rows or columns, whichever are fewer, are orthonormal; all axes but the last are its rows.
 template <class = void>  // so that only programs that call it compile its kernel
@@ -82,5 +80,4 @@ Initializer orthogonal_initializer(const OrthogonalOptions& options = {}) {
   });
 }
 
-}  // namespace WEFT_ISA
 }  // namespace weft

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "distribute/model.hpp"
+#include "weft/compiler/plan.hpp"
 
 namespace test {
 namespace {

@@ -12,6 +12,7 @@
 #include "weft/graph/collections.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/session/session.hpp"
+#include "weft/session/session_state.hpp"
 
 namespace weft::train {
 

@@ -15,6 +15,10 @@ inline Nodes nodes_of(const Edges& edges) {
   return nodes;
 }
 
+inline bool writes_variables(const Node& node) {
+  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
+}
+
 /// The `roots` and all that `follow(node, next)` leads to from them, in creation order. It does not recurse, so a
 /// graph may be of any depth.
 template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {

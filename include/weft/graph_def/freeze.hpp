@@ -17,6 +17,7 @@
 #include "weft/graph_def/export_table.hpp"
 #include "weft/graph_def/predicates.hpp"
 #include "weft/ops/custom.hpp"
+#include "weft/session/session_state.hpp"
 
 namespace weft {
 namespace graph_util {

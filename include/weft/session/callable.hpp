@@ -2,12 +2,22 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
-#include "weft/session/executable.hpp"
+#include "weft/session/feed.hpp"
+#include "weft/session/fetch.hpp"
 
 namespace weft {
+namespace detail {
+
+class Executable;
+
+/// Runs `executable` for the line `where` of the user's program.
+void run_executable(Executable& executable, std::span<const FedValue> feeds, ResultBuffers buffers, Location where);
+
+}  // namespace detail
 
 /// A run whose fetches and fed tensors are fixed, so that a call only passes values. `Result` is what it gives, and
 /// `Fed` are the dtypes of its arguments. It keeps its session's variables alive.
@@ -30,7 +40,7 @@ template <class Result, Storable... Fed> class Callable {
     static_assert(sizeof...(Values) == sizeof...(Fed), "weft: a callable takes one value for each fed tensor");
     if constexpr (fits && sizeof...(Values) == sizeof...(Fed)) {
       const std::array<detail::FedValue, sizeof...(Fed)> feeds{detail::FedValue::of<Fed>(values)...};
-      detail::called_at(location_, [&] { executable_->run(feeds, buffers); });
+      detail::run_executable(*executable_, feeds, detail::result_buffers(buffers), location_);
     }
   }
 
@@ -46,3 +56,7 @@ template <class Result, Storable... Fed> class Callable {
 };
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/session/callable.ipp"
+#endif

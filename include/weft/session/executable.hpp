@@ -10,9 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "weft/session/explanation.hpp"
+#include "weft/backend/cpu/denormals.hpp"
+#include "weft/session/execution.hpp"
+#include "weft/session/explain.hpp"
 #include "weft/session/feed.hpp"
-#include "weft/session/fetch.hpp"
 #include "weft/session/numerics.hpp"
 #include "weft/session/session_state.hpp"
 
@@ -34,10 +35,10 @@ class Executable {
 
   const Request& request() const { return plan_.request; }
 
-  template <class Buffers> void run(std::span<const FedValue> feeds, Buffers& buffers, Observer* observer = nullptr) {
+  void run(std::span<const FedValue> feeds, ResultBuffers buffers, Observer* observer = nullptr) {
     const Lease lease(*this);
     lease.workspace->destinations.clear();
-    BufferTraits<Buffers>::list(buffers, lease.workspace->destinations);
+    buffers.list(buffers.object, lease.workspace->destinations);
     NumericsCheck check(observer);
     carry_out(feeds, *lease.workspace, session_->options.check_numerics ? &check : observer);
   }
@@ -168,11 +169,6 @@ template <class Action> decltype(auto) called_at(Location where, const Action& a
   } catch (const std::bad_alloc&) {
     fail<ResourceExhaustedError>("out of memory (run at ", where, ")");
   }
-}
-
-/// A run's results, or nothing if the fetch was one operation.
-template <class Result> auto as_returned(Result& results) {
-  if constexpr (!std::is_same_v<Result, Done>) return std::move(results);
 }
 
 }  // namespace weft::detail

@@ -7,20 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "weft/session/destination.hpp"
+#include "weft/session/observer.hpp"
 #include "weft/session/run.hpp"
 
 namespace weft::detail {
-
-/// Where a fetched value goes.
-struct Destination {
-  void* object;
-  /// Makes the object fit a shape, or throws, and gives its memory.
-  void* (*prepare)(void* object, const Shape& shape);
-  /// The memory that the object has now.
-  std::span<const std::byte> memory{};
-  /// Whether that memory holds `std::string`s, which kernels cannot write.
-  bool holds_strings = false;
-};
 
 /// The memory in which one run at a time carries out a plan. Once it has seen some shapes, running them again
 /// allocates nothing.
@@ -32,7 +23,7 @@ class Execution {
   /// Runs with the feeds that are in `ports`.
   void run(Run& run, std::span<const Destination> destinations) {
     for (std::size_t stage = 0; stage + 1 < stages_.size(); ++stage) {
-      Program& program = enter(stage, run);
+      LoadedProgram& program = enter(stage, run);
       run_steps(program, run);
       for (std::size_t i = 0; i < program.results.size(); ++i) {
         Port& port = ports[plan_.ports.at(plan_.stages[stage].exports[i])];
@@ -41,7 +32,7 @@ class Execution {
       }
       check_dynamic_shapes(*plan_.order[plan_.stages[stage].end - 1]);
     }
-    Program& program = enter(stages_.size() - 1, run);
+    LoadedProgram& program = enter(stages_.size() - 1, run);
     targets_.resize(destinations.size());
     for (std::size_t i = 0; i < destinations.size(); ++i) {
       targets_[i] = destinations[i].prepare(destinations[i].object, program.results[i].shape);
@@ -61,10 +52,10 @@ class Execution {
   }
 
   /// The program of a stage for the shapes that are in `ports`.
-  Program& program_for(std::size_t stage) {
+  LoadedProgram& program_for(std::size_t stage) {
     StageMemory& memory = stages_[stage];
     const Edges& imports = plan_.stages[stage].imports;
-    const auto fits = [&](const std::unique_ptr<Program>& program) {
+    const auto fits = [&](const std::unique_ptr<LoadedProgram>& program) {
       for (std::size_t i = 0; i < imports.size(); ++i) {
         if (program->import_shapes[i] != ports[program->slots[i].port].shape) return false;
       }
@@ -74,7 +65,7 @@ class Execution {
     if (found == memory.recent.end()) {
       Shapes shapes;
       for (const Edge edge : imports) shapes.push_back(ports[plan_.ports.at(edge)].shape);
-      auto program = std::make_unique<Program>(plan_, plan_.stages[stage], std::move(shapes), resources_);
+      auto program = std::make_unique<LoadedProgram>(plan_, plan_.stages[stage], std::move(shapes), resources_);
       if (memory.recent.size() == remembered_shapes) memory.recent.pop_back();
       found = memory.recent.insert(memory.recent.end(), std::move(program));
     }
@@ -89,13 +80,13 @@ class Execution {
 
   struct StageMemory {
     Buffer arena;
-    std::vector<std::unique_ptr<Program>> recent;
+    std::vector<std::unique_ptr<LoadedProgram>> recent;
   };
 
-  Program& enter(std::size_t stage, Run& run) {
-    Program& program = program_for(stage);
+  LoadedProgram& enter(std::size_t stage, Run& run) {
+    LoadedProgram& program = program_for(stage);
     if (plan_.stages[stage].end > plan_.prologue) run.begin_reading();
-    for (const VariableCell* cell : program.required) cell->require_initialized();
+    for (const std::size_t slot : program.required) program.cells[slot]->require_initialized();
     std::byte* arena = stages_[stage].arena.reserve(program.arena_bytes);
     if (program.arena != arena) program.move_to(arena);
     for (std::size_t i = 0; i < program.import_shapes.size(); ++i) {
@@ -104,7 +95,7 @@ class Execution {
     return program;
   }
 
-  void run_steps(const Program& program, Run& run) {
+  void run_steps(const LoadedProgram& program, Run& run) {
     if (run.observer != nullptr) run.observer->before_steps();
     for (std::size_t at = 0; at < program.steps.size(); ++at) {
       const Step& step = program.steps[at];
@@ -117,7 +108,7 @@ class Execution {
         step.nodes.back()->blame(error);
         throw;
       }
-      for (VariableCell* cell : step.initializes) cell->initialized = true;
+      for (const std::size_t slot : step.initializes) program.cells[slot]->initialized = true;
     }
   }
 

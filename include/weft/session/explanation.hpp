@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <ostream>
+#include <iosfwd>
 #include <string>
 #include <vector>
 
-#include "weft/session/program.hpp"
+#include "weft/core/shape.hpp"
 
 namespace weft {
 
@@ -28,40 +28,11 @@ struct Explanation {
   /// The operations after the first one whose shape depends on data; they are planned as the run reaches them.
   std::vector<std::string> planned_later;
 
-  friend std::ostream& operator<<(std::ostream& out, const Explanation& plan) {
-    out << plan.kernels.size() << (plan.kernels.size() == 1 ? " kernel" : " kernels") << ", arena of "
-        << plan.arena_bytes << " bytes\n";
-    for (const PlannedKernel& kernel : plan.kernels) {
-      out << "  " << kernel.operations.back() << ": " << detail::comma_separated(kernel.types) << " -> "
-          << detail::comma_separated(kernel.outputs) << '\n';
-    }
-    if (!plan.planned_later.empty())
-      out << "  and " << plan.planned_later.size() << " ops whose shapes depend on data\n";
-    return out;
-  }
+  friend std::ostream& operator<<(std::ostream& out, const Explanation& plan);
 };
 
-namespace detail {
-
-inline PlannedKernel describe(const Step& step) {
-  PlannedKernel kernel;
-  for (const Node* node : step.nodes) {
-    kernel.operations.push_back(node->name);
-    kernel.types.push_back(node->op->type);
-  }
-  for (const View& output : step.stored) kernel.outputs.push_back(output.shape);
-  return kernel;
-}
-
-inline Explanation explain(const Plan& plan, const Program& first_stage) {
-  Explanation explanation;
-  explanation.arena_bytes = first_stage.arena_bytes;
-  for (const Step& step : first_stage.steps) explanation.kernels.push_back(describe(step));
-  for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
-    explanation.planned_later.push_back(plan.order[at]->name);
-  }
-  return explanation;
-}
-
-}  // namespace detail
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/session/explanation.ipp"
+#endif

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -42,15 +41,7 @@ struct FedValue {
   }
 
   /// The shape that the value has as `tensor`. A flat range takes the tensor's, if its length decides it.
-  Shape shape_as(Edge tensor) const {
-    const Shape& declared = tensor->shape;
-    if (!is_flat || !declared.has_rank()) return shape;
-    const auto* open = std::find(declared.begin(), declared.end(), None);
-    const auto axis = static_cast<int>(open - declared.begin());
-    const Dim rest = (open == declared.end() ? declared : declared.with(axis, 1)).num_elements();
-    if (open == declared.end()) return rest == shape[0] ? declared : shape;
-    return rest > 0 && shape[0] % rest == 0 ? declared.with(axis, shape[0] / rest) : shape;
-  }
+  Shape shape_as(Edge tensor) const;
 
   Shape shape;
   bool is_flat;
@@ -121,3 +112,7 @@ class Feed {
 using Feeds = std::vector<Feed>;
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/session/feed.ipp"
+#endif

@@ -6,11 +6,13 @@
 #include <span>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "weft/compiler/request.hpp"
 #include "weft/core/array.hpp"
 #include "weft/graph/operation.hpp"
-#include "weft/session/execution.hpp"
+#include "weft/session/destination.hpp"
 
 namespace weft {
 
@@ -139,6 +141,17 @@ struct BufferTraits<std::vector<B>> {
     for (B& buffer : buffers) BufferTraits<B>::list(buffer, destinations);
   }
 };
+
+template <class Buffers> ResultBuffers result_buffers(Buffers& buffers) {
+  return {std::addressof(buffers), [](void* object, std::vector<Destination>& destinations) {
+            BufferTraits<Buffers>::list(*static_cast<Buffers*>(object), destinations);
+          }};
+}
+
+/// A run's results, or nothing if the fetch was one operation.
+template <class Result> auto as_returned(Result& results) {
+  if constexpr (!std::is_same_v<Result, Done>) return std::move(results);
+}
 
 }  // namespace detail
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "weft/session/run.hpp"
+#include "weft/session/observer.hpp"
 
 namespace weft::detail {
 
@@ -16,9 +16,9 @@ class NumericsCheck final : public Observer {
     if (next_ != nullptr) next_->before_steps();
   }
 
-  void after_step(const Program& program, const Step& step, const Port* ports) override {
+  void after_step(const LoadedProgram& program, const Step& step, const Port* ports) override {
     for (const View& output : step.stored) {
-      const VariableCell* cell = program.slots[output.index()].cell;
+      const VariableCell* cell = program.cells[output.index()];
       const bool has_value = cell == nullptr || cell->initialized || !step.initializes.empty();
       if (has_value) check(program.addresses[output.index()], output.dtype, output.shape);
     }

@@ -9,24 +9,12 @@
 #include <span>
 #include <string>
 #include <utility>
-#include "weft/session/variable_lock.hpp"
 
-#include "weft/session/program.hpp"
+#include "weft/session/variable_lock.hpp"
 
 namespace weft::detail {
 
-/// Sees each step of a run after it is done.
-class Observer {
- public:
-  Observer() = default;
-  Observer(const Observer&) = delete;
-  Observer& operator=(const Observer&) = delete;
-  virtual ~Observer() = default;
-
-  virtual void before_steps() = 0;
-  /// `ports` holds the outputs of a step whose shapes depend on data.
-  virtual void after_step(const Program& program, const Step& step, const Port* ports) = 0;
-};
+class Observer;
 
 /// One run as a transaction on the variables. It takes its writes back unless it ends in `succeed`.
 class Run {

@@ -1,19 +1,22 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "weft/graph/scoped.hpp"
 #include "weft/session/callable.hpp"
-#include "weft/session/growth.hpp"
+#include "weft/session/options.hpp"
 #include "weft/session/profile.hpp"
 
 namespace weft {
+namespace detail {
+
+struct SessionState;
+
+}  // namespace detail
 
 /// Runs a graph and holds the values of its variables. Any number of threads may run it at once.
 class Session {
@@ -21,20 +24,26 @@ class Session {
   using Feeds = weft::Feeds;
 
   /// A session on the default graph.
-  explicit Session(const SessionOptions& options = {}) : Session(get_default_graph(), options) {}
+  explicit Session(const SessionOptions& options = {});
   /// A session on `graph`, which may still grow.
-  explicit Session(const Graph& graph, const SessionOptions& options = {})
-      : state_(std::make_shared<detail::SessionState>(graph, options)), cache_(std::make_unique<Cache>()) {}
+  explicit Session(const Graph& graph, const SessionOptions& options = {});
+  /// A session can be moved but not copied. The one moved from refuses every call.
+  Session(Session&& other) noexcept;
+  /// Ends this session and takes over the other.
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
 
   /// The graph that this session runs.
-  Graph graph() const { return state().graph; }
+  Graph graph() const;
 
   /// The full names of the devices: this process's CPU, and in a `distribute::World` each rank's.
-  std::vector<std::string> list_devices() const { return detail::available_devices(); }
+  std::vector<std::string> list_devices() const;
 
   /// Computes `fetch`, with the values of `feeds` in place of their tensors. A run that throws changes no variable.
   template <Fetchable F> auto run(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
-    Fetched<F> results = run_observed(fetch, feeds, nullptr, where);
+    detail::Request request;
+    Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
+    run_request(request, feeds, detail::result_buffers(results), where);
     return detail::as_returned(results);
   }
 
@@ -44,9 +53,7 @@ class Session {
   }
 
   /// Runs the operation of a name.
-  void run(std::string_view name, const Feeds& feeds = {}, Location where = {}) {
-    run(graph().get_operation_by_name(name, where), feeds, where);
-  }
+  void run(std::string_view name, const Feeds& feeds = {}, Location where = {});
 
   /// Computes a report, such as `report_uninitialized_variables()`.
   template <class Report>
@@ -57,31 +64,25 @@ class Session {
 
   /// Runs `fetch` once, with its effects, and tells where the time went. Profile a run that has been done before.
   template <Fetchable F> Profile profile(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
-    detail::Profiler profiler;
-    run_observed(fetch, feeds, &profiler, where);
-    return profiler.result();
+    detail::Request request;
+    Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
+    return profile_request(request, feeds, detail::result_buffers(results), where);
   }
 
   /// Makes this the session of `eval()` and `run()` on this thread, for as long as the result lives.
-  [[nodiscard]] detail::Scoped<Session*> as_default() & { return {nullptr, this}; }
+  [[nodiscard]] detail::Scoped<Session*> as_default() &;
 
   /// The session that `as_default` chose; throws if there is none.
-  static Session& get_default() {
-    Session* session = detail::Scoped<Session*>::current(nullptr);
-    if (session == nullptr)
-      detail::fail<FailedPreconditionError>(
-          "there is no default session; pass one, or keep the result of session.as_default()");
-    return *session;
-  }
+  static Session& get_default();
 
   /// Refuses all further runs. The variables' memory goes with the session and its callables.
-  void close() { state().closed = true; }
+  void close();
 
   /// Tells which kernels `run` would call, without running any.
   template <Fetchable F> Explanation explain(const F& fetch, const Feeds& feeds = {}, Location where = {}) {
     detail::Request request;
     detail::FetchTraits<F>::list(fetch, request, where);
-    return detail::called_at(where, [&] { return prepare(std::move(request), feeds)->explain(values_of(feeds)); });
+    return explain_request(request, feeds, where);
   }
 
   /// Plans a run once, for calls that pass a value for each of the `fed` tensors.
@@ -104,70 +105,35 @@ class Session {
   }
 
  private:
-  struct Cache {
-    static constexpr std::size_t capacity = 64;
-    std::mutex mutex;
-    detail::GrowthWatch growth;
-    std::vector<std::shared_ptr<detail::Executable>> recent;
-  };
-
-  detail::SessionState& state() const {
-    if (!state_) detail::fail<FailedPreconditionError>("the session was moved from");
-    return *state_;
-  }
-
-  template <class F>
-  Fetched<F> run_observed(const F& fetch, const Feeds& feeds, detail::Observer* observer, Location where) {
-    detail::Request request;
-    Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
-    detail::called_at(where, [&] { prepare(std::move(request), feeds)->run(values_of(feeds), results, observer); });
-    return results;
-  }
+  struct Cache;
 
   template <class F, class... Fed>
   Callable<Fetched<F>, Fed...> callable(const F& fetch, detail::Edges fed, Location where) {
     detail::Request request{{}, {}, std::move(fed)};
     Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
-    return {detail::called_at(where, [&] { return plan(std::move(request)); }), std::move(results), where};
+    return {plan(request, where), std::move(results), where};
   }
 
-  std::shared_ptr<detail::Executable> plan(detail::Request request) const {
-    state();
-    return std::make_shared<detail::Executable>(state_, std::move(request));
-  }
+  detail::SessionState& state() const;
 
-  static std::vector<detail::FedValue> values_of(const Feeds& feeds) {
-    std::vector<detail::FedValue> values;
-    values.reserve(feeds.size());
-    for (const Feed& feed : feeds) values.push_back(feed.value_);
-    return values;
-  }
+  // These take over the contents of `request`, which lists the fetches.
+  void run_request(detail::Request& request, const Feeds& feeds, detail::ResultBuffers results, Location where);
+  Profile profile_request(detail::Request& request, const Feeds& feeds, detail::ResultBuffers results, Location where);
+  Explanation explain_request(detail::Request& request, const Feeds& feeds, Location where);
+  std::shared_ptr<detail::Executable> plan(detail::Request& request, Location where) const;
+  std::shared_ptr<detail::Executable> cached_plan(detail::Request& request, const Feeds& feeds);
 
-  std::shared_ptr<detail::Executable> prepare(detail::Request request, const Feeds& feeds) {
-    state();
-    for (const Feed& feed : feeds) {
-      const AnyTensor tensor = feed.name_ ? graph().get_tensor_by_name(*feed.name_, feed.location_) : feed.tensor_;
-      request.feeds.push_back(detail::edge_of(tensor, feed.location_));
-    }
-    const std::lock_guard lock(cache_->mutex);
-    cache_->growth.note_run(store_of(state_->graph));
-    auto& recent = cache_->recent;
-    auto found =
-        std::find_if(recent.begin(), recent.end(), [&](const auto& known) { return known->request() == request; });
-    if (found == recent.end()) {
-      auto executable = plan(std::move(request));
-      if (recent.size() == Cache::capacity) recent.pop_back();
-      found = recent.insert(recent.end(), std::move(executable));
-    }
-    std::rotate(recent.begin(), found, found + 1);
-    return recent[0];
-  }
+  static std::vector<detail::FedValue> values_of(const Feeds& feeds);
 
   std::shared_ptr<detail::SessionState> state_;
   std::unique_ptr<Cache> cache_;
 };
 
 /// The session that `as_default` chose on this thread; throws if there is none.
-inline Session& get_default_session() { return Session::get_default(); }
+Session& get_default_session();
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/session/session.ipp"
+#endif

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
-#include <vector>
+#include <memory>
 
 #include "weft/graph/subgraph.hpp"
-#include "weft/session/execution.hpp"
+#include "weft/session/destination.hpp"
 
 namespace weft::detail {
 
@@ -14,60 +13,31 @@ class Subrun {
  public:
   /// The captures are the owning op's inputs from `first_capture` on.
   Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-         const Binding& binding)
-      : plan_(request(subgraph, std::move(fetches), captures)),
-        execution_(plan_, binding.resources),
-        parameters_(subgraph.parameters.size()),
-        destinations_(plan_.request.fetches.size()) {
-    for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-      if (captures.uses[i] != Use::value) continue;
-      execution_.ports[parameters_ + captured_.size()].shape = binding.inputs[first_capture + i];
-      captured_.push_back(first_capture + i);
-    }
-  }
+         const Binding& binding);
+  ~Subrun();
+  Subrun(const Subrun&) = delete;
+  Subrun& operator=(const Subrun&) = delete;
 
-  void set_parameter(std::size_t i, const void* data, const Shape& shape) {
-    const Edge parameter = plan_.request.feeds[i];
-    if (!parameter->shape.is_compatible_with(shape)) fail("the body takes shape ", parameter->shape, ", not ", shape);
-    execution_.ports[i].data = data;
-    execution_.ports[i].shape = shape;
-  }
+  void set_parameter(std::size_t i, const void* data, const Shape& shape);
 
   /// Sends a fetch to `target.prepare(shape)`, which gives the memory for it.
   template <class Target> void set_target(std::size_t i, Target& target) {
-    destinations_[i] = {&target, [](void* object, const Shape& shape) -> void* {
+    set_destination(i, {&target, [](void* object, const Shape& shape) -> void* {
                           return static_cast<Target*>(object)->prepare(shape);
-                        }};
+                        }});
   }
 
-  void run(const Frame& frame) {
-    for (std::size_t i = 0; i < captured_.size(); ++i)
-      execution_.ports[parameters_ + i].data = frame.input<std::byte>(captured_[i]);
-    execution_.run(frame.run, destinations_);
-  }
+  void run(const Frame& frame);
 
   /// The shape that a fetch would have, without a run. Sizes that depend on data count as 0.
-  Shape expected_shape(std::size_t i) {
-    if (plan_.stages.size() == 1) return execution_.program_for(0).results[i].shape;
-    Shape shape;
-    for (const Dim size : plan_.request.fetches[i]->shape) shape.push_back(size == None ? 0 : size);
-    return shape;
-  }
+  Shape expected_shape(std::size_t i);
 
  private:
-  static Request request(const Subgraph& subgraph, Edges fetches, const Captures& captures) {
-    Request request{std::move(fetches), {}, subgraph.parameters};
-    for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-      if (captures.uses[i] == Use::value) request.feeds.push_back(captures.edges[i]);
-    }
-    return request;
-  }
+  struct State;
 
-  Plan plan_;
-  Execution execution_;
-  std::size_t parameters_;
-  std::vector<std::size_t> captured_;
-  std::vector<Destination> destinations_;
+  void set_destination(std::size_t i, const Destination& destination);
+
+  std::unique_ptr<State> state_;
 };
 
 /// Memory for a value of one dtype, which a subrun fills.
@@ -95,3 +65,7 @@ inline void leave_empty(Port& port, const Shape& declared) {
 }
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/session/subrun.ipp"
+#endif

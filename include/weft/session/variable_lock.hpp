@@ -10,8 +10,8 @@
 #include <span>
 #include <utility>
 #include <vector>
-#include "weft/graph/builder.hpp"
 
+#include "weft/compiler/footprint.hpp"
 #include "weft/session/variable_cell.hpp"
 
 namespace weft::detail {
@@ -52,25 +52,7 @@ class InsideDataset {
   static bool now() { return depth() != 0; }
 
  private:
-  static int& depth() {
-    thread_local int count = 0;
-    return count;
-  }
-};
-
-/// What a run does with a session's state.
-struct Footprint {
-  /// A variable that `other` uses and this run writes, or null.
-  const Node* written_among(const Footprint& other) const {
-    const auto found = std::find_first_of(written.begin(), written.end(), other.used.begin(), other.used.end());
-    return found == written.end() ? nullptr : *found;
-  }
-
-  Nodes used, written;
-  /// Whether it may wait for input after it has begun to use variables.
-  bool waits_midway = false;
-  /// Whether it moves an iterator or draws random values.
-  bool is_stateful = false;
+  static int& depth();
 };
 
 /// A variable as it was before a run's writes.
@@ -207,3 +189,7 @@ class VariableLock {
 using StepGate = Fair<std::shared_mutex>;
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/session/variable_lock.ipp"
+#endif

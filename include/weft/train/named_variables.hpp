@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/io/any_array.hpp"
+#include "weft/session/session_state.hpp"
 #include "weft/variable/lists.hpp"
 
 namespace weft {

@@ -9,7 +9,7 @@
 
 #include "weft/core/warning.hpp"
 #include "weft/io/wire.hpp"
-#include "weft/session/executable.hpp"
+#include "weft/session/session_state.hpp"
 
 // What ops remember between runs, as one message: a version (1), and for each node (2) its name, type and state.
 // The variables matter more, so an op whose state cannot be saved or restored gives only a warning.

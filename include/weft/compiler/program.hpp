@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/session/arena.hpp"
-#include "weft/session/joint_pass.hpp"
-#include "weft/session/step.hpp"
+#include "weft/compiler/joint_pass.hpp"
+#include "weft/compiler/layout.hpp"
+#include "weft/compiler/step.hpp"
 
 namespace weft::detail {
 
@@ -42,17 +42,6 @@ class Program {
     lay_out_arena();
   }
 
-  /// Points the slots at an arena. Those of ports and of the caller are set by each run.
-  void move_to(std::byte* new_arena) {
-    arena = new_arena;
-    addresses.resize(slots.size());
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (slots[i].home == Slot::Home::arena) addresses[i] = arena + offsets_[i];
-      if (slots[i].home == Slot::Home::op) addresses[i] = const_cast<void*>(slots[i].address);
-      if (slots[i].home == Slot::Home::variable) addresses[i] = slots[i].cell->memory.data();
-    }
-  }
-
   Shapes import_shapes;
   /// The first ones are those of the imports.
   std::vector<Slot> slots;
@@ -62,10 +51,10 @@ class Program {
   std::vector<View> results;
   /// For each fetch, whether kernels write it straight into the caller's memory.
   std::vector<bool> is_direct;
-  std::vector<VariableCell*> required;
+  std::vector<std::size_t> required;
   std::size_t arena_bytes = 0;
-  std::byte* arena = nullptr;
-  std::vector<void*> addresses;
+  /// Where each slot lies in the arena.
+  std::vector<std::size_t> offsets;
 
  private:
   void hand_results_to_caller() {
@@ -85,7 +74,7 @@ class Program {
       }
     }
     ArenaLayout layout;
-    offsets_.resize(slots.size());
+    offsets.resize(slots.size());
     std::vector<std::vector<std::size_t>> dying(steps.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
       // An output takes over an input that ends here, which halves the memory that the pass touches.
@@ -95,24 +84,22 @@ class Program {
         for (const std::size_t input : steps[at].replaceable[output]) {
           if (slots[input].bytes != bytes || std::erase(older, input) == 0) continue;
           std::erase(dying[at], input);
-          return offsets_[input];
+          return offsets[input];
         }
         return layout.allocate(bytes);
       };
       for (std::size_t i = 0; i < steps[at].stored.size(); ++i) {
         const std::size_t output = steps[at].stored[i].index();
         if (slots[output].home != Slot::Home::arena) continue;
-        offsets_[output] = place(i, slots[output].bytes);
+        offsets[output] = place(i, slots[output].bytes);
         if (!slots[output].outlives_stage) dying[last_step[output]].push_back(output);
       }
       steps[at].scratch_offset = layout.allocate(steps[at].call.scratch_bytes);
       layout.release(steps[at].scratch_offset, steps[at].call.scratch_bytes);
-      for (const std::size_t slot : dying[at]) layout.release(offsets_[slot], slots[slot].bytes);
+      for (const std::size_t slot : dying[at]) layout.release(offsets[slot], slots[slot].bytes);
     }
     arena_bytes = layout.size();
   }
-
-  std::vector<std::size_t> offsets_;
 };
 
 }  // namespace weft::detail

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "weft/session/dataflow.hpp"
-#include "weft/session/grouping.hpp"
+#include "weft/compiler/dataflow.hpp"
+#include "weft/compiler/grouping.hpp"
 
 namespace weft::detail {
 

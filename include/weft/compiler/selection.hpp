@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "weft/compiler/plan.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/region.hpp"
-#include "weft/session/plan.hpp"
 
 namespace weft::detail {
 

@@ -7,7 +7,6 @@
 
 #include "weft/backend/cpu/elementwise/driver.hpp"
 #include "weft/graph/region.hpp"
-#include "weft/session/variable_cell.hpp"
 
 // What a stage is made of between lowering and its layout in memory.
 namespace weft::detail {
@@ -21,7 +20,7 @@ struct Slot {
   /// Where it lies if an op owns it.
   const void* address = nullptr;
   std::size_t port = 0;
-  VariableCell* cell = nullptr;
+  const Node* variable = nullptr;
   /// Whether the value is wanted after the stage's last kernel.
   bool outlives_stage = false;
   /// Whether it is a variable's value from before the stage, which nothing has read so far.
@@ -47,7 +46,8 @@ struct Unit {
   /// Its place in the plan's order.
   std::size_t position = 0;
   bool fallible = false, writes = false;
-  std::vector<VariableCell*> initializes{};
+  /// The slots of the variables that it gives a value.
+  std::vector<std::size_t> initializes{};
   /// The region whose loop it is, if any.
   const Region* region = nullptr;
 };

@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/compiler/dataflow.hpp"
+#include "weft/compiler/grouping.hpp"
 #include "weft/core/table.hpp"
-#include "weft/session/dataflow.hpp"
-#include "weft/session/grouping.hpp"
 
 namespace weft::detail {
 
@@ -18,7 +18,7 @@ struct Step {
   std::vector<int> inputs, outputs;
   /// The outputs that reach memory.
   std::vector<View> stored;
-  std::vector<VariableCell*> initializes;
+  std::vector<std::size_t> initializes;
   /// For each stored output of a pass of loops, the inputs that the pass is done with when it writes that.
   std::vector<std::vector<std::size_t>> replaceable;
   std::size_t scratch_offset = 0, first_port = 0;

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/session/plan.hpp"
-#include "weft/session/unit.hpp"
+#include "weft/compiler/plan.hpp"
+#include "weft/compiler/unit.hpp"
 
 namespace weft::detail {
 

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "weft/compiler/selection.hpp"
+#include "weft/compiler/unit.hpp"
 #include "weft/core/table.hpp"
-#include "weft/session/selection.hpp"
-#include "weft/session/unit.hpp"
 
 namespace weft::detail {
 
@@ -39,8 +39,8 @@ class Lowering {
   std::vector<Unit> units;
   /// The stage's exports, or the fetches if it is the last.
   std::vector<View> results;
-  /// The variables that must hold a value when the stage starts.
-  std::vector<VariableCell*> required;
+  /// The slots of the variables that must hold a value when the stage starts.
+  std::vector<std::size_t> required;
   /// For each slot of a variable that a write made, the slot that it replaced.
   Table<int, int> replaced;
 
@@ -64,9 +64,9 @@ class Lowering {
 
   int current(const Node& variable) {
     if (!current_.contains(&variable)) {
-      VariableCell& cell = VariableCell::of(variable, resources_);
+      const std::size_t bytes = count_of(variable.output()->shape) * size_of(variable.output()->dtype);
       current_.add(&variable,
-                   add_slot({.home = Slot::Home::variable, .bytes = cell.bytes, .cell = &cell, .unchecked = true}));
+                   add_slot({.home = Slot::Home::variable, .bytes = bytes, .variable = &variable, .unchecked = true}));
       variables_.push_back(&variable);
     }
     return current_.at(&variable);
@@ -74,7 +74,7 @@ class Lowering {
 
   void require_value(int slot) {
     Slot& value = slots[static_cast<std::size_t>(slot)];
-    if (std::exchange(value.unchecked, false)) required.push_back(value.cell);
+    if (std::exchange(value.unchecked, false)) required.push_back(static_cast<std::size_t>(slot));
   }
 
   /// A tensor's value. If a write has replaced it by now, that is a copy made just before the write.
@@ -154,7 +154,7 @@ class Lowering {
       Slot same_memory = slots[static_cast<std::size_t>(before)];
       same_memory.unchecked = same_memory.unchecked && use == Use::borrow;
       const int after = current_[&variable] = add_slot(same_memory);
-      if (use == Use::overwrite) unit.initializes.push_back(same_memory.cell);
+      if (use == Use::overwrite) unit.initializes.push_back(static_cast<std::size_t>(after));
       overwritten_.add(before, unit.position);
       replaced.add(after, before);
       unit.writes = true;

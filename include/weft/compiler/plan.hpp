@@ -4,26 +4,13 @@
 #include <cstddef>
 #include <utility>
 #include <vector>
-#include "weft/session/variable_lock.hpp"
 
+#include "weft/compiler/footprint.hpp"
+#include "weft/compiler/request.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/walk.hpp"
 
 namespace weft::detail {
-
-/// What a run is asked for.
-struct Request {
-  Edges fetches;
-  /// Nodes to run for their effects.
-  Nodes targets;
-  Edges feeds;
-
-  friend bool operator==(const Request&, const Request&) = default;
-};
-
-inline bool writes_variables(const Node& node) {
-  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
-}
 
 /// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
 class Plan {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "weft/session/lowering.hpp"
+#include "weft/compiler/lowering.hpp"
 
 namespace weft::detail {
 

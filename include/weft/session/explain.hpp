@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/compiler/program.hpp"
+#include "weft/session/explanation.hpp"
+
+namespace weft::detail {
+
+inline PlannedKernel describe(const Step& step) {
+  PlannedKernel kernel;
+  for (const Node* node : step.nodes) {
+    kernel.operations.push_back(node->name);
+    kernel.types.push_back(node->op->type);
+  }
+  for (const View& output : step.stored) kernel.outputs.push_back(output.shape);
+  return kernel;
+}
+
+inline Explanation explain(const Plan& plan, const Program& first_stage) {
+  Explanation explanation;
+  explanation.arena_bytes = first_stage.arena_bytes;
+  for (const Step& step : first_stage.steps) explanation.kernels.push_back(describe(step));
+  for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
+    explanation.planned_later.push_back(plan.order[at]->name);
+  }
+  return explanation;
+}
+
+}  // namespace weft::detail

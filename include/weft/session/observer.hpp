@@ -1,0 +1,20 @@
+#pragma once
+
+#include "weft/session/loaded_program.hpp"
+
+namespace weft::detail {
+
+/// Sees each step of a run after it is done.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  virtual void before_steps() = 0;
+  /// `ports` holds the outputs of a step whose shapes depend on data.
+  virtual void after_step(const LoadedProgram& program, const Step& step, const Port* ports) = 0;
+};
+
+}  // namespace weft::detail

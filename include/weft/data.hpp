@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/data/files.hpp"
+#include "weft/data/parse_example_ops.hpp"
 #include "weft/data/producers.hpp"
 #include "weft/data/queue_batch.hpp"
 #include "weft/data/sources.hpp"
-#include "weft/io/parse_example_ops.hpp"

@@ -1,6 +1,6 @@
 // JPEG and PNG files.
 #include <weft/image/files.hpp>
-#include <weft/io/exif.hpp>
+#include <weft/io/codecs/exif.hpp>
 
 #include "harness.hpp"
 

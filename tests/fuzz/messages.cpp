@@ -1,7 +1,7 @@
 // The protocol buffers that records hold.
+#include <weft/io/encoding/wire.hpp>
 #include <weft/io/example.hpp>
 #include <weft/io/parse_example.hpp>
-#include <weft/io/wire.hpp>
 #include <weft/summary/reader.hpp>
 
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // Record files and compressed data. The first byte picks the compression.
-#include <weft/io/compression.hpp>
-#include <weft/io/snappy.hpp>
+#include <weft/io/encoding/compression.hpp>
+#include <weft/io/encoding/snappy.hpp>
 #include <weft/io/tfrecord.hpp>
 
 #include <cstdlib>

@@ -1,7 +1,7 @@
 #include <weft/io/any_array.hpp>
-#include <weft/io/crc32c.hpp>
-#include <weft/io/stream.hpp>
-#include <weft/io/wire.hpp>
+#include <weft/io/encoding/crc32c.hpp>
+#include <weft/io/encoding/wire.hpp>
+#include <weft/io/system/stream.hpp>
 #include "support/process.hpp"
 
 #include "support/files.hpp"

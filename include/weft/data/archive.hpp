@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "weft/data/outcome.hpp"
-#include "weft/io/bytes.hpp"
+#include "weft/io/encoding/bytes.hpp"
 
 namespace weft::detail {
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "weft/data/components.hpp"
-#include "weft/io/crc32c.hpp"
+#include "weft/io/encoding/crc32c.hpp"
 #include "weft/io/file.hpp"
 
 // Checksums by which a restore tells whether an iterator reads the data that was saved. Checkpoints hold them.

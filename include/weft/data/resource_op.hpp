@@ -9,8 +9,9 @@
 
 #include "weft/data/components.hpp"
 #include "weft/data/interruptible.hpp"
+#include "weft/data/publish.hpp"
 #include "weft/graph/builder.hpp"
-#include "weft/io/any_array_kernel.hpp"
+#include "weft/io/arrays/from_tensor.hpp"
 
 // What the ops of iterators and queues share.
 namespace weft::detail {

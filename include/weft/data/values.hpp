@@ -10,7 +10,7 @@
 
 #include "weft/data/stage.hpp"
 #include "weft/graph/operand.hpp"
-#include "weft/io/any_array_kernel.hpp"
+#include "weft/io/arrays/from_tensor.hpp"
 
 // The C++ types of a dataset's components, and the way between their values and erased ones.
 namespace weft {

@@ -9,7 +9,7 @@
 #include "weft/graph/constant.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph_def/message.hpp"
-#include "weft/io/any_array_kernel.hpp"
+#include "weft/io/arrays/from_tensor.hpp"
 #include "weft/ops/described.hpp"
 
 // Any graph as a GraphDef to look at, in weft's own ops.

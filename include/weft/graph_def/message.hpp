@@ -7,11 +7,11 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include "weft/io/formats.hpp"
+#include "weft/io/encoding/formats.hpp"
 
 #include "weft/graph_def/attr_value.hpp"
+#include "weft/io/encoding/unicode.hpp"
 #include "weft/io/file.hpp"
-#include "weft/io/unicode.hpp"
 
 namespace weft {
 

@@ -10,8 +10,8 @@
 
 #include "weft/core/buffer.hpp"
 #include "weft/io/any_array.hpp"
-#include "weft/io/stored_type.hpp"
-#include "weft/io/wire.hpp"
+#include "weft/io/arrays/stored_type.hpp"
+#include "weft/io/encoding/wire.hpp"
 
 // TensorFlow's messages for dtypes, shapes and tensors, which GraphDefs and event files hold.
 namespace weft::detail::proto {

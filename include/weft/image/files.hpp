@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include "weft/io/formats.hpp"
+#include "weft/io/encoding/formats.hpp"
 
-#include "weft/io/exif.hpp"
+#include "weft/io/codecs/exif.hpp"
+#include "weft/io/codecs/jpeg_decoder.hpp"
+#include "weft/io/codecs/png.hpp"
 #include "weft/io/file.hpp"
-#include "weft/io/jpeg_decoder.hpp"
-#include "weft/io/png.hpp"
 
 // Image files as arrays of `[height, width, channels]`.
 namespace weft {

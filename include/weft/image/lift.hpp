@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "weft/graph/operand.hpp"
-#include "weft/io/elements.hpp"
+#include "weft/io/arrays/elements.hpp"
 #include "weft/session/run.hpp"
 
 // A function on images is written once, on arrays. `lift` calls it if it is given arrays, and makes it a node of the

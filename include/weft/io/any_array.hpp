@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/io/elements.hpp"
+#include "weft/io/arrays/elements.hpp"
 
 namespace weft::io {
 

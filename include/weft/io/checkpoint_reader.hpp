@@ -7,10 +7,10 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "weft/io/formats.hpp"
+#include "weft/io/encoding/formats.hpp"
 
-#include "weft/io/checkpoint_index.hpp"
-#include "weft/io/checkpoint_slices.hpp"
+#include "weft/io/checkpoint/index.hpp"
+#include "weft/io/checkpoint/slices.hpp"
 #include "weft/io/checkpoint_state.hpp"
 
 namespace weft::train {

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "weft/core/warning.hpp"
+#include "weft/io/encoding/unicode.hpp"
 #include "weft/io/file.hpp"
 #include "weft/io/limits.hpp"
-#include "weft/io/unicode.hpp"
 
 namespace weft {
 namespace train {

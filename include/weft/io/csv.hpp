@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/io/arrays/elements.hpp"
 #include "weft/io/csv_reader.hpp"
-#include "weft/io/elements.hpp"
 
 namespace weft::io {
 

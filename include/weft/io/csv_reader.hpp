@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 #include "weft/core/subset.hpp"
-#include "weft/io/csv_header.hpp"
-#include "weft/io/csv_totals.hpp"
+#include "weft/io/csv/header.hpp"
+#include "weft/io/csv/totals.hpp"
 
-#include "weft/io/csv_layout.hpp"
+#include "weft/io/csv/layout.hpp"
 
 namespace weft::io {
 

@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "weft/io/wire.hpp"
+#include "weft/io/encoding/wire.hpp"
 
 namespace weft::io {
 

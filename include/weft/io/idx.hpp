@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "weft/io/stored_array.hpp"
+#include "weft/io/arrays/stored_array.hpp"
 
 namespace weft {
 namespace detail {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/io/arrays/zip_writer.hpp"
 #include "weft/io/npy.hpp"
-#include "weft/io/zip_writer.hpp"
 
 namespace weft::io {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "weft/io/stream.hpp"
+#include "weft/io/system/stream.hpp"
 
 namespace weft::detail {
 

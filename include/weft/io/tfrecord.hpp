@@ -7,11 +7,11 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include "weft/io/formats.hpp"
+#include "weft/io/encoding/formats.hpp"
 
 #include "weft/core/warning.hpp"
-#include "weft/io/crc32c.hpp"
-#include "weft/io/stream.hpp"
+#include "weft/io/encoding/crc32c.hpp"
+#include "weft/io/system/stream.hpp"
 
 // A record is its length in 8 bytes, a checksum of those, its bytes, and a checksum of these.
 namespace weft {

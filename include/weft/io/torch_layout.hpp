@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/io/torch_layers.hpp"
+#include "weft/io/arrays/torch_layers.hpp"
 
 namespace weft::io {
 

@@ -16,8 +16,8 @@
 #include <thread>
 #include <utility>
 
+#include "weft/io/encoding/wire.hpp"
 #include "weft/io/tfrecord.hpp"
-#include "weft/io/wire.hpp"
 
 namespace weft::detail {
 

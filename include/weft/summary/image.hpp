@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/io/png.hpp"
+#include "weft/io/codecs/png.hpp"
 #include "weft/summary/summary_op.hpp"
 
 namespace weft {

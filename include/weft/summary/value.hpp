@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "weft/core/dtype.hpp"
-#include "weft/io/unicode.hpp"
-#include "weft/io/wire.hpp"
+#include "weft/io/encoding/unicode.hpp"
+#include "weft/io/encoding/wire.hpp"
 
 // A Summary message is a list of tagged values, so joining the bytes of two merges them.
 namespace weft::detail::proto {

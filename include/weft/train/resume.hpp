@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "weft/core/warning.hpp"
-#include "weft/io/wire.hpp"
+#include "weft/io/encoding/wire.hpp"
 #include "weft/session/session_state.hpp"
 
 // What ops remember between runs, as one message: a version (1), and for each node (2) its name, type and state.

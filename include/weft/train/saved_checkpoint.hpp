@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/io/checkpoint_index.hpp"
-#include "weft/io/folder.hpp"
+#include "weft/io/checkpoint/index.hpp"
+#include "weft/io/system/folder.hpp"
 
 namespace weft::detail {
 

@@ -13,8 +13,8 @@
 #include <vector>
 #include "weft/train/saved_checkpoint.hpp"
 
+#include "weft/io/checkpoint/writer.hpp"
 #include "weft/io/checkpoint_reader.hpp"
-#include "weft/io/checkpoint_writer.hpp"
 #include "weft/train/named_variables.hpp"
 #include "weft/train/resume.hpp"
 

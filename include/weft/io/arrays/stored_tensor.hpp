@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "weft/io/arrays/stored_type.hpp"
+#include "weft/io/encoding/crc32c.hpp"
+#include "weft/io/file.hpp"
+
+// A tensor that lies in a checkpoint or a safetensors file.
+
+namespace weft::detail {
+
+/// A shape that a file states, which is unknown if it has more axes than weft's tensors.
+inline Shape stored_shape(std::span<const Dim> sizes, const ByteReader& at) {
+  Dim count = 1;
+  for (const Dim size : sizes) {
+    if (size < 0 || __builtin_mul_overflow(count, std::max<Dim>(size, 1), &count) || count >> 56 != 0) {
+      at.refuse("no tensor can have the shape (", comma_separated(sizes), ")");
+    }
+  }
+  return sizes.size() > max_rank ? Shape::unknown() : Shape(sizes);
+}
+
+/// A tensor as a file describes it.
+struct StoredTensor {
+  /// Throws unless an AnyArray can hold it.
+  void require_supported() const {
+    if (type == nullptr || !type->dtype) fail<UnimplementedError>("weft cannot hold its dtype, ", type_name);
+    if (!shape.has_rank()) fail<UnimplementedError>("it has more than ", max_rank, " axes");
+  }
+
+  /// Reads numbers, which are only allocated if the file has them.
+  io::AnyArray read_numbers(const InputFile& file) const {
+    if (size != count_of(shape) * type->bytes) {
+      fail<DataLossError>(file.path(), ": at offset ", offset, ": ", size, " bytes cannot be ", type->name,
+                          " of shape ", shape);
+    }
+    file.require(offset, size);
+    io::AnyArray array(*type->dtype, shape);
+    std::string narrow;
+    if (type->convert != nullptr) narrow = file.read_at(offset, size);
+    if (type->convert == nullptr) file.read_at(offset, array.bytes().data(), size);
+    if (checksum) verify(file, crc32c(type->convert != nullptr ? narrow : view_of(array.bytes())));
+    if (type->convert != nullptr) type->convert(narrow, array);
+    return array;
+  }
+
+  void verify(const InputFile& file, std::uint32_t computed) const {
+    if (masked(computed) == checksum) return;
+    fail<DataLossError>(file.path(), ": at offset ", offset, ": the data does not match its checksum");
+  }
+
+  const StoredType* type = nullptr;
+  std::string type_name{};
+  Shape shape{};
+  std::uint64_t offset = 0, size = 0;
+  std::optional<std::uint32_t> checksum{};
+};
+
+}  // namespace weft::detail

@@ -5,6 +5,7 @@
 #include <weft/weft.hpp>
 #include "support/compare.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -30,8 +31,10 @@ inline Doubles table(std::size_t first, std::size_t rows, std::size_t columns) {
   return values;
 }
 
+/// Both sides often come from weft, so NaN in both is a failure and no agreement.
 inline bool near(const Doubles& got, const Doubles& want, double tolerance = 1e-12) {
-  return test::mismatch(got, want, cancelling(tolerance)).empty();
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  return std::ranges::none_of(got.storage(), is_nan) && test::mismatch(got, want, cancelling(tolerance)).empty();
 }
 
 /// Whether each of the values is near the one of its name.

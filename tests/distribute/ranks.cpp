@@ -181,6 +181,11 @@ class Suite {
     check(near(step_of([](const Tensor& each) { return tf::reduce_mean(each); }), -2));
     check(near(step_of([](const Tensor& each) { return tf::reduce_mean(tf::gather(each, 3)) + 1; }), -2));
     check(near(step_of([](const Tensor& each) { return tf::losses::compute_weighted_loss(each); }), -2));
+    const auto guarded_mean = [](const Tensor& each) -> Tensor {
+      const Tensor count = tf::reduce_sum(tf::ones_like(each));
+      return tf::reduce_sum(each) / tf::where(count > 0, count, 1);
+    };
+    check(near(step_of(guarded_mean), -2));
     check(fails<tf::InvalidArgumentError>("{.examples",
                                           [&] { step_of([](const Tensor& each) { return tf::reduce_sum(each); }); }));
   }

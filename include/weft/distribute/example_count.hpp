@@ -41,6 +41,18 @@ inline bool depends_on_input(Edge tensor) {
   return std::any_of(nodes.begin(), nodes.end(), brings_examples);
 }
 
+/// The `count` in `where(count == 0, 1, count)`, or else the divisor itself. Weighted losses guard their divisor so,
+/// but a rank that has no examples must weigh 0. The count is the branch that the condition tests.
+inline Edge without_zero_guard(Edge divisor) {
+  const Node& select = *divisor->node;
+  if (select.op->type != Select::name) return divisor;
+  for (const Edge tested : select.inputs[0]->node->inputs) {
+    const bool is_branch = tested == select.inputs[1] || tested == select.inputs[2];
+    if (is_branch && depends_on_input(tested)) return tested;
+  }
+  return divisor;
+}
+
 /// The divisor of the mean that is nearest to the loss and depends on the batch, or null.
 inline Edge divisor_of_mean(Edge loss, Location where) {
   Set<Edge> seen;
@@ -52,9 +64,7 @@ inline Edge divisor_of_mean(Edge loss, Location where) {
       return add_node(make_op<CountExamples>(), {node.inputs[0]}, where).output();
     if (type == "RealDiv" && node.output()->shape.rank() == 0 && node.inputs[0]->node->op->type == "Sum" &&
         depends_on_input(node.inputs[1])) {
-      // A weighted loss divides by 1 in place of 0, but then has no weight.
-      const Node& divisor = *node.inputs[1]->node;
-      const Edge count = divisor.op->type == Select::name ? divisor.inputs[2] : node.inputs[1];
+      const Edge count = without_zero_guard(node.inputs[1]);
       return count->dtype == DType::float32 ? add_cast<double, float>(count, where) : count;
     }
     for (const Edge input : node.inputs) {

@@ -32,7 +32,7 @@ target_compile_features(weft INTERFACE cxx_std_20)
 target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # xsimd comes first, because the folder of xtensor or Boost may hold another version of it.
-target_link_libraries(weft INTERFACE Threads::Threads "$<BUILD_INTERFACE:xsimd;xtensor;weft_hana>")
+target_link_libraries(weft INTERFACE Threads::Threads "$<BUILD_INTERFACE:xsimd;xtensor;weft_hana;${weft_optional_headers}>")
 
 # weft::weft forces no flags. weft::native adds those for the building machine's CPU.
 add_library(weft_native INTERFACE)

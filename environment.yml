@@ -12,3 +12,7 @@ dependencies:
   - zlib
   - libpng
   - libjpeg-turbo
+  - libzip
+  - icu
+  - cli11
+  - indicators

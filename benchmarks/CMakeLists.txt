@@ -1,7 +1,7 @@
 add_custom_target(benchmarks)
 function(weft_add_benchmark name)
   add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
-  target_link_libraries(${name} PRIVATE weft_program ${ARGN})
+  target_link_libraries(${name} PRIVATE weft_program weft_command_line ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
   add_dependencies(benchmarks ${name})
 endfunction()

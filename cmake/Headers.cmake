@@ -1,6 +1,6 @@
-# Finds the header libraries that weft stands on. The build and the installed package both use this file.
+# Finds the libraries that weft stands on. The build and the installed package both use this file.
 
-# Defines those of the given targets that it can find: xsimd, xtensor and weft_hana.
+# Defines those of the given targets that it can find: xsimd, xtensor, and those of the loop below.
 function(weft_find_headers)
   # Before xtensor, whose package takes any xsimd that it sees.
   if(xsimd IN_LIST ARGN)
@@ -15,12 +15,43 @@ function(weft_find_headers)
   if(xtensor IN_LIST ARGN AND NOT TARGET xtensor)
     find_package(xtensor 0.27 CONFIG QUIET)
   endif()
-  # Hana stands alone, so any copy will do: Boost's, or one of its own.
-  if(weft_hana IN_LIST ARGN AND NOT TARGET weft_hana)
-    find_path(WEFT_HANA_INCLUDE_DIR boost/hana/basic_tuple.hpp)
-    if(WEFT_HANA_INCLUDE_DIR)
-      add_library(weft_hana INTERFACE IMPORTED GLOBAL)
-      target_include_directories(weft_hana INTERFACE ${WEFT_HANA_INCLUDE_DIR})
+  # These stand alone, so any copy will do. Hana may be Boost's, or one of its own.
+  set(names hana json cli11 indicators)
+  set(headers boost/hana/basic_tuple.hpp nlohmann/json.hpp CLI/CLI.hpp indicators/progress_bar.hpp)
+  foreach(name header IN ZIP_LISTS names headers)
+    if(weft_${name} IN_LIST ARGN AND NOT TARGET weft_${name})
+      string(TOUPPER WEFT_${name}_INCLUDE_DIR folder)
+      find_path(${folder} ${header})
+      if(${folder})
+        add_library(weft_${name} INTERFACE IMPORTED GLOBAL)
+        target_include_directories(weft_${name} INTERFACE ${${folder}})
+      endif()
     endif()
-  endif()
+  endforeach()
 endfunction()
+
+# Defines <package>::<package> if it can find one of the libraries of weft::io: ZLIB, PNG, JPEG, LIBZIP or ICU.
+macro(weft_find_library package)
+  if("${package}" STREQUAL "LIBZIP")
+    # Not by libzip's own package, which on Debian fails unless its command-line tools are installed too.
+    if(TARGET ZLIB::ZLIB AND NOT TARGET LIBZIP::LIBZIP)
+      find_path(WEFT_LIBZIP_INCLUDE_DIR zipconf.h)
+      find_library(WEFT_LIBZIP_LIBRARY zip)
+      if(WEFT_LIBZIP_INCLUDE_DIR AND WEFT_LIBZIP_LIBRARY)
+        add_library(LIBZIP::LIBZIP INTERFACE IMPORTED)
+        target_include_directories(LIBZIP::LIBZIP INTERFACE ${WEFT_LIBZIP_INCLUDE_DIR})
+        target_link_libraries(LIBZIP::LIBZIP INTERFACE ${WEFT_LIBZIP_LIBRARY} ZLIB::ZLIB)
+      endif()
+    endif()
+  elseif("${package}" STREQUAL "ICU")
+    if(TARGET ZLIB::ZLIB AND NOT TARGET ICU::ICU)
+      find_package(ICU QUIET COMPONENTS uc data)
+      if(ICU_FOUND)
+        add_library(ICU::ICU INTERFACE IMPORTED)
+        target_link_libraries(ICU::ICU INTERFACE ICU::uc ICU::data)
+      endif()
+    endif()
+  else()
+    find_package(${package} QUIET)
+  endif()
+endmacro()

@@ -19,3 +19,10 @@ endif()
 # For a program that takes far longer to compile than to run.
 add_library(weft_unoptimized INTERFACE)
 target_compile_options(weft_unoptimized INTERFACE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O0>)
+
+# The flags and the progress bar of the examples and benchmarks.
+if(WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
+  add_library(weft_command_line STATIC EXCLUDE_FROM_ALL examples/support/arguments.cpp examples/support/progress.cpp)
+  target_include_directories(weft_command_line PRIVATE examples)
+  target_link_libraries(weft_command_line PRIVATE weft_program weft_unoptimized weft_cli11 weft_indicators)
+endif()

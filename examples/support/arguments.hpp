@@ -1,74 +1,41 @@
 #pragma once
 
-#include <algorithm>
-#include <charconv>
+#include <concepts>
 #include <cstdlib>
 #include <exception>
-#include <functional>
 #include <iostream>
-#include <sstream>
-#include <stdexcept>
 #include <string>
-#include <string_view>
-#include <type_traits>
+#include <utility>
+#include <variant>
 #include <vector>
 
 namespace example {
 
-/// A command line of `--name value` pairs, with `--help`.
+/// A command line of `--name value` pairs, with `--help`. CLI11 parses it in arguments.cpp, and so is compiled once.
 class Arguments {
  public:
+  using Value = std::variant<std::string*, double*, float*, int*, long*, long long*, unsigned*, unsigned long*,
+                             unsigned long long*>;
+
   explicit Arguments(std::string summary) : summary_(std::move(summary)) {}
 
   /// Declares an option whose default is the present `value`. A number must not be below `least`.
-  template <class T> Arguments& option(const std::string& name, T& value, const std::string& help, double least = 0) {
-    std::ostringstream shown;
-    shown << value;
-    const auto set = [name, least, &value](std::string_view text) { parse_value(name, text, least, value); };
-    options_.push_back({name, shown.str().empty() ? help : help + " (default: " + shown.str() + ")", set});
+  template <class T>
+    requires std::convertible_to<T*, Value>
+  Arguments& option(const std::string& name, T& value, const std::string& help, double least = 0) {
+    options_.push_back({name, help, &value, least});
     return *this;
   }
 
   /// Sets the options. Returns false if it printed the help instead, and throws for a bad argument.
-  bool parse(int argc, char** argv) const {
-    const std::vector<std::string> words(argv + 1, argv + argc);
-    for (std::size_t i = 0; i < words.size(); i += 2) {
-      if (words[i] == "--help" || words[i] == "-h") return print_help(), false;
-      const auto found = std::ranges::find(options_, words[i], &Option::name);
-      if (found == options_.end()) throw std::invalid_argument("unknown option '" + words[i] + "'; try --help");
-      if (i + 1 == words.size()) throw std::invalid_argument(words[i] + " needs a value");
-      found->set(words[i + 1]);
-    }
-    return true;
-  }
+  bool parse(int argc, char** argv) const;
 
  private:
   struct Option {
     std::string name, help;
-    std::function<void(std::string_view)> set;
+    Value value;
+    double least;
   };
-
-  template <class T> static void parse_value(const std::string& name, std::string_view text, double least, T& value) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (error == std::errc() && end == text.data() + text.size() && static_cast<double>(value) >= least) return;
-      std::ostringstream message;
-      message << name << " needs a " << (std::is_integral_v<T> ? "whole " : "") << "number of at least " << least
-              << ", not '" << text << "'";
-      throw std::invalid_argument(message.str());
-    } else {
-      value = text;
-    }
-  }
-
-  void print_help() const {
-    std::cout << summary_ << "\n\n";
-    for (const Option& option : options_) {
-      std::cout << "  " << option.name
-                << std::string(std::max<std::size_t>(option.name.size() + 1, 14) - option.name.size(), ' ')
-                << option.help << '\n';
-    }
-  }
 
   std::string summary_;
   std::vector<Option> options_;

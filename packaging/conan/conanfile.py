@@ -22,7 +22,9 @@ class WeftConan(ConanFile):
     settings: Any = "os", "arch", "compiler", "build_type"
     options: Any = {"with_io": [True, False]}
     default_options = {"with_io": False, "boost/*:header_only": True}
-    options_description = {"with_io": "Adds weft::io, with zlib, libpng and libjpeg-turbo"}
+    options_description = {
+        "with_io": "Adds weft::io, with zlib, libpng, libjpeg-turbo, libzip, ICU"
+    }
     no_copy_source = True
 
     @property
@@ -46,10 +48,13 @@ class WeftConan(ConanFile):
         self.requires("xtensor/0.27.1")
         self.requires("xsimd/13.2.0")  # the version that xtensor's recipe pins
         self.requires("boost/1.91.0")
+        self.requires("nlohmann_json/[>=3.11 <4]")
         if self.options.with_io:
             self.requires("zlib/[>=1.2.11 <2]")
             self.requires("libpng/[>=1.6 <2]")
             self.requires("libjpeg-turbo/[>=3.0.2 <4]")
+            self.requires("libzip/[>=1.7 <2]")
+            self.requires("icu/[>=72]")
 
     def package_id(self) -> None:
         self.info.clear()
@@ -57,7 +62,7 @@ class WeftConan(ConanFile):
     def validate(self) -> None:
         check_min_cppstd(self, 20)
         if self.options.with_io and self.settings.os != "Linux":
-            raise ConanInvalidConfiguration("with_io needs Linux: POSIX calls and glibc's iconv")
+            raise ConanInvalidConfiguration("with_io needs Linux, for its POSIX calls")
 
     def build(self) -> None:
         """Headers need no building."""
@@ -76,7 +81,8 @@ class WeftConan(ConanFile):
         info.set_property("pkg_config_name", "weft-all")
         info.set_property("cmake_build_modules", ["lib/cmake/OpLibrary.cmake"])
 
-        core = self._component("weft", ["xsimd::xsimd", "xtensor::xtensor", "boost::headers"])
+        headers = ["xsimd::xsimd", "xtensor::xtensor", "boost::headers"]
+        core = self._component("weft", [*headers, "nlohmann_json::nlohmann_json"])
         core.set_property("pkg_config_name", "weft")
         if self.settings.os in ("Linux", "FreeBSD"):
             core.system_libs = ["m", "pthread"]
@@ -84,7 +90,8 @@ class WeftConan(ConanFile):
         if self.settings.compiler in ("gcc", "clang", "apple-clang"):
             native.cxxflags = ["-march=native"]
         if self.options.with_io:
-            self._component("io", ["weft", "zlib::zlib", "libpng::libpng", "libjpeg-turbo::jpeg"])
+            images = ["libpng::libpng", "libjpeg-turbo::jpeg"]
+            self._component("io", ["weft", "zlib::zlib", *images, "libzip::libzip", "icu::icu-uc"])
 
     def _component(self, name: str, requires: list[str]) -> Any:
         component = self.cpp_info.components[name]

@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB models_and_files CONFIGURE_DEPENDS training.cpp rnn.cpp files_*.cpp)
 list(REMOVE_ITEM sources ${models_and_files})
 add_library(conformance_models OBJECT ${models_and_files})
-target_link_libraries(conformance_models PUBLIC weft_program weft::io nlohmann_json::nlohmann_json PRIVATE weft_unoptimized)
+target_link_libraries(conformance_models PUBLIC weft_program weft::io PRIVATE weft_unoptimized)
 
 add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE conformance_models)

@@ -32,6 +32,10 @@ prepare_stand_ins() {
   environment "$xsimd14" --no-deps xsimd=14.2
   for name in xtensor xtl xsimd; do stand_in $name include/$name share/cmake/$name; done
   stand_in boost include/boost/hana
+  stand_in nlohmann_json include/nlohmann
+  # These two come with the libraries that conda-forge links them to.
+  stand_in libzip 'include/zip*.h' 'lib/lib'{zip,bz2,crypto}'.so*'
+  stand_in icu include/unicode 'lib/lib'{icuuc,icudata}'.so*' 'lib/libstdc++.so.6*'
   stand_in zlib include/{zlib,zconf}.h 'lib/libz.so*'
   stand_in libpng 'include/*png*' 'lib/libpng*.so*'
   stand_in libjpeg-turbo 'include/j*.h' 'lib/libjpeg.so*'
@@ -42,7 +46,8 @@ prepare_repositories() {
   export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1
   export GIT_CONFIG_KEY_0=url.file://$PWD/.insteadOf GIT_CONFIG_VALUE_0=https://github.com/
   local pair repository tag
-  for pair in xtensor=xtensor-stack/xtensor xtl=xtensor-stack/xtl xsimd=xtensor-stack/xsimd boost=boostorg/hana; do
+  for pair in xtensor=xtensor-stack/xtensor xtl=xtensor-stack/xtl xsimd=xtensor-stack/xsimd boost=boostorg/hana \
+    nlohmann_json=nlohmann/json; do
     repository=${pair#*=}
     tag=$(sed -n "s|.* $repository \(.*\))|\1|p" "$weft/cmake/Dependencies.cmake")
     mkdir -p "$repository.git"
@@ -66,7 +71,8 @@ prepare_conan() {
   export CONAN_HOME=$PWD/home STAND_INS=$stand_ins
   conan remote remove '*'
   conan profile detect
-  for reference in xtl/0.8.0 xsimd/13.2.0 xtensor/0.27.1 boost/1.91.0 zlib/1.3.2 libpng/1.6.58 libjpeg-turbo/3.2.0; do
+  for reference in xtl/0.8.0 xsimd/13.2.0 xtensor/0.27.1 boost/1.91.0 zlib/1.3.2 libpng/1.6.58 libjpeg-turbo/3.2.0 \
+    nlohmann_json/3.12.0 libzip/1.11.4 icu/78.1; do
     conan export "$weft/tests/package/stand_ins/conan_recipe.py" --name "${reference%/*}" --version "${reference#*/}"
   done
 }
@@ -85,6 +91,7 @@ prepare_vcpkg() {
   port xtensor '"xtl"' "$stand_ins"/xtensor/*
   port boost-hana "" "$stand_ins"/boost/*
   port libpng '"zlib"' "$stand_ins"/libpng/*
-  for name in xtl zlib libjpeg-turbo; do port $name "" "$stand_ins/$name"/*; done
+  port nlohmann-json "" "$stand_ins"/nlohmann_json/*
+  for name in xtl zlib libjpeg-turbo libzip icu; do port $name "" "$stand_ins/$name"/*; done
   port mpi "" # the system's
 }

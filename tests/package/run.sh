@@ -71,7 +71,7 @@ archive() {
   cpack --config build/CPackConfig.cmake
   rm -r build
   tar xf "weft-$version.tar.gz"
-  ls "weft-$version"/share/licenses/weft/{LICENSE,hana.txt,xsimd.txt,xtensor.txt,xtl.txt}
+  ls "weft-$version"/share/licenses/weft/{LICENSE,hana.txt,nlohmann.txt,xsimd.txt,xtensor.txt,xtl.txt}
   trains "xsimd-13 trained" "-DCMAKE_PREFIX_PATH=$PWD/weft-$version"
 }
 
@@ -100,7 +100,7 @@ single_header() {
   for header in checkpoint data graph_def plugin summary supervisor; do compiler+=(-include "weft/$header.hpp"); done
   "${compiler[@]}" -std=c++20 -pthread -DXTENSOR_USE_XSIMD -Isingle_include -isystem "$xsimd14/include" \
     -isystem "$deps/include" "$weft/tests/package/consumer/train.cpp" -o train \
-    "$deps"/lib/lib{z,png,jpeg}.so "-Wl,-rpath,$deps/lib"
+    "$deps"/lib/lib{z,png,jpeg,zip,icuuc}.so "-Wl,-rpath,$deps/lib"
   prints "xsimd-14 XTENSOR_USE_XSIMD trained ${parts/;/ }" ./train
 }
 
@@ -115,7 +115,7 @@ conan_recipe() {
 
   conan graph info "--requires=weft/$version" "${options[@]}" --filter options >graph.txt
   contains graph.txt "header_only: True"
-  if grep -E 'zlib|libpng|libjpeg' graph.txt; then fail "weft needs libraries without with_io"; fi
+  if grep -E 'zlib|libpng|libjpeg|libzip|icu/' graph.txt; then fail "weft needs libraries without with_io"; fi
   refuses "C++ standard (20)" conan install "--requires=weft/$version" --no-remote -s compiler.cppstd=17
 }
 

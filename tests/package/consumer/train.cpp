@@ -1,4 +1,5 @@
 // Trains a network, and prints what it was built with and what worked.
+#include <weft/checkpoint.hpp>
 #include <weft/weft.hpp>
 #ifdef WITH_IO
 #include <weft/io.hpp>
@@ -28,16 +29,25 @@ bool learns_exclusive_or() {
   return session.run(loss, {{x, inputs}, {y, labels}})() < 0.01F;
 }
 
+/// Safetensors need no part but the core.
+bool keeps_weights() {
+  tf::io::write_safetensors("weights.safetensors", {{"w", 2}});
+  return tf::io::read_safetensors("weights.safetensors").at("w").as<int>()() == 2;
+}
+
 int main() {
   std::cout << "xsimd-" << XSIMD_VERSION_MAJOR;
 #ifdef XTENSOR_USE_XSIMD
   std::cout << " XTENSOR_USE_XSIMD";
 #endif
-  if (learns_exclusive_or()) std::cout << " trained";
+  if (learns_exclusive_or() && keeps_weights()) std::cout << " trained";
 #ifdef WITH_IO
   auto pixel = xt::xarray<std::uint8_t>::from_shape({1, 1, 1});
   pixel.fill(128);
-  if (tf::image::decode_image(tf::image::encode_png(pixel))(0, 0, 0) == 128 &&
+  tf::io::write_npz("arrays.npz", {{"pixel", pixel}});
+  tf::io::write_file("table.csv", "X\n3\n");
+  if (tf::io::read_npz("arrays.npz").contains("pixel") && tf::io::read_csv("table.csv").column<int>("x")(0) == 3 &&
+      tf::image::decode_image(tf::image::encode_png(pixel))(0, 0, 0) == 128 &&
       tf::image::decode_image(tf::image::encode_jpeg(pixel))(0, 0, 0) == 128) {
     std::cout << " io";
   }

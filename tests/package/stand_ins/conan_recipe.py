@@ -13,8 +13,14 @@ CMAKE_TARGETS = {
     "zlib": "ZLIB::ZLIB",
     "libpng": "PNG::PNG",
 }
-COMPONENTS = {"boost": "headers", "libjpeg-turbo": "jpeg"}
-LIBRARIES = {"zlib": "z", "libpng": "png16", "libjpeg-turbo": "jpeg"}
+COMPONENTS = {"boost": "headers", "libjpeg-turbo": "jpeg", "icu": "icu-uc"}
+LIBRARIES = {
+    "zlib": "z",
+    "libpng": "png16",
+    "libjpeg-turbo": "jpeg",
+    "libzip": "zip",
+    "icu": "icuuc",
+}
 REQUIREMENTS = {"xtensor": ["xtl/0.8.0", "xsimd/13.2.0"], "libpng": ["zlib/[>=1.2.11 <2]"]}
 
 

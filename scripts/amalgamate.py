@@ -12,13 +12,19 @@ ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "include"
 TARGET = ROOT / "single_include" / "weft"
 OWN_INCLUDE = re.compile(r'^#include "(weft/.+)"\n', re.MULTILINE)
+# A header that is wanted only where its library is installed. It becomes a part of its own.
+OPTIONAL_INCLUDE = re.compile(r'^(#if __has_include\(<.+>\))\n#include "(weft/.+)"\n#endif\n', re.M)
 NOTICE = "// Generated from include/ by scripts/amalgamate.py. Edit the headers there."
+
+
+def required_text(header: str) -> str:
+    return OPTIONAL_INCLUDE.sub("", (SOURCE / header).read_text(encoding="utf-8"))
 
 
 def closure(header: str, found: dict[str, str]) -> dict[str, str]:
     """Adds a header's text to `found`, after that of the headers which it includes."""
     if header not in found:
-        text = (SOURCE / header).read_text(encoding="utf-8")
+        text = required_text(header)
         for included in OWN_INCLUDE.findall(text):
             closure(included, found)
         found[header] = OWN_INCLUDE.sub("", text).replace("#pragma once\n", "")
@@ -27,8 +33,8 @@ def closure(header: str, found: dict[str, str]) -> dict[str, str]:
 
 def opt_in_headers() -> list[str]:
     """Those at the top, and any that no other includes."""
-    paths = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.hpp")}
-    included = {name for path in paths.values() for name in OWN_INCLUDE.findall(path.read_text())}
+    paths = [path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.hpp")]
+    included = {name for path in paths for name in OWN_INCLUDE.findall(required_text(path))}
     return sorted({h for h in paths if h.count("/") == 1 or h not in included} - {"weft/weft.hpp"})
 
 
@@ -57,6 +63,9 @@ def amalgamate() -> dict[str, str]:
     files = {"weft.hpp": re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"}
     for part in parts:
         request = f"#define {macro('WEFT_WANTS_', part)}"
+        for header in needs[part]:
+            for test, wanted in OPTIONAL_INCLUDE.findall((SOURCE / header).read_text("utf-8")):
+                request += f"\n{test}\n#define {macro('WEFT_WANTS_', wanted)}\n#endif"
         whole = "../" * (part.count("/") - 1) + "weft.hpp"
         text = f'{NOTICE}\n#pragma once\n{request}\n#include "{whole}"\n'
         files[part.removeprefix("weft/")] = text

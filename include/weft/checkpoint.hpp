@@ -1,5 +1,9 @@
-// Saving and restoring variables: TensorFlow's checkpoints and safetensors. It needs no other library.
+// Saving and restoring variables: TensorFlow's checkpoints and safetensors. It links with no library.
+// Safetensors need the headers of nlohmann/json, and are left out where those are not installed.
 #pragma once
 
-#include "weft/train/safetensors.hpp"
 #include "weft/train/saver.hpp"
+
+#if __has_include(<nlohmann/json.hpp>)
+#include "weft/train/safetensors.hpp"
+#endif

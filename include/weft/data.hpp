@@ -1,4 +1,5 @@
 // Input pipelines: datasets with their iterators, and queues with their runners. Link with zlib.
+// CsvDataset also needs ICU, and is left out where that is not installed.
 #pragma once
 
 #include "weft/data/files.hpp"
@@ -6,3 +7,7 @@
 #include "weft/data/producers.hpp"
 #include "weft/data/queue_batch.hpp"
 #include "weft/data/sources.hpp"
+
+#if __has_include(<unicode/ucnv.h>)
+#include "weft/data/csv_dataset.hpp"
+#endif

@@ -48,6 +48,21 @@ TEST_CASE_METHOD(Saving, "a Saver removes its own checkpoints, whatever their na
   CHECK(checkpoint_exists(folder / "first/m-1"));
 }
 
+TEST_CASE_METHOD(Saving, "a checkpoint stays, however its prefix is spelled") {
+  const tf::Variable w(1.0F);
+  initialize();
+  CHECK(holds_apart([&] {
+    fs::current_path(folder.path());
+    const Saver saver({.max_to_keep = 1});
+    std::string previous;
+    for (const std::string& spelled : Names{"run//a", "run///b", "./run/./c", "run/../run/d", folder / "run//e"}) {
+      saver.save(session, spelled);
+      if (!checkpoint_exists(spelled) || checkpoint_exists(std::exchange(previous, spelled))) return false;
+    }
+    return true;
+  }));
+}
+
 TEST_CASE_METHOD(Saving, "a checkpoint that is saved again keeps its permissions") {
   write_checkpoint(prefix, {{"w", 1}});
   const fs::perms only_mine = fs::perms::owner_read | fs::perms::owner_write;

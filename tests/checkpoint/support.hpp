@@ -19,7 +19,7 @@ struct Saving : Fresh {
 };
 
 inline void write_checkpoint(const std::string& prefix, const NamedArrays& tensors) {
-  tf::detail::CheckpointFolder(tf::detail::folder_of(prefix)).write(prefix, tensors, {prefix, {prefix}});
+  tf::detail::CheckpointFolder(tf::detail::folder_of(prefix)).write(prefix, {tensors}, {prefix, {prefix}});
 }
 
 inline NamedArrays read_checkpoint(const std::string& path) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "data/support.hpp"
+#include "support/process.hpp"
 
 namespace test::pipelines {
 
@@ -118,6 +119,29 @@ TEST_CASE_METHOD(TemporaryFolder, "a pipeline resumes after its folder has moved
   CHECK_THAT(resume(data::range(3).batch(2)), ContainsSubstring("'batch' where the saved one had 'map'"));
 }
 
+TEST_CASE_METHOD(TemporaryFolder, "paths that only a function opens may move too") {
+  const auto sizes_in = [&](const std::string& folder) {
+    for (const char* name : {"/a", "/bb"}) tf::io::write_file(*this / folder + name, name);
+    return data::list_files(*this / folder + "/*", {.shuffle = false}).map([](const std::string& path) {
+      return std::ssize(tf::io::read_file(path));
+    });
+  };
+  Program first(sizes_in("old"));
+  first.session.run(first.iterator.initializer());
+  first.session.run(first.next);
+  Program moved(sizes_in("new"));
+  moved.saver.restore(moved.session, first.saver.save(first.session, *this / "model"));
+  CHECK(drain(moved.session, moved.next) == "3");
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "a save copies a shuffle buffer once") {
+  const auto row = [](const Longs& /*index*/) { return Longs(xt::zeros<std::int64_t>({1 << 13})); };
+  Program program(data::range(1000).map(row).shuffle(528));  // 33 MB, just past where a string doubles
+  program.session.run(program.iterator.initializer());
+  program.session.run(program.next);
+  CHECK(extra_peak_mb([&] { program.saver.save(program.session, *this / "model"); }) < 45);
+}
+
 /// Has every kind of stage but the readers of files. tests/stored/iterator*.state is its place after 3 elements.
 inline Numbers stored_pipeline() {
   const Numbers numbers = failing_at(data::range(12), 7, 2).shuffle(3).prefetch(3).ignore_errors().repeat(2);
@@ -127,7 +151,8 @@ inline Numbers stored_pipeline() {
 
 TEST_CASE_METHOD(Fresh, "a stored iterator state opens, and one that is cut short is refused") {
   using tf::detail::IteratorState;
-  const std::string saved = tf::io::read_file(stored_file(GENERATE("iterator.state", "iterator.v2.state")));
+  const std::string saved =
+      tf::io::read_file(stored_file(GENERATE("iterator.state", "iterator.v2.state", "iterator.v3.state")));
   const std::vector datasets{stage_of(stored_pipeline())};
   IteratorState state = IteratorState::restore(saved, datasets);
   std::string text;
@@ -141,6 +166,7 @@ TEST_CASE_METHOD(TemporaryFolder, "a restore moves no iterator that reads other 
   for (const auto& [name, text] : {std::pair{"train/a", "1\n22\n333\n"}, {"test/a", "22\n1\n333\n"}})
     tf::io::write_file(*this / name, text);
   const auto slices = [](const Longs& values) { return data::from_tensor_slices(values); };
+  const auto texts = [](const std::vector<std::string>& all) { return lengths_of(data::from_tensor_slices(all)); };
   const auto lines = [&](const char* name) { return lengths_of(data::TextLineDataset(*this / name)); };
   const auto from = [](std::int64_t start) {
     return data::from_generator([n = start]() mutable { return std::optional(n++); }).take(5);
@@ -148,6 +174,7 @@ TEST_CASE_METHOD(TemporaryFolder, "a restore moves no iterator that reads other 
   const std::vector<std::pair<Numbers, Numbers>> pairs{
       {slices({1, 2, 3}), slices({1, 2, 4})},
       {slices({1, 2, 3}).cache(), slices({4, 5, 6}).cache()},
+      {texts({"a cat/0", "a dog/1", "a hen/0"}), texts({"an elk/0", "an owl/1", "an ant/0"})},
       {data::range(5), data::range(5, 10)},
       {data::range(9).shard(2, 0), data::range(9).shard(2, 1)},
       {data::range(9).shuffle(9, {.seed = 1}).take(4), data::range(9).shuffle(9, {.seed = 2}).take(4)},

@@ -46,7 +46,7 @@ void op_states(std::string_view bytes) {
   const weft::Session session({.threads = 1});
   SessionState& state = *state_of(session);
   for (const auto& restore : prepare_op_states(state, bytes)) restore();
-  if (prepare_op_states(state, save_op_states(state)).size() != 1) std::abort();
+  if (prepare_op_states(state, joined_op_states(state)).size() != 1) std::abort();
 }
 
 }  // namespace

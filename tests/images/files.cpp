@@ -1,3 +1,4 @@
+#include <zlib.h>
 #include <weft/image.hpp>
 #include <weft/io/npz.hpp>
 
@@ -103,8 +104,9 @@ std::string with_chunk(std::string png, const std::string& type, const std::stri
   const auto big_endian = [](std::size_t x) {
     return std::string{char(x >> 24), char(x >> 16), char(x >> 8), char(x)};
   };
-  return png.insert(
-      33, big_endian(data.size()) + type + data + big_endian(tf::detail::zip_checksum(type + data) + is_damaged));
+  const std::string body = type + data;
+  const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
+  return png.insert(33, big_endian(data.size()) + body + big_endian(checksum + is_damaged));
 }
 
 TEST_CASE("a PNG's damaged text does no harm, and its gamma counts on the way to grey") {

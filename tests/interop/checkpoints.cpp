@@ -39,7 +39,7 @@ void copy_checkpoint(const std::string& from, const std::string& to) {
   const tf::train::CheckpointReader reader = tf::train::load_checkpoint(from);
   tf::io::NamedArrays tensors;
   for (const auto& [name, shape] : reader.get_variable_to_shape_map()) tensors[name] = reader.get_tensor(name);
-  for (int i = 0; i < 2; ++i) tf::detail::CheckpointFolder(tf::detail::folder_of(to)).write(to, tensors, {to, {to}});
+  for (int i = 0; i < 2; ++i) tf::detail::CheckpointFolder(tf::detail::folder_of(to)).write(to, {tensors}, {to, {to}});
 }
 
 void copy_records(const std::string& from, const std::string& to, const std::string& kind) {

@@ -1,6 +1,7 @@
 #include <weft/io/example.hpp>
 #include <weft/io/tfrecord.hpp>
 
+#include "records/support.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"
 
@@ -51,8 +52,8 @@ TEST_CASE("records round-trip, and a reader resumes from any offset") {
 
 TEST_CASE("every cut and every changed byte of a record file gives its path and offset") {
   const TemporaryFolder folder;
-  const std::string path = folder / "file", first = tf::detail::framed_record("first");
-  const std::string whole = first + tf::detail::framed_record("second");
+  const std::string path = folder / "file", first = framed_record("first");
+  const std::string whole = first + framed_record("second");
   for (std::size_t i = first.size() + 1; i < whole.size(); ++i) {
     std::string changed = whole;
     changed[i] ^= 1;
@@ -129,7 +130,7 @@ TEST_CASE("a compressed record file may be flushed, empty or padded") {
       for (Names records; records.size() < 20;) {
         tf::io::write_file(path, bytes);
         CHECK(read_records(path, {kind}) == records);
-        bytes += deflater.shrink(tf::detail::framed_record(records.emplace_back(random() % 99, 'x')), flush);
+        bytes += deflater.shrink(framed_record(records.emplace_back(random() % 99, 'x')), flush);
       }
       tf::io::write_file(path, bytes + deflater.shrink("", Z_FINISH) + std::string(100'000, '\0'));
       CHECK(read_records(path, {kind}).size() == 20);

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "records/support.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"
 
@@ -102,7 +103,7 @@ TEST_CASE("a damaged event file gives its path and offset", "[summary]") {
   const std::string whole = tf::io::read_file(stored_file("events.out.tfevents.first"));
   tf::io::write_file(folder / "cut", whole.substr(0, whole.size() - 1));
   CHECK_FAILS(DataLossError, "cut: at offset", events_of(folder / "cut"));
-  tf::io::write_file(folder / "other", tf::detail::framed_record("\x0A\x05"));
+  tf::io::write_file(folder / "other", framed_record("\x0A\x05"));
   CHECK_FAILS(DataLossError, "other: at offset 14", events_of(folder / "other"));
 }
 

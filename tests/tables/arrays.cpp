@@ -1,7 +1,10 @@
 #include <weft/io/idx.hpp>
 #include <weft/io/npz.hpp>
 
+#include <csignal>
+
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "support/test.hpp"
 
 namespace test::arrays {
@@ -166,6 +169,27 @@ TEST_CASE_METHOD(Scratch, "a header cannot claim memory that its file does not f
   CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes", tf::io::read_npz(path, small));
   CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes",
               tf::io::NpzFile(path, {.limits = {.decompressed_bytes = 599}}).read("a"));
+}
+
+TEST_CASE_METHOD(Scratch, "the directory of an .npz file counts as one record") {
+  tf::io::NamedArrays arrays;
+  for (int i = 0; i < 300; ++i) arrays[std::string(1000, 'n') + std::to_string(i)] = i;
+  tf::io::write_npz(path, arrays);
+  CHECK(tf::io::read_npz(path) == arrays);
+  CHECK_FAILS(ResourceExhaustedError, "record_bytes", tf::io::NpzFile(path, {.limits = {.record_bytes = 100'000}}));
+  CHECK_FAILS(InvalidArgumentError, "two arrays are called 'a'", tf::io::write_npz(path, {{"a", 1}, {"a", 2}}));
+}
+
+TEST_CASE_METHOD(Scratch, "a full disk leaves the old .npz file") {
+  tf::io::write_npz(path, {{"old", 1}});
+  CHECK(holds_apart([&] {
+    std::signal(SIGXFSZ, SIG_IGN);
+    const rlimit full{20'000, RLIM_INFINITY};
+    ::setrlimit(RLIMIT_FSIZE, &full);
+    const auto write = [&] { tf::io::write_npz(path, {{"new", {tf::DType::float32, {100'000}}}}); };
+    return message_of<tf::ResourceExhaustedError>(write).starts_with("cannot write");
+  }));
+  CHECK(tf::io::read_npz(path).contains("old"));
 }
 
 TEST_CASE("an array that no memory can hold is refused by its shape") {

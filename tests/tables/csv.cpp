@@ -44,12 +44,11 @@ TEST_CASE_METHOD(Sheet, "each way of saving a table gives the clean file's resul
       "\xEF\xBB\xBF" + clean,
       "\xFF\xFE" + utf16(wide, false),
       "\xFE\xFF" + utf16(wide, true),
-      utf16(wide, false),
       tf::detail::compress(clean, tf::io::Compression::gzip),
       "name,x,n\rZoë,1234.5,1\r\n\"a, \"\"b\"\"\",-0.25,2000",
       "\n Name , X ,N\n\n Zoë , 1234.5,1.0\n  \n,,\n \"a, \"\"b\"\"\" ,-2.5E-1,2e3\n,,\n\x1A",
       "Sales, 2024\n\n" + clean,
-      "\"Q3\" report,,\nExported by,Jo,\n,,\nText,Numbers,\n" + clean,
+      "\"Q3\" report,,\nExported by,Jo,\n,,\n" + clean,
       "x\n" + clean,
       "```csv\n" + clean + "```\n",
       "name,x,n,\nZoë,1234.5,1,note\n\"a, \"\"b\"\"\",-0.25,2000,\n",
@@ -91,7 +90,20 @@ TEST_CASE_METHOD(Sheet, "a file that can be read in two ways names the option th
 
   CHECK_FAILS(InvalidArgumentError, "row 1, column 1 ('5.1'): the name is a number", read("5.1,a\n4.9,b\n"));
   CHECK(x("n,,x\n1,2,3\n4,5,6\n") == Doubles{3, 6});
-  CHECK(read("Title,,\nland,2019,2020\na,1,2\n").column<int>("2020") == Ints{2});
+  const std::string years = "Title,,\nland,2019,2020\na,1,2\n";
+  CHECK_FAILS(InvalidArgumentError, "row 2, column 2 ('2019'): the name is a number", read(years));
+  CHECK(read(years, {.skip_rows = 1}).column<int>("2020") == Ints{2});
+  CHECK(read(years, {.select_columns = {"2020"}}).column<int>("2020") == Ints{2});
+
+  const std::string grouped = "Text,Numbers,\nname,x,n\na,1,2\nb,3,4\n";
+  CHECK_FAILS(InvalidArgumentError, "or `skip_rows` if it is the header", read(grouped));
+  CHECK(x(grouped, {.skip_rows = 1}) == Doubles{1, 3});
+  CHECK(x(grouped, {.select_columns = {"x"}}) == Doubles{1, 3});
+
+  const std::string unmarked = utf16(u"n,x\n1,2\n", false);
+  CHECK_FAILS(InvalidArgumentError, "if this is UTF-16 with no byte order mark, set `encoding`", read(unmarked));
+  CHECK(x(unmarked, {.encoding = "UTF-16LE"}) == Doubles{2});
+  CHECK_FAILS(InvalidArgumentError, "the encoding 'runes' is unknown", read(unmarked, {.encoding = "runes"}));
 
   const std::string totals = "item,x\nsum,1\nb,2\nTotal:,3\n,\n";
   CHECK_FAILS(InvalidArgumentError, "row 4, column 1 ('item'): 'Total:' may label a row of totals", x(totals));
@@ -157,11 +169,13 @@ TEST_CASE_METHOD(Sheet, "rows and headers that do not fit are refused") {
   CHECK_FAILS(InvalidArgumentError, "columns 1 and 3 are both called 'x'", x("x,n,x\n1,2,3\n"));
   CHECK(x("X,x\n1,2\n") == Doubles{2});
   CHECK(read("GRÖSSE,\"ВЕС\nКГ\"\n1,2\n").columns<int>({"Größe", "вес кг"}) == Ints{{1, 2}});
+  CHECK(read("ŁÓDŹ,ΟΔΌΣ\n1,2\n").columns<int>({"łódź", "οδός"}) == Ints{{1, 2}});
+  CHECK_FAILS(NotFoundError, "no column 'cat'", read("name,pet\nAnn,cat\nBob,dog\n", {.select_columns = {"cat"}}));
   CHECK_FAILS(InvalidArgumentError, "`select_columns` is empty", read("n,x\n1,2\n", {.select_columns = {}}));
   CHECK_FAILS(NotFoundError, "no column 'cat'", read("n,pet\n1,cat\n2,dog\n", {.select_columns = {"cat"}}));
   CHECK_FAILS(InvalidArgumentError, "the file is empty", read("\xEF\xBB\xBF\r\n"));
   CHECK_FAILS(InvalidArgumentError, "save the sheet as CSV", read("PK\3\4 and so on"));
-  CHECK_FAILS(DataLossError, "at offset 4: the text is cut short", read("\xFF\xFEx\0\n"s));
+  CHECK_FAILS(DataLossError, "before offset 5: the text is cut short", read("\xFF\xFEx\0\n"s));
   CHECK_FAILS(ResourceExhaustedError, "the length of row 2",
               read("x\n" + std::string(200, '1'), {.limits = {.record_bytes = 100}}));
   CHECK(read("n,x\n").columns<float>({"n", "x"}).shape(1) == 2);
@@ -201,10 +215,18 @@ TEST_CASE_METHOD(Sheet, "any text survives quoting, across the blocks that a fil
       }
       file += "\"\r\n";
     }
-    const auto table = read(file, {.encoding = delimiter == ";" ? "UTF-8" : ""});
+    const auto table = read(file, {.encoding = delimiter == ";" ? "utf8" : ""});
     CHECK(table.column<int>("x") == Ints(xt::arange<int>(4000)));
     CHECK(std::ranges::equal(table.column<std::string>("text").storage(), texts));
   }
+}
+
+TEST_CASE_METHOD(Sheet, "UTF-16 survives where a block ends within a character") {
+  std::u16string text = u"x,text\n";
+  for (int row = 0; row < 30'000; ++row) text += u"1,😀张\n1,😀\n";
+  const Strings texts = read("\xFF\xFE" + utf16(text, false)).column<std::string>("text");
+  CHECK(std::ranges::count(texts.storage(), "😀张") == 30'000);
+  CHECK(std::ranges::count(texts.storage(), "😀") == 30'000);
 }
 
 TEST_CASE_METHOD(Sheet, "no row of data is taken for the header") {
@@ -217,6 +239,7 @@ TEST_CASE_METHOD(Sheet, "no row of data is taken for the header") {
   CHECK(read("name,city,\nAnn,Oslo,red\nBob,Rome,blue\n").column<std::string>("name") == Strings{"Ann", "Bob"});
   CHECK(read("Title,,\nname,city,\nAnn,Oslo,\nBob,Rome,blue\nCy,Bern,red\nDi,Riga,tan\n").size() == 4);
   CHECK(read("Title,,\nname,city,hue\nAnn,Oslo,red\n").size() == 1);
+  CHECK_FAILS(InvalidArgumentError, "the row above may be the header", read("name,city\nAnn,Oslo,red\nBob,Rome,tan\n"));
   CHECK_FAILS(InvalidArgumentError, "the row above may be the header", read("name,\nAnn,Oslo\nBob,Rome\n"));
   CHECK_FAILS(InvalidArgumentError, "the row above may be the header",
               read("name,city,\n\nAnn,Oslo,red\nBob,Rome,tan\n"));

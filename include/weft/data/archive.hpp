@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "weft/data/fingerprint.hpp"
 #include "weft/data/outcome.hpp"
 #include "weft/io/encoding/bytes.hpp"
 
@@ -16,10 +18,19 @@ namespace weft::detail {
 class Archive {
  public:
   /// Version 1 does not say which data was read, and its splits followed the shuffle of each epoch.
-  static constexpr std::uint64_t version = 2;
+  /// Version 2 takes every string of the data for a path.
+  static constexpr std::uint64_t version = 3;
 
-  /// Starts to save.
-  Archive() { append_varint(bytes_, version); }
+  /// The bytes of the state that `list_state` passes to an archive. It is called twice, first only to measure: a
+  /// shuffle buffer may fill much of the memory, and a string that grows holds its bytes twice while it moves.
+  template <class ListState> static std::string save(const ListState& list_state) {
+    Archive measuring(Mode::measure, 0);
+    list_state(measuring);
+    // The spare room is for what a prefetching thread adds in between. Until it is used it takes no memory.
+    Archive saving(Mode::save, measuring.measured_ + measuring.measured_ / 2);
+    list_state(saving);
+    return std::move(saving.bytes_);
+  }
 
   /// Starts to restore.
   explicit Archive(std::string_view saved) : reader_(std::in_place, saved) {
@@ -29,7 +40,6 @@ class Archive {
   }
 
   bool restores() const { return reader_.has_value(); }
-  const std::string& bytes() const { return bytes_; }
 
   void require_end() const {
     if (!reader_->empty()) reader_->refuse("there are bytes after an iterator's state");
@@ -43,6 +53,7 @@ class Archive {
   }
 
   bool knows_data() const { return version_ >= 2; }
+  StringsAre strings_are() const { return version_ >= 3 ? StringsAre::unknown : StringsAre::paths; }
 
   /// A number that stands for the data that a stage gives, which must be the same when it restores.
   void expect_data(std::uint64_t fingerprint) {
@@ -53,7 +64,9 @@ class Archive {
     if (restores()) {
       number = reader_->varint();
     } else {
-      append_varint(bytes_, number);
+      std::string digits;
+      append_varint(digits, number);
+      append(digits);
     }
   }
 
@@ -64,7 +77,7 @@ class Archive {
     if (restores()) {
       text = reader_->take(size);
     } else {
-      bytes_ += text;
+      append(text);
     }
   }
 
@@ -85,7 +98,7 @@ class Archive {
         reader_->refuse("a bool is neither 0 nor 1");
       copy_bytes(array.bytes().data(), saved.data(), saved.size());
     } else {
-      bytes_ += view_of(array.bytes());
+      append(view_of(array.bytes()));
     }
   }
 
@@ -122,6 +135,18 @@ class Archive {
   }
 
  private:
+  enum class Mode : std::uint8_t { measure, save, restore };
+
+  Archive(Mode mode, std::size_t room) : mode_(mode) {
+    bytes_.reserve(room);
+    exchanged(version);
+  }
+
+  void append(std::string_view bytes) {
+    measured_ += bytes.size();
+    if (mode_ == Mode::save) bytes_ += bytes;
+  }
+
   std::uint64_t exchanged(std::uint64_t number) {
     exchange(number);
     return number;
@@ -138,7 +163,9 @@ class Archive {
     return shape;
   }
 
+  Mode mode_ = Mode::restore;
   std::uint64_t version_ = version;
+  std::size_t measured_ = 0;
   std::string bytes_;
   std::optional<ByteReader> reader_;
 };

@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <mutex>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
-#include <vector>
 
 #include "weft/data/reader_stage.hpp"
-#include "weft/io/csv_reader.hpp"
 #include "weft/io/tfrecord.hpp"
 
 namespace weft::detail {
@@ -55,7 +50,7 @@ class LineReader final : public Reader {
 
  private:
   void require_bytes_of_text(std::string_view line) const {
-    if (line.starts_with("\x1F\x8B")) fail(stream_.path(), ": this is a gzip file; set `compression`");
+    if (is_gzip(line)) fail(stream_.path(), ": this is a gzip file; set `compression`");
     if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))
       fail(stream_.path(), ": this is UTF-16; save it as UTF-8");
   }
@@ -78,57 +73,6 @@ class RecordReader final : public Reader {
 
  private:
   io::TFRecordReader records_;
-};
-
-/// The columns of the first file that a CsvDataset has read. Components go by position, so all others must agree.
-class FirstHeader {
- public:
-  void require_same(const std::string& path, const std::vector<std::string>& names) {
-    const std::lock_guard lock(mutex_);
-    if (path_.empty() || path_ == path) std::tie(path_, names_) = std::tie(path, names);
-    if (std::ranges::equal(names, names_, {}, folded_name, folded_name)) return;
-    fail(path, ": the columns are [", comma_separated(names), "], but those of ", path_, " are [",
-         comma_separated(names_),
-         "]; choose them by name with `select_columns`, or by position with `header = false` and `skip_rows`");
-  }
-
- private:
-  std::mutex mutex_;
-  std::string path_;
-  std::vector<std::string> names_;
-};
-
-class RowReader final : public Reader {
- public:
-  using Convert = std::function<Components(const io::CsvReader&)>;
-
-  RowReader(const std::string& path, const io::CsvOptions& options, std::size_t columns, FirstHeader& first,
-            Convert convert)
-      : rows_(path, options), convert_(std::move(convert)) {
-    if (rows_.names().size() != columns) {
-      fail(path, ": the dataset has ", columns, " components, but the columns are [", comma_separated(rows_.names()),
-           "]; choose them with `select_columns`");
-    }
-    first.require_same(path, rows_.names());
-  }
-
-  Next read() override {
-    const std::size_t last_row = rows_.row();
-    survived_ = false;
-    try {
-      return rows_.next() ? Next(convert_(rows_)) : std::nullopt;
-    } catch (const InvalidArgumentError&) {
-      survived_ = rows_.row() > last_row;
-      throw;
-    }
-  }
-
-  bool survived() const override { return survived_; }
-
- private:
-  io::CsvReader rows_;
-  Convert convert_;
-  bool survived_ = false;
 };
 
 }  // namespace weft::detail

@@ -8,9 +8,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
-#include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -40,7 +38,7 @@ inline StagePtr paths_stage(const Argument& paths) {
     const auto all = pass.value_of(paths);
     return std::make_unique<IndexCursor>(
         "paths", all->size(), [all](std::size_t i) { return string_element(all->values<std::string>()[i]); },
-        [paths, values = pass.without_caches()] { return values.fingerprint(paths); });
+        [paths, values = pass.without_caches()](StringsAre kind) { return values.fingerprint(paths, kind); });
   });
 }
 
@@ -107,33 +105,6 @@ class TFRecordDataset : public Dataset<std::string> {
       : Dataset(detail::reader_stage(
             "records", stage_of(files), stage_of(files)->structure,
             [options](const std::string& path) { return std::make_unique<detail::RecordReader>(path, options); })) {}
-};
-
-/// The rows of CSV files, with a scalar of each of these dtypes for the selected columns.
-template <Storable... Ts> class CsvDataset : public Dataset<Ts...> {
-  static_assert(sizeof...(Ts) > 0, "weft: a CsvDataset needs the dtype of each column, as in CsvDataset<float, int>");
-
- public:
-  /// For each column, what stands for a missing value; with `std::nullopt` that is an error.
-  using Defaults = std::tuple<std::optional<Ts>...>;
-
-  /// Reads the rows of `files`, with `record_defaults` for missing values.
-  explicit CsvDataset(const Filenames& files, const io::CsvOptions& options = {}, const Defaults& record_defaults = {})
-      : Dataset<Ts...>(
-            detail::reader_stage("rows", stage_of(files), detail::structure_of_result<std::tuple<Ts...>>(),
-                                 [=, first = std::make_shared<detail::FirstHeader>()](const std::string& path) {
-                                   return std::make_unique<detail::RowReader>(
-                                       path, options, sizeof...(Ts), *first, [=](const io::CsvReader& row) {
-                                         return convert(row, record_defaults, std::index_sequence_for<Ts...>{});
-                                       });
-                                 })) {}
-
- private:
-  template <std::size_t... Column>
-  static detail::Components convert(const io::CsvReader& row, const Defaults& defaults,
-                                    std::index_sequence<Column...> /*columns*/) {
-    return {io::AnyArray(row.get<Ts>(Column, std::get<Column>(defaults)))...};
-  }
 };
 
 }  // namespace data

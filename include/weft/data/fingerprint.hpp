@@ -1,11 +1,10 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "weft/data/components.hpp"
 #include "weft/io/encoding/crc32c.hpp"
@@ -16,24 +15,39 @@ namespace weft::detail {
 
 /// Of a file's size and its two ends, or 0 if it is no regular file. Reading all of it would take as long as an epoch.
 inline std::uint32_t fingerprint_of_file(const std::string& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || ::access(path.c_str(), R_OK) != 0) return 0;
+  if (!is_regular_file(path) || ::access(path.c_str(), R_OK) != 0) return 0;
   const InputFile file(path);
   const std::uint64_t size = file.size(), end = std::min<std::uint64_t>(size, 16384);
   return crc32c(concat(size, file.read_at(0, end), file.read_at(size - end, end)));
 }
 
-/// A string may be a path whose folder has moved, so it counts from its last slash on.
-inline std::uint32_t fingerprint_of(const io::AnyArray& array, std::uint32_t before = 0) {
+/// How the strings of an array enter its fingerprint.
+enum class StringsAre : std::uint8_t {
+  paths,    ///< Only the part after the last slash counts, since the folder may move.
+  unknown,  ///< They are paths if the first one with a slash names a file, and otherwise text that counts in full.
+};
+
+inline bool seem_to_be_paths(std::span<const std::string> strings) {
+  const auto has_slash = [](const std::string& text) { return text.find('/') != std::string::npos; };
+  const auto first = std::find_if(strings.begin(), strings.end(), has_slash);
+  return first != strings.end() && is_regular_file(*first);
+}
+
+inline std::uint32_t fingerprint_of(const io::AnyArray& array, StringsAre kind, std::uint32_t before = 0) {
   std::uint32_t sum = crc32c(concat(array.shape()), before);
   if (array.dtype() != DType::string) return crc32c(view_of(array.bytes()), sum);
-  for (const std::string& text : array.values<std::string>()) sum = crc32c(file_name_of(text) + '/', sum);
+  const bool are_paths = kind == StringsAre::paths || seem_to_be_paths(array.values<std::string>());
+  for (const std::string_view text : array.values<std::string>()) {
+    // A name has no slash, so one ends it. Text may hold anything, and is ended by its length.
+    sum = crc32c(are_paths ? text.substr(text.rfind('/') + 1) : text, sum);
+    sum = crc32c(are_paths ? "/" : concat("/", text.size()), sum);
+  }
   return sum;
 }
 
-inline std::uint32_t fingerprint_of(const Components& element) {
+inline std::uint32_t fingerprint_of(const Components& element, StringsAre kind) {
   std::uint32_t sum = 0;
-  for (const io::AnyArray& component : element) sum = fingerprint_of(component, sum);
+  for (const io::AnyArray& component : element) sum = fingerprint_of(component, kind, sum);
   return sum;
 }
 

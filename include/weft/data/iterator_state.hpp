@@ -31,9 +31,7 @@ class IteratorState {
   }
 
   std::string save(const std::vector<StagePtr>& datasets) {
-    Archive archive;
-    exchange(archive, datasets);
-    return archive.bytes();
+    return Archive::save([&](Archive& archive) { exchange(archive, datasets); });
   }
 
   static IteratorState restore(std::string_view saved, const std::vector<StagePtr>& datasets) {

@@ -53,7 +53,7 @@ class ReaderCursor final : public Cursor {
   Next advance() override {
     while (path_ || take_next_path()) {
       Outcome outcome = Outcome::of([this] { return read(); });
-      if (position_ == 0 && is_generator()) first_element_ = outcome.element ? fingerprint_of(*outcome.element) : 0;
+      if (position_ == 0 && is_generator()) first_element_ = fingerprint(outcome, StringsAre::unknown);
       if (outcome.element || (outcome.failure && reader_ && reader_->survived())) {
         position_ = reader_->position(position_ + 1);
       } else {
@@ -104,17 +104,21 @@ class ReaderCursor final : public Cursor {
     if (!is_generator()) return archive.expect_data(path_ && position_ != 0 ? fingerprint_of_file(*path_) : 0);
     bool is_known = first_element_ != 0;
     archive.exchange(is_known);
-    if (archive.restores() && is_known) read_first_element();
-    archive.expect_data(first_element_);
+    archive.expect_data(archive.restores() && is_known ? read_first_element(archive.strings_are()) : first_element_);
   }
 
   bool is_generator() const { return path_ && path_->empty(); }
 
   /// Only its elements tell one generator from another. It is kept, since it may not be able to give that one again.
-  void read_first_element() {
+  std::uint32_t read_first_element(StringsAre kind) {
     checked_reader_ = open_(*path_);
     const Outcome outcome = Outcome::of([this] { return checked_reader_->read(); });
-    first_element_ = outcome.element ? fingerprint_of(*outcome.element) : 0;
+    first_element_ = fingerprint(outcome, StringsAre::unknown);
+    return fingerprint(outcome, kind);
+  }
+
+  static std::uint32_t fingerprint(const Outcome& outcome, StringsAre kind) {
+    return outcome.element ? fingerprint_of(*outcome.element, kind) : 0;
   }
 
   StagePtr stage_;

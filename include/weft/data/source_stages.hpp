@@ -16,7 +16,7 @@ namespace weft::detail {
 class IndexCursor final : public Cursor {
  public:
   IndexCursor(const char* kind, std::uint64_t count, std::function<Components(std::uint64_t)> element_at,
-              std::function<std::uint32_t()> fingerprint)
+              std::function<std::uint32_t(StringsAre)> fingerprint)
       : Cursor(concat(kind, " of ", count)),
         count_(count),
         element_at_(std::move(element_at)),
@@ -25,13 +25,13 @@ class IndexCursor final : public Cursor {
  private:
   Next advance() override { return position_ < count_ ? Next(element_at_(position_++)) : std::nullopt; }
   void exchange_state(Archive& archive) override {
-    archive.expect_data(fingerprint_());
+    archive.expect_data(fingerprint_(archive.strings_are()));
     archive.exchange(position_);
   }
 
   std::uint64_t count_, position_ = 0;
   std::function<Components(std::uint64_t)> element_at_;
-  std::function<std::uint32_t()> fingerprint_;
+  std::function<std::uint32_t(StringsAre)> fingerprint_;
 };
 
 inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
@@ -53,10 +53,10 @@ inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
       return element;
     };
     return std::make_unique<IndexCursor>("slices", length_of(shapes), element_at,
-                                         [arguments, values = pass.without_caches()] {
+                                         [arguments, values = pass.without_caches()](StringsAre kind) {
                                            std::uint32_t sum = 0;
                                            for (const Argument& argument : arguments)
-                                             sum = crc32c(concat(values.fingerprint(argument)), sum);
+                                             sum = crc32c(concat(values.fingerprint(argument, kind)), sum);
                                            return sum;
                                          });
   });
@@ -73,7 +73,8 @@ inline StagePtr range_stage(const CheckedCount& start, const CheckedCount& stop,
     const auto element_at = [=](std::uint64_t i) {
       return Components{io::AnyArray(static_cast<std::int64_t>(first + i * delta))};
     };
-    return std::make_unique<IndexCursor>("range", count, element_at, [=] { return crc32c(concat(first, ":", delta)); });
+    return std::make_unique<IndexCursor>("range", count, element_at,
+                                         [=](StringsAre /*kind*/) { return crc32c(concat(first, ":", delta)); });
   };
   StagePtr stage = make_stage({{DType::int64}, {Shape{}}}, {}, {start.argument, stop.argument, step.argument}, open);
   if (stage->fed.empty()) open({});  // refuses a step of 0 at once

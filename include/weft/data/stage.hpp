@@ -61,11 +61,13 @@ struct Pass {
     return argument.value ? argument.value : fed.at(argument.tensor);
   }
 
-  std::uint32_t fingerprint(const Argument& argument) const {
-    if (argument.value && *argument.fingerprint == 0) *argument.fingerprint = fingerprint_of(*value_of(argument));
-    const std::uint32_t sum = argument.value ? argument.fingerprint->load() : fingerprint_of(*value_of(argument));
-    const bool is_paths = names_files && argument.dtype == DType::string;
-    return is_paths ? fingerprint_of_files(value_of(argument)->values<std::string>(), sum) : sum;
+  std::uint32_t fingerprint(const Argument& argument, StringsAre kind) const {
+    const auto value = value_of(argument);
+    if (names_files && argument.dtype == DType::string)
+      return fingerprint_of_files(value->values<std::string>(), fingerprint_of(*value, StringsAre::paths));
+    if (!argument.value || kind == StringsAre::paths) return fingerprint_of(*value, kind);
+    if (*argument.fingerprint == 0) *argument.fingerprint = fingerprint_of(*value, kind);
+    return *argument.fingerprint;
   }
 
   /// A copy for a cursor to keep, which a cache may own in turn.

@@ -69,7 +69,7 @@ class Saver : private train::Saver {
       detail::broadcast_bytes(value.bytes().data(), value.bytes().size(), holding.rank, what);
       if (rank_ == detail::chief) others.emplace(name, std::move(value));
     }
-    if (options_.resume) add_rank_states(detail::save_op_states(state), others);
+    if (options_.resume) add_rank_states(detail::joined_op_states(state), others);
     on_chief([&] {
       if (!found_.empty()) recover_last_checkpoints(detail::in_series(prefix, std::exchange(found_, {})));
       prefix = save_with(std::move(others), session, prefix, options);
@@ -85,9 +85,9 @@ class Saver : private train::Saver {
     detail::Assignments assignments(state, "checkpoint " + prefix);
     const auto holdings = detail::holdings_of(own_);
     for (const auto& entry : holdings) {
-      const io::AnyArray value = read(reader, entry.first, entry.second, prefix);
+      io::AnyArray value = read(reader, entry.first, entry.second, prefix);
       detail::all_or_none(what, [&] {
-        if (own_.contains(entry.first)) assignments.add(own_.at(entry.first), entry.first, value);
+        if (own_.contains(entry.first)) assignments.add(own_.at(entry.first), entry.first, std::move(value));
       });
     }
     const std::string saved = options_.resume ? own_state(reader, holdings.size()) : "";
@@ -121,9 +121,12 @@ class Saver : private train::Saver {
 
   void add_rank_states(const std::string& own, io::NamedArrays& tensors) const {
     if (detail::first_rank_of(detail::poll_ranks(!own.empty(), what)) < 0) return;
-    std::vector<std::string> states;
-    for (int rank = 0; rank < ranks_; ++rank) states.push_back(detail::broadcast_text(own, rank, what));
-    tensors.emplace(detail::rank_states_key, states);
+    io::AnyArray states(DType::string, {ranks_});
+    for (int rank = 0; rank < ranks_; ++rank) {
+      std::string state = detail::broadcast_text(rank == rank_ ? own : "", rank, what);
+      if (rank_ == detail::chief) states.values<std::string>()[static_cast<std::size_t>(rank)] = std::move(state);
+    }
+    tensors.emplace(detail::rank_states_key, std::move(states));
   }
 
   io::AnyArray read(const std::optional<train::CheckpointReader>& reader, const std::string& name,
@@ -145,16 +148,21 @@ class Saver : private train::Saver {
     on_chief([&] {
       if (!reader->has_tensor(detail::rank_states_key) || reader->get_variable_to_shape_map().size() > variables + 1)
         return;
-      const io::AnyArray saved = reader->get_tensor(detail::rank_states_key);
+      io::AnyArray saved = reader->get_tensor(detail::rank_states_key);
       if (saved.size() == states.size()) {
-        std::copy_n(saved.values<std::string>().begin(), states.size(), states.begin());
+        std::ranges::move(saved.values<std::string>(), states.begin());
       } else {
         detail::warn(detail::concat(saved.size(), " ranks saved this checkpoint, so on ", ranks_,
                                     " its iterators and random ops start anew"));
       }
     });
-    for (std::string& state : states) state = detail::broadcast_text(state, detail::chief, what);
-    return states[static_cast<std::size_t>(rank_)];
+    std::string own;
+    for (int rank = 0; rank < ranks_; ++rank) {
+      std::string state =
+          detail::broadcast_text(std::move(states[static_cast<std::size_t>(rank)]), detail::chief, what);
+      if (rank == rank_) own = std::move(state);
+    }
+    return own;
   }
 
   train::SaverOptions options_;

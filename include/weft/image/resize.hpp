@@ -117,17 +117,10 @@ auto resize_nearest_neighbor(const A& images, const Size2D& size, const ResizeOp
   const detail::Sampling sampling{true, options.align_corners, options.half_pixel_centers};
   sampling.validate();
   auto out = detail::new_array<typename A::value_type>(detail::resized_shape(x.shape, size));
-  const auto rows = sampling.blends(x.size(-3), static_cast<std::size_t>(size.height()));
-  const auto columns = sampling.blends(x.size(-2), static_cast<std::size_t>(size.width()));
-  const detail::AxisSplit split(x.shape, -3);
-  const std::size_t channels = x.size(-1);
-  auto* pixel = out.data();
-  for (std::size_t n = 0; n < split.outer; ++n) {
-    for (const detail::Blend& row : rows) {
-      const auto* line = x.data + (n * split.length + row.lower) * split.inner;
-      for (const detail::Blend& column : columns) pixel = std::copy_n(line + column.lower * channels, channels, pixel);
-    }
-  }
+  const Shape batch{detail::AxisSplit(x.shape, -3).outer, x.shape[-3], x.shape[-2], x.shape[-1]};
+  detail::ThreadPool pool(1);
+  detail::Resizer<typename A::value_type>(batch, detail::resized_shape(batch, size), sampling, 1)
+      .nearest(x.data, out.data(), pool);
   return out;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "weft/io/checkpoint/tensors.hpp"
 #include "weft/io/encoding/formats.hpp"
 
 #include "weft/io/checkpoint/index.hpp"
@@ -61,9 +62,8 @@ class CheckpointReader {
     try {
       return detail::InputFile(detail::index_path(prefix_));
     } catch (NotFoundError& error) {
-      struct stat status{};
-      if (::stat(prefix_.c_str(), &status) != 0) throw;
-      if (const std::string start = S_ISREG(status.st_mode) ? detail::InputFile(prefix_).first_bytes() : "";
+      if (!detail::path_exists(prefix_)) throw;
+      if (const std::string start = detail::is_regular_file(prefix_) ? detail::InputFile(prefix_).first_bytes() : "";
           !detail::format_of(start).empty()) {
         error.add_context("", detail::concat("; of ", prefix_, ", ", detail::not_a("a checkpoint", start)));
       }
@@ -88,28 +88,7 @@ class CheckpointReader {
         entry.shard == 0 && first_shard_
             ? first_shard_
             : std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
-    return entry.type->dtype == DType::string ? read_strings(entry, *file) : entry.read_numbers(*file);
-  }
-
-  /// The lengths come first, then a checksum of those, and then the bytes.
-  static io::AnyArray read_strings(const detail::CheckpointEntry& entry, const detail::InputFile& file) {
-    const std::string stored = file.read_at(entry.offset, entry.size);
-    std::uint32_t checksum = 0;
-    io::AnyArray array = detail::with_place(file.path(), [&] {
-      detail::ByteReader bytes(stored, entry.offset);
-      std::vector<std::uint64_t> lengths;
-      while (lengths.size() < detail::count_of(entry.shape)) {
-        checksum = detail::add_length_to_checksum(lengths.emplace_back(bytes.varint()), checksum);
-      }
-      checksum = detail::crc32c(bytes.rest(), checksum);
-      bytes.take(sizeof checksum);
-      io::AnyArray strings(DType::string, entry.shape);
-      auto length = lengths.begin();
-      for (std::string& value : strings.values<std::string>()) value = bytes.take(*length++);
-      return strings;
-    });
-    entry.verify(file, checksum);
-    return array;
+    return entry.type->dtype == DType::string ? detail::read_strings(entry, *file) : entry.read_numbers(*file);
   }
 
   std::string prefix_;

@@ -19,7 +19,7 @@ class CsvTable {
     CsvReader reader(path, options);
     names_ = reader.names_;
     columns_ = reader.columns_;
-    cells_.resize(names_.size());
+    cells_.resize(names().size());
     const bool is_compressed = detail::compression_of(path) != Compression::none;
     for (std::size_t bytes = 0; reader.next();) {
       rows_.push_back(reader.row());
@@ -36,7 +36,7 @@ class CsvTable {
   }
 
   /// The names of the selected columns.
-  const std::vector<std::string>& names() const { return names_; }
+  const std::vector<std::string>& names() const { return names_.all(); }
   /// The number of rows of data.
   std::size_t size() const { return rows_.size(); }
 
@@ -59,7 +59,7 @@ class CsvTable {
   template <class T>
   void convert(std::string_view name, const std::optional<T>& default_value, xt::xarray<T>& out, std::size_t first,
                std::size_t stride) const {
-    const std::size_t index = detail::position_of(name, names_, path_);
+    const std::size_t index = names_.position_of(name, path_);
     detail::ByteReader cells(cells_[index]);
     for (std::size_t i = 0; i < size(); ++i)
       out.data()[first + i * stride] =
@@ -67,7 +67,7 @@ class CsvTable {
   }
 
   std::string path_;
-  std::vector<std::string> names_;
+  detail::ColumnNames names_;
   std::vector<detail::CsvColumn> columns_;
   /// For each column, its cells in a row, each after its length. A string for each cell would take ten times the file.
   std::vector<std::string> cells_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,7 +8,7 @@
 #include <string_view>
 #include <vector>
 #include "weft/core/subset.hpp"
-#include "weft/io/csv/header.hpp"
+#include "weft/io/csv/cell.hpp"
 #include "weft/io/csv/totals.hpp"
 
 #include "weft/io/csv/layout.hpp"
@@ -33,7 +32,7 @@ struct CsvOptions {
   /// The number of rows between the header and the data, such as one of units.
   std::optional<std::size_t> skip_after_header{};
   TotalRows total_rows = TotalRows::refuse;
-  /// iconv's name for the encoding of a file that is not Unicode, such as "windows-1252".
+  /// The encoding of a file that is not UTF-8 and has no byte order mark, such as "windows-1252".
   std::string encoding{};
   Limits limits{};
 };
@@ -54,7 +53,7 @@ class CsvReader {
     while (!data.empty() && data[0].number <= last_skipped) data = data.subspan(1);
     usual_width_ = detail::usual_width(data, header_.cells.size());
     select(options, data);
-    if (const auto unit = detail::column_with_unit(data); unit && !options.skip_after_header) {
+    if (const auto unit = detail::word_above_numbers(data, 2); unit && !options.skip_after_header) {
       refuse(data[0], *unit, detail::excerpt(data[0].cells[*unit]), " is not a number, unlike the cells below it; set ",
              "`skip_after_header` to 1 if this row holds units, or to 0 if it is data, or `skip_rows` if it is the "
              "header");
@@ -62,7 +61,7 @@ class CsvReader {
   }
 
   /// The names of the selected columns.
-  const std::vector<std::string>& names() const { return names_; }
+  const std::vector<std::string>& names() const { return names_.all(); }
 
   /// Moves to the next row, or gives false at the end. After an error it goes on with the row that follows.
   bool next() {
@@ -90,7 +89,7 @@ class CsvReader {
 
   /// The same, by the column's name.
   template <Storable T> T get(std::string_view name, const std::optional<T>& default_value = {}) const {
-    return get<T>(detail::position_of(name, names_, file_.path()), default_value);
+    return get<T>(names_.position_of(name, file_.path()), default_value);
   }
 
  private:
@@ -132,8 +131,8 @@ class CsvReader {
     if (layout.rows.empty())
       detail::fail(file_.path(), ": the file is empty", options.skip_rows ? " after `skip_rows`" : "");
     delimiter_ = layout.delimiter;
-    const bool is_guessed = has_header_ && !options.skip_rows && options.select_columns.empty();
-    const auto doubt = is_guessed ? detail::settle_header(layout) : std::nullopt;
+    const bool is_header_sought = has_header_ && !options.skip_rows && options.select_columns.empty();
+    const auto doubt = is_header_sought ? detail::doubt_about_header(layout.rows, layout.header) : std::nullopt;
     header_ = layout.rows[layout.header];
     if (header_.fault != nullptr) refuse(header_, header_.faulty, header_.fault);
     if (doubt) {
@@ -148,15 +147,17 @@ class CsvReader {
   }
 
   void select(const CsvOptions& options, detail::CsvSample data) {
-    const std::vector<std::string> all(header_.cells.begin(),
-                                       header_.cells.begin() + static_cast<std::ptrdiff_t>(header_.extent()));
-    const std::string marks = options.decimal_mark != 0 ? std::string(all.size(), options.decimal_mark)
-                                                        : detail::decimal_marks(data, all.size(), delimiter_);
+    const auto named = header_.cells.begin() + static_cast<std::ptrdiff_t>(header_.extent());
+    const detail::ColumnNames header(std::vector(header_.cells.begin(), named));
+    const std::size_t width = header.all().size();
+    const std::string marks = options.decimal_mark != 0 ? std::string(width, options.decimal_mark)
+                                                        : detail::decimal_marks(data, width, delimiter_);
     const std::string place = detail::concat(file_.path(), ": row ", header_.number);
-    names_ = options.select_columns.empty() ? all : std::vector<std::string>(options.select_columns);
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      const std::size_t position = options.select_columns.empty() ? i : detail::position_of(names_[i], all, place);
-      columns_.push_back({has_header_ ? all[position] : "", position, marks[position]});
+    const bool selects = !options.select_columns.empty();
+    names_ = selects ? detail::ColumnNames(std::vector<std::string>(options.select_columns)) : header;
+    for (std::size_t i = 0; i < names().size(); ++i) {
+      const std::size_t position = selects ? header.position_of(names()[i], place) : i;
+      columns_.push_back({has_header_ ? header.all()[position] : "", position, marks[position]});
     }
   }
 
@@ -200,7 +201,7 @@ class CsvReader {
   bool has_header_ = true, has_row_ = false, is_fenced_ = false;
   std::size_t usual_width_ = 0;
   detail::CsvRow header_, row_;
-  std::vector<std::string> names_;
+  detail::ColumnNames names_;
   std::vector<detail::CsvColumn> columns_;
 };
 

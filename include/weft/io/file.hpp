@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -99,10 +100,20 @@ class OutputFile {
   const Descriptor& descriptor() const { return file_; }
   bool is_open() const { return file_.is_open(); }
 
-  void write(std::string_view bytes) {
-    if (!is_open() || buffer_.size() + bytes.size() > file_block_bytes) flush();
-    if (bytes.size() > file_block_bytes) return write_through(bytes);
-    buffer_ += bytes;
+  void write(std::string_view bytes) { write_together({&bytes, 1}); }
+
+  /// The buffer never keeps back only some of the pieces, so a reader of the growing file finds whole records.
+  void write_together(std::span<const std::string_view> pieces) {
+    std::size_t size = 0;
+    for (const std::string_view piece : pieces) size += piece.size();
+    if (!is_open() || buffer_.size() + size > file_block_bytes) flush();
+    for (const std::string_view piece : pieces) size > file_block_bytes ? write_through(piece) : void(buffer_ += piece);
+  }
+
+  /// Goes to where the next bytes are written, for a format that fills in sizes afterwards.
+  void seek(std::uint64_t offset) {
+    flush();
+    if (::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_file("seek in", path());
   }
 
   /// Lets other programs see what was written.
@@ -150,8 +161,7 @@ class AtomicFile {
 
   /// For a path that a user gave: makes its folders, and writes through a symbolic link.
   static std::unique_ptr<AtomicFile> at(const std::string& path) {
-    if (const auto old = status_of(path); old && !S_ISREG(old->st_mode))
-      return std::make_unique<AtomicFile>(OutputFile(path));
+    if (path_exists(path) && !is_regular_file(path)) return std::make_unique<AtomicFile>(OutputFile(path));
     make_folders(folder_of(path));
     return std::make_unique<AtomicFile>(behind_links(path));
   }
@@ -160,6 +170,8 @@ class AtomicFile {
 
   bool is_open() const { return file_.is_open(); }
   void write(std::string_view bytes) { file_.write(bytes); }
+  void write_together(std::span<const std::string_view> pieces) { file_.write_together(pieces); }
+  void seek(std::uint64_t offset) { file_.seek(offset); }
 
   /// Puts the contents on the disk. After this, `commit` needs no more space.
   void finish() {
@@ -205,7 +217,7 @@ class AtomicFile {
 /// `write_file` for contents that lie in several places.
 inline void write_pieces(const std::string& path, std::span<const std::string_view> pieces) {
   const auto file = AtomicFile::at(path);
-  for (const std::string_view piece : pieces) file->write(piece);
+  file->write_together(pieces);
   file->commit();
 }
 

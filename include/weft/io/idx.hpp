@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -15,11 +16,13 @@ inline StoredArray read_idx_header(ByteSource& source) {
   const std::string magic(source.read(4));
   const std::size_t code = std::string_view("\x08\x09\x0B\x0C\x0D\x0E").find(magic[2]);
   if (magic[0] != 0 || magic[1] != 0 || code == std::string_view::npos) source.refuse_format("an IDX file", magic);
-  constexpr std::array<ElementCode, 6> types{
-      {{'u', 1}, {'i', 1}, {'i', 2, true}, {'i', 4, true}, {'f', 4, true}, {'f', 8, true}}};
-  StoredArray array{types[code], {}};
-  for (int axis = 0; axis < static_cast<std::uint8_t>(magic[3]); ++axis)
-    array.shape.push_back(static_cast<Dim>(ElementCode{'u', 4, true}.bits_of(source.read(4))));
+  constexpr std::array<std::string_view, 6> names{"u1", "i1", "i2", "i4", "f4", "f8"};
+  StoredArray array{ElementFormat::of_number(*numpy_type(names[code]), true), {}};
+  for (int axis = 0; axis < static_cast<std::uint8_t>(magic[3]); ++axis) {
+    std::string& size = source.read(4);
+    std::reverse(size.begin(), size.end());  // big-endian
+    array.shape.push_back(ByteReader(size).fixed<std::uint32_t>());
+  }
   return array;
 }
 

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "weft/io/arrays/borrowed_arrays.hpp"
+#include "weft/io/arrays/zip_reader.hpp"
 #include "weft/io/arrays/zip_writer.hpp"
 #include "weft/io/npy.hpp"
 
@@ -18,15 +23,15 @@ class NpzFile {
  public:
   /// Opens the file at `path`, and reads only its list of arrays.
   explicit NpzFile(const std::string& path, const ArrayFileOptions& options = {})
-      : file_(path), limits_(options.limits) {
+      : path_(path), limits_(options.limits) {
+    detail::InputFile file(path);
     detail::with_path(path, [&] {
-      if (file_.size() >= 6 && file_.read_at(0, 6) == detail::npy_magic)
-        detail::fail("this is one array; read it with read_npy");
-      const std::vector<detail::ZipEntry> entries = detail::read_zip_directory(file_, limits_);
-      for (const detail::ZipEntry& entry : entries) add(entry);
-      if (names_.empty() && !entries.empty()) {
+      if (file.first_bytes().starts_with(detail::npy_magic)) detail::fail("this is one array; read it with read_npy");
+      archive_ = std::make_unique<detail::ZipReader>(std::move(file), limits_);
+      for (std::uint64_t index = 0; index < archive_->count(); ++index) add(index);
+      if (names_.empty() && archive_->count() != 0) {
         detail::fail("this is not an .npz file, but a zip archive of other files, such as ",
-                     detail::excerpt(entries[0].name));
+                     detail::excerpt(archive_->status(0).name));
       }
     });
   }
@@ -40,10 +45,8 @@ class NpzFile {
   /// Every array.
   NamedArrays read_all() const {
     // Members may share their bytes, so even plain ones can be larger together than the file.
-    std::uint64_t total = 0;
-    for (const auto& [name, entry] : entries_) total += std::min(entry.size, UINT64_MAX - total);
-    if (total > file_.size())
-      detail::check_limit(file_.path() + ": the decompressed size", total, limits_.decompressed_bytes,
+    if (total_bytes_ > archive_->file_size())
+      detail::check_limit(path_ + ": the decompressed size", total_bytes_, limits_.decompressed_bytes,
                           "decompressed_bytes");
     NamedArrays arrays;
     Limits left = limits_;
@@ -60,33 +63,35 @@ class NpzFile {
   template <class T>
   std::conditional_t<std::same_as<T, AnyArray>, AnyArray, xt::xarray<T>> read(const std::string& name,
                                                                               const Limits& limits) const {
-    const auto found = entries_.find(name);
-    if (found == entries_.end()) {
-      detail::fail<NotFoundError>(file_.path(), ": there is no array ", detail::excerpt(name), " among ",
+    const auto found = indices_.find(name);
+    if (found == indices_.end()) {
+      detail::fail<NotFoundError>(path_, ": there is no array ", detail::excerpt(name), " among ",
                                   detail::excerpts(names_));
     }
     const auto read_member = [&] {
-      detail::ZipMember member(file_, found->second);
-      detail::ByteSource source = member.source(limits);
-      return detail::read_npy_header(source).read<T>(source);
+      return archive_->read_member(found->second, limits, [](detail::ByteSource& source) {
+        return detail::read_npy_header(source).read<T>(source);
+      });
     };
-    return detail::with_path(file_.path(), read_member, "array " + detail::excerpt(name) + ": ");
+    return detail::with_path(path_, read_member, "array " + detail::excerpt(name) + ": ");
   }
 
-  void add(detail::ZipEntry entry) {
-    if (!entry.name.ends_with(".npy") || entry.name.starts_with("__MACOSX/")) {
-      const detail::ZipMember other(file_, entry);  // throws if the name looks foreign only because it is damaged
-      return;
-    }
-    names_.push_back(entry.name.substr(0, entry.name.size() - 4));
-    if (!entries_.emplace(names_.back(), std::move(entry)).second)
+  void add(std::uint64_t index) {
+    const zip_stat_t member = archive_->status(index);
+    const std::string_view name = member.name;
+    if (!name.ends_with(".npy") || name.starts_with("__MACOSX/")) return;
+    names_.emplace_back(name.substr(0, name.size() - 4));
+    if (!indices_.emplace(names_.back(), index).second)
       detail::fail<DataLossError>("two arrays are called ", detail::excerpt(names_.back()));
+    total_bytes_ += std::min<std::uint64_t>(member.size, UINT64_MAX - total_bytes_);
   }
 
-  detail::InputFile file_;
+  std::string path_;
   Limits limits_;
+  std::unique_ptr<detail::ZipReader> archive_;
   std::vector<std::string> names_;
-  std::map<std::string, detail::ZipEntry> entries_;
+  std::map<std::string, std::uint64_t> indices_;
+  std::uint64_t total_bytes_ = 0;
 };
 
 /// All the arrays in a .npz file, by name.
@@ -99,19 +104,20 @@ struct WriteNpzOptions {
   bool compressed = false;
 };
 
-/// Writes named arrays for `numpy.load`, as in `write_npz(path, {{"x", x}, {"y", y}})`.
-inline void write_npz(const std::string& path, const NamedArrays& arrays, const WriteNpzOptions& options = {}) {
-  detail::ZipWriter archive;
+/// Writes `NamedArrays`, or a list in braces, for `numpy.load`, as in `write_npz(path, {{"x", x}, {"y", y}})`.
+inline void write_npz(const std::string& path, const detail::BorrowedArrays& arrays,
+                      const WriteNpzOptions& options = {}) {
+  detail::ZipWriter archive(path);
   for (const auto& [name, array] : arrays) {
     // Whoever unzips the file must get nothing outside their folder.
-    const bool escapes = name.starts_with('/') || ('/' + name).find("/../") != std::string::npos;
+    const bool escapes = name.starts_with('/') || detail::concat("/", name).find("/../") != std::string::npos;
     if (escapes || name.find_first_of(std::string{'\\', '\0'}) != std::string::npos || !detail::is_utf8(name) ||
         name.size() > 65000)
       detail::fail(path, ": ", detail::excerpt(name),
                    " cannot name an array: it must be text that is a relative path without '..'");
-    archive.add(name + ".npy", detail::npy_bytes(array), options.compressed);
+    archive.add(detail::concat(name, ".npy"), detail::NpyContents::of(*array), options.compressed);
   }
-  write_file(path, archive.finish());
+  archive.commit();
 }
 
 }  // namespace weft::io

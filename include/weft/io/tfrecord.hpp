@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <exception>
 #include <optional>
@@ -17,15 +18,13 @@
 namespace weft {
 namespace detail {
 
-/// A record as it lies in a file.
-inline std::string framed_record(std::string_view record) {
-  std::string frame;
-  frame.reserve(record.size() + 16);
-  append_fixed<std::uint64_t>(frame, record.size());
-  append_fixed(frame, masked(crc32c(frame)));
-  frame += record;
-  append_fixed(frame, masked(crc32c(record)));
-  return frame;
+/// Writes one record, whose bytes are `head` and then `body`, to a file or a stream. It copies neither.
+template <class Output> void write_record(Output& output, std::string_view head, std::string_view body) {
+  std::string before, after;
+  append_fixed<std::uint64_t>(before, head.size() + body.size());
+  append_fixed(before, masked(crc32c(before)));
+  append_fixed(after, masked(crc32c(body, crc32c(head))));
+  output.write_together(std::array<std::string_view, 4>{before, head, body, after});
 }
 
 }  // namespace detail
@@ -83,7 +82,7 @@ class TFRecordReader {
 
   std::string advice(std::string_view first_bytes) const {
     if (options_.compression == Compression::none) {
-      if (first_bytes.starts_with("\x1F\x8B")) return "; the file seems to need Compression::gzip";
+      if (detail::is_gzip(first_bytes)) return "; the file seems to need Compression::gzip";
       if (first_bytes.starts_with("\x78")) return "; the file may need Compression::zlib";
     }
     if (detail::format_of(first_bytes).empty()) return "; this may not be a TFRecord file";
@@ -121,7 +120,7 @@ class TFRecordWriter {
   /// Appends a record, unless a reader with the same limits would refuse it.
   void write(std::string_view record) {
     detail::check_limit("the record's size", record.size(), limits_.record_bytes, "record_bytes");
-    stream_.write(detail::framed_record(record));
+    detail::write_record(stream_, {}, record);
   }
 
   /// Puts the file in its place with the records so far, for other programs to read.

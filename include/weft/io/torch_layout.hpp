@@ -97,14 +97,24 @@ class TorchLayout {
     return *this;
   }
 
-  NamedArrays converted(NamedArrays from, bool is_to_torch) const {
+  /// Converts the arrays that are paired, and leaves the others in `from`.
+  friend NamedArrays convert_paired(const TorchLayout& layout, detail::ArraySource& from, bool is_to_torch) {
     NamedArrays to;
-    for (const auto& [module, scope, transfer] : pairs_) {
+    for (const auto& [module, scope, transfer] : layout.pairs_) {
       Layer layer(from, to, module, scope, is_to_torch);
       transfer(layer);
     }
-    to.merge(from);
-    if (!from.empty()) detail::fail("two tensors become '", from.begin()->first, "'");
+    for (const std::string& name : from.names) {
+      if (to.contains(name)) detail::fail("two tensors become '", name, "'");
+    }
+    return to;
+  }
+
+  NamedArrays converted(NamedArrays all, bool is_to_torch) const {
+    detail::ArraySource from{{}, [&](const std::string& name) { return std::move(all.extract(name).mapped()); }};
+    for (const auto& entry : all) from.names.insert(entry.first);
+    NamedArrays to = convert_paired(*this, from, is_to_torch);
+    to.merge(all);
     return to;
   }
 

@@ -50,11 +50,11 @@ class EventFile {
 
   /// Adds an Event whose field of this number holds `content`.
   void append(std::uint32_t field, std::string_view content, std::int64_t step) {
-    const std::string record =
-        framed_record(WireWriter().add(1, seconds_since_epoch()).add(2, step).add(field, content).bytes());
+    const std::string head =
+        WireWriter().add(1, seconds_since_epoch()).add(2, step).add_header(field, content.size()).bytes();
     const std::lock_guard lock(mutex_);
     report_timer_error();
-    file_.write(record);
+    write_record(file_, head, content);
     if (++waiting_ >= max_queue_) flush_now();
     if (waiting_ == 1) changed_.notify_one();
   }

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <map>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <utility>
@@ -105,11 +106,10 @@ class Assignments {
   }
 
   /// Throws NotFoundError if any names are `missing` among those that the file has.
-  template <class Map> void require_found(std::vector<std::string> missing, const Map& present) const {
+  void require_found(std::vector<std::string> missing, const std::set<std::string>& present) const {
     if (missing.empty()) return;
-    std::vector<std::string> names;
-    for (const auto& entry : present) names.push_back(entry.first);
-    fail<NotFoundError>(source_, " lacks ", abridged(std::move(missing)), "; it has ", abridged(std::move(names)));
+    fail<NotFoundError>(source_, " lacks ", abridged(std::move(missing)), "; it has ",
+                        abridged({present.begin(), present.end()}));
   }
 
   void commit() const {

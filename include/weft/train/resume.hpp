@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "weft/core/warning.hpp"
@@ -17,22 +18,33 @@ namespace weft::detail {
 
 inline constexpr std::int64_t resume_version = 1;
 
-/// The state of a session's Resumable ops, or nothing if it has none.
-inline std::string save_op_states(SessionState& session) {
+/// The state of a session's Resumable ops, in pieces that together are the message; none if it has no such ops. Each
+/// op's state is a piece of its own, since joining them would copy an iterator's buffers again.
+inline std::vector<std::string> save_op_states(SessionState& session) {
   const GraphStore& graph = store_of(session.graph);
-  WireWriter states;
+  std::vector<std::string> pieces;
   for (std::size_t id = 0; id < graph.size(); ++id) {
     const Node& node = graph.node(id);
     const auto* op = dynamic_cast<const Resumable*>(node.op.get());
     if (op == nullptr) continue;
-    if (states.bytes().empty()) states.add(1, resume_version);
+    if (pieces.empty()) pieces.push_back(WireWriter().add(1, resume_version).bytes());
     try {
-      states.add(2, WireWriter().add(1, node.name).add(2, node.op->type).add(3, op->save(node, session.resources)));
+      std::string state = op->save(node, session.resources);
+      const std::string head = WireWriter().add(1, node.name).add(2, node.op->type).add_header(3, state.size()).bytes();
+      pieces.push_back(WireWriter().add_header(2, head.size() + state.size()).bytes() + head);
+      pieces.push_back(std::move(state));
     } catch (const Error& error) {
       warn(concat("the checkpoint will not resume ", node.op->type, " '", node.name, "': ", error.what()));
     }
   }
-  return states.bytes();
+  return pieces;
+}
+
+/// The same as one message.
+inline std::string joined_op_states(SessionState& session) {
+  std::string message;
+  for (const std::string& piece : save_op_states(session)) message += piece;
+  return message;
 }
 
 /// The actions that put saved states in force, for the nodes that have the same name and type in this graph.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -47,37 +47,25 @@ inline std::vector<std::string> restore_safetensors(const Session& session, cons
   if (variables.empty())
     detail::fail("there are no variables to restore", is_listed ? ", since var_list is empty" : "");
   const io::SafetensorsReader reader(path, options.limits);
-  io::NamedArrays tensors;
-  std::vector<std::string> missing, unused;
-  std::string unreadable;  // These matter only if something turns out to be missing.
-  for (const auto& [name, shape] : reader.shapes()) {
-    try {
-      tensors.emplace(name, reader.get_tensor(name));
-    } catch (const UnimplementedError& error) {
-      if (std::any_of(variables.begin(), variables.end(),
-                      [&, &key = name](const auto& entry) { return entry.first == key; }))
-        throw;
-      unused.push_back(name);
-      unreadable += detail::concat("; ", error.what());
-    }
-  }
+  detail::ArraySource file{{}, [&](const std::string& name) { return reader.get_tensor(name); }};
+  for (const auto& entry : reader.shapes()) file.names.insert(entry.first);
+  io::NamedArrays converted = detail::with_place(path, [&] { return convert_paired(options.layout, file, false); });
+  std::set<std::string> unused = file.names;
+  for (const auto& entry : converted) unused.insert(entry.first);
+
   detail::Assignments assignments(*state_of(session), path);
-  try {
-    tensors = detail::with_place(path, [&] { return options.layout.from_torch(std::move(tensors)); });
-    for (const auto& [name, variable] : variables) {
-      if (!tensors.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
-    }
-    assignments.require_found(missing, tensors);
-  } catch (Error& error) {
-    error.add_context("", unreadable);
-    throw;
-  }
+  std::vector<std::string> missing;
   for (const auto& [name, variable] : variables) {
-    if (auto found = tensors.extract(name)) assignments.add(variable, name, std::move(found.mapped()));
+    if (!unused.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
   }
-  for (const auto& entry : tensors) unused.push_back(entry.first);
+  assignments.require_found(missing, unused);
+  for (const auto& [name, variable] : variables) {
+    if (unused.erase(name) == 0) continue;
+    auto found = converted.extract(name);
+    assignments.add(variable, name, found ? std::move(found.mapped()) : file.take(name));
+  }
   assignments.commit();
-  return unused;
+  return {unused.begin(), unused.end()};
 }
 
 }  // namespace weft::train

@@ -89,14 +89,16 @@ class Saver {
                                    const RestoreOptions& options = {}) const {
     detail::SessionState& state = *state_of(session);
     const CheckpointReader reader(prefix, options_.limits);
-    auto unused = reader.get_variable_to_shape_map();
+    std::set<std::string> present;
+    for (const auto& entry : reader.get_variable_to_shape_map()) present.insert(entry.first);
+    std::set<std::string> unused = present;
     detail::Assignments assignments(state, "checkpoint " + prefix);
     std::vector<std::string> missing;
     for (const auto& [name, variable] : variables_) {
       const std::string key = reader.has_tensor(name) ? name : name + "/.ATTRIBUTES/VARIABLE_VALUE";  // TensorFlow 2
       unused.erase(key) != 0 ? assignments.add(variable, key, reader.get_tensor(key)) : missing.push_back(name);
     }
-    if (!options.ignore_missing_vars) assignments.require_found(missing, reader.get_variable_to_shape_map());
+    if (!options.ignore_missing_vars) assignments.require_found(missing, present);
     // Any other restore starts a new run, such as one that evaluates or fine-tunes.
     const bool resumes = options_.resume && missing.empty() && unused.empty() && reader.has_tensor(detail::resume_key);
     const auto actions = resumes ? op_actions(state, reader, prefix) : Actions{};
@@ -134,8 +136,8 @@ class Saver {
       detail::fail("'", prefix, "' is a folder; a prefix ends in a name, as run/model does");
     }
     const std::lock_guard lock(history_->mutex);
-    io::NamedArrays tensors = snapshot(*state_of(session), options.global_step, prefix);
-    tensors.merge(others);
+    detail::CheckpointContents contents = snapshot(*state_of(session), options.global_step, prefix);
+    contents.tensors.merge(others);
     detail::CheckpointFolder folder(detail::folder_of(prefix));
     std::vector<Saved> kept = history_->kept, dropped;
     std::erase_if(kept, [&](const Saved& earlier) { return earlier.has(prefix) || !earlier.is_in_place(); });
@@ -145,7 +147,7 @@ class Saver {
     std::vector<std::string> dropped_here, dropped_elsewhere;
     for (const Saved& old : dropped)
       (detail::in_same_folder(old.path, prefix) ? dropped_here : dropped_elsewhere).push_back(old.path);
-    folder.write(prefix, tensors, listing(kept, prefix), dropped_here);
+    folder.write(prefix, contents, listing(kept, prefix), dropped_here);
     kept.emplace_back(prefix);
     history_->kept = std::move(kept);
     for (const std::string& old : dropped_elsewhere)
@@ -163,7 +165,8 @@ class Saver {
   };
 
   /// Also appends the step to `prefix`, since a variable's must be read with the others.
-  io::NamedArrays snapshot(detail::SessionState& session, const detail::StepLabel& step, std::string& prefix) const {
+  detail::CheckpointContents snapshot(detail::SessionState& session, const detail::StepLabel& step,
+                                      std::string& prefix) const {
     if (step.variable && (step.variable.shape() != Shape{} || detail::is_floating(step.variable.dtype()))) {
       detail::fail("the global step '", step.variable.op().name(), "' must be a scalar integer");
     }
@@ -171,13 +174,12 @@ class Saver {
     if (step.variable) wanted.add(detail::resume_key, step.variable);  // under the one name that is sure to be free
     std::unique_lock between_steps(session.steps, std::defer_lock);
     if (options_.resume) between_steps.lock();
-    const std::string states = options_.resume ? detail::save_op_states(session) : "";
+    auto states = options_.resume ? detail::save_op_states(session) : std::vector<std::string>();
     io::NamedArrays tensors = detail::read_variables(wanted, session);
     if (const auto read = tensors.extract(detail::resume_key); read || step.number) {
       prefix += detail::concat("-", read ? read.mapped().as<std::int64_t>()() : *step.number);
     }
-    if (!states.empty()) tensors.emplace(detail::resume_key, states);
-    return tensors;
+    return {std::move(tensors), std::move(states)};
   }
 
   static Actions op_actions(detail::SessionState& session, const CheckpointReader& reader, const std::string& prefix) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sys/stat.h>
 #include "weft/io/encoding/formats.hpp"
+#include "weft/io/system/stream.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -10,8 +10,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-
-#include "weft/io/sniff.hpp"
 
 namespace weft::detail {
 
@@ -24,7 +22,7 @@ class ByteSource {
       : limits(given), take_(std::move(take)), most_(most), is_compressed_(is_compressed) {}
 
   /// The next bytes, which last until the next call.
-  std::string_view read(std::size_t count) {
+  std::string& read(std::size_t count) {
     block_.clear();
     if (!take_(block_, count)) fail<DataLossError>("at offset ", offset_ + block_.size(), ": the data is cut short");
     offset_ += count;
@@ -91,11 +89,9 @@ template <class Action> auto with_path(const std::string& path, const Action& ac
 template <class Read> auto read_through(const std::string& path, const io::Limits& limits, const Read& read) {
   const io::Compression compression = compression_of(path);
   InputStream in(path, compression);
-  struct stat status{};
-  const bool has_size = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  const bool has_size = is_regular_file(path);
   const bool is_plain = has_size && compression == io::Compression::none;
-  const std::uint64_t most =
-      has_size ? static_cast<std::uint64_t>(status.st_size) * (is_plain ? 1 : best_deflate_ratio) : UINT64_MAX;
+  const std::uint64_t most = has_size ? in.file_size() * (is_plain ? 1 : best_deflate_ratio) : UINT64_MAX;
   ByteSource source([&](std::string& out, std::size_t count) { return in.read(out, count); }, most, !is_plain, limits);
   return with_path(path, [&] { return read(source); });
 }

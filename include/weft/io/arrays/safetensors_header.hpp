@@ -1,161 +1,175 @@
 #pragma once
 
-#include <algorithm>
-#include <charconv>
+#include <nlohmann/json.hpp>
+
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
-#include "weft/io/encoding/bytes.hpp"
+#include "weft/io/arrays/stored_tensor.hpp"
 #include "weft/io/encoding/unicode.hpp"
-#include "weft/io/limits.hpp"
 
+// The JSON at the start of a safetensors file, such as
+//
+//   {"__metadata__": {"format": "pt"}, "w": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}}
 namespace weft::detail {
 
-/// Reads strict JSON. The caller asks for the value that it expects next, so no tree is built.
-class JsonReader {
+inline constexpr std::string_view safetensors_metadata_key = "__metadata__";
+
+struct SafetensorsHeader {
+  std::map<std::string, StoredTensor> tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+/// Takes the events of nlohmann's parser. It builds no tree, which could be thirty times as large as a hostile header.
+class SafetensorsHeaderParser {
  public:
-  JsonReader(const ByteReader& text, const io::Limits& limits) : text_(text), max_depth_(limits.nesting) {}
-
-  const ByteReader& position() const { return text_; }
-
-  /// Calls `member` with each key, and that must read the value.
-  void object(const std::function<void(const std::string& key)>& member) {
-    std::set<std::string> keys;
-    sequence("{", "}", [&] {
-      const auto [key, is_new] = keys.insert(string());
-      if (!is_new) text_.refuse("the key '", *key, "' appears twice");
-      expect(":");
-      member(*key);
-    });
+  /// The header starts at `offset` in its file, and the tensors follow it.
+  static SafetensorsHeader parse(std::string_view text, std::uint64_t offset, const io::Limits& limits) {
+    SafetensorsHeaderParser parser(offset, offset + text.size(), limits);
+    // The library would take a zero byte for the end of the text.
+    if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)
+      ByteReader({}, offset + zero).refuse("the header holds a zero byte, which is not valid JSON");
+    nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &parser);
+    return std::move(parser.header_);
   }
 
-  /// Calls `element` to read each value.
-  void array(const std::function<void()>& element) { sequence("[", "]", element); }
+  bool null() { return role() == Role::metadata || skip(); }
+  bool boolean(bool /*value*/) { return skip(); }
+  bool number_integer(std::int64_t /*negative*/) { return skip(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) { return skip(); }
+  bool binary(const nlohmann::json::binary_t& /*value*/) { return skip(); }
 
-  std::string string() {
-    expect("\"");
-    std::string value;
-    while (!take("\"")) {
-      std::string_view after = text_.rest();
-      const std::size_t length = !after.empty() && take_character(after) ? text_.rest().size() - after.size() : 0;
-      if (length == 0 || static_cast<unsigned char>(text_.rest()[0]) < ' ') text_.refuse("a string is not valid JSON");
-      value += take("\\") ? escape() : text_.take(length);
-    }
-    return value;
+  bool number_unsigned(std::uint64_t value) {
+    if (role() != Role::count || !std::in_range<Dim>(value)) return skip();
+    (path_[1].key == "shape" ? *fields_.shape : fields_.range).push_back(static_cast<Dim>(value));
+    return true;
   }
 
-  /// A whole number that is not negative.
-  std::int64_t count() {
-    const std::string_view digits = number();
-    std::int64_t value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error != std::errc() || end != digits.data() + digits.size() || digits[0] == '-') {
-      text_.refuse("expected a count, not ", digits.substr(0, 40));
-    }
-    return value;
+  bool string(std::string& value) {
+    if (role() != Role::text) return skip();
+    (is_in_metadata() ? header_.metadata[path_[1].key] : fields_.dtype) = std::move(value);
+    return true;
   }
 
-  /// Moves past `token` if it comes next, after any blanks.
-  bool accept(std::string_view token) {
-    take_all(" \t\r\n");
-    return take(token);
+  bool start_object(std::size_t /*size*/) {
+    if (role() == Role::tensor) fields_ = {};
+    return enter(role() == Role::header || role() == Role::tensor || role() == Role::metadata);
   }
 
-  void skip_value() {
-    if (accept("null") || accept("true") || accept("false")) return;
-    if (text_.rest().starts_with('{')) return object([this](const std::string& /*key*/) { skip_value(); });
-    if (text_.rest().starts_with('[')) return array([this] { skip_value(); });
-    text_.rest().starts_with('"') ? void(string()) : void(number());
+  bool key(std::string& name) {
+    if (!path_.back().keys.insert(name).second) start_.refuse("the key ", excerpt(name), " appears twice");
+    path_.back().key = std::move(name);
+    return true;
   }
 
-  void finish() {
-    take_all(" \t\r\n");
-    if (!text_.empty()) text_.refuse("something follows the JSON value");
+  bool end_object() {
+    path_.pop_back();
+    if (role() == Role::tensor) add_tensor();
+    return true;
+  }
+
+  bool start_array(std::size_t /*size*/) {
+    if (role() == Role::counts && path_[1].key == "shape") fields_.shape.emplace();
+    return enter(role() == Role::counts);
+  }
+
+  bool end_array() {
+    path_.pop_back();
+    return true;
+  }
+
+  [[noreturn]] bool parse_error(std::size_t bytes_read, const std::string& token,
+                                const nlohmann::json::exception& /*error*/) {
+    ByteReader({}, start_.offset() + bytes_read - 1).refuse("the header is not valid JSON near ", excerpt(token));
   }
 
  private:
-  bool take(std::string_view token) { return text_.rest().starts_with(token) && !text_.take(token.size()).empty(); }
+  /// What the format wants of the next value. It may add fields to a tensor one day, so `unknown` ones are skipped.
+  enum class Role : std::uint8_t { header, metadata, tensor, text, counts, count, unknown };
 
-  std::string_view take_all(std::string_view among) {
-    return text_.take(std::min(text_.rest().find_first_not_of(among), text_.rest().size()));
+  /// An object or a list that is open.
+  struct Level {
+    std::string key;
+    std::set<std::string> keys;
+  };
+
+  struct Fields {
+    std::string dtype;
+    std::optional<std::vector<Dim>> shape;
+    std::vector<Dim> range;
+  };
+
+  SafetensorsHeaderParser(std::uint64_t offset, std::uint64_t data_start, const io::Limits& limits)
+      : start_({}, offset), data_start_(data_start), max_depth_(limits.nesting) {}
+
+  bool is_in_metadata() const { return path_[0].key == safetensors_metadata_key; }
+
+  Role role() const {
+    if (path_.empty()) return Role::header;
+    if (path_.size() == 1) return is_in_metadata() ? Role::metadata : Role::tensor;
+    if (is_in_metadata() || path_[1].key == "dtype") return Role::text;
+    if (path_[1].key != "shape" && path_[1].key != "data_offsets") return Role::unknown;
+    return path_.size() == 2 ? Role::counts : Role::count;
   }
 
-  void expect(std::string_view token) {
-    if (!accept(token)) text_.refuse("expected '", token, "' in the JSON");
+  bool skip() const {
+    if (role() == Role::unknown) return true;
+    if (path_.empty()) start_.refuse("the header is not a JSON object");
+    if (path_.size() == 1) start_.refuse(excerpt(path_[0].key), " in the header is not a JSON object");
+    start_.refuse(excerpt(path_[1].key), " of ", excerpt(path_[0].key), " must be ",
+                  role() == Role::text ? "a string" : "a list of whole numbers that are not negative");
   }
 
-  void sequence(std::string_view open, std::string_view close, const std::function<void()>& item) {
-    expect(open);
-    check_limit("the depth of the JSON", ++depth_, max_depth_, "nesting");
-    if (!accept(close)) {
-      do item();
-      while (accept(","));
-      expect(close);
-    }
-    --depth_;
+  bool enter(bool is_wanted) {
+    if (!is_wanted) skip();
+    check_limit("the depth of the JSON", path_.size() + 1, static_cast<std::uint64_t>(max_depth_), "nesting");
+    path_.emplace_back();
+    return true;
   }
 
-  std::string_view number() {
-    take_all(" \t\r\n");
-    const std::string_view start = text_.rest();
-    const auto digits = [this] {
-      if (take_all("0123456789").empty()) text_.refuse("expected a number in the JSON");
-    };
-    take("-");
-    if (!take("0")) digits();
-    if (take(".")) digits();
-    if (take("e") || take("E")) {
-      if (!take("+")) take("-");
-      digits();
-    }
-    return start.substr(0, start.size() - text_.rest().size());
+  void add_tensor() {
+    const auto& [dtype, shape, range] = fields_;
+    if (dtype.empty() || !shape || range.size() != 2 || range[0] > range[1])
+      start_.refuse("tensor ", excerpt(path_[0].key), " needs a dtype, a shape, and two data_offsets in order");
+    header_.tensors[path_[0].key] = {.type = find_stored_type<std::string_view>(&StoredType::safetensors_name, dtype),
+                                     .type_name = dtype,
+                                     .shape = stored_shape(*shape, start_),
+                                     .offset = data_start_ + static_cast<std::uint64_t>(range[0]),
+                                     .size = static_cast<std::uint64_t>(range[1] - range[0])};
   }
 
-  std::uint32_t code_unit() {
-    const std::string_view digits = text_.take(4);
-    std::uint32_t unit = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16).ptr != digits.data() + digits.size()) {
-      text_.refuse("\\u needs four hexadecimal digits");
-    }
-    return unit;
-  }
-
-  std::string escape() {
-    constexpr std::string_view letters = "\"\\/bfnrt", meanings = "\"\\/\b\f\n\r\t";
-    if (!take("u")) {
-      const std::size_t simple = letters.find(text_.fixed<char>());
-      if (simple == std::string_view::npos) text_.refuse("a backslash starts no known escape");
-      return {meanings[simple]};
-    }
-    std::uint32_t code = code_unit();
-    if (code >= 0xD800 && code < 0xE000) {
-      const std::uint32_t low = take("\\u") ? code_unit() : 0;
-      if (code >= 0xDC00 || low < 0xDC00 || low >= 0xE000) text_.refuse("a surrogate has no partner");
-      code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
-    }
-    std::string bytes;
-    append_character(bytes, code);
-    return bytes;
-  }
-
-  ByteReader text_;
-  int depth_ = 0, max_depth_;
+  ByteReader start_;
+  std::uint64_t data_start_;
+  int max_depth_;
+  std::vector<Level> path_;
+  Fields fields_;
+  SafetensorsHeader header_;
 };
 
-/// Text as a JSON string.
-inline std::string json_string(std::string_view text) {
-  if (!is_utf8(text)) fail("'", valid_utf8(text), "' is not UTF-8, as JSON must be");
-  constexpr std::string_view hex = "0123456789abcdef";
-  std::string quoted = "\"";
-  for (const unsigned char c : text) {
-    const bool is_plain = c >= ' ' && c != '"' && c != '\\';
-    quoted += is_plain ? std::string(1, static_cast<char>(c)) : std::string("\\u00") + hex[c >> 4] + hex[c & 15];
+/// The JSON of a header whose offsets count from the first tensor, padded so that this one is aligned.
+inline std::string safetensors_json(const SafetensorsHeader& header) {
+  const auto checked = [](const std::string& text) -> const std::string& {
+    if (!is_utf8(text)) fail(excerpt(text), " is not UTF-8, as JSON must be");
+    return text;
+  };
+  nlohmann::json json = nlohmann::json::object();
+  for (const auto& [key, value] : header.metadata)
+    json[std::string(safetensors_metadata_key)][checked(key)] = checked(value);
+  for (const auto& [name, tensor] : header.tensors) {
+    nlohmann::json& fields = json[checked(name)];
+    fields["dtype"] = std::string(tensor.type->safetensors_name);
+    fields["shape"] = std::vector<Dim>(tensor.shape.begin(), tensor.shape.end());
+    fields["data_offsets"] = std::vector{tensor.offset, tensor.offset + tensor.size};
   }
-  return quoted + '"';
+  std::string text = json.dump();
+  return text.append(-text.size() % 8, ' ');
 }
 
 }  // namespace weft::detail

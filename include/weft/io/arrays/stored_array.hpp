@@ -1,12 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,66 +31,53 @@ namespace detail {
 template <class T>
 concept ReadableAs = Storable<T> || std::same_as<T, io::AnyArray>;
 
-/// A type of element, in NumPy's letters: 'b' for bool, 'i', 'u', 'f', 'S' for bytes and 'U' for UTF-32.
-struct ElementCode {
-  char kind;
-  std::size_t bytes;
-  bool is_big_endian = false;
-
-  bool is_text() const { return kind == 'S' || kind == 'U'; }
-
-  /// The narrowest dtype that holds its values.
-  DType dtype() const {
-    if (is_text()) return DType::string;
-    if (kind == 'b') return DType::boolean;
-    if (kind == 'f') return bytes == 8 ? DType::float64 : DType::float32;
-    if (kind == 'u' && bytes == 1) return DType::uint8;
-    return bytes < 4 || (kind == 'i' && bytes == 4) ? DType::int32 : DType::int64;
+/// How a file stores each element: as a number, or as a string that zeros pad to a fixed length.
+struct ElementFormat {
+  static ElementFormat of_number(const StoredType& type, bool is_big_endian) {
+    return {&type, type.bytes, is_big_endian};
   }
 
-  std::uint64_t bits_of(std::string_view item) const {
-    std::uint64_t bits = 0;
-    for (std::size_t i = 0; i < item.size(); ++i)
-      bits = bits << 8U | static_cast<std::uint8_t>(item[is_big_endian ? i : item.size() - 1 - i]);
-    return bits;
+  bool is_text() const { return number == nullptr; }
+  /// uint64 has no dtype that holds all its values, and is read as int64 if they fit.
+  DType dtype() const { return is_text() ? DType::string : number->dtype.value_or(DType::int64); }
+
+  /// Puts the elements of a block into the machine's byte order.
+  void to_little_endian(std::string& block) const {
+    const std::size_t unit = is_utf32 ? 4 : is_text() ? 1 : bytes;
+    for (std::size_t at = 0; is_big_endian && unit > 1 && at < block.size(); at += unit)
+      std::reverse(block.data() + at, block.data() + at + unit);
   }
-};
 
-template <class T>
-constexpr ElementCode code_of{std::same_as<T, bool>     ? 'b'
-                              : std::floating_point<T>  ? 'f'
-                              : std::signed_integral<T> ? 'i'
-                                                        : 'u',
-                              sizeof(T)};
-
-inline std::string text_of(const ElementCode& type, std::string_view item) {
-  std::string text(type.kind == 'S' ? item : "");
-  for (; type.kind == 'U' && !item.empty(); item.remove_prefix(4)) {
-    const std::uint64_t point = type.bits_of(item.substr(0, 4));
-    if (point > 0x10FFFF) fail<DataLossError>("a string holds ", point, ", which is no Unicode character");
-    append_character(text, static_cast<std::uint32_t>(point));
+  std::string text_of(std::string_view item) const {
+    std::string text(is_utf32 ? "" : item);
+    for (ByteReader points(item); is_utf32 && !points.empty();) {
+      const auto point = points.fixed<std::uint32_t>();
+      if (point > 0x10FFFF) fail<DataLossError>("a string holds ", point, ", which is no Unicode character");
+      append_character(text, point);
+    }
+    text.erase(text.find_last_not_of('\0') + 1);
+    return text;
   }
-  text.erase(text.find_last_not_of('\0') + 1);
-  return text;
-}
 
-template <Storable T> T element_of(const ElementCode& type, std::string_view item) {
-  if constexpr (String<T>) {
-    return text_of(type, item);
-  } else {
-    const std::uint64_t bits = type.bits_of(item);
-    const std::size_t unused = 64 - 8 * type.bytes;
-    switch (type.kind) {
-      case 'b': return static_cast<T>(bits != 0);
-      case 'u': return fitted<T>(bits);
-      case 'i': return fitted<T>(static_cast<std::int64_t>(bits << unused) >> unused);
-      default:
-        return fitted<T>(type.bytes == 8   ? std::bit_cast<double>(bits)
-                         : type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                           : from_float16(static_cast<std::uint16_t>(bits)));
+  /// Calls `put` with each element of a block as a `T`, which must fit it.
+  template <Storable T, class Put> void for_each(std::string_view block, const Put& put) const {
+    if constexpr (String<T>) {
+      for (ByteReader items(block); !items.empty();) put(text_of(items.take(bytes)));
+    } else if (!number->dtype) {
+      for (ByteReader items(block); !items.empty();) put(fitted<T>(items.fixed<std::uint64_t>()));
+    } else {
+      io::AnyArray decoded(dtype(), {block.size() / bytes});
+      number->decode(block, decoded.bytes().data());
+      visit_dtype(dtype(), [&]<class U>(U /*zero*/) {
+        for (const U value : decoded.values<U>()) put(fitted<T>(value));
+      });
     }
   }
-}
+
+  const StoredType* number = nullptr;
+  std::size_t bytes = 0;
+  bool is_big_endian = false, is_utf32 = false;
+};
 
 /// What a header says of the elements that follow it.
 struct StoredArray {
@@ -116,7 +100,7 @@ struct StoredArray {
     }
   }
 
-  ElementCode type;
+  ElementFormat type;
   Shape shape;
   /// Whether the first axis varies fastest.
   bool is_fortran_order = false;
@@ -126,16 +110,16 @@ struct StoredArray {
  private:
   template <class T> void fill(ByteSource& source, T* out) const {
     const std::size_t count = count_of(shape), step = std::max<std::size_t>(file_block_bytes / type.bytes, 1);
-    const bool is_native = Numeric<T> && !is_fortran_order && type.kind == code_of<T>.kind && type.bytes == sizeof(T) &&
-                           (!type.is_big_endian || sizeof(T) == 1);
+    const bool is_as_wanted = !String<T> && !is_fortran_order && type.number->dtype == dtype_of<T>;
     for (std::size_t first = 0; first < count; first += step) {
-      const std::string_view block = source.read(std::min(step, count - first) * type.bytes);
-      if (is_native) {
-        std::memcpy(static_cast<void*>(out + first), block.data(), block.size());
-        continue;
+      std::string& block = source.read(std::min(step, count - first) * type.bytes);
+      type.to_little_endian(block);
+      if (is_as_wanted) {
+        type.number->decode(block, reinterpret_cast<std::byte*>(out + first));
+      } else {
+        std::size_t index = first;
+        type.for_each<T>(block, [&](T value) { out[position(index++)] = std::move(value); });
       }
-      for (std::size_t i = 0; i * type.bytes < block.size(); ++i)
-        out[position(first + i)] = element_of<T>(type, block.substr(i * type.bytes, type.bytes));
     }
     source.finish(next_magic);
   }

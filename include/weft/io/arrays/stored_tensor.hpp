@@ -41,11 +41,15 @@ struct StoredTensor {
     }
     file.require(offset, size);
     io::AnyArray array(*type->dtype, shape);
-    std::string narrow;
-    if (type->convert != nullptr) narrow = file.read_at(offset, size);
-    if (type->convert == nullptr) file.read_at(offset, array.bytes().data(), size);
-    if (checksum) verify(file, crc32c(type->convert != nullptr ? narrow : view_of(array.bytes())));
-    if (type->convert != nullptr) type->convert(narrow, array);
+    std::uint32_t computed = 0;
+    std::string block;
+    for (std::uint64_t done = 0; done < size; done += block.size()) {
+      block.resize(std::min<std::uint64_t>(size - done, file_block_bytes));
+      file.read_at(offset + done, block.data(), block.size());
+      if (checksum) computed = crc32c(block, computed);
+      type->decode(block, array.bytes().data() + done / type->bytes * size_of(array.dtype()));
+    }
+    if (checksum) verify(file, computed);
     return array;
   }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -13,32 +15,42 @@
 // How PyTorch and weft lay out the weights of each kind of layer.
 namespace weft::detail {
 
+/// Arrays that are read only when they are taken, so that a file's unused ones take no memory.
+struct ArraySource {
+  io::AnyArray take(const std::string& name) {
+    names.erase(name);
+    return read(name);
+  }
+
+  /// Those that have not been taken.
+  std::set<std::string> names;
+  std::function<io::AnyArray(const std::string&)> read;
+};
+
 /// Moves one layer's arrays from one set to another.
 class LayerTransfer {
  public:
-  LayerTransfer(io::NamedArrays& from, io::NamedArrays& to, const std::string& module, const std::string& scope,
+  LayerTransfer(ArraySource& from, io::NamedArrays& to, const std::string& module, const std::string& scope,
                 bool is_to_torch)
       : to_torch(is_to_torch), from_(from), to_(to) {
     (to_torch ? to_prefix_ : from_prefix_) = module.empty() ? "" : module + '.';
     (to_torch ? from_prefix_ : to_prefix_) = scope.empty() ? "" : scope + '/';
   }
 
-  bool has(const std::string& name) const { return from_.contains(from_prefix_ + name); }
+  bool has(const std::string& name) const { return from_.names.contains(from_prefix_ + name); }
 
   /// An array that must fit `shape`, and have the dtype of the layer's others.
   io::AnyArray take(const std::string& name, const Shape& shape = Shape::unknown()) {
-    auto entry = from_.extract(last_ = from_prefix_ + name);
-    if (entry.empty()) {
-      std::vector<std::string> names;
-      for (const auto& other : from_) names.push_back(other.first);
-      fail<NotFoundError>("there is no tensor '", last_, "' to convert; those left are [", comma_separated(names), "]");
-    }
-    const io::AnyArray& array = entry.mapped();
+    last_ = from_prefix_ + name;
+    if (!has(name))
+      fail<NotFoundError>("there is no tensor '", last_, "' to convert; those left are [", comma_separated(from_.names),
+                          "]");
+    io::AnyArray array = from_.take(last_);
     require(array.shape().is_compatible_with(shape), concat("of shape ", shape), array);
     require(array.dtype() == dtype_.value_or(array.dtype()) && array.dtype() != DType::string,
             "numbers of the layer's dtype", array);
     dtype_ = array.dtype();
-    return std::move(entry.mapped());
+    return array;
   }
 
   /// PyTorch's recurrent layers may have no biases, but weft's always do.
@@ -64,7 +76,8 @@ class LayerTransfer {
   const bool to_torch;
 
  private:
-  io::NamedArrays &from_, &to_;
+  ArraySource& from_;
+  io::NamedArrays& to_;
   std::string from_prefix_, to_prefix_, last_;
   std::optional<DType> dtype_;
 };

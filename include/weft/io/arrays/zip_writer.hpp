@@ -1,61 +1,103 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <utility>
 
-#include "weft/io/arrays/zip_reader.hpp"
+#include "weft/io/arrays/npy_contents.hpp"
+#include "weft/io/arrays/zip_source.hpp"
 
 namespace weft::detail {
 
-/// Makes an archive in memory. It always has 64-bit sizes, so that small and large files take one path.
-class ZipWriter {
+/// Writes .npy files as the members of a zip archive. libzip pulls their bytes through in blocks, during `commit`.
+class ZipWriter final : ZipSource {
  public:
-  void add(const std::string& name, std::string_view contents, bool compresses) {
-    constexpr std::uint16_t utf8_names = 0x800, first_day_of_1980 = 0x21;
-    const std::string packed = compresses ? compress(contents, io::Compression::deflate) : "";
-    const std::string_view body = compresses ? packed : contents;
-    const std::string shared =
-        fields(version, utf8_names, compresses ? zip::deflated : zip::stored, std::uint16_t{0}, first_day_of_1980,
-               zip_checksum(contents), zip::see_zip64, zip::see_zip64, static_cast<std::uint16_t>(name.size()));
-    const std::string sizes = fields(std::uint64_t{contents.size()}, std::uint64_t{body.size()});
-    directory_ += concat(zip::entry, fields(version), shared, fields(std::uint16_t{28}), std::string(10, '\0'),
-                         fields(zip::see_zip64), name, fields(zip::zip64_field, std::uint16_t{24}), sizes,
-                         fields(std::uint64_t{bytes_.size()}));
-    bytes_ += concat(zip::member, shared, fields(std::uint16_t{20}), name, fields(zip::zip64_field, std::uint16_t{16}),
-                     sizes);
-    bytes_ += body;
-    ++count_;
+  explicit ZipWriter(std::string path) : path_(std::move(path)) {
+    if (const int code = open_zip(archive_, *this, ZIP_CREATE | ZIP_TRUNCATE)) fail_zip(code, path_ + ": ");
   }
 
-  const std::string& finish() {
-    const std::uint64_t offset = bytes_.size(), size = directory_.size();
-    const auto short_count = static_cast<std::uint16_t>(std::min<std::uint64_t>(count_, 0xFFFF));
-    const auto clipped = [](std::uint64_t number) {
-      return static_cast<std::uint32_t>(std::min<std::uint64_t>(number, zip::see_zip64));
-    };
-    // NumPy knows an empty archive by its starting with the short end.
-    if (count_ != 0) {
-      bytes_ += concat(directory_, zip::end64,
-                       fields(std::uint64_t{44}, version, version, std::uint64_t{0}, count_, count_, size, offset),
-                       zip::locator, fields(std::uint32_t{0}, offset + size, std::uint32_t{1}));
+  void add(const std::string& name, NpyContents contents, bool compresses) {
+    // NumPy's level, where libzip's default is the slowest. With a fixed date, equal arrays give equal files.
+    constexpr zip_uint32_t level = 6;
+    constexpr zip_uint16_t first_day_of_1980 = 0x21;
+    zip_t* const archive = archive_.get();
+    zip_source_t* const handle = members_.emplace_back(std::move(contents)).make_handle();
+    const zip_int64_t added = zip_file_add(archive, name.c_str(), handle, ZIP_FL_ENC_UTF_8);
+    if (added < 0) zip_source_free(handle);
+    const auto index = static_cast<zip_uint64_t>(added);
+    require(added >= 0 && zip_file_set_dostime(archive, index, 0, first_day_of_1980, 0) == 0 &&
+            zip_set_file_compression(archive, index, compresses ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                     compresses ? level : 0) == 0);
+  }
+
+  void commit() {
+    file_ = AtomicFile::at(path_);
+    if (members_.empty()) {
+      file_->write(std::string("PK\5\6").append(18, '\0'));  // libzip writes no empty archive, which NumPy does.
+    } else {
+      require(zip_close(archive_.get()) == 0);
+      std::ignore = archive_.release();  // Closing has freed it.
     }
-    return bytes_ += concat(zip::end, fields(std::uint32_t{0}, short_count, short_count, clipped(size), clipped(offset),
-                                             std::uint16_t{0}));
+    file_->commit();
   }
 
  private:
-  static constexpr std::uint16_t version = 45;
+  class Member final : public ZipSource {
+   public:
+    explicit Member(NpyContents contents) : contents_(std::move(contents)), size_(contents_.size()) {}
 
-  template <class... Numbers> static std::string fields(Numbers... numbers) {
-    std::string bytes;
-    (append_fixed(bytes, numbers), ...);
-    return bytes;
+   private:
+    zip_int64_t answer(zip_source_cmd_t command, std::span<char> data) override {
+      if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
+      if (command == ZIP_SOURCE_STAT) return report_size(data, size_);
+      if (command != ZIP_SOURCE_READ) return 0;
+      if (ready_.empty()) ready_ = contents_.next();
+      const std::size_t count = ready_.copy(data.data(), data.size());
+      ready_.remove_prefix(count);
+      return static_cast<zip_int64_t>(count);
+    }
+
+    NpyContents contents_;
+    std::uint64_t size_;
+    std::string_view ready_;
+  };
+
+  void require(bool has_succeeded) {
+    if (has_succeeded) return;
+    rethrow_failure();
+    for (Member& member : members_) member.rethrow_failure();
+    fail_zip(last_error_of(archive_), path_ + ": ");
   }
 
-  std::string bytes_, directory_;
-  std::uint64_t count_ = 0;
+  zip_int64_t answer(zip_source_cmd_t command, std::span<char> data) override {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+      case ZIP_SOURCE_STAT: return report_size(data, 0);  // The old file is replaced, not extended.
+      case ZIP_SOURCE_TELL_WRITE: return static_cast<zip_int64_t>(offset_);
+      case ZIP_SOURCE_SEEK_WRITE:
+        if (seek(data, offset_, size_) != 0) return -1;
+        file_->seek(offset_);
+        return 0;
+      case ZIP_SOURCE_WRITE:
+        file_->write(view_of(data));
+        size_ = std::max(size_, offset_ += data.size());
+        return std::ssize(data);
+      default: return 0;
+    }
+  }
+
+  std::string path_;
+  std::unique_ptr<AtomicFile> file_;
+  std::uint64_t offset_ = 0, size_ = 0;
+  std::deque<Member> members_;
+  ZipArchive archive_;
 };
 
 }  // namespace weft::detail

@@ -166,9 +166,4 @@ struct CheckpointIndex {
   }
 };
 
-/// The checksum of a tensor of strings so far, which has each length in 4 bytes if it fits.
-inline std::uint32_t add_length_to_checksum(std::uint64_t length, std::uint32_t before) {
-  return crc32c(view_of(std::span(&length, 1)).substr(0, length >> 32 == 0 ? 4 : 8), before);
-}
-
 }  // namespace weft::detail

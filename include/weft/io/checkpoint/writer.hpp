@@ -11,9 +11,16 @@
 #include <vector>
 
 #include "weft/io/checkpoint/index.hpp"
+#include "weft/io/checkpoint/tensors.hpp"
 #include "weft/io/checkpoint_state.hpp"
 
 namespace weft::detail {
+
+struct CheckpointContents {
+  io::NamedArrays tensors;
+  /// The pieces of the one string under `resume_key`, or none.
+  std::vector<std::string> op_states{};
+};
 
 /// Writes and removes the checkpoints of one folder, which it makes. Other threads and processes wait their turn.
 ///
@@ -34,14 +41,14 @@ class CheckpointFolder {
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
 
   /// Writes a checkpoint and then the folder's state, and removes the checkpoints that are `dropped` from this folder.
-  void write(const std::string& prefix, const io::NamedArrays& tensors, const train::CheckpointState& state,
+  void write(const std::string& prefix, const CheckpointContents& contents, const train::CheckpointState& state,
              const std::vector<std::string>& dropped = {}) {
     train::CheckpointState plan{file_name_of(prefix)};
     for (const std::string& old : dropped) plan.all_model_checkpoint_paths.push_back(file_name_of(old));
     if (!path_exists(index_path(prefix))) plan.all_model_checkpoint_paths.push_back(plan.model_checkpoint_path);
     io::write_file(plan_path(), state_text(plan));
     try {
-      replace(prefix, tensors, state);
+      replace(prefix, contents, state);
     } catch (...) {
       settle();
       throw;
@@ -69,14 +76,20 @@ class CheckpointFolder {
   std::string plan_path() const { return state_path(path_) + ".weft-plan"; }
 
   /// All that needs space is done before anything is replaced.
-  void replace(const std::string& prefix, const io::NamedArrays& tensors, const train::CheckpointState& state) const {
+  void replace(const std::string& prefix, const CheckpointContents& contents,
+               const train::CheckpointState& state) const {
     const std::int64_t old_shards = shards_of(prefix);
     // If the usual name is in use, the data goes first under the name of the first of two shards.
     CheckpointIndex index{.shards = old_shards == 1 ? 2 : 1};
     AtomicFile data(shard_path(prefix, 0, index.shards), shard_path(prefix, 0, old_shards));
     AtomicFile index_file(index_path(prefix)), state_file(state_path(path_));
     std::uint64_t offset = 0;
-    for (const auto& [name, array] : tensors) offset += (index.entries[name] = write_tensor(array, offset, data)).size;
+    const auto add = [&](const std::string& name, const StoredTensor& written) {
+      CheckpointEntry& entry = index.entries[name] = {written};
+      entry.offset = std::exchange(offset, offset + written.size);
+    };
+    for (const auto& [name, array] : contents.tensors) add(name, write_tensor(array, data));
+    if (!contents.op_states.empty()) add(std::string(resume_key), write_joined_string(contents.op_states, data));
     index_file.write(index.serialize());
     state_file.write(state_text(state));
     for (AtomicFile* file : {&data, &index_file, &state_file}) file->finish();
@@ -84,7 +97,8 @@ class CheckpointFolder {
     if (old_shards == 1) take_usual_name(prefix, std::move(index));
   }
 
-  /// Carries out the rest of the plan if the folder's state names the new checkpoint, and else takes that back.
+  /// Ends a save by its plan. If the folder's state names the new checkpoint, the dropped ones are removed. Otherwise
+  /// the save failed, and the new one is removed.
   void settle() const {
     if (!path_exists(plan_path())) return;
     tidy([&] {
@@ -114,27 +128,6 @@ class CheckpointFolder {
     } catch (const DataLossError&) {
       return 0;
     }
-  }
-
-  static CheckpointEntry write_tensor(const io::AnyArray& array, std::uint64_t offset, AtomicFile& file) {
-    std::uint32_t checksum = 0;
-    std::string lengths, strings;
-    if (array.dtype() == DType::string) {
-      for (const std::string& value : array.values<std::string>()) {
-        append_varint(lengths, value.size());
-        checksum = add_length_to_checksum(value.size(), checksum);
-      }
-      append_fixed(strings, masked(checksum));
-      for (const std::string& value : array.values<std::string>()) strings += value;
-    }
-    const std::string_view bytes = strings.empty() ? view_of(array.bytes()) : strings;
-    file.write(lengths);
-    file.write(bytes);
-    return {{.type = &stored_type_of(array.dtype()),
-             .shape = array.shape(),
-             .offset = offset,
-             .size = lengths.size() + bytes.size(),
-             .checksum = masked(crc32c(bytes, checksum))}};
   }
 
   /// Gives the data its usual name as well, and points the index there. Without links or space, the checkpoint stays

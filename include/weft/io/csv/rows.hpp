@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -98,6 +99,9 @@ struct CsvRow {
   bool is_lone_value_ = false;
 };
 
+/// The first rows of a file, which decide how it is read.
+using CsvSample = std::span<const CsvRow>;
+
 /// The rows of a file that are not blank, in constant memory.
 class CsvRows {
  public:
@@ -142,7 +146,7 @@ class CsvRows {
     return take(row, delimiter, place_, limit_);
   }
 
-  bool take(CsvRow& row, char delimiter, Place& place, std::size_t patience) try {
+  bool take(CsvRow& row, char delimiter, Place& place, std::size_t most_bytes) try {
     while (place.at < text_.size() || has_more_) {
       const std::string_view rest = std::string_view(text_).substr(place.at);
       const std::size_t length = rest.empty() ? 0 : row.parse(rest, delimiter, !has_more_);
@@ -153,7 +157,7 @@ class CsvRows {
         row.number = ++place.rows;
         return true;
       }
-      if (rest.size() > patience) return false;
+      if (rest.size() > most_bytes) return false;
       has_more_ = in_.read(text_, std::max(rest.size(), file_block_bytes));
     }
     return false;

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <iconv.h>
-#include "weft/io/encoding/formats.hpp"
+#include <unicode/ucnv.h>
 
-#include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -13,24 +10,34 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/io/encoding/unicode.hpp"
-#include "weft/io/sniff.hpp"
+#include "weft/io/system/stream.hpp"
 
 namespace weft::detail {
 
-/// A text file, plain or gzipped, as UTF-8. Text that has no known encoding passes unchanged.
+/// A text file, plain or gzipped, as UTF-8. ICU reads the byte order mark and converts.
 class TextStream {
  public:
-  /// A byte-order mark overrules `encoding`, which is one of iconv's names or empty.
+  /// A byte order mark overrules `encoding`. With neither, the text is taken for UTF-8.
   TextStream(const std::string& path, std::string encoding)
       : in_(path, compression_of(path)), encoding_(std::move(encoding)) {
     in_.read(raw_, 4096);
     if (!format_of(raw_).empty()) fail(path, ": ", not_a("a table of text", raw_), "; save the sheet as CSV");
-    detect_encoding();
-    if (encoding_.empty()) return;
-    const iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) fail(path, ": the encoding '", encoding_, "' is unknown");
-    converter_.reset(converter);
+    UErrorCode status = U_ZERO_ERROR;
+    std::int32_t mark_bytes = 0;
+    if (const char* marked =
+            ucnv_detectUnicodeSignature(raw_.data(), static_cast<std::int32_t>(raw_.size()), &mark_bytes, &status))
+      encoding_ = marked;
+    raw_.erase(0, static_cast<std::size_t>(mark_bytes));
+
+    // UTF-8 passes unchecked, so that a column which nobody reads may hold any bytes.
+    if (!encoding_.empty() && encoding_ != "UTF-8") {
+      from_ = open(encoding_);
+      to_ = open("UTF-8");
+    } else if (const std::size_t zero = raw_.find('\0'); zero != std::string::npos) {
+      fail(path, ": at offset ", zero + static_cast<std::size_t>(mark_bytes),
+           ": text has no zero byte; if this is UTF-16 with no byte order ",
+           "mark, set `encoding` to \"UTF-16LE\" or \"UTF-16BE\"");
+    }
   }
 
   const std::string& path() const { return in_.path(); }
@@ -38,72 +45,48 @@ class TextStream {
   /// Appends the text of about `count` more bytes, or gives false after all that are left.
   bool read(std::string& text, std::size_t count) {
     const bool has_more = in_.read(raw_, count);
-    if (converter_) {
-      convert(text, has_more);
-    } else {
-      text += raw_;
-      raw_.clear();
-    }
+    from_ ? convert(text, !has_more) : void(text += raw_);
+    raw_.clear();
     return has_more;
   }
 
  private:
-  void detect_encoding() {
-    using namespace std::string_view_literals;
-    static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> marks{{{utf8_mark, ""},
-                                                                                         {"\xFF\xFE\0\0"sv, "UTF-32LE"},
-                                                                                         {"\0\0\xFE\xFF"sv, "UTF-32BE"},
-                                                                                         {"\xFF\xFE", "UTF-16LE"},
-                                                                                         {"\xFE\xFF", "UTF-16BE"}}};
-    for (const auto& [mark, name] : marks) {
-      if (!raw_.starts_with(mark)) continue;
-      raw_.erase(0, mark.size());
-      encoding_ = name;
-      return;
-    }
-    // Without a mark, UTF-16 shows in the zero that is half of each digit, delimiter and line end.
-    std::array<std::size_t, 2> zeros{};
-    for (std::size_t i = 0; i < raw_.size(); ++i) zeros[i % 2] += raw_[i] == '\0' ? 1 : 0;
-    const auto [few, many] = std::minmax(zeros[0], zeros[1]);
-    if (encoding_.empty() && many > raw_.size() / 8 && few < many / 4)
-      encoding_ = many == zeros[1] ? "UTF-16LE" : "UTF-16BE";
+  struct Close {
+    void operator()(UConverter* converter) const { ucnv_close(converter); }
+  };
+  using Converter = std::unique_ptr<UConverter, Close>;
+
+  Converter open(const std::string& encoding) const {
+    UErrorCode status = U_ZERO_ERROR;
+    Converter converter(ucnv_open(encoding.c_str(), &status));
+    if (!converter) fail(path(), ": the encoding '", encoding, "' is unknown");
+    ucnv_setToUCallBack(converter.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+    return converter;
   }
 
-  void convert(std::string& text, bool has_more) {
-    char* in = raw_.data();
-    std::size_t left = raw_.size();
-    for (int fault = E2BIG; fault == E2BIG;) {
+  /// ICU goes through UTF-16 in `pivot`, and itself keeps the start of a character that `raw_` cuts in two.
+  void convert(std::string& text, bool is_end) {
+    std::array<UChar, 1024> pivot;
+    UChar *pivot_read = pivot.data(), *pivot_written = pivot.data();
+    const char *in = raw_.data(), *const end = in + raw_.size();
+    UErrorCode status = U_BUFFER_OVERFLOW_ERROR;
+    while (status == U_BUFFER_OVERFLOW_ERROR) {
       std::array<char, 16384> block;
       char* out = block.data();
-      std::size_t room = block.size();
-      fault = iconv(converter_.get(), &in, &left, &out, &room) == static_cast<std::size_t>(-1) ? errno : 0;
+      status = U_ZERO_ERROR;
+      ucnv_convertEx(to_.get(), from_.get(), &out, block.data() + block.size(), &in, end, pivot.data(), &pivot_read,
+                     &pivot_written, pivot.data() + pivot.size(), 0, static_cast<UBool>(is_end), &status);
       text.append(block.data(), out);
-      if (fault == EILSEQ || (fault == EINVAL && !has_more)) {
-        fail<DataLossError>(path(), ": at offset ", in_.offset() - left, ": the text is ",
-                            fault == EINVAL ? "cut short within a character of " : "not valid ", encoding_);
-      }
     }
-    raw_.erase(0, raw_.size() - left);
-    if (!has_more) release_last_letter(text);
+    if (U_SUCCESS(status) != 0) return;
+    fail<DataLossError>(
+        path(), ": before offset ", in_.offset() - static_cast<std::uint64_t>(end - in), ": the text is ",
+        status == U_TRUNCATED_CHAR_FOUND ? "cut short within a character of " : "not valid ", encoding_);
   }
-
-  /// For Vietnamese and Hebrew, iconv holds a letter back in case an accent follows.
-  void release_last_letter(std::string& text) {
-    std::array<char, 64> block;
-    char* out = block.data();
-    std::size_t room = block.size();
-    iconv(converter_.get(), nullptr, nullptr, &out, &room);
-    text.append(block.data(), out);
-  }
-
-  struct Close {
-    using pointer = iconv_t;
-    void operator()(iconv_t converter) const { iconv_close(converter); }
-  };
 
   InputStream in_;
   std::string encoding_, raw_;
-  std::unique_ptr<iconv_t, Close> converter_;
+  Converter from_, to_;
 };
 
 }  // namespace weft::detail

@@ -12,6 +12,10 @@
 // Names the format of a file that was given to the wrong reader.
 namespace weft::detail {
 
+inline constexpr std::string_view gzip_signature = "\x1F\x8B";
+
+inline bool is_gzip(std::string_view first_bytes) { return first_bytes.starts_with(gzip_signature); }
+
 /// What a file that starts with these bytes seems to be, or nothing.
 inline std::string_view format_of(std::string_view first_bytes) {
   using namespace std::string_view_literals;
@@ -21,7 +25,7 @@ inline std::string_view format_of(std::string_view first_bytes) {
   };
   static constexpr auto formats = std::to_array<Format>({
       {0, "PK\3\4", "a zip archive (such as .npz, .pt, .keras or .xlsx)"},
-      {0, "\x1F\x8B", "a gzip file"},
+      {0, gzip_signature, "a gzip file"},
       {0, "\x28\xB5\x2F\xFD", "a Zstandard file"},
       {0, "\xFD\x37zXZ", "an xz file"},
       {4, "1AY&SY", "a bzip2 file"},

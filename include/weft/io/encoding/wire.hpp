@@ -160,9 +160,14 @@ class WireWriter {
   }
 
   WireWriter& add(std::uint32_t number, std::string_view bytes) {
+    add_header(number, bytes.size()).bytes_ += bytes;
+    return *this;
+  }
+
+  /// Starts a field of `size` bytes that are too many to copy. The caller writes them right after `bytes()`.
+  WireWriter& add_header(std::uint32_t number, std::size_t size) {
     put_tag(number, WireType::delimited);
-    append_varint(bytes_, bytes.size());
-    bytes_ += bytes;
+    append_varint(bytes_, size);
     return *this;
   }
 

@@ -4,15 +4,24 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "weft/io/encoding/compression.hpp"
+#include "weft/io/encoding/formats.hpp"
 #include "weft/io/file.hpp"
 
 namespace weft::detail {
+
+/// Whether a file is gzipped, by its first bytes, since browsers unpack downloads and keep their names. A pipe can be
+/// read only once, and counts as plain.
+inline io::Compression compression_of(const std::string& path) {
+  return is_regular_file(path) && is_gzip(InputFile(path).first_bytes()) ? io::Compression::gzip
+                                                                         : io::Compression::none;
+}
 
 /// Reads a file in order and in constant memory, decompressing it if asked. Offsets count decompressed bytes.
 class InputStream {
@@ -29,6 +38,8 @@ class InputStream {
 
   const std::string& path() const { return file_.path(); }
   std::uint64_t offset() const { return offset_; }
+  /// That of the file, before any decompression.
+  std::uint64_t file_size() const { return file_.size(); }
 
   /// Some of the next bytes, and none only at the end. They last until the next call that reads.
   std::string_view peek() {
@@ -107,7 +118,18 @@ class OutputStream {
   /// Whether it has neither been closed nor failed.
   bool is_open() const { return file_ && file_->is_open(); }
 
-  void write(std::string_view bytes) { put(bytes, Z_NO_FLUSH); }
+  void write(std::string_view bytes) { write_together({&bytes, 1}); }
+
+  void write_together(std::span<const std::string_view> pieces) {
+    if (is_open() && !deflater_) return file_->write_together(pieces);
+    for (std::string_view piece : pieces) {
+      // Block by block, so that the compressed form of a large piece is never held whole.
+      do {
+        put(piece.substr(0, file_block_bytes), Z_NO_FLUSH);
+        piece.remove_prefix(std::min(piece.size(), file_block_bytes));
+      } while (!piece.empty());
+    }
+  }
 
   /// Lets other programs read all that was written.
   void flush() {

@@ -7,6 +7,7 @@
 #include "weft/core/threads.hpp"
 
 #include <cerrno>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <string_view>

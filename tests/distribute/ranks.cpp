@@ -13,8 +13,8 @@
 #include <string>
 #include <thread>
 
+#include <weft/compiler/plan.hpp>
 #include "distribute/model.hpp"
-#include "weft/compiler/plan.hpp"
 
 namespace test {
 namespace {

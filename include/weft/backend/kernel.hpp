@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "weft/backend/arena.hpp"
 #include "weft/backend/cpu/reduction/reducer.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/buffer.hpp"
@@ -22,15 +24,18 @@ class Run;
 
 /// A tensor that enters a stage of a run: a feed, a result of an earlier stage, or one whose shape depends on data.
 struct Port {
-  template <class T> T* allocate(const Shape& new_shape) {
+  /// Gives the port new memory for elements of `item_size` bytes.
+  void* allocate(Arena& arena, const Shape& new_shape, std::size_t item_size) {
     shape = new_shape;
-    data = memory.reserve(count_of(shape) * sizeof(T));
-    return memory.as<T>();
+    memory = arena.allocate(count_of(shape) * item_size);
+    data = memory.data;
+    return memory.data;
   }
 
   const void* data = nullptr;
   Shape shape;
-  Buffer memory;
+  /// Empty if `data` is not the arena's.
+  Arena::Block memory;
 };
 
 /// The memory of one call of a kernel.
@@ -40,7 +45,9 @@ struct Frame {
   template <class T> T* variable(std::size_t i) const { return static_cast<T*>(addresses[inputs[i]]); }
   template <class T> T* output(std::size_t i = 0) const { return static_cast<T*>(addresses[outputs[i]]); }
   /// In place of `output`, for an op whose shapes depend on data.
-  template <class T> T* allocate(std::size_t i, const Shape& shape) const { return ports[i].allocate<T>(shape); }
+  template <class T> T* allocate(std::size_t i, const Shape& shape) const {
+    return static_cast<T*>(ports[i].allocate(arena, shape, sizeof(T)));
+  }
 
   void* const* addresses;
   const int* inputs;
@@ -49,6 +56,7 @@ struct Frame {
   Port* ports;
   ThreadPool& pool;
   Run& run;
+  Arena& arena;
 };
 
 /// Nothing is computed: the op has no outputs, or is a variable.
@@ -77,9 +85,17 @@ struct Fold {
 struct Call {
   std::function<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
-  /// For the leading inputs, memory of the op's to which it would copy them, or null. A value that nothing else reads
-  /// is made right there, earlier in the run.
+  /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
+  /// reader of the input, the producer writes straight into that buffer.
   std::vector<void*> input_homes{};
+  /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
+  /// of such terms then costs what they touch.
+  std::function<void(const Frame&)> accumulate{};
+  /// For a kernel that writes only some rows of its variables: the input that lists them as int64. Only those rows
+  /// are saved for undoing a run.
+  std::optional<std::size_t> written_rows{};
+  /// Inputs that the op takes by value, but that this kernel does not read.
+  std::vector<std::size_t> unread_inputs{};
 };
 
 /// One of these. As a std::variant it would be a twentieth of what a small program compiles.

@@ -5,25 +5,25 @@
 #include <utility>
 
 #include "weft/compiler/dataflow.hpp"
-#include "weft/compiler/grouping.hpp"
+#include "weft/compiler/fusion.hpp"
 
 namespace weft::detail {
 
 /// Lets the adjoint at `last` also give the result of the formula at `first`, unless its upstream gradient depends on
 /// that result. What lies between them and reads the result moves behind the adjoint.
-inline bool join_passes(Group& group, std::size_t first, std::size_t last, Dataflow& flow) {
-  Unit& forward = group[first];
-  Unit& adjoint = group[last];
+inline bool join_passes(Instructions& step, std::size_t first, std::size_t last, Dataflow& flow) {
+  Instruction& forward = step[first];
+  Instruction& adjoint = step[last];
   const std::size_t inputs = forward.inputs.size();
   if (forward.writes || adjoint.writes) return false;
-  Group waiting{forward}, order(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(first));
+  Instructions waiting{forward}, order(step.begin(), step.begin() + static_cast<std::ptrdiff_t>(first));
   for (std::size_t i = first + 1; i < last; ++i) {
-    if (group[i].writes) return false;
-    (feeds(waiting, group[i], false) ? waiting : order).push_back(group[i]);
+    if (step[i].writes) return false;
+    (reads_output_of(step[i], waiting) ? waiting : order).push_back(step[i]);
   }
-  Unit joint = adjoint;
+  Instruction joint = adjoint;
   joint.inputs[inputs] = {};
-  if (feeds(waiting, joint, false)) return false;
+  if (reads_output_of(joint, waiting)) return false;
 
   for (std::size_t i = 0; i <= inputs; ++i) {
     if (adjoint.inputs[i].is_used()) --flow.reads[adjoint.inputs[i].index()];
@@ -35,23 +35,23 @@ inline bool join_passes(Group& group, std::size_t first, std::size_t last, Dataf
   joint.region = nullptr;
   waiting[0] = std::move(joint);
   order.insert(order.end(), waiting.begin(), waiting.end());
-  order.insert(order.end(), group.begin() + static_cast<std::ptrdiff_t>(last) + 1, group.end());
-  group = std::move(order);
+  order.insert(order.end(), step.begin() + static_cast<std::ptrdiff_t>(last) + 1, step.end());
+  step = std::move(order);
   return true;
 }
 
-/// Where a group computes a formula and its adjoint, has one loop do both, so that their costly steps are done once.
-inline void compute_results_with_adjoints(Group& group, Dataflow& flow) {
-  for (std::size_t last = 1; last < group.size(); ++last) {
-    const Region* adjoint = group[last].region;
+/// Where a step computes a formula and its adjoint, lets one loop do both, so that their costly steps are done once.
+inline void compute_results_with_adjoints(Instructions& step, Dataflow& flow) {
+  for (std::size_t last = 1; last < step.size(); ++last) {
+    const Region* adjoint = step[last].region;
     if (adjoint == nullptr || adjoint->table->with_result.run == nullptr) continue;
     const Edge result = adjoint->inputs[adjoint->inputs.size() - 2];
-    const auto is_forward = [&](const Unit& unit) {
-      return unit.region != nullptr && unit.region->table->adjoint == adjoint->table &&
-             unit.region->outputs[0] == result;
+    const auto is_forward = [&](const Instruction& instruction) {
+      return instruction.region != nullptr && instruction.region->table->adjoint == adjoint->table &&
+             instruction.region->outputs[0] == result;
     };
-    const auto first = static_cast<std::size_t>(std::find_if(group.begin(), group.end(), is_forward) - group.begin());
-    if (first < last && join_passes(group, first, last, flow)) --last;
+    const auto first = static_cast<std::size_t>(std::find_if(step.begin(), step.end(), is_forward) - step.begin());
+    if (first < last && join_passes(step, first, last, flow)) --last;
   }
 }
 

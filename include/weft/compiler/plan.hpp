@@ -6,131 +6,77 @@
 #include <vector>
 
 #include "weft/compiler/footprint.hpp"
-#include "weft/compiler/request.hpp"
-#include "weft/core/table.hpp"
-#include "weft/graph/walk.hpp"
+#include "weft/compiler/schedule.hpp"
 
 namespace weft::detail {
 
-/// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
-class Plan {
- public:
-  /// Nodes whose shapes follow from those of the imports. A node whose shape depends on data ends a stage.
-  struct Stage {
-    std::size_t begin = 0, end = 0;
-    Edges imports{}, exports{};
-    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
-    Edges variables{};
-  };
+struct PlanOptions {
+  /// Whether rewrites may replace nodes.
+  bool rewrites = true;
+  /// Whether the run can fail after any write, as it can when the plan is a branch or loop body within another.
+  bool can_fail_anywhere = false;
+};
 
-  /// With `anything_can_fail`, every write can be undone.
-  explicit Plan(Request asked, bool anything_can_fail = false) : request(std::move(asked)) {
-    for (const Edge feed : request.feeds) {
-      if (!ports.add(feed, port_count++)) fail("tensor '", feed->name(), "' is fed twice");
-    }
-    order_nodes(prune());
-    find_writes(anything_can_fail);
+/// A part of a plan whose shapes all follow from those of its imports. A node whose output shapes depend on data ends
+/// a stage.
+struct Stage {
+  /// Its nodes, as positions in the plan's order.
+  std::size_t begin = 0, end = 0;
+  /// The values that it takes from feeds and earlier stages, and those that it leaves for later stages.
+  Edges imports{}, exports{};
+  /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
+  Edges variables{};
+  /// The port of each export.
+  std::vector<std::size_t> export_ports{};
+  /// The first of the ports for the outputs of the node that ends it.
+  std::size_t first_dynamic_port = 0;
+  /// The ports that no later stage reads.
+  std::vector<std::size_t> expiring_ports{};
+};
+
+/// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
+class Plan : public Schedule {
+ public:
+  explicit Plan(Request asked, PlanOptions its_options = {})
+      : request(std::move(asked)), options(its_options), graph(request) {
+    static_cast<Schedule&>(*this) = schedule_nodes(graph, request.fetches);
+    for (std::size_t at = 0; at < order.size(); ++at) position.add(order[at], at);
+    find_writes();
     find_footprint();
     split_stages();
+    find_expiring_ports();
   }
 
-  bool is_fed(Edge edge) const { return ports.get(edge, request.feeds.size()) < request.feeds.size(); }
+  bool is_last(const Stage& stage) const { return &stage == &stages.back(); }
+  /// What a stage leaves behind: its exports, or the fetches if it is the last.
+  const Edges& results_of(const Stage& stage) const { return is_last(stage) ? request.fetches : stage.exports; }
+  /// Whether the run can still fail after a write at this position, which must then go to the undo log first.
+  bool needs_undo(std::size_t at) const { return options.can_fail_anywhere || at < first_safe; }
 
   Request request;
-  Nodes order;
+  PlanOptions options;
+  PrunedGraph graph;
   Table<const Node*, std::size_t> position;
-  /// Nodes that run even if nothing reads them.
-  Set<const Node*> forced;
-  /// Where the part that sees and makes writes begins, and where nothing can throw any more.
-  std::size_t commit = 0, safe = 0;
+  /// From this position on, no node can throw.
+  std::size_t first_safe = 0;
   /// For each written variable, the position of its last write.
   Table<const Node*, std::size_t> last_write;
-  /// The variables that are written before an op that can throw.
-  Nodes undone;
-  /// How many of the first nodes only get input, before the run needs any variable.
-  std::size_t prologue = 0;
   Footprint footprint;
   std::vector<Stage> stages;
   Set<Edge> crosses_stages;
-  /// The feeds come first.
+  /// The port of each value that enters a stage. The feeds come first.
   Table<Edge, std::size_t> ports;
-  /// For each node whose shapes depend on data, the port of its first output.
-  Table<const Node*, std::size_t> first_port;
   std::size_t port_count = 0;
 
  private:
-  /// Calls `visit` for each input that another node of this run has to compute.
-  template <class Visit> void for_each_predecessor(const Node& node, const Visit& visit) const {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!names_variable(node.op->use(i)) && !is_fed(node.inputs[i])) visit(node.inputs[i]->node);
-    }
-    // What a body's node must wait for outside that body, the op that owns the body waits for.
-    for (const Node* input : node.control_inputs) {
-      if (input->body == node.body) visit(input);
-    }
-  }
-
-  Nodes prune() {
-    Nodes roots = request.targets;
-    forced.add_all(roots);
-    for (const Edge fetch : request.fetches) {
-      if (!is_fed(fetch)) roots.push_back(fetch->node);
-    }
-    Nodes nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
-      forced.add_all(node.control_inputs);
-      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
-    });
-    for (const Node* node : nodes) {
-      if (!node->traits().must_be_fed || is_fed(node->output())) continue;
-      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
-           node->output()->shape, " must be fed (built at ", node->location, ")");
-    }
-    std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
-    return nodes;
-  }
-
-  /// The ops that wait for input and what they need, up to the first such op that depends on a variable.
-  Set<const Node*> find_prologue(const Nodes& nodes) const {
-    Set<const Node*> needs_variables, found;
-    Nodes waiting;
-    for (const Node* node : nodes) {
-      bool needs = node->traits().is_variable ||
-                   std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
-      for_each_predecessor(*node, [&](const Node* input) { needs = needs || needs_variables.contains(input); });
-      if (needs) needs_variables.add(node);
-      if (!node->traits().waits) continue;
-      if (needs) break;
-      waiting.push_back(node);
-    }
-    found.add_all(ancestors(std::move(waiting), [this](const Node& node, Nodes& next) {
-      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
-    }));
-    return found;
-  }
-
-  /// Creation order, except that the prologue goes first, and then whatever does not depend on a write or a fresh read.
-  void order_nodes(Nodes nodes) {
-    Set<const Node*> late;
-    for (const Node* node : nodes) {
-      bool is_late = std::any_of(node->traits().uses.begin(), node->traits().uses.end(), names_variable);
-      for_each_predecessor(*node, [&](const Node* input) { is_late = is_late || late.contains(input); });
-      if (is_late) late.add(node);
-    }
-    // Element-wise work that only writes consume joins them, so that it is done in the same pass.
-    Set<const Node*> needed_early(forced);
-    for (const Edge fetch : request.fetches) needed_early.add(fetch->node);
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      const OpTraits& traits = (*node)->traits();
-      if (traits.elementwise && !traits.fallible && !needed_early.contains(*node)) late.add(*node);
-      if (!late.contains(*node)) for_each_predecessor(**node, [&](const Node* input) { needed_early.add(input); });
-    }
-    const Set<const Node*> first = find_prologue(nodes);
-    for (const int part : {0, 1, 2}) {
-      prologue = std::exchange(commit, order.size());
-      for (const Node* node : nodes) {
-        if ((first.contains(node) ? 0 : late.contains(node) ? 2 : 1) != part) continue;
-        position.add(node, order.size());
-        order.push_back(node);
+  void find_writes() {
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Node& node = *order[at];
+      if (node.traits().fallible || node.traits().dynamic) first_safe = at + 1;
+      for (std::size_t i = 0; at >= first_late && i < node.inputs.size(); ++i) {
+        if (!writes_variable(node.op->use(i))) continue;
+        first_write_.add(node.inputs[i]->node, at);
+        last_write[node.inputs[i]->node] = at;
       }
     }
   }
@@ -148,57 +94,60 @@ class Plan {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (names_variable(node.op->use(i))) use(node.inputs[i]->node);
       }
-      footprint.waits_midway = footprint.waits_midway || (node.traits().waits && at >= prologue);
+      footprint.waits_midway = footprint.waits_midway || (node.traits().waits && at >= first_early);
       footprint.is_stateful = footprint.is_stateful || node.traits().stateful;
     }
   }
 
-  void find_writes(bool anything_can_fail) {
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      if (anything_can_fail || order[at]->traits().fallible || order[at]->traits().dynamic) safe = at + 1;
-    }
-    for (std::size_t at = commit; at < order.size(); ++at) {
-      const Node& node = *order[at];
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (!writes_variable(node.op->use(i))) continue;
-        const Node* variable = node.inputs[i]->node;
-        if (first_write_.add(variable, at) && at < safe) undone.push_back(variable);
-        last_write[variable] = at;
-      }
-    }
-  }
-
   void split_stages() {
+    for (const Edge feed : request.feeds) ports.add(feed, port_count++);
     stages.emplace_back();
-    std::vector<std::size_t> stage_at;
     Set<Edge> imported;
-    const auto bring_in = [&](Edge edge) {
-      if (!is_fed(edge) && position.at(edge->node) >= stages.back().begin) return;
-      const bool is_unchanged = first_write_.get(edge->node, order.size()) >= stages.back().begin;
-      if (edge->node->traits().is_variable && !is_fed(edge) && is_unchanged) {
-        if (imported.add(edge)) stages.back().variables.push_back(edge);
-        return;
-      }
-      crosses_stages.add(edge);
-      if (imported.add(edge)) stages.back().imports.push_back(edge);
-      if (!ports.add(edge, port_count)) return;
-      ++port_count;
-      stages[stage_at[position.at(edge->node)]].exports.push_back(edge);
-    };
     for (std::size_t at = 0; at < order.size(); ++at) {
       const Node& node = *order[at];
-      stage_at.push_back(stages.size() - 1);
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (!names_variable(node.op->use(i))) bring_in(node.inputs[i]);
+        const bool graph_knows_enough = node.op->use(i) == Use::shape && node.inputs[i]->shape.is_fully_defined();
+        if (!names_variable(node.op->use(i)) && !graph_knows_enough) bring_in(node.inputs[i], imported);
+      }
+      if (const Node* replacement = graph.replacements.get(&node)) {
+        for (const Output& output : replacement->outputs) bring_in(&output, imported);
       }
       stages.back().end = at + 1;
-      if (!node.traits().dynamic) continue;
-      first_port.add(&node, port_count);
+      if (!graph.is_dynamic(node)) continue;
+      stages.back().first_dynamic_port = port_count;
       for (const Output& output : node.outputs) ports.add(&output, port_count++);
       stages.push_back({at + 1, at + 1});
       imported = {};
     }
-    for (const Edge fetch : request.fetches) bring_in(fetch);
+    for (const Edge fetch : request.fetches) bring_in(fetch, imported);
+  }
+
+  /// Makes a value available in the newest stage, which has `imported` some already.
+  void bring_in(Edge edge, Set<Edge>& imported) {
+    Stage& stage = stages.back();
+    const bool is_fed = graph.is_fed(edge);
+    if (!is_fed && (stage.begin == 0 || position.at(edge->node) >= stage.begin)) return;
+    if (!imported.add(edge)) return;
+    if (edge->node->traits().is_variable && !is_fed && first_write_.get(edge->node, order.size()) >= stage.begin)
+      return stage.variables.push_back(edge);
+    crosses_stages.add(edge);
+    stage.imports.push_back(edge);
+    if (!ports.add(edge, port_count)) return;
+    const auto ends_before = [at = position.at(edge->node)](const Stage& earlier) { return earlier.end <= at; };
+    Stage& producer = *std::partition_point(stages.begin(), stages.end(), ends_before);
+    producer.exports.push_back(edge);
+    producer.export_ports.push_back(port_count++);
+  }
+
+  void find_expiring_ports() {
+    std::vector<std::size_t> last_stage(port_count);
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      for (const Edge edge : stages[i].imports) last_stage[ports.at(edge)] = i;
+      if (is_last(stages[i])) break;
+      const std::size_t outputs = order[stages[i].end - 1]->outputs.size();
+      for (std::size_t k = 0; k < outputs; ++k) last_stage[stages[i].first_dynamic_port + k] = i;
+    }
+    for (std::size_t port = 0; port < port_count; ++port) stages[last_stage[port]].expiring_ports.push_back(port);
   }
 
   Table<const Node*, std::size_t> first_write_;

@@ -4,42 +4,36 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/arena_layout.hpp"
+#include "weft/compiler/in_place.hpp"
 #include "weft/compiler/joint_pass.hpp"
-#include "weft/compiler/layout.hpp"
+#include "weft/compiler/lower.hpp"
 #include "weft/compiler/step.hpp"
 
 namespace weft::detail {
 
-/// A stage for one set of shapes: a flat list of calls on slots whose places in the arena are fixed.
+/// A stage compiled for one set of shapes: a flat list of steps, on slots at fixed offsets in one block of memory.
 class Program {
  public:
-  Program(const Plan& plan, const Plan::Stage& stage, Shapes shapes, Resources& resources)
+  Program(const Plan& plan, const Stage& stage, Shapes shapes, Resources& resources)
       : import_shapes(std::move(shapes)) {
     const bool fuses = resources.fuses;
-    const Selection selection(plan, stage, import_shapes, fuses);
-    Lowering lowering(plan, stage, selection, resources);
-    if (fuses) write_in_place(lowering, plan);
-    Dataflow flow(lowering);
-    make_at_readers(lowering, flow);
-    slots = std::move(lowering.slots);
-    results = std::move(lowering.results);
-    required = std::move(lowering.required);
-    if (&stage == &plan.stages.back()) hand_results_to_caller();
-
-    constexpr std::size_t most_fused_units = 32;
-    Grouping grouping(std::move(lowering.units), plan, fuses ? most_fused_units : 1);
-    commit = grouping.commit;
-    for (Group& group : grouping.groups) {
-      compute_results_with_adjoints(group, flow);
-      steps.push_back(is_blockwise(group[0]) ? pass_step(group, slots, flow, resources.pool.threads(), fuses)
-                                             : call_step(group[0], plan));
-      for (const Unit& unit : group) {
-        steps.back().nodes.insert(steps.back().nodes.end(), unit.nodes.begin(), unit.nodes.end());
-        steps.back().initializes.insert(steps.back().initializes.end(), unit.initializes.begin(),
-                                        unit.initializes.end());
-      }
+    Code code = Lowerer::lower(plan, stage, LiveNodes(plan, stage, import_shapes, fuses), resources);
+    if (fuses) {
+      accumulate_in_place(code);
+      assign_in_place(code, plan);
     }
-    lay_out_arena();
+    Dataflow flow(code);
+    use_input_homes(code, flow);
+    Fuser fuser(code, flow, plan, fuses);
+    first_late = fuser.first_late;
+    slots = std::move(code.slots);
+    results = std::move(code.results);
+    required = std::move(code.required);
+    place_results(plan, stage);
+    steps.reserve(fuser.steps.size());
+    for (Instructions& instructions : fuser.steps) add_step(std::move(instructions), flow, resources);
+    lay_out_slots();
   }
 
   Shapes import_shapes;
@@ -47,37 +41,64 @@ class Program {
   std::vector<Slot> slots;
   std::vector<Step> steps;
   /// The first step that needs the write lock.
-  std::size_t commit;
-  std::vector<View> results;
-  /// For each fetch, whether kernels write it straight into the caller's memory.
+  std::size_t first_late;
+  /// The stage's exports, or the fetches if it is the last.
+  std::vector<Operand> results;
+  /// For each result, whether kernels write it straight into its port or the caller's buffer.
   std::vector<bool> is_direct;
+  /// The slots of the variables that must hold a value when the program starts.
   std::vector<std::size_t> required;
-  std::size_t arena_bytes = 0;
-  /// Where each slot lies in the arena.
+  /// The size of the program's block, and the offset of each slot that lies in it.
+  std::size_t block_bytes = 0;
   std::vector<std::size_t> offsets;
 
  private:
-  void hand_results_to_caller() {
-    for (const View& result : results) {
-      Slot::Home& home = slots[result.index()].home;
-      is_direct.push_back(home == Slot::Home::arena && result.dtype != DType::string);
-      if (is_direct.back()) home = Slot::Home::caller;
+  /// Takes results out of the program's block, which ends with the stage.
+  void place_results(const Plan& plan, const Stage& stage) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      Slot& slot = slots[results[i].index()];
+      // The caller's strings are std::strings, which kernels cannot write.
+      const bool needs_conversion = plan.is_last(stage) && results[i].dtype == DType::string;
+      is_direct.push_back(slot.storage == Slot::Storage::program && !needs_conversion);
+      if (!is_direct.back()) continue;
+      slot.storage = plan.is_last(stage) ? Slot::Storage::caller : Slot::Storage::port;
+      if (!plan.is_last(stage)) slot.port = stage.export_ports[i];
     }
   }
 
-  void lay_out_arena() {
-    std::vector<std::size_t> last_step(slots.size());
+  void add_step(Instructions instructions, Dataflow& flow, const Resources& resources) {
+    compute_results_with_adjoints(instructions, flow);
+    Step& step = steps.emplace_back(
+        instructions[0].is_fusable() ? fused_step(instructions, slots, flow, resources.pool.threads(), resources.fuses)
+                                     : call_step(instructions[0]));
+    for (const Instruction& part : instructions) {
+      step.nodes.insert(step.nodes.end(), part.nodes.begin(), part.nodes.end());
+      step.initializes.insert(step.initializes.end(), part.initializes.begin(), part.initializes.end());
+      step.undo_saves.insert(step.undo_saves.end(), part.undo_saves.begin(), part.undo_saves.end());
+    }
+  }
+
+  /// For each slot, the last step that touches it.
+  std::vector<std::size_t> last_uses() const {
+    std::vector<std::size_t> last_use(slots.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      for (const View& output : steps[at].stored) last_step[output.index()] = at;
+      for (const Operand& output : steps[at].stored) last_use[output.index()] = at;
       for (const int input : steps[at].inputs) {
-        if (input != Driver::unused) last_step[static_cast<std::size_t>(input)] = at;
+        if (input != Driver::unused) last_use[static_cast<std::size_t>(input)] = at;
       }
     }
+    return last_use;
+  }
+
+  void lay_out_slots() {
+    const std::vector<std::size_t> last_use = last_uses();
     ArenaLayout layout;
     offsets.resize(slots.size());
+    // A sum that accumulates in place is the output of several steps.
+    std::vector<bool> is_placed(slots.size());
     std::vector<std::vector<std::size_t>> dying(steps.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      // An output takes over an input that ends here, which halves the memory that the pass touches.
+      // An output takes over an input that ends here, which halves the memory that the step touches.
       std::vector<std::size_t> older = dying[at];
       const auto place = [&](std::size_t output, std::size_t bytes) {
         if (output >= steps[at].replaceable.size()) return layout.allocate(bytes);
@@ -90,15 +111,16 @@ class Program {
       };
       for (std::size_t i = 0; i < steps[at].stored.size(); ++i) {
         const std::size_t output = steps[at].stored[i].index();
-        if (slots[output].home != Slot::Home::arena) continue;
+        if (slots[output].storage != Slot::Storage::program || is_placed[output]) continue;
+        is_placed[output] = true;
         offsets[output] = place(i, slots[output].bytes);
-        if (!slots[output].outlives_stage) dying[last_step[output]].push_back(output);
+        if (!slots[output].is_result) dying[last_use[output]].push_back(output);
       }
       steps[at].scratch_offset = layout.allocate(steps[at].call.scratch_bytes);
       layout.release(steps[at].scratch_offset, steps[at].call.scratch_bytes);
       for (const std::size_t slot : dying[at]) layout.release(offsets[slot], slots[slot].bytes);
     }
-    arena_bytes = layout.size();
+    block_bytes = layout.peak();
   }
 };
 

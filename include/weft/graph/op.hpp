@@ -55,6 +55,8 @@ struct OpTraits {
   bool yields_variable = false;
   bool is_variable = false;
   bool must_be_fed = false;
+  /// The output is zero but for the elements that the first input gives, and the kernel may have `Call::accumulate`.
+  bool scatters = false;
 };
 
 /// Owns an object. Unlike `make_shared`, it adds no code for counting references to each type.
@@ -96,6 +98,8 @@ struct Binding {
   const std::vector<bool>& needed;
   /// The nodes of the run, or of the body that this one is in, with their places in it.
   const Table<const Node*, std::size_t>& planned;
+  /// For each input, the variable whose present value it is, or null.
+  const std::vector<const Node*>& variables;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.

@@ -71,6 +71,9 @@ class BodyCopy {
     return gradients;
   }
 
+  /// What stands for a tensor of the original body.
+  Edge copy_of(Edge original) const { return copies_.at(original); }
+
   Edges inner_captures;
 
  private:

@@ -119,7 +119,7 @@ struct Captures {
   }
 
   Edges edges;
-  /// By value, or for a variable that the bodies name, `peek` or `borrow`.
+  /// `value` or `shape`, or for a variable that the bodies name, `peek` or `borrow`.
   std::vector<Use> uses;
   Nodes control_inputs;
   bool stateful = false, waits = false;
@@ -130,8 +130,9 @@ struct Captures {
     auto& positions = names_variable(use) ? variables_ : values_;
     if (positions.add(edge, edges.size())) {
       edges.push_back(edge);
-      uses.push_back(names_variable(use) ? Use::peek : Use::value);
+      uses.push_back(names_variable(use) ? Use::peek : use);
     }
+    if (use == Use::value) uses[positions.at(edge)] = Use::value;
     if (writes_variable(use)) uses[positions.at(edge)] = Use::borrow;
   }
 

@@ -4,17 +4,18 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
-#include "weft/ops/touched_rows.hpp"
 
 #include "weft/graph/nest.hpp"
 #include "weft/graph/replay.hpp"
 #include "weft/ops/described.hpp"
+#include "weft/ops/row_gradient.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft {
@@ -49,12 +50,14 @@ class Cond final : public Op, public Described {
   }
 
   Kernel lower(const Binding& binding) const override {
-    const std::array runs{std::make_shared<BranchRun>(*this, 0, binding),
-                          std::make_shared<BranchRun>(*this, 1, binding)};
-    return Call{[runs, node = &binding.node](const Frame& frame) {
+    const std::vector<std::size_t> unfed = written_values(binding);
+    const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
+                          std::make_shared<BranchRun>(*this, 1, binding, unfed)};
+    const auto run = [runs, node = &binding.node](const Frame& frame) {
       for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);
       runs[*frame.input<bool>(0) ? 0 : 1]->run(frame);
-    }};
+    };
+    return Call{.run = run, .unread_inputs = unfed};
   }
 
   void gradient(Backward& backward) const override {
@@ -68,41 +71,48 @@ class Cond final : public Op, public Described {
     for (std::size_t i = 0; i < result_count(); ++i) upstream.push_back(backward.upstream_edge(i));
 
     if (wanted.empty()) return;
-    // A branch cannot be finished before it is known which rows the other one marks.
+    // A gradient leaves both branches as rows if it does one, so neither can be finished before the other is built.
     std::array<Reverse, 2> sides{reverse_branch(0, node, captured, wanted, upstream),
                                  reverse_branch(1, node, captured, wanted, upstream)};
-    std::vector<std::size_t> marked;
+    std::vector<Form> forms;
     for (std::size_t k = 0; k < wanted.size(); ++k) {
-      if (sides[0].marks[k] != nullptr || sides[1].marks[k] != nullptr) marked.push_back(k);
+      const bool is_connected = sides[0].gradients[k] != nullptr || sides[1].gradients[k] != nullptr;
+      forms.push_back(sides[0].rows[k] || sides[1].rows[k] ? Form::rows : is_connected ? Form::dense : Form::absent);
     }
-    Edges gradients = add_cond(node.inputs[0], {sides[0].finish(marked), sides[1].finish(marked)}, {});
-    for (std::size_t m = 0; m < marked.size(); ++m)
-      gradients[marked[m]] =
-          by_touched_rows(gradients[marked[m]], gradients[wanted.size() + m], captured[wanted[marked[m]]]);
+    const Edges results = add_cond(node.inputs[0], {sides[0].finish(forms), sides[1].finish(forms)}, {});
+    auto next = results.begin();
     for (std::size_t k = 0; k < wanted.size(); ++k) {
-      if (sides[0].gradients[k] != nullptr || sides[1].gradients[k] != nullptr)
-        backward.give(1 + wanted[k], gradients[k]);
+      if (forms[k] == Form::absent) continue;
+      const Edge values = *next++;
+      backward.give(1 + wanted[k],
+                    forms[k] == Form::rows ? gradient_from_rows(values, *next++, captured[wanted[k]]) : values);
     }
   }
 
   std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
 
  private:
-  /// One branch of the gradient. For each source it has a gradient and marks, or nulls.
+  /// How a capture's gradient leaves the branches: not at all, as one tensor, or as values and indices.
+  enum class Form : std::uint8_t { absent, dense, rows };
+
+  /// One branch of the gradient. For each source it has a gradient or null, and its rows if it has that form.
   struct Reverse {
-    /// It gives the gradients, and then the marks of some of them.
-    Subgraph finish(const std::vector<std::size_t>& marked) const {
+    Subgraph finish(const std::vector<Form>& forms) const {
       const BodyBuilder builder(*sources[0]->node->graph, body);
       Edges results;
-      for (std::size_t k = 0; k < sources.size(); ++k)
-        results.push_back(gradients[k] != nullptr ? gradients[k] : full_like(sources[k], 0));
-      for (const std::size_t k : marked)
-        results.push_back(marks[k] != nullptr ? marks[k] : uniform_marks(sources[k], gradients[k] != nullptr));
+      for (std::size_t k = 0; k < sources.size(); ++k) {
+        if (forms[k] == Form::dense)
+          results.push_back(gradients[k] != nullptr ? gradients[k] : full_like(sources[k], 0));
+        if (forms[k] != Form::rows) continue;
+        const RowGradient given = rows[k] ? *rows[k] : all_or_no_rows(gradients[k], sources[k]);
+        results.insert(results.end(), {given.values, given.indices});
+      }
       return builder.finish(std::move(results));
     }
 
     Body* body;
-    Edges sources{}, gradients{}, marks{};
+    Edges sources{}, gradients{};
+    std::vector<std::optional<RowGradient>> rows{};
   };
 
   Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured,
@@ -116,13 +126,29 @@ class Cond final : public Op, public Described {
     for (const std::size_t i : wanted) reverse.sources.push_back(copy.inner_captures[i]);
     reverse.gradients = copy.differentiate(upstream, reverse.sources);
     for (std::size_t k = 0; k < wanted.size(); ++k)
-      reverse.marks.push_back(touched_rows(reverse.gradients[k], reverse.sources[k]));
+      reverse.rows.push_back(row_gradient_of(reverse.sources[k], reverse.gradients[k]));
     return reverse;
+  }
+
+  /// The inputs that are the present value of a variable which a branch writes. Passing one would take a copy of the
+  /// variable. A branch runs only once, so it can read the variable itself before it writes, as any run does.
+  std::vector<std::size_t> written_values(const Binding& binding) const {
+    Set<Edge> written;
+    for (std::size_t i = 0; i < captures_.edges.size(); ++i) {
+      if (writes_variable(captures_.uses[i])) written.add(captures_.edges[i]);
+    }
+    std::vector<std::size_t> inputs;
+    for (std::size_t i = 0; i < captures_.edges.size(); ++i) {
+      const Edge captured = captures_.edges[i];
+      if (captures_.uses[i] == Use::value && written.contains(captured) && binding.variables[1 + i] == captured->node)
+        inputs.push_back(1 + i);
+    }
+    return inputs;
   }
 
   class BranchRun {
    public:
-    BranchRun(const Cond& cond, std::size_t side, const Binding& binding) {
+    BranchRun(const Cond& cond, std::size_t side, const Binding& binding, const std::vector<std::size_t>& unfed) {
       const Subgraph& branch = cond.branches_[side];
       Edges fetches;
       const auto fetch = [&](Edge edge, std::size_t output) {
@@ -134,19 +160,22 @@ class Cond final : public Op, public Described {
       for (std::size_t i = 0; i < branch.unrepeatable.size(); ++i) {
         if (binding.needed[cond.first_saved(side) + i]) fetch(branch.unrepeatable[i], cond.first_saved(side) + i);
       }
-      subrun_.emplace(branch, std::move(fetches), cond.captures_, 1, binding);
+      subrun_.emplace(branch, std::move(fetches), cond.captures_, 1, binding, unfed);
       for (std::size_t i = 0; i < values_.size(); ++i) subrun_->set_target(i, values_[i]);
     }
 
     void run(const Frame& frame) {
+      for (std::size_t i = 0; i < values_.size(); ++i) {
+        values_[i].port = &frame.ports[outputs_[i]];
+        values_[i].arena = &frame.arena;
+      }
       subrun_->run(frame);
-      for (std::size_t i = 0; i < values_.size(); ++i) values_[i].publish(frame.ports[outputs_[i]]);
     }
 
    private:
     std::optional<Subrun> subrun_;
     std::vector<std::size_t> outputs_;
-    std::vector<Value> values_;
+    std::vector<PortTarget> values_;
   };
 
   static std::vector<DType> output_dtypes(const Branches& branches) {

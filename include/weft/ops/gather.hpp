@@ -108,7 +108,8 @@ inline Edge add_gather(Edge params, Edge checked, Lookup lookup, Name name = {})
 class ScatterSum final : public Op {
  public:
   ScatterSum(DType dtype, Lookup its_lookup)
-      : Op("GatherGrad", {dtype}, {.uses = {Use::value, Use::value, Use::shape}}), lookup(its_lookup) {}
+      : Op("GatherGrad", {dtype}, {.uses = {Use::value, Use::value, Use::shape}, .scatters = true}),
+        lookup(its_lookup) {}
 
   Shapes infer(const Shapes& inputs) const override {
     lookup.result(inputs[2], inputs[1]).merge_with(inputs[0]);
@@ -116,8 +117,13 @@ class ScatterSum final : public Op {
   }
   Kernel lower(const Binding& binding) const override {
     const LookupSizes sizes(lookup, binding.inputs[2], binding.inputs[1]);
-    const auto scatter = dtypes[0] == DType::float32 ? &run<float> : &run<double>;
-    return Call{[sizes, scatter](const Frame& frame) { scatter(sizes, frame); }, RowSums::scratch_bytes(sizes.count)};
+    const auto accumulate = [sizes, add = dtypes[0] == DType::float32 ? &add_rows<float> : &add_rows<double>](
+                                const Frame& frame) { add(sizes, frame); };
+    const auto run = [accumulate, bytes = count_of(binding.outputs[0]) * size_of(dtypes[0])](const Frame& frame) {
+      std::fill_n(frame.output<std::byte>(), bytes, std::byte{0});
+      accumulate(frame);
+    };
+    return Call{.run = run, .scratch_bytes = RowSums::scratch_bytes(sizes.count), .accumulate = accumulate};
   }
   void gradient(Backward& backward) const override {
     backward.give(0, add_gather(backward.upstream_edge(), backward.node().inputs[1], lookup));
@@ -126,15 +132,14 @@ class ScatterSum final : public Op {
   const Lookup lookup;
 
  private:
-  template <class T> static void run(const LookupSizes& sizes, const Frame& frame) {
+  template <class T> static void add_rows(const LookupSizes& sizes, const Frame& frame) {
     const std::size_t table_size = sizes.length * sizes.width;
     if (sizes.tables * table_size == 0) return;
-    std::fill_n(frame.output<T>(), sizes.batches * sizes.tables * table_size, T{0});
     for (std::size_t batch = 0; batch < sizes.batches; ++batch) {
       const RowSums sums(frame.input<std::int64_t>(1) + batch * sizes.count, sizes.count, frame.scratch);
       for (std::size_t table = batch * sizes.tables; table < (batch + 1) * sizes.tables; ++table) {
         sums.merge(frame.input<T>(0) + table * sizes.count * sizes.width, sizes.width,
-                   frame.output<T>() + table * table_size, [](T /*zero*/, T sum) { return sum; });
+                   frame.output<T>() + table * table_size, [](T old, T sum) { return old + sum; });
       }
     }
   }

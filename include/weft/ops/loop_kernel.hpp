@@ -32,6 +32,10 @@ struct LoopSpec {
     return !saved->shape.is_fully_defined() && std::any_of(body.nodes.begin(), body.nodes.end(), may_vary);
   }
 
+  bool is_joined(std::size_t result) const {
+    return std::any_of(joined.begin(), joined.end(), [result](const Joined& one) { return one.result == result; });
+  }
+
   std::size_t sequences() const { return body.parameters.size() - carries; }
 
   Subgraph body;
@@ -40,45 +44,109 @@ struct LoopSpec {
   /// Whether it starts at the end of the sequences. Stacks are in the order of the sequences either way.
   bool reverse = false;
   bool differentiable = true;
+  /// Carries whose next value may overwrite the present one, since the body only adds to them, as its last act.
+  std::vector<std::size_t> sums{};
+  /// Results whose rows are joined along the first axis in place of being stacked, so their number may vary. They are
+  /// in the order in which the steps ran.
+  struct Joined {
+    std::size_t result;
+    /// For the gradient: where a step's rows lie in the whole.
+    Edge positions;
+  };
+  std::vector<Joined> joined{};
 };
 
 /// The values that one tensor takes over a loop's steps.
 class Stack {
  public:
-  Stack(Edge tensor, std::size_t output, bool is_packed) : tensor_(tensor), output_(output), is_packed_(is_packed) {}
+  enum class Form : std::uint8_t { stacked, joined, packed };
 
-  void start(std::size_t steps) { steps_ = steps, filled_ = 0, packed_.clear(); }
+  Stack(Edge tensor, std::size_t output, Form form) : tensor_(tensor), output_(output), form_(form) {}
+
+  /// `steps` is 0 if their number is not known.
+  void start(std::size_t steps, Arena& arena) {
+    arena_ = &arena;
+    steps_ = steps;
+    filled_ = used_bytes_ = capacity_ = 0;
+    memory_ = {};
+    packed_.clear();
+  }
   void aim_at(std::size_t step) { step_ = step; }
 
   void* prepare(const Shape& shape) {
-    if (is_packed_) return packed_.prepare(step_, shape, tensor_->dtype);
+    if (form_ == Form::packed) return packed_.prepare(step_, shape, tensor_->dtype, *arena_);
+    const std::size_t bytes = count_of(shape) * size_of(tensor_->dtype);
+    if (form_ == Form::joined) {
+      filled_ += static_cast<std::size_t>(shape[0]);
+      return append(bytes);
+    }
     if (filled_++ == 0) shape_ = shape;
     if (shape != shape_) fail("'", tensor_->name(), "' has shape ", shape_, " in one step and ", shape, " in another");
-    const std::size_t bytes = count_of(shape) * size_of(tensor_->dtype);
-    const std::size_t needed = count_of(join_shapes({std::max(steps_, step_ + 1)}, shape)) * size_of(tensor_->dtype);
-    if (needed > capacity_) {
-      capacity_ = steps_ > 0 ? needed : 2 * needed;
-      Buffer larger(capacity_);
-      if (steps_ == 0) copy_bytes(larger.data(), memory_.data(), step_ * bytes);
-      memory_ = std::move(larger);
-    }
-    return memory_.data() + step_ * bytes;
+    if (steps_ == 0) return append(bytes);
+    if (filled_ == 1) memory_ = arena_->allocate(count_of(join_shapes({steps_}, shape)) * size_of(tensor_->dtype));
+    return memory_.data + step_ * bytes;
   }
 
-  void publish(Port* ports, Subrun& body, std::size_t fetch) const {
-    if (is_packed_) return packed_.publish(ports[output_]);
-    ports[output_].data = memory_.data();
-    ports[output_].shape = join_shapes({filled_}, filled_ == 0 ? body.expected_shape(fetch) : shape_);
+  /// Hands the memory over to the op's output.
+  void publish(Port* ports, Subrun& body, std::size_t fetch) {
+    if (form_ == Form::packed) return packed_.publish(ports[output_], *arena_);
+    const Shape shape = form_ == Form::joined
+                            ? tensor_->shape.with(0, static_cast<Dim>(filled_))
+                            : join_shapes({filled_}, filled_ == 0 ? body.expected_shape(fetch) : shape_);
+    ports[output_] = {memory_.data, shape, memory_};
+    most_bytes_ = std::max(most_bytes_, used_bytes_);
   }
 
  private:
+  /// Grows by doubling, from the size of the longest loop so far, so that a repeated run moves nothing.
+  void* append(std::size_t bytes) {
+    if (used_bytes_ + bytes > capacity_) {
+      capacity_ = used_bytes_ + bytes <= most_bytes_ ? most_bytes_ : 2 * (used_bytes_ + bytes);
+      const Arena::Block larger = arena_->allocate(capacity_);
+      copy_bytes(larger.data, memory_.data, used_bytes_);
+      arena_->release(memory_);
+      memory_ = larger;
+    }
+    return memory_.data + std::exchange(used_bytes_, used_bytes_ + bytes);
+  }
+
   Edge tensor_;
   std::size_t output_;
-  bool is_packed_;
+  Form form_;
+  Arena* arena_ = nullptr;
   PackedValues packed_;
   Shape shape_;
-  Buffer memory_;
-  std::size_t capacity_ = 0, steps_ = 0, step_ = 0, filled_ = 0;
+  Arena::Block memory_;
+  std::size_t capacity_ = 0, used_bytes_ = 0, most_bytes_ = 0;
+  /// `filled_` counts steps, or rows if they are joined.
+  std::size_t steps_ = 0, step_ = 0, filled_ = 0;
+};
+
+/// A loop variable. The body reads it from one buffer and writes its next value to another, unless it is `in_place`.
+struct Carry {
+  void start(const void* initial, Arena& arena) {
+    const std::size_t bytes = count_of(shape) * size_of(dtype);
+    now = arena.allocate(bytes);
+    next = in_place ? arena.share(now) : arena.allocate(bytes);
+    copy_bytes(now.data, initial, bytes);
+  }
+
+  void* prepare(const Shape& next_shape) const {
+    if (next_shape != shape) fail("loop variable ", index, " changes its shape from ", shape, " to ", next_shape);
+    return next.data;
+  }
+
+  /// Hands the memory over to the op's output.
+  void publish(Port* ports, Arena& arena) {
+    ports[index] = {now.data, shape, now};
+    arena.release(next);
+  }
+
+  std::size_t index;
+  DType dtype;
+  Shape shape;
+  bool in_place;
+  Arena::Block now{}, next{};
 };
 
 /// Runs a loop for one set of input shapes. It stacks only what the run needs.
@@ -87,18 +155,20 @@ class LoopRun {
   LoopRun(const LoopSpec& spec, const Captures& captures, const Binding& binding)
       : spec_(spec), node_(binding.node), shapes_(binding.inputs) {
     Edges fetches(spec.body.results.begin(), spec.body.results.begin() + static_cast<std::ptrdiff_t>(spec.carries));
-    for (const Edge carry : fetches) {
-      now_.push_back({carry->dtype});
-      next_.push_back({carry->dtype});
-    }
+    for (std::size_t i = 0; i < spec.carries; ++i)
+      carries_.push_back({i, fetches[i]->dtype, shapes_[i], can_stay_in_place(i, binding)});
     const Edges stacked = spec.stacked();
     for (std::size_t i = 0; i < stacked.size(); ++i) {
-      if (!binding.needed[spec.carries + i] && spec.carries + i >= spec.body.results.size()) continue;
-      stacks_.emplace_back(stacked[i], spec.carries + i, spec.is_packed(i));
+      const std::size_t output = spec.carries + i;
+      if (!binding.needed[output] && output >= spec.body.results.size()) continue;
+      stacks_.emplace_back(stacked[i], output,
+                           spec.is_packed(i)        ? Stack::Form::packed
+                           : spec.is_joined(output) ? Stack::Form::joined
+                                                    : Stack::Form::stacked);
       fetches.push_back(stacked[i]);
     }
     body_.emplace(spec.body, std::move(fetches), captures, spec.body.parameters.size(), binding);
-    for (std::size_t i = 0; i < spec.carries; ++i) body_->set_target(i, next_[i]);
+    for (std::size_t i = 0; i < spec.carries; ++i) body_->set_target(i, carries_[i]);
     for (std::size_t i = 0; i < stacks_.size(); ++i) body_->set_target(spec.carries + i, stacks_[i]);
     if (!spec.condition) return;
     condition_.emplace(*spec.condition, spec.condition->results, captures, spec.body.parameters.size(), binding);
@@ -107,22 +177,35 @@ class LoopRun {
 
   void run(const Frame& frame) {
     const std::size_t steps = spec_.sequences() == 0 ? 0 : static_cast<std::size_t>(shapes_[spec_.carries][0]);
-    for (std::size_t i = 0; i < spec_.carries; ++i) {
-      copy_bytes(now_[i].prepare(shapes_[i]), frame.input<std::byte>(i), count_of(shapes_[i]) * size_of(now_[i].dtype));
-    }
-    for (Stack& stack : stacks_) stack.start(steps);
+    for (Carry& carry : carries_) carry.start(frame.input<void>(carry.index), frame.arena);
+    for (Stack& stack : stacks_) stack.start(steps, frame.arena);
     set_parameters(frame, 0);
     for (std::size_t done = 0; condition_ ? goes_on(frame) : done < steps; ++done)
       step(frame, spec_.reverse ? steps - 1 - done : done);
 
     for (const Output& output : node_.outputs) leave_empty(frame.ports[output.index], output.shape);
-    for (std::size_t i = 0; i < spec_.carries; ++i) now_[i].publish(frame.ports[i]);
+    for (Carry& carry : carries_) carry.publish(frame.ports, frame.arena);
     for (std::size_t i = 0; i < stacks_.size(); ++i) stacks_[i].publish(frame.ports, *body_, spec_.carries + i);
   }
 
  private:
+  struct Verdict {
+    void* prepare(const Shape& shape) {
+      if (shape.rank() != 0) fail("the condition must be a scalar, but has shape ", shape);
+      return &goes_on;
+    }
+    bool goes_on = false;
+  };
+
+  /// A carry that the body passes on unchanged can, and so can a sum, unless its earlier values are stacked.
+  bool can_stay_in_place(std::size_t carry, const Binding& binding) const {
+    const bool is_sum = std::find(spec_.sums.begin(), spec_.sums.end(), carry) != spec_.sums.end();
+    return spec_.body.results[carry] == spec_.body.parameters[carry] ||
+           (is_sum && !binding.needed[spec_.body.results.size() + carry]);
+  }
+
   void set_parameters(const Frame& frame, std::size_t position) {
-    for (std::size_t i = 0; i < spec_.carries; ++i) body_->set_parameter(i, now_[i].memory.data(), shapes_[i]);
+    for (const Carry& carry : carries_) body_->set_parameter(carry.index, carry.now.data, carry.shape);
     for (std::size_t i = spec_.carries; i < spec_.body.parameters.size(); ++i) {
       const Shape slice = without_axis(shapes_[i], 0);
       const std::size_t bytes = count_of(slice) * size_of(spec_.body.parameters[i]->dtype);
@@ -131,29 +214,25 @@ class LoopRun {
   }
 
   bool goes_on(const Frame& frame) {
-    for (std::size_t i = 0; i < spec_.carries; ++i) condition_->set_parameter(i, now_[i].memory.data(), shapes_[i]);
+    for (const Carry& carry : carries_) condition_->set_parameter(carry.index, carry.now.data, carry.shape);
     condition_->run(frame);
-    return *verdict_.memory.as<bool>();
+    return verdict_.goes_on;
   }
 
   void step(const Frame& frame, std::size_t position) {
     set_parameters(frame, position);
     for (Stack& stack : stacks_) stack.aim_at(position);
     body_->run(frame);
-    for (std::size_t i = 0; i < spec_.carries; ++i) {
-      if (next_[i].shape != shapes_[i])
-        fail("loop variable ", i, " changes its shape from ", shapes_[i], " to ", next_[i].shape);
-      std::swap(now_[i], next_[i]);
-    }
+    for (Carry& carry : carries_) std::swap(carry.now, carry.next);
   }
 
   const LoopSpec& spec_;
   const Node& node_;
   Shapes shapes_;
   std::optional<Subrun> body_, condition_;
-  std::vector<Value> now_, next_;
+  std::vector<Carry> carries_;
   std::vector<Stack> stacks_;
-  Value verdict_{DType::boolean};
+  Verdict verdict_;
 };
 
 }  // namespace weft::detail

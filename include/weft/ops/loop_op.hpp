@@ -4,21 +4,11 @@
 #include <memory>
 #include <utility>
 #include <vector>
-#include "weft/ops/touched_rows.hpp"
 
-#include "weft/graph/replay.hpp"
 #include "weft/ops/described.hpp"
-#include "weft/ops/loop_kernel.hpp"
+#include "weft/ops/loop_gradient.hpp"
 
 namespace weft::detail {
-
-WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
-
-/// Adds a parameter for one step's slice of a sequence.
-inline Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
-  return builder.parameter(sequence->dtype,
-                           sequence->shape.rank() > 0 ? without_axis(sequence->shape, 0) : Shape::unknown());
-}
 
 /// The one op behind `while_loop` and `scan`. It takes carries, sequences and captures, and gives the last carries
 /// and the stacks.
@@ -46,7 +36,11 @@ class LoopOp final : public Op, public Described {
     }
     for (const Edge stacked : spec_.stacked()) {
       const bool is_result = shapes.size() < spec_.body.results.size();
-      shapes.push_back(is_result ? join_shapes(steps, stacked->shape) : Shape::unknown());
+      if (spec_.is_joined(shapes.size())) {
+        shapes.push_back(stacked->shape.with(0, None));
+      } else {
+        shapes.push_back(is_result ? join_shapes(steps, stacked->shape) : Shape::unknown());
+      }
     }
     return shapes;
   }
@@ -56,41 +50,8 @@ class LoopOp final : public Op, public Described {
         [loop = std::make_shared<LoopRun>(spec_, captures_, binding)](const Frame& frame) { loop->run(frame); }};
   }
 
-  /// A loop in the other direction. It carries the gradients of the carries and the sums of those of the captures,
-  /// and stacks those of the sequences.
   void gradient(Backward& backward) const override {
-    if (!spec_.differentiable) return;
-    const Node& node = backward.node();
-    const std::size_t parameters = spec_.body.parameters.size();
-    std::vector<std::size_t> carried, summed, sliced;  // positions among the inputs
-    for (std::size_t i = 0; i < parameters + captures_.edges.size(); ++i) {
-      if (i < spec_.carries ? is_floating(node.inputs[i]->dtype) : backward.wants(i)) {
-        (i < spec_.carries ? carried : i < parameters ? sliced : summed).push_back(i);
-      }
-    }
-    Edges inputs;
-    for (const std::size_t i : carried)
-      inputs.push_back(backward.upstream_edge(i) != nullptr ? backward.upstream_edge(i) : full_like(node.inputs[i], 0));
-    for (const std::size_t i : summed) inputs.push_back(full_like(node.inputs[i], 0));
-
-    LoopSpec reverse{.body = {}, .carries = inputs.size(), .reverse = !spec_.reverse};
-    std::vector<bool> connected(node.inputs.size());
-    std::vector<std::size_t> marked;
-    reverse.body = reverse_body(backward, {carried, summed, sliced}, inputs, connected, marked);
-    for (const std::size_t i : marked) inputs.insert(inputs.begin(), uniform_marks(node.inputs[i], false));
-    reverse.carries += marked.size();
-
-    const Node& loop = add_loop(std::move(reverse), std::move(inputs), {});
-    std::size_t output = marked.size();
-    for (const auto* positions : {&carried, &summed, &sliced}) {
-      for (const std::size_t i : *positions) {
-        Edge gradient = loop.output(output++);
-        if (const auto found = std::find(marked.rbegin(), marked.rend(), i); found != marked.rend())
-          gradient =
-              by_touched_rows(gradient, loop.output(static_cast<std::size_t>(found - marked.rbegin())), node.inputs[i]);
-        if (i < spec_.carries || connected[i]) backward.give(i, gradient);
-      }
-    }
+    if (spec_.differentiable) LoopGradient(spec_, captures_, backward).give();
   }
 
   std::vector<const Subgraph*> bodies() const override {
@@ -99,70 +60,6 @@ class LoopOp final : public Op, public Described {
   }
 
  private:
-  struct Sources {
-    const std::vector<std::size_t>&carried, &summed, &sliced;
-  };
-
-  /// Builds one step of the reverse loop, and adds the sequences that it reads to `inputs`. For each embedding that it
-  /// lists as `marked`, it puts a carry of the touched rows in front of the others.
-  Subgraph reverse_body(const Backward& backward, const Sources& of, Edges& inputs, std::vector<bool>& connected,
-                        std::vector<std::size_t>& marked) const {
-    const Node& node = backward.node();
-    const std::size_t parameters = spec_.body.parameters.size();
-    const std::size_t results = spec_.body.results.size();
-    BodyBuilder builder(*node.graph);
-    Edges upstream(results);
-    Edges sums;
-    for (const std::size_t i : of.carried)
-      upstream[i] = builder.parameter(node.inputs[i]->dtype, node.inputs[i]->shape);
-    for (const std::size_t i : of.summed)
-      sums.push_back(builder.parameter(node.inputs[i]->dtype, node.inputs[i]->shape));
-    const auto slice_of = [&](Edge sequence) {
-      return sequence == nullptr ? nullptr : slice_parameter(builder, inputs.emplace_back(sequence));
-    };
-
-    Edges arguments, saved;
-    for (std::size_t i = 0; i < parameters; ++i) {
-      arguments.push_back(slice_of(i < spec_.carries ? node.output(results + i) : node.inputs[i]));
-      refine_shape(arguments.back(), spec_.body.parameters[i]->shape, node.location);
-    }
-    for (std::size_t i = results + spec_.carries; i < dtypes.size(); ++i) {
-      const DType dtype = spec_.body.unrepeatable[saved.size()]->dtype;
-      saved.push_back(slice_of(node.output(i)));
-      if (spec_.is_packed(i - spec_.carries))
-        saved.back() = add_node(make_op<UnpackValue>(dtype), {saved.back()}, {}).output();
-    }
-    for (std::size_t i = spec_.carries; i < results; ++i) upstream[i] = slice_of(backward.upstream_edge(i));
-    const auto first_capture = node.inputs.begin() + static_cast<std::ptrdiff_t>(parameters);
-    const BodyCopy copy(builder, spec_.body, captures_, {first_capture, first_capture + std::ssize(captures_.edges)},
-                        arguments, saved);
-
-    std::vector<std::size_t> positions = of.carried;
-    positions.insert(positions.end(), of.summed.begin(), of.summed.end());
-    positions.insert(positions.end(), of.sliced.begin(), of.sliced.end());
-    Edges sources;
-    for (const std::size_t i : positions)
-      sources.push_back(i < parameters ? arguments[i] : copy.inner_captures[i - parameters]);
-    Edges next = copy.differentiate(upstream, sources);
-    Edges all_marks;
-    for (std::size_t k = 0; k < next.size(); ++k) {
-      const std::size_t i = positions[k];
-      if (const Edge marks = i >= parameters ? touched_rows(next[k], sources[k]) : nullptr) {
-        marked.push_back(i);
-        all_marks.push_back(add_floating_op<Add>(builder.first_parameter(marks->dtype, marks->shape), marks));
-      }
-      connected[i] = next[k] != nullptr;
-      // In a higher order, gradient also reaches the stack of carries that the first order read.
-      const Edge more = i < spec_.carries ? slice_of(backward.upstream_edge(results + i))
-                        : i >= parameters ? sums[k - of.carried.size()]
-                                          : nullptr;
-      if (next[k] != nullptr && more != nullptr) next[k] = add_floating_op<Add>(next[k], more);
-      if (next[k] == nullptr) next[k] = more != nullptr ? more : full_like(sources[k], 0);
-    }
-    next.insert(next.begin(), all_marks.rbegin(), all_marks.rend());
-    return builder.finish(std::move(next));
-  }
-
   static std::vector<DType> output_dtypes(const LoopSpec& spec) {
     std::vector<DType> list;
     for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);

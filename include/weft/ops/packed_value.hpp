@@ -17,26 +17,36 @@ static_assert(std::is_trivially_copyable_v<Shape>);
 /// The packed values of one tensor, step by step.
 class PackedValues {
  public:
+  /// Starts a loop. Rows are left over only from a run that threw, whose arena has taken them back.
   void clear() { rows_.clear(); }
 
   /// Gives the memory for the elements.
-  void* prepare(std::size_t step, const Shape& shape, DType dtype) {
+  void* prepare(std::size_t step, const Shape& shape, DType dtype, Arena& arena) {
     if (step >= rows_.size()) rows_.resize(step + 1);
-    rows_[step].resize(sizeof shape + count_of(shape) * size_of(dtype));
-    std::memcpy(rows_[step].data(), &shape, sizeof shape);
-    return rows_[step].data() + sizeof shape;
+    Row& row = rows_[step];
+    row.bytes = sizeof shape + count_of(shape) * size_of(dtype);
+    row.memory = arena.allocate(row.bytes);
+    std::memcpy(row.memory.data, &shape, sizeof shape);
+    return row.memory.data + sizeof shape;
   }
 
-  void publish(Port& port) const {
+  void publish(Port& port, Arena& arena) {
     std::size_t width = 0;
-    for (const auto& row : rows_) width = std::max(width, row.size());
-    std::byte* const out = port.allocate<std::byte>({rows_.size(), width});
-    for (std::size_t step = 0; step < rows_.size(); ++step)
-      copy_bytes(out + step * width, rows_[step].data(), rows_[step].size());
+    for (const Row& row : rows_) width = std::max(width, row.bytes);
+    auto* const out = static_cast<std::byte*>(port.allocate(arena, {rows_.size(), width}, 1));
+    for (std::size_t step = 0; step < rows_.size(); ++step) {
+      copy_bytes(out + step * width, rows_[step].memory.data, rows_[step].bytes);
+      arena.release(rows_[step].memory);
+    }
   }
 
  private:
-  std::vector<std::vector<std::byte>> rows_;
+  struct Row {
+    Arena::Block memory;
+    std::size_t bytes = 0;
+  };
+
+  std::vector<Row> rows_;
 };
 
 /// The value in one step's row of bytes.
@@ -48,11 +58,10 @@ class UnpackValue final : public Op {
 
   Kernel lower(const Binding& /*binding*/) const override {
     return Call{[item = size_of(dtypes[0])](const Frame& frame) {
-      Port& port = frame.ports[0];
-      std::memcpy(&port.shape, frame.input<std::byte>(0), sizeof(Shape));
-      const std::size_t bytes = count_of(port.shape) * item;
-      port.data = port.memory.reserve(bytes);
-      copy_bytes(port.memory.data(), frame.input<std::byte>(0) + sizeof(Shape), bytes);
+      Shape shape;
+      std::memcpy(&shape, frame.input<std::byte>(0), sizeof shape);
+      copy_bytes(frame.ports[0].allocate(frame.arena, shape, item), frame.input<std::byte>(0) + sizeof shape,
+                 count_of(shape) * item);
     }};
   }
 };

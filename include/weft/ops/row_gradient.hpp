@@ -9,6 +9,7 @@
 #include "weft/core/table.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/gather.hpp"
+#include "weft/ops/sources.hpp"
 
 // The gradient of a look-up touches few rows of its table. Optimizers and `global_norm` find those rows in the graph,
 // so the dense tensor is computed only if something else asks for it.
@@ -94,6 +95,41 @@ inline std::optional<RowGradient> row_gradient(Edge gradient) {
   // Whoever reads the rows would not see a value that is fed for one of these.
   for (const Edge term : bypassed) term->feedable = false;
   return joined_rows(scatters, gradient->shape, std::move(control_inputs));
+}
+
+/// The rows of a tensor's gradient, which may be null, if it has that form and the graph knows the tensor's shape.
+inline std::optional<RowGradient> row_gradient_of(Edge table, Edge gradient) {
+  return gradient != nullptr && table->shape.is_fully_defined() ? row_gradient(gradient) : std::nullopt;
+}
+
+/// Numbers the rows of its second input, from its first input on. It also gives the number after the last.
+class RowNumbers final : public Op {
+ public:
+  RowNumbers() : Op("RowNumbers", {DType::int64, DType::int64}, {.uses = {Use::value, Use::shape}}) {}
+
+  Shapes infer(const Shapes& inputs) const override { return {Shape{inputs[1][0]}, Shape{}}; }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[count = binding.inputs[1][0]](const Frame& frame) {
+      const std::int64_t first = *frame.input<std::int64_t>(0);
+      for (Dim i = 0; i < count; ++i) frame.output<std::int64_t>(0)[i] = first + i;
+      *frame.output<std::int64_t>(1) = first + count;
+    }};
+  }
+};
+
+/// A gradient of `table` as rows, whatever its form: all rows if it is dense, and none if it is null.
+inline RowGradient all_or_no_rows(Edge gradient, Edge table) {
+  GraphStore& graph = *table->node->graph;
+  const Edge zero = add_scalar(graph, DType::int64, 0);
+  const Edge values =
+      gradient != nullptr ? gradient : add_fill(add_scalar(graph, table->dtype, 0), table->shape.with(0, 0), {});
+  return {values, add_node(make_op<RowNumbers>(), {zero, values}, {}).output(), {}};
+}
+
+/// The gradient of `table` from the rows that a branch or loop gives, in the form that `row_gradient` finds.
+inline Edge gradient_from_rows(Edge values, Edge indices, Edge table) {
+  indices->feedable = false;
+  return add_scatter_sum(values, indices, table, {});
 }
 
 /// For each of a vector's indices, the position of the first that equals it.

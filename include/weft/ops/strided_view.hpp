@@ -45,7 +45,8 @@ inline Edge read_view(const char* type, Edge x, ViewRule rule, Name name = {}, S
 class WriteView final : public Op {
  public:
   WriteView(const std::string& forward_type, DType dtype, ViewRule rule)
-      : Op(forward_type + "Grad", {dtype}, {.uses = {Use::value, Use::shape}}), rule_(std::move(rule)) {}
+      : Op(forward_type + "Grad", {dtype}, {.uses = {Use::value, Use::shape}, .scatters = true}),
+        rule_(std::move(rule)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     rule_(inputs[1]).shape.merge_with(inputs[0]);
@@ -56,10 +57,23 @@ class WriteView final : public Op {
     const std::size_t item = size_of(dtypes[0]);
     const std::size_t count = count_of(binding.inputs[1]);
     const StridedCopy copy(view.shape, ItemLayout::dense(view.shape), view.layout, item, binding.threads());
-    return Call{[copy, cleared = count == count_of(view.shape) ? 0 : count * item](const Frame& frame) {
+    const auto run = [copy, cleared = count == count_of(view.shape) ? 0 : count * item](const Frame& frame) {
       if (cleared != 0) std::memset(frame.output<std::byte>(), 0, cleared);
       copy.run(frame.input<std::byte>(0), frame.output<std::byte>(), frame.pool);
-    }};
+    };
+    const StridedCopy read(view.shape, view.layout, ItemLayout::dense(view.shape), item, binding.threads());
+    const auto accumulate = [read, copy, item, size = count_of(view.shape)](const Frame& frame) {
+      read.run(frame.output<std::byte>(), frame.scratch, frame.pool);
+      const auto add = [&]<class T>(T* sums) {
+        for (std::size_t i = 0; i < size; ++i) sums[i] += frame.input<T>(0)[i];
+      };
+      item == sizeof(float) ? add(reinterpret_cast<float*>(frame.scratch))
+                            : add(reinterpret_cast<double*>(frame.scratch));
+      copy.run(frame.scratch, frame.output<std::byte>(), frame.pool);
+    };
+    // A vectorized addition of the whole tensor is faster than three passes over a large part of it.
+    if (4 * count_of(view.shape) > count) return Call{run};
+    return Call{.run = run, .scratch_bytes = count_of(view.shape) * item, .accumulate = accumulate};
   }
   void gradient(Backward& backward) const override {
     backward.give(0, read_view("StridedSlice", backward.upstream_edge(), rule_));

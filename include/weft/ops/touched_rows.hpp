@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include "weft/ops/sources.hpp"
 
-#include "weft/graph/replay.hpp"
 #include "weft/ops/row_gradient.hpp"
 
-// The gradient of an embedding leaves a branch, a loop or a rank as a dense table. A vector that is positive for the
-// rows that were looked up goes with it, so that it can become a gradient by rows again, and the others stay still.
+// The gradient of an embedding goes to other ranks as a dense table. A vector that is positive for the rows that were
+// looked up goes with it, so that it can become a gradient by rows again, and an optimizer leaves the other rows alone.
 namespace weft::detail {
 
 /// Ones at some checked indices, and zeros elsewhere.
@@ -52,22 +50,11 @@ class MarkedRows final : public Op {
   }
 };
 
-/// Whether a tensor is a variable, or stands for one in the copy of a body.
-inline bool is_captured_variable(Edge tensor) {
-  while (tensor->node->op->type == "Replay" && tensor->node->inputs.size() == 1) tensor = tensor->node->inputs[0];
-  return tensor->node->traits().is_variable;
-}
-
 /// The marks of a variable's gradient if that is by rows, and else null.
 inline Edge touched_rows(Edge gradient, Edge variable) {
-  const auto rows = gradient != nullptr && is_captured_variable(variable) ? row_gradient(gradient) : std::nullopt;
+  const auto rows = row_gradient_of(variable, gradient);
   if (!rows) return nullptr;
   return add_node(make_op<MarkRows>(variable->dtype, variable->shape[0]), {rows->indices}, {}).output();
-}
-
-/// The marks of all of a variable's rows, or of none.
-inline Edge uniform_marks(Edge variable, bool are_touched) {
-  return add_fill(add_scalar(*variable->node->graph, variable->dtype, are_touched ? 1 : 0), {variable->shape[0]}, {});
 }
 
 /// A `dense` gradient, which is zero in the rows without marks, in the form that `row_gradient` finds.

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "weft/backend/cpu/denormals.hpp"
-#include "weft/session/execution.hpp"
+#include "weft/session/executor.hpp"
 #include "weft/session/explain.hpp"
 #include "weft/session/feed.hpp"
 #include "weft/session/numerics.hpp"
@@ -19,12 +19,13 @@
 
 namespace weft::detail {
 
-/// A plan that any number of threads can run at once, each in memory of its own.
+/// A plan that any number of threads can run at once, each with an executor and an arena of its own.
 class Executable {
  public:
   Executable(std::shared_ptr<SessionState> session, Request request)
       : session_(std::move(session)),
-        plan_(checked(std::move(request), store_of(session_->graph)), session_->options.check_numerics) {
+        plan_(checked(std::move(request), store_of(session_->graph)),
+              {.rewrites = session_->resources.fuses, .can_fail_anywhere = session_->options.check_numerics}) {
     const SessionOptions& options = session_->options;
     session_->placer.place_new_nodes(store_of(session_->graph), options.allow_soft_placement,
                                      options.log_device_placement);
@@ -45,19 +46,19 @@ class Executable {
 
   Explanation explain(std::span<const FedValue> feeds) {
     const Lease lease(*this);
-    Execution& execution = lease.workspace->execution;
-    for (std::size_t i = 0; i < feeds.size(); ++i) execution.ports[i].shape = checked_shape(i, feeds[i]);
-    return detail::explain(plan_, execution.program_for(0));
+    Executor& executor = lease.workspace->executor;
+    for (std::size_t i = 0; i < feeds.size(); ++i) executor.ports[i].shape = checked_shape(i, feeds[i]);
+    return detail::explain(plan_, executor.program_for(0));
   }
 
  private:
+  /// What one run needs besides its arena. It is kept, so that the next run allocates nothing.
   struct Workspace {
-    Workspace(const Plan& plan, SessionState& session) : execution(plan, session.resources) {
-      for (const Node* variable : plan.undone) undo.emplace_back(VariableCell::of(*variable, session.resources));
-    }
+    Workspace(const Plan& plan, SessionState& session) : executor(plan, session.resources) {}
 
-    Execution execution;
-    std::vector<UndoCopy> undo;
+    Executor executor;
+    UndoLog undo_log;
+    ArenaPool::Entry* last_arena = nullptr;
     std::vector<Destination> destinations;
   };
 
@@ -118,8 +119,40 @@ class Executable {
   static void feed_strings(const FedValue& value, Port& port, Run& run) {
     std::vector<std::string> strings(count_of(port.shape));
     value.copy(value.source, DType::string, strings.data());
-    Text* element = port.allocate<Text>(port.shape);
+    auto* element = static_cast<Text*>(port.allocate(run.arena, port.shape, sizeof(Text)));
     for (std::string& bytes : strings) *element++ = run.keep(std::move(bytes));
+  }
+
+  /// Whether kernels can read a fed value where it is. A buffer may be both fed and filled, as a recurrent state is.
+  bool is_usable_in_place(std::size_t feed, const FedValue& value, const Workspace& workspace) const {
+    const DType dtype = plan_.request.feeds[feed]->dtype;
+    return value.dtype == dtype && value.in_place != nullptr &&
+           !overlaps(value.in_place, count_of(value.shape) * size_of(dtype), workspace.destinations);
+  }
+
+  void feed(std::span<const FedValue> values, Workspace& workspace, Run& run) const {
+    std::vector<Port>& ports = workspace.executor.ports;
+    std::size_t copied_bytes = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      ports[i] = {
+          is_usable_in_place(i, values[i], workspace) ? values[i].in_place : nullptr, checked_shape(i, values[i]), {}};
+      if (ports[i].data == nullptr)
+        copied_bytes += count_of(ports[i].shape) * size_of(plan_.request.feeds[i]->dtype) + alignment;
+    }
+    if (copied_bytes == 0) return;
+    // The arena can give up its old memory for a larger one only before the first block is taken.
+    run.arena.reserve(copied_bytes + workspace.executor.program_for(0).block_bytes);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Edge tensor = plan_.request.feeds[i];
+      if (ports[i].data != nullptr) continue;
+      if (tensor->dtype == DType::string) {
+        feed_strings(values[i], ports[i], run);
+        continue;
+      }
+      void* const copy = ports[i].allocate(run.arena, ports[i].shape, size_of(tensor->dtype));
+      const std::string misfit = values[i].copy(values[i].source, tensor->dtype, copy);
+      if (!misfit.empty()) refuse_value(misfit, tensor->dtype, ", the dtype of the fed tensor '", tensor->name(), "'");
+    }
   }
 
   void carry_out(std::span<const FedValue> feeds, Workspace& workspace, Observer* observer) {
@@ -129,25 +162,11 @@ class Executable {
     }
     for (const Node* node : preparing_) static_cast<const PreparingOp&>(*node->op).before_run(*node, *session_);
     const FlushDenormals flush;
-    Run run(session_->variables, session_->steps, plan_.footprint, workspace.undo, observer, session_->closed);
-    for (std::size_t i = 0; i < feeds.size(); ++i) {
-      const FedValue& value = feeds[i];
-      const DType dtype = plan_.request.feeds[i]->dtype;
-      Port& port = workspace.execution.ports[i];
-      port.shape = checked_shape(i, value);
-      const std::size_t bytes = count_of(port.shape) * size_of(dtype);
-      port.data = value.dtype == dtype ? value.in_place : nullptr;
-      if (dtype == DType::string) {
-        feed_strings(value, port, run);
-      } else if (port.data == nullptr || overlaps(port.data, bytes, workspace.destinations)) {
-        // A buffer may be both fed and filled, as a recurrent state is.
-        port.data = port.memory.reserve(bytes);
-        const std::string misfit = value.copy(value.source, dtype, port.memory.data());
-        if (!misfit.empty())
-          refuse_value(misfit, dtype, ", the dtype of the fed tensor '", plan_.request.feeds[i]->name(), "'");
-      }
-    }
-    workspace.execution.run(run, workspace.destinations);
+    const ArenaPool::Loan loan(session_->arenas, workspace.last_arena);
+    Run run(session_->variables, session_->steps, plan_.footprint, loan.arena(), workspace.undo_log, observer,
+            session_->closed);
+    feed(feeds, workspace, run);
+    workspace.executor.run(run, workspace.destinations);
     run.succeed();
   }
 

@@ -13,13 +13,16 @@ inline PlannedKernel describe(const Step& step) {
     kernel.operations.push_back(node->name);
     kernel.types.push_back(node->op->type);
   }
-  for (const View& output : step.stored) kernel.outputs.push_back(output.shape);
+  for (const Operand& output : step.stored) kernel.outputs.push_back(output.shape);
   return kernel;
 }
 
 inline Explanation explain(const Plan& plan, const Program& first_stage) {
   Explanation explanation;
-  explanation.arena_bytes = first_stage.arena_bytes;
+  explanation.arena_bytes = first_stage.block_bytes;
+  for (std::size_t i = 0; i < plan.stages[0].exports.size(); ++i) {
+    if (first_stage.is_direct[i]) explanation.arena_bytes += first_stage.slots[first_stage.results[i].index()].bytes;
+  }
   for (const Step& step : first_stage.steps) explanation.kernels.push_back(describe(step));
   for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
     explanation.planned_later.push_back(plan.order[at]->name);

@@ -6,7 +6,6 @@
 #include <forward_list>
 #include <mutex>
 #include <shared_mutex>
-#include <span>
 #include <string>
 #include <utility>
 
@@ -24,8 +23,7 @@ class Run {
   /// While it lives, the run waits for an iterator, and other runs may use the variables.
   class IteratorWait {
    public:
-    explicit IteratorWait(Run& run)
-        : run_(run), parked_{run.footprint_, run.hold_ == Hold::writes ? run.undo_ : std::span<UndoCopy>()} {
+    explicit IteratorWait(Run& run) : run_(run), parked_{run.footprint_, run.undo_log} {
       if (run_.hold_ == Hold::reads) run_.lock_.unlock_shared();
       if (run_.hold_ >= Hold::turn) run_.lock_.park(parked_, run_.hold_ == Hold::writes);
     }
@@ -61,7 +59,7 @@ class Run {
       if (hold_ != Hold::writes) return;
       run_.lock_.begin_writes();
       run_.hold_ = Hold::writes;
-      if (run_.lock_.writers() != writers_ + 1) run_.make_undo_copies();
+      if (run_.lock_.writers() != writers_ + 1) run_.undo_log.restart(run_.lock_.writers(), run_.arena);
     }
 
    private:
@@ -71,20 +69,22 @@ class Run {
     std::uint64_t writers_ = 0;
   };
 
-  Run(VariableLock& lock, StepGate& gate, const Footprint& footprint, std::span<UndoCopy> undo, Observer* watcher,
+  Run(VariableLock& lock, StepGate& gate, const Footprint& footprint, Arena& its_arena, UndoLog& log, Observer* watcher,
       const std::atomic<bool>& closed)
-      : observer(watcher),
+      : arena(its_arena),
+        undo_log(log),
+        observer(watcher),
         session_closed(closed),
         lock_(lock),
         in_gate_(gate, std::defer_lock),
-        footprint_(footprint),
-        undo_(undo) {
+        footprint_(footprint) {
     // A checkpoint that waits at the gate may be waiting for this dataset too.
     if (footprint.is_stateful && !footprint.written.empty() && !InsideDataset::now()) in_gate_.lock();
   }
 
   ~Run() {
-    for (UndoCopy& copy : hold_ == Hold::writes ? undo_ : std::span<UndoCopy>()) copy.swap();
+    if (hold_ == Hold::writes) undo_log.undo();
+    undo_log.clear();
     release();
   }
 
@@ -101,23 +101,21 @@ class Run {
     if (hold_ == Hold::writes) return;
     lock_.begin_writes();
     hold_ = Hold::writes;
-    make_undo_copies();
+    undo_log.restart(lock_.writers(), arena);
   }
 
-  void succeed() { undo_ = {}; }
+  void succeed() { undo_log.clear(); }
 
   /// An element for a string tensor, which lasts as long as this run.
   Text keep(std::string bytes) { return {&strings_.emplace_front(std::move(bytes))}; }
 
+  Arena& arena;
+  UndoLog& undo_log;
   Observer* const observer;
   /// A kernel that waits gives up when this is set.
   const std::atomic<bool>& session_closed;
 
  private:
-  void make_undo_copies() {
-    for (UndoCopy& copy : undo_) copy.take();
-  }
-
   void release() {
     if (hold_ == Hold::reads) lock_.unlock_shared();
     if (hold_ == Hold::writes) lock_.end_writes();
@@ -129,7 +127,6 @@ class Run {
   std::shared_lock<StepGate> in_gate_;
   const Footprint& footprint_;
   Hold hold_ = Hold::nothing;
-  std::span<UndoCopy> undo_;
   std::forward_list<std::string> strings_;
 };
 

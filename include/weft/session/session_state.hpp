@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "weft/graph/placer.hpp"
+#include "weft/session/arena_pool.hpp"
 #include "weft/session/options.hpp"
 #include "weft/session/run.hpp"
 
@@ -18,6 +19,7 @@ struct SessionState {
   Graph graph;
   SessionOptions options;
   Resources resources;
+  ArenaPool arenas;
   VariableLock variables;
   StepGate steps;
   Placer placer;

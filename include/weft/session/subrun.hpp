@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "weft/graph/subgraph.hpp"
 #include "weft/session/destination.hpp"
@@ -11,9 +12,10 @@ namespace weft::detail {
 /// Runs a branch or loop body inside a step of another run.
 class Subrun {
  public:
-  /// The captures are the owning op's inputs from `first_capture` on.
+  /// The captures are the owning op's inputs from `first_capture` on. For those listed in `unfed`, which are variables,
+  /// the body reads the variable itself.
   Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-         const Binding& binding);
+         const Binding& binding, const std::vector<std::size_t>& unfed = {});
   ~Subrun();
   Subrun(const Subrun&) = delete;
   Subrun& operator=(const Subrun&) = delete;
@@ -40,21 +42,13 @@ class Subrun {
   std::unique_ptr<State> state_;
 };
 
-/// Memory for a value of one dtype, which a subrun fills.
-struct Value {
-  void* prepare(const Shape& new_shape) {
-    shape = new_shape;
-    return memory.reserve(count_of(shape) * size_of(dtype));
-  }
-
-  void publish(Port& port) const {
-    port.data = memory.data();
-    port.shape = shape;
-  }
+/// Receives a result of a subrun in new memory from the arena.
+struct PortTarget {
+  void* prepare(const Shape& shape) { return port->allocate(*arena, shape, size_of(dtype)); }
 
   DType dtype{};
-  Shape shape{};
-  Buffer memory{};
+  Port* port = nullptr;
+  Arena* arena = nullptr;
 };
 
 /// Gives a port no elements, in a shape that its tensor allows if it can. Nothing reads it.

@@ -1,42 +1,47 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "weft/core/config.hpp"
-#include "weft/session/execution.hpp"
+#include "weft/session/executor.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft::detail {
 
 struct Subrun::State {
   State(Request request, std::size_t parameter_count, Resources& resources)
-      : plan(std::move(request)),
-        execution(plan, resources),
+      : plan(std::move(request), {.rewrites = resources.fuses, .can_fail_anywhere = true}),
+        executor(plan, resources),
         parameters(parameter_count),
         destinations(plan.request.fetches.size()) {}
 
   Plan plan;
-  Execution execution;
+  Executor executor;
   std::size_t parameters;
-  /// The owning op's inputs that the body is fed after its parameters.
-  std::vector<std::size_t> captured;
+  /// The ports after those of the parameters, each with the owning op's input that feeds it.
+  std::vector<std::pair<std::size_t, std::size_t>> captured;
   std::vector<Destination> destinations;
 };
 
 WEFT_INLINE Subrun::Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-                           const Binding& binding) {
+                           const Binding& binding, const std::vector<std::size_t>& unfed) {
   Request request{std::move(fetches), {}, subgraph.parameters};
+  std::vector<std::size_t> captured;
   for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-    if (captures.uses[i] == Use::value) request.feeds.push_back(captures.edges[i]);
+    if (names_variable(captures.uses[i]) || std::find(unfed.begin(), unfed.end(), first_capture + i) != unfed.end())
+      continue;
+    request.feeds.push_back(captures.edges[i]);
+    captured.push_back(first_capture + i);
   }
   state_ = std::make_unique<State>(std::move(request), subgraph.parameters.size(), binding.resources);
-  for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-    if (captures.uses[i] != Use::value) continue;
-    state_->execution.ports[state_->parameters + state_->captured.size()].shape = binding.inputs[first_capture + i];
-    state_->captured.push_back(first_capture + i);
+  for (std::size_t i = 0; i < captured.size(); ++i) {
+    const std::size_t port = state_->parameters + i;
+    state_->executor.ports[port].shape = binding.inputs[captured[i]];
+    if (binding.node.op->use(captured[i]) == Use::value) state_->captured.emplace_back(port, captured[i]);
   }
 }
 
@@ -45,8 +50,8 @@ WEFT_INLINE Subrun::~Subrun() = default;
 WEFT_INLINE void Subrun::set_parameter(std::size_t i, const void* data, const Shape& shape) {
   const Edge parameter = state_->plan.request.feeds[i];
   if (!parameter->shape.is_compatible_with(shape)) fail("the body takes shape ", parameter->shape, ", not ", shape);
-  state_->execution.ports[i].data = data;
-  state_->execution.ports[i].shape = shape;
+  state_->executor.ports[i].data = data;
+  state_->executor.ports[i].shape = shape;
 }
 
 WEFT_INLINE void Subrun::set_destination(std::size_t i, const Destination& destination) {
@@ -54,13 +59,12 @@ WEFT_INLINE void Subrun::set_destination(std::size_t i, const Destination& desti
 }
 
 WEFT_INLINE void Subrun::run(const Frame& frame) {
-  for (std::size_t i = 0; i < state_->captured.size(); ++i)
-    state_->execution.ports[state_->parameters + i].data = frame.input<std::byte>(state_->captured[i]);
-  state_->execution.run(frame.run, state_->destinations);
+  for (const auto& [port, input] : state_->captured) state_->executor.ports[port].data = frame.input<void>(input);
+  state_->executor.run(frame.run, state_->destinations);
 }
 
 WEFT_INLINE Shape Subrun::expected_shape(std::size_t i) {
-  if (state_->plan.stages.size() == 1) return state_->execution.program_for(0).results[i].shape;
+  if (state_->plan.stages.size() == 1) return state_->executor.program_for(0).results[i].shape;
   Shape shape;
   for (const Dim size : state_->plan.request.fetches[i]->shape) shape.push_back(size == None ? 0 : size);
   return shape;

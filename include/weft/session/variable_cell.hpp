@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
+#include <cstdint>
 
 #include "weft/graph/node.hpp"
 
@@ -27,6 +27,13 @@ struct VariableCell {
   std::size_t bytes;
   Buffer memory;
   bool initialized = false;
+
+  /// How much of the value the undo log with this number holds.
+  struct Saved {
+    std::uint64_t log = 0;
+    std::size_t row_bytes = 0;
+    bool is_whole = false;
+  } saved;
 };
 
 }  // namespace weft::detail

@@ -7,16 +7,15 @@
 #include <cstdint>
 #include <mutex>
 #include <shared_mutex>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "weft/compiler/footprint.hpp"
-#include "weft/session/variable_cell.hpp"
+#include "weft/session/undo_log.hpp"
 
 namespace weft::detail {
 
-/// A mutex at which whoever waits is next, so that a loop of steps starves nobody, nor a stream of readers the steps.
+/// A mutex that a waiting thread gets next, so that a training loop cannot starve readers, nor readers the loop.
 template <class Mutex> class Fair {
  public:
   void lock() {
@@ -55,26 +54,6 @@ class InsideDataset {
   static int& depth();
 };
 
-/// A variable as it was before a run's writes.
-struct UndoCopy {
-  explicit UndoCopy(VariableCell& variable) : cell(&variable), memory(variable.bytes) {}
-
-  void take() {
-    initialized = cell->initialized;
-    if (initialized) copy_bytes(memory.data(), cell->memory.data(), cell->bytes);
-  }
-
-  /// Gives the variable the copy's value, and the copy the variable's.
-  void swap() {
-    std::swap_ranges(memory.data(), memory.data() + cell->bytes, cell->memory.data());
-    std::swap(initialized, cell->initialized);
-  }
-
-  VariableCell* cell;
-  Buffer memory;
-  bool initialized = false;
-};
-
 /// Guards a session's variables. Runs that write take turns, from their first read to their last write, so they are as
 /// if one after another. Readers are shut out only during the writes.
 ///
@@ -84,8 +63,7 @@ class VariableLock {
  public:
   struct Parked {
     const Footprint& footprint;
-    /// Empty unless it has written.
-    std::span<UndoCopy> undo;
+    UndoLog& log;
     bool is_hidden = false;
   };
 
@@ -135,7 +113,7 @@ class VariableLock {
     {
       const std::lock_guard lock(parked_mutex_);
       parked_.push_back(&run);
-      has_writes_to_hide_ = has_writes_to_hide_ || !run.undo.empty();
+      has_writes_to_hide_ = has_writes_to_hide_ || !run.log.empty();
     }
     if (is_writing) end_writes();
     end_turn();
@@ -149,7 +127,7 @@ class VariableLock {
       std::erase(parked_, &run);
     }
     hide_parked_writes();
-    for (UndoCopy& copy : run.is_hidden ? run.undo : std::span<UndoCopy>()) copy.swap();
+    if (run.is_hidden) run.log.redo();
     resumed_.notify_all();
   }
 
@@ -158,7 +136,7 @@ class VariableLock {
     for (const Parked* other : parked_) {
       if (footprint == nullptr) return other->footprint.written[0];
       if (const Node* variable = footprint->written_among(other->footprint)) return variable;
-      // If it were parked too, the other could go on first.
+      // This run may be parked too. The other could then finish first, and change what this one has read.
       if (const Node* variable = footprint->waits_midway ? other->footprint.written_among(*footprint) : nullptr)
         return variable;
     }
@@ -169,8 +147,7 @@ class VariableLock {
     if (!has_writes_to_hide_) return;
     const std::lock_guard lock(parked_mutex_);
     for (Parked* run : parked_) {
-      if (std::exchange(run->is_hidden, true)) continue;
-      for (UndoCopy& copy : run->undo) copy.swap();
+      if (!std::exchange(run->is_hidden, true)) run->log.undo();
     }
     has_writes_to_hide_ = false;
   }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -36,8 +37,9 @@ class UpdateRows final : public Op {
     const DType dtype = binding.node.inputs[0]->dtype;
     const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables_ + 1]);
     const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype)};
-    return Call{[sweep](const Frame& frame) { sweep.run(frame); },
-                sweep.entries_at() + RowSums::scratch_bytes(sizes.count)};
+    return Call{.run = [sweep](const Frame& frame) { sweep.run(frame); },
+                .scratch_bytes = sweep.entries_at() + RowSums::scratch_bytes(sizes.count),
+                .written_rows = all_rows_ ? std::nullopt : std::optional(variables_ + 1)};
   }
 
  private:

@@ -11,21 +11,20 @@
 
 namespace weft::detail {
 
-/// For one stage and the shapes of its imports: the shape of every tensor, which ones have to be computed, and which
-/// of those a region computes.
-class Selection {
+/// Shape inference and dead code elimination for one stage and the shapes of its imports: the shape of every tensor,
+/// which nodes have to run, and which of those a region computes.
+class LiveNodes {
  public:
   /// A region in use, and which of its outputs and inputs that involves.
   struct RegionUse {
     std::uint64_t outputs = 0, inputs = 0;
   };
 
-  Selection(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
+  LiveNodes(const Plan& plan, const Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
     for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
     for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
-    needed_.add_all(stage.exports);
-    if (&stage == &plan.stages.back()) needed_.add_all(plan.request.fetches);
+    needed_.add_all(plan.results_of(stage));
     for (std::size_t at = stage.end; at-- > stage.begin;) select(*plan.order[at], use_regions);
   }
 
@@ -34,6 +33,7 @@ class Selection {
 
   Shapes input_shapes(const Node& node) const {
     Shapes shapes;
+    shapes.reserve(node.inputs.size());
     for (const Edge input : node.inputs) shapes.push_back(shape(input));
     return shapes;
   }
@@ -53,15 +53,22 @@ class Selection {
   const RegionUse& use_of(const Region& region) const { return uses_.at(&region); }
 
  private:
+  Shapes output_shapes(const Node& node) const {
+    Shapes shapes;
+    for (const Output& output : node.outputs) shapes.push_back(shape(&output));
+    return shapes;
+  }
+
   void infer(const Node& node) {
     try {
-      const Shapes shapes = node.op->infer(input_shapes(node));
-      if (node.traits().dynamic) return;
+      const Node* replacement = plan_.graph.replacements.get(&node);
+      const Shapes shapes = replacement != nullptr ? output_shapes(*replacement) : node.op->infer(input_shapes(node));
+      if (plan_.graph.is_dynamic(node)) return;
       for (const Output& output : node.outputs) {
         const Shape& found = shapes[static_cast<std::size_t>(output.index)];
         found.num_elements();  // throws if the sizes overflow
         if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
-        if (!plan_.is_fed(&output)) shapes_.add(&output, found);
+        if (!plan_.graph.is_fed(&output)) shapes_.add(&output, found);
       }
     } catch (Error& error) {
       node.blame(error);
@@ -70,9 +77,18 @@ class Selection {
   }
 
   void select(const Node& node, bool use_regions) {
-    const auto is_needed = [&](const Output& output) { return needed_.contains(&output) && !plan_.is_fed(&output); };
-    const bool must_run = plan_.forced.contains(&node) || node.traits().dynamic || writes_variables(node);
+    const auto is_needed = [&](const Output& output) {
+      return needed_.contains(&output) && !plan_.graph.is_fed(&output);
+    };
+    const bool must_run = plan_.graph.forced.contains(&node) || plan_.graph.is_dynamic(node) || writes_variables(node);
     if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
+    if (const Node* replacement = plan_.graph.replacements.get(&node)) {
+      running_.add(&node, nullptr);
+      for (const Output& output : node.outputs) {
+        if (must_run || is_needed(output)) needed_.add(replacement->output(static_cast<std::size_t>(output.index)));
+      }
+      return;
+    }
 
     const Region* region = use_regions ? node.region.load(std::memory_order_acquire) : nullptr;
     if (region != nullptr && !adopt(*region, node.output())) region = nullptr;
@@ -82,7 +98,8 @@ class Selection {
     }
   }
 
-  /// Has a region compute one of its outputs, unless the part that leads to it is cut.
+  /// Uses a region's loop for one of its outputs. It cannot if a tensor on the way to that output is fed, is smaller
+  /// than the output, or needs an input that this stage does not have yet.
   bool adopt(const Region& region, Edge output) {
     const FormulaTable& table = *region.table;
     if (table.loop.run == nullptr) return false;
@@ -97,13 +114,13 @@ class Selection {
       const FormulaStep& step = table.steps[i];
       if (!leads_to_output[i]) continue;
       const Edge edge = region.steps[i];
-      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.is_fed(edge)) return false;
+      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.graph.is_fed(edge)) return false;
       // A small interior would be computed again for every element that it is broadcast to.
       if (step.op != nullptr && step.inputs != 0 && count_of(known_shape(edge, full)) != count_of(full)) return false;
       for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;
     }
 
-    // The loop runs in the place of this output, which is the earliest so far.
+    // Nodes are visited backwards, so this is the region's earliest output so far, and the loop runs at its position.
     RegionUse use = uses_[&region];
     use.inputs |= table.steps[root].inputs;
     for (std::size_t j = 0; j < region.outputs.size(); ++j) {
@@ -112,7 +129,7 @@ class Selection {
     for (std::size_t i = 0; i < region.inputs.size(); ++i) {
       const Edge input = region.inputs[i];
       const bool is_used = (use.inputs >> i & 1U) != 0;
-      if (is_used && !plan_.is_fed(input) && plan_.position.at(input->node) > plan_.position.at(output->node)) {
+      if (is_used && !plan_.graph.is_fed(input) && plan_.position.at(input->node) > plan_.position.at(output->node)) {
         return false;
       }
     }

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "weft/compiler/dataflow.hpp"
+#include "weft/compiler/plan.hpp"
+
+namespace weft::detail {
+
+/// The instructions of one step: loops and reductions that iterate over one shape together, or any one other kernel.
+using Instructions = std::vector<Instruction>;
+
+inline bool reads_slot(const Instruction& instruction, int slot) {
+  const auto is_it = [slot](const Operand& input) { return input.is_used() && input.slot == slot; };
+  return std::any_of(instruction.inputs.begin(), instruction.inputs.end(), is_it);
+}
+
+inline bool reads_output_of(const Instruction& instruction, const Instruction& producer) {
+  const auto is_read = [&](const Operand& output) { return reads_slot(instruction, output.slot); };
+  return std::any_of(producer.outputs.begin(), producer.outputs.end(), is_read);
+}
+
+inline bool reads_output_of(const Instruction& instruction, const Instructions& producers) {
+  const auto is_read = [&](const Instruction& producer) { return reads_output_of(instruction, producer); };
+  return std::any_of(producers.begin(), producers.end(), is_read);
+}
+
+/// Divides a stage's instructions into steps. A step of fused loops stays open, and lets unrelated work go ahead of it,
+/// until something needs its results whole. Open steps never depend on each other, so they may close in any order.
+class Fuser {
+ public:
+  static constexpr std::size_t never = ~std::size_t{0};
+
+  /// Takes the instructions out of `code`. Without `fuses`, each is a step of its own.
+  Fuser(Code& code, const Dataflow& flow, const Plan& plan, bool fuses)
+      : slots_(code.slots), flow_(flow), most_fused_(fuses ? 32 : 1) {
+    for (; at_ < code.instructions.size(); ++at_) {
+      Instruction& instruction = code.instructions[at_];
+      if (first_late == never && instruction.position >= plan.first_late && !plan.last_write.empty()) {
+        close_all();
+        first_late = steps.size();
+      }
+      add(std::move(instruction));
+    }
+    close_all();
+    code.instructions = Instructions();
+  }
+
+  std::vector<Instructions> steps;
+  /// The first step that must run under the write lock.
+  std::size_t first_late = never;
+
+ private:
+  static constexpr std::size_t most_open = 8;
+  /// Below this, what an open step keeps alive fits the second cache, and one long pass is faster than several.
+  static constexpr std::ptrdiff_t most_held_bytes = 1 << 20;
+
+  struct OpenStep {
+    Instructions instructions;
+    /// The bytes of temporaries that closing it would free, less those that it would then have to store.
+    std::ptrdiff_t held_bytes = 0;
+  };
+
+  static bool can_join(const Instruction& instruction, const OpenStep& step) {
+    // A reduction's result is complete only after the last block.
+    const auto awaits = [&](const Instruction& member) {
+      return member.kernel.kind == Kernel::Kind::fold && reads_output_of(instruction, member);
+    };
+    return instruction.is_fusable() && step.instructions[0].iteration_shape() == instruction.iteration_shape() &&
+           std::none_of(step.instructions.begin(), step.instructions.end(), awaits);
+  }
+
+  /// Whether an instruction could have used the memory that the step keeps alive by staying open. This is what adds a
+  /// long sum up term by term.
+  static bool competes_for_memory(const Instruction& instruction, const OpenStep& step) {
+    const auto is_as_large = [&](const Operand& output) {
+      return output.is_used() && count_of(output.shape) >= count_of(step.instructions[0].iteration_shape());
+    };
+    return step.held_bytes >= most_held_bytes &&
+           std::any_of(instruction.outputs.begin(), instruction.outputs.end(), is_as_large);
+  }
+
+  static bool must_close_before(const Instruction& instruction, const OpenStep& step) {
+    return instruction.writes || reads_output_of(instruction, step.instructions) ||
+           competes_for_memory(instruction, step);
+  }
+
+  std::ptrdiff_t bytes_freed_by(const Instruction& instruction) const {
+    const auto bytes_of = [this](const Operand& value) {
+      const Slot& slot = slots_[value.index()];
+      return slot.is_temporary() ? static_cast<std::ptrdiff_t>(slot.bytes) : 0;
+    };
+    std::ptrdiff_t bytes = 0;
+    for (auto input = instruction.inputs.begin(); input != instruction.inputs.end(); ++input) {
+      const bool is_repeated = std::any_of(instruction.inputs.begin(), input,
+                                           [&](const Operand& earlier) { return earlier.slot == input->slot; });
+      if (input->is_used() && !is_repeated && flow_.last_reader[input->index()] == at_) bytes += bytes_of(*input);
+    }
+    for (const Operand& output : instruction.outputs) bytes -= output.is_used() ? bytes_of(output) : 0;
+    return bytes;
+  }
+
+  void add(Instruction instruction) {
+    OpenStep joined;
+    for (std::size_t i = 0; i < open_.size();) {
+      if (joined.instructions.empty() && can_join(instruction, open_[i])) {
+        joined = take(i);
+      } else if (must_close_before(instruction, open_[i])) {
+        close(i);
+      } else {
+        ++i;
+      }
+    }
+    // Nothing may follow a loop that can throw: a write in the same pass would be half done.
+    const bool stays_open =
+        instruction.is_fusable() && !instruction.fallible && joined.instructions.size() + 1 < most_fused_;
+    if (stays_open) joined.held_bytes += bytes_freed_by(instruction);
+    joined.instructions.push_back(std::move(instruction));
+    if (!stays_open) return steps.push_back(std::move(joined.instructions));
+    open_.push_back(std::move(joined));
+    if (open_.size() > most_open) close(0);
+  }
+
+  OpenStep take(std::size_t i) {
+    OpenStep step = std::move(open_[i]);
+    open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(i));
+    return step;
+  }
+
+  void close(std::size_t i) { steps.push_back(take(i).instructions); }
+
+  void close_all() {
+    while (!open_.empty()) close(0);
+  }
+
+  const std::vector<Slot>& slots_;
+  const Dataflow& flow_;
+  std::size_t most_fused_;
+  /// The index of the instruction that is being added.
+  std::size_t at_ = 0;
+  std::vector<OpenStep> open_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "weft/backend/cpu/elementwise/driver.hpp"
+#include "weft/core/table.hpp"
+#include "weft/graph/region.hpp"
+
+namespace weft::detail {
+
+/// A buffer that holds one value. Each write to a variable starts a new slot at the same address.
+struct Slot {
+  enum class Storage : std::uint8_t {
+    program,   ///< at a fixed offset in the program's block of the arena
+    op,        ///< owned by an op, as a constant is
+    port,      ///< an import or export of the stage
+    variable,  ///< the session's value of a variable
+    caller,    ///< the buffer for a fetch
+  };
+
+  Storage storage = Storage::program;
+  std::size_t bytes = 0;
+  /// Which of these says where it is depends on the storage.
+  const void* address = nullptr;
+  std::size_t port = 0;
+  const Node* variable = nullptr;
+  /// Whether it is an export or a fetch.
+  bool is_result = false;
+  /// Whether it is a variable's value from before the stage, which nothing has required to be initialized so far.
+  bool is_unchecked = false;
+
+  /// Whether only the stage's own kernels see it.
+  bool is_temporary() const { return storage == Storage::program && !is_result; }
+};
+
+/// A slot with the dtype and shape in which an instruction reads or writes it.
+struct Operand {
+  int slot = Driver::unused;
+  DType dtype{};
+  Shape shape;
+
+  bool is_used() const { return slot != Driver::unused; }
+  std::size_t index() const { return static_cast<std::size_t>(slot); }
+};
+
+/// A part of a variable that goes to the undo log before a write.
+struct UndoSave {
+  std::size_t variable_slot;
+  /// The slot that lists the rows, and their number. Without it, the whole variable is saved.
+  int rows_slot = Driver::unused;
+  std::size_t row_count = 0;
+};
+
+/// The kernel of one node or region, with its operands.
+struct Instruction {
+  /// Whether it is an element-wise loop or a reduction, which can be fused with others.
+  bool is_fusable() const { return kernel.kind == Kernel::Kind::map || kernel.kind == Kernel::Kind::fold; }
+
+  /// The shape that a fusable instruction iterates over.
+  const Shape& iteration_shape() const {
+    if (kernel.kind == Kernel::Kind::fold) return inputs[0].shape;
+    return std::find_if(outputs.begin(), outputs.end(), [](const Operand& output) { return output.is_used(); })->shape;
+  }
+
+  Kernel kernel;
+  /// The nodes that it computes; an error names the last one.
+  Nodes nodes;
+  std::vector<Operand> inputs{}, outputs{};
+  /// Its place in the plan's order.
+  std::size_t position = 0;
+  bool fallible = false, writes = false;
+  /// The slots of the variables that it gives a value.
+  std::vector<std::size_t> initializes{};
+  std::vector<UndoSave> undo_saves{};
+  /// The region whose loop it is, if any.
+  const Region* region = nullptr;
+};
+
+/// A stage as instructions on slots, which the passes between lowering and layout edit.
+struct Code {
+  /// The first ones are those of the imports.
+  std::vector<Slot> slots;
+  std::vector<Instruction> instructions;
+  /// The stage's exports, or the fetches if it is the last.
+  std::vector<Operand> results;
+  /// The slots of the variables that must hold a value when the stage starts.
+  std::vector<std::size_t> required;
+  /// For each slot of a variable that a write made, the slot that it replaced.
+  Table<int, int> replaced;
+};
+
+}  // namespace weft::detail

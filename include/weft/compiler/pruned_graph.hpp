@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "weft/compiler/request.hpp"
+#include "weft/core/table.hpp"
+#include "weft/graph/walk.hpp"
+
+namespace weft::detail {
+
+/// The nodes that one request needs, in creation order. Rewrites change this view, and never the user's graph.
+struct PrunedGraph {
+  explicit PrunedGraph(const Request& request) : forced(request.targets) {
+    for (const Edge feed : request.feeds) {
+      if (!fed.add(feed)) fail("tensor '", feed->name(), "' is fed twice");
+    }
+    Nodes roots = request.targets;
+    for (const Edge fetch : request.fetches) {
+      if (!is_fed(fetch)) roots.push_back(fetch->node);
+    }
+    nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
+      forced.add_all(node.control_inputs);
+      for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
+    });
+    for (const Node* node : nodes) {
+      if (!node->traits().must_be_fed || is_fed(node->output())) continue;
+      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
+           node->output()->shape, " must be fed (built at ", node->location, ")");
+    }
+    std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
+  }
+
+  bool is_fed(Edge edge) const { return fed.contains(edge); }
+
+  /// Whether the node's kernel finds its output shapes from data, which ends a stage.
+  bool is_dynamic(const Node& node) const { return node.traits().dynamic && !replacements.contains(&node); }
+
+  /// Calls `visit` for each node that must run before this one.
+  template <class Visit> void for_each_predecessor(const Node& node, const Visit& visit) const {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!names_variable(node.op->use(i)) && !is_fed(node.inputs[i])) visit(node.inputs[i]->node);
+    }
+    // A control input from outside a loop or branch is a dependency of the loop or branch op instead.
+    for (const Node* input : node.control_inputs) {
+      if (input->body == node.body) visit(input);
+    }
+    if (const Node* replacement = replacements.get(&node)) visit(replacement);
+  }
+
+  Nodes nodes;
+  Set<Edge> fed;
+  /// Nodes that run even if nothing reads them.
+  Set<const Node*> forced;
+  /// For a node that is not computed, the earlier node whose outputs stand for its own.
+  Table<const Node*, const Node*> replacements;
+};
+
+inline bool names_variables(const Node& node) {
+  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), names_variable);
+}
+
+}  // namespace weft::detail

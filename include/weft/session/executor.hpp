@@ -1,0 +1,151 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/session/destination.hpp"
+#include "weft/session/observer.hpp"
+#include "weft/session/run.hpp"
+
+namespace weft::detail {
+
+/// Carries out a plan, for one run at a time. It keeps the stages' programs for the shapes that it has seen, and takes
+/// all memory for values from the run's arena.
+class Executor {
+ public:
+  Executor(const Plan& plan, Resources& resources)
+      : ports(plan.port_count), plan_(plan), resources_(resources), programs_(plan.stages.size()) {}
+
+  /// Runs with the feeds that are in `ports`.
+  void run(Run& run, std::span<const Destination> destinations) {
+    for (std::size_t index = 0; index < programs_.size(); ++index) {
+      const Stage& stage = plan_.stages[index];
+      LoadedProgram& program = program_for(index);
+      if (stage.end > plan_.first_early) run.begin_reading();
+      for (const std::size_t slot : program.required) program.cells[slot]->require_initialized();
+      for (std::size_t i = 0; i < program.import_shapes.size(); ++i)
+        program.addresses[i] = const_cast<void*>(ports[program.slots[i].port].data);
+      plan_.is_last(stage) ? prepare_destinations(program, destinations) : prepare_exports(program, stage, run.arena);
+
+      Arena::Block block = program.block_bytes == 0 ? Arena::Block() : run.arena.allocate(program.block_bytes);
+      if (program.block != block.data) program.move_to(block.data);
+      run_steps(program, ports.data() + stage.first_dynamic_port, run);
+      plan_.is_last(stage) ? copy_to_destinations(program, destinations) : check_dynamic_shapes(stage);
+      run.arena.release(block);
+      for (const std::size_t port : stage.expiring_ports) run.arena.release(ports[port].memory);
+    }
+  }
+
+  /// The program of a stage for the shapes that are in `ports`.
+  LoadedProgram& program_for(std::size_t stage) {
+    std::vector<std::unique_ptr<LoadedProgram>>& recent = programs_[stage];
+    const Edges& imports = plan_.stages[stage].imports;
+    const auto fits = [&](const std::unique_ptr<LoadedProgram>& program) {
+      for (std::size_t i = 0; i < imports.size(); ++i) {
+        if (program->import_shapes[i] != ports[program->slots[i].port].shape) return false;
+      }
+      return true;
+    };
+    auto found = std::find_if(recent.begin(), recent.end(), fits);
+    if (found == recent.end()) {
+      Shapes shapes;
+      for (const Edge edge : imports) shapes.push_back(ports[plan_.ports.at(edge)].shape);
+      auto program = std::make_unique<LoadedProgram>(plan_, plan_.stages[stage], std::move(shapes), resources_);
+      if (recent.size() == remembered_shapes) recent.pop_back();
+      found = recent.insert(recent.end(), std::move(program));
+    }
+    std::rotate(recent.begin(), found, found + 1);
+    return *recent[0];
+  }
+
+  std::vector<Port> ports;
+
+ private:
+  static constexpr std::size_t remembered_shapes = 8;
+
+  void prepare_exports(LoadedProgram& program, const Stage& stage, Arena& arena) {
+    for (std::size_t i = 0; i < program.results.size(); ++i) {
+      const Operand& result = program.results[i];
+      const Slot& slot = program.slots[result.index()];
+      Port& port = ports[stage.export_ports[i]];
+      if (program.is_direct[i]) {
+        program.addresses[result.index()] = port.allocate(arena, result.shape, size_of(result.dtype));
+      } else {  // another view of a port's memory, a constant or a variable
+        const Arena::Block memory = slot.storage == Slot::Storage::port ? ports[slot.port].memory : Arena::Block();
+        port = {program.addresses[result.index()], result.shape, arena.share(memory)};
+      }
+    }
+    // A run that threw has left its blocks here.
+    const std::size_t outputs = plan_.order[stage.end - 1]->outputs.size();
+    for (std::size_t i = 0; i < outputs; ++i) ports[stage.first_dynamic_port + i].memory = {};
+  }
+
+  void prepare_destinations(LoadedProgram& program, std::span<const Destination> destinations) {
+    targets_.resize(destinations.size());
+    for (std::size_t i = 0; i < destinations.size(); ++i) {
+      targets_[i] = destinations[i].prepare(destinations[i].object, program.results[i].shape);
+      if (program.is_direct[i]) program.addresses[program.results[i].index()] = targets_[i];
+    }
+  }
+
+  void copy_to_destinations(const LoadedProgram& program, std::span<const Destination> destinations) {
+    for (std::size_t i = 0; i < destinations.size(); ++i) {
+      const Operand& result = program.results[i];
+      const void* value = program.addresses[result.index()];
+      if (destinations[i].holds_strings) {
+        for (std::size_t k = 0; k < count_of(result.shape); ++k)
+          static_cast<std::string*>(targets_[i])[k] = static_cast<const Text*>(value)[k].view();
+      } else if (value != targets_[i]) {
+        copy_bytes(targets_[i], value, count_of(result.shape) * size_of(result.dtype));
+      }
+    }
+  }
+
+  void run_steps(const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
+    if (run.observer != nullptr) run.observer->before_steps();
+    for (std::size_t at = 0; at < program.steps.size(); ++at) {
+      const Step& step = program.steps[at];
+      if (at == program.first_late) run.begin_writing();
+      try {
+        for (const UndoSave& save : step.undo_saves) save_for_undo(save, program, run);
+        step.call.run({program.addresses.data(), step.inputs.data(), step.outputs.data(),
+                       program.block + step.scratch_offset, dynamic_outputs, resources_.pool, run, run.arena});
+        if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
+      } catch (Error& error) {
+        step.nodes.back()->blame(error);
+        throw;
+      }
+      for (const std::size_t slot : step.initializes) program.cells[slot]->initialized = true;
+    }
+  }
+
+  static void save_for_undo(const UndoSave& save, const LoadedProgram& program, Run& run) {
+    VariableCell& cell = *program.cells[save.variable_slot];
+    if (save.rows_slot == Driver::unused) return run.undo_log.save(cell, run.arena);
+    const auto* rows = static_cast<const std::int64_t*>(program.addresses[static_cast<std::size_t>(save.rows_slot)]);
+    run.undo_log.save_rows(cell, {rows, save.row_count}, run.arena);
+  }
+
+  void check_dynamic_shapes(const Stage& stage) const {
+    const Node& node = *plan_.order[stage.end - 1];
+    for (const Output& output : node.outputs) {
+      const Shape& shape = ports[stage.first_dynamic_port + static_cast<std::size_t>(output.index)].shape;
+      if (output.shape.is_compatible_with(shape)) continue;
+      fail("tensor '", output.name(), "' has shape ", shape, ", not ", output.shape, " (built at ", node.location, ")");
+    }
+  }
+
+  const Plan& plan_;
+  Resources& resources_;
+  /// For each stage, the most recently used first.
+  std::vector<std::vector<std::unique_ptr<LoadedProgram>>> programs_;
+  std::vector<void*> targets_;
+};
+
+}  // namespace weft::detail

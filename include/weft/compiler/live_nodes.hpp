@@ -20,7 +20,7 @@ class LiveNodes {
     std::uint64_t outputs = 0, inputs = 0;
   };
 
-  LiveNodes(const Plan& plan, const Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
+  LiveNodes(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
     for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
     for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);

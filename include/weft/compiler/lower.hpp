@@ -15,12 +15,12 @@ namespace weft::detail {
 /// reads a value that a write has replaced, it adds a copy of the old value before that write.
 class Lowerer {
  public:
-  static Code lower(const Plan& plan, const Stage& stage, const LiveNodes& live, Resources& resources) {
+  static Code lower(const Plan& plan, const Plan::Stage& stage, const LiveNodes& live, Resources& resources) {
     return std::move(Lowerer(plan, stage, live, resources).code_);
   }
 
  private:
-  Lowerer(const Plan& plan, const Stage& stage, const LiveNodes& live, Resources& resources)
+  Lowerer(const Plan& plan, const Plan::Stage& stage, const LiveNodes& live, Resources& resources)
       : plan_(plan), live_(live), resources_(resources) {
     for (const Edge edge : stage.imports)
       slot_of_[edge] = add_slot({.storage = Slot::Storage::port, .port = plan.ports.at(edge)});

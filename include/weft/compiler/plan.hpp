@@ -17,26 +17,26 @@ struct PlanOptions {
   bool can_fail_anywhere = false;
 };
 
-/// A part of a plan whose shapes all follow from those of its imports. A node whose output shapes depend on data ends
-/// a stage.
-struct Stage {
-  /// Its nodes, as positions in the plan's order.
-  std::size_t begin = 0, end = 0;
-  /// The values that it takes from feeds and earlier stages, and those that it leaves for later stages.
-  Edges imports{}, exports{};
-  /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
-  Edges variables{};
-  /// The port of each export.
-  std::vector<std::size_t> export_ports{};
-  /// The first of the ports for the outputs of the node that ends it.
-  std::size_t first_dynamic_port = 0;
-  /// The ports that no later stage reads.
-  std::vector<std::size_t> expiring_ports{};
-};
-
 /// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
 class Plan : public Schedule {
  public:
+  /// A part of a plan whose shapes all follow from those of its imports. A node whose output shapes depend on data ends
+  /// a stage.
+  struct Stage {
+    /// Its nodes, as positions in the plan's order.
+    std::size_t begin = 0, end = 0;
+    /// The values that it takes from feeds and earlier stages, and those that it leaves for later stages.
+    Edges imports{}, exports{};
+    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
+    Edges variables{};
+    /// The port of each export.
+    std::vector<std::size_t> export_ports{};
+    /// The first of the ports for the outputs of the node that ends it.
+    std::size_t first_dynamic_port = 0;
+    /// The ports that no later stage reads.
+    std::vector<std::size_t> expiring_ports{};
+  };
+
   explicit Plan(Request asked, PlanOptions its_options = {})
       : request(std::move(asked)), options(its_options), graph(request) {
     static_cast<Schedule&>(*this) = schedule_nodes(graph, request.fetches);

@@ -15,7 +15,7 @@ namespace weft::detail {
 /// A stage compiled for one set of shapes: a flat list of steps, on slots at fixed offsets in one block of memory.
 class Program {
  public:
-  Program(const Plan& plan, const Stage& stage, Shapes shapes, Resources& resources)
+  Program(const Plan& plan, const Plan::Stage& stage, Shapes shapes, Resources& resources)
       : import_shapes(std::move(shapes)) {
     const bool fuses = resources.fuses;
     Code code = Lowerer::lower(plan, stage, LiveNodes(plan, stage, import_shapes, fuses), resources);
@@ -54,7 +54,7 @@ class Program {
 
  private:
   /// Takes results out of the program's block, which ends with the stage.
-  void place_results(const Plan& plan, const Stage& stage) {
+  void place_results(const Plan& plan, const Plan::Stage& stage) {
     for (std::size_t i = 0; i < results.size(); ++i) {
       Slot& slot = slots[results[i].index()];
       // The caller's strings are std::strings, which kernels cannot write.

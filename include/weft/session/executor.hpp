@@ -25,7 +25,7 @@ class Executor {
   /// Runs with the feeds that are in `ports`.
   void run(Run& run, std::span<const Destination> destinations) {
     for (std::size_t index = 0; index < programs_.size(); ++index) {
-      const Stage& stage = plan_.stages[index];
+      const Plan::Stage& stage = plan_.stages[index];
       LoadedProgram& program = program_for(index);
       if (stage.end > plan_.first_early) run.begin_reading();
       for (const std::size_t slot : program.required) program.cells[slot]->require_initialized();
@@ -69,7 +69,7 @@ class Executor {
  private:
   static constexpr std::size_t remembered_shapes = 8;
 
-  void prepare_exports(LoadedProgram& program, const Stage& stage, Arena& arena) {
+  void prepare_exports(LoadedProgram& program, const Plan::Stage& stage, Arena& arena) {
     for (std::size_t i = 0; i < program.results.size(); ++i) {
       const Operand& result = program.results[i];
       const Slot& slot = program.slots[result.index()];
@@ -132,7 +132,7 @@ class Executor {
     run.undo_log.save_rows(cell, {rows, save.row_count}, run.arena);
   }
 
-  void check_dynamic_shapes(const Stage& stage) const {
+  void check_dynamic_shapes(const Plan::Stage& stage) const {
     const Node& node = *plan_.order[stage.end - 1];
     for (const Output& output : node.outputs) {
       const Shape& shape = ports[stage.first_dynamic_port + static_cast<std::size_t>(output.index)].shape;

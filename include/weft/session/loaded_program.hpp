@@ -11,7 +11,7 @@ namespace weft::detail {
 
 /// A program with an address for each of its slots.
 struct LoadedProgram : Program {
-  LoadedProgram(const Plan& plan, const Stage& stage, Shapes shapes, Resources& resources)
+  LoadedProgram(const Plan& plan, const Plan::Stage& stage, Shapes shapes, Resources& resources)
       : Program(plan, stage, std::move(shapes), resources), addresses(slots.size()), cells(slots.size()) {
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].storage == Slot::Storage::op) addresses[i] = const_cast<void*>(slots[i].address);

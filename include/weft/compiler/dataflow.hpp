@@ -14,19 +14,19 @@ struct Dataflow {
   explicit Dataflow(const Code& code)
       : producer(code.slots.size(), nobody), last_reader(code.slots.size(), nobody), reads(code.slots.size()) {
     for (std::size_t at = 0; at < code.instructions.size(); ++at) {
-      for (const Operand& input : code.instructions[at].inputs) {
+      for (const SlotRef& input : code.instructions[at].inputs) {
         if (!input.is_used()) continue;
         last_reader[input.index()] = at;
         ++reads[input.index()];
       }
-      for (const Operand& output : code.instructions[at].outputs) {
+      for (const SlotRef& output : code.instructions[at].outputs) {
         if (output.is_used()) producer[output.index()] = at;
       }
     }
   }
 
   /// Whether a value is a temporary that is read just once.
-  bool has_one_use(const Operand& value, const Code& code) const {
+  bool has_one_use(const SlotRef& value, const Code& code) const {
     return code.slots[value.index()].is_temporary() && reads[value.index()] == 1;
   }
 

@@ -14,12 +14,12 @@ namespace weft::detail {
 using Instructions = std::vector<Instruction>;
 
 inline bool reads_slot(const Instruction& instruction, int slot) {
-  const auto is_it = [slot](const Operand& input) { return input.is_used() && input.slot == slot; };
+  const auto is_it = [slot](const SlotRef& input) { return input.is_used() && input.slot == slot; };
   return std::any_of(instruction.inputs.begin(), instruction.inputs.end(), is_it);
 }
 
 inline bool reads_output_of(const Instruction& instruction, const Instruction& producer) {
-  const auto is_read = [&](const Operand& output) { return reads_slot(instruction, output.slot); };
+  const auto is_read = [&](const SlotRef& output) { return reads_slot(instruction, output.slot); };
   return std::any_of(producer.outputs.begin(), producer.outputs.end(), is_read);
 }
 
@@ -76,7 +76,7 @@ class Fuser {
   /// Whether an instruction could have used the memory that the step keeps alive by staying open. This is what adds a
   /// long sum up term by term.
   static bool competes_for_memory(const Instruction& instruction, const OpenStep& step) {
-    const auto is_as_large = [&](const Operand& output) {
+    const auto is_as_large = [&](const SlotRef& output) {
       return output.is_used() && count_of(output.shape) >= count_of(step.instructions[0].iteration_shape());
     };
     return step.held_bytes >= most_held_bytes &&
@@ -89,17 +89,17 @@ class Fuser {
   }
 
   std::ptrdiff_t bytes_freed_by(const Instruction& instruction) const {
-    const auto bytes_of = [this](const Operand& value) {
+    const auto bytes_of = [this](const SlotRef& value) {
       const Slot& slot = slots_[value.index()];
       return slot.is_temporary() ? static_cast<std::ptrdiff_t>(slot.bytes) : 0;
     };
     std::ptrdiff_t bytes = 0;
     for (auto input = instruction.inputs.begin(); input != instruction.inputs.end(); ++input) {
       const bool is_repeated = std::any_of(instruction.inputs.begin(), input,
-                                           [&](const Operand& earlier) { return earlier.slot == input->slot; });
+                                           [&](const SlotRef& earlier) { return earlier.slot == input->slot; });
       if (input->is_used() && !is_repeated && flow_.last_reader[input->index()] == at_) bytes += bytes_of(*input);
     }
-    for (const Operand& output : instruction.outputs) bytes -= output.is_used() ? bytes_of(output) : 0;
+    for (const SlotRef& output : instruction.outputs) bytes -= output.is_used() ? bytes_of(output) : 0;
     return bytes;
   }
 

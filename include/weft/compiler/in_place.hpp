@@ -12,7 +12,7 @@
 namespace weft::detail {
 
 inline void redirect_output(Instruction& instruction, int from, int to) {
-  for (Operand& output : instruction.outputs) {
+  for (SlotRef& output : instruction.outputs) {
     if (output.slot == from) output.slot = to;
   }
 }
@@ -63,7 +63,7 @@ inline void assign_in_place(Code& code, const Plan& plan) {
 
 /// Whether an instruction is a single addition that broadcasts nothing.
 inline bool is_plain_sum(const Instruction& instruction) {
-  const auto is_whole = [&](const Operand& input) {
+  const auto is_whole = [&](const SlotRef& input) {
     return count_of(input.shape) == count_of(instruction.outputs[0].shape);
   };
   return instruction.region == nullptr && instruction.kernel.kind == Kernel::Kind::map &&
@@ -73,17 +73,17 @@ inline bool is_plain_sum(const Instruction& instruction) {
 
 /// Whether a term comes from a scatter that can run at the place of the sum instead. One that reads a variable cannot
 /// move, since a write may lie between the two.
-inline bool is_movable_scatter(const Operand& term, const Code& code, const Dataflow& flow) {
+inline bool is_movable_scatter(const SlotRef& term, const Code& code, const Dataflow& flow) {
   if (!flow.has_one_use(term, code)) return false;
   const Instruction& producer = code.instructions[flow.producer[term.index()]];
-  const auto is_variable = [&](const Operand& input) {
+  const auto is_variable = [&](const SlotRef& input) {
     return input.is_used() && code.slots[input.index()].variable != nullptr;
   };
   return producer.kernel.call.accumulate && std::none_of(producer.inputs.begin(), producer.inputs.end(), is_variable);
 }
 
 /// Replaces a sum by its scatter, which adds to the `other` term. It copies that unless it is in the output already.
-inline void absorb_sum(Instruction& sum, Instruction& scatter, const Operand& other) {
+inline void absorb_sum(Instruction& sum, Instruction& scatter, const SlotRef& other) {
   const std::size_t last = scatter.inputs.size();
   const std::size_t bytes = count_of(other.shape) * size_of(other.dtype);
   sum.inputs = std::move(scatter.inputs);
@@ -108,7 +108,7 @@ inline void accumulate_in_place(Code& code) {
     const std::size_t term = is_movable_scatter(sum.inputs[1], code, flow) ? 1 : 0;
     if (!is_movable_scatter(sum.inputs[term], code, flow)) continue;
     Instruction& scatter = code.instructions[flow.producer[sum.inputs[term].index()]];
-    Operand other = sum.inputs[1 - term];
+    SlotRef other = sum.inputs[1 - term];
     if (flow.has_one_use(other, code)) {
       redirect_output(code.instructions[flow.producer[other.index()]], other.slot, sum.outputs[0].slot);
       other.slot = sum.outputs[0].slot;

@@ -37,7 +37,7 @@ struct Slot {
 };
 
 /// A slot with the dtype and shape in which an instruction reads or writes it.
-struct Operand {
+struct SlotRef {
   int slot = Driver::unused;
   DType dtype{};
   Shape shape;
@@ -62,13 +62,13 @@ struct Instruction {
   /// The shape that a fusable instruction iterates over.
   const Shape& iteration_shape() const {
     if (kernel.kind == Kernel::Kind::fold) return inputs[0].shape;
-    return std::find_if(outputs.begin(), outputs.end(), [](const Operand& output) { return output.is_used(); })->shape;
+    return std::find_if(outputs.begin(), outputs.end(), [](const SlotRef& output) { return output.is_used(); })->shape;
   }
 
   Kernel kernel;
   /// The nodes that it computes; an error names the last one.
   Nodes nodes;
-  std::vector<Operand> inputs{}, outputs{};
+  std::vector<SlotRef> inputs{}, outputs{};
   /// Its place in the plan's order.
   std::size_t position = 0;
   bool fallible = false, writes = false;
@@ -85,7 +85,7 @@ struct Code {
   std::vector<Slot> slots;
   std::vector<Instruction> instructions;
   /// The stage's exports, or the fetches if it is the last.
-  std::vector<Operand> results;
+  std::vector<SlotRef> results;
   /// The slots of the variables that must hold a value when the stage starts.
   std::vector<std::size_t> required;
   /// For each slot of a variable that a write made, the slot that it replaced.

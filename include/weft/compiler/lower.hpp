@@ -50,7 +50,7 @@ class Lowerer {
     if (!plan_.graph.is_fed(edge)) slot_of_[edge] = slot;
   }
 
-  Operand produce(Edge edge, const Shape& shape) {
+  SlotRef produce(Edge edge, const Shape& shape) {
     const int slot = add_slot({.bytes = count_of(shape) * size_of(edge->dtype)});
     define(edge, slot);
     return {slot, edge->dtype, shape};
@@ -73,8 +73,8 @@ class Lowerer {
   }
 
   /// A tensor's value. If a write has replaced it by now, that is a copy made just before the write.
-  Operand read(Edge edge) {
-    Operand value{slot_of_.at(edge), edge->dtype, live_.shape(edge)};
+  SlotRef read(Edge edge) {
+    SlotRef value{slot_of_.at(edge), edge->dtype, live_.shape(edge)};
     require_initialized(value.slot);
     const std::size_t* write = overwritten_at_.find(value.slot);
     if (write == nullptr) return value;
@@ -144,7 +144,7 @@ class Lowerer {
     // A loop reads each element before it writes it, so its values may be variables that it writes. Any other kernel
     // would see its own writes there, so for it the writes are noted first, and `read` gives a copy.
     const bool is_loop = instruction.kernel.kind == Kernel::Kind::map;
-    std::vector<Operand> inputs(node.inputs.size());
+    std::vector<SlotRef> inputs(node.inputs.size());
     for (const bool variables : {!is_loop, is_loop}) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Use use = node.op->use(i);
@@ -159,12 +159,12 @@ class Lowerer {
       save.rows_slot = inputs[*call.written_rows].slot;
       save.row_count = count_of(inputs[*call.written_rows].shape);
     }
-    if (is_loop) std::erase_if(inputs, [](const Operand& input) { return !input.is_used(); });
+    if (is_loop) std::erase_if(inputs, [](const SlotRef& input) { return !input.is_used(); });
     instruction.inputs = std::move(inputs);
   }
 
   /// What a kernel reads of a variable; a write also adds the variable's next slot to the outputs.
-  Operand access(Instruction& instruction, const Node& variable, Use use) {
+  SlotRef access(Instruction& instruction, const Node& variable, Use use) {
     const int before = current(variable);
     const Edge edge = variable.output();
     if (use == Use::read || use == Use::update) require_initialized(before);
@@ -181,7 +181,7 @@ class Lowerer {
       instruction.writes = true;
       instruction.outputs.push_back({after, edge->dtype, edge->shape});
     }
-    return use == Use::overwrite ? Operand{} : Operand{before, edge->dtype, edge->shape};
+    return use == Use::overwrite ? SlotRef{} : SlotRef{before, edge->dtype, edge->shape};
   }
 
   void lower(const Region& region, std::size_t position) {

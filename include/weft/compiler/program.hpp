@@ -43,7 +43,7 @@ class Program {
   /// The first step that needs the write lock.
   std::size_t first_late;
   /// The stage's exports, or the fetches if it is the last.
-  std::vector<Operand> results;
+  std::vector<SlotRef> results;
   /// For each result, whether kernels write it straight into its port or the caller's buffer.
   std::vector<bool> is_direct;
   /// The slots of the variables that must hold a value when the program starts.
@@ -82,7 +82,7 @@ class Program {
   std::vector<std::size_t> last_uses() const {
     std::vector<std::size_t> last_use(slots.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
-      for (const Operand& output : steps[at].stored) last_use[output.index()] = at;
+      for (const SlotRef& output : steps[at].stored) last_use[output.index()] = at;
       for (const int input : steps[at].inputs) {
         if (input != Driver::unused) last_use[static_cast<std::size_t>(input)] = at;
       }

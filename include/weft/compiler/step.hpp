@@ -17,7 +17,7 @@ struct Step {
   /// Slots, in the order in which the kernel expects them.
   std::vector<int> inputs, outputs;
   /// The outputs that reach memory.
-  std::vector<Operand> stored;
+  std::vector<SlotRef> stored;
   std::vector<std::size_t> initializes;
   std::vector<UndoSave> undo_saves;
   /// For each stored output of fused loops, the inputs that it may overwrite, since no later loop reads them.
@@ -29,8 +29,8 @@ struct Step {
 inline Step call_step(Instruction& instruction) {
   Step step;
   step.call = std::move(instruction.kernel.call);
-  for (const Operand& input : instruction.inputs) step.inputs.push_back(input.slot);
-  for (const Operand& output : instruction.outputs) step.outputs.push_back(output.slot);
+  for (const SlotRef& input : instruction.inputs) step.inputs.push_back(input.slot);
+  for (const SlotRef& output : instruction.outputs) step.outputs.push_back(output.slot);
   step.stored = std::move(instruction.outputs);
   return step;
 }
@@ -41,12 +41,12 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
                        std::size_t threads, bool fuses) {
   Table<int, std::size_t> reads_here, reads_so_far;
   for (const Instruction& instruction : fused) {
-    for (const Operand& input : instruction.inputs) ++reads_here[input.slot];
+    for (const SlotRef& input : instruction.inputs) ++reads_here[input.slot];
   }
   Step step;
   Driver driver(fused[0].iteration_shape());
   Table<int, int> operand_of;  // for slots that are read element by element
-  const auto source = [&](const Operand& value) {
+  const auto source = [&](const SlotRef& value) {
     if (!value.is_used()) return Driver::unused;
     if (operand_of.contains(value.slot)) return operand_of.at(value.slot);
     step.inputs.push_back(value.slot);
@@ -54,21 +54,21 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
     if (count_of(value.shape) == 1 || value.shape == fused[0].iteration_shape()) operand_of.add(value.slot, operand);
     return operand;
   };
-  std::vector<Operand> finished;  // inputs that no later loop of this step reads
-  const auto target = [&](const Operand& value) {
+  std::vector<SlotRef> finished;  // inputs that no later loop of this step reads
+  const auto target = [&](const SlotRef& value) {
     if (!value.is_used()) return Driver::unused;
     const bool stays_here = slots[value.index()].is_temporary() && reads_here[value.slot] == flow.reads[value.index()];
     if (fuses && stays_here) return operand_of[value.slot] = driver.temporary(size_of(value.dtype));
     step.stored.push_back(value);
     step.replaceable.resize(step.stored.size());
-    for (const Operand& input : finished) {
+    for (const SlotRef& input : finished) {
       if (size_of(input.dtype) == size_of(value.dtype)) step.replaceable.back().push_back(input.index());
     }
     return operand_of[value.slot] = driver.write(value.slot, size_of(value.dtype));
   };
   for (const Instruction& instruction : fused) {
     std::vector<int> inputs;
-    for (const Operand& input : instruction.inputs) {
+    for (const SlotRef& input : instruction.inputs) {
       inputs.push_back(source(input));
       if (fuses && input.is_used() && ++reads_so_far[input.slot] == reads_here.at(input.slot))
         finished.push_back(input);
@@ -80,7 +80,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
       continue;
     }
     std::vector<int> outputs;
-    for (const Operand& output : instruction.outputs) outputs.push_back(target(output));
+    for (const SlotRef& output : instruction.outputs) outputs.push_back(target(output));
     driver.call(instruction.kernel.map.loop, std::move(inputs), std::move(outputs));
   }
   step.call.scratch_bytes = driver.prepare(threads);

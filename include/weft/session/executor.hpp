@@ -71,7 +71,7 @@ class Executor {
 
   void prepare_exports(LoadedProgram& program, const Plan::Stage& stage, Arena& arena) {
     for (std::size_t i = 0; i < program.results.size(); ++i) {
-      const Operand& result = program.results[i];
+      const SlotRef& result = program.results[i];
       const Slot& slot = program.slots[result.index()];
       Port& port = ports[stage.export_ports[i]];
       if (program.is_direct[i]) {
@@ -96,7 +96,7 @@ class Executor {
 
   void copy_to_destinations(const LoadedProgram& program, std::span<const Destination> destinations) {
     for (std::size_t i = 0; i < destinations.size(); ++i) {
-      const Operand& result = program.results[i];
+      const SlotRef& result = program.results[i];
       const void* value = program.addresses[result.index()];
       if (destinations[i].holds_strings) {
         for (std::size_t k = 0; k < count_of(result.shape); ++k)

@@ -13,7 +13,7 @@ inline PlannedKernel describe(const Step& step) {
     kernel.operations.push_back(node->name);
     kernel.types.push_back(node->op->type);
   }
-  for (const Operand& output : step.stored) kernel.outputs.push_back(output.shape);
+  for (const SlotRef& output : step.stored) kernel.outputs.push_back(output.shape);
   return kernel;
 }
 

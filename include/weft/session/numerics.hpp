@@ -17,7 +17,7 @@ class NumericsCheck final : public Observer {
   }
 
   void after_step(const LoadedProgram& program, const Step& step, const Port* ports) override {
-    for (const Operand& output : step.stored) {
+    for (const SlotRef& output : step.stored) {
       const VariableCell* cell = program.cells[output.index()];
       const bool has_value = cell == nullptr || cell->initialized || !step.initializes.empty();
       if (has_value) check(program.addresses[output.index()], output.dtype, output.shape);

@@ -2,6 +2,7 @@
 
 #include <unicode/ucnv.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -33,10 +34,9 @@ class TextStream {
     if (!encoding_.empty() && encoding_ != "UTF-8") {
       from_ = open(encoding_);
       to_ = open("UTF-8");
-    } else if (const std::size_t zero = raw_.find('\0'); zero != std::string::npos) {
-      fail(path, ": at offset ", zero + static_cast<std::size_t>(mark_bytes),
-           ": text has no zero byte; if this is UTF-16 with no byte order ",
-           "mark, set `encoding` to \"UTF-16LE\" or \"UTF-16BE\"");
+    } else if (raw_.find('\0') <= std::min(raw_.find('\n'), raw_.size()) + 1) {
+      fail(path, ": the first line holds a zero byte; if this is UTF-16 with no byte order mark, set `encoding` to ",
+           "\"UTF-16LE\" or \"UTF-16BE\"");
     }
   }
 

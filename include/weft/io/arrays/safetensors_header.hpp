@@ -155,7 +155,7 @@ class SafetensorsHeaderParser {
 
 /// The JSON of a header whose offsets count from the first tensor, padded so that this one is aligned.
 inline std::string safetensors_json(const SafetensorsHeader& header) {
-  const auto checked = [](const std::string& text) -> const std::string& {
+  const auto checked = [](const std::string& text) {
     if (!is_utf8(text)) fail(excerpt(text), " is not UTF-8, as JSON must be");
     return text;
   };

@@ -41,9 +41,12 @@ class ZipReader final : ZipSource {
   template <class Read> auto read_member(std::uint64_t index, const io::Limits& limits, const Read& read) {
     const std::lock_guard lock(mutex_);
     const zip_stat_t entry = status(index);
+    // NumPy uses no other method, and those that libzip may know have no bound on their memory.
+    const bool is_compressed = entry.comp_method != ZIP_CM_STORE;
+    if (is_compressed && entry.comp_method != ZIP_CM_DEFLATE) refuse_here(ZIP_ER_COMPNOTSUPP);
     const std::unique_ptr<zip_file_t, Close> member(zip_fopen_index(archive_.get(), index, 0));
     if (!member) refuse_here(last_error_of(archive_));
-    const bool is_compressed = entry.comp_method != ZIP_CM_STORE;
+
     const std::uint64_t most =
         std::min<std::uint64_t>(entry.comp_size, size_) * (is_compressed ? best_deflate_ratio : 1);
     ByteSource source([&](std::string& out, std::size_t wanted) { return append(*member, out, wanted); },

@@ -95,7 +95,7 @@ inline int last_error_of(const ZipArchive& archive) { return zip_error_code_zip(
     case ZIP_ER_MEMORY: fail<ResourceExhaustedError>(place, "libzip is out of memory");
     case ZIP_ER_COMPNOTSUPP:
     case ZIP_ER_ENCRNOTSUPP:
-    case ZIP_ER_NOPASSWD: fail<UnimplementedError>(place, "it is encrypted, or compressed in a way that libzip lacks");
+    case ZIP_ER_NOPASSWD: fail<UnimplementedError>(place, "it is encrypted, or compressed otherwise than by deflate");
     case ZIP_ER_NOZIP: fail<DataLossError>(place, "the archive is cut short, or its end is damaged");
     case ZIP_ER_CRC: fail<DataLossError>(place, "the member's checksum is wrong");
     case ZIP_ER_EXISTS: fail<DataLossError>(place, "two members have the same name");

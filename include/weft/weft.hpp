@@ -52,3 +52,7 @@
 #include "weft/variable/global_step.hpp"
 #include "weft/variable/lists.hpp"
 #include "weft/variable/orthogonal.hpp"
+
+#ifdef WEFT_IMPLEMENTATION
+#include "weft/library/implementation.hpp"
+#endif

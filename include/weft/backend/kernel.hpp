@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,16 +10,16 @@
 #include <vector>
 
 #include "weft/backend/arena.hpp"
+#include "weft/backend/binding.hpp"
 #include "weft/backend/cpu/reduction/reducer.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/buffer.hpp"
+#include "weft/core/dtype.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/loop.hpp"
 
 // What an op becomes once its input shapes are known. This is all that a session knows of ops.
 namespace weft::detail {
-
-using Shapes = std::vector<Shape>;
 
 class Run;
 
@@ -97,6 +98,13 @@ struct Call {
   /// Inputs that the op takes by value, but that this kernel does not read.
   std::vector<std::size_t> unread_inputs{};
 };
+
+/// The kernel of an op whose one output is all zeros.
+inline Call zeros_kernel(const Shape& shape, DType dtype) {
+  return {[bytes = count_of(shape) * size_of(dtype)](const Frame& frame) {
+    std::fill_n(frame.output<std::byte>(), bytes, std::byte{0});
+  }};
+}
 
 /// One of these. As a std::variant it would be a twentieth of what a small program compiles.
 struct Kernel {

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <optional>
 #include <vector>
 
 #include "weft/core/shape_rules.hpp"
@@ -46,6 +47,10 @@ class Axes {
   }
 
  private:
+  friend std::optional<std::vector<Dim>> attribute_of(const Axes& axes) {
+    return axes.all_ ? std::nullopt : std::optional(axes.list_);
+  }
+
   std::vector<Dim> list_;
   bool all_ = false;
 };

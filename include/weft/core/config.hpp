@@ -2,6 +2,10 @@
 // only declarations, and the bodies in the .ipp file beside it are compiled once, into the library.
 #pragma once
 
+#if defined(WEFT_IMPLEMENTATION) && !defined(WEFT_COMPILED)
+#error "weft: WEFT_IMPLEMENTATION needs WEFT_COMPILED, in this file and in all others of the program"
+#endif
+
 /// Stands before each definition in an .ipp file that is not a template.
 #ifdef WEFT_COMPILED
 #define WEFT_INLINE

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/hana/basic_tuple.hpp>
+
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -72,17 +74,29 @@ struct Text {
   const std::string* bytes = nullptr;
 };
 
-/// Calls `visitor` with a zero of the `Element` that `dtype` stands for.
-template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
-  switch (dtype) {
-    case DType::float32: return visitor(float{});
-    case DType::float64: return visitor(double{});
-    case DType::int32: return visitor(std::int32_t{});
-    case DType::int64: return visitor(std::int64_t{});
-    case DType::uint8: return visitor(std::uint8_t{});
-    case DType::boolean: return visitor(bool{});
-    default: fail("a string tensor was used where numbers are needed");
+/// A list of element types, as a zero of each.
+template <class... Ts> using DTypes = boost::hana::basic_tuple<Ts...>;
+
+inline constexpr DTypes<float, double> floating_dtypes{};
+inline constexpr DTypes<std::int32_t, std::int64_t> index_dtypes{};
+inline constexpr DTypes<float, double, std::int32_t, std::int64_t> signed_dtypes{};
+inline constexpr DTypes<float, double, std::int32_t, std::int64_t, std::uint8_t> numeric_dtypes{};
+inline constexpr DTypes<float, double, std::int32_t, std::int64_t, std::uint8_t, bool> element_dtypes{};
+
+/// Calls `visitor` with a zero of the type that `dtype` stands for, and throws if the list lacks that.
+template <class First, class... Rest, class Visitor>
+constexpr decltype(auto) visit_dtype(DType dtype, const DTypes<First, Rest...>& /*list*/, const Visitor& visitor) {
+  if (dtype == dtype_of<First>) return visitor(First{});
+  if constexpr (sizeof...(Rest) > 0) {
+    return visit_dtype(dtype, DTypes<Rest...>{}, visitor);
+  } else {
+    if (dtype == DType::string) fail("a string tensor was used where numbers are needed");
+    fail("this op does not take a tensor of ", to_string(dtype));
   }
+}
+
+template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
+  return visit_dtype(dtype, element_dtypes, visitor);
 }
 
 constexpr std::size_t size_of(DType dtype) {

@@ -13,8 +13,9 @@ class Location {
  public:
   // std::source_location would also put every caller's full template name into the binary.
   /// The line of the caller, when left to its defaults.
-  constexpr Location(CallSite /*unused*/ = {}, const char* file = __builtin_FILE(), int line = __builtin_LINE())
-      : file_(file), line_(line) {}
+  constexpr Location(CallSite /*unused*/ = {}, const char* file = __builtin_FILE(), int line = __builtin_LINE(),
+                     const char* this_header = __FILE__)
+      : file_(file), this_header_(this_header), line_(line) {}
 
   /// The path of the source file, as the compiler was given it.
   constexpr const char* file() const { return file_; }
@@ -25,13 +26,15 @@ class Location {
 
   /// Whether the line is in one of weft's own headers, and so of no use to whoever reads an error.
   bool is_in_library() const {
-    constexpr std::string_view here = __FILE__, own_name = "core/location.hpp";
+    const std::string_view here = this_header_, own_name = "core/location.hpp";
     return std::string_view(file_).starts_with(
         here.substr(0, here.size() - (here.ends_with(own_name) ? own_name.size() : 0)));
   }
 
  private:
   const char* file_;
+  /// Where the caller's compiler found weft, which for an installed library is not where that was built.
+  const char* this_header_;
   int line_;
 };
 

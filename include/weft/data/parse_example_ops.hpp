@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/data/publish.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/io/arrays/from_tensor.hpp"

@@ -10,9 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/data/queue_runner.hpp"
 #include "weft/graph/nest.hpp"
 #include "weft/ops/gather.hpp"
+#include "weft/ops/random_op.hpp"
 #include "weft/variable/variable.hpp"
 
 // Queues that a runner fills with the slices of tensors, epoch after epoch.
@@ -57,7 +59,7 @@ class CountUpTo final : public Op {
 class EpochOrder final : public RandomOp {
  public:
   EpochOrder(std::size_t inputs, bool shuffle, SeedPair seeds)
-      : RandomOp("EpochOrder", DType::int64, {.uses = std::vector(inputs, Use::shape), .stateful = true}, seeds),
+      : RandomOp("EpochOrder", {DType::int64}, {.uses = std::vector(inputs, Use::shape), .stateful = true}, seeds),
         shuffle_(shuffle) {}
 
   Shapes infer(const Shapes& inputs) const override {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/data/components.hpp"
 #include "weft/data/interruptible.hpp"
 #include "weft/data/publish.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/constant.hpp"
 #include "weft/graph/walk.hpp"
 #include "weft/ops/cast.hpp"
@@ -64,8 +65,7 @@ inline Edge divisor_of_mean(Edge loss, Location where) {
       return add_node(make_op<CountExamples>(), {node.inputs[0]}, where).output();
     if (type == "RealDiv" && node.output()->shape.rank() == 0 && node.inputs[0]->node->op->type == "Sum" &&
         depends_on_input(node.inputs[1])) {
-      const Edge count = without_zero_guard(node.inputs[1]);
-      return count->dtype == DType::float32 ? add_cast<double, float>(count, where) : count;
+      return cast_floating<double>(without_zero_guard(node.inputs[1]), where);
     }
     for (const Edge input : node.inputs) {
       if (input->shape.is_fully_defined() && seen.add(input)) pending.push_back(input);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/distribute/collectives.hpp"
 #include "weft/train/named_variables.hpp"
 

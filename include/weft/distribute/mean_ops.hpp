@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/distribute/link.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/session/session_state.hpp"

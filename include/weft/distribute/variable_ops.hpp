@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/distribute/collectives.hpp"
 #include "weft/distribute/device_setter.hpp"
 #include "weft/distribute/mean_ops.hpp"

@@ -24,19 +24,11 @@ template <class... Xs> constexpr std::optional<Shape> static_broadcast() {
 
 template <class... Xs> inline constexpr Shape broadcast_shape = static_broadcast<Xs...>().value_or(Shape::unknown());
 
-template <class Op, class T>
-inline constexpr bool takes_dtype = std::is_base_of_v<OnFloats, Op>  ? Floating<T>
-                                    : std::is_base_of_v<OnBools, Op> ? std::same_as<T, bool>
-                                                                     : Numeric<T> || std::is_base_of_v<OnAnyDType, Op>;
-
 /// The dtype that an op computes in. The condition of `where` has no say.
 template <class Op, class... Xs> struct LaneOfOp {
   using type = CommonElement<Xs...>;
 };
 template <class Condition, class... Xs> struct LaneOfOp<Select, Condition, Xs...> : LaneOfOp<void, Xs...> {};
-
-template <class Op, class T, std::size_t Position>
-using ArgumentDType = std::conditional_t<std::is_same_v<Op, Select> && Position == 0, bool, T>;
 
 /// How many ops an operand would bring into a formula on `T`. Only a temporary brings any, so that a named result
 /// is computed once.
@@ -61,11 +53,7 @@ template <class Op> constexpr const char* default_name() {
 /// Names a node before its operands are made, so that a value among them can be called "mul/y", as in TensorFlow.
 class OperandNames {
  public:
-  OperandNames(GraphStore& graph, Name name, bool has_values) : name_(name) {
-    if (!has_values || graph.finalized) return;
-    reserved_ = open_scope(graph, name).text;
-    name_ = {reserved_, name.location()};
-  }
+  OperandNames(GraphStore& graph, Name name, bool has_values);
   OperandNames(const OperandNames&) = delete;
   OperandNames& operator=(const OperandNames&) = delete;
   ~OperandNames() = default;
@@ -73,11 +61,7 @@ class OperandNames {
   Name node() const { return name_; }
 
   /// The result is valid until the next call.
-  Name operand(std::size_t position) {
-    if (reserved_.empty()) return name_;
-    operand_ = concat(reserved_, position == 0 ? "x" : position == 1 ? "y" : concat("input_", position), "/");
-    return {operand_, name_.location()};
-  }
+  Name operand(std::size_t position);
 
  private:
   Name name_;
@@ -181,3 +165,7 @@ constexpr auto apply(Xs&&... xs) {
 
 }  // namespace WEFT_ISA
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/apply.ipp"
+#endif

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/pattern.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/graph.hpp"
 
@@ -30,33 +29,18 @@ namespace detail {
 
 /// A tensor, else an operation, else any other value. Handles would keep their own graph alive for ever.
 struct Collected {
-  std::string name() const { return tensor != nullptr ? tensor->name() : node != nullptr ? node->name : ""; }
+  std::string name() const;
 
   Edge tensor = nullptr;
   const Node* node = nullptr;
   std::any value{};
 };
 
-struct Collections {
-  static constexpr std::string_view key = "collections";
-  Table<std::string, std::vector<Collected>> lists;
-};
+void collect(GraphStore& graph, std::string_view key, Collected item);
 
-inline void collect(GraphStore& graph, std::string_view key, Collected item) {
-  graph.require_not_finalized();
-  graph.with<Collections>([&](Collections& all) { all.lists[key].push_back(std::move(item)); });
-}
+void collect(std::string_view key, Edge tensor);
 
-inline void collect(std::string_view key, Edge tensor) { collect(*tensor->node->graph, key, {tensor, tensor->node}); }
-
-inline std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope = {}) {
-  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
-  if (scope.empty()) return items;
-  const Pattern pattern(scope);
-  std::erase_if(items,
-                [&](const Collected& item) { return item.node == nullptr || !pattern.matches_start_of(item.name()); });
-  return items;
-}
+std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope = {});
 
 }  // namespace detail
 
@@ -67,7 +51,7 @@ class CollectionItem {
   CollectionItem(Graph graph, detail::Collected item) : graph_(std::move(graph)), item_(std::move(item)) {}
 
   /// The name of a tensor or operation, and otherwise nothing.
-  std::string name() const { return item_.name(); }
+  std::string name() const;
 
   /// The item as a tensor or variable type, as an Operation, or as the type of value that was added.
   template <class T> T as() const {
@@ -130,3 +114,7 @@ template <class T = CollectionItem> std::vector<T> get_collection(std::string_vi
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/collections.ipp"
+#endif

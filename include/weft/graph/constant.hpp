@@ -1,33 +1,36 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "weft/core/array.hpp"
+#include "weft/core/buffer.hpp"
 #include "weft/graph/builder.hpp"
 
 namespace weft::detail {
 
 class Const final : public Op {
  public:
-  Const(DType dtype, const Shape& shape)
-      : Op("Const", {dtype}), shape_(shape), data_(count_of(shape) * size_of(dtype)) {}
-  Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Literal{data_.data()}; }
+  Const(DType dtype, const Shape& shape);
+  Shapes infer(const Shapes& /*inputs*/) const override;
+  Kernel lower(const Binding& /*binding*/) const override;
 
   template <class T> T* data() const { return data_.as<T>(); }
 
   /// The strings of a string constant, to be filled in once.
-  std::string* make_strings() const {
-    strings_.resize(count_of(shape_));
-    for (std::size_t i = 0; i < strings_.size(); ++i) data<Text>()[i] = {&strings_[i]};
-    return strings_.data();
-  }
+  std::string* make_strings() const;
 
  private:
+  /// Comparing larger constants would cost a new request more than it could save.
+  static constexpr std::size_t most_compared_elements = 64;
+
+  void list_attributes(OpAttributes& list) const override;
+
   Shape shape_;
   Buffer data_;
   mutable std::vector<std::string> strings_;
@@ -57,12 +60,10 @@ template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& va
   return add_constant<T>(graph, value, shape_of(value), name);
 }
 
-inline Edge add_scalar(GraphStore& graph, DType dtype, double value, Name name = {}) {
-  OpPtr op = make_op<Const>(dtype, Shape{});
-  visit_dtype(dtype, [&]<class T>(T /*zero*/) {
-    *static_cast<const Const&>(*op).data<T>() = fitted<T>(value, " (at ", site_of(graph, name.location()), ")");
-  });
-  return add_node(graph, std::move(op), {}, name).output();
-}
+Edge add_scalar(GraphStore& graph, DType dtype, double value, Name name = {});
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/constant.ipp"
+#endif

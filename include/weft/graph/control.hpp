@@ -11,12 +11,7 @@
 namespace weft {
 namespace detail {
 
-class NoOp final : public Op {
- public:
-  NoOp() : Op("NoOp", {}) {}
-  Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Nothing{}; }
-};
+struct NoOp {};
 
 template <std::convertible_to<Operation> X> Nodes control_nodes(const std::vector<X>& operations) {
   Nodes nodes;
@@ -31,8 +26,7 @@ template <std::convertible_to<Operation> X> Nodes control_nodes(const std::vecto
 class ControlDependencies {
  public:
   /// Adds to the dependencies in force.
-  explicit ControlDependencies(std::initializer_list<Operation> operations)
-      : ControlDependencies(std::vector<Operation>(operations)) {}
+  explicit ControlDependencies(std::initializer_list<Operation> operations);
   /// Makes new ops wait for the operations or tensors in a vector.
   template <std::convertible_to<Operation> X>
   explicit ControlDependencies(const std::vector<X>& operations)
@@ -41,17 +35,9 @@ class ControlDependencies {
   explicit ControlDependencies(std::nullopt_t /*none*/) : graph_(get_default_graph()), scope_(&store_of(graph_), {}) {}
 
  private:
-  ControlDependencies(const detail::Nodes& nodes, int /*tag*/)
-      : graph_(detail::graph_of({}, nodes)), scope_(&store_of(graph_), extended(store_of(graph_), nodes)) {}
+  ControlDependencies(const detail::Nodes& nodes, int /*tag*/);
 
-  static detail::ControlInputs extended(const detail::GraphStore& graph, const detail::Nodes& nodes) {
-    detail::ControlInputs inputs = detail::Scoped<detail::ControlInputs>::current(&graph);
-    for (const detail::Node* node : nodes) {
-      detail::require_usable(*node, graph);
-      inputs.nodes.push_back(node);
-    }
-    return inputs;
-  }
+  static detail::ControlInputs extended(const detail::GraphStore& graph, const detail::Nodes& nodes);
 
   Graph graph_;
   detail::Scoped<detail::ControlInputs> scope_;
@@ -63,7 +49,7 @@ Operation group(const std::vector<X>& operations, Name name = {}) {
   detail::Nodes nodes = detail::control_nodes(operations);
   detail::GraphStore& graph = detail::graph_of({}, nodes);
   return Operation(
-      detail::add_node(graph, detail::make_op<detail::NoOp>(), {}, name.value_or("group_deps"), std::move(nodes)));
+      detail::add_node(graph, detail::op_for(detail::NoOp{}), {}, name.value_or("group_deps"), std::move(nodes)));
 }
 
 /// An operation that runs all of the given operations and tensors.
@@ -73,6 +59,10 @@ template <std::convertible_to<Operation>... Xs> Operation group(const Xs&... ope
 }
 
 /// An operation that does nothing but wait for the control dependencies in force.
-inline Operation no_op(Name name = {}) { return group(std::vector<Operation>{}, name.value_or("NoOp")); }
+Operation no_op(Name name = {});
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/control.ipp"
+#endif

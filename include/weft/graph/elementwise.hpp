@@ -1,54 +1,64 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
+#include <concepts>
 #include <cstdint>
+#include <string>
+#include <tuple>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 
 #include "weft/formula/adjoint.hpp"
+#include "weft/formula/built_in_ops.hpp"
 #include "weft/formula/fused_loop.hpp"
+#include "weft/formula/scalar_loop.hpp"
 #include "weft/graph/region.hpp"
 
 // The bridge from formulas, which are types, to ops and tables, which are data.
 namespace weft::detail {
 
-/// The base of ops whose inputs broadcast together.
+/// An op whose inputs broadcast together, and whose kernel is one loop. `kind` is the type that defines its function,
+/// and `lane` the dtype that it computes in.
 class Broadcasting : public Op {
  public:
-  Broadcasting(std::string op_type, DType dtype, Loop loop, bool fallible = false)
-      : Op(std::move(op_type), {dtype}, {.elementwise = true, .fallible = fallible}), loop_(loop) {}
+  Broadcasting(const std::type_info& kind, std::string op_type, DType lane, DType dtype, Loop loop,
+               bool fallible = false);
 
-  Shapes infer(const Shapes& inputs) const override {
-    Shape shape;
-    for (const Shape& input : inputs) shape = broadcast(shape, input);
-    return {shape};
-  }
-  Kernel lower(const Binding& /*binding*/) const override { return Map{loop_}; }
+  const std::type_info& kind() const override { return kind_; }
+  Shapes infer(const Shapes& inputs) const override;
+  Kernel lower(const Binding& /*binding*/) const override;
 
  private:
+  void list_attributes(OpAttributes& list) const override;
+
+  const std::type_info& kind_;
+  DType lane_;
   Loop loop_;
 };
 
 /// The node type of every op that is defined as a formula.
 class FormulaOp final : public Broadcasting {
  public:
-  FormulaOp(const char* op_type, DType dtype, Loop loop, const FormulaTable* rule)
-      : Broadcasting(op_type, dtype, loop), rule_(rule) {}
+  FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
+            const FormulaTable* rule);
 
-  void gradient(Backward& backward) const override {
-    if (rule_ == nullptr) fail<UnimplementedError>("this op defines no gradient");
-    const Node& node = backward.node();
-    const Edges partials =
-        record_adjoint(*rule_, node.inputs, {}, node.output(), backward.upstream_edge(), backward.wanted());
-    for (std::size_t i = 0; i < partials.size(); ++i) backward.give(i, partials[i]);
-  }
+  void gradient(Backward& backward) const override;
 
  private:
   const FormulaTable* rule_;
 };
 
-template <int I, bool IsMask> using InputOf = In<I, IsMask ? InputKind::mask : InputKind::number>;
+/// An op that calls `Function` on each element, or pair of elements, one by one. It has no gradient.
+template <auto Function, class T, class... Arguments> OpPtr scalar_op(const char* type, bool fallible) {
+  return make_op<Broadcasting>(typeid(std::integral_constant<decltype(Function), Function>), type, dtype_of<T>,
+                               dtype_of<T>, Loop{&map_elements<Function, T, Arguments...>}, fallible);
+}
+
+// What the library holds of an op of `built_in_ops`, and of a `BuiltInFormula`.
+template <class T, class F> const Op& library_op();
+template <class T, class F, int Inputs> const FormulaTable& library_op_table();
+template <class T, class Rule> const FormulaTable& library_rule_table();
 
 /// An application's op on inputs of its own.
 template <class Op, class... Args, int... I>
@@ -145,17 +155,24 @@ template <class T, class Op, class... Args> constexpr FormulaTable rule_of(Apply
   return AdjointOf<T, Apply<Op, Args...>, Steps<>, sizeof...(Args)>::plain();
 }
 
-template <class Op, class... Args> constexpr const char* name_of(Apply<Op, Args...> /*formula*/) { return Op::name; }
-
-template <class T, class F> const Op& single_op() {
+template <class T, class Definition, class... Args> const Op& compile_op(Apply<Definition, Args...> /*formula*/) {
+  using F = Apply<Definition, Args...>;
   constexpr DType dtype = is_mask<F> ? DType::boolean : dtype_of<T>;
   if constexpr (has_adjoint<T, F>) {
     static constexpr FormulaTable rule = rule_of<T>(F{});
-    static const FormulaOp op(name_of(F{}), dtype, fused_loop<T, F>, &rule);
+    static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, &rule);
     return op;
   } else {
-    static const FormulaOp op(name_of(F{}), dtype, fused_loop<T, F>, nullptr);
+    static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, nullptr);
     return op;
+  }
+}
+
+template <class T, class F> const Op& single_op() {
+  if constexpr (is_compiled && is_built_in_op<T, F>) {
+    return built_in<&library_op<T, F>>();
+  } else {
+    return compile_op<T>(F{});
   }
 }
 
@@ -171,12 +188,44 @@ template <class T, int Inputs, class... Outputs> constexpr FormulaTable tabulate
 template <class T, int Inputs, class... Outputs>
 inline constexpr FormulaTable formula_table = tabulate<T, Inputs, Outputs...>();
 
+template <class T, int Inputs, class... Outputs> const FormulaTable& table_of(std::tuple<Outputs...> /*formulas*/) {
+  return formula_table<T, Inputs, Outputs...>;
+}
+
+template <class T, int Inputs, Formula F> const FormulaTable& table_of(F /*formula*/) {
+  if constexpr (is_compiled && is_built_in_op<T, F>) {
+    return built_in<&library_op_table<T, F, Inputs>>();
+  } else {
+    return formula_table<T, Inputs, F>;
+  }
+}
+
+/// The formula, or the tuple of them, that a function gives for so many numbers.
+template <int Inputs, class Rule> auto trace_numbers(const Rule& rule) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return rule(In<I>{}...);
+  }(std::make_integer_sequence<int, Inputs>{});
+}
+
+/// The table of the `formulas` that a `Rule` has given.
+template <class T, int Inputs, class Rule, class Formulas> const FormulaTable& table_of_rule(Formulas formulas) {
+  if constexpr (is_compiled && std::is_base_of_v<BuiltInFormula<Inputs>, Rule>) {
+    return built_in<&library_rule_table<T, Rule>>();
+  } else {
+    return table_of<T, Inputs>(formulas);
+  }
+}
+
 /// Adds the element-wise `Op` on floating tensors of one dtype, as a plain node.
 template <class Op, std::same_as<Edge>... Inputs> Edge add_floating_op(Edge first, Inputs... rest) {
   constexpr Apply<Op, In<0>, std::conditional_t<true, In<0>, Inputs>...> formula;
-  const auto op = first->dtype == DType::float32 ? op_of<float>(formula) : op_of<double>(formula);
+  const auto op = visit_dtype(first->dtype, floating_dtypes, [&]<class T>(T /*zero*/) { return op_of<T>(formula); });
   return add_node(borrow(op()), {first, rest...}, {}).output();
 }
 
 }  // namespace WEFT_ISA
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/elementwise.ipp"
+#endif

@@ -55,7 +55,7 @@ template <class F, class Lane, class Plain> class Expression : public Plain {
 
 template <class F, class Lane, class Plain> void seal(const Expression<F, Lane, Plain>& /*expression*/, Edge result) {
   if constexpr (op_count<F> > 1 || has_adjoint<Lane, F>) {
-    attach_if_matching(formula_table<Lane, leaf_count<F>, decltype(numbered<0>(F{}))>, leaf_count<F>, result);
+    attach_if_matching(table_of<Lane, leaf_count<F>>(numbered<0>(F{})), leaf_count<F>, result);
   }
 }
 

@@ -56,7 +56,8 @@ template <class T, class... Xs> struct Fusion {
   }();
   template <class F> using Result = TensorOf<std::conditional_t<is_mask<F>, bool, T>, result_shape<F>>;
 
-  template <Formula... Fs> static auto record(std::tuple<Fs...> /*formulas*/, Location where, const Xs&... operands) {
+  template <class Function, Formula... Fs>
+  static auto record(std::tuple<Fs...> formulas, Location where, const Xs&... operands) {
     constexpr bool small_enough = StepsOf<Fs...>::operations <= max_fused_ops;
     static_assert(small_enough, "weft: fuse takes at most 24 distinct ops; split the lambda in two");
     static_assert(steps_take_dtype<T>(StepsOf<Fs...>{}),
@@ -65,8 +66,8 @@ template <class T, class... Xs> struct Fusion {
       GraphStore& graph = graph_among(where, operands...);
       const OpScope scope(graph, {"fuse", where});
       const Edges inputs{as_input(to_edge<DTypeOf<Xs>>(graph, operands, where), where)...};
-      const Edges results =
-          record_formula(formula_table<T, sizeof...(Xs), Fs...>, inputs, std::vector<bool>(sizeof...(Fs), true));
+      const Edges results = record_formula(table_of_rule<T, sizeof...(Xs), Function>(formulas), inputs,
+                                           std::vector<bool>(sizeof...(Fs), true));
       auto next = results.begin();
       return std::tuple<Result<Fs>...>{Handles::wrap<Result<Fs>>(*next++)...};
     } else {
@@ -74,8 +75,8 @@ template <class T, class... Xs> struct Fusion {
     }
   }
 
-  template <Formula F> static auto record(F formula, Location where, const Xs&... operands) {
-    return std::get<0>(record(std::tuple<F>{formula}, where, operands...));
+  template <class Function, Formula F> static auto record(F formula, Location where, const Xs&... operands) {
+    return std::get<0>(record<Function>(std::tuple<F>{formula}, where, operands...));
   }
 };
 
@@ -92,8 +93,8 @@ auto fuse(const Function& function, Xs... operands) {
   using T = decltype(detail::fused_element<Xs...>());
   static_assert(detail::static_broadcast<Xs...>().has_value(), "weft: the shapes of the operands do not broadcast");
   using Fusion = detail::Fusion<T, Xs...>;
-  return Fusion::record(Fusion::trace(function, std::make_integer_sequence<int, sizeof...(Xs)>{}),
-                        detail::location_among(operands...), operands...);
+  return Fusion::template record<Function>(Fusion::trace(function, std::make_integer_sequence<int, sizeof...(Xs)>{}),
+                                           detail::location_among(operands...), operands...);
 }
 
 }  // namespace WEFT_ISA

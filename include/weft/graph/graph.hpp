@@ -1,7 +1,5 @@
 #pragma once
 
-#include <charconv>
-#include <cstddef>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -22,45 +20,21 @@ class CollectionItem;
 class Graph {
  public:
   /// A new, empty graph.
-  Graph() : Graph(*std::make_shared<detail::GraphStore>()) {}
+  Graph();
   /// Another handle to an existing graph, for the library's use.
-  explicit Graph(detail::GraphStore& store) : store_(detail::GradientRules::share(store)) {}
+  explicit Graph(detail::GraphStore& store);
 
   /// Makes this the graph in which this thread builds, for as long as the result lives.
   [[nodiscard]] detail::Scoped<Graph> as_default() const { return {nullptr, *this}; }
 
   /// All operations, in the order in which they were built.
-  std::vector<Operation> get_operations() const {
-    std::vector<Operation> operations;
-    for (std::size_t id = 0; id < store_->size(); ++id) operations.emplace_back(store_->node(id));
-    return operations;
-  }
+  std::vector<Operation> get_operations() const;
 
   /// The operation of a name, such as "add".
-  Operation get_operation_by_name(std::string_view name, Location where = {}) const {
-    if (name.find(':') != std::string_view::npos)
-      detail::fail("'", name, "' names a tensor, not an operation (at ", where, ")");
-    const detail::Node* node = store_->find(name);
-    if (node == nullptr) detail::fail<NotFoundError>("the graph has no operation '", name, "' (at ", where, ")");
-    return Operation(*node);
-  }
+  Operation get_operation_by_name(std::string_view name, Location where = {}) const;
 
   /// The tensor of a name, such as "add:0".
-  AnyTensor get_tensor_by_name(std::string_view name, Location where = {}) const {
-    const std::size_t colon = name.rfind(':');
-    const char* end = name.data() + name.size();
-    std::size_t index = 0;
-    const auto parsed = std::from_chars(name.data() + colon + 1, end, index);
-    if (colon == std::string_view::npos || parsed.ec != std::errc() || parsed.ptr != end) {
-      detail::fail("'", name, "' is not the name of a tensor, which has the form 'operation:0' (at ", where, ")");
-    }
-    const std::vector<AnyTensor> outputs = get_operation_by_name(name.substr(0, colon), where).outputs();
-    if (index >= outputs.size()) {
-      detail::fail<NotFoundError>("there is no tensor '", name, "': its operation has ", outputs.size(),
-                                  " outputs (at ", where, ")");
-    }
-    return outputs[index];
-  }
+  AnyTensor get_tensor_by_name(std::string_view name, Location where = {}) const;
 
   /// The tensor of a name, which must have this dtype and shape.
   template <Storable T, Dim... Dims>
@@ -69,9 +43,7 @@ class Graph {
   }
 
   /// Whether a run may feed a tensor.
-  bool is_feedable(const AnyTensor& tensor) const {
-    return own(tensor)->feedable && own(tensor)->node->body == nullptr;
-  }
+  bool is_feedable(const AnyTensor& tensor) const;
   /// Makes runs refuse a feed for a tensor.
   void prevent_feeding(const AnyTensor& tensor) const { own(tensor)->feedable = false; }
 
@@ -106,47 +78,31 @@ class Graph {
 
   /// While the result lives, new ops of each listed type take their gradient from the rule of the name beside it.
   [[nodiscard]] detail::Scoped<detail::GradientOverrides> gradient_override_map(
-      std::initializer_list<std::pair<std::string, std::string>> rule_for_type) const {
-    auto overrides = detail::Scoped<detail::GradientOverrides>::current(store_.get());
-    for (const auto& [type, rule] : rule_for_type) overrides.rules[type] = rule;
-    return {store_.get(), std::move(overrides)};
-  }
+      std::initializer_list<std::pair<std::string, std::string>> rule_for_type) const;
 
   friend bool operator==(const Graph&, const Graph&) = default;
 
  private:
   friend detail::GraphStore& store_of(const Graph& graph) { return *graph.store_; }
 
-  detail::Edge own(const AnyTensor& tensor) const {
-    const detail::Edge edge = detail::edge_of(tensor);
-    if (edge->node->graph != store_.get()) detail::fail("'", edge->name(), "' belongs to another graph");
-    return edge;
-  }
+  detail::Edge own(const AnyTensor& tensor) const;
 
   std::shared_ptr<detail::GraphStore> store_;
 };
 
 /// The graph in which this thread builds.
-inline Graph& get_default_graph() {
-  if (Graph* graph = detail::Scoped<Graph>::find(nullptr)) return *graph;
-  thread_local Graph graph;
-  return graph;
-}
+Graph& get_default_graph();
 
 /// Replaces this thread's default graph with an empty one. Tensors and sessions of the old one keep working.
-inline void reset_default_graph() {
-  if (detail::Scoped<Graph>::find(nullptr) != nullptr) {
-    detail::fail<FailedPreconditionError>("reset_default_graph cannot replace a graph that as_default() chose");
-  }
-  get_default_graph() = Graph();
-}
-
-inline Graph AnyTensor::graph() const { return op().graph(); }
-inline Graph Operation::graph() const { return Graph(*node_of(*this).graph); }
+void reset_default_graph();
 
 namespace detail {
 
-inline GraphStore& default_store() { return store_of(get_default_graph()); }
+GraphStore& default_store();
 
 }  // namespace detail
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/graph.ipp"
+#endif

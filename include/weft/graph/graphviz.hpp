@@ -9,33 +9,15 @@ namespace weft {
 namespace detail {
 
 /// Text for a Graphviz label, in which a user's op name stays text.
-inline std::string escaped_label(std::string_view text) {
-  std::string label;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') label += '\\';
-    label += c == '&' ? "&amp;" : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
-  }
-  return label;
-}
+std::string escaped_label(std::string_view text);
 
 }  // namespace detail
 
 /// The graph in Graphviz's `dot` language. Control edges are dashed, and the ops of branches and loop bodies grey.
-inline std::string to_graphviz(const Graph& graph = get_default_graph()) {
-  using detail::concat;
-  std::string text = "digraph weft {\n  node [shape=box];\n";
-  for (const Operation& operation : graph.get_operations()) {
-    const detail::Node& node = node_of(operation);
-    text += concat("  n", node.id, " [label=\"", detail::escaped_label(node.name), "\\n",
-                   detail::escaped_label(node.op->type), "\"", node.body != nullptr ? ", style=filled" : "", "];\n");
-    for (const detail::Edge input : node.inputs) {
-      text += concat("  n", input->node->id, " -> n", node.id, " [label=\"", to_string(input->dtype), " ", input->shape,
-                     "\"];\n");
-    }
-    for (const detail::Node* input : node.control_inputs)
-      text += concat("  n", input->id, " -> n", node.id, " [style=dashed];\n");
-  }
-  return text + "}\n";
-}
+std::string to_graphviz(const Graph& graph = get_default_graph());
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/graphviz.ipp"
+#endif

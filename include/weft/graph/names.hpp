@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <optional>
 #include <string>
@@ -43,37 +42,18 @@ struct Site {
   std::optional<Location> location;
 };
 
-inline Location site_of(const GraphStore& graph, Location where) {
-  return Scoped<Site>::current(&graph).location.value_or(where);
-}
+Location site_of(const GraphStore& graph, Location where);
 
 /// Checks a name and puts the scopes before it. A name that ends in a slash already has them.
-inline std::string scoped_name(const GraphStore& graph, std::string_view name, Location where) {
-  const auto may_start = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.';
-  };
-  const auto may_follow = [&](char c) { return may_start(c) || c == '_' || c == '-' || c == '/'; };
-  const std::string full = name.ends_with('/') ? std::string(name.substr(0, name.size() - 1))
-                                               : concat(Scoped<NamePrefix>::current(&graph).text, name);
-  if (full.empty() || !may_start(full[0]) || !std::all_of(full.begin(), full.end(), may_follow)) {
-    fail("'", name, "' is not a valid name: it must start with a letter, digit or '.', and may go on with those, ",
-         "'_', '-' and '/' (at ", site_of(graph, where), ")");
-  }
-  return full;
-}
+std::string scoped_name(const GraphStore& graph, std::string_view name, Location where);
 
 /// The prefix of a scope: a new one, or for a name that ends in a slash that very one. No name is the top level.
-inline NamePrefix open_scope(GraphStore& graph, Name name) {
-  if (name.text().empty()) return {};
-  const std::string full = scoped_name(graph, name.text(), name.location());
-  return {(name.text().ends_with('/') ? full : graph.unique_name(full)) + '/'};
-}
+NamePrefix open_scope(GraphStore& graph, Name name);
 
 /// Groups the nodes of a composite op under its name, and puts them down to the user's line.
 class OpScope {
  public:
-  OpScope(GraphStore& graph, Name name)
-      : site_(&graph, {site_of(graph, name.location())}), prefix_(&graph, open_scope(graph, name)) {}
+  OpScope(GraphStore& graph, Name name);
   OpScope(Edge input, Name name) : OpScope(*input->node->graph, name) {}
 
   /// The name for the node that gives the composite op's result.
@@ -90,8 +70,7 @@ class OpScope {
 class NameScope {
  public:
   /// A name that was used before gets a suffix, unless it ends in a slash, which enters that very scope again.
-  explicit NameScope(Name name)
-      : graph_(get_default_graph()), prefix_(&store_of(graph_), detail::open_scope(store_of(graph_), name)) {}
+  explicit NameScope(Name name);
   /// Returns to the top level.
   explicit NameScope(std::nullopt_t /*none*/) : NameScope(Name()) {}
 
@@ -104,3 +83,7 @@ class NameScope {
 };
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/names.ipp"
+#endif

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/core/location.hpp"
@@ -39,9 +40,7 @@ struct Node {
   const OpTraits& traits() const { return op->traits; }
 
   /// Adds the op, the node's name and the line that built it to an error.
-  void blame(Error& error) const {
-    error.add_context(concat(op->type, " '", name, "': "), concat(" (built at ", location, ")"));
-  }
+  void blame(Error& error) const;
 
   GraphStore* graph = nullptr;
   std::size_t id = 0;
@@ -61,22 +60,16 @@ struct Node {
   mutable std::atomic<const Region*> region{nullptr};
 };
 
-inline std::string Output::name() const { return concat(node->name, ":", index); }
+/// As an attribute of an op, a node is its name.
+inline std::string_view attribute_of(const Node* node) { return node->name; }
 
-inline Shapes shapes_of(const Edges& edges) {
-  Shapes shapes;
-  shapes.reserve(edges.size());
-  for (const Edge edge : edges) shapes.push_back(edge->shape);
-  return shapes;
-}
+Shapes shapes_of(const Edges& edges);
 
 /// Records that a tensor has `shape`. What cannot be checked now is checked before a run.
-inline void refine_shape(Edge edge, const Shape& shape, Location where) {
-  if (!edge->shape.is_compatible_with(shape)) {
-    fail("tensor '", edge->name(), "' has shape ", edge->shape, ", not ", shape, " (at ", where, ")");
-  }
-  const Shape merged = edge->shape.merge_with(shape);
-  if (merged != edge->shape) edge->shape = merged;
-}
+void refine_shape(Edge edge, const Shape& shape, Location where);
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/node.ipp"
+#endif

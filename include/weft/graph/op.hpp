@@ -4,21 +4,29 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
-#include "weft/backend/kernel.hpp"
+#include "weft/core/built_in.hpp"
+#include "weft/core/config.hpp"
 #include "weft/core/dtype.hpp"
-#include "weft/core/table.hpp"
+#include "weft/core/ownership.hpp"
+#include "weft/core/reflection.hpp"
+#include "weft/core/shape_rules.hpp"
 
 namespace weft::detail {
 
 struct Node;
 struct Output;
+struct Subgraph;
+struct Binding;
+struct Kernel;
 class Backward;
+class OpAttributes;
+class Resources;
 
 /// A tensor as the graph refers to it. It does not keep the graph alive, as the public handles do.
 using Edge = const Output*;
@@ -57,49 +65,8 @@ struct OpTraits {
   bool must_be_fed = false;
   /// The output is zero but for the elements that the first input gives, and the kernel may have `Call::accumulate`.
   bool scatters = false;
-};
-
-/// Owns an object. Unlike `make_shared`, it adds no code for counting references to each type.
-template <class T> std::shared_ptr<void> share_untyped(T* object) {
-  return {static_cast<void*>(object), +[](void* owned) { delete static_cast<T*>(owned); }};
-}
-
-/// What a session holds for its ops: threads, and a state for each node that wants one.
-class Resources {
- public:
-  Resources(std::size_t threads, bool may_fuse) : pool(threads), fuses(may_fuse) {}
-
-  /// The node's state, which `arguments` construct on first use.
-  template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<void>& state = states_[&node];
-    if (!state) state = share_untyped(new State(arguments...));
-    return *static_cast<State*>(state.get());
-  }
-
-  ThreadPool pool;
-  /// Otherwise each node is a kernel of its own, and every value reaches memory.
-  const bool fuses;
-
- private:
-  std::mutex mutex_;
-  Table<const Node*, std::shared_ptr<void>> states_;
-};
-
-/// A node with the shapes that it has in one run.
-struct Binding {
-  std::size_t threads() const { return resources.pool.threads(); }
-
-  const Node& node;
-  const Shapes& inputs;
-  const Shapes& outputs;
-  Resources& resources;
-  /// For each output, whether anything reads it.
-  const std::vector<bool>& needed;
-  /// The nodes of the run, or of the body that this one is in, with their places in it.
-  const Table<const Node*, std::size_t>& planned;
-  /// For each input, the variable whose present value it is, or null.
-  const std::vector<const Node*>& variables;
+  /// The outputs follow from the attributes and the inputs' values alone, so equal nodes need be computed only once.
+  bool pure = false;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
@@ -119,11 +86,33 @@ class Op {
   /// Gives `backward` the gradients of the inputs. An input that gets none is not differentiable.
   virtual void gradient(Backward& /*backward*/) const {}
 
+  /// The branches or loop bodies that it owns.
+  virtual std::vector<const Subgraph*> bodies() const { return {}; }
+
+  /// What rewrites and back ends match on: the type of its attribute struct, or the definition of an element-wise op.
+  virtual const std::type_info& kind() const { return typeid(*this); }
+  template <class Kind> bool is() const { return kind() == typeid(Kind); }
+
+  /// Its attribute struct if it is of that kind, and otherwise null.
+  template <class Attributes> const Attributes* as() const {
+    return is<Attributes>() ? static_cast<const Attributes*>(attribute_struct()) : nullptr;
+  }
+
+  OpAttributes attributes() const;
+
+  /// Whether two ops compute the same function. One that is not pure equals only itself.
+  bool equals(const Op& other) const;
+  std::size_t hash() const;
+
   Use use(std::size_t input) const { return input < traits.uses.size() ? traits.uses[input] : Use::value; }
 
   const std::string type;
   const std::vector<DType> dtypes;
   const OpTraits traits;
+
+ private:
+  virtual const void* attribute_struct() const { return nullptr; }
+  virtual void list_attributes(OpAttributes& /*list*/) const {}
 };
 
 /// A second base for an op that remembers something between runs, such as its place in a stream. A checkpoint holds
@@ -144,4 +133,21 @@ class Resumable {
 
 using OpPtr = std::shared_ptr<const Op>;
 
+/// Makes an op of a class that is defined here. The pointer's type is erased at once, so that each op adds no code for
+/// counting references.
+template <class SomeOp, class... Arguments> OpPtr make_op(Arguments&&... arguments) {
+  return OpPtr(static_cast<const Op*>(new SomeOp(std::forward<Arguments>(arguments)...)));
+}
+
+template <class Attributes, class... Ts> OpPtr define_op(const Attributes& attributes);
+
+/// The op that an .ipp file defines as `OpFor<Attributes, Ts...>`, as in `op_for<float>(MatMul{false, true})`.
+template <class... Ts, class Attributes> OpPtr op_for(const Attributes& attributes) {
+  return built_in<&define_op<Attributes, Ts...>>(attributes);
+}
+
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/op.ipp"
+#endif

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <string>
 #include <vector>
@@ -35,18 +36,10 @@ class Operation {
   Graph graph() const;
 
   /// The tensors that it gives.
-  std::vector<AnyTensor> outputs() const {
-    std::vector<AnyTensor> tensors;
-    for (const detail::Output& output : node_of(*this).outputs) tensors.push_back(detail::Handles::wrap(&output));
-    return tensors;
-  }
+  std::vector<AnyTensor> outputs() const;
 
   /// The operations that must run before it.
-  std::vector<Operation> control_inputs() const {
-    std::vector<Operation> operations;
-    for (const detail::Node* node : node_of(*this).control_inputs) operations.emplace_back(*node);
-    return operations;
-  }
+  std::vector<Operation> control_inputs() const;
 
   /// Runs this operation in a session, or in the default one.
   template <std::same_as<Session> S = Session>
@@ -70,6 +63,8 @@ class Operation {
   std::shared_ptr<const detail::Node> node_;
 };
 
-inline Operation AnyTensor::op() const { return Operation(*this); }
-
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/operation.ipp"
+#endif

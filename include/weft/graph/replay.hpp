@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/subgraph.hpp"
 

@@ -1,32 +1,51 @@
 #pragma once
 
+#include <cstddef>
+#include <typeinfo>
 #include <utility>
+
+#include "weft/core/config.hpp"
 
 namespace weft::detail {
 
 class GraphStore;
 
-/// A setting that holds for one graph on one thread while this object lives. The innermost one wins.
-template <class Setting> class Scoped {
+/// A link in this thread's chain of open scopes. The chain has no type, so that shared libraries all see the same one.
+class ScopeLink {
  public:
-  Scoped(const GraphStore* graph, Setting setting)
-      : graph_(graph), setting_(std::move(setting)), outer_(std::exchange(innermost(), this)) {}
+  ScopeLink(const ScopeLink&) = delete;
+  ScopeLink& operator=(const ScopeLink&) = delete;
 
-  ~Scoped() {
-    Scoped** link = &innermost();
-    while (*link != nullptr && *link != this) link = &(*link)->outer_;
-    if (*link == this) *link = outer_;
-  }
+ protected:
+  /// Across shared libraries types are compared by name, which the hash mostly spares.
+  struct Kind {
+    const std::type_info& type;
+    std::size_t hash = type.hash_code();
+  };
 
-  Scoped(const Scoped&) = delete;
-  Scoped& operator=(const Scoped&) = delete;
+  ScopeLink(const Kind& kind, const GraphStore* graph);
+
+  ~ScopeLink();
+
+  static ScopeLink* innermost_of(const Kind& kind, const GraphStore* graph);
+
+ private:
+  static ScopeLink*& innermost();
+
+  const Kind& kind_;
+  const GraphStore* graph_;
+  ScopeLink* outer_;
+};
+
+/// A setting that holds for one graph on one thread while this object lives. The innermost one wins.
+template <class Setting> class Scoped : ScopeLink {
+ public:
+  Scoped(const GraphStore* graph, Setting setting) : ScopeLink(kind(), graph), setting_(std::move(setting)) {}
 
   /// The setting in force for a graph, or null.
   static Setting* find(const GraphStore* graph) {
-    for (Scoped* scope = innermost(); scope != nullptr; scope = scope->outer_) {
-      if (scope->graph_ == graph) return &scope->setting_;
-    }
-    return nullptr;
+    ScopeLink* scope = innermost_of(kind(), graph);
+    return scope == nullptr ? nullptr : &static_cast<Scoped*>(scope)->setting_;
   }
 
   /// A copy of the setting in force, or of the default one.
@@ -39,14 +58,16 @@ template <class Setting> class Scoped {
   Setting* operator->() const { return &setting_; }
 
  private:
-  static Scoped*& innermost() {
-    thread_local Scoped* scope = nullptr;
-    return scope;
+  static const Kind& kind() {
+    static const Kind own{typeid(Setting)};
+    return own;
   }
 
-  const GraphStore* graph_;
   mutable Setting setting_;
-  Scoped* outer_;
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/scoped.ipp"
+#endif

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/one_mode.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/node.hpp"
 
@@ -17,13 +18,7 @@ namespace weft::detail {
 /// Hands out names that differ in more than case, with TensorFlow's suffixes.
 class UniqueNames {
  public:
-  std::string take(const std::string& name) {
-    const std::string key = lower_case(name);
-    int suffix = uses_[key]++;
-    if (suffix == 0) return name;
-    while (!uses_.add(concat(key, "_", suffix), 1)) ++suffix;
-    return concat(name, "_", suffix);
-  }
+  std::string take(const std::string& name);
 
   void mark_taken(const std::string& name) { uses_.add(lower_case(name), 1); }
 
@@ -34,37 +29,16 @@ class UniqueNames {
 /// The nodes of a graph and what is kept with them. Nodes never move or change, so runs read them without a lock.
 class GraphStore : public std::enable_shared_from_this<GraphStore> {
  public:
-  std::string unique_name(const std::string& name) {
-    const std::lock_guard lock(mutex_);
-    return names_.take(name);
-  }
+  std::string unique_name(const std::string& name);
 
   /// Adds a node, whose name gets a suffix unless it was reserved and is still free.
-  const Node& add(std::unique_ptr<Node> node, bool name_is_reserved) {
-    const std::lock_guard lock(mutex_);
-    if (name_is_reserved) names_.mark_taken(node->name);
-    if (!name_is_reserved) node->name = names_.take(node->name);
-    while (by_name_.contains(node->name)) node->name = names_.take(node->name);
-    node->graph = this;
-    node->id = nodes_.size();
-    by_name_.add(node->name, node.get());
-    return *nodes_.emplace_back(std::move(node));
-  }
+  const Node& add(std::unique_ptr<Node> node, bool name_is_reserved);
 
-  const Node* find(std::string_view name) const {
-    const std::lock_guard lock(mutex_);
-    return by_name_.get(name);
-  }
+  const Node* find(std::string_view name) const;
 
-  std::size_t size() const {
-    const std::lock_guard lock(mutex_);
-    return nodes_.size();
-  }
+  std::size_t size() const;
 
-  const Node& node(std::size_t id) const {
-    const std::lock_guard lock(mutex_);
-    return *nodes_[id];
-  }
+  const Node& node(std::size_t id) const;
 
   /// Keeps an object for as long as the graph lives.
   template <class T> T* keep(T object) {
@@ -82,9 +56,7 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
     return action(*static_cast<Kept*>(table.get()));
   }
 
-  void require_not_finalized() const {
-    if (finalized) fail<FailedPreconditionError>("the graph is finalized and cannot be changed");
-  }
+  void require_not_finalized() const;
 
   std::atomic<bool> finalized{false};
 
@@ -98,3 +70,7 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/store.ipp"
+#endif

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/backprop.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <memory>
 #include <optional>
 #include <ostream>
@@ -102,25 +101,10 @@ class AnyTensor {
   template <Storable, Dim...> friend class Tensor;
   friend struct detail::Handles;
 
-  void narrow(DType dtype, const Shape& shape, Location where) {
-    location_ = where;
-    if (!bool(*this)) return;
-    if (output_->dtype != dtype) {
-      detail::fail("tensor '", name(), "' is ", to_string(output_->dtype), ", not ", to_string(dtype),
-                   "; use cast to convert it (at ", where, ")");
-    }
-    if (shape.has_rank()) set_shape(shape, where);
-  }
+  void narrow(DType dtype, const Shape& shape, Location where);
 
   detail::Edge edge() const { return edge(location_); }
-  detail::Edge edge(Location where) const {
-    if (!output_) detail::fail("an empty tensor was used (at ", where, ")");
-    if (is_missing_gradient_) {
-      detail::fail("there is no gradient for '", output_->node->name,
-                   "', because the differentiated tensor does not depend on it (at ", where, ")");
-    }
-    return output_.get();
-  }
+  detail::Edge edge(Location where) const;
 
   std::shared_ptr<const detail::Output> output_;
   bool is_missing_gradient_ = false;  // then `output_` is the tensor that has none
@@ -201,9 +185,7 @@ struct Handles {
   static Edge edge(const AnyTensor& tensor, Location where) { return tensor.edge(where); }
   static Edge edge(const AnyTensor& tensor) { return tensor.edge(); }
   /// A function's result may become an operand with no copy, and was then last copied within weft, on its way out.
-  static Location location(const AnyTensor& tensor) {
-    return tensor.location_.is_in_library() && tensor.output_ ? tensor.output_->node->location : tensor.location_;
-  }
+  static Location location(const AnyTensor& tensor);
 
   /// A handle whose type the caller vouches for. A null edge gives an empty one.
   template <class Handle = AnyTensor> static Handle wrap(Edge edge) {
@@ -218,11 +200,7 @@ struct Handles {
     return handle;
   }
 
-  static void point(AnyTensor& handle, Edge edge, bool is_missing_gradient) {
-    handle.output_ = {edge->node->graph->shared_from_this(), edge};
-    handle.location_ = edge->node->location;
-    handle.is_missing_gradient_ = is_missing_gradient;
-  }
+  static void point(AnyTensor& handle, Edge edge, bool is_missing_gradient);
 };
 
 /// The tensor behind a handle, after sealing it.
@@ -254,3 +232,7 @@ template <class Handle = AnyTensor> std::vector<Handle> wrap_all(const Edges& ed
 
 }  // namespace detail
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/graph/tensor.ipp"
+#endif

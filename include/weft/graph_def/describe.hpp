@@ -6,31 +6,28 @@
 #include <variant>
 #include <vector>
 
+#include "weft/core/attributes.hpp"
 #include "weft/graph/constant.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph_def/message.hpp"
 #include "weft/io/arrays/from_tensor.hpp"
-#include "weft/ops/described.hpp"
 
 // Any graph as a GraphDef to look at, in weft's own ops.
 namespace weft {
 namespace detail {
 
-inline Settings settings_of(const Node& node) {
-  const auto* described = dynamic_cast<const Described*>(node.op.get());
-  return described == nullptr ? Settings{} : described->settings();
-}
-
-inline std::vector<const Subgraph*> bodies_of(const Node& node) {
-  const auto* described = dynamic_cast<const Described*>(node.op.get());
-  return described == nullptr ? std::vector<const Subgraph*>{} : described->bodies();
-}
-
-inline AttrValue to_attr(const Setting& setting) {
-  if (setting.kind == Setting::Kind::flag) return setting.number != 0;
-  if (setting.kind == Setting::Kind::number) return setting.number;
-  if (setting.kind == Setting::Kind::text) return std::string(setting.text);
-  return setting.numbers;
+inline AttrValue to_attr(const OpAttribute& attribute) {
+  using enum OpAttribute::Kind;
+  switch (attribute.kind) {
+    case flag: return attribute.words[0] != 0;
+    case integer: return attribute.words[0];
+    case real: return attribute.real();
+    case dtype: return static_cast<DType>(attribute.words[0]);
+    case shape: return attribute.shape();
+    case integers: return attribute.words;
+    case text: return attribute.text;
+    default: return attribute.to_string();
+  }
 }
 
 /// How a NodeDef refers to a tensor.
@@ -46,14 +43,15 @@ inline NodeDef describe(const Node& node) {
   constexpr Dim largest_shown = 64;
   NodeDef def{node.name, node.op->type};
   for (const Edge input : node.inputs) def.input.push_back(input_name(input));
-  for (const Subgraph* body : bodies_of(node)) {
+  for (const Subgraph* body : node.op->bodies()) {
     for (const Edge result : body->results) {
       if (std::count(def.input.begin(), def.input.end(), input_name(result)) == 0)
         def.input.push_back(input_name(result));
     }
   }
   for (const Node* input : node.control_inputs) def.input.push_back('^' + input->name);
-  for (const auto& [name, setting] : settings_of(node)) def.attr.emplace(name, to_attr(setting));
+  const OpAttributes attributes = node.op->attributes();
+  for (const OpAttribute& attribute : attributes.list()) def.attr.emplace(attribute.name, to_attr(attribute));
   if (node.outputs.empty()) return def;
 
   Shapes shapes;
@@ -76,7 +74,7 @@ inline GraphDef as_graph_def(const Graph& graph = get_default_graph()) {
     const detail::Node& node = store.node(id);
     def.node.push_back(detail::describe(node));
     // A loop's inputs lead to its bodies' parameters, as those bodies' results lead to the loop.
-    for (const detail::Subgraph* body : detail::bodies_of(node)) {
+    for (const detail::Subgraph* body : node.op->bodies()) {
       for (std::size_t i = 0; i < body->parameters.size(); ++i) {
         std::vector<std::string>& inputs = def.node[body->parameters[i]->node->id].input;
         if (inputs.empty()) inputs.push_back(detail::input_name(node.inputs[i]));

@@ -22,15 +22,15 @@ inline void require_dtype(const ImportedNode& n, std::size_t i, DType dtype) {
   if (n.input(i).dtype() != dtype) fail("input ", i, " is ", to_string(n.input(i).dtype()), ", not ", to_string(dtype));
 }
 
-template <class... Ts> struct DTypes {
-  template <class... More> using With = DTypes<Ts..., More...>;
+/// Adds rows to an op table, for ops that take these dtypes.
+template <class... Ts> struct OpsOver {
+  template <class... More> using With = OpsOver<Ts..., More...>;
 
   /// Calls `build` with an empty tensor of the one of `Ts` that `dtype` stands for.
   template <class Build> static Outputs choose(DType dtype, const Build& build) {
-    Outputs result;
-    const bool is_built = ((dtype == dtype_of<Ts> && (result = build(Tensor<Ts>()), true)) || ...);
-    if (!is_built) refuse_dtype(dtype);
-    return result;
+    if (((dtype != dtype_of<Ts>) && ...)) refuse_dtype(dtype);
+    return visit_dtype(dtype, DTypes<Ts...>{},
+                       [&]<class T>(const T& /*zero*/) -> Outputs { return build(Tensor<T>()); });
   }
 
   /// Adds an op that `build` makes from the node and its input of this position, as a tensor of its own dtype.
@@ -42,7 +42,7 @@ template <class... Ts> struct DTypes {
   }
 };
 
-using Indices = DTypes<std::int32_t, std::int64_t>;
+using Indices = OpsOver<std::int32_t, std::int64_t>;
 template <class Floats> using Signed = typename Floats::template With<std::int32_t, std::int64_t>;
 template <class Floats> using Numbers = typename Signed<Floats>::template With<std::uint8_t>;
 template <class Floats> using Elements = typename Numbers<Floats>::template With<bool>;

@@ -2,28 +2,46 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <numeric>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/graph_def/export_shapes.hpp"
+#include "weft/ops/argmax.hpp"
+#include "weft/ops/array_ops.hpp"
+#include "weft/ops/check_numerics.hpp"
+#include "weft/ops/nn_ops.hpp"
+#include "weft/rnn/flat_cell.hpp"
 
 // How each of weft's ops is written in TensorFlow's.
 namespace weft::detail::exports {
 
 using Dims = std::vector<Dim>;
 
-/// The op has TensorFlow's name and inputs, and its settings are attributes.
-inline void as_it_is(ExportedNode& n) { n.finish(n.node.op->type, n.inputs(), {{"T", n.node.inputs[0]->dtype}}); }
+/// Writes an op that has TensorFlow's name and inputs.
+inline void with_attrs(ExportedNode& n, Attrs attrs) {
+  attrs.emplace("T", n.node.inputs[0]->dtype);
+  n.finish(n.node.op->type, n.inputs(), std::move(attrs));
+}
+
+inline void without_attrs(ExportedNode& n) { with_attrs(n, {}); }
 inline void without_dtype(ExportedNode& n) { n.finish(n.node.op->type, n.inputs(), {}); }
 inline void identity(ExportedNode& n) { n.finish_as_identity(n.input(0)); }
 
-/// Some settings are further inputs, whose dtype is the attribute `index_attr`.
-inline void with_lists(ExportedNode& n, const char* index_attr, const std::vector<Dims>& lists) {
+/// Writes an op whose further inputs are lists. Their dtype is the attribute `index_attr`.
+inline void with_lists(ExportedNode& n, const char* index_attr, const std::vector<Dims>& lists, Attrs attrs = {}) {
   const bool wide = !std::all_of(lists.begin(), lists.end(), &ExportedNode::fit_int32);
   std::vector operands{n.input(0)};
   for (const Dims& list : lists) operands.push_back(n.integers(list, {list.size()}, wide));
-  n.finish(n.node.op->type, operands, {{"T", operands[0].dtype}, {index_attr, operands[1].dtype}});
+  attrs.insert({{"T", operands[0].dtype}, {index_attr, operands[1].dtype}});
+  n.finish(n.node.op->type, operands, std::move(attrs));
+}
+
+/// Writes an op whose second input is one integer.
+inline void with_integer(ExportedNode& n, Dim value, Attrs attrs = {}) {
+  attrs.emplace("T", n.node.inputs[0]->dtype);
+  n.finish(n.node.op->type, {n.input(0), n.integer(value)}, std::move(attrs));
 }
 
 inline Dims all_axes(int rank) {
@@ -32,7 +50,7 @@ inline Dims all_axes(int rank) {
   return axes;
 }
 
-inline Dims listed_axes(ExportedNode& n) { return n.has("axis") ? n.take<Dims>("axis") : all_axes(n.rank(0)); }
+inline Dims listed_axes(ExportedNode& n, const Axes& axes) { return axes.is_all() ? all_axes(n.rank(0)) : axes.list(); }
 
 inline void cast(ExportedNode& n) { n.finish("Cast", {n.input(0)}, {{"SrcT", n.input(0).dtype}, {"DstT", n.dtype()}}); }
 
@@ -46,135 +64,205 @@ inline void leaky_relu(ExportedNode& n) {
 }
 
 inline void matmul(ExportedNode& n) {
-  if (n.node.inputs[0]->shape.rank() == 2 && n.node.inputs[1]->shape.rank() == 2) return as_it_is(n);
-  n.finish("BatchMatMulV2", n.inputs(),
-           {{"T", n.dtype()}, {"adj_x", n.take<bool>("transpose_a")}, {"adj_y", n.take<bool>("transpose_b")}});
+  const auto [transpose_a, transpose_b] = n.attrs<MatMul>();
+  if (n.node.inputs[0]->shape.rank() == 2 && n.node.inputs[1]->shape.rank() == 2)
+    return with_attrs(n, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
+  n.finish("BatchMatMulV2", n.inputs(), {{"T", n.dtype()}, {"adj_x", transpose_a}, {"adj_y", transpose_b}});
 }
 
 inline void reduction(ExportedNode& n) {
+  const auto& reduce = n.attrs<Reduce>();
   Exported x = n.input(0);
-  const bool flattens = !n.has("axis") && !n.node.inputs[0]->shape.has_rank() && n.node.output()->shape.rank() == 0;
+  const bool flattens =
+      reduce.axes.is_all() && !n.node.inputs[0]->shape.has_rank() && n.node.output()->shape.rank() == 0;
   if (flattens) x = n.helper("Reshape", x.dtype, {x, n.integers({-1})}, {{"T", x.dtype}});
-  const Exported axes = n.integers(flattens ? Dims{0} : listed_axes(n));
-  n.finish(n.node.op->type, {x, axes}, x.dtype == DType::boolean ? Attrs{} : Attrs{{"T", x.dtype}});
+  Attrs attrs{{"keep_dims", reduce.keepdims}};
+  if (x.dtype != DType::boolean) attrs.emplace("T", x.dtype);
+  n.finish(n.node.op->type, {x, n.integers(flattens ? Dims{0} : listed_axes(n, reduce.axes))}, attrs);
 }
 
 inline void reduced_count(ExportedNode& n) {
   std::vector<Exported> sizes;
-  for (const Dim axis : listed_axes(n)) sizes.push_back(export_size(n, n.node.inputs[0], axis));
+  for (const Dim axis : listed_axes(n, n.attrs<ReducedCount>().axes))
+    sizes.push_back(export_size(n, n.node.inputs[0], axis));
   const Exported count = n.apply("Prod", {export_pack(n, sizes), n.integer(0)});
   n.finish("Cast", {count}, {{"SrcT", count.dtype}, {"DstT", n.dtype()}});
 }
 
-inline void arg_extreme(ExportedNode& n) {
-  n.finish(n.node.op->type, {n.input(0), n.integer(n.take<Dim>("dimension"))},
-           {{"T", n.input(0).dtype}, {"output_type", n.dtype()}});
+inline void arg_extreme(ExportedNode& n) { with_integer(n, n.attrs<ArgExtreme>().axis, {{"output_type", n.dtype()}}); }
+
+inline void cumsum(ExportedNode& n) {
+  const auto [axis, exclusive, reverse] = n.attrs<Cumsum>();
+  with_integer(n, axis, {{"exclusive", exclusive}, {"reverse", reverse}});
 }
 
 inline void reshape(ExportedNode& n) {
-  // The second input may only lend its shape, which then need not be known at all.
-  const Shape probe{2, 3, 5, 7, 11, 13, 17};
-  const auto lends_shape = [&] {
-    try {
-      return n.node.inputs.size() == 2 && n.node.op->infer({Shape::unknown(), probe})[0] == probe;
-    } catch (const InvalidArgumentError&) {
-      return false;
-    }
-  };
-  const Exported shape = lends_shape() ? export_shape(n, n.node.inputs[1]) : export_result_shape(n, 1);
+  const Exported shape = export_reshaped_shape(n);
   n.finish("Reshape", {n.input(0), shape}, {{"T", n.dtype()}, {"Tshape", shape.dtype}});
 }
 
+inline void squeeze(ExportedNode& n) {
+  // To TensorFlow, an empty list means all axes.
+  const Axes& axes = n.attrs<Squeeze>().axes;
+  if (!axes.is_all() && axes.list().empty()) return identity(n);
+  with_attrs(n, {{"squeeze_dims", axes.list()}});
+}
+
 inline void broadcast(ExportedNode& n) {
-  const Exported shape = n.node.inputs.size() == 2 ? export_shape(n, n.node.inputs[1]) : export_result_shape(n);
+  const Exported shape = export_shape(n, n.node.op->is<BroadcastLike>() ? n.node.inputs[1] : n.node.output());
   n.finish("BroadcastTo", {n.input(0), shape}, {{"T", n.dtype()}, {"Tidx", shape.dtype}});
 }
 
-inline void zeros(ExportedNode& n) {
-  n.finish("Fill", {export_result_shape(n), n.constant({n.dtype(), {}})}, {{"T", n.dtype()}});
+inline void zero_state(ExportedNode& n) {
+  const auto batch = [&](int /*axis*/) { return export_size(n, n.node.inputs[0], n.attrs<ZeroState>().batch_axis); };
+  n.finish("Fill", {export_result_shape(n, batch), n.constant({n.dtype(), {}})}, {{"T", n.dtype()}});
+}
+
+inline void dropout_noise(ExportedNode& n) {
+  const int rank = n.node.output()->shape.rank();
+  const auto of_input = [&](int axis) { return export_size(n, n.node.inputs[0], n.rank(0) - rank + axis); };
+  n.finish("RandomUniform", {export_result_shape(n, of_input)}, {{"T", DType::int32}, {"dtype", n.dtype()}});
 }
 
 inline void repeat(ExportedNode& n) {
-  const Exported multiples = n.integers({1, n.node.output()->shape[1], 1});
+  const Exported multiples = n.integers({1, n.attrs<RepeatMiddle>().times, 1});
   n.finish("Tile", {n.input(0), multiples}, {{"T", n.dtype()}, {"Tmultiples", multiples.dtype}});
 }
 
 inline void transpose(ExportedNode& n) {
-  const bool reverses = n.has("reverses_axes") && n.take<bool>("reverses_axes");
-  Dims perm = reverses ? all_axes(n.rank(0)) : n.take<Dims>("perm");
-  if (reverses) std::reverse(perm.begin(), perm.end());
+  const Op& op = *n.node.op;
+  Dims perm = op.is<Transpose>() ? Dims(n.attrs<Transpose>().perm) : all_axes(n.rank(0));
+  if (op.is<ReverseAxes>()) std::reverse(perm.begin(), perm.end());
+  if (const auto* last = op.as<MoveAxisLast>()) {
+    const auto moved = perm.begin() + normalize_axis(last->moved, n.node.inputs[0]->shape);
+    std::rotate(moved, moved + 1, perm.end());
+  }
   for (Dim& axis : perm) axis += axis < 0 ? std::ssize(perm) : 0;
   with_lists(n, "Tperm", {perm});
 }
 
+inline void reverse(ExportedNode& n) { with_lists(n, "Tidx", {listed_axes(n, n.attrs<Reverse>().axes)}); }
+
+inline void slice(ExportedNode& n) { with_lists(n, "Index", {n.attrs<BoxSlice>().begin, n.attrs<BoxSlice>().size}); }
+
+/// The same elements as Python's `x[:, ..., first:last:-1]`.
+inline StridedSlice as_slice(const MirroredMargin& margin) {
+  const Dims ones(static_cast<std::size_t>(margin.mirrored) + 1, 1);
+  const unsigned mirrored = 1U << static_cast<unsigned>(margin.mirrored);
+  StridedSlice same{ones, ones, ones, {.begin_mask = mirrored - 1, .end_mask = mirrored - 1}};
+  same.begin.back() = margin.at_end ? -1 - margin.skipped : margin.count - 1 + margin.skipped;
+  same.end.back() = same.begin.back() - margin.count;
+  same.strides.back() = -1;
+  if (margin.count > 0 && same.end.back() == -1) same.masks.end_mask |= mirrored;
+  return same;
+}
+
+inline void strided_slice(ExportedNode& n) {
+  const auto* margin = n.node.op->as<MirroredMargin>();
+  const auto [begin, end, strides, masks] = margin != nullptr ? as_slice(*margin) : n.attrs<StridedSlice>();
+  with_lists(n, "Index", {begin, end, strides},
+             {{"begin_mask", Dim{masks.begin_mask}},
+              {"end_mask", Dim{masks.end_mask}},
+              {"ellipsis_mask", Dim{masks.ellipsis_mask}},
+              {"new_axis_mask", Dim{masks.new_axis_mask}},
+              {"shrink_axis_mask", Dim{masks.shrink_axis_mask}}});
+}
+
 inline void join(ExportedNode& n) {
+  const Seam seam = n.attrs<Join>().seam;
   std::vector<Exported> operands = n.inputs();
-  const Attrs attrs{{"T", n.dtype()}, {"N", operands.size()}};
-  if (n.node.op->type == "ConcatV2") {
+  Attrs attrs{{"T", n.dtype()}, {"N", operands.size()}};
+  if (seam.is_stacked) {
+    attrs.emplace("axis", seam.axis);
+  } else {
     if (operands.size() == 1) return identity(n);
-    operands.push_back(n.integer(n.take<Dim>("axis")));
+    operands.push_back(n.integer(seam.axis));
   }
   n.finish(n.node.op->type, operands, attrs);
 }
 
 inline void split(ExportedNode& n) {
-  const std::size_t parts = n.node.outputs.size();
-  if (n.node.op->type == "Unpack") return n.finish("Unpack", {n.input(0)}, {{"T", n.input(0).dtype}, {"num", parts}});
-  const Dim axis = n.take<Dim>("axis");
-  const Attrs attrs{{"T", n.dtype()}, {"num_split", parts}};
-  if (n.node.op->type == "Split") return n.finish("Split", {n.integer(axis), n.input(0)}, attrs);
-  n.rank(0);
-  Dims sizes;
-  for (const Output& part : n.node.outputs) sizes.push_back(part.shape[static_cast<int>(axis)]);
-  n.finish("SplitV", {n.input(0), n.integers(sizes, {parts}, true), n.integer(axis)}, attrs);
+  const auto& [dtype, cut, seam, parts, sizes] = n.attrs<Split>();
+  if (cut == Split::Cut::unstacked) return with_attrs(n, {{"num", parts}, {"axis", seam.axis}});
+  const Attrs attrs{{"T", dtype}, {"num_split", parts}};
+  if (cut == Split::Cut::equal) return n.finish("Split", {n.integer(seam.axis), n.input(0)}, attrs);
+  n.finish("SplitV", {n.input(0), n.integers(sizes, {parts}, true), n.integer(seam.axis)}, attrs);
 }
 
 inline void pad(ExportedNode& n) {
-  const Dims margins = n.take<Dims>("paddings");
-  const Exported paddings = n.integers(margins, {margins.size() / 2, 2});
+  const Margins& margins = n.attrs<ConstantPad>().margins;
+  const Exported paddings = n.integers(attribute_of(margins), {margins.size(), 2});
   n.finish("PadV2", {n.input(0), paddings, n.input(1)}, {{"T", n.dtype()}, {"Tpaddings", paddings.dtype}});
 }
 
 inline void gather(ExportedNode& n) {
-  Dim batch_dims = n.take<Dim>("batch_dims");
-  if (batch_dims < 0) batch_dims += n.rank(1);
-  const Exported axis = n.integer(n.has("axis") ? n.take<Dim>("axis") : batch_dims);
+  const Lookup& lookup = n.attrs<Gather>().lookup;
+  const Dim batch_dims = lookup.batch_dims < 0 ? lookup.batch_dims + n.rank(1) : lookup.batch_dims;
+  const Exported axis = n.integer(lookup.axis.value_or(batch_dims));
   n.finish("GatherV2", {n.input(0), n.input(1), axis},
            {{"Tparams", n.dtype()}, {"Tindices", DType::int64}, {"Taxis", axis.dtype}, {"batch_dims", batch_dims}});
 }
 
 inline void one_hot(ExportedNode& n) {
-  const Dim axis = n.take<Dim>("axis");
-  n.finish("OneHot", {n.input(0), n.integer(n.take<Dim>("depth")), n.input(1), n.input(2)},
-           {{"T", n.dtype()}, {"axis", axis < -1 ? axis + n.rank(0) + 1 : axis}});
+  const auto [dtype, depth, axis] = n.attrs<OneHot>();
+  n.finish("OneHot", {n.input(0), n.integer(depth), n.input(1), n.input(2)},
+           {{"T", dtype}, {"axis", axis < -1 ? axis + n.rank(0) + 1 : axis}});
 }
 
-inline void with_integer(ExportedNode& n, const char* setting) {
-  n.finish(n.node.op->type, {n.input(0), n.integer(n.take<Dim>(setting))}, {{"T", n.dtype()}});
+inline Attrs attrs_of(const Slide& slide) {
+  return {{"strides", attribute_of(slide.strides)}, {"padding", std::string(attribute_of(slide.padding))}};
 }
 
-// TensorFlow's kernels for CPUs ignore or refuse some strides and dilations.
-inline void refuse_dilations(ExportedNode& n) {
-  if (n.take<Dims>("dilations") != Dims(4, 1)) n.refuse("TensorFlow's op does not dilate");
+inline void pool(ExportedNode& n) {
+  Attrs attrs = attrs_of(n.attrs<Pool>().slide);
+  attrs.emplace("ksize", attribute_of(n.attrs<Pool>().ksize));
+  with_attrs(n, attrs);
+}
+
+inline void convolution(ExportedNode& n) {
+  Attrs attrs = attrs_of(n.attrs<Convolution>().slide);
+  attrs.emplace("dilations", attribute_of(n.attrs<Convolution>().slide.dilations));
+  with_attrs(n, attrs);
+}
+
+/// TensorFlow's kernels for CPUs ignore or refuse some strides and dilations.
+inline const Slide& undilated_slide(ExportedNode& n) {
+  const Slide& slide = n.attrs<Convolution>().slide;
+  if (slide.dilations.height() != 1 || slide.dilations.width() != 1) n.refuse("TensorFlow's op does not dilate");
+  return slide;
 }
 
 inline void depthwise(ExportedNode& n) {
-  refuse_dilations(n);
-  const Dims strides = n.take<Dims>("strides");
-  if (strides[1] != strides[2]) n.refuse("TensorFlow's op needs equal strides");
-  n.finish(n.node.op->type, n.inputs(), {{"T", n.dtype()}, {"strides", strides}});
+  const Slide& slide = undilated_slide(n);
+  if (slide.strides.height() != slide.strides.width()) n.refuse("TensorFlow's op needs equal strides");
+  with_attrs(n, attrs_of(slide));
 }
 
 inline void transposed_convolution(ExportedNode& n) {
-  refuse_dilations(n);
-  n.finish(n.node.op->type, {export_result_shape(n), n.input(1), n.input(0)}, {{"T", n.dtype()}});
+  const Slide& slide = undilated_slide(n);
+  const Edge features = n.node.inputs[0], filter = n.node.inputs[1];
+  const auto size_of = [&](int axis) {
+    if (n.node.inputs.size() > 2) return export_size(n, n.node.inputs[2], axis);
+    if (axis == 0 || axis == 3) return axis == 0 ? export_size(n, features, 0) : export_size(n, filter, 2);
+    if (filter->shape[axis - 1] == None) n.refuse("the size of its filter is unknown; use set_shape");
+    const Dim stride = axis == 1 ? slide.strides.height() : slide.strides.width();
+    const Dim overhang = slide.padding == Padding::valid ? std::max<Dim>(filter->shape[axis - 1] - stride, 0) : 0;
+    const Exported size = export_product(n, features, axis, axis + 1, stride);
+    return overhang == 0 ? size : n.apply("AddV2", {size, n.integer(overhang)});
+  };
+  Attrs attrs = attrs_of(slide);
+  attrs.emplace("T", n.dtype());
+  n.finish(n.node.op->type, {export_result_shape(n, size_of), n.input(1), n.input(0)}, attrs);
 }
 
+inline void move_blocks(ExportedNode& n) { with_attrs(n, {{"block_size", n.attrs<MoveBlocks>().block}}); }
+
 inline void resize(ExportedNode& n) {
-  const std::vector operands{n.input(0), n.integers(n.take<Dims>("size"))};
-  if (n.node.op->type == "ResizeBilinear" && n.dtype() != DType::float32)
-    n.refuse("TensorFlow's op gives only float32");
-  n.finish(n.node.op->type, operands, {{"T", n.dtype()}});
+  const auto& resize = n.attrs<Resize>();
+  if (!resize.nearest && n.dtype() != DType::float32) n.refuse("TensorFlow's op gives only float32");
+  n.finish(
+      n.node.op->type, {n.input(0), n.integers({resize.size.height(), resize.size.width()})},
+      {{"T", n.dtype()}, {"align_corners", resize.align_corners}, {"half_pixel_centers", resize.half_pixel_centers}});
 }
 
 inline void measure(ExportedNode& n) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "weft/graph_def/exported_node.hpp"
+#include "weft/layers/core.hpp"
+#include "weft/ops/reduce.hpp"
+#include "weft/ops/tile.hpp"
+#include "weft/ops/where.hpp"
 
 // weft's ops derive shapes by rules, where TensorFlow's take them as tensors. This writes those tensors.
 namespace weft::detail {
@@ -32,58 +35,67 @@ inline Exported export_pack(ExportedNode& n, const std::vector<Exported>& sizes)
   return n.helper("Pack", DType::int32, sizes, {{"T", DType::int32}, {"N", sizes.size()}});
 }
 
-/// An unknown size of a node's result that is `factor` times one size of an input, plus `offset`.
-struct TracedSize {
-  Edge input;
-  int axis;
-  Dim factor, offset;
-};
-
-/// Finds out by trying the op's shape rule with that one size filled in: twice to fit the line, and once to check it.
-inline std::optional<TracedSize> trace_size(const Node& node, int result_axis, std::size_t input, int axis) {
-  const auto result_for = [&](Dim size) {
-    Shapes shapes = shapes_of(node.inputs);
-    shapes[input] = shapes[input].with(axis, size);
-    try {
-      return node.op->infer(shapes)[0][result_axis];
-    } catch (const InvalidArgumentError&) {
-      return None;  // the rule does not leave this size free
-    }
-  };
-  constexpr Dim near = 1008, far = 720719;
-  const Dim first = result_for(near), second = result_for(near + 1), third = result_for(far);
-  const Dim factor = second - first;
-  if (first == None || factor < 1 || (third - first) % factor != 0 || (third - first) / factor != far - near) return {};
-  return TracedSize{node.inputs[input], axis, factor, first - factor * near};
-}
-
-inline std::optional<Exported> export_traced_size(ExportedNode& n, int result_axis) {
-  for (std::size_t input = 0; input < n.node.inputs.size(); ++input) {
-    const Shape& shape = n.node.inputs[input]->shape;
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      const auto traced = shape[axis] == None ? trace_size(n.node, result_axis, input, axis) : std::nullopt;
-      if (!traced) continue;
-      Exported size = export_size(n, traced->input, traced->axis);
-      if (traced->factor != 1) size = n.apply("Mul", {size, n.integer(traced->factor)});
-      return traced->offset == 0 ? size : n.apply("AddV2", {size, n.integer(traced->offset)});
+/// `factor` times the sizes of the axes from `first` up to `last`.
+inline Exported export_product(ExportedNode& n, Edge of, int first, int last, Dim factor = 1) {
+  std::optional<Exported> product;
+  for (int axis = first; axis < last; ++axis) {
+    if (of->shape[axis] != None) {
+      factor = size_product(factor, of->shape[axis]);
+    } else {
+      const Exported size = export_size(n, of, axis);
+      product = product ? n.apply("Mul", {*product, size}) : size;
     }
   }
-  return std::nullopt;
+  if (!product) return n.integer(factor);
+  return factor == 1 ? *product : n.apply("Mul", {*product, n.integer(factor)});
 }
 
-/// The shape of the node's own result, in which `open_sizes` may be -1.
-inline Exported export_result_shape(ExportedNode& n, int open_sizes = 0) {
+/// The shape of the node's own result. `size_of(axis)` writes a size that only a run knows.
+template <class SizeOf> Exported export_result_shape(ExportedNode& n, const SizeOf& size_of) {
   const Shape& shape = n.node.output()->shape;
   if (!shape.has_rank()) n.refuse("the rank of its result is unknown; use set_shape");
-  if (std::count(shape.begin(), shape.end(), 0) != 0) open_sizes = 0;  // next to a 0, a -1 could be anything
-  if (std::count(shape.begin(), shape.end(), None) <= open_sizes) return n.integers({shape.begin(), shape.end()});
+  if (shape.is_fully_defined()) return n.integers({shape.begin(), shape.end()});
   std::vector<Exported> sizes;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const auto size = shape[axis] == None ? export_traced_size(n, axis) : n.integer(shape[axis]);
-    if (!size && open_sizes-- == 0) n.refuse("too little is known of its shape ", shape, "; use set_shape");
-    sizes.push_back(size ? *size : n.integer(-1));
-  }
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    sizes.push_back(shape[axis] == None ? size_of(axis) : n.integer(shape[axis]));
   return export_pack(n, sizes);
+}
+
+/// One size of a Reshape's result, by the kind of its rule.
+inline Exported export_reshaped_size(ExportedNode& n, int axis) {
+  const Op& op = *n.node.op;
+  const Edge x = n.node.inputs[0], like = n.node.inputs.back();
+  const Shape& result = n.node.output()->shape;
+  const int rank = n.rank(n.node.inputs.size() - 1);
+  if (const auto* reduced = op.as<ReducedShape>()) {
+    const unsigned dropped = reduced->keepdims ? 0 : reduced->axes.mask_for(like->shape);
+    int source = -1;
+    for (int kept = 0; kept <= axis; kept += has_axis(dropped, source) ? 0 : 1) ++source;
+    return export_size(n, like, source);
+  }
+  if (const auto* tiled = op.as<TiledShape>())
+    return export_product(n, like, axis, axis + 1, tiled->multiples.of_axis(axis));
+  if (const auto* around = op.as<AroundTiledAxis>()) {
+    if (axis == 0) return export_product(n, like, 0, around->axis);
+    Dim times = 1;
+    for (int later = around->axis + 1; later < rank; ++later)
+      times = size_product(times, around->multiples.of_axis(later));
+    return export_product(n, like, around->axis, rank, times);
+  }
+  if (op.is<Flatten>()) return axis == 0 ? export_size(n, x, 0) : export_product(n, x, 1, rank);
+  if (op.is<MatrixShape>()) return axis == 0 ? export_product(n, x, 0, rank - 1) : export_size(n, x, rank - 1);
+  if (op.is<RowCondition>()) return export_size(n, x, axis);
+  if (op.is<EmbeddingRows>()) return axis == 0 ? n.integer(-1) : export_product(n, like, 1, rank);
+  n.refuse("too little is known of its shape ", result, "; use set_shape");
+}
+
+inline Exported export_reshaped_shape(ExportedNode& n) {
+  if (n.node.op->is<SecondShape>()) return export_shape(n, n.node.inputs[1]);
+  // TensorFlow works out one size that is given as -1, unless another is 0.
+  const Shape& shape = n.node.output()->shape;
+  if (std::count(shape.begin(), shape.end(), None) == 1 && std::count(shape.begin(), shape.end(), 0) == 0)
+    return n.integers({shape.begin(), shape.end()});
+  return export_result_shape(n, [&](int axis) { return export_reshaped_size(n, axis); });
 }
 
 }  // namespace weft::detail

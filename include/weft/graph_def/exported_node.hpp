@@ -6,9 +6,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "weft/graph_def/describe.hpp"
@@ -27,8 +25,7 @@ struct Exported {
 class ExportedNode {
  public:
   /// `use` names a tensor of the graph in the GraphDef, and sees that it gets there.
-  ExportedNode(const Node& original, std::function<std::string(Edge)> use)
-      : node(original), settings_(settings_of(original)), use_(std::move(use)) {}
+  ExportedNode(const Node& original, std::function<std::string(Edge)> use) : node(original), use_(std::move(use)) {}
 
   template <class... Parts> [[noreturn]] static void refuse(const Parts&... why) {
     fail<UnimplementedError>("cannot be exported, since ", why...);
@@ -54,27 +51,18 @@ class ExportedNode {
     return node.inputs[i]->shape.rank();
   }
 
-  bool has(std::string_view name) const { return find(name) != settings_.end(); }
-
-  /// Removes a setting. Those that are left become attributes.
-  template <class T> T take(std::string_view name) {
-    const auto found = find(name);
-    if (found == settings_.end()) refuse("this form of it has no counterpart in TensorFlow");
-    T value{};
-    if constexpr (std::is_integral_v<T>) {
-      value = static_cast<T>(found->second.number);
-    } else {
-      value = std::move(found->second.numbers);
-    }
-    settings_.erase(found);
-    return value;
+  /// The op's attributes, which must be of this kind.
+  template <class Attributes> const Attributes& attrs() const {
+    const auto* attributes = node.op->as<Attributes>();
+    if (attributes == nullptr) refuse("this form of it has no counterpart in TensorFlow");
+    return *attributes;
   }
 
-  Exported helper(const char* type, DType result, const std::vector<Exported>& operands, Attrs attrs) {
+  Exported helper(const char* type, DType result, const std::vector<Exported>& operands, Attrs written_attrs) {
     std::string name;
     do name = names_.take(concat(node.name, "/", type));
     while (node.graph->find(name) != nullptr);
-    add(name, type, operands, std::move(attrs));
+    add(name, type, operands, std::move(written_attrs));
     return {name, result};
   }
 
@@ -102,30 +90,21 @@ class ExportedNode {
   }
 
   /// Adds the node that has the original's name.
-  void finish(std::string_view type, const std::vector<Exported>& operands, Attrs attrs) {
-    for (const auto& [name, setting] : settings_) attrs.emplace(name, to_attr(setting));
-    add(node.name, type, operands, std::move(attrs));
+  void finish(std::string_view type, const std::vector<Exported>& operands, Attrs written_attrs) {
+    add(node.name, type, operands, std::move(written_attrs));
   }
-  void finish_as_identity(const Exported& value) {
-    settings_.clear();
-    finish("Identity", {value}, {{"T", value.dtype}});
-  }
+  void finish_as_identity(const Exported& value) { finish("Identity", {value}, {{"T", value.dtype}}); }
 
   const Node& node;
   /// Each after its inputs.
   std::vector<NodeDef> written;
 
  private:
-  Settings::const_iterator find(std::string_view name) const {
-    return std::find_if(settings_.begin(), settings_.end(), [&](const auto& setting) { return setting.first == name; });
-  }
-
-  void add(const std::string& name, std::string_view type, const std::vector<Exported>& operands, Attrs attrs) {
-    NodeDef& def = written.emplace_back(NodeDef{name, std::string(type), {}, std::move(attrs)});
+  void add(const std::string& name, std::string_view type, const std::vector<Exported>& operands, Attrs written_attrs) {
+    NodeDef& def = written.emplace_back(NodeDef{name, std::string(type), {}, std::move(written_attrs)});
     for (const Exported& operand : operands) def.input.push_back(operand.name);
   }
 
-  Settings settings_;
   std::function<std::string(Edge)> use_;
   UniqueNames names_;
 };

@@ -103,7 +103,7 @@ class Freezer {
 
   std::string use(Edge edge) {
     if (replaced_.contains(edge)) return replaced_.at(edge);
-    const auto bodies = bodies_of(*edge->node);
+    const auto bodies = edge->node->op->bodies();
     if (edge->node->op->type == "If" && static_cast<std::size_t>(edge->index) >= bodies.at(0)->results.size())
       ExportedNode::refuse("it is part of the gradient of '", edge->node->name, "'");
     need(*edge->node);
@@ -115,13 +115,13 @@ class Freezer {
     ExportedNode exported(node, [this](Edge edge) { return use(edge); });
     Nodes control_inputs = node.control_inputs;
     const exports::Rule rule = exports::rule_for(node.op->type);
-    if (node.op->type == "If" && bodies_of(node).size() == 2) {
+    if (node.op->type == "If" && node.op->bodies().size() == 2) {
       write_taken_branch(exported, control_inputs);
     } else if (predicates_.relies_on(node)) {
       exports::identity(exported);
     } else if (const Edge side = selected_side(node)) {
       exported.finish_as_identity(exported.use(side));
-    } else if (rule != nullptr && dynamic_cast<const CustomNode*>(node.op.get()) == nullptr) {
+    } else if (rule != nullptr && !node.op->is<CustomOp>()) {
       rule(exported);
     } else {
       exported.refuse(writes_variables(node) ? "a frozen graph has no variables to write"
@@ -135,7 +135,7 @@ class Freezer {
   }
 
   void write_taken_branch(ExportedNode& cond, Nodes& control_inputs) {
-    const auto bodies = bodies_of(cond.node);
+    const auto bodies = cond.node.op->bodies();
     const std::size_t taken = predicates_.decide(cond.node.inputs[0]) ? 0 : 1;
     for (const Node* skipped : bodies[1 - taken]->nodes) {
       for (const Node* input : skipped->control_inputs) {

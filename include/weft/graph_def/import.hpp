@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "weft/backend/kernel.hpp"
 #include "weft/core/subset.hpp"
 
 #include "weft/graph/control.hpp"
@@ -74,7 +75,7 @@ class Importer {
     const Graph scratch;
     std::map<InputRef, Edge> stand_ins;
     for (const auto& [ref, edge] : replacements_) {
-      OpPtr op = as_constant(*edge->node) != nullptr ? edge->node->op : make_op<Placeholder>(edge->dtype, edge->shape);
+      OpPtr op = as_constant(*edge->node) != nullptr ? edge->node->op : op_for(Placeholder{edge->dtype, edge->shape});
       stand_ins[ref] = add_node(store_of(scratch), std::move(op), {}, {"weft.mapped_input", where_}).output();
     }
     build(scratch, options_.name.empty() ? "" : scoped_name(store_of(scratch), options_.name, where_) + '/', stand_ins);
@@ -179,8 +180,8 @@ class Importer {
     }
     std::vector<DType> dtypes;
     for (const Edge result : results) dtypes.push_back(result->dtype);
-    OpPtr op = results.empty()       ? make_op<NoOp>()
-               : results.size() == 1 ? make_op<Identity>("Identity", dtypes[0], true)
+    OpPtr op = results.empty()       ? op_for(NoOp{})
+               : results.size() == 1 ? op_for(Identity{dtypes[0]})
                                      : make_op<IdentityN>(dtypes);
     return add_node(graph, std::move(op), results, name);
   }

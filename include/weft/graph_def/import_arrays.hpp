@@ -49,12 +49,12 @@ inline Outputs mirror_pad(const ImportedNode& n) {
 
 inline Outputs strided_slice(const ImportedNode& n) {
   const auto mask = [&](const char* key) { return static_cast<std::uint32_t>(n.attr<Dim>(key, 0)); };
-  const SliceSpec spec{
+  const StridedSlice spec{
       n.integers(1),
       n.integers(2),
       n.integers(3),
       {mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"), mask("shrink_axis_mask")}};
-  return Handles::wrap(read_view("StridedSlice", edge(n, 0), spec, n.name(), spec.settings()));
+  return Handles::wrap(read_view(edge(n, 0), spec, n.name()));
 }
 
 inline Outputs gather(const ImportedNode& n) {
@@ -85,7 +85,7 @@ template <class Floats> void add_array_ops(OpTable& table) {
   });
   table.add("PadV2", [](const ImportedNode& n) {
     const DType dtype = n.input(0).dtype();
-    return add_op<AnyTensor>(make_op<ConstantPad>(dtype, margins(n)), {edge(n, 0), scalar(n, 2, dtype)}, n.name());
+    return add_op<AnyTensor>(op_for(ConstantPad{dtype, margins(n)}), {edge(n, 0), scalar(n, 2, dtype)}, n.name());
   });
   table.add("MirrorPad", &mirror_pad)
       .add("StridedSlice", &strided_slice)
@@ -103,7 +103,7 @@ template <class Floats> void add_array_ops(OpTable& table) {
   Indices::With<std::uint8_t>::add(table, "OneHot", [](const ImportedNode& n, auto indices) {
     const DType dtype = n.input(2).dtype();
     const Edges inputs{edge_of(cast<std::int64_t>(indices)), scalar(n, 2, dtype), scalar(n, 3, dtype)};
-    return add_op<AnyTensor>(make_op<OneHot>(dtype, n.integer(1), n.attr<Dim>("axis", -1)), inputs, n.name());
+    return add_op<AnyTensor>(op_for(OneHot{dtype, n.integer(1), n.attr<Dim>("axis", -1)}), inputs, n.name());
   });
 }
 

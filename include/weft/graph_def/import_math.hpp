@@ -39,7 +39,7 @@ template <class F, class T, int... I> constexpr auto kernel_of(std::integer_sequ
 }
 
 /// Adds element-wise ops as plain nodes, which a session still runs together over cache-sized blocks.
-template <int Arity, class... Formulas, class... Ts> void add_formulas(OpTable& table, DTypes<Ts...> /*dtypes*/) {
+template <int Arity, class... Formulas, class... Ts> void add_formulas(OpTable& table, OpsOver<Ts...> /*dtypes*/) {
   const auto add = [&]<class F>(std::type_identity<F>) {
     add_kernels(table, F::name, Arity, {{dtype_of<Ts>, kernel_of<F, Ts>(std::make_integer_sequence<int, Arity>{})}...});
   };
@@ -55,8 +55,8 @@ template <class Floats> void add_elementwise_ops(OpTable& table) {
       table, Numbers<Floats>{});
   add_formulas<2, Equal, NotEqual>(table, Elements<Floats>{});
   add_formulas<3, Select>(table, Elements<Floats>{});
-  add_formulas<2, LogicalAnd, LogicalOr>(table, DTypes<bool>{});
-  add_formulas<1, LogicalNot>(table, DTypes<bool>{});
+  add_formulas<2, LogicalAnd, LogicalOr>(table, OpsOver<bool>{});
+  add_formulas<1, LogicalNot>(table, OpsOver<bool>{});
   table.add("Add", table.at("AddV2")).add("Div", table.at("RealDiv"));
 
   Numbers<Floats>::add(table, "FloorDiv", []<class T>(const ImportedNode& n, Tensor<T> x) {
@@ -98,8 +98,8 @@ template <class Floats> void add_math_ops(OpTable& table) {
   add_reduction<ProdRule, Numbers<Floats>>(table);
   add_reduction<ExtremeRule<Maximum>, Numbers<Floats>>(table);
   add_reduction<ExtremeRule<Minimum>, Numbers<Floats>>(table);
-  add_reduction<LogicalRule<true>, DTypes<bool>>(table);
-  add_reduction<LogicalRule<false>, DTypes<bool>>(table);
+  add_reduction<LogicalRule<true>, OpsOver<bool>>(table);
+  add_reduction<LogicalRule<false>, OpsOver<bool>>(table);
 
   const auto arg_extreme = [](const ImportedNode& n, auto x) {
     return Indices::choose(n.attr("output_type", DType::int64), [&]<class Position>(const Tensor<Position>&) {

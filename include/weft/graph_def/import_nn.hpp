@@ -1,41 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "weft/graph_def/import_shapes.hpp"
 #include "weft/ops/array_ops.hpp"
+#include "weft/ops/check_numerics.hpp"
 #include "weft/ops/nn_ops.hpp"
 #include "weft/ops/softmax.hpp"
 
 namespace weft::detail::imports {
-
-/// Passes its input on, unless an element is NaN or infinite.
-template <class T> class CheckNumerics final : public Op, public Described {
- public:
-  explicit CheckNumerics(std::string message)
-      : Op("CheckNumerics", {dtype_of<T>}, {.fallible = true}), message_(std::move(message)) {}
-
-  Shapes infer(const Shapes& inputs) const override { return inputs; }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[this, count = count_of(binding.inputs[0])](const Frame& frame) {
-      const T* x = frame.input<T>(0);
-      const T* bad = std::find_if(x, x + count, [](T value) { return !std::isfinite(value); });
-      if (bad != x + count) fail(message_, ": element ", bad - x, " is ", *bad);
-      std::copy_n(x, count, frame.output<T>());
-    }};
-  }
-  void gradient(Backward& backward) const override { backward.give(0, backward.upstream_edge()); }
-  Settings settings() const override { return {{"message", message_}}; }
-
- private:
-  std::string message_;
-};
 
 /// Adds an op on images, which must have their channels last.
 template <class Types, class Build>
@@ -69,7 +45,7 @@ template <class T> Tensor<T> transposed_convolution(const ImportedNode& n, const
   const Slide slide{sizes(n, "strides"), padding(n), dilations(n)};
   Edges inputs{edge_of(features), edge_of(n.input<T>(1))};
   if (shape[1] == None || shape[2] == None) inputs.push_back(shaped_like(n, 0));
-  return add_op<Tensor<T>>(make_op<Convolution<T, DenseFilter>>(images_role, slide, shape), inputs, n.name());
+  return add_op<Tensor<T>>(op_for<T, DenseFilter>(Convolution{images_role, false, slide, shape}), inputs, n.name());
 }
 
 /// Only the first output, since the others serve training.
@@ -81,15 +57,20 @@ template <class T> Tensor<T> fused_batch_norm(const ImportedNode& n, const Tenso
                                  n.attr("epsilon", 1e-4F), n.name());
 }
 
+/// Makes the channels of each pixel an image of their own, one pixel wide.
+struct ChannelsAsRows {
+  Shape operator()(const Shapes& inputs) const {
+    const Shape images = four_axes(inputs[0]);
+    return {sub_shape(images, 0, 3).num_elements(), images[3], 1, 1};
+  }
+};
+
 /// Local response normalization. The sum over a window of channels is a mean pooling of the channels as a row.
 template <class T> Tensor<T> local_response(const ImportedNode& n, const Tensor<T>& x) {
   const Dim radius = n.attr<std::int32_t>("depth_radius", 5), width = 2 * radius + 1;
-  const auto as_rows = [](const Shapes& shapes) {
-    const Shape images = four_axes(shapes[0]);
-    return Shape{sub_shape(images, 0, 3).num_elements(), images[3], 1, 1};
-  };
+
   const Tensor<T> squares = square(x);
-  const auto rows = Handles::wrap<Tensor<T>>(add_reshape("Reshape", {edge_of(squares)}, as_rows));
+  const auto rows = Handles::wrap<Tensor<T>>(add_reshape("Reshape", {edge_of(squares)}, ChannelsAsRows{}));
   const Tensor<T> means =
       nn::avg_pool(pad(rows, {{0, 0}, {radius, radius}, {0, 0}, {0, 0}}), {width, 1}, 1, Padding::valid);
   const Tensor<T> scaled = Handles::wrap<Tensor<T>>(reshape_like(edge_of(means), edge_of(x))) *
@@ -107,7 +88,7 @@ template <class Floats> void add_nn_ops(OpTable& table) {
   Floats::add(table, "Softmax", [](Node n, auto x) { return softmax_of_last_axis<false>(x, n.name()); });
   Floats::add(table, "LogSoftmax", [](Node n, auto x) { return softmax_of_last_axis<true>(x, n.name()); });
   Floats::add(table, "CheckNumerics", []<class T>(Node n, Tensor<T> x) {
-    return add_op<Tensor<T>>(make_op<CheckNumerics<T>>(n.attr<std::string>("message", "")), {edge_of(x)}, n.name());
+    return add_op<Tensor<T>>(make_op<CheckNumericsOp<T>>(n.attr<std::string>("message", "")), {edge_of(x)}, n.name());
   });
 
   add_nhwc<Floats>(table, "Conv2D", []<class T>(Node n, Tensor<T> x) {

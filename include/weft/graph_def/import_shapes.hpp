@@ -55,8 +55,7 @@ inline Outputs reshape(const ImportedNode& n) {
   const auto open = std::count(known.begin(), known.end(), None);
   if (known.has_rank() && open <= (std::count(known.begin(), known.end(), 0) == 0 ? 1 : 0))
     return Handles::wrap(add_reshape_to(edge(n, 0), known, n.name()));
-  const auto rule = [](const Shapes& shapes) { return shapes[1]; };
-  return Handles::wrap(add_reshape("Reshape", {edge(n, 0), shaped_like(n, 1, edge(n, 0))}, rule, n.name()));
+  return Handles::wrap(reshape_like(edge(n, 0), shaped_like(n, 1, edge(n, 0)), n.name()));
 }
 
 inline Outputs broadcast(const ImportedNode& n, Edge value, std::size_t shape) {
@@ -75,7 +74,7 @@ template <class T> Tensor<T> range(const ImportedNode& n, const Tensor<T>& start
     if (known(0) && known(1) && known(2)) length = range_length(*known(0), *known(1), *known(2));
   }
   const Edges inputs{edge_of(start), scalar(n, 1, dtype_of<T>), scalar(n, 2, dtype_of<T>)};
-  return add_op<Tensor<T>>(make_op<Progression<T>>(length), inputs, n.name());
+  return add_op<Tensor<T>>(op_for<T>(Progression{length}), inputs, n.name());
 }
 
 template <class T> Tensor<T> random_uniform(const ImportedNode& n) {
@@ -83,13 +82,13 @@ template <class T> Tensor<T> random_uniform(const ImportedNode& n) {
   const SeedPair seeds = noise_seeds_for(default_store(), seed == 0 ? Seed() : seed);
   const Shape known = listed_shape(n, 0);
   const Edges like = known.is_fully_defined() ? Edges{} : Edges{shaped_like(n, 0)};
-  return add_op<Tensor<T>>(make_op<Random<T, DropoutNoise<T>>>(known, DropoutNoise<T>{{0, 1}}, seeds), like, n.name());
+  return add_op<Tensor<T>>(op_for<T>(Random<DropoutNoise<T>>{known, {{0, 1}}, seeds}), like, n.name());
 }
 
 template <class Floats> void add_shape_ops(OpTable& table) {
   table.add("Const", [](const ImportedNode& n) { return add_array(n.attr<io::AnyArray>("value"), n.name()); });
   table.add("Placeholder", [](const ImportedNode& n) {
-    return add_op<AnyTensor>(make_op<Placeholder>(n.attr<DType>("dtype"), placeholder_shape(n)), {}, n.name());
+    return add_op<AnyTensor>(op_for(Placeholder{n.attr<DType>("dtype"), placeholder_shape(n)}), {}, n.name());
   });
   table.add("PlaceholderWithDefault", [](const ImportedNode& n) {
     return Handles::wrap(add_placeholder_with_default(edge(n, 0), n.attr("shape", Shape::unknown()), n.name()));
@@ -110,7 +109,7 @@ template <class Floats> void add_shape_ops(OpTable& table) {
     table.add(type, [type](const ImportedNode& n) {
       const Measure measure = std::string_view(type) == "Shape" ? Measure::shape : Measure::size;
       return Indices::choose(n.attr("out_type", DType::int32), [&]<class Out>(const Tensor<Out>&) {
-        return add_op<AnyTensor>(make_op<ShapeOf<Out>>(type, measure), {edge(n, 0)}, n.name());
+        return add_op<AnyTensor>(op_for<Out>(ShapeOf{measure}), {edge(n, 0)}, n.name());
       });
     });
   }

@@ -9,7 +9,7 @@ namespace weft {
 
 /// The ops of frozen perceptrons and convolutional networks, with kernels for integers and these floating dtypes.
 template <Floating First = float, Floating... More> OpTable standard_ops() {
-  using Floats = detail::imports::DTypes<First, More...>;
+  using Floats = detail::imports::OpsOver<First, More...>;
   OpTable table;
   detail::imports::add_shape_ops<Floats>(table);
   detail::imports::add_array_ops<Floats>(table);

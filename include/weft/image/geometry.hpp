@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/image/lift.hpp"
 #include "weft/ops/sliding_window.hpp"
 #include "weft/ops/transpose.hpp"
@@ -26,21 +27,22 @@ template <class T> xt::xarray<T> copy_of_view(const Elements<T>& x, const Stride
   return out;
 }
 
-template <class X> auto view_images(const char* type, const X& images, const ViewRule& rule, Name name) {
+template <class X, class Rule> auto view_images(const X& images, const Rule& rule, Name name) {
   using T = typename X::value_type;
   if constexpr (TensorLike<X>) {
-    return Handles::wrap<Tensor<T>>(read_view(type, edge_of(images, name.location()), rule, name));
+    return Handles::wrap<Tensor<T>>(read_view(edge_of(images, name.location()), rule, name));
   } else {
     const auto shape = [&](const Shapes& inputs) { return rule(inputs[0]).shape; };
     return lift(
-        {type, shape}, [&](const Elements<T>& x) { return copy_of_view(x, rule(x.shape)); }, NotDifferentiable{}, name,
-        images);
+        {Rule::type, shape}, [&](const Elements<T>& x) { return copy_of_view(x, rule(x.shape)); }, NotDifferentiable{},
+        name, images);
   }
 }
 
 /// A rectangle of pixels. It may reach beyond an image, and its sizes may be unknown.
 struct Box {
   Dim top, left, height, width;
+  WEFT_ATTRIBUTES(top, left, height, width)
 };
 
 inline StridedView cropped(const Shape& images, const Box& box) {
@@ -71,6 +73,36 @@ inline Box central_box(const Shape& images, double fraction) {
   const auto [left, width] = side(images[-2]);
   return {top, left, height, width};
 }
+
+struct FlipImages {
+  static constexpr auto type = "ReverseV2";
+
+  StridedView operator()(const Shape& images) const { return Reverse{axis}(image_shape(images)); }
+
+  Dim axis;
+  WEFT_ATTRIBUTES(axis)
+};
+
+struct CropImages {
+  static constexpr auto type = "Slice";
+
+  StridedView operator()(const Shape& images) const {
+    Size2D{box.height, box.width}.validate("the target's size");
+    return cropped(images, box);
+  }
+
+  Box box;
+  WEFT_ATTRIBUTES(box)
+};
+
+struct CentralCrop {
+  static constexpr auto type = "Slice";
+
+  StridedView operator()(const Shape& images) const { return cropped(images, central_box(images, fraction)); }
+
+  double fraction;
+  WEFT_ATTRIBUTES(fraction)
+};
 
 /// What lies in a box, with zeros where that is outside the image.
 template <class T> xt::xarray<T> framed(const Elements<T>& x, const Box& box) {
@@ -125,33 +157,25 @@ namespace image {
 
 /// Mirrors images, so that left becomes right.
 template <detail::ImageLike X> auto flip_left_right(const X& image, Name name = {}) {
-  const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -2); };
-  return detail::view_images("ReverseV2", image, rule, name.value_or("flip_left_right"));
+  return detail::view_images(image, detail::FlipImages{-2}, name.value_or("flip_left_right"));
 }
 
 /// Mirrors images, so that the top becomes the bottom.
 template <detail::ImageLike X> auto flip_up_down(const X& image, Name name = {}) {
-  const auto rule = [](const Shape& shape) { return detail::flipped(detail::image_shape(shape), -3); };
-  return detail::view_images("ReverseV2", image, rule, name.value_or("flip_up_down"));
+  return detail::view_images(image, detail::FlipImages{-3}, name.value_or("flip_up_down"));
 }
 
 /// The part of the target's size whose top left corner is at the offset.
 template <detail::ImageLike X>
 auto crop_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
                           Name name = {}) {
-  const auto rule = [=](const Shape& shape) {
-    Size2D{target_height, target_width}.validate("the target's size");
-    return detail::cropped(shape, {offset_height, offset_width, target_height, target_width});
-  };
-  return detail::view_images("Slice", image, rule, name.value_or("crop_to_bounding_box"));
+  const detail::CropImages crop{{offset_height, offset_width, target_height, target_width}};
+  return detail::view_images(image, crop, name.value_or("crop_to_bounding_box"));
 }
 
 /// The middle of images, with this fraction of each side.
 template <detail::ImageLike X> auto central_crop(const X& image, double central_fraction, Name name = {}) {
-  const auto rule = [=](const Shape& shape) {
-    return detail::cropped(shape, detail::central_box(shape, central_fraction));
-  };
-  return detail::view_images("Slice", image, rule, name.value_or("central_crop"));
+  return detail::view_images(image, detail::CentralCrop{central_fraction}, name.value_or("central_crop"));
 }
 
 /// Zeros of the target's size, with the image's top left corner at the offset.

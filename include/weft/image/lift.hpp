@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/operand.hpp"
 #include "weft/io/arrays/elements.hpp"
 #include "weft/session/run.hpp"

@@ -70,7 +70,7 @@ auto lift_random(Signature signature, Function function, Gradient gradient, cons
 template <class X>
 auto random_flip(const char* type, int axis, const X& image, const image::RandomOptions& options, Location where) {
   const auto compute = [axis]<class T>(const Elements<T>& x, Draws draws) {
-    auto out = copy_of_view(x, flipped(x.shape, axis));
+    auto out = copy_of_view(x, Reverse{axis}(x.shape));
     const std::size_t each = x.size(-3) * x.size(-2) * x.size(-1);
     for (std::size_t first = 0; first < out.size(); first += each) {
       if (draws.coin()) std::copy_n(x.data + first, each, out.data() + first);

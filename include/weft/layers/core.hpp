@@ -54,6 +54,13 @@ struct EmbeddingOptions {
 
 namespace detail {
 
+struct Flatten {
+  Shape operator()(const Shapes& inputs) const {
+    if (inputs[0].rank() == 0) fail("flatten needs a first axis, but its input is a scalar");
+    return {inputs[0][0], without_axis(inputs[0], 0).num_elements()};
+  }
+};
+
 template <Dim Units, Dim... Dims>
 inline constexpr Shape dense_shape =
     static_shape<Dims...>.rank() < 2 ? Shape::unknown() : static_shape<Dims...>.with(-1, Units);
@@ -80,12 +87,8 @@ auto dense(Tensor<T, Dims...> inputs, const DenseOptions& options = {}, Location
 
 /// Keeps the first axis, and joins all others into one.
 template <Storable T, Dim... Dims> Tensor<T> flatten(Tensor<T, Dims...> inputs, Name name = {}) {
-  const auto rule = [](const detail::Shapes& shapes) {
-    if (shapes[0].rank() == 0) detail::fail("flatten needs a first axis, but its input is a scalar");
-    return Shape{shapes[0][0], detail::without_axis(shapes[0], 0).num_elements()};
-  };
   return detail::Handles::wrap<Tensor<T>>(
-      detail::add_reshape("Reshape", {detail::edge_of(inputs)}, rule, name.value_or("flatten")));
+      detail::add_reshape("Reshape", {detail::edge_of(inputs)}, detail::Flatten{}, name.value_or("flatten")));
 }
 
 /// While training, sets each element to zero with probability `rate` and scales up the rest; otherwise does nothing.

@@ -42,9 +42,7 @@ namespace detail {
 
 /// Puts new ops into the graph of a tensor, and down to the user's line.
 struct CallSite {
-  CallSite(const AnyTensor& input, Location where)
-      : as_default(Graph(*edge_of(input, where)->node->graph).as_default()),
-        site(&default_store(), {site_of(default_store(), where)}) {}
+  CallSite(const AnyTensor& input, Location where);
 
   Scoped<Graph> as_default;
   Scoped<Site> site;
@@ -52,48 +50,24 @@ struct CallSite {
 
 /// The variable scope of a layer, named as tf.layers names it. One that is to find its variables does not count on to
 /// a new name.
-inline VariableScope layer_variable_scope(const std::string& kind, const std::string& name, Reuse reuse,
-                                          Location where = {}) {
-  return VariableScope({name.empty() && reuse == Reuse::yes ? kind : name, where},
-                       {.reuse = reuse, .default_name = kind});
-}
+VariableScope layer_variable_scope(const std::string& kind, const std::string& name, Reuse reuse, Location where = {});
 
 /// The scopes of one call of a layer, and the checks of its arguments.
 class LayerScope {
  public:
-  LayerScope(const AnyTensor& input, const char* kind, const std::string& name, Reuse reuse, Location where)
-      : kind_(kind), where_(where), site_(input, where), variables_(layer_variable_scope(kind, name, reuse, where)) {}
+  LayerScope(const AnyTensor& input, const char* kind, const std::string& name, Reuse reuse, Location where);
 
   /// Throws unless `size`, which the argument `what` gave, is positive.
-  Dim positive(Dim size, const char* what) const {
-    if (size < 1) fail(kind_, ": ", what, " must be positive, not ", size, " (at ", where_, ")");
-    return size;
-  }
+  Dim positive(Dim size, const char* what) const;
 
   /// The shape of a filter with a window of `kernel_size`.
-  Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out) const {
-    concerning(kind_, where_, [&] { kernel_size.validate("kernel_size"); });
-    return {kernel_size.height(), kernel_size.width(), in, out};
-  }
+  Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out) const;
 
   /// The one size of a layer that slides along one axis.
-  Dim only_size(const Size2D& sizes, const char* what) const {
-    concerning(kind_, where_, [&] { sizes.validate(what); });
-    if (sizes.height() != sizes.width())
-      fail("a layer over sequences takes one number as its ", what, " (at ", where_, ")");
-    return sizes.height();
-  }
+  Dim only_size(const Size2D& sizes, const char* what) const;
 
   /// The size of the last axis of an input, which must have from `least` to `most` axes.
-  Dim depth_of(const AnyTensor& input, int least, int most = max_rank) const {
-    const Shape shape = input.shape();
-    if (shape.rank() < least || shape.rank() > most || shape[-1] == None) {
-      fail(kind_, " needs an input with ", least == most ? "" : "at least ", least,
-           " axes, of which the last has a known size, but '", input.name(), "' has shape ", shape, " (at ", where_,
-           ")");
-    }
-    return shape[-1];
-  }
+  Dim depth_of(const AnyTensor& input, int least, int most = max_rank) const;
 
  private:
   const char* kind_;
@@ -119,3 +93,7 @@ template <class T, class Options> Tensor<T> bias_and_activate(Tensor<T> x, const
 
 }  // namespace detail
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/layers/layer.ipp"
+#endif

@@ -47,6 +47,12 @@ Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& c
   return labels * (1 - smoothing) + share;
 }
 
+struct LogLoss : BuiltInFormula<3> {
+  constexpr auto operator()(auto y, auto p, auto eps) const {
+    return -y * weft::log(p + eps) - (1_k - y) * weft::log(1_k - p + eps);
+  }
+};
+
 }  // namespace detail
 
 namespace losses {
@@ -59,8 +65,8 @@ Tensor<T> softmax_cross_entropy(Tensor<T, A...> onehot_labels, Tensor<T, B...> l
                               Name(options.name, where).value_or("softmax_cross_entropy_loss"));
   const Tensor<T> classes = detail::count_along<T>(logits, Axes(-1));
   const Tensor<T, A...> labels = detail::smoothed<T>(onehot_labels, options.label_smoothing, classes, where);
-  return detail::weighted_loss<T>(nn::softmax_cross_entropy_with_logits(labels, logits), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(nn::softmax_cross_entropy_with_logits(labels, logits),
+                                                     options.weights, options.reduction);
 }
 
 /// The weighted mean of `nn::sparse_softmax_cross_entropy_with_logits`.
@@ -69,8 +75,8 @@ Tensor<T> sparse_softmax_cross_entropy(Tensor<Label, A...> labels, Tensor<T, B..
                                        const LossOptions& options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(logits),
                               Name(options.name, where).value_or("sparse_softmax_cross_entropy_loss"));
-  return detail::weighted_loss<T>(nn::sparse_softmax_cross_entropy_with_logits(labels, logits), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(nn::sparse_softmax_cross_entropy_with_logits(labels, logits),
+                                                     options.weights, options.reduction);
 }
 
 /// The weighted mean of `nn::sigmoid_cross_entropy_with_logits`.
@@ -81,8 +87,8 @@ Tensor<T> sigmoid_cross_entropy(Tensor<T, A...> multi_class_labels, Tensor<T, B.
                               Name(options.name, where).value_or("sigmoid_cross_entropy_loss"));
   const Tensor<T> two = detail::to_tensor<T>(detail::graph_among(where, logits), 2);
   const Tensor<T, A...> labels = detail::smoothed<T>(multi_class_labels, options.label_smoothing, two, where);
-  return detail::weighted_loss<T>(nn::sigmoid_cross_entropy_with_logits(labels, logits), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(nn::sigmoid_cross_entropy_with_logits(labels, logits),
+                                                     options.weights, options.reduction);
 }
 
 /// The weighted mean of `max(0, 1 - sign * logits)`, where a label of 0 has the sign -1 and one of 1 the sign 1.
@@ -91,8 +97,8 @@ Tensor<T> hinge_loss(Tensor<T, A...> labels, Tensor<T, B...> logits, const LossO
                      Location where = {}) {
   const detail::OpScope scope(detail::edge_of(logits), Name(options.name, where).value_or("hinge_loss"));
   const Tensor<T> given = detail::shaped_like<T>(labels, logits);
-  return detail::weighted_loss<T>(nn::relu(1 - (2 * given - 1) * Tensor<T>(logits)), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(nn::relu(1 - (2 * given - 1) * Tensor<T>(logits)), options.weights,
+                                                     options.reduction);
 }
 
 /// The weighted mean of the cross entropy of predicted probabilities.
@@ -100,11 +106,9 @@ template <Floating T, Dim... A, Dim... B>
 Tensor<T> log_loss(Tensor<T, A...> labels, Tensor<T, B...> predictions, const LogLossOptions& options = {},
                    Location where = {}) {
   const detail::OpScope scope(detail::edge_of(predictions), Name(options.name, where).value_or("log_loss"));
-  const auto each = [](auto y, auto p, auto eps) {
-    return -y * weft::log(p + eps) - (1_k - y) * weft::log(1_k - p + eps);
-  };
-  return detail::weighted_loss<T>(fuse(each, detail::shaped_like<T>(labels, predictions), predictions, options.epsilon),
-                                  options.weights, options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(
+      fuse(detail::LogLoss{}, detail::shaped_like<T>(labels, predictions), predictions, options.epsilon),
+      options.weights, options.reduction);
 }
 
 /// Adds a loss of the caller's own to `GraphKeys::losses`.

@@ -93,31 +93,7 @@ template <class T> Variable<T> moving_statistic(const char* name, Dim features, 
 /// The assignments that move the statistics toward those of a batch, unless that is empty or not for training.
 template <class T>
 MovingStatistics move_statistics(const Variable<T>& mean, const Variable<T>& variance, const nn::Moments<T>& batch,
-                                 const Tensor<T>& count, bool unbiased, const layers::BatchNormOptions& options) {
-  MovingStatistics statistics{{}, {}, options.momentum, {}};
-  Tensor<bool> moves = count > 0;
-  if (options.training.varies()) moves = logical_and(moves, options.training.tensor());
-  if (const Node& counted = *edge_of(count)->node; counted.body != nullptr) {
-    const UpdateSwitch updates(*counted.graph);
-    moves = logical_and(moves, Handles::wrap<Tensor<bool>>(updates.is_on));
-    statistics.triggers = {updates.trigger};
-  }
-  const auto move = [&](const Variable<T>& moving, const Tensor<T>& target) {
-    const Tensor<T> earlier = moving.read_value();
-    const Tensor<T> gap = earlier - target;
-    const Tensor<T> step = gap * (1 - options.momentum);
-    statistics.earlier.push_back(edge_of(earlier));
-    statistics.assignments.push_back(
-        edge_of(moving.assign_sub(Tensor<T>(weft::where(moves, step, 0)), "AssignMovingAvg")));
-  };
-  const Tensor<T> fewer = count - 1;
-  const Tensor<T> divisor = maximum(fewer, 1);
-  const Tensor<T> correction = count / divisor;
-  move(mean, batch.mean);
-  move(variance, unbiased ? Tensor<T>(batch.variance * correction) : batch.variance);
-  if (statistics.triggers.empty()) statistics.triggers = statistics.assignments;
-  return statistics;
-}
+                                 const Tensor<T>& count, bool unbiased, const layers::BatchNormOptions& options);
 
 }  // namespace detail
 
@@ -157,8 +133,9 @@ Tensor<T, Dims...> batch_normalization(Tensor<T, Dims...> inputs, const BatchNor
   std::optional<detail::MovingStatistics> updates;
   const auto flat = [&](const Tensor<T>& kept) { return detail::as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
   if (options.trainable) {
-    updates = detail::move_statistics<T>(moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)},
-                                         detail::count_along(x, Axes(others)), options.fused && rank == 4, options);
+    updates = detail::built_in<&detail::move_statistics<T>>(
+        moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)}, detail::count_along(x, Axes(others)),
+        options.fused && rank == 4, options);
   }
   const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& otherwise) {
     return along_axis(weft::where(options.training.tensor(), flat(own), otherwise));
@@ -193,3 +170,7 @@ Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNor
 
 }  // namespace layers
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/layers/normalization.ipp"
+#endif

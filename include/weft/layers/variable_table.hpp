@@ -44,17 +44,10 @@ struct VariableTable {
 };
 
 /// The table of some variables, by default the global ones.
-inline VariableTable variable_table(const std::vector<AnyVariable>& variables = global_variables()) {
-  VariableTable table;
-  for (const AnyVariable& variable : variables) {
-    const std::size_t count = detail::count_of(variable.shape());
-    table.rows.push_back({variable.op().name(), variable.dtype(), variable.shape(), count,
-                          count * detail::size_of(variable.dtype()), variable.trainable()});
-    table.elements += count;
-    table.trainable_elements += variable.trainable() ? count : 0;
-    table.bytes += table.rows.back().bytes;
-  }
-  return table;
-}
+VariableTable variable_table(const std::vector<AnyVariable>& variables = global_variables());
 
 }  // namespace weft::layers
+
+#ifndef WEFT_COMPILED
+#include "weft/layers/variable_table.ipp"
+#endif

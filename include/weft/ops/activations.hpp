@@ -14,6 +14,21 @@ template <Formula X> constexpr auto gated(X x, auto gate) {
   return raised * gate(call<Minimum>(40_k, raised));
 }
 
+struct Gelu : BuiltInFormula<1> {
+  constexpr auto operator()(auto x) const {
+    return gated(x, [](auto v) { return 0.5_k * call<Erfc>(v * k<-1 / std::numbers::sqrt2>); });
+  }
+};
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, which keeps its tail.
+struct ApproximateGelu : BuiltInFormula<1> {
+  constexpr auto operator()(auto x) const {
+    return gated(x, [](auto v) {
+      return call<Sigmoid>(k<2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi> * (v + 0.044715_k * v * v * v));
+    });
+  }
+};
+
 }  // namespace weft::detail
 
 namespace weft::nn {
@@ -68,21 +83,13 @@ template <Operand X> constexpr auto leaky_relu(X&& x, Name name = {}) {
 }
 
 /// `x` times the standard normal distribution function of `x`.
-template <Formula X> constexpr auto gelu(X x) {
-  return detail::gated(
-      x, [](auto v) { return 0.5_k * detail::call<detail::Erfc>(v * detail::k<-1 / std::numbers::sqrt2>); });
-}
+template <Formula X> constexpr auto gelu(X x) { return detail::Gelu{}(x); }
 
 /// `x` times the standard normal distribution function of `x`, or its approximation by `tanh`.
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> gelu(Tensor<T, Dims...> x, GeluOptions options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(x, where), {"Gelu", where});
-  if (!options.approximate) return fuse([](auto v) { return gelu(v); }, x);
-  // `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, which keeps its tail.
-  constexpr auto gate = [](auto v) {
-    return weft::sigmoid(detail::k<2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi> * (v + 0.044715_k * v * v * v));
-  };
-  return fuse([=](auto v) { return detail::gated(v, gate); }, x);
+  return options.approximate ? fuse(detail::ApproximateGelu{}, x) : fuse(detail::Gelu{}, x);
 }
 
 }  // namespace weft::nn

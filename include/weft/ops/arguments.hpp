@@ -1,7 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <initializer_list>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -14,34 +15,25 @@ namespace weft::detail {
 /// A list of sizes or positions, from braces or from any range of integers.
 struct IntegerList : std::vector<Dim> {
   IntegerList() = default;
-  IntegerList(std::initializer_list<AnyInteger> numbers) {
-    for (const auto number : numbers) push_back(number.value);
-  }
+  IntegerList(std::initializer_list<AnyInteger> numbers);
   template <IntegerRange Numbers> IntegerList(const Numbers& numbers) : vector(numbers.begin(), numbers.end()) {}
 
   Dim of_axis(int axis) const { return (*this)[static_cast<std::size_t>(axis)]; }
 };
 
 /// `shape` with a rank, which must be the length of the argument called `what`.
-inline Shape with_rank_of(const Shape& shape, std::size_t length, const char* what) {
-  if (length > max_rank || (shape.has_rank() && shape.rank() != static_cast<int>(length))) {
-    fail(what, " has ", length, " entries, but needs one for each axis of shape ", shape);
-  }
-  return shape.has_rank() ? shape : Shape::unknown(static_cast<int>(length));
-}
+Shape with_rank_of(const Shape& shape, std::size_t length, const char* what);
 
 /// The sum of two sizes, either of which may be `None`.
-inline Dim size_sum(Dim a, Dim b) {
-  if (a == None || b == None) return None;
-  if (a > std::numeric_limits<Dim>::max() - b) fail("the size ", a, " + ", b, " is too large");
-  return a + b;
-}
+Dim size_sum(Dim a, Dim b);
+
+/// The shape that two inputs must share.
+struct CommonShape {
+  Shape operator()(const Shapes& inputs) const { return inputs[0].merge_with(inputs[1]); }
+};
 
 /// `x`, once its shape is known to equal that of `like`.
-inline Edge with_same_shape(Edge x, Edge like) {
-  if (surely_same_shape(x, like)) return x;
-  return add_reshape("EnsureShape", {x, like}, [](const Shapes& shapes) { return shapes[0].merge_with(shapes[1]); });
-}
+Edge with_same_shape(Edge x, Edge like);
 
 template <class T> Tensor<T> shaped_like(const Tensor<T>& x, const Tensor<T>& like) {
   return Handles::wrap<Tensor<T>>(with_same_shape(edge_of(x), edge_of(like)));
@@ -71,3 +63,7 @@ template <class X> Edges listed_edges(const std::vector<X>& tensors, Name name) 
 #define WEFT_FOR_NUMBERS(declare) \
   WEFT_FOR_FLOATS(declare) declare(std::int32_t) declare(std::int64_t) declare(std::uint8_t)
 #define WEFT_FOR_ELEMENTS(declare) WEFT_FOR_NUMBERS(declare) declare(bool)
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/arguments.ipp"
+#endif

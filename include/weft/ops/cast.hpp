@@ -1,7 +1,7 @@
 #pragma once
 
 #include <concepts>
-#include <type_traits>
+#include <cstddef>
 
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/operand.hpp"
@@ -9,23 +9,22 @@
 namespace weft {
 namespace detail {
 
-template <class To, class From> Edge add_cast(Edge x, Name name);
-
-template <class To, class From> class Cast final : public Broadcasting {
- public:
-  Cast() : Broadcasting("Cast", dtype_of<To>, Loop{&convert_elements<To, From>}) {}
-
-  void gradient([[maybe_unused]] Backward& backward) const override {
-    if constexpr (Floating<To> && Floating<From>) backward.give(0, add_cast<From, To>(backward.upstream_edge(), {}));
-  }
+struct Cast {
+  DType from, to;
+  WEFT_ATTRIBUTES(from, to)
 };
 
 template <class To, class From> Edge add_cast(Edge x, [[maybe_unused]] Name name) {
   if constexpr (std::same_as<To, From>) {
     return x;
   } else {
-    return add_node(make_op<Cast<To, From>>(), {x}, name).output();
+    return add_node(op_for<To, From>(Cast{dtype_of<From>, dtype_of<To>}), {x}, name).output();
   }
+}
+
+/// Converts a tensor of either floating dtype.
+template <class To> Edge cast_floating(Edge x, Name name = {}) {
+  return visit_dtype(x->dtype, floating_dtypes, [&]<class From>(From /*zero*/) { return add_cast<To, From>(x, name); });
 }
 
 /// Whether operands that include a tensor are integers of one dtype.
@@ -62,3 +61,7 @@ template <Element To, Element From, Dim... Dims> Tensor<To, Dims...> cast(Tensor
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/cast.ipp"
+#endif

@@ -61,7 +61,8 @@ Tensor<T, Dims...> clip_by_norm(Tensor<T, Dims...> x, const Limit& clip_norm, co
   detail::GraphStore& graph = detail::graph_among(where, x);
   const detail::OpScope scope(graph, Name(options.name, where).value_or("clip_by_norm"));
   const Tensor<T> limit = detail::to_tensor<T>(graph, clip_norm, {"clip_norm", where});
-  const Tensor<T> factor = detail::clipping_factor(detail::euclidean_norm<T>(x, options.axes), limit);
+  const Tensor<T> factor =
+      detail::clipping_factor(detail::built_in<&detail::euclidean_norm<T>>(x, options.axes), limit);
   return multiply(Tensor<T>(x), factor, scope.result());
 }
 

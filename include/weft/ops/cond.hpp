@@ -14,8 +14,8 @@
 
 #include "weft/graph/nest.hpp"
 #include "weft/graph/replay.hpp"
-#include "weft/ops/described.hpp"
 #include "weft/ops/row_gradient.hpp"
+#include "weft/backend/kernel.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft {
@@ -34,7 +34,7 @@ inline Shape either_shape(const Shape& a, const Shape& b) {
 }
 
 /// Runs one of two subgraphs. After their results come the unrepeatable values of each, for the gradient.
-class Cond final : public Op, public Described {
+class Cond final : public Op {
  public:
   Cond(Branches branches, Captures captures)
       : Op("If", output_dtypes(branches), captures.traits(1)),

@@ -1,52 +1,26 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <string>
+#include <optional>
 #include <tuple>
-#include <type_traits>
-#include <utility>
 
 #include "weft/graph/gradient_rules.hpp"
 #include "weft/graph/operand.hpp"
-#include "weft/graph/walk.hpp"
 
 namespace weft {
 namespace detail {
 
 /// Gives its first input, and passes gradient to the others by a registered rule.
-class CustomGradient final : public Op {
- public:
-  explicit CustomGradient(DType dtype) : Op("CustomGradient", {dtype}) {}
-  Shapes infer(const Shapes& inputs) const override { return {inputs[0]}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Alias{}; }
+struct CustomGradient {
+  DType dtype;
+  WEFT_ATTRIBUTES(dtype)
 };
 
 /// A variable that the function used on the side would silently get no gradient.
-inline void refuse_hidden_variables(Edge result, const Edges& arguments, std::size_t first_id, Location where) {
-  ancestors({result->node}, [&](const Node& node, Nodes& next) {
-    const bool is_argument =
-        std::any_of(arguments.begin(), arguments.end(), [&](Edge argument) { return argument->node == &node; });
-    if (is_argument || node.op->type == "StopGradient") return;
-    if (node.traits().is_variable && is_floating(node.output()->dtype)) {
-      fail("a function with a custom gradient uses variable '", node.name,
-           "'; pass it as an argument, or through stop_gradient (at ", where, ")");
-    }
-    for (std::size_t i = 0; node.id >= first_id && i < node.inputs.size(); ++i) {
-      if (node.op->use(i) != Use::shape) next.push_back(node.inputs[i]->node);
-    }
-  });
-}
+void refuse_hidden_variables(Edge result, const Edges& arguments, std::size_t first_id, Location where);
 
-inline Edge add_custom_gradient(Edge result, Edges arguments, const GradientRules::Rule& rule, Location where) {
-  GraphStore& graph = *result->node->graph;
-  const std::string name = graph.unique_name("CustomGradientRule");
-  GradientRules::add(graph, name, rule);
-  const Scoped<GradientOverrides> by_rule(&graph, GradientOverrides::only("CustomGradient", name));
-  arguments.insert(arguments.begin(), result);
-  return add_node(make_op<CustomGradient>(result->dtype), std::move(arguments), where).output();
-}
+Edge add_custom_gradient(Edge result, Edges arguments, const GradientRules::Rule& rule, Location where);
 
 template <class Slopes> void append_gradients(Gradients& list, const Slopes& slopes) {
   if constexpr (std::convertible_to<Slopes, AnyTensor>) {
@@ -81,3 +55,7 @@ template <class Function> auto custom_gradient(Function function) {
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/custom_gradient.ipp"
+#endif

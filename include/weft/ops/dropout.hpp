@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <string>
 
@@ -35,19 +36,9 @@ template <class T> struct DropoutNoise : Uniform<T> {
 };
 
 /// Passes on a rate that is known only in a run, after checking it.
-template <class T> class DropoutRate final : public Op {
- public:
-  DropoutRate() : Op("DropoutRate", {dtype_of<T>}, {.fallible = true}) {}
+struct DropoutRate {};
 
-  Shapes infer(const Shapes& inputs) const override { return inputs; }
-  Kernel lower(const Binding& /*binding*/) const override {
-    return Call{[](const Frame& frame) {
-      require_dropout_rate(*frame.input<T>(0));
-      *frame.output<T>() = *frame.input<T>(0);
-    }};
-  }
-  void gradient(Backward& backward) const override { backward.give(0, backward.upstream_edge()); }
-};
+template <class T> Tensor<T> add_dropout(const Tensor<T>& x, const nn::DropoutOptions& options, Location where);
 
 }  // namespace detail
 
@@ -56,25 +47,7 @@ namespace nn {
 /// Sets each element to zero with probability `options.rate`, and scales the rest by `1 / (1 - rate)`.
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const DropoutOptions& options, Location where = {}) {
-  if (!options.rate) detail::fail("dropout needs keep_prob or a rate (at ", where, ")");
-  const detail::Edge input = detail::edge_of(x, where);
-  detail::GraphStore& graph = *input->node->graph;
-  const auto in_its_graph = x.graph().as_default();
-  const detail::OpScope scope(graph, Name(options.name, where).value_or("dropout"));
-  Tensor<T> chance = options.rate->as<T>("rate");
-  if (const std::optional<double> number = options.rate->number()) {
-    detail::require_dropout_rate(static_cast<T>(*number), " (at ", where, ")");
-  } else {
-    chance = detail::add_op<Tensor<T>>(detail::make_op<detail::DropoutRate<T>>(), {detail::edge_of(chance)}, {});
-  }
-  using Noise = detail::Random<T, detail::DropoutNoise<T>>;
-  const auto noise =
-      detail::add_op<Tensor<T>>(detail::make_op<Noise>(options.noise_shape, detail::DropoutNoise<T>{{0, 1}},
-                                                       detail::on_this_rank(detail::seeds_for(graph, options.seed))),
-                                {input}, "random_uniform");
-  const Tensor<T> scale =
-      1 / (options.rate->number() ? Tensor<T>(options.rate->complement<T>()) : Tensor<T>(1 - chance));
-  return weft::where(noise >= chance, Tensor<T>(x) * scale, 0, scope.result());
+  return detail::built_in<&detail::add_dropout<T>>(x, options, where);
 }
 
 /// Keeps each element with probability `keep_prob`, a number or a scalar tensor, as in TensorFlow 1.
@@ -90,3 +63,7 @@ Tensor<T, Dims...> dropout(Tensor<T, Dims...> x, const KeepProb& keep_prob, Drop
 
 }  // namespace nn
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/dropout.ipp"
+#endif

@@ -7,6 +7,19 @@
 #include "weft/ops/clip.hpp"
 #include "weft/ops/gather.hpp"
 
+namespace weft::detail {
+
+/// A matrix with a row for each embedding in the first input, which were looked up in the second.
+struct EmbeddingRows {
+  Shape operator()(const Shapes& inputs) const {
+    const Dim width = sub_shape(inputs[1], 1, inputs[1].rank()).num_elements();
+    const Dim count = inputs[0].num_elements();
+    return {width == None || count == None ? None : width == 0 ? 0 : count / width, width};
+  }
+};
+
+}  // namespace weft::detail
+
 namespace weft::nn {
 
 /// The keyword arguments of `embedding_lookup`.
@@ -23,13 +36,9 @@ Tensor<T> embedding_lookup(Tensor<T, Dims...> params, const Ids& ids, const Embe
   const detail::OpScope scope(detail::edge_of(params), Name(options.name, where).value_or("embedding_lookup"));
   const Tensor<T> found = gather(params, ids, {}, where);
   if (!options.max_norm) return identity(found, scope.result());
-  const auto as_rows = [](const detail::Shapes& shapes) {
-    const Dim width = detail::sub_shape(shapes[1], 1, shapes[1].rank()).num_elements();
-    const Dim count = shapes[0].num_elements();
-    return Shape{width == None || count == None ? None : width == 0 ? 0 : count / width, width};
-  };
+
   const auto rows = detail::Handles::wrap<Tensor<T>>(
-      detail::add_reshape("Reshape", {detail::edge_of(found), detail::edge_of(params)}, as_rows));
+      detail::add_reshape("Reshape", {detail::edge_of(found), detail::edge_of(params)}, detail::EmbeddingRows{}));
   const detail::Edge clipped = detail::edge_of(clip_by_norm(rows, *options.max_norm, {.axes = 1}));
   return identity(detail::Handles::wrap<Tensor<T>>(detail::reshape_like(clipped, detail::edge_of(found))),
                   scope.result());

@@ -10,8 +10,9 @@
 
 #include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/cpu/strided_copy.hpp"
+#include "weft/backend/kernel.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/graph/operand.hpp"
-#include "weft/ops/described.hpp"
 #include "weft/ops/index_input.hpp"
 
 // Looking slices up by index, and adding them back: each is the other's gradient.
@@ -54,6 +55,7 @@ struct Lookup {
 
   std::optional<Dim> axis;
   Dim batch_dims = 0;
+  WEFT_ATTRIBUTES(axis, batch_dims)
 };
 
 /// The params as (batches, tables, length, width), and the indices as (batches, count).
@@ -149,13 +151,19 @@ inline Edge add_scatter_sum(Edge values, Edge checked, Edge like, Lookup lookup)
   return add_node(make_op<ScatterSum>(values->dtype, lookup), {values, checked, like}, {}).output();
 }
 
-class Gather final : public Op, public Described {
- public:
-  Gather(DType dtype, Lookup lookup) : Op("GatherV2", {dtype}), lookup_(lookup) {}
+struct Gather {
+  DType dtype;
+  Lookup lookup;
+  WEFT_ATTRIBUTES(dtype, lookup)
+};
 
-  Shapes infer(const Shapes& inputs) const override { return {lookup_.result(inputs[0], inputs[1])}; }
+class GatherOp final : public OpWith<Gather> {
+ public:
+  GatherOp(DType dtype, Lookup lookup) : OpWith({dtype, lookup}, "GatherV2", {dtype}) {}
+
+  Shapes infer(const Shapes& inputs) const override { return {attrs.lookup.result(inputs[0], inputs[1])}; }
   Kernel lower(const Binding& binding) const override {
-    const LookupSizes sizes(lookup_, binding.inputs[0], binding.inputs[1]);
+    const LookupSizes sizes(attrs.lookup, binding.inputs[0], binding.inputs[1]);
     const std::size_t parts = parts_for(static_cast<double>(count_of(binding.outputs[0])), binding.threads());
     return Call{[sizes, parts, row_bytes = sizes.width * size_of(dtypes[0])](const Frame& frame) {
       if (row_bytes * sizes.count == 0) return;
@@ -167,12 +175,7 @@ class Gather final : public Op, public Described {
   }
   void gradient(Backward& backward) const override {
     const Edges& inputs = backward.node().inputs;
-    backward.give(0, add_scatter_sum(backward.upstream_edge(), inputs[1], inputs[0], lookup_));
-  }
-
-  Settings settings() const override {
-    if (!lookup_.axis) return {{"batch_dims", lookup_.batch_dims}};
-    return {{"batch_dims", lookup_.batch_dims}, {"axis", *lookup_.axis}};
+    backward.give(0, add_scatter_sum(backward.upstream_edge(), inputs[1], inputs[0], attrs.lookup));
   }
 
  private:
@@ -187,12 +190,10 @@ class Gather final : public Op, public Described {
       }
     }
   }
-
-  Lookup lookup_;
 };
 
 inline Edge add_gather(Edge params, Edge checked, Lookup lookup, Name name) {
-  return add_node(make_op<Gather>(params->dtype, lookup), {params, checked}, name).output();
+  return add_node(make_op<GatherOp>(params->dtype, lookup), {params, checked}, name).output();
 }
 
 /// A tensor, a number or an array of int32 or int64.

@@ -24,8 +24,7 @@ class Hyperparameter {
   /// The value as a tensor of `T`; a number becomes a constant of the default graph.
   template <Floating T> Scalar<T> as(Name name = {}) const {
     if (number_) return constant<T>(*number_, name);
-    if (tensor_.dtype() == DType::float32) return cast<T>(Scalar<float>(tensor_));
-    return cast<T>(Scalar<double>(tensor_));
+    return detail::Handles::wrap<Scalar<T>>(detail::cast_floating<T>(detail::edge_of(tensor_)));
   }
 
   /// One minus the value, which is taken before the value is rounded to `T`.
@@ -40,17 +39,15 @@ class Hyperparameter {
 
 namespace detail {
 
-inline void require_not_negative(const char* what, double value, Location where) {
-  if (!(value >= 0)) fail(what, " must be at least 0, not ", value, " (at ", where, ")");
-}
+void require_not_negative(const char* what, double value, Location where);
 
-inline void require_share(const char* what, double value, Location where) {
-  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value, " (at ", where, ")");
-}
+void require_share(const char* what, double value, Location where);
 
-inline void require_fraction(const char* what, double value, Location where) {
-  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value, " (at ", where, ")");
-}
+void require_fraction(const char* what, double value, Location where);
 
 }  // namespace detail
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/hyperparameter.ipp"
+#endif

@@ -25,8 +25,7 @@ auto checked_elementwise(const char* type, Name name, const X& x, const Y& y) {
   GraphStore& graph = graph_among(name.location(), x, y);
   OperandNames names(graph, name.value_or(type), !(TensorLike<X> && TensorLike<Y>));
   const Edges inputs{to_edge<T>(graph, x, names.operand(0)), to_edge<T>(graph, y, names.operand(1))};
-  return add_op<TensorOf<T, broadcast_shape<X, Y>>>(
-      make_op<Broadcasting>(type, dtype_of<T>, Loop{&map_elements<Function, T, T, T>}, true), inputs, names.node());
+  return add_op<TensorOf<T, broadcast_shape<X, Y>>>(scalar_op<Function, T, T, T>(type, true), inputs, names.node());
 }
 
 /// A result that is too large wraps.

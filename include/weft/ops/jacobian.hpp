@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "weft/graph/gradients.hpp"
 #include "weft/ops/loop_op.hpp"
@@ -14,15 +13,11 @@ namespace weft {
 namespace detail {
 
 /// The row-major position of each element of its input.
-class FlatIndices final : public Op {
- public:
-  FlatIndices() : Op("FlatIndices", {DType::int64}, {.uses = {Use::shape}}) {}
-  Shapes infer(const Shapes& inputs) const override { return inputs; }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[count = count_of(binding.inputs[0])](const Frame& frame) {
-      std::iota(frame.output<std::int64_t>(), frame.output<std::int64_t>() + count, std::int64_t{0});
-    }};
-  }
+struct FlatIndices {};
+
+/// The axes of the second input, then those of the third.
+struct JoinedShapes {
+  Shape operator()(const Shapes& inputs) const { return join_shapes(inputs[1], inputs[2]); }
 };
 
 }  // namespace detail
@@ -34,7 +29,7 @@ Tensor<U> jacobian(Tensor<T, YDims...> y, Tensor<U, XDims...> x, Name name = {})
   const detail::Edge target = detail::edge_of(y);
   const detail::Edge source = detail::edge_of(x);
   const detail::OpScope scope(target, name.value_or("jacobian"));
-  const auto positions = detail::add_op<Tensor<std::int64_t>>(detail::make_op<detail::FlatIndices>(), {target}, {});
+  const auto positions = detail::add_op<Tensor<std::int64_t>>(detail::op_for(detail::FlatIndices{}), {target}, {});
   const detail::Edge sequence = detail::add_reshape_to(detail::edge_of(positions), {None}, {});
 
   detail::LoopSpec spec;
@@ -46,8 +41,8 @@ Tensor<U> jacobian(Tensor<T, YDims...> y, Tensor<U, XDims...> x, Name name = {})
     spec.body = builder.finish(detail::differentiate({target}, {source}, options, name.location()));
   }
   const detail::Edge rows = detail::add_loop(std::move(spec), {sequence}, {}).output();
-  const auto rule = [](const detail::Shapes& shapes) { return detail::join_shapes(shapes[1], shapes[2]); };
-  return detail::Handles::wrap<Tensor<U>>(detail::add_reshape("Reshape", {rows, target, source}, rule, scope.result()));
+  return detail::Handles::wrap<Tensor<U>>(
+      detail::add_reshape("Reshape", {rows, target, source}, detail::JoinedShapes{}, scope.result()));
 }
 
 /// The second derivatives of the sum of `y`, in the shape of `x` twice over.
@@ -70,3 +65,7 @@ Tensor<U, XDims...> hessian_vector_product(Tensor<T, YDims...> y, Tensor<U, XDim
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/jacobian.ipp"
+#endif

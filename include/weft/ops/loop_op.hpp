@@ -5,14 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "weft/ops/described.hpp"
 #include "weft/ops/loop_gradient.hpp"
+#include "weft/backend/kernel.hpp"
 
 namespace weft::detail {
 
 /// The one op behind `while_loop` and `scan`. It takes carries, sequences and captures, and gives the last carries
 /// and the stacks.
-class LoopOp final : public Op, public Described {
+class LoopOp final : public Op {
  public:
   LoopOp(LoopSpec spec, Captures captures)
       : Op(spec.condition ? "While" : "Scan", output_dtypes(spec), captures.traits(spec.body.parameters.size())),

@@ -69,18 +69,20 @@ struct HuberLossOptions {
 
 namespace detail {
 
+/// The shape of weights, which must have the rank of the second input unless they are a scalar.
+struct WeightsShape {
+  Shape operator()(const Shapes& inputs) const {
+    if (inputs[0].rank() > 0 && inputs[1].has_rank() && inputs[0].rank() != inputs[1].rank()) {
+      fail("weights of shape ", inputs[0], " need the rank of the losses, which have shape ", inputs[1]);
+    }
+    return inputs[0];
+  }
+};
+
 template <class T> Tensor<T> weights_for(const Tensor<T>& each, const LossWeights& given) {
   const Edge like = edge_of(each);
   if (!given.tensor) return Handles::wrap<Tensor<T>>(full_like(like, given.number));
-  const Edge weights = edge_of(given.tensor);
-  const Edge converted =
-      weights->dtype == DType::float32 ? add_cast<T, float>(weights, {}) : add_cast<T, double>(weights, {});
-  const Edge checked = add_reshape("EnsureShape", {converted, like}, [](const Shapes& shapes) {
-    if (shapes[0].rank() > 0 && shapes[1].has_rank() && shapes[0].rank() != shapes[1].rank()) {
-      fail("weights of shape ", shapes[0], " need the rank of the losses, which have shape ", shapes[1]);
-    }
-    return shapes[0];
-  });
+  const Edge checked = add_reshape("EnsureShape", {cast_floating<T>(edge_of(given.tensor)), like}, WeightsShape{});
   return Handles::wrap<Tensor<T>>(broadcast_like(checked, like));
 }
 
@@ -98,22 +100,7 @@ template <class T> Tensor<T> divide_or_zero(const Tensor<T>& total, const Tensor
 
 /// Weights and reduces the losses, and adds the result to the graph's collection of them.
 template <class T>
-Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses::Reduction reduction) {
-  using enum losses::Reduction;
-  const bool is_weighted = given.tensor || given.number != 1;
-  const Tensor<T> weights = weights_for(each, given);
-  Tensor<T> loss = is_weighted ? weighted(each, weights) : each;
-  if (reduction != none) loss = reduce_sum(loss);
-  if (reduction != none && reduction != sum) {
-    const Tensor<T> total =
-        !is_weighted || reduction == sum_over_batch_size
-            ? count_along(each, Axes::all())
-            : Tensor<T>(reduce_sum(reduction == mean ? weights : cast<T>(Tensor<bool>(not_equal(weights, 0)))));
-    loss = divide_or_zero(loss, total, "value");
-  }
-  collect(GraphKeys::losses, edge_of(loss));
-  return loss;
-}
+Tensor<T> weighted_loss(const Tensor<T>& each, const LossWeights& given, losses::Reduction reduction);
 
 template <class T> Tensor<T> prediction_error(const Tensor<T>& labels, const Tensor<T>& predictions) {
   return predictions - shaped_like(labels, predictions);
@@ -127,7 +114,7 @@ namespace losses {
 template <Floating T, Dim... Dims>
 Tensor<T> compute_weighted_loss(Tensor<T, Dims...> each, const LossOptions& options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(each), Name(options.name, where).value_or("weighted_loss"));
-  return detail::weighted_loss<T>(each, options.weights, options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(each, options.weights, options.reduction);
 }
 
 /// The weighted mean of `|predictions - labels|`, which also joins `GraphKeys::losses`.
@@ -135,8 +122,8 @@ template <Floating T, Dim... A, Dim... B>
 Tensor<T> absolute_difference(Tensor<T, A...> labels, Tensor<T, B...> predictions, const LossOptions& options = {},
                               Location where = {}) {
   const detail::OpScope scope(detail::edge_of(predictions), Name(options.name, where).value_or("absolute_difference"));
-  return detail::weighted_loss<T>(abs(detail::prediction_error<T>(labels, predictions)), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(abs(detail::prediction_error<T>(labels, predictions)),
+                                                     options.weights, options.reduction);
 }
 
 /// The weighted mean of `(predictions - labels)²`, which also joins `GraphKeys::losses`.
@@ -144,8 +131,8 @@ template <Floating T, Dim... A, Dim... B>
 Tensor<T> mean_squared_error(Tensor<T, A...> labels, Tensor<T, B...> predictions, const LossOptions& options = {},
                              Location where = {}) {
   const detail::OpScope scope(detail::edge_of(predictions), Name(options.name, where).value_or("mean_squared_error"));
-  return detail::weighted_loss<T>(square(detail::prediction_error<T>(labels, predictions)), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(square(detail::prediction_error<T>(labels, predictions)),
+                                                     options.weights, options.reduction);
 }
 
 /// The weighted mean of a loss that is quadratic up to `delta` and linear beyond, which also joins `GraphKeys::losses`.
@@ -156,9 +143,13 @@ Tensor<T> huber_loss(Tensor<T, A...> labels, Tensor<T, B...> predictions, const 
     detail::fail("huber_loss needs a delta of at least 0, not ", options.delta, " (at ", where, ")");
   const detail::OpScope scope(detail::edge_of(predictions), Name(options.name, where).value_or("huber_loss"));
   const Tensor<T> error = detail::prediction_error<T>(labels, predictions);
-  return detail::weighted_loss<T>(detail::elementwise<detail::Huber>({}, error, options.delta), options.weights,
-                                  options.reduction);
+  return detail::built_in<&detail::weighted_loss<T>>(detail::elementwise<detail::Huber>({}, error, options.delta),
+                                                     options.weights, options.reduction);
 }
 
 }  // namespace losses
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/losses.ipp"
+#endif

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/apply.hpp"
 
 namespace weft {

@@ -6,11 +6,11 @@
 #include <initializer_list>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/ops/add_n.hpp"
 #include "weft/ops/reduce.hpp"
-#include "weft/ops/row_gradient.hpp"
 
 namespace weft {
 
@@ -37,56 +37,12 @@ struct L2NormalizeOptions {
 
 namespace detail {
 
-/// What to divide by, so that the powers of numbers up to `largest` neither overflow nor vanish.
-template <class T, bool PowerOfTwo> T unit_for(T largest) {
-  if (!(largest > 0) || std::isinf(largest)) return 1;
-  return PowerOfTwo ? std::ldexp(T{1}, std::ilogb(largest)) : largest;
-}
-
-/// Dividing by a power of two rounds nothing. A norm does not depend on its unit, so that has no gradient.
-template <bool PowerOfTwo, class T> Tensor<T> unit_of(const Tensor<T>& largest) {
-  constexpr Loop loop{&map_elements<&unit_for<T, PowerOfTwo>, T, T>};
-  return add_op<Tensor<T>>(make_op<Broadcasting>("Unit", dtype_of<T>, loop), {edge_of(largest)}, {});
-}
-
-template <class T> Tensor<T> largest_magnitude(const Tensor<T>& x, const ReduceOptions& options) {
-  return reduce_max(abs(x), options);
-}
-
-template <class T> Tensor<T> sum_of_squares(const Tensor<T>& x, const Tensor<T>& unit, const ReduceOptions& options) {
-  return reduce_sum(square(x / unit), options);
-}
-
-/// `unit * root(total)`, whose derivatives at 0 are 0.
-template <class T, class Root> Tensor<T> scaled_root(const Tensor<T>& total, const Tensor<T>& unit, const Root& root) {
-  const Tensor<bool> is_zero = equal(total, 0);
-  const Tensor<T> regular = root(Tensor<T>(where(is_zero, 1, total)));
-  return Tensor<T>(where(is_zero, 0, regular)) * unit;
-}
-
-template <class T> Tensor<T> scaled_sqrt(const Tensor<T>& total, const Tensor<T>& unit) {
-  return scaled_root(total, unit, [](const Tensor<T>& x) { return weft::sqrt(x); });
-}
-
 /// The reduced axes stay, with size 1.
-template <class T> Tensor<T> euclidean_norm(const Tensor<T>& x, const Axes& axes) {
-  const ReduceOptions kept{.axis = axes, .keepdims = true};
-  const Tensor<T> unit = unit_of<true>(largest_magnitude(x, kept));
-  return scaled_sqrt(sum_of_squares(x, unit, kept), unit);
-}
+template <class T> Tensor<T> euclidean_norm(const Tensor<T>& x, const Axes& axes);
 
-template <class T> Tensor<T> vector_norm(const Tensor<T>& x, double ord, const Axes& axes) {
-  if (ord == 2) return euclidean_norm(x, axes);
-  const ReduceOptions kept{.axis = axes, .keepdims = true};
-  const Tensor<T> magnitude = abs(x);
-  if (ord == 1) return reduce_sum(magnitude, kept);
-  const Tensor<T> largest = reduce_max(magnitude, kept);
-  if (std::isinf(ord)) return maximum(largest, 0);  // that of an empty vector is 0
-  const Tensor<T> unit = unit_of<false>(largest);
-  const auto power = [](const Tensor<T>& base, double p) { return Tensor<T>(weft::pow(base, p)); };
-  return scaled_root(reduce_sum(power(magnitude / unit, ord), kept), unit,
-                     [&](const Tensor<T>& total) { return power(total, 1 / ord); });
-}
+template <class T> Tensor<T> vector_norm(const Tensor<T>& x, double ord, const Axes& axes);
+
+template <class T> Tensor<T> joint_norm(std::vector<Tensor<T>> parts, Name name);
 
 }  // namespace detail
 
@@ -99,7 +55,7 @@ Tensor<T> norm(Tensor<T, Dims...> x, const NormOptions& options = {}, Location w
     detail::fail<UnimplementedError>("the only matrix norm is Frobenius's, for which give no ord (at ", where, ")");
   }
   const detail::OpScope scope(detail::edge_of(x), Name(options.name, where).value_or("norm"));
-  return detail::as_asked<T>(detail::vector_norm<T>(x, ord, options.axis), x,
+  return detail::as_asked<T>(detail::built_in<&detail::vector_norm<T>>(x, ord, options.axis), x,
                              {.axis = options.axis, .keepdims = options.keepdims}, scope.result());
 }
 
@@ -112,15 +68,7 @@ Scalar<detail::ValueOf<X>> global_norm(const std::vector<X>& tensors, Name name 
   std::erase_if(parts, [](const Tensor<T>& part) { return !part; });
   name = name.value_or("global_norm");
   const detail::OpScope scope(detail::listed_edges(parts, name)[0], name);
-  Tensor<T> largest;
-  for (Tensor<T>& part : parts) {
-    part = detail::Handles::wrap<Tensor<T>>(detail::compacted(detail::edge_of(part)));
-    const Tensor<T> its_largest = detail::largest_magnitude(part, {});
-    largest = largest ? Tensor<T>(maximum(largest, its_largest)) : its_largest;
-  }
-  const Tensor<T> unit = detail::unit_of<true>(largest);
-  for (Tensor<T>& part : parts) part = detail::sum_of_squares(part, unit, {});
-  return identity(detail::scaled_sqrt(add_n(parts), unit), scope.result());
+  return detail::built_in<&detail::joint_norm<T>>(std::move(parts), scope.result());
 }
 
 #define WEFT_BRACED_GLOBAL_NORM(Type)                                                  \
@@ -139,9 +87,13 @@ template <Floating T, Dim... Dims>
 Tensor<T, Dims...> l2_normalize(Tensor<T, Dims...> x, const L2NormalizeOptions& options = {}, Location where = {}) {
   const detail::OpScope scope(detail::edge_of(x), Name(options.name, where).value_or("l2_normalize"));
   const Tensor<T> length =
-      maximum(detail::euclidean_norm<T>(x, options.axis), std::sqrt(std::max(options.epsilon, 0.0)));
+      maximum(detail::built_in<&detail::euclidean_norm<T>>(x, options.axis), std::sqrt(std::max(options.epsilon, 0.0)));
   return divide(Tensor<T>(x), length, scope.result());
 }
 
 }  // namespace nn
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/norm.ipp"
+#endif

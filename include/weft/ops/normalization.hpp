@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <type_traits>
 #include "weft/ops/statistics.hpp"
 
@@ -11,23 +10,15 @@
 namespace weft {
 namespace detail {
 
-template <class T> class BiasAdd final : public Broadcasting {
- public:
-  BiasAdd() : Broadcasting("BiasAdd", dtype_of<T>, fused_loop<T, Apply<Add, In<0>, In<1>>>) {}
+struct BiasAdd {};
 
-  Shapes infer(const Shapes& inputs) const override {
-    const Shape& value = inputs[0];
-    if (value.has_rank() && value.rank() < 2) fail("the value needs at least two axes, but has shape ", value);
-    if (!inputs[1].is_compatible_with({value[-1]})) {
-      fail("a bias of shape ", inputs[1], " is not a vector as long as the last axis of shape ", value);
-    }
-    return {value.with(-1, std::max(value[-1], inputs[1][0]))};
-  }
+template <class T>
+Tensor<T> normalize(const Tensor<T>& x, const Tensor<T>& mean, const Tensor<T>& variance, const Tensor<T>& offset,
+                    const Tensor<T>& scale, double variance_epsilon, Name name);
 
-  void gradient(Backward& backward) const override {
-    backward.give(0, backward.upstream_edge());
-    if (backward.wants(1)) backward.give(1, sum_like(backward.upstream_edge(), backward.node().inputs[1]));
-  }
+/// The input's own shape, which must end in height, width and channels.
+struct ImageShape {
+  Shape operator()(const Shapes& inputs) const;
 };
 
 }  // namespace detail
@@ -37,7 +28,7 @@ namespace nn {
 /// Adds a vector along the last axis, whose size it must have.
 template <Numeric T, Dim... X, Dim... B>
 Tensor<T, X...> bias_add(Tensor<T, X...> value, Tensor<T, B...> bias, Name name = {}) {
-  return detail::add_op<Tensor<T, X...>>(detail::make_op<detail::BiasAdd<T>>(),
+  return detail::add_op<Tensor<T, X...>>(detail::op_for<T>(detail::BiasAdd{}),
                                          {detail::edge_of(value), detail::edge_of(bias)}, name);
 }
 
@@ -46,11 +37,7 @@ template <Floating T, Dim... Dims>
 Tensor<T> batch_normalization(Tensor<T, Dims...> x, std::type_identity_t<Tensor<T>> mean,
                               std::type_identity_t<Tensor<T>> variance, std::type_identity_t<Tensor<T>> offset,
                               std::type_identity_t<Tensor<T>> scale, double variance_epsilon, Name name = {}) {
-  const detail::OpScope scope(detail::edge_of(x), name.value_or("batchnorm"));
-  Tensor<T> factor = rsqrt(variance + variance_epsilon);
-  if (scale) factor = factor * scale;
-  if (!offset) return multiply(x - mean, factor, scope.result());
-  return add((x - mean) * factor, offset, scope.result());
+  return detail::built_in<&detail::normalize<T>>(x, mean, variance, offset, scale, variance_epsilon, name);
 }
 
 }  // namespace nn
@@ -62,13 +49,9 @@ template <Numeric T, Dim... Dims>
 Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims...> image, Name name = {}) {
   using U = detail::PixelType<T>;
   const detail::OpScope scope(detail::edge_of(image), name.value_or("per_image_standardization"));
-  const auto three_axes = [](const detail::Shapes& shapes) {
-    if (shapes[0].has_rank() && shapes[0].rank() < 3)
-      detail::fail("an image needs at least three axes, but has shape ", shapes[0]);
-    return shapes[0];
-  };
-  const auto x =
-      detail::Handles::wrap<Tensor<U>>(detail::add_reshape("Identity", {detail::edge_of(cast<U>(image))}, three_axes));
+
+  const auto x = detail::Handles::wrap<Tensor<U>>(
+      detail::add_reshape("Identity", {detail::edge_of(cast<U>(image))}, detail::ImageShape{}));
   const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
   const detail::Deviations<U> spread(x, each.axis);
   const Tensor<U> count = detail::count_along(x, each.axis);
@@ -79,3 +62,7 @@ Tensor<detail::PixelType<T>, Dims...> per_image_standardization(Tensor<T, Dims..
 
 }  // namespace image
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/normalization.ipp"
+#endif

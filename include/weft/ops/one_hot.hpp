@@ -1,12 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <string>
 
-#include "weft/ops/described.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/range.hpp"
 #include "weft/ops/reduce.hpp"
@@ -26,34 +23,10 @@ struct OneHotOptions {
 namespace detail {
 
 /// Its inputs are int64 indices and the scalars for on and off.
-class OneHot final : public Op, public Described {
- public:
-  OneHot(DType dtype, Dim depth, Dim axis) : Op("OneHot", {dtype}), depth_(depth), axis_(axis) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (depth_ < 0) fail("the depth cannot be negative, but is ", depth_);
-    return {with_new_axis(inputs[0], axis_, depth_)};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[split = AxisSplit(binding.outputs[0], axis_), item = size_of(dtypes[0])](const Frame& frame) {
-      const std::size_t slab = split.length * split.inner;
-      const auto* index = frame.input<std::int64_t>(0);
-      for (std::size_t outer = 0; outer < split.outer && slab != 0; ++outer) {
-        std::byte* out = frame.output<std::byte>() + outer * slab * item;
-        Broadcast::repeat_item(frame.input<std::byte>(2), item, slab, out);
-        for (std::size_t inner = 0; inner < split.inner; ++inner) {
-          const auto hot = static_cast<std::size_t>(*index++);  // a negative index becomes too large
-          if (hot < split.length)
-            std::memcpy(out + (hot * split.inner + inner) * item, frame.input<std::byte>(1), item);
-        }
-      }
-    }};
-  }
-
-  Settings settings() const override { return {{"depth", depth_}, {"axis", axis_}}; }
-
- private:
-  Dim depth_, axis_;
+struct OneHot {
+  DType dtype;
+  Dim depth, axis;
+  WEFT_ATTRIBUTES(dtype, depth, axis)
 };
 
 }  // namespace detail
@@ -69,7 +42,7 @@ Tensor<T> one_hot(const Indices& indices, Dim depth, const OneHotOptions& option
       detail::add_cast<std::int64_t, Given>(detail::to_edge<Given>(graph, indices, {"indices", where}), {}),
       detail::add_scalar(graph, dtype_of<T>, options.on_value, "on_value"),
       detail::add_scalar(graph, dtype_of<T>, options.off_value, "off_value")};
-  return detail::add_op<Tensor<T>>(detail::make_op<detail::OneHot>(dtype_of<T>, depth, options.axis), inputs,
+  return detail::add_op<Tensor<T>>(detail::op_for(detail::OneHot{dtype_of<T>, depth, options.axis}), inputs,
                                    scope.result());
 }
 
@@ -91,3 +64,7 @@ Tensor<T> sequence_mask(Tensor<Length, Dims...> lengths, Name name = {}) {
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/one_hot.ipp"
+#endif

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/builder.hpp"
 
 // A value whose shape differs from step to step of a loop is stacked as bytes: its shape, its elements, and padding.

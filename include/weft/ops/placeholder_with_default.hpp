@@ -5,25 +5,13 @@
 namespace weft {
 namespace detail {
 
-class PlaceholderWithDefault final : public Op {
- public:
-  explicit PlaceholderWithDefault(DType dtype, const Shape& shape)
-      : Op("PlaceholderWithDefault", {dtype}), shape_(shape) {}
-
-  // The node's declared shape is widened after it is built, so that feeds need not have the default's.
-  Shapes infer(const Shapes& inputs) const override { return {shape_.merge_with(inputs[0])}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Alias{}; }
-  void gradient(Backward& backward) const override { backward.give(0, backward.upstream_edge()); }
-
- private:
-  Shape shape_;
+struct PlaceholderWithDefault {
+  DType dtype;
+  Shape shape;
+  WEFT_ATTRIBUTES(dtype, shape)
 };
 
-inline Edge add_placeholder_with_default(Edge value, const Shape& shape, Name name) {
-  const Edge placeholder = add_node(make_op<PlaceholderWithDefault>(value->dtype, shape), {value}, name).output();
-  placeholder->shape = shape;
-  return placeholder;
-}
+Edge add_placeholder_with_default(Edge value, const Shape& shape, Name name);
 
 }  // namespace detail
 
@@ -43,3 +31,7 @@ Tensor<detail::ElementOf<X>> placeholder_with_default(const X& value, const Shap
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/placeholder_with_default.ipp"
+#endif

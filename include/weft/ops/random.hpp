@@ -8,9 +8,11 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
-#include "weft/ops/random_stream.hpp"
+#include "weft/backend/cpu/philox.hpp"
+#include "weft/ops/random_seed.hpp"
 
 namespace weft {
 
@@ -65,6 +67,7 @@ template <class T> struct Uniform {
   /// Rounding can take a value to the open end.
   bool is_end(T value) const { return low < high ? value >= high : low > high && value <= high; }
   T low, high;
+  WEFT_ATTRIBUTES(low, high)
 };
 
 template <class T> struct UniformInteger {
@@ -85,6 +88,7 @@ template <class T> struct UniformInteger {
     }
   }
   std::uint64_t low, range;
+  WEFT_ATTRIBUTES(low, range)
 };
 
 template <class T, bool Truncated> struct Normal {
@@ -98,63 +102,28 @@ template <class T, bool Truncated> struct Normal {
     }
   }
   T mean, stddev;
+  WEFT_ATTRIBUTES(mean, stddev)
 };
 
 /// Draws a tensor of a given shape. With an input, that lends the sizes that are unknown, and must be what the
 /// result broadcasts to.
-template <class T, class Distribution> class Random final : public RandomOp {
- public:
-  Random(const Shape& shape, Distribution distribution, SeedPair seeds)
-      : RandomOp(Distribution::name, dtype_of<T>, {.uses = {Use::shape}, .stateful = true}, seeds),
-        shape_(shape),
-        distribution_(distribution) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (inputs.empty() && !shape_.is_fully_defined()) fail("the shape must be fully defined, but is ", shape_);
-    if (inputs.empty() || !inputs[0].has_rank()) return {shape_};
-    if (!shape_.has_rank()) return inputs;
-    if (!broadcast(shape_, inputs[0]).is_compatible_with(inputs[0]))
-      fail("shape ", shape_, " does not broadcast to ", inputs[0]);
-    Shape shape;
-    for (int axis = -shape_.rank(); axis < 0; ++axis)
-      shape.push_back(shape_[axis] == None ? inputs[0][axis] : shape_[axis]);
-    return {shape};
-  }
-
-  Kernel lower(const Binding& binding) const override {
-    const std::size_t count = count_of(binding.outputs[0]);
-    const std::size_t parts = parts_for(20 * static_cast<double>(count), binding.threads());
-    return Call{[this, count, parts, stream = stream_for(binding)](const Frame& frame) {
-      const Philox first = stream->reserve(256 * count);
-      frame.pool.run(parts, [&](std::size_t part) {
-        RandomGroup<T> group;
-        const Range range = share_of(count, parts, part, group.size());
-        for (std::size_t i = range.begin; i < range.end; i += group.size()) {
-          Philox bits = first.skipped(i / group.size() * Distribution::stride);
-          distribution_(bits, [&] { return first.skipped(count + 128 * i); }, group);
-          std::copy_n(group.begin(), std::min(group.size(), range.end - i), frame.output<T>() + i);
-        }
-      });
-    }};
-  }
-
- private:
-  Shape shape_;
-  Distribution distribution_;
+template <class Distribution> struct Random {
+  Shape shape;
+  Distribution distribution;
+  SeedPair seeds;
+  WEFT_ATTRIBUTES(shape, distribution, seeds)
 };
 
 template <class T, class Distribution>
 Tensor<T> add_random(const Shape& shape, Distribution distribution, Seed seed, Name name) {
-  return add_op<Tensor<T>>(
-      make_op<Random<T, Distribution>>(shape, distribution, noise_seeds_for(default_store(), seed)), {}, name);
+  return add_op<Tensor<T>>(op_for<T>(Random<Distribution>{shape, distribution, noise_seeds_for(default_store(), seed)}),
+                           {}, name);
 }
 
 }  // namespace detail
 
 /// Makes the random ops that are built from now on in the default graph repeat in every session.
-inline void set_random_seed(std::int64_t seed) {
-  detail::default_store().with<detail::GraphSeed>([&](detail::GraphSeed& state) { state.seed = seed; });
-}
+void set_random_seed(std::int64_t seed);
 
 /// Values spread evenly over `[minval, maxval)`, drawn anew in each run.
 template <Floating T = float>
@@ -195,3 +164,7 @@ Tensor<T> truncated_normal(const Shape& shape, const NormalOptions& options = {}
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/random.ipp"
+#endif

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -51,31 +50,10 @@ template <class T> Dim range_length(T start, T limit, T delta) {
   fail("cannot count from ", start, " to ", limit, " in steps of ", delta);
 }
 
-/// Counts from its first input to its second in steps of its third.
-template <class T> class Progression final : public Op {
- public:
-  /// With a `length` of `None`, each run works it out.
-  explicit Progression(Dim length)
-      : Op("Range", {dtype_of<T>}, {.fallible = length == None, .dynamic = length == None}), length_(length) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    for (const Shape& input : inputs) {
-      if (input.rank() > 0) fail("start, limit and delta must be scalars, but one has shape ", input);
-    }
-    return {Shape{length_}};
-  }
-  Kernel lower(const Binding& /*binding*/) const override {
-    return Call{[known = length_](const Frame& frame) {
-      const T start = *frame.input<T>(0);
-      const T delta = *frame.input<T>(2);
-      const Dim length = known == None ? range_length(start, *frame.input<T>(1), delta) : known;
-      T* out = known == None ? frame.allocate<T>(0, {length}) : frame.output<T>();
-      for (Dim i = 0; i < length; ++i) out[i] = range_element(start, delta, i);
-    }};
-  }
-
- private:
-  Dim length_;
+/// Counts from its first input to its second in steps of its third. With a `length` of `None`, each run works that out.
+struct Progression {
+  Dim length;
+  WEFT_ATTRIBUTES(length)
 };
 
 /// A tensor, or a plain number.
@@ -106,7 +84,7 @@ auto range(const Start& start, const Limit& limit, const Delta& delta, Name name
                              detail::to_edge<T>(graph, delta, "delta")};
   // A length that is worked out now would not follow a feed.
   for (const detail::Edge input : inputs) input->feedable = input->feedable && length == None;
-  return detail::add_op<Tensor<T, None>>(detail::make_op<detail::Progression<T>>(length), inputs, scope.result());
+  return detail::add_op<Tensor<T, None>>(detail::op_for<T>(detail::Progression{length}), inputs, scope.result());
 }
 
 /// The numbers from `start` up to but not including `limit`.
@@ -145,3 +123,7 @@ auto lin_space(const Start& start, const Stop& stop, Dim num, Name name = {}) {
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/range.ipp"
+#endif

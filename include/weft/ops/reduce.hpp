@@ -3,12 +3,10 @@
 #include <concepts>
 #include <initializer_list>
 #include <string>
+#include <string_view>
 #include <type_traits>
-#include <utility>
-#include "weft/backend/cpu/reduction/mean.hpp"
 
 #include "weft/core/axes.hpp"
-#include "weft/ops/described.hpp"
 #include "weft/ops/operators.hpp"
 #include "weft/ops/reshape.hpp"
 
@@ -25,116 +23,68 @@ struct ReduceOptions {
 
 namespace detail {
 
-template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const ReduceOptions& options, Location where = {});
-
 /// How many elements go into each result of a reduction.
-template <class T> class ReducedCount final : public Op, public Described {
- public:
-  explicit ReducedCount(Axes axes)
-      : Op("ReducedCount", {dtype_of<T>}, {.uses = {Use::shape}}), axes_(std::move(axes)) {}
-  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
-  Kernel lower(const Binding& binding) const override {
-    const Shape& shape = binding.inputs[0];
-    const unsigned mask = axes_.mask_for(shape);
-    double count = 1;
-    for (int axis = 0; axis < shape.rank(); ++axis)
-      count *= has_axis(mask, axis) ? static_cast<double>(shape[axis]) : 1;
-    return Call{[count](const Frame& frame) { *frame.output<T>() = static_cast<T>(count); }};
-  }
-
-  Settings settings() const override { return axes_.is_all() ? Settings{} : Settings{{"axis", axes_.list()}}; }
-
- private:
-  Axes axes_;
+struct ReducedCount {
+  DType dtype;
+  Axes axes;
+  WEFT_ATTRIBUTES(dtype, axes)
 };
 
 template <class T> Tensor<T> count_along(const Tensor<T>& x, const Axes& axes) {
-  return add_op<Tensor<T>>(make_op<ReducedCount<T>>(axes), {edge_of(x)}, {});
+  return add_op<Tensor<T>>(op_for<T>(ReducedCount{dtype_of<T>, axes}), {edge_of(x)}, {});
+}
+
+/// The shape that reducing the second input gives.
+struct ReducedShape {
+  Shape operator()(const Shapes& inputs) const { return reduced_shape(inputs[1], axes, keepdims); }
+
+  Axes axes;
+  bool keepdims;
+  WEFT_ATTRIBUTES(axes, keepdims)
+};
+
+inline Edge reshape_reduced(Edge reduced, Edge x, const ReducedShape& shape, Name name = {}) {
+  return add_reshape("Reshape", {reduced, x}, shape, name);
 }
 
 /// A result of reducing `x`, with the reduced axes back as size 1.
 template <class T> Tensor<T> keeping_dims(const Tensor<T>& reduced, const Tensor<T>& x, const Axes& axes) {
-  const auto rule = [axes](const Shapes& shapes) { return reduced_shape(shapes[1], axes, true); };
-  return Handles::wrap<Tensor<T>>(add_reshape("Reshape", {edge_of(reduced), edge_of(x)}, rule));
+  return Handles::wrap<Tensor<T>>(reshape_reduced(edge_of(reduced), edge_of(x), {axes, true}));
 }
 
 /// A result of reducing `x` that has kept its axes, without them unless `options` ask for them.
 template <class T>
 Tensor<T> as_asked(const Tensor<T>& kept, const Tensor<T>& x, const ReduceOptions& options, Name name) {
-  const auto rule = [options](const Shapes& shapes) {
-    return reduced_shape(shapes[1], options.axis, options.keepdims);
-  };
-  return Handles::wrap<Tensor<T>>(add_reshape("Reshape", {edge_of(kept), edge_of(x)}, rule, name));
+  return Handles::wrap<Tensor<T>>(reshape_reduced(edge_of(kept), edge_of(x), {options.axis, options.keepdims}, name));
 }
 
-// A reduction is a name, a reducer and a gradient. In a rule, `g` and `y` have the reduced axes as size 1.
+// A reduction is a name here, and overloads of `reducer_of` and `gradient_of` among the bodies.
 
 struct SumRule {
   static constexpr auto name = "Sum";
-  template <class T> static const Reducer* kernel() { return &reducer<Add, T>; }
-  template <class T>
-  static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& /*axes*/) {
-    return broadcast_like(edge_of(g), edge_of(x));
-  }
 };
 
 struct MeanRule {
   static constexpr auto name = "Mean";
-  template <class T> static const Reducer* kernel() { return &mean_reducer<T>; }
-  template <class T>
-  static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& axes) {
-    const Tensor<T> count = count_along(x, axes);
-    return broadcast_like(edge_of(g / count), edge_of(x));
-  }
 };
 
-/// Ties share the gradient equally.
 template <class Selector> struct ExtremeRule {
   static constexpr auto name = std::is_same_v<Selector, Maximum> ? "Max" : "Min";
-  template <class T> static const Reducer* kernel() { return &reducer<Selector, T>; }
-  template <class T>
-  static Edge gradient(const Tensor<T>& g, const Tensor<T>& y, const Tensor<T>& x, const Axes& axes) {
-    const Tensor<bool> chosen = equal(x, y) || is_nan(x);
-    const Tensor<T> ties = reduce<SumRule, T>(cast<T>(chosen), {.axis = axes, .keepdims = true});
-    return edge_of(where(chosen, g / ties, 0));
-  }
 };
 
 template <bool All> struct LogicalRule {
   static constexpr auto name = All ? "All" : "Any";
-  template <class T> static const Reducer* kernel() { return &reducer<std::conditional_t<All, Minimum, Maximum>, T>; }
 };
 
-template <class Rule, class T> class Reduce final : public Op, public Described {
- public:
-  Reduce(Axes axes, bool keepdims) : Op(Rule::name, {dtype_of<T>}), axes_(std::move(axes)), keepdims_(keepdims) {}
-
-  Shapes infer(const Shapes& inputs) const override { return {reduced_shape(inputs[0], axes_, keepdims_)}; }
-  Kernel lower(const Binding& binding) const override {
-    return Fold{Rule::template kernel<T>(), reduced_shape(binding.inputs[0], axes_, true)};
-  }
-  void gradient([[maybe_unused]] Backward& backward) const override {
-    if constexpr (Floating<T>) {
-      const Tensor<T> x = backward.input<T>();
-      const auto aligned = [&](const Tensor<T>& t) {
-        return keepdims_ || axes_.is_all() ? t : keeping_dims(t, x, axes_);
-      };
-      backward.give(0, Rule::gradient(aligned(backward.upstream<T>()), aligned(backward.output<T>()), x, axes_));
-    }
-  }
-
-  Settings settings() const override {
-    if (axes_.is_all()) return {{"keep_dims", keepdims_}};
-    return {{"keep_dims", keepdims_}, {"axis", axes_.list()}};
-  }
-
- private:
-  Axes axes_;
-  bool keepdims_;
+struct Reduce {
+  std::string_view reduction;
+  Axes axes;
+  bool keepdims;
+  WEFT_ATTRIBUTES(reduction, axes, keepdims)
 };
 
-template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const ReduceOptions& options, Location where) {
-  return add_op<Tensor<T>>(make_op<Reduce<Rule, T>>(options.axis, options.keepdims), {edge_of(x, where)},
+template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const ReduceOptions& options, Location where = {}) {
+  return add_op<Tensor<T>>(op_for<T, Rule>(Reduce{Rule::name, options.axis, options.keepdims}), {edge_of(x, where)},
                            {options.name, where});
 }
 
@@ -176,3 +126,7 @@ WEFT_REDUCTION(reduce_all, std::same_as<bool>, detail::reduce<detail::LogicalRul
 WEFT_REDUCTION(reduce_any, std::same_as<bool>, detail::reduce<detail::LogicalRule<false>>)
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/reduce.ipp"
+#endif

@@ -1,82 +1,21 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
-
-#include "weft/backend/cpu/reduction/running.hpp"
 #include "weft/ops/reduce.hpp"
 
 namespace weft {
 namespace detail {
 
-/// `g * x`, but zero where `g` is, whatever `x` is.
-template <class T> Tensor<T> times_upstream(const Tensor<T>& g, const Tensor<T>& x) {
-  const Tensor<T> product = g * x;
-  return elementwise<KeepZero>({}, g, product);
-}
-
 /// Along an axis, gives a state and then sets it to `a * state + b`. Its gradient is the same op in the other
 /// direction, so products have derivatives of every order that divide by nothing.
-template <class T> class Recurrence final : public Op {
- public:
-  Recurrence(Dim axis, bool reverse, double initial)
-      : Op("LinearRecurrence", {dtype_of<T>}), axis_(axis), reverse_(reverse), initial_(initial) {}
-
-  Shapes infer(const Shapes& inputs) const override { return {inputs.front().merge_with(inputs.back())}; }
-  Kernel lower(const Binding& binding) const override {
-    const RunningState lines(binding.inputs[0], axis_, reverse_, binding.threads());
-    return Call{[lines, initial = initial_, has_b = binding.inputs.size() == 2](const Frame& frame) {
-      const T* a = frame.input<T>(0);
-      const T* b = has_b ? frame.input<T>(1) : nullptr;
-      lines.run(initial, frame.output<T>(), frame.pool, [a, b](double& state, std::size_t i) {
-        const double before = state;
-        // With `b` the state is a gradient, which stays zero through an infinite `a`.
-        state = b == nullptr ? a[i] * state : (state == 0 ? 0 : a[i] * state) + b[i];
-        return before;
-      });
-    }};
-  }
-  void gradient(Backward& backward) const override {
-    const Edges& inputs = backward.node().inputs;
-    const auto of_next_state =
-        add_op<Tensor<T>>(make_op<Recurrence>(axis_, !reverse_, 0.0), {inputs[0], backward.upstream_edge()}, {});
-    backward.give(0, times_upstream(of_next_state, backward.output<T>()));
-    if (inputs.size() == 2) backward.give(1, of_next_state);
-  }
-
- private:
-  Dim axis_;
-  bool reverse_;
-  double initial_;
+struct Recurrence {
+  Dim axis;
+  bool reverse;
+  double initial;
+  WEFT_ATTRIBUTES(axis, reverse, initial)
 };
-
-/// For each element, the product of the others along an axis.
-template <class T> Tensor<T> product_of_others(const Tensor<T>& x, Dim axis) {
-  const auto before = add_op<Tensor<T>>(make_op<Recurrence<T>>(axis, false, 1.0), {edge_of(x)}, {});
-  const auto after = add_op<Tensor<T>>(make_op<Recurrence<T>>(axis, true, 1.0), {edge_of(x)}, {});
-  return before * after;
-}
 
 struct ProdRule {
   static constexpr auto name = "Prod";
-  template <class T> static const Reducer* kernel() { return &reducer<Mul, T>; }
-  template <class T>
-  static Edge gradient(const Tensor<T>& g, const Tensor<T>& /*y*/, const Tensor<T>& x, const Axes& axes) {
-    if (axes.is_all()) {
-      const Edge others = reshape_like(edge_of(product_of_others(reshape(x, {None}), 0)), edge_of(x));
-      return edge_of(times_upstream(g, Handles::wrap<Tensor<T>>(others)));
-    }
-    return edge_of(through_axes(g, x, axes.list()));
-  }
-
-  /// A product over several axes is one over the first, and then one over the rest.
-  template <class T> static Tensor<T> through_axes(const Tensor<T>& g, const Tensor<T>& x, std::span<const Dim> axes) {
-    if (axes.empty()) return g;
-    const Tensor<T> of_partial =
-        axes.size() == 1 ? g
-                         : through_axes(g, reduce<ProdRule>(x, {.axis = axes[0], .keepdims = true}), axes.subspan(1));
-    return times_upstream(of_partial, product_of_others(x, axes[0]));
-  }
 };
 
 }  // namespace detail
@@ -85,3 +24,7 @@ struct ProdRule {
 WEFT_REDUCTION(reduce_prod, Numeric, detail::reduce<detail::ProdRule>)
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/reduce_prod.ipp"
+#endif

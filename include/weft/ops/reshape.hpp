@@ -1,59 +1,61 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "weft/core/axes.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/graph/operand.hpp"
 
 // Ops that give the same memory another shape, or none at all.
 namespace weft {
 namespace detail {
 
-inline Edge reshape_like(Edge x, Edge like);
-
-/// The first input's elements, in a shape that a rule derives from the shapes of all inputs.
-class Reshape final : public Op {
+/// The first input's elements in another shape. Any other inputs lend only their shapes.
+class Reshape : public Op {
  public:
-  using Rule = std::function<Shape(const Shapes&)>;
+  Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
 
-  Reshape(const char* op_type, DType dtype, Rule rule)
-      : Op(op_type, {dtype}, {.uses = {Use::value, Use::shape}}), rule_(std::move(rule)) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    const Shape shape = rule_(inputs);
-    if (shape.is_fully_defined() && inputs[0].is_fully_defined() && count_of(shape) != count_of(inputs[0])) {
-      fail("cannot reshape ", inputs[0], " to ", shape);
-    }
-    return {shape};
-  }
-  Kernel lower(const Binding& /*binding*/) const override { return Alias{}; }
-  void gradient(Backward& backward) const override {
-    backward.give(0, reshape_like(backward.upstream_edge(), backward.node().inputs[0]));
-  }
+  Shapes infer(const Shapes& inputs) const override;
+  Kernel lower(const Binding& /*binding*/) const override;
+  void gradient(Backward& backward) const override;
 
  private:
-  Rule rule_;
+  virtual Shape shape_for(const Shapes& inputs) const = 0;
 };
 
-inline Edge add_reshape(const char* type, Edges inputs, Reshape::Rule rule, Name name = {}) {
-  const DType dtype = inputs[0]->dtype;
-  return add_node(make_op<Reshape>(type, dtype, std::move(rule)), std::move(inputs), name).output();
+template <class Rule> class ReshapeBy final : public OpWith<Rule, Reshape> {
+ public:
+  ReshapeBy(const Rule& rule, const char* op_type, DType dtype, std::size_t inputs)
+      : OpWith<Rule, Reshape>(rule, op_type, {dtype}, {.uses = value_then_shapes(inputs)}) {}
+
+ private:
+  Shape shape_for(const Shapes& inputs) const override { return this->attrs(inputs); }
+};
+
+/// `rule` is a struct of attributes whose call operator derives the result's shape from those of the inputs.
+template <class Rule> Edge add_reshape(const char* type, Edges inputs, const Rule& rule, Name name = {}) {
+  OpPtr op = make_op<ReshapeBy<Rule>>(rule, type, inputs[0]->dtype, inputs.size());
+  return add_node(std::move(op), std::move(inputs), name).output();
 }
 
-inline Edge reshape_like(Edge x, Edge like) {
-  return add_reshape("Reshape", {x, like}, [](const Shapes& shapes) { return shapes[1]; });
-}
+/// The shape of the second input.
+struct SecondShape {
+  Shape operator()(const Shapes& inputs) const { return inputs[1]; }
+};
 
-/// A matrix whose rows run along the last axis of `x`.
-inline Edge as_matrix(Edge x) {
-  const auto rule = [](const Shapes& shapes) {
-    return Shape{without_axis(shapes[0], -1).num_elements(), shapes[0][-1]};
-  };
-  return add_reshape("Reshape", {x}, rule);
-}
+Edge reshape_like(Edge x, Edge like, Name name = {});
+
+/// A matrix whose rows run along the input's last axis.
+struct MatrixShape {
+  Shape operator()(const Shapes& inputs) const { return {without_axis(inputs[0], -1).num_elements(), inputs[0][-1]}; }
+};
+
+Edge as_matrix(Edge x);
 
 /// `target` with its one `None` worked out as far as `input` tells, or nothing if the two cannot agree.
 constexpr std::optional<Shape> try_reshape(const Shape& input, const Shape& target) {
@@ -71,14 +73,15 @@ template <class X, Dim... Target> struct StaticReshape {
   static constexpr Shape shape = try_reshape(X::static_shape, {Target...}).value_or(Shape::unknown());
 };
 
-inline Edge add_reshape_to(Edge x, const Shape& target, Name name) {
-  const auto rule = [target](const Shapes& shapes) {
-    const auto shape = try_reshape(shapes[0], target);
-    if (!shape) fail("cannot reshape ", shapes[0], " to ", target);
-    return *shape;
-  };
-  return add_reshape("Reshape", {x}, rule, name);
-}
+/// A shape in which one size may be `None`, to be worked out.
+struct GivenShape {
+  Shape operator()(const Shapes& inputs) const;
+
+  Shape shape;
+  WEFT_ATTRIBUTES(shape)
+};
+
+Edge add_reshape_to(Edge x, const Shape& target, Name name);
 
 /// A shape with one more axis, which may also go after the last.
 constexpr Shape with_new_axis(const Shape& shape, Dim axis, Dim size) {
@@ -88,32 +91,25 @@ constexpr Shape with_new_axis(const Shape& shape, Dim axis, Dim size) {
   return join_shapes(join_shapes(sub_shape(shape, 0, at), {size}), sub_shape(shape, at, shape.rank()));
 }
 
-inline Shape squeezed_shape(const Shape& shape, const Axes& axes) {
-  if (!shape.has_rank() || (axes.is_all() && !shape.is_fully_defined())) return Shape::unknown();
-  const unsigned mask = axes.mask_for(shape);
-  Shape squeezed;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const bool can_go = shape[axis] == 1 || shape[axis] == None;
-    if (has_axis(mask, axis) && !can_go && !axes.is_all())
-      fail("axis ", axis, " of shape ", shape, " is not of size 1");
-    if (!has_axis(mask, axis) || !can_go) squeezed.push_back(shape[axis]);
-  }
-  return squeezed;
-}
+struct ExpandDims {
+  Shape operator()(const Shapes& inputs) const { return with_new_axis(inputs[0], axis, 1); }
+
+  Dim axis;
+  WEFT_ATTRIBUTES(axis)
+};
+
+struct Squeeze {
+  Shape operator()(const Shapes& inputs) const;
+
+  Axes axes;
+  WEFT_ATTRIBUTES(axes)
+};
 
 /// Passes its input on, with or without its gradient.
-class Identity final : public Op {
- public:
-  Identity(const char* op_type, DType dtype, bool passes_gradient)
-      : Op(op_type, {dtype}), passes_gradient_(passes_gradient) {}
-  Shapes infer(const Shapes& inputs) const override { return inputs; }
-  Kernel lower(const Binding& /*binding*/) const override { return Alias{}; }
-  void gradient(Backward& backward) const override {
-    if (passes_gradient_) backward.give(0, backward.upstream_edge());
-  }
-
- private:
-  bool passes_gradient_;
+struct Identity {
+  DType dtype;
+  bool passes_gradient = true;
+  WEFT_ATTRIBUTES(dtype, passes_gradient)
 };
 
 }  // namespace detail
@@ -133,27 +129,30 @@ template <Dim First, Dim... Rest, Storable T, Dim... Dims> auto reshape(Tensor<T
 
 /// Inserts an axis of size 1.
 template <Storable T, Dim... Dims> Tensor<T> expand_dims(Tensor<T, Dims...> x, Dim axis, Name name = {}) {
-  const auto rule = [axis](const detail::Shapes& shapes) { return detail::with_new_axis(shapes[0], axis, 1); };
-  return detail::Handles::wrap<Tensor<T>>(detail::add_reshape("ExpandDims", {detail::edge_of(x)}, rule, name));
+  return detail::Handles::wrap<Tensor<T>>(
+      detail::add_reshape("ExpandDims", {detail::edge_of(x)}, detail::ExpandDims{axis}, name));
 }
 
 /// Removes the listed axes, which must be of size 1, or else all axes of size 1.
 template <Storable T, Dim... Dims>
 Tensor<T> squeeze(Tensor<T, Dims...> x, const Axes& axes = Axes::all(), Name name = {}) {
-  const auto rule = [axes](const detail::Shapes& shapes) { return detail::squeezed_shape(shapes[0], axes); };
-  return detail::Handles::wrap<Tensor<T>>(detail::add_reshape("Squeeze", {detail::edge_of(x)}, rule, name));
+  return detail::Handles::wrap<Tensor<T>>(
+      detail::add_reshape("Squeeze", {detail::edge_of(x)}, detail::Squeeze{axes}, name));
 }
 
 /// A new tensor with the value of `x`, to carry a name or control dependencies.
 template <Storable T, Dim... Dims> Tensor<T, Dims...> identity(Tensor<T, Dims...> x, Name name = {}) {
-  return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::Identity>("Identity", dtype_of<T>, true),
-                                            {detail::edge_of(x)}, name);
+  return detail::add_op<Tensor<T, Dims...>>(detail::op_for(detail::Identity{dtype_of<T>}), {detail::edge_of(x)}, name);
 }
 
 /// The value of `x`, which gradients treat as a constant.
 template <Storable T, Dim... Dims> Tensor<T, Dims...> stop_gradient(Tensor<T, Dims...> x, Name name = {}) {
-  return detail::add_op<Tensor<T, Dims...>>(detail::make_op<detail::Identity>("StopGradient", dtype_of<T>, false),
-                                            {detail::edge_of(x)}, name);
+  return detail::add_op<Tensor<T, Dims...>>(detail::op_for(detail::Identity{dtype_of<T>, false}), {detail::edge_of(x)},
+                                            name);
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/reshape.ipp"
+#endif

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/gather.hpp"
@@ -44,10 +45,16 @@ inline std::optional<std::size_t> scaled_input(const Node& node) {
   return std::nullopt;
 }
 
+/// A list with one `row` for each element of the second input.
+struct RowPerIndex {
+  Shape operator()(const Shapes& inputs) const { return join_shapes({inputs[1].num_elements()}, row); }
+
+  Shape row;
+  WEFT_ATTRIBUTES(row)
+};
+
 inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
-  const auto as_rows = [row = sub_shape(table, 1, table.rank())](const Shapes& shapes) {
-    return join_shapes({shapes[1].num_elements()}, row);
-  };
+  const RowPerIndex as_rows{sub_shape(table, 1, table.rank())};
   Edges values, indices;
   for (const auto& [scatter, scalings] : scatters) {
     const Edges& given = scatter->node->inputs;

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <limits>
-#include <vector>
 
 #include "weft/ops/reshape.hpp"
 #include "weft/ops/sources.hpp"
@@ -15,66 +11,24 @@ namespace detail {
 
 enum class Measure : std::uint8_t { shape, size, rank };
 
-template <class Out> class ShapeOf final : public Op {
- public:
-  ShapeOf(const char* op_type, Measure measure)
-      : Op(op_type, {dtype_of<Out>}, {.uses = {Use::shape}}), measure_(measure) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    for (const Dim number : numbers(inputs[0])) {
-      if (number > std::numeric_limits<Out>::max()) fail("shape ", inputs[0], " needs an int64 result");
-    }
-    return {measure_ == Measure::shape ? Shape{inputs[0].rank()} : Shape{}};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[found = numbers(binding.inputs[0])](const Frame& frame) {
-      for (std::size_t i = 0; i < found.size(); ++i) frame.output<Out>()[i] = static_cast<Out>(found[i]);
-    }};
-  }
-
- private:
-  std::vector<Dim> numbers(const Shape& shape) const {
-    if (measure_ == Measure::shape) return {shape.begin(), shape.end()};
-    return {measure_ == Measure::size ? shape.num_elements() : shape.rank()};
-  }
-
-  Measure measure_;
+struct ShapeOf {
+  Measure measure;
+  WEFT_ATTRIBUTES(measure)
 };
 
 /// A tensor of the shape that the first input lists, for ops that read only shapes; its memory is never touched. If
 /// there is a second input, one size may be -1, so that the two have equally many elements.
-template <class Size> class WithShape final : public Op {
- public:
-  WithShape()
-      : Op("WithShape", {DType::uint8}, {.uses = {Use::value, Use::shape}, .fallible = true, .dynamic = true}) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({None}) || inputs[0][0] > max_rank) {
-      fail("a shape must be a vector of at most ", max_rank, " sizes, but this one has shape ", inputs[0]);
-    }
-    return {Shape::unknown(static_cast<int>(inputs[0][0]))};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[inputs = binding.inputs](const Frame& frame) {
-      Shape listed;
-      for (Dim axis = 0; axis < inputs[0][0]; ++axis) listed.push_back(frame.input<Size>(0)[axis]);
-      if (inputs.size() == 1 && !listed.is_fully_defined()) fail("a size cannot be negative, but one is -1");
-      const auto shape = inputs.size() == 1 ? listed : try_reshape(inputs[1], listed);
-      if (!shape) fail("cannot reshape ", inputs[1], " to ", listed);
-      frame.allocate<std::uint8_t>(0, *shape);
-    }};
-  }
-};
+struct WithShape {};
 
 /// A tensor whose shape is the value of `shape`. For `shape(x)` that is `x`, which keeps all that the graph knows.
 template <class Size> Edge shaped_as(Edge shape, Edge reshaped = nullptr) {
   const Node& node = *shape->node;
-  if (dynamic_cast<const ShapeOf<Size>*>(node.op.get()) != nullptr && shape->shape.rank() == 1) {
+  if (node.op->is<ShapeOf>() && shape->shape.rank() == 1) {
     shape->feedable = false;
     return node.inputs[0];
   }
   const Edges inputs = reshaped == nullptr ? Edges{shape} : Edges{shape, reshaped};
-  return add_node(make_op<WithShape<Size>>(), inputs, "shape").output();
+  return add_node(op_for<Size>(WithShape{}), inputs, "shape").output();
 }
 
 template <class T, class Size> Tensor<T> filled_as(Edge shape, double value, Name name) {
@@ -88,20 +42,20 @@ template <class T, class Size> Tensor<T> filled_as(Edge shape, double value, Nam
 /// The sizes that the axes of `x` have in a run.
 template <Index Out = std::int32_t, Storable T, Dim... Dims>
 Tensor<Out, None> shape(Tensor<T, Dims...> x, Name name = {}) {
-  return detail::add_op<Tensor<Out, None>>(detail::make_op<detail::ShapeOf<Out>>("Shape", detail::Measure::shape),
+  return detail::add_op<Tensor<Out, None>>(detail::op_for<Out>(detail::ShapeOf{detail::Measure::shape}),
                                            {detail::edge_of(x)}, name);
 }
 
 /// The number of elements that `x` has in a run.
 template <Index Out = std::int32_t, Storable T, Dim... Dims> Scalar<Out> size(Tensor<T, Dims...> x, Name name = {}) {
-  return detail::add_op<Scalar<Out>>(detail::make_op<detail::ShapeOf<Out>>("Size", detail::Measure::size),
-                                     {detail::edge_of(x)}, name);
+  return detail::add_op<Scalar<Out>>(detail::op_for<Out>(detail::ShapeOf{detail::Measure::size}), {detail::edge_of(x)},
+                                     name);
 }
 
 /// The number of axes that `x` has in a run.
 template <Storable T, Dim... Dims> Scalar<std::int32_t> rank(Tensor<T, Dims...> x, Name name = {}) {
-  return detail::add_op<Scalar<std::int32_t>>(
-      detail::make_op<detail::ShapeOf<std::int32_t>>("Rank", detail::Measure::rank), {detail::edge_of(x)}, name);
+  return detail::add_op<Scalar<std::int32_t>>(detail::op_for<std::int32_t>(detail::ShapeOf{detail::Measure::rank}),
+                                              {detail::edge_of(x)}, name);
 }
 
 /// The same elements in the shape that a tensor lists, in which one size may be -1 to be worked out.
@@ -109,9 +63,8 @@ template <Storable T, Dim... Dims, Index Size, Dim... Rank>
 Tensor<T> reshape(Tensor<T, Dims...> x, Tensor<Size, Rank...> shape, Name name = {}) {
   const detail::Edge input = detail::edge_of(x);
   const detail::OpScope scope(input, name.value_or("Reshape"));
-  const auto rule = [](const detail::Shapes& shapes) { return shapes[1]; };
-  return detail::Handles::wrap<Tensor<T>>(detail::add_reshape(
-      "Reshape", {input, detail::shaped_as<Size>(detail::edge_of(shape), input)}, rule, scope.result()));
+  return detail::Handles::wrap<Tensor<T>>(
+      detail::reshape_like(input, detail::shaped_as<Size>(detail::edge_of(shape), input), scope.result()));
 }
 
 /// Repeats `x` to fill the shape that a tensor lists.
@@ -144,3 +97,7 @@ template <Element T = float, Index Size, Dim... Rank> Tensor<T> ones(Tensor<Size
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/shape.ipp"
+#endif

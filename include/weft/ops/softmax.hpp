@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include "weft/ops/statistics.hpp"
 
-#include "weft/backend/cpu/reduction/softmax.hpp"
 #include "weft/ops/reduce.hpp"
 
 namespace weft {
@@ -21,78 +19,21 @@ struct SoftmaxOptions {
 
 namespace detail {
 
-template <class T> Softmax<T> softmax_kernel(const Shape& logits, const Binding& binding) {
-  const AxisSplit split(logits, -1);
-  return {split.outer, split.length, binding.threads()};
-}
-
-/// Zeros for each row whose incoming gradient is zero, even if the row holds NaN.
-template <class T> Tensor<T> keep_zero_rows(const Tensor<T>& incoming, const Tensor<T>& partial) {
-  return elementwise<KeepZero>({}, reduce_sum(abs(incoming), -1, {.keepdims = true}), partial);
-}
-
-/// The gradient `g` of a softmax `y`, passed back to its logits.
-template <class T> Tensor<T> through_softmax(const Tensor<T>& g, const Tensor<T>& y) {
-  const auto centred = [&](const Tensor<T>& x) -> Tensor<T> { return x - reduce_sum(x * y, -1, {.keepdims = true}); };
-  // The second time finds what rounding took from a class whose probability is nearly 1.
-  return keep_zero_rows<T>(g, centred(centred(g)) * y);
-}
-
 /// Softmax, or its logarithm, along the last axis.
-template <class T, bool Logarithm> class SoftmaxOp final : public Op {
- public:
-  SoftmaxOp() : Op(Logarithm ? "LogSoftmax" : "Softmax", {dtype_of<T>}) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (inputs[0].rank() == 0) fail("the logits need an axis of classes, but have shape ", inputs[0]);
-    return inputs;
-  }
-
-  Kernel lower(const Binding& binding) const override {
-    const auto classes = static_cast<std::size_t>(binding.inputs[0][-1]);
-    return Call{[softmax = softmax_kernel<T>(binding.inputs[0], binding), classes](const Frame& frame) {
-      softmax.run(frame.input<T>(0), frame.output<T>(), frame.pool, [&](std::size_t row, RowScale<T> scale) {
-        if (!Logarithm) return;
-        T* out = frame.output<T>() + row * classes;
-        const T log_sum = scale.log_sum(out, classes);
-        transform(frame.input<T>(0) + row * classes, classes, out, With<Sub, T>{scale.max});
-        transform(out, classes, out, With<Sub, T>{log_sum});
-      });
-    }};
-  }
-
-  void gradient(Backward& backward) const override {
-    const Tensor<T> g = backward.upstream<T>();
-    if constexpr (Logarithm) {
-      const Tensor<T> y = backward.output<T>(), total = reduce_sum(g, -1, {.keepdims = true});
-      // Of a probability near 1, only the distance from 1 has all its digits.
-      const Tensor<T> of_likely = (g - total) - expm1(y) * total;
-      backward.give(0, keep_zero_rows<T>(g, where(y > -0.5, of_likely, g - exp(y) * total)));
-    } else {
-      backward.give(0, through_softmax(g, backward.output<T>()));
-    }
-  }
+struct SoftmaxOfRows {
+  bool logarithm;
+  WEFT_ATTRIBUTES(logarithm)
 };
 
 template <bool Logarithm, class T> Tensor<T> softmax_of_last_axis(const Tensor<T>& logits, Name name = {}) {
-  return add_op<Tensor<T>>(make_op<SoftmaxOp<T, Logarithm>>(), {edge_of(logits, name.location())}, name);
+  return add_op<Tensor<T>>(op_for<T, std::bool_constant<Logarithm>>(SoftmaxOfRows{Logarithm}),
+                           {edge_of(logits, name.location())}, name);
 }
 
 inline bool is_last_axis(Dim axis, const Shape& shape) { return axis == -1 || (axis >= 0 && axis == shape.rank() - 1); }
 
 template <bool Logarithm, class T>
-Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& options, Location at) {
-  const Name name(options.name, at);
-  if (is_last_axis(options.axis, logits.shape())) return softmax_of_last_axis<Logarithm>(logits, name);
-  const OpScope scope(edge_of(logits), name.value_or(Logarithm ? "LogSoftmax" : "Softmax"));
-  const Tensor<T> shifted = logits - stop_gradient(reduce_max(logits, options.axis, {.keepdims = true}));
-  if constexpr (Logarithm) {
-    return subtract(shifted, log_sum_of_shifted(shifted, {.axis = options.axis, .keepdims = true}), scope.result());
-  } else {
-    const Tensor<T> powers = exp(shifted);
-    return divide(powers, reduce_sum(powers, options.axis, {.keepdims = true}), scope.result());
-  }
-}
+Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& options, Location at);
 
 }  // namespace detail
 
@@ -106,7 +47,7 @@ template <Floating T, Dim... Dims> Tensor<T, Dims...> softmax(Tensor<T, Dims...>
 /// `exp(logits)`, scaled to sum to 1 along an axis.
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> softmax(Tensor<T, Dims...> logits, const SoftmaxOptions& options, Location where = {}) {
-  return detail::softmax_along<false, T>(logits, options, where);
+  return detail::built_in<&detail::softmax_along<false, T>>(logits, options, where);
 }
 
 /// `log(softmax(logits))` along the last axis, without underflow.
@@ -117,8 +58,12 @@ template <Floating T, Dim... Dims> Tensor<T, Dims...> log_softmax(Tensor<T, Dims
 /// `log(softmax(logits))` along an axis, without underflow.
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> log_softmax(Tensor<T, Dims...> logits, const SoftmaxOptions& options, Location where = {}) {
-  return detail::softmax_along<true, T>(logits, options, where);
+  return detail::built_in<&detail::softmax_along<true, T>>(logits, options, where);
 }
 
 }  // namespace nn
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/softmax.ipp"
+#endif

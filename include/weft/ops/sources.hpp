@@ -4,7 +4,6 @@
 #include <span>
 #include <string>
 #include <type_traits>
-#include <vector>
 
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/operand.hpp"
@@ -13,49 +12,25 @@
 namespace weft {
 namespace detail {
 
-class Placeholder final : public Op {
- public:
-  Placeholder(DType dtype, const Shape& shape) : Op("Placeholder", {dtype}, {.must_be_fed = true}), shape_(shape) {}
-  Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Nothing{}; }
-
- private:
-  Shape shape_;
+struct Placeholder {
+  DType dtype;
+  Shape shape;
+  WEFT_ATTRIBUTES(dtype, shape)
 };
 
 /// Repeats its input to fill a shape.
-class BroadcastTo final : public Op {
- public:
-  BroadcastTo(const char* op_type, DType dtype, const Shape& shape)
-      : Op(op_type, {dtype}, {.elementwise = true}), shape_(shape) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!shape_.is_fully_defined()) fail("the shape must be fully defined, but is ", shape_);
-    require_broadcasts_to(inputs[0], shape_);
-    return {shape_};
-  }
-  Kernel lower(const Binding& /*binding*/) const override { return Map{copy_loop(dtypes[0])}; }
-  void gradient(Backward& backward) const override {
-    backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
-  }
-
- private:
-  Shape shape_;
+struct BroadcastTo {
+  DType dtype;
+  Shape shape;
+  bool is_fill = false;
+  WEFT_ATTRIBUTES(dtype, shape, is_fill)
 };
 
-inline Edge add_fill(Edge value, const Shape& shape, Name name) {
-  return add_node(make_op<BroadcastTo>("Fill", value->dtype, shape), {value}, name).output();
-}
+Edge add_fill(Edge value, const Shape& shape, Name name);
 
-inline Edge add_filled(DType dtype, const Shape& shape, double value, Name name) {
-  const OpScope scope(default_store(), name);
-  return add_fill(add_scalar(default_store(), dtype, value), shape, scope.result());
-}
+Edge add_filled(DType dtype, const Shape& shape, double value, Name name);
 
-inline Edge add_filled_like(Edge like, DType dtype, double value, Name name) {
-  const OpScope scope(like, name);
-  return broadcast_like(add_scalar(*like->node->graph, dtype, value), like, scope.result());
-}
+Edge add_filled_like(Edge like, DType dtype, double value, Name name);
 
 template <class Asked, class Otherwise> using DTypeOr = std::conditional_t<std::is_void_v<Asked>, Otherwise, Asked>;
 
@@ -64,12 +39,12 @@ template <class Asked, class Otherwise> using DTypeOr = std::conditional_t<std::
 /// A tensor that each run must feed, whose shape is that of its type.
 template <Storable T, Dim... Dims> Tensor<T, Dims...> placeholder(Name name = {}) {
   return detail::add_op<Tensor<T, Dims...>>(
-      detail::make_op<detail::Placeholder>(dtype_of<T>, detail::static_shape<Dims...>), {}, name);
+      detail::op_for(detail::Placeholder{dtype_of<T>, detail::static_shape<Dims...>}), {}, name);
 }
 
 /// A tensor that each run must feed, whose shape is given at run time; `Shape{}` asks for a scalar.
 template <Storable T> Tensor<T> placeholder(const Shape& shape, Name name = {}) {
-  return detail::add_op<Tensor<T>>(detail::make_op<detail::Placeholder>(dtype_of<T>, shape), {}, name);
+  return detail::add_op<Tensor<T>>(detail::op_for(detail::Placeholder{dtype_of<T>, shape}), {}, name);
 }
 
 /// A copy of a number, a string or an array, in its own dtype or in `T`.
@@ -85,12 +60,10 @@ template <class T = void, detail::Number U> auto constant(std::initializer_list<
 }
 
 /// A copy of a string literal.
-inline Scalar<std::string> constant(const char* text, Name name = {}) { return constant(std::string(text), name); }
+Scalar<std::string> constant(const char* text, Name name = {});
 
 /// A vector of the listed strings.
-inline Tensor<std::string> constant(std::initializer_list<const char*> texts, Name name = {}) {
-  return constant(std::vector<std::string>(texts.begin(), texts.end()), name);
-}
+Tensor<std::string> constant(std::initializer_list<const char*> texts, Name name = {});
 
 /// A tensor that is `value` throughout.
 template <detail::TensorOrValue X>
@@ -127,3 +100,7 @@ template <class To = void, Element T, Dim... Dims> auto ones_like(Tensor<T, Dims
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/sources.ipp"
+#endif

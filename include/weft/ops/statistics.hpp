@@ -1,7 +1,5 @@
 #pragma once
 
-#include <initializer_list>
-#include <limits>
 #include <string>
 #include "weft/ops/cast.hpp"
 
@@ -26,15 +24,6 @@ template <Floating T> struct Moments {
 
 namespace detail {
 
-/// `log(reduce_sum(exp(x)))` for an `x` whose largest elements are 0. Their ones stay out of the sum, which so keeps
-/// the digits of the rest. If all are -inf, no gradient flows.
-template <class T> Tensor<T> log_sum_of_shifted(const Tensor<T>& x, const ReduceOptions& options) {
-  const Tensor<T> ones = cast<T>(Tensor<bool>(equal(x, 0)));
-  const Tensor<T> beyond_one = reduce_sum(exp(x) - ones, options) + (reduce_sum(ones, options) - 1);
-  const Tensor<bool> is_empty = equal(beyond_one, -1);
-  return where(is_empty, -std::numeric_limits<T>::infinity(), log1p(beyond_one));
-}
-
 /// The moments of `x`. The rounded mean of large, nearly equal values is as far off as they are apart, so the rest is
 /// taken from their `deviations`: `x - origin`, whose own mean is `residual`. All have the reduced axes as size 1.
 template <class T> struct Deviations {
@@ -48,18 +37,12 @@ template <class T> struct Deviations {
   Tensor<T> mean, origin, deviations, residual, variance;
 };
 
-template <class T> Tensor<T> logsumexp(const Tensor<T>& x, const ReduceOptions& options, Location at) {
-  const OpScope scope(edge_of(x, at), Name(options.name, at).value_or("ReduceLogSumExp"));
-  const ReduceOptions kept{.axis = options.axis, .keepdims = true};
-  const Tensor<T> largest = stop_gradient(reduce_max(x, kept));
-  const Tensor<T> shift = where(is_finite(largest), largest, 0);
-  return as_asked<T>(log_sum_of_shifted<T>(x - shift, kept) + shift, x, options, scope.result());
-}
+template <class T> Tensor<T> logsumexp(const Tensor<T>& x, const ReduceOptions& options, Location at);
 
 }  // namespace detail
 
 /// `log(reduce_sum(exp(x)))`, without overflow.
-WEFT_REDUCTION(reduce_logsumexp, Floating, detail::logsumexp)
+WEFT_REDUCTION(reduce_logsumexp, Floating, detail::built_in<&detail::logsumexp<T>>)
 
 namespace nn {
 
@@ -81,3 +64,7 @@ template <Floating T, Dim... Dims> Scalar<T> l2_loss(Tensor<T, Dims...> x, Name 
 
 }  // namespace nn
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/statistics.ipp"
+#endif

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include "weft/backend/kernel.hpp"
 
 #include "weft/ops/row_gradient.hpp"
 

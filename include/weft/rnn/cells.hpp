@@ -61,6 +61,10 @@ Tensor<T> joint_product(const std::string& prefix, const Tensor<T>& input, const
   return nn::bias_add(matmul(both, kernel), weft::get_variable<T>(prefix + "bias", {width}, of_bias));
 }
 
+struct GruBlend : BuiltInFormula<3> {
+  constexpr auto operator()(auto kept, auto old, auto fresh) const { return kept * old + (1_k - kept) * fresh; }
+};
+
 }  // namespace detail
 
 namespace rnn {
@@ -111,8 +115,8 @@ class GRUCell : public RNNCell<GRUCell> {
 
   template <Floating T> Step<T, Tensor<T>> call(const Tensor<T>& input, const Tensor<T>& state) const {
     const auto [update, candidate] = options_.reset_after ? reset_after(input, state) : reset_before(input, state);
-    const auto blend = [](auto kept, auto old, auto fresh) { return kept * old + (1_k - kept) * fresh; };
-    const Tensor<T> next = fuse(blend, update, state, detail::activate_or_tanh(options_.activation, candidate));
+    const Tensor<T> next =
+        fuse(detail::GruBlend{}, update, state, detail::activate_or_tanh(options_.activation, candidate));
     return {next, next};
   }
 

@@ -2,55 +2,29 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <utility>
 #include <vector>
 
-#include "weft/ops/index_input.hpp"
+#include "weft/ops/arguments.hpp"
 #include "weft/ops/logic.hpp"
 #include "weft/ops/loops.hpp"
-#include "weft/ops/sliding_window.hpp"
 #include "weft/rnn/state.hpp"
 
 // Cells without their types, so that all that runs them is compiled once for each dtype.
 namespace weft::detail {
 
 /// Zeros of shape `[batch, width]`, where `batch` is the size of an axis of its input.
-class ZeroState final : public Op {
- public:
-  ZeroState(DType dtype, int batch_axis, Dim width)
-      : Op("ZeroState", {dtype}, {.uses = {Use::shape}}), batch_axis_(batch_axis), width_(width) {}
-  Shapes infer(const Shapes& inputs) const override { return {Shape{inputs[0][batch_axis_], width_}}; }
-  Kernel lower(const Binding& binding) const override { return zero_output(binding); }
-
- private:
-  int batch_axis_;
-  Dim width_;
+struct ZeroState {
+  DType dtype;
+  int batch_axis;
+  Dim width;
+  WEFT_ATTRIBUTES(dtype, batch_axis, width)
 };
 
 /// Whether each step of each sequence comes before its length, as `[time, batch, 1]`. It takes the lengths, and a
 /// tensor whose shape starts with `[time, batch]`.
-class LiveSteps final : public Op {
- public:
-  LiveSteps() : Op("SequenceMask", {DType::boolean}, {.uses = {Use::value, Use::shape}, .fallible = true}) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({inputs[1][1]}))
-      fail("sequence_length has shape ", inputs[0], ", but the batch has ", inputs[1][1], " sequences");
-    return {Shape{inputs[1][0], inputs[1][1], 1}};
-  }
-  Kernel lower(const Binding& binding) const override {
-    const IndexInput lengths(binding, 0);
-    return Call{[lengths, steps = binding.outputs[0][0], batch = binding.outputs[0][1]](const Frame& frame) {
-      for (Dim i = 0; i < batch; ++i) {
-        const std::int64_t length = lengths.at(frame, static_cast<std::size_t>(i));
-        if (length < 0) fail("sequence_length[", i, "] is ", length);
-        for (Dim step = 0; step < steps; ++step) frame.output<bool>()[step * batch + i] = step < length;
-      }
-    }};
-  }
-};
+struct LiveSteps {};
 
 template <class T> using Tensors = std::vector<Tensor<T>>;
 template <class T> using FlatStep = rnn::Step<T, Tensors<T>>;
@@ -67,7 +41,7 @@ template <class T> struct FlatCell {
       fail("the cell's state has ", sizes.size(), " tensors, not ", given.size(), " (at ", where, ")");
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       const Edge zeros =
-          add_node(make_op<ZeroState>(dtype_of<T>, batch_axis, sizes[i]), {edge_of(inputs)}, "zeros").output();
+          add_node(op_for(ZeroState{dtype_of<T>, batch_axis, sizes[i]}), {edge_of(inputs)}, "zeros").output();
       given[i] = Handles::wrap<Tensor<T>>(given[i] ? with_same_shape(edge_of(given[i]), zeros) : zeros);
     }
     return given;
@@ -119,3 +93,7 @@ template <class T> struct FlatCell {
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/rnn/flat_cell.ipp"
+#endif

@@ -116,7 +116,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
     const auto [kernel, bias] = weights<T>(depth);
     detail::Edges operands = detail::edges_of(detail::Tensors<T>{inputs, kernel, bias, state[0], state[1]}, {});
     if (live) operands.push_back(detail::edge_of(live));
-    const detail::Node& block = detail::add_node(detail::make_op<detail::BlockLstm<T>>(), std::move(operands), {});
+    const detail::Node& block = detail::add_node(detail::op_for<T>(detail::BlockLstm{}), std::move(operands), {});
     return {detail::Handles::wrap<Tensor<T>>(block.output(0)),
             detail::wrap_all<Tensor<T>>({block.output(1), block.output(2)})};
   }

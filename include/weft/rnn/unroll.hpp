@@ -48,7 +48,7 @@ template <class T> AnyTensor live_steps(const AnyTensor& lengths, const Tensor<T
   if (!lengths) return {};
   if (lengths.dtype() != DType::int32 && lengths.dtype() != DType::int64)
     fail("sequence_length must be int32 or int64, not ", to_string(lengths.dtype()), " (at ", where, ")");
-  return add_op<AnyTensor>(make_op<LiveSteps>(), {edge_of(lengths), edge_of(time_major)}, {});
+  return add_op<AnyTensor>(op_for(LiveSteps{}), {edge_of(lengths), edge_of(time_major)}, {});
 }
 
 /// Whatever pads a sequence, even NaN, must not reach the gradient of the weights.

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/collections.hpp"
 #include "weft/graph/operand.hpp"
 #include "weft/session/run.hpp"

@@ -6,6 +6,18 @@
 
 #include "weft/train/optimizer.hpp"
 
+namespace weft::detail {
+
+struct AdadeltaRule : BuiltInFormula<7> {
+  constexpr auto operator()(auto value, auto slopes, auto steps, auto g, auto rate, auto gain, auto eps) const {
+    const auto next_slopes = slopes + (g * g - slopes) * gain;
+    const auto step = weft::sqrt((steps + eps) / (next_slopes + eps)) * g;
+    return std::tuple{value - rate * step, next_slopes, steps + (step * step - steps) * gain};
+  }
+};
+
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// The keyword arguments of an AdadeltaOptimizer.
@@ -30,17 +42,12 @@ class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
   friend Optimizer;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const auto rule = [](auto value, auto slopes, auto steps, auto g, auto rate, auto gain, auto eps) {
-      const auto next_slopes = slopes + (g * g - slopes) * gain;
-      const auto step = weft::sqrt((steps + eps) / (next_slopes + eps)) * g;
-      return std::tuple{value - rate * step, next_slopes, steps + (step * step - steps) * gain};
-    };
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
     const Scalar<T> gain = constant<T>(1 - options_.rho);
     const Scalar<T> epsilon = constant<T>(options_.epsilon, "epsilon");
     for (const auto& [gradient, variable] : pairs) {
       const std::tuple state{variable, slot(variable, "accum"), slot(variable, "accum_update")};
-      apply_rule(rule, state, gradient, rate, gain, epsilon);
+      apply_rule(detail::AdadeltaRule{}, state, gradient, rate, gain, epsilon);
     }
   }
 

@@ -6,6 +6,17 @@
 
 #include "weft/train/optimizer.hpp"
 
+namespace weft::detail {
+
+struct AdagradRule : BuiltInFormula<4> {
+  constexpr auto operator()(auto value, auto sum, auto g, auto rate) const {
+    const auto next = sum + g * g;
+    return std::tuple{value - rate * g / weft::sqrt(next), next};
+  }
+};
+
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// The keyword arguments of an AdagradOptimizer.
@@ -28,13 +39,9 @@ class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
   friend Optimizer;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const auto rule = [](auto value, auto sum, auto g, auto rate) {
-      const auto next = sum + g * g;
-      return std::tuple{value - rate * g / weft::sqrt(next), next};
-    };
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
     for (const auto& [gradient, variable] : pairs)
-      apply_rule(rule, std::tuple{variable, slot(variable, "accumulator", initial_)}, gradient, rate);
+      apply_rule(detail::AdagradRule{}, std::tuple{variable, slot(variable, "accumulator", initial_)}, gradient, rate);
   }
 
   Hyperparameter learning_rate_;

@@ -12,6 +12,39 @@
 #include "weft/core/table.hpp"
 #include "weft/train/optimizer.hpp"
 
+namespace weft::detail {
+
+struct AdamRule : BuiltInFormula<9> {
+  constexpr auto operator()(auto value, auto m, auto v, auto g, auto rate, auto eps, auto kept, auto m_gain,
+                            auto v_gain) const {
+    const auto next_m = m + (g - m) * m_gain;
+    const auto next_v = v + (g * g - v) * v_gain;
+    return std::tuple{value * kept - rate * next_m / (weft::sqrt(next_v) + eps), next_m, next_v};
+  }
+};
+
+/// Both bias corrections fold into two scalars, which leaves one root and one division for each element.
+struct AdamScalars : BuiltInFormula<9> {
+  constexpr auto operator()(auto rate, auto eps, auto decay, auto c1, auto c2, auto b1, auto b2, auto p1,
+                            auto p2) const {
+    const auto root = weft::sqrt(c2);
+    return std::tuple{rate * root / c1, eps * root, 1_k - rate * decay, p1 * b1, p2 * b2};
+  }
+};
+
+/// `1 - pow(beta, t)`, from a product of `t` rounded betas.
+struct BiasCorrection {
+  double operator()(double product) const {
+    if (product < 1e-4) return 1 - product;  // By now the difference has all its digits.
+    return -std::expm1(std::log(beta) * std::max(std::round(std::log(product) / std::log(rounded_beta)), 1.0));
+  }
+
+  double beta, rounded_beta;
+  WEFT_ATTRIBUTES(beta, rounded_beta)
+};
+
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// Where Adam adds epsilon to the root of its second moment.
@@ -77,41 +110,27 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
     const Scalar<T> gain1 = constant<T>(1 - options_.beta1);
     const Scalar<T> gain2 = constant<T>(1 - options_.beta2);
 
-    // Both bias corrections fold into two scalars, which leaves one root and one division for each element.
-    const auto scalars = [](auto rate, auto eps, auto decay, auto c1, auto c2, auto b1, auto b2, auto p1, auto p2) {
-      const auto root = weft::sqrt(c2);
-      return std::tuple{rate * root / c1, eps * root, 1_k - rate * decay, p1 * b1, p2 * b2};
-    };
-    const auto [step, corrected_epsilon, shrink, power1, power2] =
-        fuse(scalars, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay),
-             correction1, correction2, beta1, beta2, beta1_power.read_value(), beta2_power.read_value());
+    const auto [step, corrected_epsilon, shrink, power1, power2] = fuse(
+        detail::AdamScalars{}, learning_rate_.as<T>("learning_rate"), given_epsilon, constant<T>(options_.weight_decay),
+        correction1, correction2, beta1, beta2, beta1_power.read_value(), beta2_power.read_value());
     assign(std::tuple{beta1_power, beta2_power}, std::tuple{power1, power2});
     const Scalar<T> epsilon =
         options_.epsilon_placement == EpsilonPlacement::pytorch ? corrected_epsilon : given_epsilon;
 
-    const auto adam = [](auto value, auto m, auto v, auto g, auto rate, auto eps, auto kept, auto m_gain, auto v_gain) {
-      const auto next_m = m + (g - m) * m_gain;
-      const auto next_v = v + (g * g - v) * v_gain;
-      return std::tuple{value * kept - rate * next_m / (weft::sqrt(next_v) + eps), next_m, next_v};
-    };
     detail::Set<detail::Edge> listed;
     for (const AnyVariable& variable : options_.decay_var_list) listed.add(detail::edge_of(variable));
     // As in TensorFlow, every row of an embedding moves, whether or not it was looked up.
     for (const auto& [gradient, variable] : pairs) {
       const bool decays = options_.decay_var_list.is_all() || listed.contains(detail::edge_of(variable));
-      apply_rule(adam, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step, epsilon,
-                 decays ? shrink : one, gain1, gain2);
+      apply_rule(detail::AdamRule{}, std::tuple{variable, slot(variable, "m"), slot(variable, "v")}, gradient, step,
+                 epsilon, decays ? shrink : one, gain1, gain2);
     }
   }
 
   /// `1 - pow(beta, t)` in step `t`. A checkpoint holds the power as TensorFlow does, as a product of rounded betas.
   /// That is too coarse to subtract from 1, so it serves only to count the steps.
   template <Floating T> static Scalar<T> bias_correction(const ScalarVariable<T>& power, double beta) {
-    const auto correction = [per_step = std::log(double{rounded<T>(beta)}), exact = std::log(beta)](double product) {
-      if (product < 1e-4) return 1 - product;  // By now the difference has all its digits.
-      return -std::expm1(exact * std::max(std::round(std::log(product) / per_step), 1.0));
-    };
-    return detail::in_double<T>(correction, detail::edge_of(power.read_value()));
+    return detail::in_double<T>(detail::BiasCorrection{beta, rounded<T>(beta)}, detail::edge_of(power.read_value()));
   }
 
   /// A beta that rounded to 1 would count no steps.

@@ -6,6 +6,14 @@
 
 #include "weft/train/optimizer.hpp"
 
+namespace weft::detail {
+
+struct DescentRule : BuiltInFormula<3> {
+  constexpr auto operator()(auto value, auto g, auto rate) const { return std::tuple{value - rate * g}; }
+};
+
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// The keyword arguments of a GradientDescentOptimizer.
@@ -24,9 +32,9 @@ class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
   friend Optimizer;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const auto rule = [](auto value, auto g, auto rate) { return std::tuple{value - rate * g}; };
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
-    for (const auto& [gradient, variable] : pairs) apply_rule(rule, std::tuple{variable}, gradient, rate);
+    for (const auto& [gradient, variable] : pairs)
+      apply_rule(detail::DescentRule{}, std::tuple{variable}, gradient, rate);
   }
 
   Hyperparameter learning_rate_;

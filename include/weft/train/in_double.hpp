@@ -1,38 +1,42 @@
 #pragma once
 
-#include <functional>
-#include <utility>
+#include <string>
+#include <vector>
 
+#include "weft/graph/op_with.hpp"
 #include "weft/ops/hyperparameter.hpp"
 
 namespace weft::detail {
 
 /// A function of a scalar that counts steps. It is computed in double, because a float cannot count beyond 2^24 and
 /// keeps few digits of `1 - beta`.
-class InDouble final : public Op {
+class InDouble : public Op {
  public:
-  InDouble(DType dtype, std::function<double(double)> function)
-      : Op("Schedule", {dtype}), function_(std::move(function)) {}
+  InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
 
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);
-    return {Shape{}};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[this, of = binding.node.inputs[0]->dtype](const Frame& frame) {
-      const double value =
-          function_(visit_dtype(of, [&]<class T>(T /*zero*/) { return static_cast<double>(*frame.input<T>(0)); }));
-      if (dtypes[0] == DType::float32) *frame.output<float>() = static_cast<float>(value);
-      if (dtypes[0] == DType::float64) *frame.output<double>() = value;
-    }};
-  }
+  Shapes infer(const Shapes& inputs) const override;
+
+  Kernel lower(const Binding& binding) const override;
 
  private:
-  std::function<double(double)> function_;
+  virtual double at(double step) const = 0;
 };
 
-template <Floating T> Scalar<T> in_double(std::function<double(double)> function, Edge step, Name name = {}) {
-  return add_op<Scalar<T>>(make_op<InDouble>(dtype_of<T>, std::move(function)), {step}, name);
+template <class Function> class InDoubleBy final : public OpWith<Function, InDouble> {
+ public:
+  InDoubleBy(const Function& function, DType dtype) : OpWith<Function, InDouble>(function, "Schedule", {dtype}) {}
+
+ private:
+  double at(double step) const override { return this->attrs(step); }
+};
+
+/// `function` is a struct of attributes whose call operator takes and gives a double.
+template <Floating T, class Function> Scalar<T> in_double(const Function& function, Edge step, Name name = {}) {
+  return add_op<Scalar<T>>(make_op<InDoubleBy<Function>>(function, dtype_of<T>), {step}, name);
 }
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/train/in_double.ipp"
+#endif

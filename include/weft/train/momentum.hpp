@@ -6,6 +6,24 @@
 
 #include "weft/train/optimizer.hpp"
 
+namespace weft::detail {
+
+struct MomentumRule : BuiltInFormula<5> {
+  constexpr auto operator()(auto value, auto sum, auto g, auto rate, auto kept) const {
+    const auto next = sum * kept + g;
+    return std::tuple{value - rate * next, next};
+  }
+};
+
+struct NesterovRule : BuiltInFormula<5> {
+  constexpr auto operator()(auto value, auto sum, auto g, auto rate, auto kept) const {
+    const auto next = sum * kept + g;
+    return std::tuple{value - rate * (next * kept + g), next};
+  }
+};
+
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// The keyword arguments of a MomentumOptimizer.
@@ -29,22 +47,14 @@ class MomentumOptimizer : public Optimizer<MomentumOptimizer> {
   friend Optimizer;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const auto plain = [](auto value, auto sum, auto g, auto rate, auto kept) {
-      const auto next = sum * kept + g;
-      return std::tuple{value - rate * next, next};
-    };
-    const auto nesterov = [](auto value, auto sum, auto g, auto rate, auto kept) {
-      const auto next = sum * kept + g;
-      return std::tuple{value - rate * (next * kept + g), next};
-    };
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
     const Scalar<T> momentum = momentum_.as<T>("momentum");
     for (const auto& [gradient, variable] : pairs) {
       const std::tuple state{variable, slot(variable, "momentum")};
       if (use_nesterov_) {
-        apply_rule(nesterov, state, gradient, rate, momentum);
+        apply_rule(detail::NesterovRule{}, state, gradient, rate, momentum);
       } else {
-        apply_rule(plain, state, gradient, rate, momentum);
+        apply_rule(detail::MomentumRule{}, state, gradient, rate, momentum);
       }
     }
   }

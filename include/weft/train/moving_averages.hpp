@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "weft/train/schedules.hpp"
@@ -36,11 +35,7 @@ struct ExponentialMovingAverageOptions {
 namespace detail {
 
 /// A variable of the variable scope, whose name gets a suffix if it is taken.
-inline AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value) {
-  const Scoped<NamePrefix> top_level(&default_store(), {});
-  return Handles::wrap<AnyVariable>(
-      add_variable(default_store(), initial_value, {.trainable = false}, within(get_variable_scope().name, name)));
-}
+AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value);
 
 template <class T> Variable<T> add_zero_shadow(const std::string& name, const Shape& shape) {
   return add_shadow(name, [&] { return add_filled(dtype_of<T>, shape, 0, "Initializer"); }).template as<T>();
@@ -49,6 +44,11 @@ template <class T> Variable<T> add_zero_shadow(const std::string& name, const Sh
 template <class T> Tensor<T> move_toward(const Variable<T>& average, const Tensor<T>& value, const Scalar<T>& gain) {
   return average.assign_sub((average.read_value() - value) * gain);
 }
+
+/// The most that an average may keep after so many updates, so that it soon forgets its initial value.
+struct DecayLimit {
+  double operator()(double count) const { return (1 + count) / (10 + count); }
+};
 
 }  // namespace detail
 
@@ -78,10 +78,7 @@ class ExponentialMovingAverage {
  public:
   /// Averages that keep the share `decay` of their value in each update.
   explicit ExponentialMovingAverage(Hyperparameter decay, ExponentialMovingAverageOptions options = {},
-                                    Location where = {})
-      : decay_(std::move(decay)), options_(std::move(options)) {
-    if (decay_.number()) detail::require_share("the decay", *decay_.number(), where);
-  }
+                                    Location where = {});
 
   /// An operation that updates the averages of the `sources`, by default the trainable variables. A variable's average
   /// starts at its initial value.
@@ -114,23 +111,10 @@ class ExponentialMovingAverage {
   }
 
   /// The name under which a checkpoint holds the average of `source`.
-  std::string average_name(const AnyTensor& source) const {
-    const auto found = averages_.find(detail::edge_of(source));
-    return found == averages_.end() ? source.op().name() + "/" + options_.name : found->second.op().name();
-  }
+  std::string average_name(const AnyTensor& source) const;
 
   /// For a Saver, the name to restore each variable from: that of its average if it is trainable or has one.
-  std::map<std::string, AnyVariable> variables_to_restore() const {
-    std::map<std::string, AnyVariable> names;
-    for (const AnyVariable& variable : global_variables()) {
-      if (variable.trainable() || averages_.contains(detail::edge_of(variable))) {
-        names.insert_or_assign(average_name(variable), variable);
-      } else {
-        names.emplace(variable.op().name(), variable);
-      }
-    }
-    return names;
-  }
+  std::map<std::string, AnyVariable> variables_to_restore() const;
 
  private:
   template <Floating T> Operation update(const Tensor<T>& source) {
@@ -148,8 +132,9 @@ class ExponentialMovingAverage {
   /// A template, so that only programs that use it compile its kernel.
   template <std::same_as<double> T = double> Hyperparameter decay() const {
     if (!options_.num_updates) return decay_;
-    const auto limit = [](double count) { return (1 + count) / (10 + count); };
-    return minimum(decay_.as<T>("decay"), detail::in_double<T>(limit, detail::edge_of(options_.num_updates)));
+
+    return minimum(decay_.as<T>("decay"),
+                   detail::in_double<T>(detail::DecayLimit{}, detail::edge_of(options_.num_updates)));
   }
 
   Hyperparameter decay_;
@@ -159,3 +144,7 @@ class ExponentialMovingAverage {
 
 }  // namespace train
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/train/moving_averages.ipp"
+#endif

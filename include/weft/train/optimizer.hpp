@@ -1,11 +1,12 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,7 @@
 #include "weft/graph/gradients.hpp"
 #include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/operators.hpp"
+#include "weft/ops/row_gradient.hpp"
 #include "weft/train/step.hpp"
 #include "weft/variable/get_variable.hpp"
 #include "weft/variable/lists.hpp"
@@ -21,12 +23,18 @@ namespace weft::detail {
 
 struct OptimizerAccess;
 
-inline std::vector<AnyVariable> variables_to_train(const VariableSubset& var_list, Location where) {
-  std::vector<AnyVariable> variables = var_list;
-  if (var_list.is_all()) variables = trainable_variables();
-  if (!variables.empty()) return variables;
-  fail("there are no variables to train", var_list.is_all() ? "" : ", since var_list is empty", " (at ", where, ")");
+/// The loop that computes all results of a rule with so many arguments.
+template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
+  const auto formulas = trace_numbers<Arguments>(rule);
+  if constexpr (std::is_base_of_v<BuiltInFormula<Arguments>, Rule>) {
+    return table_of_rule<T, Arguments, Rule>(formulas).loop;
+  } else {
+    // A rule of a single op has no loop in its table.
+    return []<class... Fs>(std::tuple<Fs...> /*results*/) { return fused_loop<T, Fs...>; }(formulas);
+  }
 }
+
+std::vector<AnyVariable> variables_to_train(const VariableSubset& var_list, Location where);
 
 }  // namespace weft::detail
 
@@ -152,7 +160,7 @@ template <class Derived> class Optimizer {
 
   template <class T>
   static GradientPairs<T> pairs_for(const Tensor<T>& loss, const ComputeGradientsOptions& options, Location where,
-                                    const detail::Backprop::Watcher& watcher = {}) {
+                                    const detail::BackpropWatcher& watcher = {}) {
     const auto in_its_graph = loss.graph().as_default();
     const std::vector<AnyVariable> candidates = detail::variables_to_train(options.var_list, where);
     const detail::Edges sources = detail::edges_of(candidates, where);
@@ -223,3 +231,7 @@ template <class Derived> class Optimizer {
 };
 
 }  // namespace weft::train
+
+#ifndef WEFT_COMPILED
+#include "weft/train/optimizer.ipp"
+#endif

@@ -6,6 +6,31 @@
 
 #include "weft/train/optimizer.hpp"
 
+namespace weft::detail {
+
+struct RMSPropRule : BuiltInFormula<8> {
+  constexpr auto operator()(auto value, auto square, auto speed, auto g, auto rate, auto gain, auto kept,
+                            auto eps) const {
+    const auto next_square = square + (g * g - square) * gain;
+    const auto next_speed = speed * kept + rate * g / weft::sqrt(next_square + eps);
+    return std::tuple{value - next_speed, next_square, next_speed};
+  }
+};
+
+struct CenteredRMSPropRule : BuiltInFormula<9> {
+  constexpr auto operator()(auto value, auto square, auto mean, auto speed, auto g, auto rate, auto gain, auto kept,
+                            auto eps) const {
+    const auto next_square = square + (g * g - square) * gain;
+    const auto next_mean = mean + (g - mean) * gain;
+    // Rounding can take the variance of a steady gradient below zero.
+    const auto variance = weft::maximum(next_square - next_mean * next_mean, 0_k);
+    const auto next_speed = speed * kept + rate * g / weft::sqrt(variance + eps);
+    return std::tuple{value - next_speed, next_square, next_mean, next_speed};
+  }
+};
+
+}  // namespace weft::detail
+
 namespace weft::train {
 
 /// The keyword arguments of an RMSPropOptimizer.
@@ -33,20 +58,6 @@ class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
   friend Optimizer;
 
   template <Floating T> void update(const GradientPairs<T>& pairs) {
-    const auto plain = [](auto value, auto square, auto speed, auto g, auto rate, auto gain, auto kept, auto eps) {
-      const auto next_square = square + (g * g - square) * gain;
-      const auto next_speed = speed * kept + rate * g / weft::sqrt(next_square + eps);
-      return std::tuple{value - next_speed, next_square, next_speed};
-    };
-    const auto centered = [](auto value, auto square, auto mean, auto speed, auto g, auto rate, auto gain, auto kept,
-                             auto eps) {
-      const auto next_square = square + (g * g - square) * gain;
-      const auto next_mean = mean + (g - mean) * gain;
-      // Rounding can take the variance of a steady gradient below zero.
-      const auto variance = weft::maximum(next_square - next_mean * next_mean, 0_k);
-      const auto next_speed = speed * kept + rate * g / weft::sqrt(variance + eps);
-      return std::tuple{value - next_speed, next_square, next_mean, next_speed};
-    };
     const Scalar<T> rate = learning_rate_.as<T>("learning_rate");
     const Scalar<T> gain = constant<T>(1 - options_.decay);
     const Scalar<T> momentum = constant<T>(options_.momentum, "momentum");
@@ -55,10 +66,10 @@ class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
       const Variable<T> rms = slot(variable, "rms", 1);
       if (options_.centered) {
         const std::tuple state{variable, rms, slot(variable, "mg"), slot(variable, "momentum")};
-        apply_rule(centered, state, gradient, rate, gain, momentum, epsilon);
+        apply_rule(detail::CenteredRMSPropRule{}, state, gradient, rate, gain, momentum, epsilon);
       } else {
-        apply_rule(plain, std::tuple{variable, rms, slot(variable, "momentum")}, gradient, rate, gain, momentum,
-                   epsilon);
+        apply_rule(detail::RMSPropRule{}, std::tuple{variable, rms, slot(variable, "momentum")}, gradient, rate, gain,
+                   momentum, epsilon);
       }
     }
   }

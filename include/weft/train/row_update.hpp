@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
+#include "weft/backend/kernel.hpp"
 #include "weft/formula/fused_loop.hpp"
 #include "weft/ops/row_gradient.hpp"
 
@@ -113,13 +114,5 @@ class UpdateRows final : public Op {
   std::size_t variables_;
   bool all_rows_;
 };
-
-/// The loop that `fuse` makes of a rule with so many arguments.
-template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
-  const auto loop_of = []<class... Fs>(std::tuple<Fs...> /*formulas*/) { return fused_loop<T, Fs...>; };
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return loop_of(rule(In<I>{}...));
-  }(std::make_integer_sequence<int, Arguments>{});
-}
 
 }  // namespace weft::detail

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
+#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <numbers>
 #include <string>
@@ -57,21 +56,89 @@ struct PiecewiseConstantOptions {
 namespace detail {
 
 /// `decay` of the steps since the warm-up, times the warm-up's ramp.
-template <class T>
-Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, std::function<double(double)> decay, Name name = {}) {
-  if (warmup_steps < 0) fail("warmup_steps must be at least 0, not ", warmup_steps, " (at ", name.location(), ")");
-  const auto function = [decay = std::move(decay), ramp = static_cast<double>(warmup_steps)](double now) {
+template <class Decay> struct WarmedUp {
+  double operator()(double now) const {
+    const auto ramp = static_cast<double>(warmup_steps);
     return now < ramp && ramp > 0 ? std::max(now, 0.0) / ramp * decay(now - ramp) : decay(now - ramp);
-  };
-  return in_double<T>(function, step, name);
+  }
+
+  std::int64_t warmup_steps;
+  Decay decay;
+  WEFT_ATTRIBUTES(warmup_steps, decay)
+};
+
+/// `decay` of the number of whole and partial periods.
+template <class Decay> struct ByPeriods {
+  double operator()(double steps) const { return decay(std::max(steps, 0.0) / static_cast<double>(decay_steps)); }
+
+  std::int64_t decay_steps;
+  Decay decay;
+  WEFT_ATTRIBUTES(decay_steps, decay)
+};
+
+struct ExponentialDecay {
+  double operator()(double periods) const { return std::pow(decay_rate, staircase ? std::floor(periods) : periods); }
+
+  double decay_rate;
+  bool staircase;
+  WEFT_ATTRIBUTES(decay_rate, staircase)
+};
+
+/// The share of the first rate that is left.
+struct PolynomialDecay {
+  double operator()(double periods) const {
+    return std::pow(1 - (cycle ? periods / std::max(std::ceil(periods), 1.0) : std::min(periods, 1.0)), power);
+  }
+
+  double power;
+  bool cycle;
+  WEFT_ATTRIBUTES(power, cycle)
+};
+
+/// The part of the last rate that has taken the place of the first.
+struct PolynomialFloor {
+  double operator()(double periods) const { return end_learning_rate * (1 - left(periods)); }
+
+  PolynomialDecay left;
+  double end_learning_rate;
+  WEFT_ATTRIBUTES(left, end_learning_rate)
+};
+
+struct CosineDecay {
+  double operator()(double periods) const {
+    return alpha + (1 - alpha) * (1 + std::cos(std::numbers::pi * std::min(periods, 1.0))) / 2;
+  }
+
+  double alpha;
+  WEFT_ATTRIBUTES(alpha)
+};
+
+/// Its boundaries count from `offset` steps before its own first step.
+struct PiecewiseConstant {
+  double operator()(double steps) const {
+    const auto passed = std::count_if(boundaries.begin(), boundaries.end(), [&](std::int64_t boundary) {
+      return static_cast<double>(boundary) < steps + static_cast<double>(offset);
+    });
+    return values[static_cast<std::size_t>(passed)];
+  }
+
+  std::vector<std::int64_t> boundaries;
+  std::vector<double> values;
+  std::int64_t offset;
+  WEFT_ATTRIBUTES(boundaries, values, offset)
+};
+
+template <class T, class Decay>
+Scalar<T> warmed_up(Edge step, std::int64_t warmup_steps, const Decay& decay, Name name) {
+  if (warmup_steps < 0) fail("warmup_steps must be at least 0, not ", warmup_steps, " (at ", name.location(), ")");
+  return in_double<T>(WarmedUp<Decay>{warmup_steps, decay}, step, name);
 }
 
-/// `decay` of the number of whole and partial periods since the warm-up.
 template <class T, class Decay>
-Scalar<T> by_periods(Edge step, std::int64_t decay_steps, std::int64_t warmup_steps, Decay decay, Location where) {
+Scalar<T> by_periods(Edge step, std::int64_t decay_steps, std::int64_t warmup_steps, const Decay& decay,
+                     Location where) {
   if (decay_steps < 1) fail("decay_steps must be positive, not ", decay_steps, " (at ", where, ")");
-  const auto of_steps = [=](double steps) { return decay(std::max(steps, 0.0) / static_cast<double>(decay_steps)); };
-  return warmed_up<T>(step, warmup_steps, of_steps, where);
+  return warmed_up<T>(step, warmup_steps, ByPeriods<Decay>{decay_steps, decay}, where);
 }
 
 /// A floating number or scalar tensor.
@@ -93,9 +160,7 @@ Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::
   detail::require_not_negative("the decay rate", decay_rate, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("ExponentialDecay"));
-  const auto decay = [decay_rate, staircase = options.staircase](double periods) {
-    return std::pow(decay_rate, staircase ? std::floor(periods) : periods);
-  };
+  const detail::ExponentialDecay decay{decay_rate, options.staircase};
   const Scalar<T> factor = detail::by_periods<T>(step, decay_steps, options.warmup_steps, decay, where);
   return multiply(detail::rate_beside(step, learning_rate, where), factor, scope.result());
 }
@@ -107,10 +172,8 @@ Scalar<T> polynomial_decay(const X& learning_rate, AnyTensor global_step, std::i
   detail::require_not_negative("the power", options.power, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("PolynomialDecay"));
-  const auto left = [power = options.power, cycle = options.cycle](double periods) {
-    return std::pow(1 - (cycle ? periods / std::max(std::ceil(periods), 1.0) : std::min(periods, 1.0)), power);
-  };
-  const auto floor = [left, end = options.end_learning_rate](double periods) { return end * (1 - left(periods)); };
+  const detail::PolynomialDecay left{options.power, options.cycle};
+  const detail::PolynomialFloor floor{left, options.end_learning_rate};
   const Scalar<T> factor = detail::by_periods<T>(step, decay_steps, options.warmup_steps, left, where);
   const Scalar<T> share = multiply(detail::rate_beside(step, learning_rate, where), factor);
   return add(share, detail::by_periods<T>(step, decay_steps, options.warmup_steps, floor, where), scope.result());
@@ -122,9 +185,7 @@ Scalar<T> cosine_decay(const X& learning_rate, AnyTensor global_step, std::int64
                        const CosineDecayOptions& options = {}, Location where = {}) {
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("CosineDecay"));
-  const auto decay = [alpha = options.alpha](double periods) {
-    return alpha + (1 - alpha) * (1 + std::cos(std::numbers::pi * std::min(periods, 1.0))) / 2;
-  };
+  const detail::CosineDecay decay{options.alpha};
   const Scalar<T> factor = detail::by_periods<T>(step, decay_steps, options.warmup_steps, decay, where);
   return multiply(detail::rate_beside(step, learning_rate, where), factor, scope.result());
 }
@@ -138,12 +199,7 @@ Scalar<T> piecewise_constant(AnyTensor global_step, const std::vector<std::int64
     detail::fail("piecewise_constant needs rising boundaries and one more value, but got [",
                  detail::comma_separated(boundaries), "] and ", values.size(), " values (at ", where, ")");
   }
-  const auto value = [=, ramp = static_cast<double>(options.warmup_steps)](double steps) {
-    const auto passed = std::count_if(boundaries.begin(), boundaries.end(), [&](std::int64_t boundary) {
-      return static_cast<double>(boundary) < steps + ramp;
-    });
-    return static_cast<double>(values[static_cast<std::size_t>(passed)]);
-  };
+  const detail::PiecewiseConstant value{boundaries, {values.begin(), values.end()}, options.warmup_steps};
   return detail::warmed_up<T>(detail::edge_of(global_step, where), options.warmup_steps, value,
                               Name(options.name, where).value_or("PiecewiseConstant"));
 }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -28,10 +31,7 @@ class Initializer {
   explicit operator bool() const { return bool(function_); }
 
   /// Adds the ops that compute a value.
-  AnyTensor operator()(const Shape& shape, DType dtype) const {
-    if (!function_) detail::fail("an empty Initializer cannot be called");
-    return function_(shape, dtype);
-  }
+  AnyTensor operator()(const Shape& shape, DType dtype) const;
 
  private:
   std::function<AnyTensor(const Shape&, DType)> function_;
@@ -62,17 +62,8 @@ namespace detail {
 template <class Draw> Initializer floating_initializer(Draw draw) {
   return [draw](const Shape& shape, DType dtype) -> AnyTensor {
     if (!is_floating(dtype)) fail("a random initializer needs a floating-point variable, not ", to_string(dtype));
-    return dtype == DType::float32 ? AnyTensor(draw(shape, float{})) : AnyTensor(draw(shape, double{}));
+    return visit_dtype(dtype, floating_dtypes, [&](auto zero) { return AnyTensor(draw(shape, zero)); });
   };
-}
-
-/// The last two axes are inputs and outputs, and any before them a convolution's window.
-inline double fan_of(const Shape& shape, Fan mode) {
-  if (shape.rank() < 2) return static_cast<double>(shape.num_elements());
-  const auto window = static_cast<double>(sub_shape(shape, 0, shape.rank() - 2).num_elements());
-  const double in = window * static_cast<double>(shape[-2]);
-  const double out = window * static_cast<double>(shape[-1]);
-  return mode == Fan::in ? in : mode == Fan::out ? out : (in + out) / 2;
 }
 
 }  // namespace detail
@@ -101,69 +92,40 @@ template <detail::HostValue A> Initializer constant_initializer(const A& value) 
 }
 
 /// Sets the elements to the listed numbers.
-inline Initializer constant_initializer(std::initializer_list<double> values) {
-  return constant_initializer(std::span(values.begin(), values.size()));
-}
+Initializer constant_initializer(std::initializer_list<double> values);
 
 /// Sets every element to 0.
-inline Initializer zeros_initializer() { return constant_initializer(0.0); }
+Initializer zeros_initializer();
 
 /// Sets every element to 1.
-inline Initializer ones_initializer() { return constant_initializer(1.0); }
+Initializer ones_initializer();
 
 /// Draws from `random_uniform`.
-inline Initializer random_uniform_initializer(const UniformOptions& options = {}) {
-  return detail::floating_initializer(
-      [=]<class T>(const Shape& shape, T /*zero*/) { return random_uniform<T>(shape, options); });
-}
+Initializer random_uniform_initializer(const UniformOptions& options = {});
 
 /// Draws from `random_normal`.
-inline Initializer random_normal_initializer(const NormalOptions& options = {}) {
-  return detail::floating_initializer(
-      [=]<class T>(const Shape& shape, T /*zero*/) { return random_normal<T>(shape, options); });
-}
+Initializer random_normal_initializer(const NormalOptions& options = {});
 
 /// Draws from `truncated_normal`.
-inline Initializer truncated_normal_initializer(const NormalOptions& options = {}) {
-  return detail::floating_initializer(
-      [=]<class T>(const Shape& shape, T /*zero*/) { return truncated_normal<T>(shape, options); });
-}
+Initializer truncated_normal_initializer(const NormalOptions& options = {});
 
 /// Draws values whose variance is `scale` over the number of a unit's inputs, outputs or both.
-inline Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}, Location where = {}) {
-  if (!(options.scale > 0))
-    detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale, " (at ", where, ")");
-  return detail::floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
-    const double stddev = std::sqrt(options.scale / std::max(1.0, detail::fan_of(shape, options.mode)));
-    if (options.distribution == Distribution::uniform) {
-      const double limit = std::sqrt(3.0) * stddev;
-      return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
-    }
-    if (options.distribution == Distribution::untruncated_normal)
-      return random_normal<T>(shape, {.stddev = stddev, .seed = options.seed});
-    constexpr double stddev_after_truncation = 0.87962566103423978;
-    return truncated_normal<T>(shape, {.stddev = stddev / stddev_after_truncation, .seed = options.seed});
-  });
-}
+Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}, Location where = {});
 
 /// Glorot and Bengio's uniform initializer, the default for floating-point variables.
-inline Initializer glorot_uniform_initializer(const SeedOptions& options = {}) {
-  return variance_scaling_initializer({1, Fan::average, Distribution::uniform, options.seed});
-}
+Initializer glorot_uniform_initializer(const SeedOptions& options = {});
 
 /// Glorot and Bengio's initializer with a truncated normal distribution.
-inline Initializer glorot_normal_initializer(const SeedOptions& options = {}) {
-  return variance_scaling_initializer({1, Fan::average, Distribution::truncated_normal, options.seed});
-}
+Initializer glorot_normal_initializer(const SeedOptions& options = {});
 
 /// He's uniform initializer, for ReLU layers.
-inline Initializer he_uniform_initializer(const SeedOptions& options = {}) {
-  return variance_scaling_initializer({2, Fan::in, Distribution::uniform, options.seed});
-}
+Initializer he_uniform_initializer(const SeedOptions& options = {});
 
 /// He's initializer with a truncated normal distribution.
-inline Initializer he_normal_initializer(const SeedOptions& options = {}) {
-  return variance_scaling_initializer({2, Fan::in, Distribution::truncated_normal, options.seed});
-}
+Initializer he_normal_initializer(const SeedOptions& options = {});
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/variable/initializers.ipp"
+#endif

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <concepts>
+#include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "weft/core/subset.hpp"
@@ -65,31 +66,18 @@ Operation variables_initializer(const std::vector<V>& variables, Name name = {})
 }
 
 /// An operation that initializes the global variables that exist now.
-inline Operation global_variables_initializer(Location where = {}) {
-  return variables_initializer(global_variables(), where);
-}
+Operation global_variables_initializer(Location where = {});
 
 /// An operation that initializes the local variables that exist now.
-inline Operation local_variables_initializer(Location where = {}) {
-  return variables_initializer(local_variables(), where);
-}
+Operation local_variables_initializer(Location where = {});
 
 /// Whether a variable has a value in the session.
-inline Scalar<bool> is_variable_initialized(const AnyVariable& variable, Name name = {}) {
-  return detail::add_op<Scalar<bool>>(detail::make_op<detail::IsVariableInitialized>(),
-                                      {detail::edge_of(variable, name.location())}, name);
-}
+Scalar<bool> is_variable_initialized(const AnyVariable& variable, Name name = {});
 
 /// What `report_uninitialized_variables` gives; running it gives the names.
 struct UninitializedVariables {
   /// Turns the fetched flags into the names of the variables that are not initialized, for the session.
-  std::vector<std::string> finish(const std::vector<xt::xarray<bool>>& initialized) const {
-    std::vector<std::string> missing;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (!initialized[i]()) missing.push_back(names[i]);
-    }
-    return missing;
-  }
+  std::vector<std::string> finish(const std::vector<xt::xarray<bool>>& initialized) const;
 
   std::vector<Scalar<bool>> fetch;
   std::vector<std::string> names;
@@ -107,10 +95,10 @@ UninitializedVariables report_uninitialized_variables(const std::vector<V>& vari
 }
 
 /// A fetch that lists the global and local variables that have no value.
-inline UninitializedVariables report_uninitialized_variables(Location where = {}) {
-  std::vector<AnyVariable> all = global_variables();
-  for (const AnyVariable& variable : local_variables()) all.push_back(variable);
-  return report_uninitialized_variables(all, where);
-}
+UninitializedVariables report_uninitialized_variables(Location where = {});
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/variable/lists.ipp"
+#endif

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "weft/core/table.hpp"
 #include "weft/variable/initializers.hpp"
@@ -47,29 +45,14 @@ namespace detail {
 /// Which variable scopes have been entered. Leaving one forgets those within it, so that their default names repeat.
 class EnteredScopes {
  public:
-  void enter(const std::string& scope) {
-    if (!contains(scope)) last_suffix_[scope] = 0;
-    entered_[scope] = ++clock_;
-  }
+  void enter(const std::string& scope);
   void leave(const std::string& scope) { left_[scope] = ++clock_; }
 
   /// `base`, or that with the least suffix which has not been entered.
-  std::string free_name(const std::string& base) {
-    if (!contains(base)) return base;
-    // The search goes on where the last one ended, since what is taken stays so for as long as `base` does.
-    std::size_t& suffix = last_suffix_[base];
-    while (contains(concat(base, "_", suffix + 1))) ++suffix;
-    return concat(base, "_", suffix + 1);
-  }
+  std::string free_name(const std::string& base);
 
  private:
-  bool contains(std::string_view scope) const {
-    const std::size_t entered = entered_.get(scope);
-    for (std::size_t end = 0; end < scope.size(); ++end) {
-      if (scope[end] == '/' && left_.get(scope.substr(0, end)) > entered) return false;
-    }
-    return entered != 0;
-  }
+  bool contains(std::string_view scope) const;
 
   Table<std::string, std::size_t> entered_, left_, last_suffix_;
   std::size_t clock_ = 0;
@@ -82,30 +65,24 @@ struct VariableStore {
   EnteredScopes scopes;
 };
 
-inline std::string within(const std::string& scope, std::string_view name) {
-  return scope.empty() || name.empty() ? concat(scope, name) : concat(scope, "/", name);
-}
+std::string within(const std::string& scope, std::string_view name);
 
 }  // namespace detail
 
 /// The variable scope in force in the default graph.
-inline VariableScopeState get_variable_scope() {
-  return detail::Scoped<VariableScopeState>::current(&detail::default_store());
-}
+VariableScopeState get_variable_scope();
 
 /// While it lives, `get_variable` puts its name before those of variables, and new ops get a name scope.
 class VariableScope {
  public:
   /// Enters the scope `name` inside the present one.
-  explicit VariableScope(Name name, const VariableScopeOptions& options = {})
-      : VariableScope(nested(name.text(), options), name.value_or(options.default_name), options) {}
+  explicit VariableScope(Name name, const VariableScopeOptions& options = {});
   /// Enters the scope `name`, and sets whether its variables are reused.
   template <std::same_as<Reuse> R>
   VariableScope(Name name, R reuse) : VariableScope(name, VariableScopeOptions{.reuse = reuse}) {}
 
   /// Enters a scope again, under its full name.
-  explicit VariableScope(const VariableScopeState& state, const VariableScopeOptions& options = {})
-      : VariableScope(state, std::string_view(state.name).substr(state.name.rfind('/') + 1), options) {}
+  explicit VariableScope(const VariableScopeState& state, const VariableScopeOptions& options = {});
   /// Enters an earlier scope again, and sets whether its variables are reused.
   template <std::same_as<Reuse> R>
   VariableScope(const VariableScopeState& state, R reuse)
@@ -115,9 +92,7 @@ class VariableScope {
   VariableScope& operator=(const VariableScope&) = delete;
 
   /// Forgets the scopes within, so that default names repeat when this one is entered again.
-  ~VariableScope() {
-    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { store.scopes.leave(name()); });
-  }
+  ~VariableScope();
 
   /// The full name.
   const std::string& name() const { return state_->name; }
@@ -127,26 +102,9 @@ class VariableScope {
   void reuse_variables() { state_->reuse = Reuse::yes; }
 
  private:
-  VariableScope(VariableScopeState state, Name op_scope, const VariableScopeOptions& options)
-      : graph_(get_default_graph()),
-        prefix_(&store_of(graph_), op_scope.text().empty()
-                                       ? detail::Scoped<detail::NamePrefix>::current(&store_of(graph_))
-                                       : detail::open_scope(store_of(graph_), op_scope)),
-        state_(&store_of(graph_), std::move(state)) {
-    if (options.reuse != Reuse::no) state_->reuse = options.reuse;
-    if (options.initializer) state_->initializer = options.initializer;
-    if (options.regularizer) state_->regularizer = options.regularizer;
-    store_of(graph_).with<detail::VariableStore>([&](detail::VariableStore& store) { store.scopes.enter(name()); });
-  }
+  VariableScope(VariableScopeState state, Name op_scope, const VariableScopeOptions& options);
 
-  static VariableScopeState nested(std::string_view name, const VariableScopeOptions& options) {
-    VariableScopeState state = get_variable_scope();
-    state.name = detail::within(state.name, name.empty() ? options.default_name : name);
-    if (!name.empty() || options.default_name.empty()) return state;
-    detail::default_store().with<detail::VariableStore>(
-        [&](detail::VariableStore& store) { state.name = store.scopes.free_name(state.name); });
-    return state;
-  }
+  static VariableScopeState nested(std::string_view name, const VariableScopeOptions& options);
 
   Graph graph_;
   detail::Scoped<detail::NamePrefix> prefix_;
@@ -154,3 +112,7 @@ class VariableScope {
 };
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/variable/scope.ipp"
+#endif

@@ -3,14 +3,13 @@
 #include <concepts>
 #include <functional>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 #include "weft/graph/collections.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/graph/operand.hpp"
 #include "weft/session/session.hpp"
+#include "weft/variable/update_loop.hpp"
 #include "weft/variable/variable_ops.hpp"
 
 namespace weft {
@@ -27,22 +26,8 @@ struct VariableOptions {
 namespace detail {
 
 /// Adds a variable and its initializer. `initial_value` builds that tensor, inside the variable's name scope.
-inline Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value, const VariableOptions& options,
-                         Name name) {
-  graph.require_not_finalized();
-  const Scoped<ControlInputs> independent(&graph, {});
-  const Scoped<CurrentBody> top_level(&graph, {});
-  const OpScope scope(graph, name);
-  const Edge initial = guard_initial_value(initial_value(), name.location());
-  const Edge variable =
-      add_node(graph, make_op<VariableOp>(initial->dtype, initial->shape, options.trainable), {}, scope.result())
-          .output();
-  VariableOp::of(variable).initial_value = initial;
-  VariableOp::of(variable).initializer = add_assign(variable, initial, {})->node;
-  for (const std::string& collection : options.collections) collect(collection, variable);
-  if (options.trainable) collect(GraphKeys::trainable_variables, variable);
-  return variable;
-}
+Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value, const VariableOptions& options,
+                  Name name);
 
 }  // namespace detail
 
@@ -120,7 +105,7 @@ template <Element T, Dim... Dims> class Variable : public Tensor<T, Dims...> {
 
   template <class Op> Value update(const char* type, detail::Edge delta, Name name) const {
     static_assert(Numeric<T>, "weft: a bool variable has no arithmetic");
-    constexpr detail::Loop loop = detail::fused_loop<T, detail::Apply<Op, detail::In<0>, detail::In<1>>>;
+    const detail::Loop loop = detail::built_in<&detail::update_loop<T, Op>>();
     return detail::add_op<Value>(detail::make_op<detail::Assign>(type, dtype_of<T>, detail::Use::update, loop),
                                  {edge(name.location()), delta}, name);
   }
@@ -173,3 +158,7 @@ Tensor<T, Dims...> assign_sub(const Variable<T, Dims...>& variable, const X& del
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/variable/variable.ipp"
+#endif

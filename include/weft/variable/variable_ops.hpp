@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/walk.hpp"

@@ -10,26 +10,9 @@
 
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/shape_rules.hpp"
+#include "weft/core/strided_view.hpp"
 
 namespace weft::detail {
-
-/// Where the elements of a block lie in memory, counted in items.
-struct ItemLayout {
-  /// Row-major order. A shape that is not fully defined has no strides.
-  static ItemLayout dense(const Shape& shape) {
-    ItemLayout layout;
-    if (shape.num_elements() == None) return layout;
-    Dim stride = 1;
-    for (int axis = shape.rank(); axis-- > 0; stride *= shape[axis]) layout.stride(axis) = stride;
-    return layout;
-  }
-
-  Dim& stride(int axis) { return strides[static_cast<std::size_t>(axis)]; }
-  Dim stride(int axis) const { return strides[static_cast<std::size_t>(axis)]; }
-
-  Dim offset = 0;
-  std::array<Dim, max_rank> strides{};
-};
 
 /// Calls `body` with a count of bytes, as a constant if it is that of one item, so that `memcpy` becomes one move.
 template <class Body> void with_run_bytes(std::size_t bytes, const Body& body) {

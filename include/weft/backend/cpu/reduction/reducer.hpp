@@ -144,4 +144,7 @@ inline constexpr Reducer reducer{sizeof(typename Reduction<Op, T>::Total), &Redu
                                  &Reduction<Op, T, Mean>::finish};
 
 }  // namespace WEFT_ISA
+
+template <class T> const Reducer* sum_reducer() { return &reducer<Add, T>; }
+
 }  // namespace weft::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "weft/backend/cpu/thread_pool.hpp"
+#include "weft/core/ownership.hpp"
+#include "weft/core/shape_rules.hpp"
+#include "weft/core/table.hpp"
+
+// What an op is told when it makes its kernel.
+namespace weft::detail {
+
+struct Node;
+
+/// What a session holds for its ops: threads, and a state for each node that wants one.
+class Resources {
+ public:
+  Resources(std::size_t threads, bool may_fuse) : pool(threads), fuses(may_fuse) {}
+
+  /// The node's state, which `arguments` construct on first use.
+  template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<void>& state = states_[&node];
+    if (!state) state = share_untyped(new State(arguments...));
+    return *static_cast<State*>(state.get());
+  }
+
+  ThreadPool pool;
+  /// Otherwise each node is a kernel of its own, and every value reaches memory.
+  const bool fuses;
+
+ private:
+  std::mutex mutex_;
+  Table<const Node*, std::shared_ptr<void>> states_;
+};
+
+/// A node with the shapes that it has in one run.
+struct Binding {
+  std::size_t threads() const { return resources.pool.threads(); }
+
+  const Node& node;
+  const Shapes& inputs;
+  const Shapes& outputs;
+  Resources& resources;
+  /// For each output, whether anything reads it.
+  const std::vector<bool>& needed;
+  /// The nodes of the run, or of the body that this one is in, with their places in it.
+  const Table<const Node*, std::size_t>& planned;
+  /// For each input, the variable whose present value it is, or null.
+  const std::vector<const Node*>& variables;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,116 @@
+// All that the library holds once, whatever the CPU.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/backend/cpu/thread_pool.ipp"
+#include "weft/core/attributes.ipp"
+#include "weft/graph/apply.ipp"
+#include "weft/graph/broadcasting.ipp"
+#include "weft/graph/builder.ipp"
+#include "weft/graph/collections.ipp"
+#include "weft/graph/constant.ipp"
+#include "weft/graph/control.ipp"
+#include "weft/graph/device.ipp"
+#include "weft/graph/device_spec.ipp"
+#include "weft/graph/elementwise.ipp"
+#include "weft/graph/gradient_rules.ipp"
+#include "weft/graph/gradients.ipp"
+#include "weft/graph/graph.ipp"
+#include "weft/graph/graphviz.ipp"
+#include "weft/graph/names.ipp"
+#include "weft/graph/node.ipp"
+#include "weft/graph/op.ipp"
+#include "weft/graph/op_with.ipp"
+#include "weft/graph/operation.ipp"
+#include "weft/graph/placer.ipp"
+#include "weft/graph/region.ipp"
+#include "weft/graph/scoped.ipp"
+#include "weft/graph/store.ipp"
+#include "weft/graph/tensor.ipp"
+#include "weft/layers/layer.ipp"
+#include "weft/layers/variable_table.ipp"
+#include "weft/library/table.hpp"
+#include "weft/ops/argmax.ipp"
+#include "weft/ops/arguments.ipp"
+#include "weft/ops/band_part.ipp"
+#include "weft/ops/concat.ipp"
+#include "weft/ops/cumsum.ipp"
+#include "weft/ops/custom.ipp"
+#include "weft/ops/custom_gradient.ipp"
+#include "weft/ops/custom_signature.ipp"
+#include "weft/ops/depth_to_space.ipp"
+#include "weft/ops/hyperparameter.ipp"
+#include "weft/ops/jacobian.ipp"
+#include "weft/ops/one_hot.ipp"
+#include "weft/ops/pad.ipp"
+#include "weft/ops/placeholder_with_default.ipp"
+#include "weft/ops/random.ipp"
+#include "weft/ops/random_op.ipp"
+#include "weft/ops/random_seed.ipp"
+#include "weft/ops/range.ipp"
+#include "weft/ops/reshape.ipp"
+#include "weft/ops/reverse_sequence.ipp"
+#include "weft/ops/sampling.ipp"
+#include "weft/ops/shape.ipp"
+#include "weft/ops/slice.ipp"
+#include "weft/ops/sliding_window.ipp"
+#include "weft/ops/sources.ipp"
+#include "weft/ops/split.ipp"
+#include "weft/ops/strided_view.ipp"
+#include "weft/ops/tile.ipp"
+#include "weft/ops/top_k.ipp"
+#include "weft/ops/transpose.ipp"
+#include "weft/ops/where.ipp"
+#include "weft/rnn/flat_cell.ipp"
+#include "weft/session/callable.ipp"
+#include "weft/session/explanation.ipp"
+#include "weft/session/feed.ipp"
+#include "weft/session/profile.ipp"
+#include "weft/session/session.ipp"
+#include "weft/session/session_state.ipp"
+#include "weft/session/subrun.ipp"
+#include "weft/session/variable_lock.ipp"
+#include "weft/train/in_double.ipp"
+#include "weft/train/line_search.ipp"
+#include "weft/train/moving_averages.ipp"
+#include "weft/train/optimizer.ipp"
+#include "weft/train/step.ipp"
+#include "weft/variable/get_variable.ipp"
+#include "weft/variable/global_step.ipp"
+#include "weft/variable/initializers.ipp"
+#include "weft/variable/lists.ipp"
+#include "weft/variable/scope.ipp"
+#include "weft/variable/statistics.ipp"
+#include "weft/variable/variable.ipp"
+#include "weft/weft.hpp"
+
+namespace weft::detail {
+
+inline void list_portable_ops(const BuiltInList& list) {
+  list.untyped_ops<BroadcastLike, BroadcastTo, Choose, ConstantPad, CountStep, CustomGradient, FlatIndices, Identity,
+                   IsInRun, Join, LiveSteps, NoOp, OneHot, Placeholder, PlaceholderWithDefault, RandomShuffle,
+                   ReadVariable, RepeatMiddle, ReverseSequence, Split, SumLike, TruePositions, WriteView, ZeroState>();
+
+  list.ops<ArgExtreme, std::int32_t>(numeric_dtypes);
+  list.ops<ArgExtreme, std::int64_t>(numeric_dtypes);
+  list.ops<BandPart>(element_dtypes);
+  list.ops<Categorical>(floating_dtypes);
+  list.ops<Cumsum>(numeric_dtypes);
+  list.ops<Largest>(numeric_dtypes);
+  list.ops<MoveBlocks>(element_dtypes);
+  list.ops<Progression>(numeric_dtypes);
+  list.ops<RandomGamma>(floating_dtypes);
+  list.ops<ShapeOf>(index_dtypes);
+  list.ops<WithShape>(index_dtypes);
+
+  for_each_dtype(index_dtypes, [&]<class T>(T /*zero*/) { list.op<Random<UniformInteger<T>>, T>(); });
+  for_each_dtype(floating_dtypes, [&]<class T>(T /*zero*/) {
+    list.op<Random<Uniform<T>>, T>();
+    list.op<Random<DropoutNoise<T>>, T>();
+    list.op<Random<Normal<T, false>>, T>();
+    list.op<Random<Normal<T, true>>, T>();
+  });
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "weft/backend/cpu/convolution/convolution_filter.hpp"
+#include "weft/backend/cpu/convolution/convolution_sparse.hpp"
+#include "weft/backend/cpu/convolution/depthwise.hpp"
+#include "weft/backend/cpu/convolution/winograd.hpp"
+#include "weft/backend/cpu/elementwise/finite.hpp"
+#include "weft/backend/kernel.hpp"
+#include "weft/graph/op_with.hpp"
+#include "weft/ops/convolution.hpp"
+
+namespace weft {
+
+namespace detail {
+
+/// The inputs of the op that computes a role: the source, then the weights. A third input lends only its shape.
+inline constexpr std::array<std::array<ConvolutionRole, 2>, 3> convolution_inputs{
+    {{features_role, filter_role}, {images_role, features_role}, {images_role, filter_role}}};
+
+inline namespace WEFT_ISA {
+
+template <class T, class Filter> struct ConvolutionKernels;
+
+template <class T> struct ConvolutionKernels<T, DenseFilter> {
+  static constexpr std::array names{"Conv2DBackpropInput", "Conv2DBackpropFilter", "Conv2D"};
+  static Dim feature_channels(const Shape& filter) { return filter[3]; }
+
+  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool is_gradient) {
+    const auto call = [](const auto& product) {
+      const auto run = [product](const Frame& frame) {
+        product.run(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
+      };
+      return Call{run, product.scratch_bytes()};
+    };
+    const bool of_filter = role == filter_role, transposed = role == images_role;
+    const bool transforms = suits_winograd(sizes, of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
+                                                  : transposed ? sizes.out_channels
+                                                               : sizes.in_channels);
+    Call dense =
+        of_filter ? call(FilterProduct<T>(sizes, threads)) : call(WindowProduct<T>(sizes, transposed, threads));
+    const std::array counts{sizes.window.input_pixels() * sizes.in_channels, sizes.filter_size(),
+                            sizes.window.output_pixels() * sizes.out_channels};
+    if (transforms) {
+      dense = unless_not_finite(of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
+                                          : call(WinogradProduct<T>(sizes, transposed, threads)),
+                                dense, counts[role]);
+    }
+    if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
+    const SparseGradients<T> sparse(sizes, threads);
+    const auto run = [dense, sparse, of_filter, others = counts[of_filter ? images_role : filter_role],
+                      dense_speed = transforms ? 2U : 1U](const Frame& frame) {
+      // A zero that is skipped would hide a NaN that it multiplies.
+      if (!sparse.pays_for(frame.input<T>(of_filter ? 1 : 0), dense_speed) ||
+          !all_finite(frame.input<T>(of_filter ? 0 : 1), others, frame.pool))
+        return dense.run(frame);
+      const auto pass = of_filter ? &SparseGradients<T>::of_filter : &SparseGradients<T>::of_images;
+      (sparse.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
+    };
+    return {run, std::max(dense.scratch_bytes, sparse.scratch_bytes())};
+  }
+
+  /// Winograd's transform mixes pixels, which spreads a NaN and turns an infinity into one. Then the plain way repeats
+  /// it.
+  static Call unless_not_finite(const Call& fast, const Call& plain, std::size_t results) {
+    const auto run = [fast, plain, results](const Frame& frame) {
+      fast.run(frame);
+      if (!all_finite(frame.output<T>(), results, frame.pool)) plain.run(frame);
+    };
+    return {run, std::max(fast.scratch_bytes, plain.scratch_bytes)};
+  }
+};
+
+template <class T> struct ConvolutionKernels<T, DepthwiseFilter> {
+  static constexpr std::array names{"DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter",
+                                    "DepthwiseConv2dNative"};
+  static Dim feature_channels(const Shape& filter) { return size_product(filter[2], filter[3]); }
+
+  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool /*is_gradient*/) {
+    constexpr std::array passes{&Depthwise<T>::image_gradient, &Depthwise<T>::filter_gradient, &Depthwise<T>::features};
+    const Depthwise<T> kernel(sizes, threads);
+    const auto run = [kernel, pass = passes[role]](const Frame& frame) {
+      (kernel.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
+    };
+    return {run, kernel.scratch_bytes()};
+  }
+};
+
+}  // namespace WEFT_ISA
+
+template <class T, class Filter> class OpFor<Convolution, T, Filter> final : public OpWith<Convolution> {
+  using Kernels = ConvolutionKernels<T, Filter>;
+
+ public:
+  explicit OpFor(const Convolution& given)
+      : OpWith(given, Kernels::names[given.role], {dtype_of<T>}, {.uses = {Use::value, Use::value, Use::shape}}) {}
+
+  Shapes infer(const Shapes& inputs) const override { return {shapes_by_role(inputs)[attrs.role]}; }
+
+  Kernel lower(const Binding& binding) const override {
+    const auto [images, filter, features] = shapes_by_role(binding.inputs);
+    if (count_of(images) == 0 || count_of(filter) == 0) return zeros_kernel(binding.outputs[0], dtypes[0]);
+    const ConvolutionSizes sizes{attrs.slide.over(images, filter[0], filter[1]), static_cast<std::size_t>(filter[2]),
+                                 static_cast<std::size_t>(filter[3])};
+    return Kernels::lower(attrs.role, sizes, binding.threads(), binding.inputs.size() > 2);
+  }
+
+  void gradient(Backward& backward) const override {
+    std::array<Edge, 3> tensors{};
+    tensors[attrs.role] = backward.upstream_edge();
+    for (std::size_t i = 0; i < 2; ++i) tensors[convolution_inputs[attrs.role][i]] = backward.node().inputs[i];
+    for (std::size_t i = 0; i < 2; ++i) {
+      if (!backward.wants(i)) continue;
+      const ConvolutionRole role = convolution_inputs[attrs.role][i];
+      const Edges inputs{tensors[convolution_inputs[role][0]], tensors[convolution_inputs[role][1]], tensors[role]};
+      backward.give(
+          i, add_node(op_for<T, Filter>(Convolution{role, attrs.is_depthwise, attrs.slide}), inputs, {}).output());
+    }
+  }
+
+ private:
+  std::array<Shape, 3> shapes_by_role(const Shapes& inputs) const {
+    std::array<Shape, 3> given;
+    given[attrs.role] = inputs.size() > 2 ? inputs[2] : attrs.shape;
+    for (std::size_t i = 0; i < 2; ++i) given[convolution_inputs[attrs.role][i]] = inputs[i];
+    Shape images = four_axes(given[images_role], "the images must be [batch, height, width, channels]");
+    Shape filter = four_axes(given[filter_role], "the filter must be [height, width, in channels, out channels]");
+    const Shape features = four_axes(given[features_role]);
+    if (images[3] != filter[2] && images[3] != None && filter[2] != None) {
+      fail("images of shape ", images, " and a filter of shape ", filter, " differ in their channels");
+    }
+    images = images.with(3, std::max(images[3], filter[2]));
+    filter = filter.with(2, images[3]);
+    if (images[0] == None) images = images.with(0, features[0]);
+    if (attrs.role == images_role && inputs.size() == 2) images = with_default_sides(images, filter, features);
+    const Shape result = attrs.slide.output_shape(images, filter[0], filter[1], Kernels::feature_channels(filter));
+    if (!result.is_compatible_with(features)) {
+      fail("convolving shape ", images, " with a filter of shape ", filter, " gives ", result, ", not ", features);
+    }
+    return {images, filter, result.merge_with(features)};
+  }
+
+  /// Fills in the height and width that a transposed convolution was not told, as Keras chooses them.
+  Shape with_default_sides(Shape images, const Shape& filter, const Shape& features) const {
+    attrs.slide.output_shape(Shape::unknown(4), filter[0], filter[1], None);  // checks the arguments
+    for (const int axis : {1, 2}) {
+      if (images[axis] != None || features[axis] == None || filter[axis - 1] == None) continue;
+      const Dim stride = axis == 1 ? attrs.slide.strides.height() : attrs.slide.strides.width();
+      const Dim dilation = axis == 1 ? attrs.slide.dilations.height() : attrs.slide.dilations.width();
+      const bool overhangs = attrs.slide.padding == Padding::valid && features[axis] > 0;
+      const Dim overhang = overhangs ? std::max<Dim>((filter[axis - 1] - 1) * dilation + 1 - stride, 0) : 0;
+      images = images.with(axis, size_product(features[axis], stride) + overhang);
+    }
+    return images;
+  }
+};
+
+}  // namespace detail
+
+}  // namespace weft

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "weft/backend/cpu/build_info.hpp"
+#include "weft/core/warning.hpp"
 #include "weft/formula/print.hpp"
 #include "weft/graph/collections.hpp"
 #include "weft/graph/control.hpp"
+#include "weft/graph/device.hpp"
 #include "weft/graph/fuse.hpp"
 #include "weft/graph/gradients.hpp"
 #include "weft/graph/graphviz.hpp"

@@ -71,7 +71,7 @@ void check_files(const std::filesystem::path& data, Tally& tally) {
   for (const auto& entry : expected.items()) {
     bool is_known = false;
     for (const auto& [pattern, check] : FileCheck::all()) {
-      if (!tf::detail::Pattern(pattern).matches_start_of(entry.key())) continue;
+      if (!tf::NamePattern(pattern).match({entry.key()})[0]) continue;
       is_known = true;
       tally.check(entry.key(), [&] { check(data / "files" / entry.key(), entry.value()); });
     }

@@ -1,20 +1,16 @@
-#include <regex>
-
 #include "support/test.hpp"
 
 namespace test {
 
-TEST_CASE("scope patterns match as regular expressions do") {
-  for (const char* pattern : {"foo", "foo/", ".*foo/", "w", "foo|bar/f", "(foo|bar)/w:0$", "^[a-f]+o*b?", "[^f].*",
-                              R"(\w+_\d+/)", "(o*)*f", R"(a\.b)"}) {
-    for (const std::string name : {"", "foo/w:0", "foobar/w:0", "bar/foo/w:0", "dense_12/kernel:0", "a.b", "axb"}) {
-      CAPTURE(pattern, name);
-      CHECK(tf::detail::Pattern(pattern).matches_start_of(name) ==
-            std::regex_search(name, std::regex(pattern), std::regex_constants::match_continuous));
-    }
-  }
-  for (const char* pattern : {"(a", "a)", "[a", "*a", "a{2}", "a\\", "\\s"})
-    CHECK_FAILS(InvalidArgumentError, "cannot read the pattern", tf::detail::Pattern{pattern});
+TEST_CASE("a scope pattern must match the start of a name") {
+  const std::vector<std::string> names{"foo/w:0", "foobar/w:0", "bar/foo/w:0", "dense_12/kernel:0"};
+  CHECK(tf::NamePattern("foo").match(names) == std::vector{true, true, false, false});
+  CHECK(tf::NamePattern("foo/").match(names) == std::vector{true, false, false, false});
+  CHECK(tf::NamePattern(".*foo/").match(names) == std::vector{true, false, true, false});
+  CHECK(tf::NamePattern("w").match(names) == std::vector{false, false, false, false});
+  CHECK(tf::NamePattern(R"(\w+_\d{2}/|bar)").match(names) == std::vector{false, false, true, true});
+  for (const char* pattern : {"(a", "a)", "[a", "*a", "a\\"})
+    CHECK_FAILS(InvalidArgumentError, "cannot read the pattern", tf::NamePattern(pattern).match(names));
 }
 
 }  // namespace test

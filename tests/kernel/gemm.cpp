@@ -1,3 +1,5 @@
+#include "weft/backend/cpu/gemm/gemm.hpp"
+
 #include "support/test.hpp"
 
 namespace test {

@@ -9,6 +9,7 @@
 #include "weft/data/queue_state.hpp"
 #include "weft/data/resource_op.hpp"
 #include "weft/ops/random.hpp"
+#include "weft/ops/random_op.hpp"
 
 namespace weft::detail {
 

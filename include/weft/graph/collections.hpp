@@ -40,7 +40,7 @@ void collect(GraphStore& graph, std::string_view key, Collected item);
 
 void collect(std::string_view key, Edge tensor);
 
-std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope = {});
+std::vector<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope = {});
 
 }  // namespace detail
 
@@ -89,7 +89,7 @@ template <class Item> void Graph::add_to_collection(std::string_view key, const 
   detail::collect(*store_, key, std::move(collected));
 }
 
-template <class T> std::vector<T> Graph::get_collection(std::string_view key, std::string_view scope) const {
+template <class T> std::vector<T> Graph::get_collection(std::string_view key, NamePattern scope) const {
   std::vector<T> items;
   for (detail::Collected& collected : detail::collected(*store_, key, scope)) {
     CollectionItem item(*this, std::move(collected));
@@ -109,7 +109,7 @@ template <std::copy_constructible Item> void add_to_collection(std::string_view 
 
 /// A copy of a collection of the default graph, with its items as `T`. A `scope` is a regular expression that the
 /// start of an item's name must match.
-template <class T = CollectionItem> std::vector<T> get_collection(std::string_view key, std::string_view scope = {}) {
+template <class T = CollectionItem> std::vector<T> get_collection(std::string_view key, NamePattern scope = {}) {
   return get_default_graph().get_collection<T>(key, scope);
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "weft/core/pattern.hpp"
 #include "weft/graph/collections.hpp"
 
 namespace weft {
@@ -30,13 +30,17 @@ WEFT_INLINE void collect(std::string_view key, Edge tensor) {
   collect(*tensor->node->graph, key, {tensor, tensor->node});
 }
 
-WEFT_INLINE std::vector<Collected> collected(GraphStore& graph, std::string_view key, std::string_view scope) {
+WEFT_INLINE std::vector<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope) {
   std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
   if (scope.empty()) return items;
-  const Pattern pattern(scope);
-  std::erase_if(items,
-                [&](const Collected& item) { return item.node == nullptr || !pattern.matches_start_of(item.name()); });
-  return items;
+  std::vector<std::string> names;
+  for (const Collected& item : items) names.push_back(item.name());
+  const std::vector<bool> matches = scope.match(names);
+  std::vector<Collected> matching;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (matches[i] && items[i].node != nullptr) matching.push_back(std::move(items[i]));
+  }
+  return matching;
 }
 
 }  // namespace detail

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/name_pattern.hpp"
 #include "weft/graph/gradient_rules.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/graph/scoped.hpp"
@@ -55,8 +56,7 @@ class Graph {
   /// Adds a tensor, an operation or any other value to a collection.
   template <class Item> void add_to_collection(std::string_view key, const Item& item) const;
   /// A copy of a collection, with its items as `T`, from those whose names start with a match of `scope`.
-  template <class T = CollectionItem>
-  std::vector<T> get_collection(std::string_view key, std::string_view scope = {}) const;
+  template <class T = CollectionItem> std::vector<T> get_collection(std::string_view key, NamePattern scope = {}) const;
 
   /// Names a gradient rule. It takes the Operation and the gradient of its output, or a vector with that of each
   /// output, and gives Gradients for the inputs. It is kept while a Graph handle or a session of this graph lives.

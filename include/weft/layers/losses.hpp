@@ -117,23 +117,23 @@ template <Floating T, Dim... Dims> void add_loss(Tensor<T, Dims...> loss) {
 }
 
 /// The default graph's losses; see `get_collection` for `scope`.
-template <Floating T = float> std::vector<Tensor<T>> get_losses(std::string_view scope = {}) {
+template <Floating T = float> std::vector<Tensor<T>> get_losses(NamePattern scope = {}) {
   return get_collection<Tensor<T>>(GraphKeys::losses, scope);
 }
 
 /// The losses that the default graph's regularizers have made.
-template <Floating T = float> std::vector<Tensor<T>> get_regularization_losses(std::string_view scope = {}) {
+template <Floating T = float> std::vector<Tensor<T>> get_regularization_losses(NamePattern scope = {}) {
   return get_collection<Tensor<T>>(GraphKeys::regularization_losses, scope);
 }
 
 /// The sum of the regularization losses, which is 0 if there are none.
-template <Floating T = float> Scalar<T> get_regularization_loss(std::string_view scope = {}, Location where = {}) {
+template <Floating T = float> Scalar<T> get_regularization_loss(NamePattern scope = {}, Location where = {}) {
   const std::vector<Tensor<T>> all = get_regularization_losses<T>(scope);
   return all.empty() ? constant<T>(0, where) : Scalar<T>(add_n(all, {"total_regularization_loss", where}));
 }
 
 /// The sum of the losses and the regularization losses.
-template <Floating T = float> Scalar<T> get_total_loss(std::string_view scope = {}, Location where = {}) {
+template <Floating T = float> Scalar<T> get_total_loss(NamePattern scope = {}, Location where = {}) {
   std::vector<Tensor<T>> all = get_losses<T>(scope);
   for (const Tensor<T>& penalty : get_regularization_losses<T>(scope)) all.push_back(penalty);
   if (all.empty()) detail::fail("the graph has no losses; add one with losses::add_loss (at ", where, ")");

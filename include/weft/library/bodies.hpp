@@ -5,6 +5,7 @@
 
 #include "weft/backend/cpu/thread_pool.ipp"
 #include "weft/core/attributes.ipp"
+#include "weft/core/name_pattern.ipp"
 #include "weft/graph/apply.ipp"
 #include "weft/graph/broadcasting.ipp"
 #include "weft/graph/builder.ipp"
@@ -88,6 +89,8 @@
 namespace weft::detail {
 
 inline void list_portable_ops(const BuiltInList& list) {
+  list.function<&match_starts<>>();
+
   list.untyped_ops<BroadcastLike, BroadcastTo, Choose, ConstantPad, CountStep, CustomGradient, FlatIndices, Identity,
                    IsInRun, Join, LiveSteps, NoOp, OneHot, Placeholder, PlaceholderWithDefault, RandomShuffle,
                    ReadVariable, RepeatMiddle, ReverseSequence, Split, SumLike, TruePositions, WriteView, ZeroState>();

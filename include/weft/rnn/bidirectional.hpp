@@ -40,7 +40,7 @@ namespace detail {
 
 template <class T> Tensor<T> backwards(const Tensor<T>& time_major, const AnyTensor& lengths) {
   if (!lengths) return reverse(time_major, 0);
-  return add_op<Tensor<T>>(make_op<ReverseSequence>(dtype_of<T>, 0, 1), {edge_of(time_major), edge_of(lengths)}, {});
+  return add_op<Tensor<T>>(op_for(ReverseSequence{dtype_of<T>, 0, 1}), {edge_of(time_major), edge_of(lengths)}, {});
 }
 
 /// `run_static` on a `[time, batch, depth]` tensor.

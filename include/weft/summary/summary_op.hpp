@@ -149,7 +149,7 @@ Scalar<std::string> merge(const std::vector<X>& inputs, Name name = {}) {
 }
 
 /// Merges the default graph's summaries whose names start with a match of `scope`. With none, the result tests false.
-inline Scalar<std::string> merge_all(std::string_view key = GraphKeys::summaries, std::string_view scope = {},
+inline Scalar<std::string> merge_all(std::string_view key = GraphKeys::summaries, NamePattern scope = {},
                                      Name name = {}) {
   const auto summaries = get_collection<Tensor<std::string>>(key, scope);
   return summaries.empty() ? Scalar<std::string>() : merge(summaries, name);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/device.hpp"
 #include "weft/graph/fuse.hpp"
 #include "weft/graph/gradients.hpp"
 #include "weft/ops/hyperparameter.hpp"

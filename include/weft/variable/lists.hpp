@@ -26,8 +26,7 @@ template <> struct ListedVariable<void> {
 };
 
 template <class T>
-std::vector<typename ListedVariable<T>::type> variables_in(GraphStore& graph, std::string_view key,
-                                                           std::string_view scope) {
+std::vector<typename ListedVariable<T>::type> variables_in(GraphStore& graph, std::string_view key, NamePattern scope) {
   std::vector<typename ListedVariable<T>::type> variables;
   for (const Collected& item : collected(graph, key, scope)) {
     if (item.tensor == nullptr || !item.node->traits().is_variable)
@@ -42,17 +41,17 @@ std::vector<typename ListedVariable<T>::type> variables_in(GraphStore& graph, st
 
 /// The default graph's variables as AnyVariable, or those of dtype `T` as `Variable<T>`; see `get_collection` for
 /// `scope`.
-template <class T = void> auto global_variables(std::string_view scope = {}) {
+template <class T = void> auto global_variables(NamePattern scope = {}) {
   return detail::variables_in<T>(detail::default_store(), GraphKeys::global_variables, scope);
 }
 
 /// The variables that optimizers change by default.
-template <class T = void> auto trainable_variables(std::string_view scope = {}) {
+template <class T = void> auto trainable_variables(NamePattern scope = {}) {
   return detail::variables_in<T>(detail::default_store(), GraphKeys::trainable_variables, scope);
 }
 
 /// The variables that belong to one process, such as counters, and are not saved.
-template <class T = void> auto local_variables(std::string_view scope = {}) {
+template <class T = void> auto local_variables(NamePattern scope = {}) {
   return detail::variables_in<T>(detail::default_store(), GraphKeys::local_variables, scope);
 }
 

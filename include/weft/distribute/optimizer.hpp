@@ -11,6 +11,7 @@
 #include "weft/distribute/gradient_buckets.hpp"
 #include "weft/distribute/variable_ops.hpp"
 #include "weft/train/optimizer.hpp"
+#include "weft/variable/statistics.hpp"
 
 namespace weft {
 namespace detail {

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "weft/formula/formula.hpp"
 #include "weft/graph/constant.hpp"
 
 namespace weft {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <xtensor/containers/xarray.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <iterator>

@@ -12,8 +12,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
-#include "weft/core/threads.hpp"
 
+#include "weft/core/threads.hpp"
 #include "weft/core/warning.hpp"
 #include "weft/data/exceptions.hpp"
 #include "weft/data/interruptible.hpp"

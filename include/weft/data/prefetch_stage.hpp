@@ -11,10 +11,10 @@
 #include <thread>
 #include <utility>
 #include <vector>
-#include "weft/core/threads.hpp"
-#include "weft/session/variable_lock.hpp"
 
+#include "weft/core/threads.hpp"
 #include "weft/data/simple_stages.hpp"
+#include "weft/session/variable_lock.hpp"
 
 namespace weft::detail {
 

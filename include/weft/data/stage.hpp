@@ -15,10 +15,10 @@
 #include <tuple>
 #include <utility>
 #include <vector>
-#include "weft/data/fingerprint.hpp"
 
 #include "weft/backend/cpu/philox.hpp"
 #include "weft/data/archive.hpp"
+#include "weft/data/fingerprint.hpp"
 
 // A dataset is a tree of stages, which never change. A pass over it is a like tree of cursors.
 namespace weft::detail {

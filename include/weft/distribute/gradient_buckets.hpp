@@ -7,13 +7,13 @@
 #include <unordered_set>
 #include <utility>
 #include <vector>
-#include "weft/distribute/example_count.hpp"
-#include "weft/ops/touched_rows.hpp"
 
 #include "weft/distribute/device_setter.hpp"
+#include "weft/distribute/example_count.hpp"
 #include "weft/distribute/handshake.hpp"
 #include "weft/distribute/mean_ops.hpp"
 #include "weft/graph/backprop.hpp"
+#include "weft/ops/touched_rows.hpp"
 
 namespace weft::detail {
 
@@ -56,7 +56,7 @@ class GradientBuckets {
     for (const auto& [started, variables] : started_) {
       const Edges finished = finish_mean(*started, {&handshake});
       for (std::size_t i = 0; i < variables.size(); ++i) {
-        const bool is_marks = started->inputs[1 + i]->node->op->type == "MarkRows";
+        const bool is_marks = started->inputs[1 + i]->node->op->is<MarkRows>();
         means[variables[i]] = is_marks ? by_touched_rows(finished[i - 1], finished[i], variables[i]) : finished[i];
       }
     }

@@ -14,9 +14,9 @@
 #include <thread>
 #include <utility>
 #include <vector>
-#include "weft/core/threads.hpp"
 
 #include "weft/core/dtype.hpp"
+#include "weft/core/threads.hpp"
 #include "weft/distribute/reduction.hpp"
 
 namespace weft::detail {

@@ -80,7 +80,7 @@ inline Operation synchronized(const Node& step, const Edges& causes, const Edges
     inputs.push_back(weight);
     parts.push_back(&add_node(graph, std::move(average), inputs, {}, parts));
   }
-  return Operation(add_node(graph, make_op<NoOp>(), {}, scope.result(), std::move(parts)));
+  return Operation(add_node(graph, op_for(NoOp{}), {}, scope.result(), std::move(parts)));
 }
 
 }  // namespace detail

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <tuple>
-#include "weft/formula/functions.hpp"
 
+#include "weft/formula/functions.hpp"
 #include "weft/formula/logic.hpp"
 #include "weft/formula/vector_math.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
+#include "weft/graph/backprop.hpp"
 #include "weft/graph/subgraph.hpp"
 
 // The gradient of a branch or loop runs the body again, on saved values, and differentiates that copy.

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
 #include "weft/backend/kernel.hpp"
 #include "weft/core/subset.hpp"
-
 #include "weft/graph/control.hpp"
 #include "weft/graph_def/import_order.hpp"
 #include "weft/graph_def/op_table.hpp"

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include "weft/io/encoding/formats.hpp"
 
 #include "weft/graph_def/attr_value.hpp"
+#include "weft/io/encoding/formats.hpp"
 #include "weft/io/encoding/unicode.hpp"
 #include "weft/io/file.hpp"
 

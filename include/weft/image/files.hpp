@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include "weft/io/encoding/formats.hpp"
 
 #include "weft/io/codecs/exif.hpp"
 #include "weft/io/codecs/jpeg_decoder.hpp"
 #include "weft/io/codecs/png.hpp"
+#include "weft/io/encoding/formats.hpp"
 #include "weft/io/file.hpp"
 
 // Image files as arrays of `[height, width, channels]`.

@@ -7,12 +7,12 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "weft/io/checkpoint/tensors.hpp"
-#include "weft/io/encoding/formats.hpp"
 
 #include "weft/io/checkpoint/index.hpp"
 #include "weft/io/checkpoint/slices.hpp"
+#include "weft/io/checkpoint/tensors.hpp"
 #include "weft/io/checkpoint_state.hpp"
+#include "weft/io/encoding/formats.hpp"
 
 namespace weft::train {
 

@@ -7,11 +7,11 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "weft/core/subset.hpp"
 #include "weft/io/csv/cell.hpp"
-#include "weft/io/csv/totals.hpp"
-
 #include "weft/io/csv/layout.hpp"
+#include "weft/io/csv/totals.hpp"
 
 namespace weft::io {
 

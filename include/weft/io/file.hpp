@@ -9,12 +9,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include "weft/io/system/temporary_file.hpp"
 
 #include "weft/io/encoding/bytes.hpp"
 #include "weft/io/limits.hpp"
 #include "weft/io/system/descriptor.hpp"
 #include "weft/io/system/folder.hpp"
+#include "weft/io/system/temporary_file.hpp"
 
 namespace weft {
 namespace detail {

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include "weft/io/arrays/borrowed_arrays.hpp"
-#include "weft/io/encoding/formats.hpp"
 
+#include "weft/io/arrays/borrowed_arrays.hpp"
 #include "weft/io/arrays/safetensors_header.hpp"
+#include "weft/io/encoding/formats.hpp"
 
 // A safetensors file is the size of its header in 8 bytes, that header as JSON, and the tensors with no gaps.
 namespace weft::io {

@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include "weft/io/encoding/formats.hpp"
 
 #include "weft/core/warning.hpp"
 #include "weft/io/encoding/crc32c.hpp"
+#include "weft/io/encoding/formats.hpp"
 #include "weft/io/system/stream.hpp"
 
 // A record is its length in 8 bytes, a checksum of those, its bytes, and a checksum of these.

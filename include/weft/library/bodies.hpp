@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "weft/backend/arena.ipp"
 #include "weft/backend/cpu/thread_pool.ipp"
 #include "weft/core/attributes.ipp"
 #include "weft/core/name_pattern.ipp"
@@ -19,6 +20,7 @@
 #include "weft/graph/gradients.ipp"
 #include "weft/graph/graph.ipp"
 #include "weft/graph/graphviz.ipp"
+#include "weft/graph/loop_spec.ipp"
 #include "weft/graph/names.ipp"
 #include "weft/graph/node.ipp"
 #include "weft/graph/op.ipp"
@@ -28,6 +30,7 @@
 #include "weft/graph/region.ipp"
 #include "weft/graph/scoped.ipp"
 #include "weft/graph/store.ipp"
+#include "weft/graph/subgraph.ipp"
 #include "weft/graph/tensor.ipp"
 #include "weft/layers/layer.ipp"
 #include "weft/layers/variable_table.ipp"
@@ -36,14 +39,19 @@
 #include "weft/ops/arguments.ipp"
 #include "weft/ops/band_part.ipp"
 #include "weft/ops/concat.ipp"
+#include "weft/ops/cond.ipp"
 #include "weft/ops/cumsum.ipp"
 #include "weft/ops/custom.ipp"
 #include "weft/ops/custom_gradient.ipp"
 #include "weft/ops/custom_signature.ipp"
 #include "weft/ops/depth_to_space.ipp"
+#include "weft/ops/gather.ipp"
 #include "weft/ops/hyperparameter.ipp"
 #include "weft/ops/jacobian.ipp"
+#include "weft/ops/loop_op.ipp"
+#include "weft/ops/loops.ipp"
 #include "weft/ops/one_hot.ipp"
+#include "weft/ops/packed_value.ipp"
 #include "weft/ops/pad.ipp"
 #include "weft/ops/placeholder_with_default.ipp"
 #include "weft/ops/random.ipp"
@@ -52,6 +60,7 @@
 #include "weft/ops/range.ipp"
 #include "weft/ops/reshape.ipp"
 #include "weft/ops/reverse_sequence.ipp"
+#include "weft/ops/row_gradient.ipp"
 #include "weft/ops/sampling.ipp"
 #include "weft/ops/shape.ipp"
 #include "weft/ops/slice.ipp"
@@ -61,6 +70,7 @@
 #include "weft/ops/strided_view.ipp"
 #include "weft/ops/tile.ipp"
 #include "weft/ops/top_k.ipp"
+#include "weft/ops/touched_rows.ipp"
 #include "weft/ops/transpose.ipp"
 #include "weft/ops/where.ipp"
 #include "weft/rnn/flat_cell.ipp"
@@ -84,6 +94,7 @@
 #include "weft/variable/scope.ipp"
 #include "weft/variable/statistics.ipp"
 #include "weft/variable/variable.ipp"
+#include "weft/variable/variable_ops.ipp"
 #include "weft/weft.hpp"
 
 namespace weft::detail {
@@ -91,9 +102,11 @@ namespace weft::detail {
 inline void list_portable_ops(const BuiltInList& list) {
   list.function<&match_starts<>>();
 
-  list.untyped_ops<BroadcastLike, BroadcastTo, Choose, ConstantPad, CountStep, CustomGradient, FlatIndices, Identity,
-                   IsInRun, Join, LiveSteps, NoOp, OneHot, Placeholder, PlaceholderWithDefault, RandomShuffle,
-                   ReadVariable, RepeatMiddle, ReverseSequence, Split, SumLike, TruePositions, WriteView, ZeroState>();
+  list.untyped_ops<BroadcastLike, BroadcastTo, CheckIndices, Choose, ConstantPad, CountStep, CustomGradient,
+                   FirstOccurrences, FlatIndices, Gather, Identity, InitializedValue, IsInRun, IsVariableInitialized,
+                   Join, LiveSteps, MarkRows, MarkedRows, NoOp, OneHot, Parameter, Placeholder, PlaceholderWithDefault,
+                   RandomShuffle, ReadVariable, RepeatMiddle, ReverseSequence, RowNumbers, ScatterSum, Split, SumLike,
+                   TruePositions, UnpackValue, WriteView, ZeroState>();
 
   list.ops<ArgExtreme, std::int32_t>(numeric_dtypes);
   list.ops<ArgExtreme, std::int64_t>(numeric_dtypes);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include "weft/ops/operators.hpp"
 
 #include "weft/ops/cast.hpp"
+#include "weft/ops/operators.hpp"
 #include "weft/ops/sources.hpp"
 
 namespace weft {

@@ -7,19 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/loop_spec.hpp"
 #include "weft/graph/replay.hpp"
-#include "weft/ops/loop_kernel.hpp"
+#include "weft/ops/packed_value.hpp"
 #include "weft/ops/row_gradient.hpp"
 
 namespace weft::detail {
 
-WEFT_NO_DANGLING inline const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
-
-/// Adds a parameter for one step's slice of a sequence.
-inline Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
-  return builder.parameter(sequence->dtype,
-                           sequence->shape.rank() > 0 ? without_axis(sequence->shape, 0) : Shape::unknown());
-}
+WEFT_NO_DANGLING const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name);
 
 /// `sum + gradient`. If some terms of the gradient are scatters, it adds term by term, each scatter built anew right
 /// before its addition, so that the compiler can add it to the sum in place.
@@ -118,7 +113,7 @@ class LoopGradient {
       const DType dtype = forward_.body.unrepeatable[saved.size()]->dtype;
       saved.push_back(slice_of(node_.output(i), builder));
       if (forward_.is_packed(i - forward_.carries))
-        saved.back() = add_node(make_op<UnpackValue>(dtype), {saved.back()}, {}).output();
+        saved.back() = add_node(op_for(UnpackValue{dtype}), {saved.back()}, {}).output();
     }
     return saved;
   }
@@ -166,8 +161,7 @@ class LoopGradient {
       carries_.insert(carries_.begin(), {Role::sum, input, add_terms(sum, gradient)});
       return;
     }
-    const Node& numbers =
-        add_node(make_op<RowNumbers>(), {builder.first_parameter(DType::int64, {}), rows->values}, {});
+    const Node& numbers = add_node(op_for(RowNumbers{}), {builder.first_parameter(DType::int64, {}), rows->values}, {});
     carries_.insert(carries_.begin(), {Role::row_count, input, numbers.output(1)});
     stacks_.insert(stacks_.end(), {{Role::rows, input, rows->values}, {Role::indices, input, rows->indices}});
     row_positions_.add(input, numbers.output(0));

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 
 #include "weft/graph/nest.hpp"
@@ -45,10 +45,7 @@ template <class Function, class S> auto call_with(const Function& function, cons
   }
 }
 
-inline Edges carry_parameters(BodyBuilder& builder, const Edges& initial) {
-  for (const Edge carry : initial) builder.parameter(carry->dtype, carry->shape);
-  return builder.parameters();
-}
+Edges carry_parameters(BodyBuilder& builder, const Edges& initial);
 
 /// The tensors of the next carries, which must be structured as the initial ones are.
 template <class Initial, class Next>
@@ -61,11 +58,7 @@ Edges next_carries(const Next& next, std::size_t count, GraphStore& graph, Locat
   return edges;
 }
 
-inline Edges outputs_from(const Node& node, std::size_t first) {
-  Edges edges;
-  for (std::size_t i = first; i < node.outputs.size(); ++i) edges.push_back(node.output(i));
-  return edges;
-}
+Edges outputs_from(const Node& node, std::size_t first);
 
 template <class... S> GraphStore& graph_for(const S&... structures) {
   GraphStore* graph = graph_in(std::tie(structures...));
@@ -157,3 +150,7 @@ Tensor<T> scan(const Function& function, Tensor<T, Dims...> elems, const ScanOpt
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/loops.ipp"
+#endif

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <type_traits>
-#include "weft/ops/statistics.hpp"
 
 #include "weft/ops/reduce.hpp"
 #include "weft/ops/resize.hpp"
+#include "weft/ops/statistics.hpp"
 
 // Shifting and scaling of activations and images.
 namespace weft {

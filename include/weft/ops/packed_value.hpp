@@ -1,13 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstring>
-#include <span>
 #include <type_traits>
-#include <vector>
 
-#include "weft/backend/kernel.hpp"
 #include "weft/graph/builder.hpp"
 
 // A value whose shape differs from step to step of a loop is stacked as bytes: its shape, its elements, and padding.
@@ -15,56 +9,14 @@ namespace weft::detail {
 
 static_assert(std::is_trivially_copyable_v<Shape>);
 
-/// The packed values of one tensor, step by step.
-class PackedValues {
- public:
-  /// Starts a loop. Rows are left over only from a run that threw, whose arena has taken them back.
-  void clear() { rows_.clear(); }
-
-  /// Gives the memory for the elements.
-  void* prepare(std::size_t step, const Shape& shape, DType dtype, Arena& arena) {
-    if (step >= rows_.size()) rows_.resize(step + 1);
-    Row& row = rows_[step];
-    row.bytes = sizeof shape + count_of(shape) * size_of(dtype);
-    row.memory = arena.allocate(row.bytes);
-    std::memcpy(row.memory.data, &shape, sizeof shape);
-    return row.memory.data + sizeof shape;
-  }
-
-  void publish(Port& port, Arena& arena) {
-    std::size_t width = 0;
-    for (const Row& row : rows_) width = std::max(width, row.bytes);
-    auto* const out = static_cast<std::byte*>(port.allocate(arena, {rows_.size(), width}, 1));
-    for (std::size_t step = 0; step < rows_.size(); ++step) {
-      copy_bytes(out + step * width, rows_[step].memory.data, rows_[step].bytes);
-      arena.release(rows_[step].memory);
-    }
-  }
-
- private:
-  struct Row {
-    Arena::Block memory;
-    std::size_t bytes = 0;
-  };
-
-  std::vector<Row> rows_;
-};
-
 /// The value in one step's row of bytes.
-class UnpackValue final : public Op {
- public:
-  explicit UnpackValue(DType dtype) : Op("UnpackValue", {dtype}, {.dynamic = true}) {}
-
-  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape::unknown()}; }
-
-  Kernel lower(const Binding& /*binding*/) const override {
-    return Call{[item = size_of(dtypes[0])](const Frame& frame) {
-      Shape shape;
-      std::memcpy(&shape, frame.input<std::byte>(0), sizeof shape);
-      copy_bytes(frame.ports[0].allocate(frame.arena, shape, item), frame.input<std::byte>(0) + sizeof shape,
-                 count_of(shape) * item);
-    }};
-  }
+struct UnpackValue {
+  DType dtype;
+  WEFT_ATTRIBUTES(dtype)
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/packed_value.ipp"
+#endif

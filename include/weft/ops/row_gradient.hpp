@@ -1,13 +1,9 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <utility>
-#include <vector>
 
-#include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
+#include "weft/formula/arithmetic.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/sources.hpp"
@@ -23,145 +19,29 @@ struct RowGradient {
   Nodes control_inputs;
 };
 
-/// A summand of a gradient, and the ops that scale it, outermost first.
-struct ScaledTerm {
-  Edge term;
-  Nodes scalings;
-};
-
-inline bool scatters_rows(const Node& node) {
-  const auto* scatter = dynamic_cast<const ScatterSum*>(node.op.get());
-  if (scatter == nullptr || scatter->lookup.batch_dims != 0) return false;
-  const Dim axis = scatter->lookup.axis.value_or(0);
-  return axis == 0 || axis == -node.output()->shape.rank();
-}
-
-/// Which input a node multiplies or divides by a scalar, if it does.
-inline std::optional<std::size_t> scaled_input(const Node& node) {
-  // A variable might have another value by the time that the rows are scaled.
-  const auto is_factor = [](Edge edge) { return edge->shape.rank() == 0 && !edge->node->traits().is_variable; };
-  if ((node.op->type == "Mul" || node.op->type == "RealDiv") && is_factor(node.inputs[1])) return 0;
-  if (node.op->type == "Mul" && is_factor(node.inputs[0])) return 1;
-  return std::nullopt;
-}
-
-/// A list with one `row` for each element of the second input.
-struct RowPerIndex {
-  Shape operator()(const Shapes& inputs) const { return join_shapes({inputs[1].num_elements()}, row); }
-
-  Shape row;
-  WEFT_ATTRIBUTES(row)
-};
-
-inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
-  const RowPerIndex as_rows{sub_shape(table, 1, table.rank())};
-  Edges values, indices;
-  for (const auto& [scatter, scalings] : scatters) {
-    const Edges& given = scatter->node->inputs;
-    values.push_back(add_reshape("Reshape", {given[0], given[1]}, as_rows));
-    for (auto scaling = scalings.rbegin(); scaling != scalings.rend(); ++scaling) {
-      Edges inputs = (*scaling)->inputs;
-      inputs[*scaled_input(**scaling)] = values.back();
-      values.back() = add_node((*scaling)->op, std::move(inputs), {}).output();
-    }
-    indices.push_back(add_reshape_to(given[1], {None}, {}));
-    indices.back()->feedable = false;
-  }
-  const auto joined = [](const Edges& parts) { return parts.size() == 1 ? parts[0] : add_join(parts, {0, false}); };
-  RowGradient rows{joined(values), joined(indices), std::move(control_inputs)};
-  rows.indices->feedable = false;
-  return rows;
-}
-
 /// The rows of a tensor that is the gradient of a look-up along axis 0, or a sum or scalar multiple of such.
-inline std::optional<RowGradient> row_gradient(Edge gradient) {
-  if (!gradient->shape.is_fully_defined()) return std::nullopt;
-  std::vector<ScaledTerm> scatters;
-  Nodes control_inputs;
-  Set<Edge> seen;
-  Edges bypassed;
-  for (std::vector<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
-    ScaledTerm next = std::move(pending.back());
-    const Node& node = *next.term->node;
-    pending.pop_back();
-    // A term that is shared could make the list of rows exponentially long.
-    if (next.term->shape != gradient->shape || !seen.add(next.term)) return std::nullopt;
-    bypassed.push_back(next.term);
-    if (scatters_rows(node)) {
-      scatters.push_back(std::move(next));
-    } else if (node.op->type == "AddV2") {
-      for (const Edge input : node.inputs) pending.push_back({input, next.scalings});
-    } else if (const auto scaled = scaled_input(node)) {
-      next.scalings.push_back(&node);
-      pending.push_back({node.inputs[*scaled], std::move(next.scalings)});
-    } else {
-      return std::nullopt;
-    }
-    control_inputs.insert(control_inputs.end(), node.control_inputs.begin(), node.control_inputs.end());
-  }
-  // Whoever reads the rows would not see a value that is fed for one of these.
-  for (const Edge term : bypassed) term->feedable = false;
-  return joined_rows(scatters, gradient->shape, std::move(control_inputs));
-}
+std::optional<RowGradient> row_gradient(Edge gradient);
 
 /// The rows of a tensor's gradient, which may be null, if it has that form and the graph knows the tensor's shape.
-inline std::optional<RowGradient> row_gradient_of(Edge table, Edge gradient) {
-  return gradient != nullptr && table->shape.is_fully_defined() ? row_gradient(gradient) : std::nullopt;
-}
+std::optional<RowGradient> row_gradient_of(Edge table, Edge gradient);
 
 /// Numbers the rows of its second input, from its first input on. It also gives the number after the last.
-class RowNumbers final : public Op {
- public:
-  RowNumbers() : Op("RowNumbers", {DType::int64, DType::int64}, {.uses = {Use::value, Use::shape}}) {}
-
-  Shapes infer(const Shapes& inputs) const override { return {Shape{inputs[1][0]}, Shape{}}; }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[count = binding.inputs[1][0]](const Frame& frame) {
-      const std::int64_t first = *frame.input<std::int64_t>(0);
-      for (Dim i = 0; i < count; ++i) frame.output<std::int64_t>(0)[i] = first + i;
-      *frame.output<std::int64_t>(1) = first + count;
-    }};
-  }
-};
+struct RowNumbers {};
 
 /// A gradient of `table` as rows, whatever its form: all rows if it is dense, and none if it is null.
-inline RowGradient all_or_no_rows(Edge gradient, Edge table) {
-  GraphStore& graph = *table->node->graph;
-  const Edge zero = add_scalar(graph, DType::int64, 0);
-  const Edge values =
-      gradient != nullptr ? gradient : add_fill(add_scalar(graph, table->dtype, 0), table->shape.with(0, 0), {});
-  return {values, add_node(make_op<RowNumbers>(), {zero, values}, {}).output(), {}};
-}
+RowGradient all_or_no_rows(Edge gradient, Edge table);
 
 /// The gradient of `table` from the rows that a branch or loop gives, in the form that `row_gradient` finds.
-inline Edge gradient_from_rows(Edge values, Edge indices, Edge table) {
-  indices->feedable = false;
-  return add_scatter_sum(values, indices, table, {});
-}
+Edge gradient_from_rows(Edge values, Edge indices, Edge table);
 
 /// For each of a vector's indices, the position of the first that equals it.
-class FirstOccurrences final : public Op {
- public:
-  FirstOccurrences() : Op("FirstOccurrences", {DType::int64}) {}
-
-  Shapes infer(const Shapes& inputs) const override { return inputs; }
-  Kernel lower(const Binding& binding) const override {
-    const std::size_t count = count_of(binding.inputs[0]);
-    const auto run = [count](const Frame& frame) {
-      RowSums(frame.input<std::int64_t>(0), count, frame.scratch).first_positions(frame.output<std::int64_t>());
-    };
-    return Call{run, RowSums::scratch_bytes(count)};
-  }
-};
+struct FirstOccurrences {};
 
 /// A tensor with the same nonzero elements as `x`, which is much smaller if `x` is a gradient by rows.
-inline Edge compacted(Edge x) {
-  const auto rows = row_gradient(x);
-  if (!rows) return x;
-  const Edge positions =
-      add_node(*x->node->graph, make_op<FirstOccurrences>(), {rows->indices}, {}, rows->control_inputs).output();
-  positions->feedable = false;
-  return add_scatter_sum(rows->values, positions, rows->values, {});
-}
+Edge compacted(Edge x);
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/row_gradient.ipp"
+#endif

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <string>
-#include "weft/ops/statistics.hpp"
 
 #include "weft/ops/reduce.hpp"
+#include "weft/ops/statistics.hpp"
 
 namespace weft {
 namespace nn {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-#include "weft/ops/cast.hpp"
 
+#include "weft/ops/cast.hpp"
 #include "weft/ops/reduce.hpp"
 
 // Reductions that are built from others.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <unistd.h>
-#include "weft/core/threads.hpp"
 
 #include <array>
 #include <atomic>
@@ -16,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "weft/core/threads.hpp"
 #include "weft/io/encoding/wire.hpp"
 #include "weft/io/tfrecord.hpp"
 

@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 #include <vector>
-#include "weft/train/in_double.hpp"
 
 #include "weft/core/table.hpp"
+#include "weft/train/in_double.hpp"
 #include "weft/train/optimizer.hpp"
 
 namespace weft::detail {

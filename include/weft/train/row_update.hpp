@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
+#include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/formula/fused_loop.hpp"
 #include "weft/ops/row_gradient.hpp"
 
 namespace weft::detail {
@@ -37,7 +37,7 @@ class UpdateRows final : public Op {
   Kernel lower(const Binding& binding) const override {
     const DType dtype = binding.node.inputs[0]->dtype;
     const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables_ + 1]);
-    const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype)};
+    const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype), dtype};
     return Call{.run = [sweep](const Frame& frame) { sweep.run(frame); },
                 .scratch_bytes = sweep.entries_at() + RowSums::scratch_bytes(sizes.count),
                 .written_rows = all_rows_ ? std::nullopt : std::optional(variables_ + 1)};
@@ -74,11 +74,9 @@ class UpdateRows final : public Op {
         update_copies({row * sizes.width, (row + 1) * sizes.width}, inputs.data(), frame);
       };
       const RowSums sums(frame.input<std::int64_t>(count + 1), sizes.count, frame.scratch + entries_at());
-      if (item == sizeof(float)) {
-        sums.for_each_sum(frame.input<float>(count), sizes.width, reinterpret_cast<float*>(sum), visit);
-      } else {
-        sums.for_each_sum(frame.input<double>(count), sizes.width, reinterpret_cast<double*>(sum), visit);
-      }
+      visit_dtype(dtype, floating_dtypes, [&]<class T>(T /*zero*/) {
+        sums.for_each_sum(frame.input<T>(count), sizes.width, reinterpret_cast<T*>(sum), visit);
+      });
       idle_until(sizes.length);
     }
 
@@ -108,6 +106,7 @@ class UpdateRows final : public Op {
     const UpdateRows& op;
     LookupSizes sizes;
     std::size_t scalars, item;
+    DType dtype;
   };
 
   Loop loop_;

@@ -11,12 +11,12 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "weft/train/saved_checkpoint.hpp"
 
 #include "weft/io/checkpoint/writer.hpp"
 #include "weft/io/checkpoint_reader.hpp"
 #include "weft/train/named_variables.hpp"
 #include "weft/train/resume.hpp"
+#include "weft/train/saved_checkpoint.hpp"
 
 namespace weft {
 namespace detail {

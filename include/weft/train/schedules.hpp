@@ -9,10 +9,10 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "weft/train/in_double.hpp"
 
 #include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/operators.hpp"
+#include "weft/train/in_double.hpp"
 
 // Rates as functions of the global step. With `warmup_steps`, a rate first rises from 0 in a straight line, and its
 // decay starts after that.

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include "weft/ops/arguments.hpp"
 
+#include "weft/ops/arguments.hpp"
 #include "weft/variable/scope.hpp"
 #include "weft/variable/variable.hpp"
 

@@ -17,7 +17,7 @@ WEFT_INLINE Operation local_variables_initializer(Location where) {
 }
 
 WEFT_INLINE Scalar<bool> is_variable_initialized(const AnyVariable& variable, Name name) {
-  return detail::add_op<Scalar<bool>>(detail::make_op<detail::IsVariableInitialized>(),
+  return detail::add_op<Scalar<bool>>(detail::op_for(detail::IsVariableInitialized{}),
                                       {detail::edge_of(variable, name.location())}, name);
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include "weft/io/encoding/formats.hpp"
-#include "weft/io/system/stream.hpp"
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +7,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "weft/io/encoding/formats.hpp"
+#include "weft/io/system/stream.hpp"
 
 namespace weft::detail {
 

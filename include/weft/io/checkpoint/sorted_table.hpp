@@ -7,9 +7,9 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include "weft/io/encoding/formats.hpp"
 
 #include "weft/io/encoding/crc32c.hpp"
+#include "weft/io/encoding/formats.hpp"
 #include "weft/io/encoding/snappy.hpp"
 
 // LevelDB's table, which is a checkpoint's index: blocks of keys and values in order, a block that lists those, and a

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <sys/file.h>
-#include <functional>
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <zlib.h>
-#include <optional>
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>

@@ -4,7 +4,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "weft/core/threads.hpp"
 
 #include <cerrno>
 #include <cstdio>
@@ -13,6 +12,7 @@
 #include <string_view>
 #include <utility>
 
+#include "weft/core/threads.hpp"
 #include "weft/io/system/descriptor.hpp"
 #include "weft/io/system/folder.hpp"
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <vector>
-#include "weft/backend/cpu/long_sum.hpp"
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/convolution.hpp"
+#include "weft/backend/cpu/long_sum.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
-#include "weft/backend/cpu/long_sum.hpp"
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/convolution.hpp"
+#include "weft/backend/cpu/long_sum.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 

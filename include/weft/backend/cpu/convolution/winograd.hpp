@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include "weft/backend/cpu/long_sum.hpp"
 
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/convolution/winograd_transforms.hpp"
+#include "weft/backend/cpu/long_sum.hpp"
 
 // 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
 namespace weft::detail::inline WEFT_ISA {

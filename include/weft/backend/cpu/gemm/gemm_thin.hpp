@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include "weft/backend/cpu/long_sum.hpp"
 
 #include "weft/backend/cpu/gemm/gemm_pack.hpp"
+#include "weft/backend/cpu/long_sum.hpp"
 
 // Products whose result is too thin to fill a tile.
 namespace weft::detail::inline WEFT_ISA {

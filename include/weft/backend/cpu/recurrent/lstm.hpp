@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include "weft/backend/cpu/long_sum.hpp"
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
+#include "weft/backend/cpu/long_sum.hpp"
 #include "weft/backend/cpu/recurrent/lstm_gates.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 

@@ -6,55 +6,12 @@
 #include <optional>
 #include <utility>
 #include <vector>
-#include "weft/ops/packed_value.hpp"
 
+#include "weft/graph/loop_spec.hpp"
+#include "weft/session/packed_values.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft::detail {
-
-/// A loop. Its body takes the carries and one slice of each sequence, and gives the next carries and values to stack.
-/// It ends with the sequences, or else when `condition` of the carries is false.
-struct LoopSpec {
-  /// What can be stacked over the steps: the body's further results, then, for the gradient, the carries that went
-  /// in and the unrepeatable values.
-  Edges stacked() const {
-    Edges edges(body.results.begin() + static_cast<std::ptrdiff_t>(carries), body.results.end());
-    edges.insert(edges.end(), body.parameters.begin(), body.parameters.begin() + static_cast<std::ptrdiff_t>(carries));
-    edges.insert(edges.end(), body.unrepeatable.begin(), body.unrepeatable.end());
-    return edges;
-  }
-
-  /// Whether one of those is packed. A shape may vary once it can follow from data, as that of a branch's value does.
-  bool is_packed(std::size_t stack) const {
-    if (stack < body.results.size()) return false;
-    const Edge saved = body.unrepeatable[stack - body.results.size()];
-    const auto may_vary = [&](const Node* node) { return node->traits().dynamic && node->id <= saved->node->id; };
-    return !saved->shape.is_fully_defined() && std::any_of(body.nodes.begin(), body.nodes.end(), may_vary);
-  }
-
-  bool is_joined(std::size_t result) const {
-    return std::any_of(joined.begin(), joined.end(), [result](const Joined& one) { return one.result == result; });
-  }
-
-  std::size_t sequences() const { return body.parameters.size() - carries; }
-
-  Subgraph body;
-  std::size_t carries = 0;
-  std::optional<Subgraph> condition{};
-  /// Whether it starts at the end of the sequences. Stacks are in the order of the sequences either way.
-  bool reverse = false;
-  bool differentiable = true;
-  /// Carries whose next value may overwrite the present one, since the body only adds to them, as its last act.
-  std::vector<std::size_t> sums{};
-  /// Results whose rows are joined along the first axis in place of being stacked, so their number may vary. They are
-  /// in the order in which the steps ran.
-  struct Joined {
-    std::size_t result;
-    /// For the gradient: where a step's rows lie in the whole.
-    Edge positions;
-  };
-  std::vector<Joined> joined{};
-};
 
 /// The values that one tensor takes over a loop's steps.
 class Stack {

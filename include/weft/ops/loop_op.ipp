@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/backend/kernel.hpp"
+#include "weft/ops/loop_gradient.hpp"
+#include "weft/ops/loop_kernel.hpp"
+#include "weft/ops/loop_op.hpp"
+
+namespace weft::detail {
+
+/// The one op behind `while_loop` and `scan`. It takes carries, sequences and captures, and gives the last carries
+/// and the stacks.
+class LoopOp final : public Op {
+ public:
+  LoopOp(LoopSpec spec, Captures captures)
+      : Op(spec.condition ? "While" : "Scan", output_dtypes(spec), captures.traits(spec.body.parameters.size())),
+        spec_(std::move(spec)),
+        captures_(std::move(captures)) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    Shapes shapes;
+    for (std::size_t i = 0; i < spec_.carries; ++i) {
+      const Shape& next = spec_.body.results[i]->shape;
+      if (!inputs[i].is_compatible_with(next))
+        fail("loop variable ", i, " changes its shape from ", inputs[i], " to ", next);
+      shapes.push_back(inputs[i]);
+    }
+    Shape steps{None};
+    for (std::size_t i = spec_.carries; i < spec_.body.parameters.size(); ++i) {
+      if (inputs[i].rank() == 0) fail("a sequence needs a first axis, but has shape ", inputs[i]);
+      if (!steps.is_compatible_with({inputs[i][0]}))
+        fail("the sequences have ", steps[0], " and ", inputs[i][0], " steps");
+      steps = steps.merge_with({inputs[i][0]});
+    }
+    for (const Edge stacked : spec_.stacked()) {
+      const bool is_result = shapes.size() < spec_.body.results.size();
+      if (spec_.is_joined(shapes.size())) {
+        shapes.push_back(stacked->shape.with(0, None));
+      } else {
+        shapes.push_back(is_result ? join_shapes(steps, stacked->shape) : Shape::unknown());
+      }
+    }
+    return shapes;
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    return Call{
+        [loop = std::make_shared<LoopRun>(spec_, captures_, binding)](const Frame& frame) { loop->run(frame); }};
+  }
+
+  void gradient(Backward& backward) const override {
+    if (spec_.differentiable) LoopGradient(spec_, captures_, backward).give();
+  }
+
+  std::vector<const Subgraph*> bodies() const override {
+    if (spec_.condition) return {&spec_.body, &*spec_.condition};
+    return {&spec_.body};
+  }
+
+ private:
+  static std::vector<DType> output_dtypes(const LoopSpec& spec) {
+    std::vector<DType> list;
+    for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);
+    for (const Edge stacked : spec.stacked())
+      list.push_back(spec.is_packed(list.size() - spec.carries) ? DType::uint8 : stacked->dtype);
+    return list;
+  }
+
+  LoopSpec spec_;
+  Captures captures_;
+};
+
+WEFT_INLINE const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name) {
+  const Captures captures = spec.condition ? Captures{&spec.body, &*spec.condition} : Captures{&spec.body};
+  Edges inputs = std::move(carries_and_sequences);
+  inputs.insert(inputs.end(), captures.edges.begin(), captures.edges.end());
+  GraphStore& graph = graph_of(inputs);
+  return add_node(graph, make_op<LoopOp>(std::move(spec), captures), std::move(inputs), name, captures.control_inputs);
+}
+
+}  // namespace weft::detail

@@ -1,6 +1,8 @@
 #include <functional>
 #include <unordered_map>
 
+#include "weft/graph/walk.hpp"
+
 #include "support/derivatives.hpp"
 
 namespace test {

@@ -7,7 +7,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/ops/loop_gradient.hpp"
-#include "weft/ops/loop_kernel.hpp"
+#include "weft/session/loop_run.hpp"
 #include "weft/ops/loop_op.hpp"
 
 namespace weft::detail {

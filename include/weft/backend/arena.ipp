@@ -112,6 +112,7 @@ WEFT_INLINE void Arena::reserve(std::size_t bytes) {
 }
 
 WEFT_INLINE void Arena::reset() noexcept {
+  if (state_->records.empty()) return;
   state_->records.clear();
   state_->spares.clear();
   state_->unused = 0;

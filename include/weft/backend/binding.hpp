@@ -9,11 +9,10 @@
 #include "weft/core/ownership.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/core/table.hpp"
+#include "weft/graph/node_table.hpp"
 
 // What an op is told when it makes its kernel.
 namespace weft::detail {
-
-struct Node;
 
 /// What a session holds for its ops: threads, and a state for each node that wants one.
 class Resources {
@@ -48,7 +47,7 @@ struct Binding {
   /// For each output, whether anything reads it.
   const std::vector<bool>& needed;
   /// The nodes of the run, or of the body that this one is in, with their places in it.
-  const Table<const Node*, std::size_t>& planned;
+  const NodeTable<std::size_t>& planned;
   /// For each input, the variable whose present value it is, or null.
   const std::vector<const Node*>& variables;
 };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weft/compiler/plan.hpp"
-#include "weft/core/table.hpp"
+#include "weft/graph/node_table.hpp"
 #include "weft/graph/region.hpp"
 
 namespace weft::detail {
@@ -21,11 +21,12 @@ class LiveNodes {
   };
 
   LiveNodes(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
+    shapes_.reserve(stage.imports.size() + stage.end - stage.begin);
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
     for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
-    for (std::size_t at = stage.begin; at < stage.end; ++at) infer(*plan.order[at]);
+    for_each_node(plan.order, stage.begin, stage.end, [this](const Node& node, std::size_t /*at*/) { infer(node); });
     needed_.add_all(plan.results_of(stage));
-    for (std::size_t at = stage.end; at-- > stage.begin;) select(*plan.order[at], use_regions);
+    for_each_node_backwards(plan.order, stage.begin, stage.end, [&](const Node& node) { select(node, use_regions); });
   }
 
   /// For a variable, or a shape that depends on data, it is what the graph knows.
@@ -47,6 +48,7 @@ class LiveNodes {
   }
 
   bool runs(const Node& node) const { return running_.contains(&node); }
+  std::size_t count() const { return count_; }
 
   /// The region that computes a running node, or null.
   const Region* region_of(const Node& node) const { return running_.at(&node); }
@@ -93,6 +95,7 @@ class LiveNodes {
     const Region* region = use_regions ? node.region.load(std::memory_order_acquire) : nullptr;
     if (region != nullptr && !adopt(*region, node.output())) region = nullptr;
     running_.add(&node, region);
+    ++count_;
     for (std::size_t i = 0; region == nullptr && i < node.inputs.size(); ++i) {
       if (node.op->use(i) == Use::value) needed_.add(node.inputs[i]);
     }
@@ -148,9 +151,10 @@ class LiveNodes {
   }
 
   const Plan& plan_;
-  Table<Edge, Shape> shapes_;
-  Set<Edge> needed_;
-  Table<const Node*, const Region*> running_;
+  EdgeTable<Shape> shapes_;
+  std::size_t count_ = 0;
+  EdgeSet needed_;
+  NodeTable<const Region*> running_;
   Table<const Region*, RegionUse> uses_;
 };
 

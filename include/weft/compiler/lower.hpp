@@ -7,7 +7,7 @@
 
 #include "weft/compiler/instruction.hpp"
 #include "weft/compiler/live_nodes.hpp"
-#include "weft/core/table.hpp"
+#include "weft/graph/node_table.hpp"
 
 namespace weft::detail {
 
@@ -25,9 +25,10 @@ class Lowerer {
     for (const Edge edge : stage.imports)
       slot_of_[edge] = add_slot({.storage = Slot::Storage::port, .port = plan.ports.at(edge)});
     for (const Edge variable : stage.variables) define(variable, current(*variable->node));
-    for (std::size_t at = stage.begin; at < stage.end; ++at) {
-      if (live.runs(*plan.order[at])) lower(*plan.order[at], at);
-    }
+    code_.instructions.reserve(live.count());
+    for_each_node(plan.order, stage.begin, stage.end, [&](const Node& node, std::size_t at) {
+      if (live.runs(node)) lower(node, at);
+    });
     for (const Node* variable : variables_) {
       const std::size_t* last = plan.last_write.find(variable);
       if (last != nullptr && *last >= stage.end) overwritten_at_.add(current_.at(variable), stage.end);
@@ -227,8 +228,8 @@ class Lowerer {
   const LiveNodes& live_;
   Resources& resources_;
   Code code_;
-  Table<Edge, int> slot_of_;
-  Table<const Node*, int> current_;
+  EdgeTable<int> slot_of_;
+  NodeTable<int> current_;
   Nodes variables_;
   /// For a variable's slot, the position of the write that replaces it, and the slot of its copy.
   Table<int, std::size_t> overwritten_at_;

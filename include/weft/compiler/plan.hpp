@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/compiler/footprint.hpp"
+#include "weft/compiler/merge_equal.hpp"
 #include "weft/compiler/schedule.hpp"
 
 namespace weft::detail {
@@ -16,6 +17,9 @@ struct PlanOptions {
   /// Whether the run can fail after any write, as it can when the plan is a branch or loop body within another.
   bool can_fail_anywhere = false;
 };
+
+/// The passes over one request's nodes, or those of a branch or loop body, before they are put in order.
+inline void rewrite(PrunedGraph& graph) { EqualNodes::merge(graph); }
 
 /// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
 class Plan : public Schedule {
@@ -39,11 +43,16 @@ class Plan : public Schedule {
 
   explicit Plan(Request asked, PlanOptions its_options = {})
       : request(std::move(asked)), options(its_options), graph(request) {
+    if (options.rewrites) rewrite(graph);
     static_cast<Schedule&>(*this) = schedule_nodes(graph, request.fetches);
-    for (std::size_t at = 0; at < order.size(); ++at) position.add(order[at], at);
-    find_writes();
-    find_footprint();
-    split_stages();
+    for (const Edge feed : request.feeds) ports.add(feed, port_count++);
+    stages.emplace_back();
+    for_each_node(order, 0, order.size(), [this](const Node& node, std::size_t at) {
+      position.add(&node, at);
+      note_effects(node, at);
+      add_to_stage(node, at);
+    });
+    for (const Edge fetch : request.fetches) bring_in(fetch);
     find_expiring_ports();
   }
 
@@ -56,78 +65,57 @@ class Plan : public Schedule {
   Request request;
   PlanOptions options;
   PrunedGraph graph;
-  Table<const Node*, std::size_t> position;
+  NodeTable<std::size_t> position;
   /// From this position on, no node can throw.
   std::size_t first_safe = 0;
   /// For each written variable, the position of its last write.
-  Table<const Node*, std::size_t> last_write;
+  NodeTable<std::size_t> last_write;
   Footprint footprint;
   std::vector<Stage> stages;
-  Set<Edge> crosses_stages;
+  EdgeSet crosses_stages;
   /// The port of each value that enters a stage. The feeds come first.
-  Table<Edge, std::size_t> ports;
+  EdgeTable<std::size_t> ports;
   std::size_t port_count = 0;
 
  private:
-  void find_writes() {
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      const Node& node = *order[at];
-      if (node.traits().fallible || node.traits().dynamic) first_safe = at + 1;
-      for (std::size_t i = 0; at >= first_late && i < node.inputs.size(); ++i) {
-        if (!writes_variable(node.op->use(i))) continue;
-        first_write_.add(node.inputs[i]->node, at);
-        last_write[node.inputs[i]->node] = at;
-      }
+  void note_effects(const Node& node, std::size_t at) {
+    const OpTraits& traits = node.traits();
+    if (traits.fallible || traits.dynamic) first_safe = at + 1;
+    footprint.waits_midway = footprint.waits_midway || (traits.waits && at >= first_early);
+    footprint.is_stateful = footprint.is_stateful || traits.stateful;
+    if (traits.is_variable && used_.add(&node)) footprint.used.push_back(&node);
+    for (std::size_t i = 0; i < std::min(traits.uses.size(), node.inputs.size()); ++i) {
+      if (!names_variable(traits.uses[i])) continue;
+      const Node* variable = node.inputs[i]->node;
+      if (used_.add(variable)) footprint.used.push_back(variable);
+      if (!writes_variable(traits.uses[i])) continue;
+      if (first_write_.add(variable, at)) footprint.written.push_back(variable);
+      last_write[variable] = at;
     }
   }
 
-  void find_footprint() {
-    Set<const Node*> seen;
-    const auto use = [&](const Node* variable) {
-      if (!seen.add(variable)) return;
-      footprint.used.push_back(variable);
-      if (last_write.contains(variable)) footprint.written.push_back(variable);
-    };
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      const Node& node = *order[at];
-      if (node.traits().is_variable) use(&node);
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (names_variable(node.op->use(i))) use(node.inputs[i]->node);
-      }
-      footprint.waits_midway = footprint.waits_midway || (node.traits().waits && at >= first_early);
-      footprint.is_stateful = footprint.is_stateful || node.traits().stateful;
+  void add_to_stage(const Node& node, std::size_t at) {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool graph_knows_enough = node.op->use(i) == Use::shape && node.inputs[i]->shape.is_fully_defined();
+      if (!names_variable(node.op->use(i)) && !graph_knows_enough) bring_in(node.inputs[i]);
     }
+    if (const Node* replacement = graph.replacements.get(&node)) {
+      for (const Output& output : replacement->outputs) bring_in(&output);
+    }
+    stages.back().end = at + 1;
+    if (!graph.is_dynamic(node)) return;
+    stages.back().first_dynamic_port = port_count;
+    for (const Output& output : node.outputs) ports.add(&output, port_count++);
+    stages.push_back({at + 1, at + 1});
+    imported_ = {};
   }
 
-  void split_stages() {
-    for (const Edge feed : request.feeds) ports.add(feed, port_count++);
-    stages.emplace_back();
-    Set<Edge> imported;
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      const Node& node = *order[at];
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        const bool graph_knows_enough = node.op->use(i) == Use::shape && node.inputs[i]->shape.is_fully_defined();
-        if (!names_variable(node.op->use(i)) && !graph_knows_enough) bring_in(node.inputs[i], imported);
-      }
-      if (const Node* replacement = graph.replacements.get(&node)) {
-        for (const Output& output : replacement->outputs) bring_in(&output, imported);
-      }
-      stages.back().end = at + 1;
-      if (!graph.is_dynamic(node)) continue;
-      stages.back().first_dynamic_port = port_count;
-      for (const Output& output : node.outputs) ports.add(&output, port_count++);
-      stages.push_back({at + 1, at + 1});
-      imported = {};
-    }
-    for (const Edge fetch : request.fetches) bring_in(fetch, imported);
-  }
-
-  /// Makes a value available in the newest stage, which has `imported` some already.
-  void bring_in(Edge edge, Set<Edge>& imported) {
+  /// Makes a value available in the newest stage.
+  void bring_in(Edge edge) {
     Stage& stage = stages.back();
     const bool is_fed = graph.is_fed(edge);
     if (!is_fed && (stage.begin == 0 || position.at(edge->node) >= stage.begin)) return;
-    if (!imported.add(edge)) return;
+    if (!imported_.add(edge)) return;
     if (edge->node->traits().is_variable && !is_fed && first_write_.get(edge->node, order.size()) >= stage.begin)
       return stage.variables.push_back(edge);
     crosses_stages.add(edge);
@@ -150,7 +138,10 @@ class Plan : public Schedule {
     for (std::size_t port = 0; port < port_count; ++port) stages[last_stage[port]].expiring_ports.push_back(port);
   }
 
-  Table<const Node*, std::size_t> first_write_;
+  NodeSet used_;
+  NodeTable<std::size_t> first_write_;
+  /// What the newest stage has brought in so far.
+  EdgeSet imported_;
 };
 
 }  // namespace weft::detail

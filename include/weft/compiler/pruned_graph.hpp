@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "weft/compiler/request.hpp"
-#include "weft/core/table.hpp"
+#include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"
 
 namespace weft::detail {
@@ -20,16 +20,20 @@ struct PrunedGraph {
     for (const Edge fetch : request.fetches) {
       if (!is_fed(fetch)) roots.push_back(fetch->node);
     }
-    nodes = ancestors(std::move(roots), [this](const Node& node, Nodes& next) {
+    Nodes placeholders;
+    nodes = ancestors(std::move(roots), [&](const Node& node, Nodes& next) {
+      if (node.traits().must_be_fed) placeholders.push_back(&node);
+      waits = waits || node.traits().waits;
       forced.add_all(node.control_inputs);
       for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
     });
-    for (const Node* node : nodes) {
-      if (!node->traits().must_be_fed || is_fed(node->output())) continue;
+    std::sort(placeholders.begin(), placeholders.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
+    for (const Node* node : placeholders) {
+      if (is_fed(node->output())) continue;
       fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
            node->output()->shape, " must be fed (built at ", node->location, ")");
     }
-    std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
+    if (!placeholders.empty()) std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
   }
 
   bool is_fed(Edge edge) const { return fed.contains(edge); }
@@ -50,11 +54,13 @@ struct PrunedGraph {
   }
 
   Nodes nodes;
-  Set<Edge> fed;
+  /// Whether any of them may wait for input.
+  bool waits = false;
+  EdgeSet fed;
   /// Nodes that run even if nothing reads them.
-  Set<const Node*> forced;
+  NodeSet forced;
   /// For a node that is not computed, the earlier node whose outputs stand for its own.
-  Table<const Node*, const Node*> replacements;
+  NodeTable<const Node*> replacements;
 };
 
 inline bool names_variables(const Node& node) {

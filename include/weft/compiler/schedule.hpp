@@ -19,20 +19,19 @@ struct Schedule {
 };
 
 /// The ops that wait for input and what they need, up to the first such op that depends on a variable.
-inline Set<const Node*> find_prologue(const PrunedGraph& graph) {
-  const auto waits = [](const Node* node) { return node->traits().waits; };
-  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), waits)) return {};
-  Set<const Node*> needs_variables;
+inline NodeSet find_prologue(const PrunedGraph& graph) {
+  if (!graph.waits) return {};
+  NodeSet needs_variables;
   Nodes waiting;
   for (const Node* node : graph.nodes) {
     bool needs = node->traits().is_variable || names_variables(*node);
     graph.for_each_predecessor(*node, [&](const Node* input) { needs = needs || needs_variables.contains(input); });
     if (needs) needs_variables.add(node);
-    if (!waits(node)) continue;
+    if (!node->traits().waits) continue;
     if (needs) break;
     waiting.push_back(node);
   }
-  return Set<const Node*>(ancestors(std::move(waiting), [&](const Node& node, Nodes& next) {
+  return NodeSet(ancestors(std::move(waiting), [&](const Node& node, Nodes& next) {
     graph.for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
   }));
 }
@@ -43,10 +42,11 @@ inline Set<const Node*> find_prologue(const PrunedGraph& graph) {
 class LateNodes {
  public:
   LateNodes(const PrunedGraph& graph, const Edges& fetches) : graph_(graph) {
-    for (const Node* node : graph.nodes) classify(*node);
+    states_.reserve(graph.nodes.size());
+    for_each_node(graph.nodes, [this](const Node& node) { classify(node); });
     for (const Edge fetch : fetches) states_[fetch->node].is_needed_early = true;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) delay_if_possible(**node);
-    for (const Node* node : graph.nodes) limit_held_values(*node);
+    for_each_node_backwards(graph.nodes, 0, graph.nodes.size(), [this](const Node& node) { delay_if_possible(node); });
+    for_each_node(graph.nodes, [this](const Node& node) { limit_held_values(node); });
   }
 
   bool contains(const Node* node) const { return states_.at(node).must_be_late || states_.at(node).is_delayed; }
@@ -122,14 +122,16 @@ class LateNodes {
   }
 
   const PrunedGraph& graph_;
-  Table<const Node*, State> states_;
+  NodeTable<State> states_;
 };
 
 inline Schedule schedule_nodes(const PrunedGraph& graph, const Edges& fetches) {
-  const Set<const Node*> prologue = find_prologue(graph);
+  const NodeSet prologue = find_prologue(graph);
   const LateNodes late(graph, fetches);
   std::array<Nodes, 3> parts;
-  for (const Node* node : graph.nodes) parts[prologue.contains(node) ? 0 : late.contains(node) ? 2 : 1].push_back(node);
+  for_each_node(graph.nodes, [&](const Node& node) {
+    parts[prologue.contains(&node) ? 0 : late.contains(&node) ? 2 : 1].push_back(&node);
+  });
   Schedule schedule{{}, parts[0].size(), parts[0].size() + parts[1].size()};
   for (const Nodes& part : parts) schedule.order.insert(schedule.order.end(), part.begin(), part.end());
   return schedule;

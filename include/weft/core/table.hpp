@@ -107,11 +107,12 @@ template <> class Set<std::string> {
 };
 
 /// A value for each of some pointers, integers or strings. Adding one may move the others.
-template <class Key, class Value> class Table {
+template <class Key, class Value, class Keys = Set<Key>> class Table {
  public:
   using Lookup = typename Set<Key>::Lookup;
 
   bool empty() const { return values_.empty(); }
+  void reserve(std::size_t count) { values_.reserve(count); }
   bool contains(Lookup key) const { return keys_.position(key) != WordIndex::absent; }
 
   /// The key's value, or `otherwise`.
@@ -140,7 +141,7 @@ template <class Key, class Value> class Table {
   }
 
  private:
-  Set<Key> keys_;
+  Keys keys_;
   std::vector<Value> values_;
 };
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/table.hpp"
 #include "weft/graph/elementwise.hpp"
+#include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"
 
 namespace weft::detail {
@@ -28,13 +28,13 @@ class Backprop {
       }
     });
     connected_ = sources_;
-    for (const Node* node : nodes_) {
-      const std::vector<bool> wanted = wanted_inputs(*node);
-      if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) continue;
-      for (const Output& output : node->outputs) {
+    for_each_node(nodes_, [this](const Node& node) {
+      const std::vector<bool> wanted = wanted_inputs(node);
+      if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
+      for (const Output& output : node.outputs) {
         if (!stops_.contains(&output)) connected_.add(&output);
       }
-    }
+    });
   }
 
   /// Adds to the gradient that has reached a tensor.
@@ -51,20 +51,20 @@ class Backprop {
     // Gradients read what the forward ops read, whatever control dependencies they are built under.
     const Scoped<ControlInputs> same_reads(graph, {Scoped<ControlInputs>::current(graph).nodes, false});
     const std::string prefix = Scoped<NamePrefix>::current(graph).text;
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+    for_each_node_backwards(nodes_, 0, nodes_.size(), [&](const Node& node) {
       // The copy of a body is named in this scope already. Repeating that would double the names with each level.
-      const std::string_view name = (*node)->name;
+      const std::string_view name = node.name;
       const Scoped<NamePrefix> names(graph, {concat(name.starts_with(prefix) ? "" : prefix, name, "_grad/")});
-      const Scoped<Site> site(graph, {(*node)->location});
+      const Scoped<Site> site(graph, {node.location});
       try {
-        pass_back(**node);
+        pass_back(node);
       } catch (Error& error) {
-        (*node)->blame(error);
+        node.blame(error);
         error.add_context("in the gradient of ", "");
         throw;
       }
-      if (watcher) watcher(**node, *this);
-    }
+      if (watcher) watcher(node, *this);
+    });
   }
 
   /// The gradient of a source, or null if none has reached it.
@@ -148,9 +148,9 @@ class Backprop {
     return false;
   }
 
-  Set<Edge> sources_, stops_, connected_;
+  EdgeSet sources_, stops_, connected_;
   Nodes nodes_;
-  Table<Edge, Edge> gradients_;
+  EdgeTable<Edge> gradients_;
 };
 
 }  // namespace weft::detail

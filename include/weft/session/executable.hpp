@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -29,9 +30,9 @@ class Executable {
     const SessionOptions& options = session_->options;
     session_->placer.place_new_nodes(store_of(session_->graph), options.allow_soft_placement,
                                      options.log_device_placement);
-    for (const Node* node : plan_.order) {
-      if (dynamic_cast<const PreparingOp*>(node->op.get()) != nullptr) preparing_.push_back(node);
-    }
+    for_each_node(plan_.order, [this](const Node& node) {
+      if (dynamic_cast<const PreparingOp*>(node.op.get()) != nullptr) preparing_.push_back(&node);
+    });
   }
 
   const Request& request() const { return plan_.request; }
@@ -62,25 +63,31 @@ class Executable {
     std::vector<Destination> destinations;
   };
 
+  /// A workspace for as long as it lives. Runs that do not overlap pass one on through `spare_`, without a lock.
   struct Lease {
-    explicit Lease(Executable& from) : owner(from) {
+    explicit Lease(Executable& from)
+        : owner(from), workspace(from.spare_.exchange(nullptr, std::memory_order_acquire)) {
+      if (workspace != nullptr) return;
       const std::lock_guard lock(owner.mutex_);
       if (owner.idle_.empty()) {
-        owner.idle_.reserve(++owner.workspaces_);  // so that giving it back cannot throw
-        owner.idle_.push_back(std::make_unique<Workspace>(owner.plan_, *owner.session_));
+        owner.idle_.reserve(owner.workspaces_.size() + 1);  // so that giving it back cannot throw
+        owner.workspaces_.push_back(std::make_unique<Workspace>(owner.plan_, *owner.session_));
+        owner.idle_.push_back(owner.workspaces_.back().get());
       }
-      workspace = std::move(owner.idle_.back());
+      workspace = owner.idle_.back();
       owner.idle_.pop_back();
     }
     ~Lease() {
+      Workspace* const displaced = owner.spare_.exchange(workspace, std::memory_order_acq_rel);
+      if (displaced == nullptr) return;
       const std::lock_guard lock(owner.mutex_);
-      owner.idle_.push_back(std::move(workspace));
+      owner.idle_.push_back(displaced);
     }
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
 
     Executable& owner;
-    std::unique_ptr<Workspace> workspace;
+    Workspace* workspace;
   };
 
   static Request checked(Request request, const GraphStore& graph) {
@@ -174,8 +181,9 @@ class Executable {
   Plan plan_;
   Nodes preparing_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Workspace>> idle_;
-  std::size_t workspaces_ = 0;
+  std::vector<std::unique_ptr<Workspace>> workspaces_;
+  std::vector<Workspace*> idle_;
+  std::atomic<Workspace*> spare_{nullptr};
 };
 
 /// Runs `action`, and adds the caller's line to what it throws.

@@ -33,12 +33,11 @@ class Executor {
         program.addresses[i] = const_cast<void*>(ports[program.slots[i].port].data);
       plan_.is_last(stage) ? prepare_destinations(program, destinations) : prepare_exports(program, stage, run.arena);
 
-      Arena::Block block = program.block_bytes == 0 ? Arena::Block() : run.arena.allocate(program.block_bytes);
-      if (program.block != block.data) program.move_to(block.data);
+      Arena::Block block = program.take_block(run.arena);
       run_steps(program, ports.data() + stage.first_dynamic_port, run);
       plan_.is_last(stage) ? copy_to_destinations(program, destinations) : check_dynamic_shapes(stage);
-      run.arena.release(block);
-      for (const std::size_t port : stage.expiring_ports) run.arena.release(ports[port].memory);
+      release(block, run.arena);
+      for (const std::size_t port : stage.expiring_ports) release(ports[port].memory, run.arena);
     }
   }
 
@@ -68,6 +67,11 @@ class Executor {
 
  private:
   static constexpr std::size_t remembered_shapes = 8;
+
+  /// Most blocks of a small step are empty, and it would feel the calls.
+  static void release(Arena::Block& block, Arena& arena) {
+    if (block.data != nullptr) arena.release(block);
+  }
 
   void prepare_exports(LoadedProgram& program, const Plan::Stage& stage, Arena& arena) {
     for (std::size_t i = 0; i < program.results.size(); ++i) {

@@ -27,6 +27,9 @@ inline Explanation explain(const Plan& plan, const Program& first_stage) {
   for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
     explanation.planned_later.push_back(plan.order[at]->name);
   }
+  for (const Node* node : plan.order) {
+    if (const Node* equal = plan.graph.replacements.get(node)) explanation.merged.emplace_back(node->name, equal->name);
+  }
   return explanation;
 }
 

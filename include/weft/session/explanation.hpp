@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <iosfwd>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/core/shape.hpp"
@@ -27,6 +28,8 @@ struct Explanation {
   std::size_t arena_bytes = 0;
   /// The operations after the first one whose shape depends on data; they are planned as the run reaches them.
   std::vector<std::string> planned_later;
+  /// Each operation that is not computed, with the equal one whose results it shares.
+  std::vector<std::pair<std::string, std::string>> merged;
 
   friend std::ostream& operator<<(std::ostream& out, const Explanation& plan);
 };

@@ -15,6 +15,7 @@ WEFT_INLINE std::ostream& operator<<(std::ostream& out, const Explanation& plan)
     out << "  " << kernel.operations.back() << ": " << detail::comma_separated(kernel.types) << " -> "
         << detail::comma_separated(kernel.outputs) << '\n';
   }
+  for (const auto& [operation, equal] : plan.merged) out << "  " << operation << " is the same as " << equal << '\n';
   if (!plan.planned_later.empty()) out << "  and " << plan.planned_later.size() << " ops whose shapes depend on data\n";
   return out;
 }

@@ -21,14 +21,23 @@ struct LoadedProgram : Program {
     }
   }
 
-  /// Points the slots at a block of the arena. Those of ports and of the caller are set by each run.
-  void move_to(std::byte* new_block) {
-    block = new_block;
+  /// Gives the program's slots their memory for one run, which the caller releases. Those of ports and of the caller
+  /// are set by each run.
+  Arena::Block take_block(Arena& arena) {
+    const Arena::Block taken = is_tiny() ? Arena::Block() : arena.allocate(block_bytes);
+    std::byte* const memory = is_tiny() ? own_block.reserve(block_bytes) : taken.data;
+    if (std::exchange(block, memory) == memory) return taken;
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].storage == Slot::Storage::program) addresses[i] = block + offsets[i];
     }
+    return taken;
   }
 
+  /// A block of at most a page is no larger than the program's own steps, so the program keeps one. That spares each
+  /// turn of a short loop a trip to the arena.
+  bool is_tiny() const { return block_bytes <= 4096; }
+
+  Buffer own_block;
   std::byte* block = nullptr;
   std::vector<void*> addresses;
   /// For each slot, the variable that it is, or null.

@@ -35,8 +35,9 @@ inline bool writes_variables(const Node& node) {
       __builtin_prefetch(member);
   }
   if (const Node* node = ahead(8)) {
-    for (const void* part : std::initializer_list<const void*>{node->op.get(), &node->traits().fallible,
-                                                               node->inputs.data(), node->outputs.data()})
+    for (const void* part :
+         std::initializer_list<const void*>{node->op.get(), &node->traits().fallible,
+                                            static_cast<const void*>(node->inputs.data()), node->outputs.data()})
       __builtin_prefetch(part);
   }
   if (const Node* node = ahead(4)) {

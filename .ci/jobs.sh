@@ -51,7 +51,7 @@ require_accuracy() { awk '/^test accuracy/ { print; found = $3 } END { exit !(fo
 job_lint() {
   need lint
   local PATH=$envs/lint/bin:$PATH
-  git ls-files -z '*.cpp' '*.hpp' '*.h' ':!single_include' | xargs -0 clang-format-19 --dry-run --Werror
+  git ls-files -z '*.cpp' '*.hpp' '*.ipp' '*.h' ':!single_include' | xargs -0 clang-format-19 --dry-run --Werror
   ruff check
   ruff format --check
   mypy

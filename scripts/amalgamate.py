@@ -14,6 +14,9 @@ TARGET = ROOT / "single_include" / "weft"
 OWN_INCLUDE = re.compile(r'^#include "(weft/.+)"\n', re.MULTILINE)
 # A header that is wanted only where its library is installed. It becomes a part of its own.
 OPTIONAL_INCLUDE = re.compile(r'^(#if __has_include\(<.+>\))\n#include "(weft/.+)"\n#endif\n', re.M)
+# How a header includes its bodies, and <weft/weft.hpp> the library's.
+BODIES = re.compile(r'^#ifndef WEFT_COMPILED\n#include "(weft/.+)"\n#endif\n', re.MULTILINE)
+LIBRARY = re.compile(r'^#ifdef WEFT_IMPLEMENTATION\n#include "(weft/.+)"\n#endif\n', re.MULTILINE)
 NOTICE = "// Generated from include/ by scripts/amalgamate.py. Edit the headers there."
 
 
@@ -22,19 +25,30 @@ def required_text(header: str) -> str:
 
 
 def closure(header: str, found: dict[str, str]) -> dict[str, str]:
-    """Adds a header's text to `found`, after that of the headers which it includes."""
+    """Adds a header's text to `found`, after that of the headers which it always includes."""
     if header not in found:
-        text = required_text(header)
+        text = LIBRARY.sub("", BODIES.sub("", (SOURCE / header).read_text(encoding="utf-8")))
         for included in OWN_INCLUDE.findall(text):
             closure(included, found)
         found[header] = OWN_INCLUDE.sub("", text).replace("#pragma once\n", "")
     return found
 
 
+def closure_with_bodies(header: str) -> dict[str, str]:
+    """All that a header brings in header-only mode."""
+    found = closure(header, {})
+    pending = list(found)
+    for name in pending:
+        for bodies in BODIES.findall((SOURCE / name).read_text(encoding="utf-8")):
+            known = len(found)
+            pending += list(closure(bodies, found))[known:]
+    return found
+
+
 def opt_in_headers() -> list[str]:
     """Those at the top, and any that no other includes."""
-    paths = [path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.hpp")]
-    included = {name for path in paths for name in OWN_INCLUDE.findall(required_text(path))}
+    paths = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.[hi]pp")}
+    included = {name for path in paths.values() for name in OWN_INCLUDE.findall(path.read_text())}
     return sorted({h for h in paths if h.count("/") == 1 or h not in included} - {"weft/weft.hpp"})
 
 
@@ -52,12 +66,21 @@ def amalgamate() -> dict[str, str]:
     lines += [f"// ---- {header}\n{text}" for header, text in core.items()]
     lines += ["#endif"]
 
-    needs = {part: closure(part, {}) for part in parts}
-    optional = {h: text for part in parts for h, text in needs[part].items() if h not in core}
+    # What each condition of the preprocessor asks for, beyond the core's declarations.
+    core_bodies = closure_with_bodies("weft/weft.hpp")
+    needs = {"!defined(WEFT_COMPILED)": core_bodies}
+    needs["defined(WEFT_IMPLEMENTATION)"] = closure("weft/library/implementation.hpp", {})
+    for part in parts:
+        wanted = f"defined({macro('WEFT_WANTS_', part)})"
+        needs[wanted] = closure(part, {})
+        known = needs[wanted] | core_bodies
+        bodies = {h: text for h, text in closure_with_bodies(part).items() if h not in known}
+        needs[f"({wanted} && !defined(WEFT_COMPILED))"] = bodies
+    optional = {h: text for need in needs.values() for h, text in need.items() if h not in core}
     for header, text in optional.items():
-        users = (f"defined({macro('WEFT_WANTS_', p)})" for p in parts if header in needs[p])
+        conditions = (condition for condition, need in needs.items() if header in need)
         guard = macro("WEFT_HAS_", header)
-        lines += [f"// ---- {header}", f"#if !defined({guard}) && ({' || '.join(users)})"]
+        lines += [f"// ---- {header}", f"#if !defined({guard}) && ({' || '.join(conditions)})"]
         lines += [f"#define {guard}", text, "#endif"]
 
     files = {"weft.hpp": re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"}

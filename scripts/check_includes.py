@@ -1,11 +1,11 @@
-"""Checks that headers keep to the design's layers, and that <weft/weft.hpp> needs no POSIX."""
+"""Checks that headers keep to the design's layers, and <weft/weft.hpp> to its limits."""
 
 import ctypes
 import re
 import sys
 from collections.abc import Iterator
 
-from amalgamate import ROOT, SOURCE, closure
+from amalgamate import ROOT, SOURCE, closure, closure_with_bodies
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"](.+)[>"]', re.MULTILINE)
 # Standard C++ headers have no extension.
@@ -14,6 +14,10 @@ COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(\\.|[^"\\\n])*"|'(\\.|
 FREE_CALL = re.compile(r"(?<![\w.:>])(::)?(\w+)\(")
 # A name that follows a type, or a lambda's capture.
 DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){,;]| =)|(\w+) = ")
+SLOW_HEADER = re.compile(
+    r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
+)
+MOST_DECLARED_LINES = 15_000
 
 
 def folder_order() -> list[str]:
@@ -31,16 +35,16 @@ def broken_layers() -> Iterator[str]:
             yield f"weft/{folder.name}/ is not in the table of docs/architecture.md"
             continue
         allowed = tuple(f"weft/{name}/" for name in order[: order.index(folder.name) + 1])
-        for path in sorted(folder.rglob("*.h*")):
+        for path in sorted(folder.rglob("*.*")):
             for included in INCLUDE.findall(path.read_text(encoding="utf-8")):
                 is_ours = included.startswith(("weft/", "."))
-                if is_ours and not included.startswith(allowed):
+                if is_ours and not included.startswith(allowed) and folder.name != order[-1]:
                     yield f"{path.relative_to(SOURCE)} includes {included}, of a later layer"
 
 
 def posix_uses() -> Iterator[str]:
     """Standard headers leak POSIX names, so calls count as well. weft writes ISO C with `std::`."""
-    headers = closure("weft/weft.hpp", {})
+    headers = closure_with_bodies("weft/weft.hpp")
     c_library = ctypes.CDLL("libc.so.6")
     code = {header: COMMENT_OR_LITERAL.sub("", text) for header, text in headers.items()}
     own = {name for text in code.values() for names in DECLARED.findall(text) for name in names}
@@ -54,8 +58,20 @@ def posix_uses() -> Iterator[str]:
                 yield f"{header} calls the C library's {name}; use standard C++"
 
 
+def over_budget() -> Iterator[str]:
+    """Parsing is most of what a program on the compiled library waits for."""
+    headers = closure("weft/weft.hpp", {})
+    for header, text in headers.items():
+        for included in INCLUDE.findall(text):
+            if SLOW_HEADER.fullmatch(included):
+                yield f"{header} includes {included}, which belongs in an .ipp file"
+    lines = sum(len(text.splitlines()) for text in headers.values())
+    if lines > MOST_DECLARED_LINES:
+        yield f"<weft/weft.hpp> declares {lines} lines, of {MOST_DECLARED_LINES} allowed"
+
+
 def main() -> int:
-    faults = [*broken_layers(), *posix_uses()]
+    faults = [*broken_layers(), *posix_uses(), *over_budget()]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

@@ -71,9 +71,11 @@ def main() -> int:
     parser.add_argument("--clang", default="clang++-19")
     args = parser.parse_args()
     compiler = [args.clang, "-x", "c++", "-std=c++20", "-DOMPI_SKIP_MPICXX", f"-I{SOURCE}"]
+    # Header-only, each header and its bodies include each other, which modules cannot.
+    compiler += ["-DWEFT_COMPILED"]
     compiler += [f"-isystem{Path(folder).resolve()}" for folder in args.folders]
 
-    paths = sorted(SOURCE.rglob("*.h*"))
+    paths = sorted(SOURCE.rglob("*.*"))
     headers = {path.relative_to(SOURCE).as_posix(): path.read_text("utf-8") for path in paths}
     names = sorted(cpp_includes("".join(headers.values())))
     foreign = {name: preprocess(compiler, name) for name in names}

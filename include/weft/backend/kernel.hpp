@@ -11,7 +11,6 @@
 
 #include "weft/backend/arena.hpp"
 #include "weft/backend/binding.hpp"
-#include "weft/backend/cpu/reduction/reducer.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/buffer.hpp"
 #include "weft/core/dtype.hpp"
@@ -22,6 +21,7 @@
 namespace weft::detail {
 
 class Run;
+struct Reducer;
 
 /// A tensor that enters a stage of a run: a feed, a result of an earlier stage, or one whose shape depends on data.
 struct Port {

@@ -17,9 +17,7 @@ class Axes {
   /// One axis.
   template <std::integral Integer> Axes(Integer axis) : list_{static_cast<Dim>(axis)} {}
   /// The axes in braces.
-  Axes(std::initializer_list<detail::AnyInteger> axes) {
-    for (const auto axis : axes) list_.push_back(axis.value);
-  }
+  Axes(std::initializer_list<detail::AnyInteger> axes);
   /// The axes in a range of integers.
   template <detail::IntegerRange Range> Axes(const Range& axes) : list_(axes.begin(), axes.end()) {}
 
@@ -36,15 +34,7 @@ class Axes {
   const std::vector<Dim>& list() const { return list_; }
 
   /// One bit for each axis of `shape` that is listed; throws if one is out of range or listed twice.
-  unsigned mask_for(const Shape& shape) const {
-    unsigned mask = all_ ? (1U << static_cast<unsigned>(shape.rank())) - 1 : 0;
-    for (const Dim axis : list_) {
-      const unsigned bit = 1U << static_cast<unsigned>(detail::normalize_axis(axis, shape));
-      if ((mask & bit) != 0) detail::fail("axis ", axis, " of shape ", shape, " is listed twice");
-      mask |= bit;
-    }
-    return mask;
-  }
+  unsigned mask_for(const Shape& shape) const;
 
  private:
   friend std::optional<std::vector<Dim>> attribute_of(const Axes& axes) {
@@ -60,15 +50,7 @@ namespace detail {
 constexpr bool has_axis(unsigned mask, int axis) { return (mask >> static_cast<unsigned>(axis) & 1U) != 0; }
 
 /// A shape without some axes, or with size 1 for them.
-inline Shape reduced_shape(const Shape& shape, const Axes& axes, bool keepdims) {
-  if (!shape.has_rank()) return axes.is_all() && !keepdims ? Shape{} : shape;
-  const unsigned mask = axes.mask_for(shape);
-  Shape reduced;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (!has_axis(mask, axis) || keepdims) reduced.push_back(has_axis(mask, axis) ? 1 : shape[axis]);
-  }
-  return reduced;
-}
+Shape reduced_shape(const Shape& shape, const Axes& axes, bool keepdims);
 
 /// As the first member of an options struct, it admits designated initializers only, so that `{0, 1}` means axes.
 struct KeywordsOnly {
@@ -89,3 +71,7 @@ template <AxisList A> Axes to_axes(const A& axes) {
 
 }  // namespace detail
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/core/axes.ipp"
+#endif

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 namespace weft {
 
@@ -22,14 +21,10 @@ class Location {
   /// The line in that file.
   constexpr int line() const { return line_; }
   /// Both, as `file:line`.
-  std::string to_string() const { return std::string(file_) + ':' + std::to_string(line_); }
+  std::string to_string() const;
 
   /// Whether the line is in one of weft's own headers, and so of no use to whoever reads an error.
-  bool is_in_library() const {
-    const std::string_view here = this_header_, own_name = "core/location.hpp";
-    return std::string_view(file_).starts_with(
-        here.substr(0, here.size() - (here.ends_with(own_name) ? own_name.size() : 0)));
-  }
+  bool is_in_library() const;
 
  private:
   const char* file_;
@@ -39,3 +34,7 @@ class Location {
 };
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/core/location.ipp"
+#endif

@@ -7,10 +7,8 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
-#include <optional>
 #include <ostream>
 #include <string>
-#include <utility>
 
 #include "weft/core/error.hpp"
 
@@ -124,12 +122,7 @@ class Shape {
   }
 
   /// The shape as text, such as "(None, 784)".
-  std::string to_string() const {
-    if (!has_rank()) return "<unknown>";
-    std::string text;
-    for (const Dim size : *this) text += (text.empty() ? "" : ", ") + (size == None ? "None" : std::to_string(size));
-    return '(' + text + ')';
-  }
+  std::string to_string() const;
 
   friend constexpr bool operator==(const Shape& a, const Shape& b) {
     return a.rank_ == b.rank_ && std::equal(a.begin(), a.end(), b.begin());
@@ -147,3 +140,7 @@ class Shape {
 };
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/core/shape.ipp"
+#endif

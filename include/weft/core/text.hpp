@@ -2,7 +2,6 @@
 
 #include <array>
 #include <charconv>
-#include <concepts>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -34,11 +33,7 @@ class TextPart {
     requires(!std::is_array_v<Part> && !std::is_pointer_v<Part>)
   TextPart(const Part& part) : object_(&part), append_(&append_object<Part>) {}
 
-  [[gnu::noinline]] static std::string join(std::initializer_list<TextPart> parts) {
-    std::string text;
-    for (const TextPart& part : parts) part.append_(text, part.object_);
-    return text;
-  }
+  static std::string join(std::initializer_list<TextPart> parts);
 
  private:
   static void append_characters(std::string& text, const void* object) { text += static_cast<const char*>(object); }
@@ -66,12 +61,10 @@ template <class Range> std::string comma_separated(const Range& parts) {
 }
 
 /// ASCII lower case, whatever the locale.
-inline std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
+std::string lower_case(std::string_view text);
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include "weft/core/text.ipp"
+#endif

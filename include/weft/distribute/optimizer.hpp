@@ -16,17 +16,6 @@
 namespace weft {
 namespace detail {
 
-struct OptimizerAccess {
-  template <class T, class Derived, class... Arguments>
-  static train::GradientPairs<T> pairs_for(const train::Optimizer<Derived>& optimizer, const Arguments&... arguments) {
-    return optimizer.template pairs_for<T>(arguments...);
-  }
-  template <class Derived, class... Arguments>
-  static Operation step_along(train::Optimizer<Derived>& optimizer, const Arguments&... arguments) {
-    return optimizer.step_along(arguments...);
-  }
-};
-
 /// The floating variables that a step writes and that are neither trainable nor among the `others`.
 inline Edges statistics_written_by(const Node& step, std::unordered_set<Edge> others) {
   Edges statistics;
@@ -151,7 +140,7 @@ class DistributedOptimizer {
     const detail::Backprop::Watcher watcher = [&](const detail::Node& node, const detail::Backprop& sweep) {
       buckets.after_passing(node, sweep);
     };
-    train::GradientPairs<T> pairs = detail::OptimizerAccess::pairs_for<T>(inner_, loss, options, where, watcher);
+    train::GradientPairs<T> pairs = detail::built_in<&detail::gradient_pairs<T>>(loss, options, where, watcher);
 
     const detail::OpScope scope(detail::edge_of(loss), {"mean_gradients", where});
     for (const auto& [gradient, variable] : pairs) {

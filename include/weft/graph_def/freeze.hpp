@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/walk.hpp"
 #include "weft/graph_def/export_table.hpp"
 #include "weft/graph_def/predicates.hpp"
 #include "weft/ops/custom.hpp"

@@ -3,6 +3,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "weft/graph/walk.hpp"
 #include "weft/graph_def/exported_node.hpp"
 #include "weft/session/session.hpp"
 

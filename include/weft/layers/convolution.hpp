@@ -31,57 +31,56 @@ struct ConvOptions {
   Reuse reuse = detail::inherited(&ConvOptions::reuse, Reuse::no);
 };
 
+}  // namespace layers
+
+namespace detail {
+
+template <class T>
+Tensor<T> conv2d_layer(const Tensor<T>& inputs, Dim filters, const Size2D& kernel_size,
+                       const layers::ConvOptions& options, Location where);
+
+template <class T>
+Tensor<T> conv1d_layer(const Tensor<T>& inputs, Dim filters, Dim kernel_size, const layers::ConvOptions& options,
+                       Location where);
+
+template <class T>
+Tensor<T> conv2d_transpose_layer(const Tensor<T>& inputs, Dim filters, const Size2D& kernel_size,
+                                 const layers::ConvOptions& options, Location where);
+
+template <class T>
+Tensor<T> depthwise_conv2d_layer(const Tensor<T>& inputs, Dim depth_multiplier, const Size2D& kernel_size,
+                                 const layers::ConvOptions& options, Location where);
+
+}  // namespace detail
+
+namespace layers {
+
 /// Convolves `[batch, height, width, channels]` images with `filters` learned kernels.
 template <Floating T, Dim... Dims>
 Tensor<T> conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size, const ConvOptions& options = {},
                  Location where = {}) {
-  const detail::LayerScope scope(inputs, "conv2d", options.name, options.reuse, where);
-  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4), scope.positive(filters, "filters"));
-  const Tensor<T> kernel = detail::kernel_for<T>("kernel", shape, options);
-  return detail::bias_and_activate(
-      nn::conv2d(Tensor<T>(inputs), kernel, {options.strides, options.padding, options.dilation_rate}), options);
+  return detail::built_in<&detail::conv2d_layer<T>>(inputs, filters, kernel_size, options, where);
 }
 
 /// Convolves `[batch, time, channels]` sequences. With causal padding, no output depends on a later input.
 template <Floating T, Dim... Dims>
 Tensor<T> conv1d(Tensor<T, Dims...> inputs, Dim filters, Dim kernel_size, const ConvOptions& options = {},
                  Location where = {}) {
-  const detail::LayerScope scope(inputs, "conv1d", options.name, options.reuse, where);
-  const Shape shape{scope.positive(kernel_size, "kernel_size"), scope.depth_of(inputs, 3, 3),
-                    scope.positive(filters, "filters")};
-  const Dim stride = scope.only_size(options.strides, "strides");
-  const Dim dilation = scope.only_size(options.dilation_rate, "dilation_rate");
-  const bool is_causal = options.padding == Padding::causal;
-  Tensor<T> x = inputs;
-  if (is_causal) x = pad(x, {{0, 0}, {detail::size_product(kernel_size - 1, dilation), 0}, {0, 0}});
-  const Tensor<T> row = nn::conv2d(expand_dims(x, 1), expand_dims(detail::kernel_for<T>("kernel", shape, options), 0),
-                                   {{1, stride}, is_causal ? Padding::valid : options.padding, {1, dilation}});
-  return detail::bias_and_activate(squeeze(row, 1), options);
+  return detail::built_in<&detail::conv1d_layer<T>>(inputs, filters, kernel_size, options, where);
 }
 
 /// The transpose of `conv2d`, whose strides enlarge the images.
 template <Floating T, Dim... Dims>
 Tensor<T> conv2d_transpose(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
-  const detail::LayerScope scope(inputs, "conv2d_transpose", options.name, options.reuse, where);
-  const Shape shape = scope.filter_shape(kernel_size, scope.positive(filters, "filters"), scope.depth_of(inputs, 4, 4));
-  const Tensor<T> kernel = detail::kernel_for<T>("kernel", shape, options);
-  return detail::bias_and_activate(nn::conv2d_transpose(Tensor<T>(inputs), kernel, Shape::unknown(4),
-                                                        {options.strides, options.padding, options.dilation_rate}),
-                                   options);
+  return detail::built_in<&detail::conv2d_transpose_layer<T>>(inputs, filters, kernel_size, options, where);
 }
 
 /// Convolves each channel on its own, with `depth_multiplier` kernels.
 template <Floating T, Dim... Dims>
 Tensor<T> depthwise_conv2d(Tensor<T, Dims...> inputs, Dim depth_multiplier, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
-  const detail::LayerScope scope(inputs, "depthwise_conv2d", options.name, options.reuse, where);
-  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4),
-                                         scope.positive(depth_multiplier, "depth_multiplier"));
-  const Tensor<T> kernel = detail::kernel_for<T>("depthwise_kernel", shape, options);
-  return detail::bias_and_activate(
-      nn::depthwise_conv2d(Tensor<T>(inputs), kernel, {options.strides, options.padding, options.dilation_rate}),
-      options);
+  return detail::built_in<&detail::depthwise_conv2d_layer<T>>(inputs, depth_multiplier, kernel_size, options, where);
 }
 
 /// Shi's sub-pixel layer: a `conv2d` whose channels become images of `filters` channels and `scale` times the size.
@@ -95,3 +94,7 @@ Tensor<T> subpixel_conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& 
 
 }  // namespace layers
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/layers/convolution.ipp"
+#endif

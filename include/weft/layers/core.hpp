@@ -55,15 +55,19 @@ struct EmbeddingOptions {
 namespace detail {
 
 struct Flatten {
-  Shape operator()(const Shapes& inputs) const {
-    if (inputs[0].rank() == 0) fail("flatten needs a first axis, but its input is a scalar");
-    return {inputs[0][0], without_axis(inputs[0], 0).num_elements()};
-  }
+  Shape operator()(const Shapes& inputs) const;
 };
 
 template <Dim Units, Dim... Dims>
 inline constexpr Shape dense_shape =
     static_shape<Dims...>.rank() < 2 ? Shape::unknown() : static_shape<Dims...>.with(-1, Units);
+
+template <class T>
+Tensor<T> dense_layer(const Tensor<T>& inputs, Dim units, const layers::DenseOptions& options, Location where);
+
+template <class T>
+Tensor<T> dropout_layer(const Tensor<T>& inputs, const Hyperparameter& rate, const layers::DropoutOptions& options,
+                        Location where);
 
 }  // namespace detail
 
@@ -72,10 +76,7 @@ namespace layers {
 /// `activation(matmul(inputs, kernel) + bias)` along the last axis, which gets the size `units`.
 template <Floating T, Dim... Dims>
 Tensor<T> dense(Tensor<T, Dims...> inputs, Dim units, const DenseOptions& options = {}, Location where = {}) {
-  const detail::LayerScope scope(inputs, "dense", options.name, options.reuse, where);
-  const Shape shape{scope.depth_of(inputs, 2), scope.positive(units, "units")};
-  return detail::bias_and_activate<T>(matmul(Tensor<T>(inputs), detail::kernel_for<T>("kernel", shape, options)),
-                                      options);
+  return detail::built_in<&detail::dense_layer<T>>(inputs, units, options, where);
 }
 
 /// `dense` that keeps the static shape, as in `dense<128>(x)`.
@@ -95,18 +96,7 @@ template <Storable T, Dim... Dims> Tensor<T> flatten(Tensor<T, Dims...> inputs, 
 template <Floating T, Dim... Dims>
 Tensor<T, Dims...> dropout(Tensor<T, Dims...> inputs, const Hyperparameter& rate = 0.5,
                            const DropoutOptions& options = {}, Location where = {}) {
-  if (rate.number()) detail::require_dropout_rate(*rate.number(), " (at ", where, ")");
-  if (options.training.never() || rate.number() == 0) return inputs;
-  const detail::OpScope scope(detail::edge_of(inputs), Name(options.name, where).value_or("dropout"));
-  const Tensor<T> x(inputs, where);
-  const nn::DropoutOptions how{rate, options.noise_shape, options.seed};
-  if (!options.training.varies()) return nn::dropout(x, how);
-  // Only the mask is in a branch, so that inference draws no noise and gradients need no second branch.
-  const auto mask = [&] { return nn::dropout(ones_like(x), how); };
-  const Tensor<T> scale = cond(options.training.tensor(), mask, [] { return T{1}; });
-  Tensor<T> result = multiply(x, stop_gradient(scale), scope.result());
-  result.set_shape(x.shape());
-  return result;
+  return detail::built_in<&detail::dropout_layer<T>>(inputs, rate, options, where);
 }
 
 /// For each id, a learned vector of `embedding_size`. Optimizers update only the rows that a step looks up.
@@ -122,3 +112,7 @@ Tensor<T> embedding(Tensor<Id, Dims...> ids, Dim vocabulary_size, Dim embedding_
 
 }  // namespace layers
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/layers/core.ipp"
+#endif

@@ -6,7 +6,11 @@
 #include "weft/backend/arena.ipp"
 #include "weft/backend/cpu/thread_pool.ipp"
 #include "weft/core/attributes.ipp"
+#include "weft/core/axes.ipp"
+#include "weft/core/location.ipp"
 #include "weft/core/name_pattern.ipp"
+#include "weft/core/shape.ipp"
+#include "weft/core/text.ipp"
 #include "weft/graph/apply.ipp"
 #include "weft/graph/broadcasting.ipp"
 #include "weft/graph/builder.ipp"
@@ -32,7 +36,10 @@
 #include "weft/graph/store.ipp"
 #include "weft/graph/subgraph.ipp"
 #include "weft/graph/tensor.ipp"
+#include "weft/layers/convolution.ipp"
+#include "weft/layers/core.ipp"
 #include "weft/layers/layer.ipp"
+#include "weft/layers/normalization.ipp"
 #include "weft/layers/variable_table.ipp"
 #include "weft/library/table.hpp"
 #include "weft/ops/argmax.ipp"
@@ -82,6 +89,7 @@
 #include "weft/session/session_state.ipp"
 #include "weft/session/subrun.ipp"
 #include "weft/session/variable_lock.ipp"
+#include "weft/train/adam.ipp"
 #include "weft/train/in_double.ipp"
 #include "weft/train/line_search.ipp"
 #include "weft/train/moving_averages.ipp"
@@ -99,7 +107,7 @@
 
 namespace weft::detail {
 
-inline void list_portable_ops(const BuiltInList& list) {
+inline void list_portable(const BuiltInList& list) {
   list.function<&match_starts<>>();
 
   list.untyped_ops<BroadcastLike, BroadcastTo, CheckIndices, Choose, ConstantPad, CountStep, CustomGradient,
@@ -122,6 +130,21 @@ inline void list_portable_ops(const BuiltInList& list) {
 
   for_each_dtype(index_dtypes, [&]<class T>(T /*zero*/) { list.op<Random<UniformInteger<T>>, T>(); });
   for_each_dtype(floating_dtypes, [&]<class T>(T /*zero*/) {
+    list.function<&batch_normalization_layer<T>>();
+    list.function<&conv1d_layer<T>>();
+    list.function<&conv2d_layer<T>>();
+    list.function<&conv2d_transpose_layer<T>>();
+    list.function<&dense_layer<T>>();
+    list.function<&depthwise_conv2d_layer<T>>();
+    list.function<&dropout_layer<T>>();
+    list.function<&gradient_pairs<T>>();
+    list.function<&layer_normalization_layer<T>>();
+    list.function<&built_in_step<train::AdadeltaOptimizer, T>>();
+    list.function<&built_in_step<train::AdagradOptimizer, T>>();
+    list.function<&built_in_step<train::AdamOptimizer, T>>();
+    list.function<&built_in_step<train::GradientDescentOptimizer, T>>();
+    list.function<&built_in_step<train::MomentumOptimizer, T>>();
+    list.function<&built_in_step<train::RMSPropOptimizer, T>>();
     list.op<Random<Uniform<T>>, T>();
     list.op<Random<DropoutNoise<T>>, T>();
     list.op<Random<Normal<T, false>>, T>();

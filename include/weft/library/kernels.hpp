@@ -4,7 +4,6 @@
 
 #include <cstdint>
 
-#include "weft/layers/normalization.ipp"
 #include "weft/library/table.hpp"
 #include "weft/ops/all_finite.ipp"
 #include "weft/ops/cast.ipp"
@@ -75,7 +74,7 @@ inline void list_kernels(const BuiltInList& list) {
     list.function<&euclidean_norm<T>>();
     list.function<&joint_norm<T>>();
     list.function<&logsumexp<T>>();
-    list.function<&move_statistics<T>>();
+
     list.function<&normalize<T>>();
     list.function<&softmax_along<false, T>>();
     list.function<&softmax_along<true, T>>();

@@ -49,7 +49,7 @@ AnyFunction find_built_in(const std::type_info& key) {  // NOLINT(misc-definitio
     const BuiltInList list{all.get(), [](void* table, const std::type_info& its_key, AnyFunction function) {
                              static_cast<Functions*>(table)->emplace(its_key, function);
                            }};
-    list_portable_ops(list);
+    list_portable(list);
     chosen_instruction_set().list(list);
     return all.release();
   }();

@@ -45,9 +45,8 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
     const std::array counts{sizes.window.input_pixels() * sizes.in_channels, sizes.filter_size(),
                             sizes.window.output_pixels() * sizes.out_channels};
     if (transforms) {
-      dense = unless_not_finite(of_filter ? call(WinogradFilterProduct<T>(sizes, threads))
-                                          : call(WinogradProduct<T>(sizes, transposed, threads)),
-                                dense, counts[role]);
+      dense = of_filter ? unless_not_finite(WinogradFilterProduct<T>(sizes, threads), dense)
+                        : unless_not_finite(WinogradProduct<T>(sizes, transposed, threads), dense);
     }
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);
@@ -63,14 +62,14 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
     return {run, std::max(dense.scratch_bytes, sparse.scratch_bytes())};
   }
 
-  /// Winograd's transform mixes pixels, which spreads a NaN and turns an infinity into one. Then the plain way repeats
-  /// it.
-  static Call unless_not_finite(const Call& fast, const Call& plain, std::size_t results) {
-    const auto run = [fast, plain, results](const Frame& frame) {
-      fast.run(frame);
-      if (!all_finite(frame.output<T>(), results, frame.pool)) plain.run(frame);
+  /// Winograd's transform mixes pixels, which spreads a NaN and turns an infinity into one. So if a result is not
+  /// finite, the plain product computes all of them again.
+  template <class Winograd> static Call unless_not_finite(const Winograd& fast, const Call& plain) {
+    const auto run = [fast, plain](const Frame& frame) {
+      if (!fast.run(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool))
+        plain.run(frame);
     };
-    return {run, std::max(fast.scratch_bytes, plain.scratch_bytes)};
+    return {run, std::max(fast.scratch_bytes(), plain.scratch_bytes)};
   }
 };
 

@@ -7,8 +7,8 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/ops/loop_gradient.hpp"
-#include "weft/session/loop_run.hpp"
 #include "weft/ops/loop_op.hpp"
+#include "weft/session/loop_run.hpp"
 
 namespace weft::detail {
 

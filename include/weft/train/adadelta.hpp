@@ -28,7 +28,7 @@ struct AdadeltaOptions {
 };
 
 /// Zeiler's Adadelta. Its slots "accum" and "accum_update" are moving means of squared gradients and squared steps.
-class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer> {
+class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer>, detail::BuiltInOptimizer {
  public:
   /// An optimizer that scales Adadelta's steps by `learning_rate`.
   explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {},

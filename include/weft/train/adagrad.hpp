@@ -26,7 +26,7 @@ struct AdagradOptions {
 };
 
 /// Divides each step by the root of the sum of all squared gradients, which is its slot "accumulator".
-class AdagradOptimizer : public Optimizer<AdagradOptimizer> {
+class AdagradOptimizer : public Optimizer<AdagradOptimizer>, detail::BuiltInOptimizer {
  public:
   /// An optimizer whose steps start at `learning_rate` and shrink as gradients add up.
   explicit AdagradOptimizer(Hyperparameter learning_rate, const AdagradOptions& options = {}, Location where = {})

@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <string>
 #include <tuple>
-#include <utility>
-#include <vector>
 
 #include "weft/core/table.hpp"
 #include "weft/train/in_double.hpp"
@@ -76,25 +74,16 @@ struct AdamWOptions {
 };
 
 /// Kingma and Ba's Adam. Its slots are "m" and "v".
-class AdamOptimizer : public Optimizer<AdamOptimizer> {
+class AdamOptimizer : public Optimizer<AdamOptimizer>, detail::BuiltInOptimizer {
  public:
   /// An optimizer whose steps are about as large as `learning_rate`.
-  explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {}, Location where = {})
-      : AdamOptimizer(std::move(learning_rate),
-                      {0, options.beta1, options.beta2, options.epsilon, options.epsilon_placement, {}, options.name},
-                      where, 0) {}
+  explicit AdamOptimizer(Hyperparameter learning_rate = 0.001, const AdamOptions& options = {}, Location where = {});
 
  private:
   friend Optimizer;
   friend class AdamWOptimizer;
 
-  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, Location where, int /*with decay*/)
-      : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("Adam's beta1", options.beta1, where);
-    detail::require_fraction("Adam's beta2", options.beta2, where);
-    detail::require_not_negative("Adam's epsilon", options.epsilon, where);
-    detail::require_not_negative("the weight decay", options.weight_decay, where);
-  }
+  AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, Location where, int /*with decay*/);
 
   static constexpr bool moves_all_rows = true;
 
@@ -146,8 +135,11 @@ class AdamOptimizer : public Optimizer<AdamOptimizer> {
 class AdamWOptimizer : public AdamOptimizer {
  public:
   /// An optimizer whose steps and weight decay both scale with `learning_rate`.
-  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {}, Location where = {})
-      : AdamOptimizer(std::move(learning_rate), options, where, 0) {}
+  explicit AdamWOptimizer(Hyperparameter learning_rate = 0.001, const AdamWOptions& options = {}, Location where = {});
 };
 
 }  // namespace weft::train
+
+#ifndef WEFT_COMPILED
+#include "weft/train/adam.ipp"
+#endif

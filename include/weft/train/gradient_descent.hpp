@@ -22,7 +22,7 @@ struct GradientDescentOptions {
 };
 
 /// Subtracts `learning_rate` times its gradient from each variable.
-class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer> {
+class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer>, detail::BuiltInOptimizer {
  public:
   /// An optimizer that steps by `learning_rate` times the gradient.
   explicit GradientDescentOptimizer(Hyperparameter learning_rate, const GradientDescentOptions& options = {})

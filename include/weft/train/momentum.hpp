@@ -34,7 +34,7 @@ struct MomentumOptions {
 };
 
 /// Descends along a decaying sum of the gradients, which is its slot "momentum".
-class MomentumOptimizer : public Optimizer<MomentumOptimizer> {
+class MomentumOptimizer : public Optimizer<MomentumOptimizer>, detail::BuiltInOptimizer {
  public:
   /// An optimizer that keeps the share `momentum` of its velocity in each step.
   MomentumOptimizer(Hyperparameter learning_rate, Hyperparameter momentum, const MomentumOptions& options = {})

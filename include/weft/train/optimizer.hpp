@@ -22,7 +22,17 @@
 
 namespace weft::detail {
 
-struct OptimizerAccess;
+/// Lets the library, and the optimizer that spans ranks, build an optimizer's step.
+struct OptimizerAccess {
+  template <class Optimizer, class... Arguments>
+  static Operation step_along(Optimizer& optimizer, const Arguments&... arguments) {
+    return optimizer.step_along(arguments...);
+  }
+  template <class Optimizer, class... Arguments>
+  static Operation build_step(Optimizer& optimizer, const Arguments&... arguments) {
+    return optimizer.build_step(arguments...);
+  }
+};
 
 /// The loop that computes all results of a rule with so many arguments.
 template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
@@ -43,6 +53,8 @@ namespace weft::train {
 
 /// Each variable with its gradient, which is empty if the loss does not depend on it.
 template <Floating T> using GradientPairs = std::vector<std::pair<Tensor<T>, Variable<T>>>;
+
+template <class Derived> class Optimizer;
 
 /// The keyword arguments of `compute_gradients`.
 struct ComputeGradientsOptions {
@@ -74,6 +86,26 @@ struct MinimizeOptions {
   bool update_statistics = true;
 };
 
+}  // namespace weft::train
+
+namespace weft::detail {
+
+/// `watcher` is told of each node that the backward sweep has passed.
+template <class T>
+train::GradientPairs<T> gradient_pairs(const Tensor<T>& loss, const train::ComputeGradientsOptions& options,
+                                       Location where, const BackpropWatcher& watcher);
+
+/// The base of weft's own optimizers, whose steps the library builds.
+struct BuiltInOptimizer {};
+
+template <class Derived, class T>
+Operation built_in_step(train::Optimizer<Derived>& optimizer, const train::GradientPairs<T>& pairs, const Edges& causes,
+                        const train::ApplyGradientsOptions& options, Location where, bool (*is_remote)(Edge));
+
+}  // namespace weft::detail
+
+namespace weft::train {
+
 /// The base of optimizers. `Derived` has a member `template <Floating T> void update(const GradientPairs<T>&)`, which
 /// gets the pairs that have a gradient, and calls `apply_rule` for each.
 template <class Derived> class Optimizer {
@@ -89,7 +121,7 @@ template <class Derived> class Optimizer {
   template <Floating T, Dim... Dims>
   GradientPairs<T> compute_gradients(Tensor<T, Dims...> loss, const ComputeGradientsOptions& options = {},
                                      Location where = {}) const {
-    return pairs_for<T>(loss, options, where);
+    return detail::built_in<&detail::gradient_pairs<T>>(loss, options, where, {});
   }
 
   /// The second half of `minimize`: an operation that updates each variable that has a gradient.
@@ -159,30 +191,20 @@ template <class Derived> class Optimizer {
   friend detail::OptimizerAccess;
   using Key = std::pair<const void*, std::string>;
 
-  template <class T>
-  static GradientPairs<T> pairs_for(const Tensor<T>& loss, const ComputeGradientsOptions& options, Location where,
-                                    const detail::BackpropWatcher& watcher = {}) {
-    const auto in_its_graph = loss.graph().as_default();
-    const std::vector<AnyVariable> candidates = detail::variables_to_train(options.var_list, where);
-    const detail::Edges sources = detail::edges_of(candidates, where);
-    const detail::Edges slopes = detail::differentiate({detail::edge_of(loss)}, sources, {}, where, watcher);
-    GradientPairs<T> pairs;
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (sources[i]->dtype == dtype_of<T>) {
-        pairs.emplace_back(detail::as_gradient<Tensor<T>>(slopes[i], sources[i]), candidates[i].template as<T>());
-      } else if (slopes[i] != nullptr) {
-        detail::fail("variable '", sources[i]->node->name, "' is ", to_string(sources[i]->dtype), " but the loss is ",
-                     to_string(dtype_of<T>), "; minimize a cast of the loss for each dtype, with a var_list (at ",
-                     where, ")");
-      }
-    }
-    return pairs;
-  }
-
   /// `causes` are what the step depends on besides its gradients. It leaves out the variables that `is_remote` picks.
   template <class T>
-  Operation step_along(const GradientPairs<T>& pairs, detail::Edges causes, const ApplyGradientsOptions& options,
+  Operation step_along(const GradientPairs<T>& pairs, const detail::Edges& causes, const ApplyGradientsOptions& options,
                        Location where, bool (*is_remote)(detail::Edge) = nullptr) {
+    if constexpr (std::is_base_of_v<detail::BuiltInOptimizer, Derived>) {
+      return detail::built_in<&detail::built_in_step<Derived, T>>(*this, pairs, causes, options, where, is_remote);
+    } else {
+      return build_step(pairs, causes, options, where, is_remote);
+    }
+  }
+
+  template <class T>
+  Operation build_step(const GradientPairs<T>& pairs, detail::Edges causes, const ApplyGradientsOptions& options,
+                       Location where, bool (*is_remote)(detail::Edge)) {
     GradientPairs<T> connected;
     detail::Edges gradients;
     std::vector<std::string> names;

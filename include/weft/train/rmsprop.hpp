@@ -45,7 +45,7 @@ struct RMSPropOptions {
 
 /// Divides each step by the root of a moving mean of squared gradients. Its slots are "rms", which starts at 1, "mg"
 /// if it is centered, and "momentum".
-class RMSPropOptimizer : public Optimizer<RMSPropOptimizer> {
+class RMSPropOptimizer : public Optimizer<RMSPropOptimizer>, detail::BuiltInOptimizer {
  public:
   /// An optimizer that steps by `learning_rate` times the normalized gradient.
   explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {}, Location where = {})

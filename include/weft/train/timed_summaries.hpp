@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/core/warning.hpp"
+#include "weft/graph/walk.hpp"
 #include "weft/session/session.hpp"
 #include "weft/summary/file_writer.hpp"
 #include "weft/train/chore.hpp"

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/convolution/winograd_transforms.hpp"
+#include "weft/backend/cpu/elementwise/finite.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
 
 // 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
@@ -73,7 +75,9 @@ template <class T> class WinogradProduct {
 
   std::size_t scratch_bytes() const { return (shared_size_ + plan_.parts * part_size_) * sizeof(T); }
 
-  void run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
+  /// Gives whether all results are finite.
+  bool run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
+    std::atomic<bool> is_finite = true;
     auto* const panels = reinterpret_cast<T*>(scratch);
     transform_filter(filter, panels);
     const PatchReader<T> reader(plan_.source, source, panels + winograd_points * filter_stride_);
@@ -89,9 +93,10 @@ template <class T> class WinogradProduct {
               .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
                         {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
         }
-        write(patches, products, out);
+        if (!write(patches, products, out)) is_finite = false;
       });
     });
+    return is_finite;
   }
 
  private:
@@ -113,7 +118,10 @@ template <class T> class WinogradProduct {
   }
 
   /// A pixel's last vector may spill into the pixels after it on its line, which this thread writes later.
-  [[gnu::flatten]] void write(Range patches, const T* products, T* out) const {
+  /// Gives whether the results are finite: zero times any other is NaN, which stays in the probes.
+  [[gnu::flatten]] bool write(Range patches, const T* products, T* out) const {
+    const Batch<T> zero(T{0});
+    std::array<Batch<T>, 4> probes{zero, zero, zero, zero};
     const std::size_t channels = plan_.target.channels, stride = plan_.target_points.point_stride;
     plan_.target.template for_each_square<2>(patches, [&](std::size_t i, std::size_t column, const auto& pixels) {
       const T* const row = products + i * plan_.target_points.row_stride;
@@ -123,11 +131,13 @@ template <class T> class WinogradProduct {
         transform_square<4>(
             ToFeatures{}, [&](std::size_t point) { return Batch<T>::load_unaligned(row + point * stride + c); },
             [&](std::size_t k, const Batch<T>& value) {
+              probes[k] = xsimd::fma(value, zero, probes[k]);
               if (pixels[k] != PatchedImages::outside)
                 store_within(value, out + pixels[k] + c, rest_of_line - k % 2 * channels - c);
             });
       }
     });
+    return xsimd::reduce_add(probes[0] + probes[1] + probes[2] + probes[3]) == 0;
   }
 
   WinogradPlan<T> plan_;
@@ -151,7 +161,8 @@ template <class T> class WinogradFilterProduct {
 
   std::size_t scratch_bytes() const { return (2 * reader_size_ + plan_.parts * part_size_) * sizeof(T); }
 
-  void run(const T* images, const T* features, T* filter, std::byte* scratch, ThreadPool& pool) const {
+  /// Gives whether all results are finite.
+  bool run(const T* images, const T* features, T* filter, std::byte* scratch, ThreadPool& pool) const {
     auto* const memory = reinterpret_cast<T*>(scratch);
     const PatchReader<T> image_reader(plan_.source, images, memory);
     const PatchReader<T> feature_reader(plan_.target, features, memory + reader_size_);
@@ -175,6 +186,7 @@ template <class T> class WinogradFilterProduct {
       const Matrix<const T> sum{first_sums + tap * sums_.point_stride, rows_, columns_, sums_.row_stride, 1};
       copy_to_rows(swapped_ ? sum.transposed() : sum, filter + tap * rows_ * columns_, plan_.target.channels);
     }
+    return all_finite(filter, 9 * rows_ * columns_, pool);
   }
 
  private:

@@ -1,7 +1,12 @@
 #pragma once
 
+#if __has_include(<sys/mman.h>)
+#include <sys/mman.h>
+#endif
+
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -15,7 +20,24 @@ namespace weft::detail {
 struct Arena::State {
   /// Heap memory for a block that lies beyond the capacity.
   struct Overflow {
-    Buffer memory{};
+    Overflow() = default;
+
+    /// A first run spends half its time on page faults, so a large block asks for huge pages. It takes one for its
+    /// last part too if that wastes at most an eighth.
+    explicit Overflow(std::size_t size) : bytes(size) {
+      constexpr std::size_t huge_page = std::size_t{2} << 20U;
+      const std::size_t huge_bytes = (size + std::min(size / 8, huge_page - 1)) / huge_page * huge_page;
+      data = memory.reserve(huge_bytes == 0 ? size : std::max(size, huge_bytes) + huge_page);
+      if (huge_bytes == 0) return;
+      const auto address = reinterpret_cast<std::uintptr_t>(data);
+      data += round_up(address, huge_page) - address;
+#ifdef MADV_HUGEPAGE
+      ::madvise(data, huge_bytes, MADV_HUGEPAGE);  // only advice, so a refusal changes nothing
+#endif
+    }
+
+    Buffer memory;
+    std::byte* data = nullptr;
     std::size_t bytes = 0;
   };
 
@@ -47,7 +69,7 @@ struct Arena::State {
     const auto found = std::find_if(spares.begin(), spares.end(), fits);
     if (found == spares.end()) {
       std::erase_if(spares, [bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
-      return {Buffer(bytes), bytes};
+      return Overflow(bytes);
     }
     Overflow taken = std::move(*found);
     spares.erase(found);
@@ -88,7 +110,7 @@ WEFT_INLINE Arena::Block Arena::allocate(std::size_t bytes) {
   record.references = 1;
   const std::size_t end = record.offset + bytes;
   if (end > state.capacity) record.overflow = state.take_overflow(bytes);
-  std::byte* data = end > state.capacity ? record.overflow.memory.data() : state.memory.data() + record.offset;
+  std::byte* data = end > state.capacity ? record.overflow.data : state.memory.data() + record.offset;
   state.needed = std::max(state.needed, end);
   return {data, std::exchange(state.unused, record.next_unused)};
 }

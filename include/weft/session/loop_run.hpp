@@ -34,6 +34,8 @@ class Stack {
     if (form_ == Form::packed) return packed_.prepare(step_, shape, tensor_->dtype, *arena_);
     const std::size_t bytes = count_of(shape) * size_of(tensor_->dtype);
     if (form_ == Form::joined) {
+      // Mostly every step gives as many rows as the first, which may however be the only large one.
+      if (filled_ == 0 && steps_ != 0 && bytes <= large / steps_) most_bytes_ = std::max(most_bytes_, bytes * steps_);
       filled_ += static_cast<std::size_t>(shape[0]);
       return append(bytes);
     }
@@ -55,10 +57,16 @@ class Stack {
   }
 
  private:
-  /// Grows by doubling, from the size of the longest loop so far, so that a repeated run moves nothing.
+  static constexpr std::size_t large = std::size_t{32} << 20U;
+
+  /// Each move touches new pages, while capacity that stays unused takes none. So a small stack grows eightfold, and
+  /// only a large one, whose address space may count, twofold.
+  static std::size_t capacity_for(std::size_t bytes) { return std::max(2 * bytes, std::min(8 * bytes, large)); }
+
+  /// It starts from the size of the longest loop so far, so that a repeated run moves nothing.
   void* append(std::size_t bytes) {
     if (used_bytes_ + bytes > capacity_) {
-      capacity_ = used_bytes_ + bytes <= most_bytes_ ? most_bytes_ : 2 * (used_bytes_ + bytes);
+      capacity_ = used_bytes_ + bytes <= most_bytes_ ? most_bytes_ : capacity_for(used_bytes_ + bytes);
       const Arena::Block larger = arena_->allocate(capacity_);
       copy_bytes(larger.data, memory_.data, used_bytes_);
       arena_->release(memory_);

@@ -86,6 +86,27 @@ TEST_CASE("VGG's preprocessing is a resize of the shorter side, a central crop a
   CHECK_FAILS(InvalidArgumentError, "(None, None, 3)", image::vgg_preprocessing(counted(2, 2), 4));
 }
 
+TEST_CASE_METHOD(Fresh, "image ops are equal if their attributes are, and those with chance or files never") {
+  const auto op_of = [](const tf::AnyTensor& tensor) { return tf::detail::edge_of(tensor)->node->op; };
+  auto x = tf::constant(counted(4, 6));
+  const auto resized = op_of(image::resize(x, {2, 3}));
+  CHECK(resized->equals(*op_of(image::resize(x, {2, 3}))));
+  CHECK(resized->hash() == op_of(image::resize(x, {2, 3}))->hash());
+  CHECK_FALSE(resized->equals(*op_of(image::resize(x, {2, 4}))));
+  CHECK_FALSE(resized->equals(*op_of(image::resize(x, {2, 3}, {.method = bicubic}))));
+  CHECK_FALSE(resized->equals(*op_of(image::resize(x, {2, 3}, {.antialias = true}))));
+  const auto padded = op_of(image::pad_to_bounding_box(x, 1, 2, 8, 8));
+  CHECK(padded->equals(*op_of(image::pad_to_bounding_box(x, 1, 2, 8, 8))));
+  CHECK_FALSE(padded->equals(*op_of(image::pad_to_bounding_box(x, 2, 2, 8, 8))));
+
+  auto path = tf::placeholder<std::string>("path");
+  CHECK_FALSE(op_of(tf::io::read_file(path))->equals(*op_of(tf::io::read_file(path))));
+  CHECK_FALSE(op_of(image::decode_png(path))->equals(*op_of(image::decode_png(path, {.limits = {.pixels = 9}}))));
+  tf::set_random_seed(1);
+  auto gap = image::random_brightness(x, 0.5) - image::random_brightness(x, 0.5);
+  CHECK(session.run(gap)(0, 0, 0) != 0);
+}
+
 TEST_CASE_METHOD(Fresh, "a tensor of any size gives what its array gives") {
   auto images = tf::placeholder<float>("images");
   std::mt19937 random(3);

@@ -96,48 +96,72 @@ struct PassThrough {
   }
 };
 
+template <class To, class From> struct ConvertImageDtype {
+  static constexpr auto type = "ConvertImageDtype";
+
+  static Shape shape(const Shapes& inputs) { return inputs[0]; }
+  xt::xarray<To> operator()(const Elements<From>& x) const {
+    auto out = new_array<To>(x.shape);
+    std::transform(x.data, x.data + x.size(), out.data(), [](From shade) { return convert_shade<To>(shade); });
+    return out;
+  }
+  template <class T> static void gradient(Backward& backward, T /*zero*/) {
+    backward.give(0, cast<From>(backward.upstream<T>()));
+  }
+};
+
+struct AdjustBrightness {
+  static constexpr auto type = "AdjustBrightness";
+  static constexpr PassThrough gradient{};
+
+  static Shape shape(const Shapes& inputs) { return same_images(inputs); }
+  auto operator()(const auto& x, const auto& delta) const { return brightened(x, *delta.data); }
+};
+
+struct AdjustContrast {
+  static constexpr auto type = "AdjustContrastv2";
+  static constexpr SelfAdjoint gradient{};
+
+  static Shape shape(const Shapes& inputs) { return same_images(inputs); }
+  auto operator()(const auto& x, const auto& factor) const { return with_contrast(x, *factor.data); }
+};
+
+struct AdjustSaturation {
+  static constexpr auto type = "AdjustSaturation";
+
+  static Shape shape(const Shapes& inputs) { return rgb_shape(same_images(inputs)); }
+  auto operator()(const auto& x, const auto& factor) const { return with_saturation(x, *factor.data); }
+};
+
 }  // namespace detail
 
 namespace image {
 
 /// The same shades in another dtype, such as bytes from 0 to 255 as floats from 0 to 1; an integer saturates.
 template <detail::Number To, detail::ImageLike X> auto convert_image_dtype(const X& image, Name name = {}) {
-  using From = typename X::value_type;
-  const auto compute = [](const detail::Elements<From>& x) {
-    auto out = detail::new_array<To>(x.shape);
-    std::transform(x.data, x.data + x.size(), out.data(), [](From shade) { return detail::convert_shade<To>(shade); });
-    return out;
-  };
-  const auto gradient = []<class T>(detail::Backward& backward, T /*zero*/) {
-    backward.give(0, cast<From>(backward.upstream<T>()));
-  };
-  const auto shape = [](const detail::Shapes& inputs) { return inputs[0]; };
-  return detail::lift({"ConvertImageDtype", shape}, compute, gradient, name.value_or("convert_image"), image);
+  return detail::lift(detail::ConvertImageDtype<To, typename X::value_type>{}, name.value_or("convert_image"), image);
 }
 
 /// Adds `delta` to each shade, where 1 is the step from black to white.
 template <detail::ImageLike X, detail::Amount Delta>
 auto adjust_brightness(const X& image, const Delta& delta, Name name = {}) {
-  const auto compute = [](const auto& x, const auto& amount) { return detail::brightened(x, *amount.data); };
-  return detail::lift({"AdjustBrightness", &detail::same_images}, compute, detail::PassThrough{}, name, image, delta);
+  return detail::lift(detail::AdjustBrightness{}, name, image, delta);
 }
 
 /// Scales each shade's distance from the mean of its channel.
 template <detail::ImageLike X, detail::Amount Factor>
 auto adjust_contrast(const X& images, const Factor& contrast_factor, Name name = {}) {
-  const auto compute = [](const auto& x, const auto& amount) { return detail::with_contrast(x, *amount.data); };
-  return detail::lift({"AdjustContrastv2", &detail::same_images}, compute, detail::SelfAdjoint{}, name, images,
-                      contrast_factor);
+  return detail::lift(detail::AdjustContrast{}, name, images, contrast_factor);
 }
 
 /// Scales the saturation of RGB images; 0 makes them grey.
 template <detail::ImageLike X, detail::Amount Factor>
 auto adjust_saturation(const X& image, const Factor& saturation_factor, Name name = {}) {
-  const auto shape = [](const detail::Shapes& inputs) { return detail::rgb_shape(detail::same_images(inputs)); };
-  const auto compute = [](const auto& x, const auto& amount) { return detail::with_saturation(x, *amount.data); };
-  return detail::lift({"AdjustSaturation", shape}, compute, detail::NotDifferentiable{}, name, image,
-                      saturation_factor);
+  return detail::lift(detail::AdjustSaturation{}, name, image, saturation_factor);
 }
+
+// The overload for tensors is made of plain ops, so that it has gradients of any order and can be exported. An array
+// has no graph to run those in.
 
 /// `per_image_standardization` on an array.
 template <detail::ImageLike A>

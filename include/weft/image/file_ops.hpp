@@ -14,18 +14,47 @@ inline void require_one_string(const Shape& shape) {
   if (!shape.is_compatible_with({})) fail("the input must be one string, but has shape ", shape);
 }
 
+struct ReadFile {
+  static constexpr auto type = "ReadFile";
+
+  /// The file may change between two reads.
+  static OpTraits traits() { return {.stateful = true}; }
+  static Shape shape(const Shapes& inputs) {
+    require_one_string(inputs[0]);
+    return {};
+  }
+  std::string operator()(const Elements<Text>& path) const { return io::read_file(std::string(path.data->view())); }
+};
+
+struct DecodeImage {
+  struct Limits : io::Limits {
+    WEFT_ATTRIBUTES(record_bytes, decompressed_bytes, pixels, nesting)
+  };
+
+  static OpTraits traits() { return {.dynamic = true}; }
+  Shape shape(const Shapes& inputs) const {
+    check_decoding(options());
+    require_one_string(inputs[0]);
+    return {None, None, channels == 0 ? None : Dim{channels}};
+  }
+  auto operator()(const Elements<Text>& bytes) const { return image::decode_image(bytes.data->view(), options()); }
+
+  image::DecodeOptions options() const { return {channels, ratio, fancy_upscaling, dct_method, limits}; }
+
+  const char* type;
+  int channels, ratio;
+  bool fancy_upscaling;
+  image::DctMethod dct_method;
+  Limits limits;
+  WEFT_ATTRIBUTES(type, channels, ratio, fancy_upscaling, dct_method, limits)
+};
+
 template <class X>
 Tensor<std::uint8_t, None, None, None> add_decode(const char* type, const X& contents,
                                                   const image::DecodeOptions& options, Location where) {
-  const auto shape = [options](const Shapes& inputs) {
-    check_decoding(options);
-    require_one_string(inputs[0]);
-    return Shape{None, None, options.channels == 0 ? None : Dim{options.channels}};
-  };
-  const auto compute = [options](const Elements<Text>& text) {
-    return image::decode_image(text.data->view(), options);
-  };
-  return {lift({type, shape, {.dynamic = true}}, compute, NotDifferentiable{}, {options.name, where}, contents), where};
+  const auto& [channels, ratio, fancy_upscaling, dct_method, limits, name] = options;
+  return {lift(DecodeImage{type, channels, ratio, fancy_upscaling, dct_method, {limits}}, {name, where}, contents),
+          where};
 }
 
 inline Shape encoded_shape(const Shapes& inputs) {
@@ -34,20 +63,36 @@ inline Shape encoded_shape(const Shapes& inputs) {
   return {};
 }
 
+struct EncodeJpeg {
+  static constexpr auto type = "EncodeJpeg";
+
+  static Shape shape(const Shapes& inputs) { return encoded_shape(inputs); }
+  std::string operator()(const Elements<std::uint8_t>& x) const {
+    return JpegEncoder().encode(x, {quality, progressive, optimize_size, chroma_downsampling});
+  }
+
+  int quality;
+  bool progressive, optimize_size, chroma_downsampling;
+  WEFT_ATTRIBUTES(quality, progressive, optimize_size, chroma_downsampling)
+};
+
+struct EncodePng {
+  static constexpr auto type = "EncodePng";
+
+  static Shape shape(const Shapes& inputs) { return encoded_shape(inputs); }
+  std::string operator()(const Elements<std::uint8_t>& x) const { return PngEncoder().encode(x, compression); }
+
+  int compression;
+  WEFT_ATTRIBUTES(compression)
+};
+
 }  // namespace detail
 
 namespace io {
 
 /// The bytes of the file that a string names, read anew in each run.
 template <Dim... Dims> Scalar<std::string> read_file(Tensor<std::string, Dims...> filename, Name name = {}) {
-  const auto shape = [](const detail::Shapes& inputs) {
-    detail::require_one_string(inputs[0]);
-    return Shape{};
-  };
-  const auto compute = [](const detail::Elements<detail::Text>& path) {
-    return io::read_file(std::string(path.data->view()));
-  };
-  return detail::lift({"ReadFile", shape, {.stateful = true}}, compute, detail::NotDifferentiable{}, name, filename);
+  return detail::lift(detail::ReadFile{}, name, filename);
 }
 
 }  // namespace io
@@ -76,22 +121,16 @@ auto decode_png(Tensor<std::string, Dims...> contents, const DecodeOptions& opti
 template <Dim... Dims>
 Scalar<std::string> encode_jpeg(Tensor<std::uint8_t, Dims...> image, const EncodeJpegOptions& options = {},
                                 Location where = {}) {
-  const auto compute = [options](const detail::Elements<std::uint8_t>& x) {
-    return detail::JpegEncoder().encode(x, options);
-  };
-  return detail::lift({"EncodeJpeg", &detail::encoded_shape}, compute, detail::NotDifferentiable{},
-                      {options.name, where}, image);
+  const auto& [quality, progressive, optimize_size, chroma_downsampling, name] = options;
+  return detail::lift(detail::EncodeJpeg{quality, progressive, optimize_size, chroma_downsampling}, {name, where},
+                      image);
 }
 
 /// The PNG file of a `[height, width, 1 to 4]` tensor.
 template <Dim... Dims>
 Scalar<std::string> encode_png(Tensor<std::uint8_t, Dims...> image, const EncodePngOptions& options = {},
                                Location where = {}) {
-  const auto compute = [level = options.compression](const detail::Elements<std::uint8_t>& x) {
-    return detail::PngEncoder().encode(x, level);
-  };
-  return detail::lift({"EncodePng", &detail::encoded_shape}, compute, detail::NotDifferentiable{},
-                      {options.name, where}, image);
+  return detail::lift(detail::EncodePng{options.compression}, {options.name, where}, image);
 }
 
 }  // namespace image

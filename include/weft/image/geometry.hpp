@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <utility>
 
 #include "weft/backend/cpu/strided_copy.hpp"
@@ -27,15 +26,21 @@ template <class T> xt::xarray<T> copy_of_view(const Elements<T>& x, const Stride
   return out;
 }
 
+/// What `read_view` gives for a tensor, for an array.
+template <class Rule> struct CopyOfView {
+  static constexpr auto type = Rule::type;
+
+  Shape shape(const Shapes& inputs) const { return rule(inputs[0]).shape; }
+  auto operator()(const auto& x) const { return copy_of_view(x, rule(x.shape)); }
+
+  Rule rule;
+};
+
 template <class X, class Rule> auto view_images(const X& images, const Rule& rule, Name name) {
-  using T = typename X::value_type;
   if constexpr (TensorLike<X>) {
-    return Handles::wrap<Tensor<T>>(read_view(edge_of(images, name.location()), rule, name));
+    return Handles::wrap<Tensor<typename X::value_type>>(read_view(edge_of(images, name.location()), rule, name));
   } else {
-    const auto shape = [&](const Shapes& inputs) { return rule(inputs[0]).shape; };
-    return lift(
-        {Rule::type, shape}, [&](const Elements<T>& x) { return copy_of_view(x, rule(x.shape)); }, NotDifferentiable{},
-        name, images);
+    return lift(CopyOfView<Rule>{rule}, name, images);
   }
 }
 
@@ -118,38 +123,71 @@ template <class T> xt::xarray<T> framed(const Elements<T>& x, const Box& box) {
   return out;
 }
 
-/// Where a frame lies on images of some shape.
-using FrameRule = std::function<Box(const Shape&)>;
+/// A frame that holds the images at an offset.
+struct OffsetFrame {
+  Box operator()(const Shape& images) const {
+    Size2D{height, width}.validate("the target's size");
+    if (std::min(top, left) < 0 || std::max<Dim>(images[-3], 0) > height - top ||
+        std::max<Dim>(images[-2], 0) > width - left) {
+      fail("images of shape ", images, " at row ", top, " and column ", left, " do not fit a height of ", height,
+           " and a width of ", width);
+    }
+    return {-top, -left, height, width};
+  }
 
-template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Tensor<T>& images, const FrameRule& rule);
+  Dim top, left, height, width;
+  WEFT_ATTRIBUTES(top, left, height, width)
+};
 
-template <class X> auto frame_images(const X& images, const FrameRule& rule, Name name) {
-  const auto shape = [rule](const Shapes& inputs) {
-    const Box box = rule(image_shape(inputs[0]));
+/// A frame with the same centre as the images.
+struct CentredFrame {
+  Box operator()(const Shape& images) const {
+    Size2D{height, width}.validate("the target's size");
+    return {(images[-3] - height) / 2, (images[-2] - width) / 2, height, width};
+  }
+
+  Dim height, width;
+  WEFT_ATTRIBUTES(height, width)
+};
+
+template <class Rule> struct CropOrPadGrad;
+
+/// What lies in the box that `frame` gives for the images' shape.
+template <class Rule> struct CropOrPad {
+  static constexpr auto type = "CropOrPad";
+
+  Shape shape(const Shapes& inputs) const {
+    const Box box = frame(image_shape(inputs[0]));
     return with_sides(inputs[0], box.height, box.width);
-  };
-  const auto compute = [rule]<class T>(const Elements<T>& x) { return framed(x, rule(x.shape)); };
-  const auto gradient = [rule]<class T>(Backward& backward, T /*zero*/) {
-    backward.give(0, frame_gradient(backward.upstream<T>(), backward.input<T>(), rule));
-  };
-  return lift({"CropOrPad", shape}, compute, gradient, name, images);
-}
+  }
+  auto operator()(const auto& x) const { return framed(x, frame(x.shape)); }
+  template <class T> void gradient(Backward& backward, T /*zero*/) const {
+    backward.give(0, lift(CropOrPadGrad<Rule>{frame}, {}, backward.upstream<T>(), backward.input<T>()));
+  }
 
-template <class T> Tensor<T> frame_gradient(const Tensor<T>& upstream, const Tensor<T>& images, const FrameRule& rule) {
-  const auto compute = [rule](const Elements<T>& slopes, const Elements<T>& x) {
-    const Box box = rule(x.shape);
-    return framed(slopes, {-box.top, -box.left, x.shape[-3], x.shape[-2]});
-  };
-  const auto gradient = [rule](Backward& backward, T /*zero*/) {
-    backward.give(0, frame_images(backward.upstream<T>(), rule, {}));
-  };
-  const auto shape = [rule](const Shapes& inputs) {
-    const Box box = rule(inputs[1]);
-    inputs[0].merge_with(with_sides(inputs[1], box.height, box.width));
+  Rule frame;
+  WEFT_ATTRIBUTES(frame)
+};
+
+template <class Rule> struct CropOrPadGrad {
+  static constexpr auto type = "CropOrPadGrad";
+
+  static OpTraits traits() { return {.uses = {Use::value, Use::shape}}; }
+  Shape shape(const Shapes& inputs) const {
+    inputs[0].merge_with(CropOrPad<Rule>{frame}.shape({inputs[1]}));
     return inputs[1];
-  };
-  return lift({"CropOrPadGrad", shape, {.uses = {Use::value, Use::shape}}}, compute, gradient, {}, upstream, images);
-}
+  }
+  auto operator()(const auto& slopes, const auto& x) const {
+    const Box box = frame(x.shape);
+    return framed(slopes, {-box.top, -box.left, x.shape[-3], x.shape[-2]});
+  }
+  template <class T> void gradient(Backward& backward, T /*zero*/) const {
+    backward.give(0, lift(CropOrPad<Rule>{frame}, {}, backward.upstream<T>()));
+  }
+
+  Rule frame;
+  WEFT_ATTRIBUTES(frame)
+};
 
 }  // namespace detail
 
@@ -182,26 +220,15 @@ template <detail::ImageLike X> auto central_crop(const X& image, double central_
 template <detail::ImageLike X>
 auto pad_to_bounding_box(const X& image, Dim offset_height, Dim offset_width, Dim target_height, Dim target_width,
                          Name name = {}) {
-  const auto rule = [=](const Shape& shape) {
-    Size2D{target_height, target_width}.validate("the target's size");
-    if (std::min(offset_height, offset_width) < 0 || std::max<Dim>(shape[-3], 0) > target_height - offset_height ||
-        std::max<Dim>(shape[-2], 0) > target_width - offset_width) {
-      detail::fail("images of shape ", shape, " at row ", offset_height, " and column ", offset_width,
-                   " do not fit a height of ", target_height, " and a width of ", target_width);
-    }
-    return detail::Box{-offset_height, -offset_width, target_height, target_width};
-  };
-  return detail::frame_images(image, rule, name.value_or("pad_to_bounding_box"));
+  const detail::CropOrPad<detail::OffsetFrame> pad{{offset_height, offset_width, target_height, target_width}};
+  return detail::lift(pad, name.value_or("pad_to_bounding_box"), image);
 }
 
 /// Brings images to the target's size by cutting off, or adding zeros, evenly on both sides.
 template <detail::ImageLike X>
 auto resize_with_crop_or_pad(const X& image, Dim target_height, Dim target_width, Name name = {}) {
-  const auto rule = [=](const Shape& shape) {
-    Size2D{target_height, target_width}.validate("the target's size");
-    return detail::Box{(shape[-3] - target_height) / 2, (shape[-2] - target_width) / 2, target_height, target_width};
-  };
-  return detail::frame_images(image, rule, name.value_or("resize_with_crop_or_pad"));
+  const detail::CropOrPad<detail::CentredFrame> fit{{target_height, target_width}};
+  return detail::lift(fit, name.value_or("resize_with_crop_or_pad"), image);
 }
 
 }  // namespace image

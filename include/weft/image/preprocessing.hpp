@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <optional>
 #include <random>
 #include <string>
 
@@ -31,7 +32,7 @@ namespace detail {
 
 /// TensorFlow 1's bilinear resize of the `from` pixels that start at `first`.
 inline Taps<float> legacy_taps(Dim first, Dim from, Dim to) {
-  Taps<float> taps = Resampling{{false, false, false}}.taps<float>(from, to);
+  Taps<float> taps = Resampling{}.taps<float>(from, to);
   for (Tap<float>& tap : taps) tap.first += static_cast<std::size_t>(first);
   return taps;
 }
@@ -50,56 +51,68 @@ inline Box distorted_box(Dim height, Dim width, Draws& draws) {
   return {0, 0, height, width};
 }
 
-template <class T> xt::xarray<float> for_inception(const Elements<T>& x, const Size2D& size, Draws* draws) {
-  const Box box = draws != nullptr ? distorted_box(x.shape[0], x.shape[1], *draws) : central_box(x.shape, 0.875);
-  Taps<float> columns = legacy_taps(box.left, box.width, size.width());
-  if (draws != nullptr && draws->coin()) std::reverse(columns.begin(), columns.end());
-  xt::xarray<float> out = resampled(x, legacy_taps(box.top, box.height, size.height()), columns);
-  for (float& shade : out.storage()) shade *= convert_shade<float>(T{1});
-  if (draws != nullptr) {
-    const bool brightens_first = draws->up_to(3) == 0;
-    const double delta = draws->between(-32.0 / 255, 32.0 / 255);
-    if (brightens_first) out = brightened(Elements(out), delta);
-    out = with_saturation(Elements(out), draws->between(0.5, 1.5));
-    if (!brightens_first) out = brightened(Elements(out), delta);
-    for (float& shade : out.storage()) shade = std::clamp(shade, 0.0F, 1.0F);
-  }
-  for (float& shade : out.storage()) shade = (shade - 0.5F) * 2;
-  return out;
+inline Shape preprocessed_shape(const Shape& image, const Size2D& size) {
+  return resized_shape(image.merge_with({None, None, 3}), size);
 }
 
-template <class T> xt::xarray<float> for_vgg(const Elements<T>& x, const Size2D& size, Draws* draws) {
-  const Dim shorter = 256 + (draws != nullptr ? draws->up_to(256) : 0);
-  const float scale = static_cast<float>(shorter) / static_cast<float>(std::min(x.shape[0], x.shape[1]));
-  const auto taps = [&](Dim from, Dim kept) {
-    const Dim to = std::lrint(static_cast<float>(from) * scale);
-    if (to < kept) fail("cannot crop ", kept, " pixels from a side that was resized to ", to);
-    if (to > Dim{1} << 20U) fail("an image of shape ", x.shape, " is too thin to be resized by its shorter side");
-    const Taps<float> all = legacy_taps(0, from, to);
-    const auto first = all.begin() + (draws != nullptr ? draws->up_to(to - kept) : (to - kept) / 2);
-    return Taps<float>(first, first + kept);
-  };
-  Taps<float> columns = taps(x.shape[1], size.width());
-  if (draws != nullptr && draws->coin()) std::reverse(columns.begin(), columns.end());
-  xt::xarray<float> out = resampled(x, taps(x.shape[0], size.height()), columns);
-  constexpr std::array imagenet_means{123.68F, 116.78F, 103.94F};
-  for (std::size_t i = 0; i < out.size(); ++i) out.data()[i] -= imagenet_means[i % 3];
-  return out;
-}
+struct InceptionPreprocessing {
+  static constexpr auto type = "InceptionPreprocessing";
 
-template <class X, class Recipe>
-auto preprocess(const char* type, Recipe recipe, const X& image, const Size2D& size,
-                const image::PreprocessingOptions& options, Location where) {
-  const auto shape = [size](const Shapes& inputs) {
-    return resized_shape(inputs[0].merge_with({None, None, 3}), size);
-  };
-  if (!options.is_training) {
-    const auto compute = [=](const auto& x) { return recipe(x, size, nullptr); };
-    return lift({type, shape}, compute, NotDifferentiable{}, {options.name, where}, image);
+  Shape shape(const Shapes& inputs) const { return preprocessed_shape(inputs[0], size); }
+  template <class T> xt::xarray<float> operator()(const Elements<T>& x, std::optional<Draws> draws = {}) const {
+    const Box box = draws ? distorted_box(x.shape[0], x.shape[1], *draws) : central_box(x.shape, 0.875);
+    Taps<float> columns = legacy_taps(box.left, box.width, size.width());
+    if (draws && draws->coin()) std::reverse(columns.begin(), columns.end());
+    xt::xarray<float> out = resampled(x, legacy_taps(box.top, box.height, size.height()), columns);
+    for (float& shade : out.storage()) shade *= convert_shade<float>(T{1});
+    if (draws) {
+      const bool brightens_first = draws->up_to(3) == 0;
+      const double delta = draws->between(-32.0 / 255, 32.0 / 255);
+      if (brightens_first) out = brightened(Elements(out), delta);
+      out = with_saturation(Elements(out), draws->between(0.5, 1.5));
+      if (!brightens_first) out = brightened(Elements(out), delta);
+      for (float& shade : out.storage()) shade = std::clamp(shade, 0.0F, 1.0F);
+    }
+    for (float& shade : out.storage()) shade = (shade - 0.5F) * 2;
+    return out;
   }
-  const auto compute = [=](const auto& x, Draws draws) { return recipe(x, size, &draws); };
-  return lift_random({type, shape}, compute, NotDifferentiable{}, image,
-                     {options.seed, options.generator, options.name}, where);
+
+  Size2D size;
+  WEFT_ATTRIBUTES(size)
+};
+
+struct VggPreprocessing {
+  static constexpr auto type = "VggPreprocessing";
+
+  Shape shape(const Shapes& inputs) const { return preprocessed_shape(inputs[0], size); }
+  template <class T> xt::xarray<float> operator()(const Elements<T>& x, std::optional<Draws> draws = {}) const {
+    const Dim shorter = 256 + (draws ? draws->up_to(256) : 0);
+    const float scale = static_cast<float>(shorter) / static_cast<float>(std::min(x.shape[0], x.shape[1]));
+    const auto taps = [&](Dim from, Dim kept) {
+      const Dim to = std::lrint(static_cast<float>(from) * scale);
+      if (to < kept) fail("cannot crop ", kept, " pixels from a side that was resized to ", to);
+      if (to > Dim{1} << 20U) fail("an image of shape ", x.shape, " is too thin to be resized by its shorter side");
+      const Taps<float> all = legacy_taps(0, from, to);
+      const auto first = all.begin() + (draws ? draws->up_to(to - kept) : (to - kept) / 2);
+      return Taps<float>(first, first + kept);
+    };
+    Taps<float> columns = taps(x.shape[1], size.width());
+    if (draws && draws->coin()) std::reverse(columns.begin(), columns.end());
+    xt::xarray<float> out = resampled(x, taps(x.shape[0], size.height()), columns);
+    constexpr std::array imagenet_means{123.68F, 116.78F, 103.94F};
+    for (std::size_t i = 0; i < out.size(); ++i) out.data()[i] -= imagenet_means[i % 3];
+    return out;
+  }
+
+  Size2D size;
+  WEFT_ATTRIBUTES(size)
+};
+
+/// Only in training does the recipe get draws.
+template <class Recipe, class X>
+auto preprocess(const Recipe& recipe, const X& image, const image::PreprocessingOptions& options, Location where) {
+  if (!options.is_training) return lift(recipe, {options.name, where}, image);
+  return lift_random(recipe, image, {options.seed, options.generator, options.name}, where);
 }
 
 }  // namespace detail
@@ -110,15 +123,14 @@ namespace image {
 template <detail::ImageLike X>
 auto inception_preprocessing(const X& image, const Size2D& size, const PreprocessingOptions& options = {},
                              Location where = {}) {
-  return detail::preprocess("InceptionPreprocessing", &detail::for_inception<typename X::value_type>, image, size,
-                            options, where);
+  return detail::preprocess(detail::InceptionPreprocessing{size}, image, options, where);
 }
 
 /// An RGB image from 0 to 255 for VGG and ResNet: its shorter side made 256, cropped, less ImageNet's mean colour.
 template <detail::ImageLike X>
 auto vgg_preprocessing(const X& image, const Size2D& size, const PreprocessingOptions& options = {},
                        Location where = {}) {
-  return detail::preprocess("VggPreprocessing", &detail::for_vgg<typename X::value_type>, image, size, options, where);
+  return detail::preprocess(detail::VggPreprocessing{size}, image, options, where);
 }
 
 }  // namespace image

@@ -16,31 +16,17 @@ namespace detail {
 /// The axes before an image's three.
 inline Shape batch_shape(const Shape& images) { return sub_shape(image_shape(images), 0, images.rank() - 3); }
 
-template <class T> void psnr_gradient(Backward& backward) {
-  const Tensor<T> error = backward.input<T>(0) - backward.input<T>(1);
-  const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
-  const Tensor<T> total = reduce_sum(square(error), each);
-  const Tensor<T> scale = keeping_dims(backward.upstream<T>(), error, each.axis) / total;
-  const Tensor<T> slope = error * scale * static_cast<T>(20 / std::numbers::ln10);
-  backward.give(0, -slope);
-  backward.give(1, slope);
-}
+struct Psnr {
+  static constexpr auto type = "PSNR";
 
-}  // namespace detail
+  Shape shape(const Shapes& inputs) const {
+    if (!(max_val > 0)) fail("max_val must be positive, not ", max_val);
+    return batch_shape(inputs[0].merge_with(inputs[1]));
+  }
 
-namespace image {
-
-/// The peak signal-to-noise ratio of each pair of images in decibels, where `max_val` is white; infinite if equal.
-template <detail::ImageLike A, detail::ImageLike B>
-  requires std::same_as<typename A::value_type, typename B::value_type>
-auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
-  const auto shape = [max_val](const detail::Shapes& inputs) {
-    if (!(max_val > 0)) detail::fail("max_val must be positive, not ", max_val);
-    return detail::batch_shape(inputs[0].merge_with(inputs[1]));
-  };
-  const auto compute = [max_val]<class T>(const detail::Elements<T>& x, const detail::Elements<T>& y) {
-    using U = detail::PixelType<T>;
-    auto ratios = detail::new_array<U>(detail::batch_shape(x.shape));
+  template <class T> auto operator()(const Elements<T>& x, const Elements<T>& y) const {
+    using U = PixelType<T>;
+    auto ratios = new_array<U>(batch_shape(x.shape));
     const std::size_t each = x.size(-3) * x.size(-2) * x.size(-1);
     for (std::size_t n = 0; n < ratios.size(); ++n) {
       double total = 0;
@@ -51,9 +37,31 @@ auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
       ratios.data()[n] = static_cast<U>(20 * std::log10(max_val) - 10 * std::log10(total / static_cast<double>(each)));
     }
     return ratios;
-  };
-  const auto gradient = []<class T>(detail::Backward& backward, T /*zero*/) { detail::psnr_gradient<T>(backward); };
-  return detail::lift({"PSNR", shape}, compute, gradient, name, a, b);
+  }
+
+  template <class T> static void gradient(Backward& backward, T /*zero*/) {
+    const Tensor<T> error = backward.input<T>(0) - backward.input<T>(1);
+    const ReduceOptions each{.axis = {-3, -2, -1}, .keepdims = true};
+    const Tensor<T> total = reduce_sum(square(error), each);
+    const Tensor<T> scale = keeping_dims(backward.upstream<T>(), error, each.axis) / total;
+    const Tensor<T> slope = error * scale * static_cast<T>(20 / std::numbers::ln10);
+    backward.give(0, -slope);
+    backward.give(1, slope);
+  }
+
+  double max_val;
+  WEFT_ATTRIBUTES(max_val)
+};
+
+}  // namespace detail
+
+namespace image {
+
+/// The peak signal-to-noise ratio of each pair of images in decibels, where `max_val` is white; infinite if equal.
+template <detail::ImageLike A, detail::ImageLike B>
+  requires std::same_as<typename A::value_type, typename B::value_type>
+auto psnr(const A& a, const B& b, double max_val, Name name = {}) {
+  return detail::lift(detail::Psnr{max_val}, name, a, b);
 }
 
 }  // namespace image

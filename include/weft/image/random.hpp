@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <random>
 #include <string>
-#include <utility>
 
 #include "weft/image/adjust.hpp"
 #include "weft/image/geometry.hpp"
@@ -32,7 +31,8 @@ namespace detail {
 /// The numbers that one call draws.
 class Draws {
  public:
-  explicit Draws(std::int64_t key) : bits_(static_cast<std::uint64_t>(key), 0) {}
+  /// Implicit, so that a function can take its key operand as `Draws`.
+  Draws(const Elements<std::int64_t>& key) : bits_(static_cast<std::uint64_t>(*key.data), 0) {}
 
   double between(double low, double high) { return low + (high - low) * bits_.uniform<double>(); }
   /// From 0 to `most`.
@@ -58,35 +58,76 @@ template <class X> auto random_key(const X& image, const image::RandomOptions& o
 }
 
 /// `lift` for a function of an image's `Elements` and some `Draws`.
-template <class Function, class Gradient, class X>
-auto lift_random(Signature signature, Function function, Gradient gradient, const X& image,
-                 const image::RandomOptions& options, Location where) {
-  const auto compute = [function](const auto& x, const Elements<std::int64_t>& key) {
-    return function(x, Draws(*key.data));
-  };
-  return lift(std::move(signature), compute, gradient, {options.name, where}, image, random_key(image, options, where));
+template <class Function, class X>
+auto lift_random(const Function& function, const X& image, const image::RandomOptions& options, Location where) {
+  return lift(function, {options.name, where}, image, random_key(image, options, where));
 }
 
-template <class X>
-auto random_flip(const char* type, int axis, const X& image, const image::RandomOptions& options, Location where) {
-  const auto compute = [axis]<class T>(const Elements<T>& x, Draws draws) {
+struct RandomFlip {
+  static constexpr SelfAdjoint gradient{};
+
+  static Shape shape(const Shapes& inputs) { return same_images(inputs); }
+  auto operator()(const auto& x, Draws draws) const {
     auto out = copy_of_view(x, Reverse{axis}(x.shape));
     const std::size_t each = x.size(-3) * x.size(-2) * x.size(-1);
     for (std::size_t first = 0; first < out.size(); first += each) {
       if (draws.coin()) std::copy_n(x.data + first, each, out.data() + first);
     }
     return out;
-  };
-  return lift_random({type, &same_images}, compute, SelfAdjoint{}, image, options, where);
-}
+  }
 
-/// The shape rule of a function that draws a factor from `lower` to `upper`.
-inline ShapeRule with_factors(double lower, double upper) {
-  return [=](const Shapes& inputs) {
+  const char* type;
+  int axis;
+  WEFT_ATTRIBUTES(type, axis)
+};
+
+struct RandomCrop {
+  static constexpr auto type = "RandomCrop";
+
+  Shape shape(const Shapes& inputs) const {
+    const Shape& whole = inputs[0];
+    bool fits = size.is_fully_defined() && whole.is_compatible_with(Shape::unknown(size.rank()));
+    for (int axis = 0; fits && axis < size.rank(); ++axis) fits = whole[axis] == None || size[axis] <= whole[axis];
+    if (!fits) fail("cannot crop a block of shape ", size, " from shape ", whole);
+    return size;
+  }
+  auto operator()(const auto& x, Draws draws) const {
+    StridedView view(x.shape);
+    for (int axis = 0; axis < size.rank(); ++axis) view.take(axis, draws.up_to(x.shape[axis] - size[axis]), size[axis]);
+    return copy_of_view(x, view);
+  }
+
+  Shape size;
+  WEFT_ATTRIBUTES(size)
+};
+
+struct RandomBrightness {
+  static constexpr auto type = "RandomBrightness";
+  static constexpr PassThrough gradient{};
+
+  Shape shape(const Shapes& inputs) const {
+    if (!(max_delta >= 0)) fail("max_delta cannot be negative, but is ", max_delta);
+    return same_images(inputs);
+  }
+  auto operator()(const auto& x, Draws draws) const { return brightened(x, draws.between(-max_delta, max_delta)); }
+
+  double max_delta;
+  WEFT_ATTRIBUTES(max_delta)
+};
+
+struct RandomContrast {
+  static constexpr auto type = "RandomContrast";
+  static constexpr SelfAdjoint gradient{};
+
+  Shape shape(const Shapes& inputs) const {
     if (!(lower >= 0 && lower <= upper)) fail("the factors need 0 <= lower <= upper, but are ", lower, " and ", upper);
     return same_images(inputs);
-  };
-}
+  }
+  auto operator()(const auto& x, Draws draws) const { return with_contrast(x, draws.between(lower, upper)); }
+
+  double lower, upper;
+  WEFT_ATTRIBUTES(lower, upper)
+};
 
 }  // namespace detail
 
@@ -95,55 +136,32 @@ namespace image {
 /// Mirrors each image from left to right, with a chance of a half.
 template <detail::ImageLike X>
 auto random_flip_left_right(const X& image, const RandomOptions& options = {}, Location where = {}) {
-  return detail::random_flip("RandomFlipLeftRight", -2, image, options, where);
+  return detail::lift_random(detail::RandomFlip{"RandomFlipLeftRight", -2}, image, options, where);
 }
 
 /// Mirrors each image from top to bottom, with a chance of a half.
 template <detail::ImageLike X>
 auto random_flip_up_down(const X& image, const RandomOptions& options = {}, Location where = {}) {
-  return detail::random_flip("RandomFlipUpDown", -3, image, options, where);
+  return detail::lift_random(detail::RandomFlip{"RandomFlipUpDown", -3}, image, options, where);
 }
 
 /// A block of `size`, which lists every axis, from a random place.
 template <detail::ImageLike X>
 auto random_crop(const X& value, const Shape& size, const RandomOptions& options = {}, Location where = {}) {
-  const auto shape = [size](const detail::Shapes& inputs) {
-    const Shape& whole = inputs[0];
-    bool fits = size.is_fully_defined() && whole.is_compatible_with(Shape::unknown(size.rank()));
-    for (int axis = 0; fits && axis < size.rank(); ++axis) fits = whole[axis] == None || size[axis] <= whole[axis];
-    if (!fits) detail::fail("cannot crop a block of shape ", size, " from shape ", whole);
-    return size;
-  };
-  const auto compute = [size](const auto& x, detail::Draws draws) {
-    detail::StridedView view(x.shape);
-    for (int axis = 0; axis < size.rank(); ++axis) view.take(axis, draws.up_to(x.shape[axis] - size[axis]), size[axis]);
-    return detail::copy_of_view(x, view);
-  };
-  return detail::lift_random({"RandomCrop", shape}, compute, detail::NotDifferentiable{}, value, options, where);
+  return detail::lift_random(detail::RandomCrop{size}, value, options, where);
 }
 
 /// `adjust_brightness` by one amount from `-max_delta` to `max_delta`.
 template <detail::ImageLike X>
 auto random_brightness(const X& image, double max_delta, const RandomOptions& options = {}, Location where = {}) {
-  const auto shape = [max_delta](const detail::Shapes& inputs) {
-    if (!(max_delta >= 0)) detail::fail("max_delta cannot be negative, but is ", max_delta);
-    return detail::same_images(inputs);
-  };
-  const auto compute = [=](const auto& x, detail::Draws draws) {
-    return detail::brightened(x, draws.between(-max_delta, max_delta));
-  };
-  return detail::lift_random({"RandomBrightness", shape}, compute, detail::PassThrough{}, image, options, where);
+  return detail::lift_random(detail::RandomBrightness{max_delta}, image, options, where);
 }
 
 /// `adjust_contrast` by one factor from `lower` to `upper`.
 template <detail::ImageLike X>
 auto random_contrast(const X& image, double lower, double upper, const RandomOptions& options = {},
                      Location where = {}) {
-  const auto compute = [=](const auto& x, detail::Draws draws) {
-    return detail::with_contrast(x, draws.between(lower, upper));
-  };
-  return detail::lift_random({"RandomContrast", detail::with_factors(lower, upper)}, compute, detail::SelfAdjoint{},
-                             image, options, where);
+  return detail::lift_random(detail::RandomContrast{lower, upper}, image, options, where);
 }
 
 }  // namespace image

@@ -44,47 +44,56 @@ xt::xarray<U> resampled(const Elements<T>& images, const Taps<U>& rows, const Ta
 struct Resampling {
   template <class U> Taps<U> taps(Dim from, Dim to) const {
     const auto input = static_cast<std::size_t>(from), output = static_cast<std::size_t>(to);
-    if (filter == nullptr) return taps_of<U>(sampling.blends(input, output));
-    return taps_of<U>(*filter, input, output, antialias);
+    if (method == image::ResizeMethod::bicubic) return taps_of<U>(cubic_filter, input, output, antialias);
+    const bool nearest = method == image::ResizeMethod::nearest;
+    if (antialias && !nearest) return taps_of<U>(triangle_filter, input, output, antialias);
+    return taps_of<U>(Sampling{nearest, align_corners, half_pixel_centers}.blends(input, output));
   }
 
-  Sampling sampling;
-  const ResizeFilter* filter = nullptr;
-  bool antialias = false;
+  image::ResizeMethod method = image::ResizeMethod::bilinear;
+  bool align_corners = false, half_pixel_centers = false, antialias = false;
+  WEFT_ATTRIBUTES(method, align_corners, half_pixel_centers, antialias)
 };
 
-template <class T>
-Tensor<T> resize_gradient(const Tensor<T>& upstream, const Tensor<T>& images, const Size2D& size, Resampling how);
+struct Resample {
+  static constexpr auto type = "ScaleAndTranslate";
 
-template <class X> auto resize_by(const X& images, const Size2D& size, Resampling how, Name name) {
-  const auto compute = [=]<class T>(const Elements<T>& x) {
+  Shape shape(const Shapes& inputs) const { return resized_shape(inputs[0], size); }
+  template <class T> auto operator()(const Elements<T>& x) const {
     using U = PixelType<T>;
     return resampled(x, how.taps<U>(x.shape[-3], size.height()), how.taps<U>(x.shape[-2], size.width()));
-  };
-  const auto gradient = [=]<class T>(Backward& backward, T /*zero*/) {
-    backward.give(0, resize_gradient(backward.upstream<T>(), backward.input<T>(), size, how));
-  };
-  const auto shape = [size](const Shapes& inputs) { return resized_shape(inputs[0], size); };
-  return lift({"ScaleAndTranslate", shape}, compute, gradient, name.value_or("resize"), images);
-}
+  }
+  template <class T> void gradient(Backward& backward, T /*zero*/) const;
 
-template <class T>
-Tensor<T> resize_gradient(const Tensor<T>& upstream, const Tensor<T>& images, const Size2D& size, Resampling how) {
-  const auto compute = [how](const Elements<T>& slopes, const Elements<T>& x) {
+  Size2D size;
+  Resampling how;
+  WEFT_ATTRIBUTES(size, how)
+};
+
+struct ResampleGrad {
+  static constexpr auto type = "ScaleAndTranslateGrad";
+
+  static OpTraits traits() { return {.uses = {Use::value, Use::shape}}; }
+  Shape shape(const Shapes& inputs) const {
+    inputs[0].merge_with(resized_shape(inputs[1], forward.size));
+    return inputs[1];
+  }
+  template <class T> auto operator()(const Elements<T>& slopes, const Elements<T>& x) const {
     const auto back = [&](int axis) {
-      return transposed(how.taps<T>(x.shape[axis], slopes.shape[axis]), x.size(axis));
+      return transposed(forward.how.taps<T>(x.shape[axis], slopes.shape[axis]), x.size(axis));
     };
     return resampled(slopes, back(-3), back(-2));
-  };
-  const auto gradient = [=](Backward& backward, T /*zero*/) {
-    backward.give(0, resize_by(backward.upstream<T>(), size, how, {}));
-  };
-  const auto shape = [size](const Shapes& inputs) {
-    inputs[0].merge_with(resized_shape(inputs[1], size));
-    return inputs[1];
-  };
-  return lift({"ScaleAndTranslateGrad", shape, {.uses = {Use::value, Use::shape}}}, compute, gradient, {}, upstream,
-              images);
+  }
+  template <class T> void gradient(Backward& backward, T /*zero*/) const {
+    backward.give(0, lift(forward, "resize", backward.upstream<T>()));
+  }
+
+  Resample forward;
+  WEFT_ATTRIBUTES(forward)
+};
+
+template <class T> void Resample::gradient(Backward& backward, T /*zero*/) const {
+  backward.give(0, lift(ResampleGrad{*this}, {}, backward.upstream<T>(), backward.input<T>()));
 }
 
 }  // namespace detail
@@ -94,19 +103,17 @@ namespace image {
 /// TensorFlow 2's resize, in which the outer edges of the images stay in place; integer images become float.
 template <detail::ImageLike X>
 auto resize(const X& images, const Size2D& size, const ResampleOptions& options = {}, Location where = {}) {
-  detail::Resampling how{{options.method == ResizeMethod::nearest, false, true}, nullptr, options.antialias};
-  if (options.method == ResizeMethod::bicubic) how.filter = &detail::cubic_filter;
-  if (options.method == ResizeMethod::bilinear && options.antialias) how.filter = &detail::triangle_filter;
-  return detail::resize_by(images, size, how, {options.name, where});
+  const detail::Resampling how{.method = options.method, .half_pixel_centers = true, .antialias = options.antialias};
+  return detail::lift(detail::Resample{size, how}, Name(options.name, where).value_or("resize"), images);
 }
 
 /// `resize_bilinear` on an array.
 template <detail::ImageLike A>
   requires detail::XExpression<A>
 auto resize_bilinear(const A& images, const Size2D& size, const ResizeOptions& options = {}, Location where = {}) {
-  const detail::Sampling sampling{false, options.align_corners, options.half_pixel_centers};
-  sampling.validate();
-  return detail::resize_by(images, size, {sampling}, where);
+  detail::Sampling{false, options.align_corners, options.half_pixel_centers}.validate();
+  const detail::Resampling how{ResizeMethod::bilinear, options.align_corners, options.half_pixel_centers};
+  return detail::lift(detail::Resample{size, how}, where, images);
 }
 
 /// `resize_nearest_neighbor` on an array.

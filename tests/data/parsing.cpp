@@ -31,6 +31,14 @@ TEST_CASE_METHOD(Fresh, "Examples are parsed alike on the host and in a graph") 
   CHECK_FAILS(InvalidArgumentError, "needs a vector of records", session.run(batch, {{fed, records[0]}}));
 }
 
+TEST_CASE_METHOD(Fresh, "parsers that differ only in the last bit of a default are not merged") {
+  const auto record = tf::constant(two_examples()[1]);
+  const auto box = [&](float fill) {
+    return std::get<0>(tf::io::parse_single_example(record, FixedLenFeature<float>{"box", {}, {fill}}));
+  };
+  CHECK(session.run(box(1 + 0x1p-23F) - box(1))() == 0x1p-23F);
+}
+
 TEST_CASE("a feature that does not fit its description is named") {
   const auto parse = [](const FixedLenFeature<float>& feature) { tf::io::parse_example(two_examples(), feature); };
   CHECK_FAILS(InvalidArgumentError, "'box' of example 1 is missing", parse({"box", {4}}));

@@ -42,6 +42,8 @@ struct Structure {
     return concat("[", comma_separated(parts), "]");
   }
 
+  friend std::string attribute_of(const Structure& structure) { return structure.to_string(); }
+
   std::vector<DType> dtypes{};
   std::vector<Shape> shapes{};
 };

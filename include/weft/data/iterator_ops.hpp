@@ -98,6 +98,49 @@ inline Edges tensors_needed_by(const Stage& dataset) {
   return tensors;
 }
 
+struct MakeIterator {
+  Components operator()(Resources& resources, Components fed) const {
+    IteratorOp::of(*iterator).initialize(*iterator, resources, dataset, std::move(fed));
+    return {};
+  }
+
+  const Node* iterator;
+  /// The number that `IteratorOp::add_dataset` gave.
+  std::size_t dataset;
+  WEFT_ATTRIBUTES(iterator, dataset)
+};
+
+struct GetNext {
+  Components operator()(Resources& resources, const Components& /*inputs*/) const {
+    return IteratorOp::of(*iterator).next(*iterator, resources);
+  }
+
+  const Node* iterator;
+  WEFT_ATTRIBUTES(iterator)
+};
+
+/// The next element of whichever iterator has the name that the input holds in a run.
+struct GetNextByHandle {
+  Components operator()(Resources& resources, const Components& inputs) const {
+    const std::string& text = inputs[0].values<std::string>()[0];
+    const Node* node = handle->graph->find(text);
+    if (node == nullptr || !node->op->is<IteratorOp>())
+      fail<NotFoundError>("'", text, "' is not the string_handle() of an iterator of this graph");
+    const IteratorOp& op = IteratorOp::of(*node);
+    if (!op.structure.is_compatible_with(structure))
+      fail("iterator '", text, "' gives ", op.structure, ", not ", structure);
+    return op.next(*node, resources);
+  }
+
+  const Node* handle;
+  Structure structure;
+  WEFT_ATTRIBUTES(handle, structure)
+};
+
+template <class Action> OpPtr iterator_user(const char* type, const Action& action, const Structure& outputs) {
+  return make_op<BlockingOpFor<Action>>(action, type, BlockingOp::Source::iterator, outputs);
+}
+
 inline Operation add_initializer(const Operation& iterator, const StagePtr& dataset, Name name) {
   const Node& node = node_of(iterator);
   const IteratorOp& op = IteratorOp::of(node);
@@ -105,36 +148,18 @@ inline Operation add_initializer(const Operation& iterator, const StagePtr& data
     fail("iterator '", node.name, "' gives ", op.structure, ", not ", dataset->structure, " (at ", name.location(),
          ")");
   Edges tensors = tensors_needed_by(*dataset);
-  const auto action = [&op, &node, index = op.add_dataset(dataset)](Resources& resources, Components fed) {
-    op.initialize(node, resources, index, std::move(fed));
-    return Components{};
-  };
-  return add_user(iterator, make_op<BlockingOp>("MakeIterator", BlockingOp::Source::iterator, Structure{}, action),
-                  std::move(tensors), name);
+  const MakeIterator action{&node, op.add_dataset(dataset)};
+  return add_user(node, iterator_user("MakeIterator", action, {}), std::move(tensors), name);
 }
 
 inline Operation add_get_next(const Operation& iterator, Name name) {
-  const auto action = [&node = node_of(iterator)](Resources& resources, const Components& /*inputs*/) {
-    return IteratorOp::of(node).next(node, resources);
-  };
-  const Structure& structure = IteratorOp::of(node_of(iterator)).structure;
-  return add_user(iterator, make_op<BlockingOp>("IteratorGetNext", BlockingOp::Source::iterator, structure, action), {},
-                  name);
+  const Node& node = node_of(iterator);
+  return add_user(node, iterator_user("IteratorGetNext", GetNext{&node}, IteratorOp::of(node).structure), {}, name);
 }
 
-/// The next element of whichever iterator has the name that `handle` holds in a run.
 inline Operation add_get_next(Edge handle, const Structure& structure, Name name) {
-  const auto action = [&graph = *handle->node->graph, structure](Resources& resources, const Components& inputs) {
-    const std::string& text = inputs[0].values<std::string>()[0];
-    const Node* node = graph.find(text);
-    const auto* op = node == nullptr ? nullptr : dynamic_cast<const IteratorOp*>(node->op.get());
-    if (op == nullptr) fail<NotFoundError>("'", text, "' is not the string_handle() of an iterator of this graph");
-    if (!op->structure.is_compatible_with(structure))
-      fail("iterator '", text, "' gives ", op->structure, ", not ", structure);
-    return op->next(*node, resources);
-  };
-  return Operation(add_node(make_op<BlockingOp>("IteratorGetNext", BlockingOp::Source::iterator, structure, action),
-                            {handle}, name));
+  const GetNextByHandle action{handle->node, structure};
+  return Operation(add_node(iterator_user("IteratorGetNext", action, structure), {handle}, name));
 }
 
 }  // namespace weft::detail

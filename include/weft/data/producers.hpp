@@ -13,6 +13,7 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/data/queue_runner.hpp"
 #include "weft/graph/nest.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/random_op.hpp"
 #include "weft/variable/variable.hpp"
@@ -37,30 +38,36 @@ struct InputProducerOptions {
 namespace detail {
 
 /// Adds 1 to a variable, and throws OutOfRangeError once that has reached a limit.
-class CountUpTo final : public Op {
+struct CountUpTo {
+  std::int64_t limit;
+  WEFT_ATTRIBUTES(limit)
+};
+
+class CountUpToOp final : public OpWith<CountUpTo> {
  public:
-  explicit CountUpTo(std::int64_t limit)
-      : Op("CountUpTo", {}, {.uses = {Use::update}, .fallible = true}), limit_(limit) {}
+  explicit CountUpToOp(CountUpTo given) : OpWith(given, "CountUpTo", {}, {.uses = {Use::update}, .fallible = true}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& /*binding*/) const override {
     return Call{[this](const Frame& frame) {
       std::int64_t& count = *frame.variable<std::int64_t>(0);
-      if (count >= limit_) fail<OutOfRangeError>("reached the limit of ", limit_);
+      if (count >= attrs.limit) fail<OutOfRangeError>("reached the limit of ", attrs.limit);
       ++count;
     }};
   }
-
- private:
-  std::int64_t limit_;
 };
 
 /// The indices of its inputs' slices for one epoch. A seed gives the order that it gives in TensorFlow.
-class EpochOrder final : public RandomOp {
+struct EpochOrder {
+  bool shuffle;
+  WEFT_ATTRIBUTES(shuffle)
+};
+
+class EpochOrderOp final : public OpWith<EpochOrder, RandomOp> {
  public:
-  EpochOrder(std::size_t inputs, bool shuffle, SeedPair seeds)
-      : RandomOp("EpochOrder", {DType::int64}, {.uses = std::vector(inputs, Use::shape), .stateful = true}, seeds),
-        shuffle_(shuffle) {}
+  EpochOrderOp(EpochOrder given, std::size_t inputs, SeedPair seeds)
+      : OpWith(given, "EpochOrder", {DType::int64}, {.uses = std::vector(inputs, Use::shape), .stateful = true},
+               seeds) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim length = common_length(inputs);
@@ -72,14 +79,11 @@ class EpochOrder final : public RandomOp {
     return Call{[this, stream = stream_for(binding), count = count_of(binding.outputs[0])](const Frame& frame) {
       auto* order = frame.output<std::int64_t>();
       std::iota(order, order + count, 0);
-      if (!shuffle_) return;
+      if (!attrs.shuffle) return;
       Philox bits = stream->reserve(ceil_div(count - 1, 4));
       for (std::size_t i = 0; i + 1 < count; ++i) std::swap(order[i], order[i + bits.next_word() % (count - i)]);
     }};
   }
-
- private:
-  bool shuffle_;
 };
 
 inline Nodes limit_epochs(GraphStore& graph, std::optional<std::int64_t> epochs, Location where) {
@@ -88,7 +92,7 @@ inline Nodes limit_epochs(GraphStore& graph, std::optional<std::int64_t> epochs,
   const OpScope scope(graph, {"limit_epochs", where});
   const VariableOptions local{.trainable = false, .collections = {std::string(GraphKeys::local_variables)}};
   const Edge done = add_variable(graph, [&] { return add_scalar(graph, DType::int64, 0); }, local, "epochs");
-  return {&add_node(make_op<CountUpTo>(*epochs), {done}, {})};
+  return {&add_node(make_op<CountUpToOp>(CountUpTo{*epochs}), {done}, {})};
 }
 
 /// The order of the next epoch, whose run throws OutOfRangeError after the last.
@@ -96,7 +100,7 @@ inline Edge add_epoch_order(const Edges& tensors, const train::InputProducerOpti
   GraphStore& graph = graph_of(tensors);
   Nodes limit = limit_epochs(graph, options.num_epochs, where);
   const SeedPair seeds = options.shuffle ? seeds_for(graph, options.seed) : SeedPair();
-  const OpPtr op = make_op<EpochOrder>(tensors.size(), options.shuffle, seeds);
+  const OpPtr op = make_op<EpochOrderOp>(EpochOrder{options.shuffle}, tensors.size(), seeds);
   return add_node(graph, op, tensors, where, std::move(limit)).output();
 }
 

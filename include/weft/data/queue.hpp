@@ -38,8 +38,7 @@ class AnyQueue {
  public:
   /// The queue that the operation `queue` holds.
   explicit AnyQueue(Operation queue) : queue_(std::move(queue)) {
-    if (dynamic_cast<const detail::QueueOp*>(node_of(queue_).op.get()) == nullptr)
-      detail::fail("'", queue_.name(), "' is not a queue");
+    if (!node_of(queue_).op->is<detail::QueueOp>()) detail::fail("'", queue_.name(), "' is not a queue");
   }
 
   /// The operation that stands for the queue in its graph.
@@ -49,30 +48,20 @@ class AnyQueue {
 
   /// An operation after which enqueues throw CancelledError, and dequeues that lack elements OutOfRangeError.
   Operation close(const CloseQueueOptions& options = {}, Location where = {}) const {
-    const auto action = [cancel = options.cancel_pending_enqueues](detail::QueueState& state,
-                                                                   const detail::Components& /*inputs*/) {
-      state.close(cancel);
-      return detail::Components{};
-    };
-    return detail::add_queue_user(queue_, "QueueCloseV2", {}, action, {options.name, where});
+    const detail::CloseQueue action{&node_of(queue_), options.cancel_pending_enqueues};
+    return detail::add_queue_user("QueueCloseV2", action, {}, {options.name, where});
   }
 
   /// The number of elements.
   Scalar<std::int32_t> size(Name name = {}) const {
-    const auto action = [](detail::QueueState& state, const detail::Components& /*inputs*/) {
-      return detail::Components{static_cast<std::int32_t>(state.size())};
-    };
     return std::get<0>(detail::tensors_of<std::int32_t>(
-        detail::add_queue_user(queue_, "QueueSizeV2", {{DType::int32}, {Shape{}}}, action, name)));
+        detail::add_queue_user("QueueSizeV2", detail::QueueSize{&node_of(queue_)}, {{DType::int32}, {Shape{}}}, name)));
   }
 
   /// Whether the queue was closed.
   Scalar<bool> is_closed(Name name = {}) const {
-    const auto action = [](detail::QueueState& state, const detail::Components& /*inputs*/) {
-      return detail::Components{state.is_closed()};
-    };
-    return std::get<0>(detail::tensors_of<bool>(
-        detail::add_queue_user(queue_, "QueueIsClosedV2", {{DType::boolean}, {Shape{}}}, action, name)));
+    return std::get<0>(detail::tensors_of<bool>(detail::add_queue_user(
+        "QueueIsClosedV2", detail::QueueIsClosed{&node_of(queue_)}, {{DType::boolean}, {Shape{}}}, name)));
   }
 
  private:

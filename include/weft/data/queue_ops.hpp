@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -63,51 +64,98 @@ inline Operation add_queue(GraphStore& graph, Structure elements, Dim capacity, 
                       name.value_or(shuffling ? "random_shuffle_queue" : "fifo_queue"));
 }
 
-/// Adds an op that calls `action` with the queue's state and its own inputs.
-template <class Action>
-Operation add_queue_user(const Operation& queue, const char* type, const Structure& outputs, Action action, Name name,
-                         Edges inputs = {}, BlockingOp::Check check = {}) {
-  const auto with_state = [&node = node_of(queue), action](Resources& resources, Components values) -> Components {
-    return action(QueueOp::state(node, resources), std::move(values));
-  };
-  return add_user(queue, make_op<BlockingOp>(type, BlockingOp::Source::queue, outputs, with_state, std::move(check)),
-                  std::move(inputs), name);
-}
-
-inline Operation add_enqueue(const Operation& queue, Edges values, bool many, Name name) {
-  const auto check = [&expected = QueueOp::of(node_of(queue)).structure, many](const Shapes& shapes) {
+struct Enqueue {
+  void check(const Shapes& shapes) const {
+    const Structure& expected = QueueOp::of(*queue).structure;
     const Structure wanted = many ? expected.batched(common_length(shapes)) : expected;
     const Structure given{expected.dtypes, shapes};
     if (!wanted.is_compatible_with(given)) fail("the queue takes ", wanted, ", not ", given);
-  };
-  const auto action = [many](QueueState& state, Components inputs) {
+  }
+  Components operator()(Resources& resources, Components inputs) const {
     std::vector<Components> elements(many ? static_cast<std::size_t>(inputs[0].shape()[0]) : 1);
     for (std::size_t row = 0; row < elements.size(); ++row) {
       for (io::AnyArray& input : inputs) elements[row].push_back(many ? row_of(input, row) : std::move(input));
     }
-    state.enqueue(std::move(elements));
-    return Components{};
-  };
-  return add_queue_user(queue, many ? "QueueEnqueueManyV2" : "QueueEnqueueV2", {}, action, name, std::move(values),
-                        check);
+    QueueOp::state(*queue, resources).enqueue(std::move(elements));
+    return {};
+  }
+
+  const Node* queue;
+  bool many;
+  WEFT_ATTRIBUTES(queue, many)
+};
+
+struct Dequeue {
+  Components operator()(Resources& resources, const Components& /*inputs*/) const {
+    return std::move(QueueOp::state(*queue, resources).dequeue(1, 1, QueueOp::of(*queue).runners != 0)[0]);
+  }
+
+  const Node* queue;
+  WEFT_ATTRIBUTES(queue)
+};
+
+struct DequeueMany {
+  Components operator()(Resources& resources, const Components& /*inputs*/) const {
+    QueueState& state = QueueOp::state(*queue, resources);
+    return stack_elements(state.dequeue(count, or_fewer ? 1 : count, QueueOp::of(*queue).runners != 0));
+  }
+
+  const Node* queue;
+  std::size_t count;
+  bool or_fewer;
+  WEFT_ATTRIBUTES(queue, count, or_fewer)
+};
+
+struct CloseQueue {
+  Components operator()(Resources& resources, const Components& /*inputs*/) const {
+    QueueOp::state(*queue, resources).close(cancel_pending_enqueues);
+    return {};
+  }
+
+  const Node* queue;
+  bool cancel_pending_enqueues;
+  WEFT_ATTRIBUTES(queue, cancel_pending_enqueues)
+};
+
+struct QueueSize {
+  Components operator()(Resources& resources, const Components& /*inputs*/) const {
+    return Components{static_cast<std::int32_t>(QueueOp::state(*queue, resources).size())};
+  }
+
+  const Node* queue;
+  WEFT_ATTRIBUTES(queue)
+};
+
+struct QueueIsClosed {
+  Components operator()(Resources& resources, const Components& /*inputs*/) const {
+    return Components{QueueOp::state(*queue, resources).is_closed()};
+  }
+
+  const Node* queue;
+  WEFT_ATTRIBUTES(queue)
+};
+
+template <class Action>
+Operation add_queue_user(const char* type, const Action& action, const Structure& outputs, Name name,
+                         Edges inputs = {}) {
+  return add_user(*action.queue, make_op<BlockingOpFor<Action>>(action, type, BlockingOp::Source::queue, outputs),
+                  std::move(inputs), name);
+}
+
+inline Operation add_enqueue(const Operation& queue, Edges values, bool many, Name name) {
+  return add_queue_user(many ? "QueueEnqueueManyV2" : "QueueEnqueueV2", Enqueue{&node_of(queue), many}, {}, name,
+                        std::move(values));
 }
 
 inline Operation add_dequeue(const Operation& queue, Name name) {
-  const QueueOp& op = QueueOp::of(node_of(queue));
-  const auto action = [&op](QueueState& state, const Components& /*inputs*/) {
-    return std::move(state.dequeue(1, 1, op.runners != 0)[0]);
-  };
-  return add_queue_user(queue, "QueueDequeueV2", op.structure, action, name);
+  return add_queue_user("QueueDequeueV2", Dequeue{&node_of(queue)}, QueueOp::of(node_of(queue)).structure, name);
 }
 
 inline Operation add_dequeue_many(const Operation& queue, Dim count, bool or_fewer, Name name) {
   if (count < 1) fail("a batch must have at least 1 element, not ", count, " (at ", name.location(), ")");
-  const QueueOp& op = QueueOp::of(node_of(queue));
-  const auto action = [&op, most = static_cast<std::size_t>(count), or_fewer](QueueState& state, const Components&) {
-    return stack_elements(state.dequeue(most, or_fewer ? 1 : most, op.runners != 0));
-  };
-  return add_queue_user(queue, or_fewer ? "QueueDequeueUpToV2" : "QueueDequeueManyV2",
-                        op.structure.batched(or_fewer ? None : count), action, name);
+  const DequeueMany action{&node_of(queue), static_cast<std::size_t>(count), or_fewer};
+  return add_queue_user(or_fewer ? "QueueDequeueUpToV2" : "QueueDequeueManyV2", action,
+                        QueueOp::of(node_of(queue)).structure.batched(or_fewer ? None : count), name);
 }
 
 }  // namespace weft::detail

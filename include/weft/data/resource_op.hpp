@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -12,6 +12,7 @@
 #include "weft/data/interruptible.hpp"
 #include "weft/data/publish.hpp"
 #include "weft/graph/builder.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/io/arrays/from_tensor.hpp"
 
 // What the ops of iterators and queues share.
@@ -34,25 +35,12 @@ inline Operation add_resource(GraphStore& graph, OpPtr op, Name name) {
 }
 
 /// An op that works on copies of its inputs and may wait for other threads, which can use the variables meanwhile.
-class BlockingOp final : public Op {
+class BlockingOp : public Op {
  public:
-  using Action = std::function<Components(Resources&, Components)>;
-  using Check = std::function<void(const Shapes&)>;
-
   enum class Source : std::uint8_t { iterator, queue };
 
-  BlockingOp(const char* op_type, Source source, const Structure& outputs, Action action, Check check = {})
-      : Op(op_type, outputs.dtypes,
-           {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true, .waits = true}),
-        source_(source),
-        shapes_(outputs.shapes),
-        action_(std::move(action)),
-        check_(std::move(check)) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (check_) check_(inputs);
-    return shapes_;
-  }
+  BlockingOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, Source source)
+      : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), source_(source) {}
 
   Kernel lower(const Binding& binding) const override {
     return Call{
@@ -67,10 +55,12 @@ class BlockingOp final : public Op {
   }
 
  private:
+  virtual Components act(Resources& resources, Components inputs) const = 0;
+
   Components from_iterator(Run& run, Resources& resources, Components inputs) const {
     const Run::IteratorWait wait(run);
     const Interruptible until_closed(run.session_closed, "the session was closed");
-    return action_(resources, std::move(inputs));
+    return act(resources, std::move(inputs));
   }
 
   /// The run keeps its locks unless the queue makes it wait.
@@ -78,7 +68,7 @@ class BlockingOp final : public Op {
     Run::QueueWait wait(run);
     const Interruptible until_closed(run.session_closed, "the session was closed", [&] { wait.begin(); });
     try {
-      inputs = action_(resources, std::move(inputs));
+      inputs = act(resources, std::move(inputs));
     } catch (...) {
       wait.end();
       throw;
@@ -88,15 +78,34 @@ class BlockingOp final : public Op {
   }
 
   Source source_;
+};
+
+/// `Action` is a struct of attributes. Its call operator turns a session's resources and the inputs into the outputs,
+/// and an optional `check` is given the inputs' shapes.
+template <class Action> class BlockingOpFor final : public OpWith<Action, BlockingOp> {
+ public:
+  BlockingOpFor(const Action& action, const char* op_type, BlockingOp::Source source, const Structure& outputs)
+      : OpWith<Action, BlockingOp>(action, op_type, outputs.dtypes,
+                                   {.fallible = true, .dynamic = outputs.size() != 0, .stateful = true, .waits = true},
+                                   source),
+        shapes_(outputs.shapes) {}
+
+  Shapes infer([[maybe_unused]] const Shapes& inputs) const override {
+    if constexpr (requires { this->attrs.check(inputs); }) this->attrs.check(inputs);
+    return shapes_;
+  }
+
+ private:
+  Components act(Resources& resources, Components inputs) const override {
+    return this->attrs(resources, std::move(inputs));
+  }
+
   Shapes shapes_;
-  Action action_;
-  Check check_;
 };
 
 /// Adds an op that uses a resource. A control edge ties them together in a drawing of the graph.
-inline Operation add_user(const Operation& resource, OpPtr op, Edges inputs, Name name) {
-  const Node& node = node_of(resource);
-  return Operation(add_node(*node.graph, std::move(op), std::move(inputs), name, {&node}));
+inline Operation add_user(const Node& resource, OpPtr op, Edges inputs, Name name) {
+  return Operation(add_node(*resource.graph, std::move(op), std::move(inputs), name, {&resource}));
 }
 
 template <Storable... Ts> std::tuple<Tensor<Ts>...> tensors_of(const Edges& edges) {

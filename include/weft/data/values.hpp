@@ -121,9 +121,8 @@ template <class R> Components components_of(const R& result) {
 
 /// A constant counts as its value, so that it needs no initializer.
 inline Argument argument_of(Edge tensor) {
-  const auto* constant = dynamic_cast<const Const*>(tensor->node->op.get());
-  if (constant != nullptr)
-    return argument_of(copy_of_tensor(constant->data<std::byte>(), tensor->dtype, tensor->shape));
+  if (const Op& op = *tensor->node->op; op.is<Const>())
+    return argument_of(copy_of_tensor(static_cast<const Const&>(op).data<std::byte>(), tensor->dtype, tensor->shape));
   return {tensor->dtype, tensor->shape, nullptr, tensor, tensor->node->graph->weak_from_this()};
 }
 

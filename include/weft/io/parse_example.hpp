@@ -72,6 +72,9 @@ class FeatureParser {
   explicit FeatureParser(const io::VarLenFeature<T>& feature)
       : key_(feature.key), is_fixed_(false), shape_{None}, fill_(feature.padding_value), parse_(&padded<T>) {}
 
+  const std::string& key() const { return key_; }
+  /// The default values, or the padding.
+  const io::AnyArray& fill() const { return fill_; }
   DType dtype() const { return fill_.dtype(); }
   const Shape& shape() const { return shape_; }
   bool is_fixed() const { return is_fixed_; }

@@ -60,13 +60,20 @@ class HistogramCounts {
   double min_ = largest, max_ = -largest, num_ = 0, sum_ = 0, sum_squares_ = 0;
 };
 
-inline std::string histogram_summary(const Summarized& x) {
-  HistogramCounts histogram;
-  visit_dtype(x.dtype, [&]<class T>(T /*zero*/) {
-    for (const T value : x.values<T>()) histogram.add(convert<double>(value));
-  });
-  return proto::summary_of(proto::tagged(x.tag).add(5, histogram.encode()));
-}
+struct HistogramSummary {
+  static constexpr auto type = "HistogramSummary";
+
+  std::string operator()(const Summarized& x) const {
+    HistogramCounts histogram;
+    visit_dtype(x.dtype, [&]<class T>(T /*zero*/) {
+      for (const T value : x.values<T>()) histogram.add(convert<double>(value));
+    });
+    return proto::summary_of(proto::tagged(tag).add(5, histogram.encode()));
+  }
+
+  std::string tag{};
+  WEFT_ATTRIBUTES(tag)
+};
 
 }  // namespace detail
 
@@ -76,8 +83,8 @@ namespace summary {
 template <detail::TensorOrValue X>
   requires Numeric<detail::ElementOf<X>>
 Scalar<std::string> histogram(Name name, const X& values, const Options& options = {}) {
-  return detail::add_summary_op("HistogramSummary", name, detail::summarized_edge(values, name.location()), nullptr,
-                                &detail::histogram_summary, options.collections);
+  return detail::add_summary_op(detail::HistogramSummary{}, name, detail::summarized_edge(values, name.location()),
+                                options.collections);
 }
 
 }  // namespace summary

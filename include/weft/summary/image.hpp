@@ -49,26 +49,34 @@ template <class T> std::vector<std::uint8_t> displayed_pixels(std::span<const T>
   }
 }
 
-template <class T> std::string image_summary(const Summarized& x, int max_outputs) {
-  const Shape shape = sub_shape(x.shape, 1, 4);
-  std::string summary;
-  for (std::size_t i = 0; i < static_cast<std::size_t>(std::min<Dim>(x.shape[0], max_outputs)); ++i) {
-    const std::vector<std::uint8_t> pixels = displayed_pixels(
-        x.values<T>().subspan(i * count_of(shape), count_of(shape)), static_cast<std::size_t>(shape[2]));
-    WireWriter image;
-    image.add(1, shape[0]).add(2, shape[1]).add(3, shape[2]);
-    image.add(4, PngEncoder().encode(Elements<std::uint8_t>(pixels.data(), shape), -1));
-    summary +=
-        proto::summary_of(proto::tagged(concat(x.tag, "/image", max_outputs > 1 ? concat("/", i) : "")).add(4, image));
-  }
-  return summary;
-}
+template <class T> struct ImageSummary {
+  static constexpr auto type = "ImageSummary";
 
-inline void require_displayable(const Shape& shape) {
-  if (!shape.is_compatible_with(Shape::unknown(4)) ||
-      (shape[3] != None && shape[3] != 1 && shape[3] != 3 && shape[3] != 4))
-    fail("images must be [batch, height, width, 1, 3 or 4 channels], but have shape ", shape);
-}
+  static void check(const Shape& shape) {
+    if (!shape.is_compatible_with(Shape::unknown(4)) ||
+        (shape[3] != None && shape[3] != 1 && shape[3] != 3 && shape[3] != 4))
+      fail("images must be [batch, height, width, 1, 3 or 4 channels], but have shape ", shape);
+  }
+
+  std::string operator()(const Summarized& x) const {
+    const Shape shape = sub_shape(x.shape, 1, 4);
+    std::string summary;
+    for (std::size_t i = 0; i < static_cast<std::size_t>(std::min<Dim>(x.shape[0], max_outputs)); ++i) {
+      const std::vector<std::uint8_t> pixels = displayed_pixels(
+          x.values<T>().subspan(i * count_of(shape), count_of(shape)), static_cast<std::size_t>(shape[2]));
+      WireWriter image;
+      image.add(1, shape[0]).add(2, shape[1]).add(3, shape[2]);
+      image.add(4, PngEncoder().encode(Elements<std::uint8_t>(pixels.data(), shape), -1));
+      summary +=
+          proto::summary_of(proto::tagged(concat(tag, "/image", max_outputs > 1 ? concat("/", i) : "")).add(4, image));
+    }
+    return summary;
+  }
+
+  int max_outputs;
+  std::string tag{};
+  WEFT_ATTRIBUTES(max_outputs, tag)
+};
 
 }  // namespace detail
 
@@ -80,11 +88,8 @@ template <detail::TensorOrValue X>
 Scalar<std::string> image(Name name, const X& tensor, const ImageOptions& options = {}) {
   if (options.max_outputs < 1)
     detail::fail("max_outputs must be at least 1, not ", options.max_outputs, " (at ", name.location(), ")");
-  const auto encode = [most = options.max_outputs](const detail::Summarized& x) {
-    return detail::image_summary<detail::ElementOf<X>>(x, most);
-  };
-  return detail::add_summary_op("ImageSummary", name, detail::summarized_edge(tensor, name.location()),
-                                &detail::require_displayable, encode, options.collections);
+  return detail::add_summary_op(detail::ImageSummary<detail::ElementOf<X>>{options.max_outputs}, name,
+                                detail::summarized_edge(tensor, name.location()), options.collections);
 }
 
 }  // namespace summary

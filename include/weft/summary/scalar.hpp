@@ -7,16 +7,20 @@
 namespace weft {
 namespace detail {
 
-inline Scalar<std::string> add_scalar_summary(Name tag, Edge input, const summary::Options& options) {
-  const auto check = [](const Shape& shape) {
+struct ScalarSummary {
+  static constexpr auto type = "ScalarSummary";
+
+  static void check(const Shape& shape) {
     if (!shape.is_compatible_with({})) fail("the value must be a scalar, but has shape ", shape);
-  };
-  const auto encode = [](const Summarized& x) {
-    return proto::scalar_summary(x.tag,
-                                 visit_dtype(x.dtype, [&]<class T>(T) { return convert<double>(x.values<T>()[0]); }));
-  };
-  return add_summary_op("ScalarSummary", tag, input, check, encode, options.collections);
-}
+  }
+  std::string operator()(const Summarized& x) const {
+    const double value = visit_dtype(x.dtype, [&]<class T>(T /*zero*/) { return convert<double>(x.values<T>()[0]); });
+    return proto::scalar_summary(tag, value);
+  }
+
+  std::string tag{};
+  WEFT_ATTRIBUTES(tag)
+};
 
 }  // namespace detail
 
@@ -28,7 +32,8 @@ template <detail::TensorOrValue X>
 Scalar<std::string> scalar(Name name, const X& tensor, const Options& options = {}) {
   static_assert(detail::static_shape_of<X>.is_compatible_with({}),
                 "weft: summary::scalar needs a scalar; reduce it first");
-  return detail::add_scalar_summary(name, detail::summarized_edge(tensor, name.location()), options);
+  return detail::add_summary_op(detail::ScalarSummary{}, name, detail::summarized_edge(tensor, name.location()),
+                                options.collections);
 }
 
 }  // namespace summary

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -13,6 +12,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/collections.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/graph/operand.hpp"
 #include "weft/session/run.hpp"
 #include "weft/summary/value.hpp"
@@ -37,38 +37,27 @@ namespace detail {
 struct Summarized {
   template <class T> std::span<const T> values() const { return {static_cast<const T*>(data), count_of(shape)}; }
 
-  std::string_view tag;
   DType dtype;
   Shape shape;
   const void* data;
 };
 
-/// Turns a tensor into the bytes of a Summary.
-class SummaryOp final : public Op {
+/// Turns a tensor into the bytes of a Summary. `Encoder` is a struct of attributes with a `tag`, the op's `type`, a
+/// call operator that encodes a `Summarized`, and optionally a `check` of the tensor's shape.
+template <class Encoder> class SummaryOp final : public OpWith<Encoder> {
  public:
-  using Check = void (*)(const Shape&);
-  using Encode = std::function<std::string(const Summarized&)>;
+  explicit SummaryOp(const Encoder& encoder)
+      : OpWith<Encoder>(encoder, Encoder::type, {DType::string}, {.fallible = true}) {}
 
-  SummaryOp(const char* op_type, std::string tag, Check check, Encode encode)
-      : Op(op_type, {DType::string}, {.fallible = true}),
-        tag_(std::move(tag)),
-        check_(check),
-        encode_(std::move(encode)) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (check_ != nullptr) check_(inputs[0]);
+  Shapes infer([[maybe_unused]] const Shapes& inputs) const override {
+    if constexpr (requires { Encoder::check(inputs[0]); }) Encoder::check(inputs[0]);
     return {Shape{}};
   }
   Kernel lower(const Binding& binding) const override {
     return Call{[this, dtype = binding.node.inputs[0]->dtype, shape = binding.inputs[0]](const Frame& frame) {
-      *frame.output<Text>() = frame.run.keep(encode_({tag_, dtype, shape, frame.input<void>(0)}));
+      *frame.output<Text>() = frame.run.keep(this->attrs(Summarized{dtype, shape, frame.input<void>(0)}));
     }};
   }
-
- private:
-  std::string tag_;
-  Check check_;
-  Encode encode_;
 };
 
 /// Tags are told apart among themselves, so that a tensor called "loss" does not make its curve "loss_1".
@@ -91,8 +80,9 @@ inline std::string name_for_tag(std::string_view tag) {
   return name;
 }
 
-inline Scalar<std::string> add_summary_op(const char* type, Name tag, Edge input, SummaryOp::Check check,
-                                          SummaryOp::Encode encode, const summary::Collections& collections) {
+/// Adds a summary op, and gives `encoder` the tag in the current scope, made unique.
+template <class Encoder>
+Scalar<std::string> add_summary_op(Encoder encoder, Name tag, Edge input, const summary::Collections& collections) {
   if (tag.text().empty()) fail("a summary needs a tag (at ", tag.location(), ")");
   GraphStore& graph = *input->node->graph;
   if (Scoped<CurrentBody>::current(&graph).body != nullptr && !collections.empty()) {
@@ -100,10 +90,9 @@ inline Scalar<std::string> add_summary_op(const char* type, Name tag, Edge input
          "collections and return it from the body (at ", tag.location(), ")");
   }
   const std::string scoped = concat(Scoped<NamePrefix>::current(&graph).text, tag.text());
-  std::string unique = graph.with<SummaryTags>([&](SummaryTags& tags) { return tags.names.take(scoped); });
+  encoder.tag = graph.with<SummaryTags>([&](SummaryTags& tags) { return tags.names.take(scoped); });
   const std::string name = name_for_tag(tag.text());
-  OpPtr op = make_op<SummaryOp>(type, std::move(unique), check, std::move(encode));
-  const Edge result = add_node(std::move(op), {input}, {name, tag.location()}).output();
+  const Edge result = add_node(make_op<SummaryOp<Encoder>>(encoder), {input}, {name, tag.location()}).output();
   for (const std::string& key : collections) collect(key, result);
   return Handles::wrap<Scalar<std::string>>(result);
 }
@@ -113,9 +102,11 @@ template <class X> Edge summarized_edge(const X& operand, Location where) {
   return to_edge<ElementOf<X>>(graph_among(where, operand), operand, where);
 }
 
-class MergeSummary final : public Op {
+struct MergeSummary {};
+
+class MergeSummaryOp final : public OpWith<MergeSummary> {
  public:
-  MergeSummary() : Op("MergeSummary", {DType::string}, {.fallible = true}) {}
+  MergeSummaryOp() : OpWith({}, "MergeSummary", {DType::string}, {.fallible = true}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
   Kernel lower(const Binding& binding) const override {
@@ -144,7 +135,7 @@ template <TensorLike X = Tensor<std::string>>
   requires detail::String<detail::ValueOf<X>>
 Scalar<std::string> merge(const std::vector<X>& inputs, Name name = {}) {
   if (inputs.empty()) detail::fail("merge needs at least one summary (at ", name.location(), ")");
-  return detail::add_op<Scalar<std::string>>(detail::make_op<detail::MergeSummary>(),
+  return detail::add_op<Scalar<std::string>>(detail::make_op<detail::MergeSummaryOp>(),
                                              detail::edges_of(inputs, name.location()), name);
 }
 

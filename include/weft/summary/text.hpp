@@ -34,16 +34,24 @@ inline std::string verbatim_markdown(std::string_view text) {
   return concat(fence, "\n", text, "\n", fence);
 }
 
-inline std::string text_summary(const Summarized& x, bool markdown) {
-  WireWriter tensor;
-  tensor.add(1, proto::encode(DType::string)).add(2, proto::encode(x.shape));
-  for (const Text text : x.values<Text>()) {
-    const std::string valid = valid_utf8(text.view());
-    tensor.add(8, markdown ? valid : verbatim_markdown(valid));
+struct TextSummary {
+  static constexpr auto type = "TextSummary";
+
+  std::string operator()(const Summarized& x) const {
+    WireWriter tensor;
+    tensor.add(1, proto::encode(DType::string)).add(2, proto::encode(x.shape));
+    for (const Text text : x.values<Text>()) {
+      const std::string valid = valid_utf8(text.view());
+      tensor.add(8, markdown ? valid : verbatim_markdown(valid));
+    }
+    const WireWriter metadata = WireWriter().add(1, WireWriter().add(1, "text"));
+    return proto::summary_of(proto::tagged(tag).add(8, tensor).add(9, metadata));
   }
-  const WireWriter metadata = WireWriter().add(1, WireWriter().add(1, "text"));
-  return proto::summary_of(proto::tagged(x.tag).add(8, tensor).add(9, metadata));
-}
+
+  bool markdown;
+  std::string tag{};
+  WEFT_ATTRIBUTES(markdown, tag)
+};
 
 }  // namespace detail
 
@@ -53,9 +61,8 @@ namespace summary {
 template <detail::TensorOrValue X>
   requires detail::String<detail::ElementOf<X>>
 Scalar<std::string> text(Name name, const X& tensor, const TextOptions& options = {}) {
-  const auto encode = [markdown = options.markdown](const auto& x) { return detail::text_summary(x, markdown); };
-  return detail::add_summary_op("TextSummary", name, detail::summarized_edge(tensor, name.location()), nullptr, encode,
-                                options.collections);
+  return detail::add_summary_op(detail::TextSummary{options.markdown}, name,
+                                detail::summarized_edge(tensor, name.location()), options.collections);
 }
 
 /// A summary of a string literal.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "weft/backend/kernel.hpp"
 #include "weft/graph/constant.hpp"
 #include "weft/graph/walk.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/ops/reduce.hpp"
 
 // What a rank's loss is a mean over, and so what its gradient weighs. A factor that all ranks share does not matter.
 namespace weft::detail {
@@ -19,19 +19,9 @@ inline Nodes computation_of(Nodes roots) {
   });
 }
 
-/// The number of its input's elements, as a float64.
-class CountExamples final : public Op {
- public:
-  CountExamples() : Op("CountExamples", {DType::float64}, {.uses = {Use::shape}}) {}
-
-  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
-
-  Kernel lower(const Binding& binding) const override {
-    return Call{[count = count_of(binding.inputs[0])](const Frame& frame) {
-      *frame.output<double>() = static_cast<double>(count);
-    }};
-  }
-};
+inline Edge count_elements(Edge tensor, Location where) {
+  return add_node(op_for<double>(ReducedCount{DType::float64, Axes::all()}), {tensor}, where).output();
+}
 
 inline bool brings_examples(const Node* node) {
   return node->body == nullptr && (node->traits().must_be_fed || node->traits().dynamic);
@@ -46,7 +36,7 @@ inline bool depends_on_input(Edge tensor) {
 /// but a rank that has no examples must weigh 0. The count is the branch that the condition tests.
 inline Edge without_zero_guard(Edge divisor) {
   const Node& select = *divisor->node;
-  if (select.op->type != Select::name) return divisor;
+  if (!select.op->is<Select>()) return divisor;
   for (const Edge tested : select.inputs[0]->node->inputs) {
     const bool is_branch = tested == select.inputs[1] || tested == select.inputs[2];
     if (is_branch && depends_on_input(tested)) return tested;
@@ -60,10 +50,9 @@ inline Edge divisor_of_mean(Edge loss, Location where) {
   Edges pending{loss};
   for (std::size_t at = 0; at < pending.size(); ++at) {
     const Node& node = *pending[at]->node;
-    const std::string& type = node.op->type;
-    if (type == "Mean" && !node.inputs[0]->shape.is_fully_defined())
-      return add_node(make_op<CountExamples>(), {node.inputs[0]}, where).output();
-    if (type == "RealDiv" && node.output()->shape.rank() == 0 && node.inputs[0]->node->op->type == "Sum" &&
+    if (is_reduction<MeanRule>(node) && !node.inputs[0]->shape.is_fully_defined())
+      return count_elements(node.inputs[0], where);
+    if (node.op->is<Div>() && node.output()->shape.rank() == 0 && is_reduction<SumRule>(*node.inputs[0]->node) &&
         depends_on_input(node.inputs[1])) {
       return cast_floating<double>(without_zero_guard(node.inputs[1]), where);
     }
@@ -81,9 +70,8 @@ inline Edge count_examples(Edge loss, Location where) {
   for (const Node* node : computation_of({loss->node})) {
     for (std::size_t i = 0; brings_examples(node) && i < node->outputs.size(); ++i) {
       const Shape& shape = node->output(i)->shape;
-      if (std::count(shape.begin(), shape.end(), None) == 1)
-        return add_node(make_op<CountExamples>(), {node->output(i)}, where).output();
-      const bool is_internal = node->op->type == "If" || node->op->type == "While" || node->op->type == "Scan";
+      if (std::count(shape.begin(), shape.end(), None) == 1) return count_elements(node->output(i), where);
+      const bool is_internal = !node->op->bodies().empty();
       if (!shape.is_fully_defined() && !is_internal && unclear == nullptr) unclear = node->output(i);
     }
   }

@@ -51,7 +51,7 @@ class GradientBuckets {
   /// The mean gradient of each variable that has one.
   std::unordered_map<Edge, Edge> finish() {
     for (const auto& [receiver, bucket] : filling_) start(bucket, receiver);
-    const Node& handshake = add_node(*weight_->node->graph, make_op<Handshake>(layout_), {}, {});
+    const Node& handshake = add_node(*weight_->node->graph, make_op<HandshakeOp>(Handshake{layout_}), {}, {});
     std::unordered_map<Edge, Edge> means;
     for (const auto& [started, variables] : started_) {
       const Edges finished = finish_mean(*started, {&handshake});

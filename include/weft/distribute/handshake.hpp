@@ -10,6 +10,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/distribute/collectives.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/train/named_variables.hpp"
 
 // How ranks come to start from the same variables.
@@ -61,21 +62,24 @@ inline void broadcast_variables(SessionState& session, const std::string& more) 
 }
 
 /// Before its first run in a session, compares the ranks' graphs and gives them the chief's variables.
-class Handshake final : public PreparingOp {
+struct Handshake {
+  /// A line for each gradient, in the order in which they travel.
+  std::string gradients;
+  WEFT_ATTRIBUTES(gradients)
+};
+
+class HandshakeOp final : public OpWith<Handshake, PreparingOp> {
  public:
-  explicit Handshake(std::string gradients) : PreparingOp("BroadcastVariables", {}), gradients_(std::move(gradients)) {}
+  explicit HandshakeOp(const Handshake& given) : OpWith(given, "BroadcastVariables", {}, {.stateful = true}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& /*binding*/) const override { return Nothing{}; }
 
   void before_run(const Node& node, SessionState& session) const override {
     bool& is_done = session.resources.state<bool>(node, false);
-    if (!is_done) broadcast_variables(session, gradients_);
+    if (!is_done) broadcast_variables(session, attrs.gradients);
     is_done = true;
   }
-
- private:
-  std::string gradients_;
 };
 
 }  // namespace detail

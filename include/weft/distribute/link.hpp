@@ -71,8 +71,8 @@ class Link {
   void start_mean(const TransferPtr& transfer, DType dtype, double weight, int receiver) {
     if (!(weight >= 0) || std::isinf(weight)) fail("a rank's weight must be finite and at least 0, not ", weight);
     start(transfer, [&] {
-      dtype == DType::float32 ? RankReduction<float>(*transfer, ranks_).start_mean(weight, receiver)
-                              : RankReduction<double>(*transfer, ranks_).start_mean(weight, receiver);
+      visit_dtype(dtype, floating_dtypes,
+                  [&]<class T>(T /*zero*/) { RankReduction<T>(*transfer, ranks_).start_mean(weight, receiver); });
     });
   }
 

@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/distribute/link.hpp"
 #include "weft/graph/builder.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/session/session_state.hpp"
 
 // A weighted mean over ranks as separate ops, so that other work can run between its start and its finish. Kernels
@@ -25,6 +27,11 @@ struct Bucket {
     return starts;
   }
 
+  friend std::string attribute_of(const Bucket& bucket) {
+    return concat(to_string(bucket.dtype), " ", comma_separated(bucket.shapes),
+                  bucket.receiver == every_rank ? "" : concat(" for rank ", bucket.receiver));
+  }
+
   DType dtype{};
   Shapes shapes{};
   int receiver = every_rank;
@@ -40,21 +47,25 @@ inline TransferPtr transfer_of(const Node& node, Resources& resources, std::size
 }
 
 /// Takes a float64 weight and a bucket's tensors, and sends them off. Its output only orders the ops.
-class StartMean final : public PreparingOp {
- public:
-  explicit StartMean(Bucket its_bucket)
-      : PreparingOp("CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
-        bucket(std::move(its_bucket)),
-        offsets(bucket.offsets()) {}
+struct StartMean {
+  Bucket bucket;
+  WEFT_ATTRIBUTES(bucket)
+};
 
-  static const StartMean& of(const Node& start) { return static_cast<const StartMean&>(*start.op); }
+class StartMeanOp final : public OpWith<StartMean, PreparingOp> {
+ public:
+  explicit StartMeanOp(const StartMean& given)
+      : OpWith(given, "CollectiveReduceStart", {DType::boolean}, {.fallible = true, .stateful = true}),
+        offsets(given.bucket.offsets()) {}
+
+  static const StartMeanOp& of(const Node& start) { return static_cast<const StartMeanOp&>(*start.op); }
   static TransferPtr transfer(const Node& start, Resources& resources) {
     return transfer_of(start, resources, of(start).offsets.back());
   }
 
   Shapes infer(const Shapes& inputs) const override {
     inputs[0].merge_with({});
-    for (std::size_t i = 1; i < inputs.size(); ++i) inputs[i].merge_with(bucket.shapes[i - 1]);
+    for (std::size_t i = 1; i < inputs.size(); ++i) inputs[i].merge_with(attrs.bucket.shapes[i - 1]);
     return {Shape{}};
   }
 
@@ -66,18 +77,17 @@ class StartMean final : public PreparingOp {
   Kernel lower(const Binding& binding) const override {
     const TransferPtr message = transfer(binding.node, binding.resources);
     std::vector<void*> homes{nullptr};
-    for (std::size_t i = 0; i < bucket.shapes.size(); ++i) homes.push_back(message->memory.data() + offsets[i]);
+    for (std::size_t i = 0; i < attrs.bucket.shapes.size(); ++i) homes.push_back(message->memory.data() + offsets[i]);
     const auto start = [this, message, homes](const Frame& frame) {
       for (std::size_t i = 1; i < homes.size(); ++i) {
-        if (frame.input<void>(i) != homes[i]) copy_bytes(homes[i], frame.input<void>(i), bucket.bytes(i - 1));
+        if (frame.input<void>(i) != homes[i]) copy_bytes(homes[i], frame.input<void>(i), attrs.bucket.bytes(i - 1));
       }
-      Link::get().start_mean(message, bucket.dtype, *frame.input<double>(0), bucket.receiver);
+      Link::get().start_mean(message, attrs.bucket.dtype, *frame.input<double>(0), attrs.bucket.receiver);
       *frame.output<bool>() = true;
     };
     return Call{.run = start, .input_homes = homes};
   }
 
-  const Bucket bucket;
   const std::vector<std::size_t> offsets;
 };
 
@@ -88,7 +98,7 @@ class FinishMean final : public Op {
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
   Kernel lower(const Binding& binding) const override {
-    const TransferPtr message = StartMean::transfer(*binding.node.inputs[0]->node, binding.resources);
+    const TransferPtr message = StartMeanOp::transfer(*binding.node.inputs[0]->node, binding.resources);
     return Call{[message, what = "'" + binding.node.name + "'"](const Frame& frame) {
       Link::get().wait(message, what);
       *frame.output<bool>() = true;
@@ -97,40 +107,43 @@ class FinishMean final : public Op {
 };
 
 /// The mean of one of a bucket's tensors, where it lies in the message. Its input is the finish.
-class MeanInMessage final : public Op {
- public:
-  MeanInMessage(const Bucket& bucket, std::size_t index)
-      : Op("CollectiveMean", {bucket.dtype}, {.stateful = true}), shape_(bucket.shapes[index]), index_(index) {}
+struct MeanInMessage {
+  Shape shape;
+  std::size_t index;
+  WEFT_ATTRIBUTES(shape, index)
+};
 
-  Shapes infer(const Shapes& /*inputs*/) const override { return {shape_}; }
+class MeanInMessageOp final : public OpWith<MeanInMessage> {
+ public:
+  MeanInMessageOp(const Bucket& bucket, std::size_t index)
+      : OpWith({bucket.shapes[index], index}, "CollectiveMean", {bucket.dtype}, {.stateful = true}) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {attrs.shape}; }
   Kernel lower(const Binding& binding) const override {
     const Node& start = *binding.node.inputs[0]->node->inputs[0]->node;
-    return Literal{StartMean::transfer(start, binding.resources)->memory.data() + StartMean::of(start).offsets[index_]};
+    return Literal{StartMeanOp::transfer(start, binding.resources)->memory.data() +
+                   StartMeanOp::of(start).offsets[attrs.index]};
   }
-
- private:
-  Shape shape_;
-  std::size_t index_;
 };
 
 WEFT_NO_DANGLING inline const Node& start_mean(Bucket bucket, Edge weight, Edges tensors, Name name = {}) {
   if (weight->node->body != nullptr || Scoped<CurrentBody>::current(weight->node->graph).body != nullptr)
     fail("ranks cannot exchange values in a branch or loop, which they might not take alike");
   tensors.insert(tensors.begin(), weight);
-  const Node& start = add_node(make_op<StartMean>(std::move(bucket)), std::move(tensors), name);
+  const Node& start = add_node(make_op<StartMeanOp>(StartMean{std::move(bucket)}), std::move(tensors), name);
   start.output()->feedable = false;
   return start;
 }
 
 /// The means of a bucket's tensors.
 inline Edges finish_mean(const Node& start, Nodes control_inputs = {}) {
-  const Bucket& bucket = StartMean::of(start).bucket;
+  const Bucket& bucket = StartMeanOp::of(start).attrs.bucket;
   const Edge finish =
       add_node(*start.graph, make_op<FinishMean>(), {start.output()}, {}, std::move(control_inputs)).output();
   finish->feedable = false;
   Edges means;
   for (std::size_t i = 0; i < bucket.shapes.size(); ++i)
-    means.push_back(add_node(make_op<MeanInMessage>(bucket, i), {finish}, {}).output());
+    means.push_back(add_node(make_op<MeanInMessageOp>(bucket, i), {finish}, {}).output());
   return means;
 }
 

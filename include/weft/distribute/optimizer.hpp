@@ -65,7 +65,7 @@ inline Operation synchronized(const Node& step, const Edges& causes, const Edges
   others.insert(optimizer_state.begin(), optimizer_state.end());
   for (const Collected& local : collected(graph, GraphKeys::local_variables)) others.insert(local.tensor);
   if (Edges inputs = statistics_written_by(step, std::move(others)); !inputs.empty()) {
-    OpPtr average = make_op<AverageVariables>(inputs.size(), moments_among(inputs, causes));
+    OpPtr average = make_op<AverageVariablesOp>(AverageVariables{moments_among(inputs, causes)}, inputs.size());
     inputs.push_back(weight);
     parts.push_back(&add_node(graph, std::move(average), inputs, {}, parts));
   }
@@ -163,9 +163,7 @@ class DistributedOptimizer {
       trained.push_back(detail::edge_of(variable));
     }
     detail::Nodes means = detail::computation_of(detail::nodes_of(gradients));
-    std::erase_if(means, [](const detail::Node* node) {
-      return dynamic_cast<const detail::FinishMean*>(node->op.get()) == nullptr;
-    });
+    std::erase_if(means, [](const detail::Node* node) { return !node->op->is<detail::FinishMean>(); });
     if (means.empty() && !gradients.empty())
       detail::fail("these gradients are this rank's alone; get them from the DistributedOptimizer (at ", where, ")");
     const Operation local =

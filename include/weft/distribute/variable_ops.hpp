@@ -38,12 +38,24 @@ struct MomentPair {
   double momentum;
 };
 
+inline std::vector<double> attribute_of(const std::vector<MomentPair>& pairs) {
+  std::vector<double> flat;
+  for (const auto& [mean, variance, momentum] : pairs)
+    flat.insert(flat.end(), {static_cast<double>(mean), static_cast<double>(variance), momentum});
+  return flat;
+}
+
 /// Sets floating variables to their mean over the ranks, and adds to each moving variance the spread between the ranks'
 /// batch means. Its last input is this rank's weight.
-class AverageVariables final : public Op {
+struct AverageVariables {
+  std::vector<MomentPair> moments;
+  WEFT_ATTRIBUTES(moments)
+};
+
+class AverageVariablesOp final : public OpWith<AverageVariables> {
  public:
-  AverageVariables(std::size_t count, std::vector<MomentPair> moments)
-      : Op("AverageVariables", {}, {.uses = std::vector(count, Use::update)}), moments_(std::move(moments)) {}
+  AverageVariablesOp(const AverageVariables& given, std::size_t count)
+      : OpWith(given, "AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
 
@@ -56,9 +68,9 @@ class AverageVariables final : public Op {
         return reinterpret_cast<double*>(transfer->memory.data() + offsets[i]);
       };
       const auto for_each_element = [&](std::size_t i, const auto& visit) {
-        for (std::size_t k = 0; k < count_of(variables[i]->shape); ++k)
-          variables[i]->dtype == DType::float32 ? visit(frame.variable<float>(i)[k], k)
-                                                : visit(frame.variable<double>(i)[k], k);
+        visit_dtype(variables[i]->dtype, floating_dtypes, [&]<class T>(T /*zero*/) {
+          for (std::size_t k = 0; k < count_of(variables[i]->shape); ++k) visit(frame.variable<T>(i)[k], k);
+        });
       };
       const auto exchange = [&] {
         Link::get().start_mean(transfer, DType::float64, *frame.input<double>(variables.size()), every_rank);
@@ -69,20 +81,17 @@ class AverageVariables final : public Op {
       exchange();
       if (transfer->total_weight() == 0) return;
       // The moving means differ by `1 - momentum` times what the batch means do, and the variance takes that share too.
-      for (const MomentPair& pair : moments_) {
+      for (const MomentPair& pair : attrs.moments) {
         for_each_element(pair.mean, [&](double own, std::size_t k) {
           const double gap = own - message(pair.mean)[k];
           message(pair.variance)[k] += gap * gap / (1 - pair.momentum);
         });
       }
-      if (!moments_.empty()) exchange();
+      if (!attrs.moments.empty()) exchange();
       for (std::size_t i = 0; i < variables.size(); ++i)
         for_each_element(i, [&]<class T>(T& value, std::size_t k) { value = static_cast<T>(message(i)[k]); });
     }};
   }
-
- private:
-  std::vector<MomentPair> moments_;
 };
 
 }  // namespace weft::detail

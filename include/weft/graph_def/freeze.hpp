@@ -153,8 +153,7 @@ class Freezer {
 
   /// What `where(flag, a, b)` always gives, unless that would have to be broadcast.
   Edge selected_side(const Node& node) {
-    if (node.op->type != "SelectV2" || !node.traits().elementwise || !predicates_.is_flag(node.inputs[0]))
-      return nullptr;
+    if (!node.op->is<Select>() || !predicates_.is_flag(node.inputs[0])) return nullptr;
     const Edge side = node.inputs[predicates_.decide(node.inputs[0]) ? 1 : 2];
     return surely_same_shape(side, node.output()) ? side : nullptr;
   }

@@ -12,6 +12,7 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/core/subset.hpp"
 #include "weft/graph/control.hpp"
+#include "weft/graph/op_with.hpp"
 #include "weft/graph_def/import_order.hpp"
 #include "weft/graph_def/op_table.hpp"
 #include "weft/ops/reshape.hpp"
@@ -33,9 +34,14 @@ struct ImportOptions {
 namespace detail {
 
 /// Gives one name to several tensors.
-class IdentityN final : public Op {
+struct IdentityN {
+  std::vector<DType> dtypes;
+  WEFT_ATTRIBUTES(dtypes)
+};
+
+class IdentityNOp final : public OpWith<IdentityN> {
  public:
-  explicit IdentityN(std::vector<DType> list) : Op("IdentityN", std::move(list)) {}
+  explicit IdentityNOp(const IdentityN& given) : OpWith(given, "IdentityN", given.dtypes) {}
   Shapes infer(const Shapes& inputs) const override { return inputs; }
   Kernel lower(const Binding& binding) const override {
     return Call{[this, shapes = binding.inputs](const Frame& frame) {
@@ -182,7 +188,7 @@ class Importer {
     for (const Edge result : results) dtypes.push_back(result->dtype);
     OpPtr op = results.empty()       ? op_for(NoOp{})
                : results.size() == 1 ? op_for(Identity{dtypes[0]})
-                                     : make_op<IdentityN>(dtypes);
+                                     : make_op<IdentityNOp>(IdentityN{dtypes});
     return add_node(graph, std::move(op), results, name);
   }
 

@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "weft/graph/walk.hpp"
 #include "weft/graph_def/describe.hpp"
+#include "weft/ops/cast.hpp"
+#include "weft/ops/concat.hpp"
+#include "weft/ops/division.hpp"
+#include "weft/ops/range.hpp"
+#include "weft/ops/reduce_prod.hpp"
+#include "weft/ops/reshape.hpp"
+#include "weft/ops/shape.hpp"
 #include "weft/ops/strided_view.hpp"
 
 namespace weft::detail {
@@ -49,29 +53,57 @@ class KnownIntegers {
   }
 
  private:
+  using Known = std::optional<Dim>;
+  using Arithmetic = Known (*)(Known, Known);
+
   static constexpr Dim most_elements = 1024;
+
+  // A result that overflows is left to the run.
+  static Known sum(Known a, Known b) {
+    Dim result = 0;
+    return a && b && !__builtin_add_overflow(*a, *b, &result) ? Known(result) : std::nullopt;
+  }
+  static Known difference(Known a, Known b) {
+    Dim result = 0;
+    return a && b && !__builtin_sub_overflow(*a, *b, &result) ? Known(result) : std::nullopt;
+  }
+  static Known product(Known a, Known b) {
+    Dim result = 0;
+    return a && b && !__builtin_mul_overflow(*a, *b, &result) ? Known(result) : std::nullopt;
+  }
+  static Known quotient(Known a, Known b) { return a && b && *a >= 0 && *b > 0 ? Known(*a / *b) : std::nullopt; }
+
+  static Arithmetic arithmetic_of(const Op& op) {
+    if (op.is<Add>()) return &sum;
+    if (op.is<Sub>()) return &difference;
+    if (op.is<Mul>()) return &product;
+    // Integer division has a kind for each dtype.
+    return op.traits.elementwise && op.type == FloorDiv::name ? &quotient : nullptr;
+  }
 
   static bool is_small(Edge edge) {
     return (edge->dtype == DType::int32 || edge->dtype == DType::int64) && edge->shape.is_fully_defined() &&
            edge->shape.num_elements() <= most_elements;
   }
 
-  static bool is_one_of(const Node& node, std::initializer_list<std::string_view> types) {
-    return std::find(types.begin(), types.end(), node.op->type) != types.end();
-  }
+  // `Reshape` and `ReadView` are the bases of families in which each rule is a kind of its own.
+  static const ReadView* as_view(const Node& node) { return dynamic_cast<const ReadView*>(node.op.get()); }
   static bool keeps_values(const Node& node) {
-    return is_one_of(node, {"Identity", "StopGradient", "Cast", "Reshape", "ExpandDims", "Squeeze", "EnsureShape"});
+    return node.op->is<Identity>() || node.op->is<Cast>() || dynamic_cast<const Reshape*>(node.op.get()) != nullptr;
   }
-  static bool is_arithmetic(const Node& node) { return is_one_of(node, {"AddV2", "Sub", "Mul", "FloorDiv"}); }
+  static bool is_unstack(const Node& node) {
+    const auto* split = node.op->as<Split>();
+    return split != nullptr && split->cut == Split::Cut::unstacked;
+  }
   static bool passes_values(const Node& node) {
-    return keeps_values(node) || is_arithmetic(node) ||
-           is_one_of(node, {"Pack", "ConcatV2", "Slice", "StridedSlice", "Prod", "Range", "Unpack"});
+    return keeps_values(node) || arithmetic_of(*node.op) != nullptr || as_view(node) != nullptr || is_unstack(node) ||
+           node.op->is<Join>() || node.op->is<Progression>() || is_reduction<ProdRule>(node);
   }
 
   PartialIntegers values_of(Edge edge) const {
     if (!is_small(edge)) return {};
     const Node& node = *edge->node;
-    if (node.op->type == "Unpack" && edge->shape.rank() == 0 && is_small(node.inputs[0])) {
+    if (is_unstack(node) && edge->shape.rank() == 0 && is_small(node.inputs[0])) {
       const std::optional<Dim> value = values_of(node.inputs[0]).at(static_cast<std::size_t>(edge->index));
       if (value) edge->feedable = false;
       return {value};
@@ -82,14 +114,13 @@ class KnownIntegers {
 
   PartialIntegers evaluate(const Node& node) const {
     PartialIntegers result;
-    const std::string& type = node.op->type;
     if (as_constant(node) != nullptr) {
       for (const Dim value : value_of_constant(node).as<Dim>()) result.emplace_back(value);
-    } else if (is_one_of(node, {"Shape", "Size", "Rank"}) && node.op->use(0) == Use::shape) {
+    } else if (const auto* of = node.op->as<ShapeOf>()) {
       const Shape& shape = node.inputs[0]->shape;
       const auto add = [&](Dim size) { result.push_back(size == None ? std::nullopt : std::optional(size)); };
-      type == "Shape" ? void(std::for_each(shape.begin(), shape.end(), add))
-                      : add(type == "Size" ? shape.num_elements() : shape.rank());
+      of->measure == Measure::shape ? void(std::for_each(shape.begin(), shape.end(), add))
+                                    : add(of->measure == Measure::size ? shape.num_elements() : shape.rank());
     } else if (passes_values(node) && !node.inputs.empty()) {
       result = keeps_values(node) ? values_of(node.inputs[0]) : combine(node);
     }
@@ -101,38 +132,29 @@ class KnownIntegers {
     PartialIntegers first = values_of(node.inputs[0]);
     if (shape.rank() > 1 || node.inputs[0]->shape.rank() > 1 || !is_small(node.inputs[0])) return {};
     PartialIntegers result;
-    if (const auto* slice = dynamic_cast<const ReadView*>(node.op.get())) {
+    if (const ReadView* slice = as_view(node)) {
       StridedView view = slice->view_of(node.inputs[0]->shape);
       for (Dim i = 0; i < shape.num_elements(); ++i)
         result.push_back(first.at(static_cast<std::size_t>(view.layout.offset + i * view.layout.stride(0))));
-    } else if (is_one_of(node, {"Pack", "ConcatV2"})) {
+    } else if (node.op->is<Join>()) {
       for (const Edge part : node.inputs) {
         for (const auto value : values_of(part)) result.push_back(value);
       }
-    } else if (node.op->type == "Prod") {
+    } else if (is_reduction<ProdRule>(node)) {
       if (first.size() == count_of(shape)) return first;
       result.emplace_back(1);
-      for (const auto value : first) result[0] = arithmetic("Mul", result[0], value);
-    } else if (node.op->type == "Range" && node.inputs.size() == 3) {
+      for (const auto value : first) result[0] = product(result[0], value);
+    } else if (node.op->is<Progression>() && node.inputs.size() == 3) {
       const PartialIntegers delta = values_of(node.inputs[2]);
       for (Dim i = 0; i < shape.num_elements() && first.size() == 1 && delta.size() == 1; ++i)
-        result.push_back(arithmetic("AddV2", first[0], arithmetic("Mul", i, delta[0])));
-    } else if (is_arithmetic(node) && node.inputs.size() == 2) {
+        result.push_back(sum(first[0], product(i, delta[0])));
+    } else if (const Arithmetic arithmetic = arithmetic_of(*node.op);
+               arithmetic != nullptr && node.inputs.size() == 2) {
       const PartialIntegers second = values_of(node.inputs[1]);
       for (std::size_t i = 0; i < count_of(shape) && !first.empty() && !second.empty(); ++i)
-        result.push_back(arithmetic(node.op->type, first[i % first.size()], second[i % second.size()]));
+        result.push_back(arithmetic(first[i % first.size()], second[i % second.size()]));
     }
     return result;
-  }
-
-  static std::optional<Dim> arithmetic(std::string_view type, std::optional<Dim> a, std::optional<Dim> b) {
-    if (!a || !b) return std::nullopt;
-    if (type == "FloorDiv") return *a >= 0 && *b > 0 ? std::optional(*a / *b) : std::nullopt;
-    Dim result = 0;
-    const bool overflows = type == "Mul"   ? __builtin_mul_overflow(*a, *b, &result)
-                           : type == "Sub" ? __builtin_sub_overflow(*a, *b, &result)
-                                           : __builtin_add_overflow(*a, *b, &result);
-    return overflows ? std::nullopt : std::optional(result);
   }
 
   /// Empty for a node of which nothing is known.

@@ -5,6 +5,7 @@
 
 #include "weft/graph/walk.hpp"
 #include "weft/graph_def/exported_node.hpp"
+#include "weft/ops/placeholder_with_default.hpp"
 #include "weft/session/session.hpp"
 
 namespace weft::detail {
@@ -29,7 +30,7 @@ class Predicates {
 
   /// Whether a tensor is itself a switch with a value, such as `training`.
   bool is_flag(Edge edge) const {
-    const bool has_default = edge->node->op->type == "PlaceholderWithDefault" && !inputs_.contains(edge);
+    const bool has_default = edge->node->op->is<PlaceholderWithDefault>() && !inputs_.contains(edge);
     const Edge source = has_default && !fixed_.contains(edge) ? edge->node->inputs[0] : edge;
     const bool is_known =
         fixed_.contains(source) || (as_constant(*source->node) != nullptr && !inputs_.contains(source));
@@ -48,7 +49,7 @@ class Predicates {
     Nodes roots;
     visit(predicate, roots);
     ancestors(roots, [&](const Node& node, Nodes& next) {
-      const bool has_default = node.op->type == "PlaceholderWithDefault";
+      const bool has_default = node.op->is<PlaceholderWithDefault>();
       if (node.traits().must_be_fed || (has_default && node.output()->shape.rank() > 0))
         refuse("depends on placeholder '", node.name, "'; the option `constants` can give that a value");
       if (node.traits().stateful || writes_variables(node)) refuse("depends on '", node.name, "', which has state");

@@ -83,6 +83,11 @@ struct Reduce {
   WEFT_ATTRIBUTES(reduction, axes, keepdims)
 };
 
+template <class Rule> bool is_reduction(const Node& node) {
+  const auto* attributes = node.op->as<Reduce>();
+  return attributes != nullptr && attributes->reduction == Rule::name;
+}
+
 template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const ReduceOptions& options, Location where = {}) {
   return add_op<Tensor<T>>(op_for<T, Rule>(Reduce{Rule::name, options.axis, options.keepdims}), {edge_of(x, where)},
                            {options.name, where});

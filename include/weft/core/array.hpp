@@ -107,4 +107,10 @@ template <class T, HostValue A> std::string copy_elements(const A& value, T* out
   return {};
 }
 
+/// `copy_elements`, which throws if an element does not fit. `context` says where the value was given.
+template <class T, HostValue A, class... Context> void copy_fitted(const A& value, T* out, const Context&... context) {
+  if (const std::string misfit = copy_elements(value, out); !misfit.empty())
+    refuse_value(misfit, dtype_of<T>, context...);
+}
+
 }  // namespace weft::detail

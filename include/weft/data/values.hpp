@@ -53,8 +53,7 @@ template <class... Cs> std::tuple<data::Value<Cs>...> values_of(const Components
 
 template <HostValue A> io::AnyArray array_of(const A& value) {
   io::AnyArray array(dtype_of<ElementOf<A>>, shape_of(value));
-  const std::string misfit = copy_elements(value, array.values<ElementOf<A>>().data());
-  if (!misfit.empty()) refuse_value(misfit, array.dtype());
+  copy_fitted(value, array.values<ElementOf<A>>().data());
   return array;
 }
 

@@ -50,8 +50,7 @@ template <class T, HostValue A> Edge add_constant(GraphStore& graph, const A& va
   if constexpr (String<T>) {
     copy_elements(value, constant.make_strings());
   } else {
-    const std::string misfit = copy_elements(value, constant.data<T>());
-    if (!misfit.empty()) refuse_value(misfit, dtype_of<T>, " (at ", site_of(graph, name.location()), ")");
+    copy_fitted(value, constant.data<T>(), " (at ", site_of(graph, name.location()), ")");
   }
   return add_node(graph, std::move(op), {}, name).output();
 }

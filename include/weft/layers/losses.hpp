@@ -41,7 +41,7 @@ namespace detail {
 
 template <class T>
 Tensor<T> smoothed(const Tensor<T>& labels, double smoothing, const Tensor<T>& classes, Location where) {
-  require_share("label_smoothing", smoothing, where);
+  require_in(zero_to_one, "label_smoothing", smoothing, where);
   if (smoothing == 0) return labels;
   const Tensor<T> share = smoothing / classes;
   return labels * (1 - smoothing) + share;

@@ -77,8 +77,8 @@ Tensor<T> batch_normalization_layer(const Tensor<T>& inputs, const layers::Batch
   const int rank = x.shape().rank();
   const int axis = normalized_axis(x, options.axis, "batch_normalization", where);
   const Dim features = scope.positive(x.shape()[axis], "the known size of the features' axis");
-  require_share("batch_normalization's momentum", options.momentum, where);
-  require_not_negative("batch_normalization's epsilon", options.epsilon, where);
+  require_in(zero_to_one, "batch_normalization's momentum", options.momentum, where);
+  require_in(not_negative, "batch_normalization's epsilon", options.epsilon, where);
   const Affine<T> affine(features, options);
   const Variable<T> moving_mean = moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = moving_statistic<T>("moving_variance", features, ones_initializer());
@@ -122,7 +122,7 @@ template <class T>
 Tensor<T> layer_normalization_layer(const Tensor<T>& inputs, const layers::LayerNormOptions& options, Location where) {
   const LayerScope scope(inputs, "layer_normalization", options.name, options.reuse, where);
   const Tensor<T> x(inputs, where);
-  require_not_negative("layer_normalization's epsilon", options.epsilon, where);
+  require_in(not_negative, "layer_normalization's epsilon", options.epsilon, where);
   const Affine<T> affine(scope.depth_of(x, 2), options);
   std::vector<Dim> axes;
   for (int axis = normalized_axis(x, options.begin_norm_axis, "layer_normalization", where); axis < x.shape().rank();

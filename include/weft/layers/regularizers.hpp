@@ -23,13 +23,13 @@ namespace layers {
 
 /// `scale` times the sum of a variable's magnitudes.
 template <detail::Number U> Regularizer l1_regularizer(U scale, Location where = {}) {
-  detail::require_not_negative("a regularizer's scale", scale, where);
+  detail::require_in(detail::not_negative, "a regularizer's scale", scale, where);
   return detail::scaled_penalty(scale == 0, [=](auto x) { return multiply(reduce_sum(abs(x)), scale); });
 }
 
 /// `scale` times half the sum of a variable's squares, as in Slim.
 template <detail::Number U> Regularizer l2_regularizer(U scale, Location where = {}) {
-  detail::require_not_negative("a regularizer's scale", scale, where);
+  detail::require_in(detail::not_negative, "a regularizer's scale", scale, where);
   return detail::scaled_penalty(scale == 0, [=](auto x) { return multiply(nn::l2_loss(x), scale); });
 }
 

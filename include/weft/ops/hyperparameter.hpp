@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "weft/ops/cast.hpp"
@@ -39,11 +40,16 @@ class Hyperparameter {
 
 namespace detail {
 
-void require_not_negative(const char* what, double value, Location where);
+/// The values that a setting may have. NaN is in no range.
+struct ValidRange {
+  double low;
+  double high = std::numeric_limits<double>::infinity();
+  bool includes_high = true;
+};
 
-void require_share(const char* what, double value, Location where);
+inline constexpr ValidRange not_negative{0}, zero_to_one{0, 1}, zero_to_below_one{0, 1, false};
 
-void require_fraction(const char* what, double value, Location where);
+void require_in(const ValidRange& range, const char* what, double value, Location where);
 
 }  // namespace detail
 }  // namespace weft

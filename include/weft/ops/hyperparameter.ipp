@@ -1,21 +1,20 @@
 #pragma once
 
+#include <cmath>
+#include <string>
+
 #include "weft/ops/hyperparameter.hpp"
 
 namespace weft {
 
 namespace detail {
 
-WEFT_INLINE void require_not_negative(const char* what, double value, Location where) {
-  if (!(value >= 0)) fail(what, " must be at least 0, not ", value, " (at ", where, ")");
-}
-
-WEFT_INLINE void require_share(const char* what, double value, Location where) {
-  if (!(value >= 0 && value <= 1)) fail(what, " must be in [0, 1], not ", value, " (at ", where, ")");
-}
-
-WEFT_INLINE void require_fraction(const char* what, double value, Location where) {
-  if (!(value >= 0 && value < 1)) fail(what, " must be in [0, 1), not ", value, " (at ", where, ")");
+WEFT_INLINE void require_in(const ValidRange& range, const char* what, double value, Location where) {
+  if (value >= range.low && (range.includes_high ? value <= range.high : value < range.high)) return;
+  const std::string bounds = std::isinf(range.high)
+                                 ? concat("at least ", range.low)
+                                 : concat("in [", range.low, ", ", range.high, range.includes_high ? "]" : ")");
+  fail(what, " must be ", bounds, ", not ", value, " (at ", where, ")");
 }
 
 }  // namespace detail

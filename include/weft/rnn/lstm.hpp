@@ -66,8 +66,8 @@ class LSTMCell : public RNNCell<LSTMCell> {
         units_(detail::positive_units(num_units, where)),
         options_(options) {
     detail::positive_units(output_size(), where, "num_proj");
-    detail::require_not_negative("cell_clip", options.cell_clip.value_or(0), where);
-    detail::require_not_negative("proj_clip", options.proj_clip.value_or(0), where);
+    detail::require_in(detail::not_negative, "cell_clip", options.cell_clip.value_or(0), where);
+    detail::require_in(detail::not_negative, "proj_clip", options.proj_clip.value_or(0), where);
   }
 
   template <class T> detail::FlatCell<T> flat() const {

@@ -34,8 +34,8 @@ class AdadeltaOptimizer : public Optimizer<AdadeltaOptimizer>, detail::BuiltInOp
   explicit AdadeltaOptimizer(Hyperparameter learning_rate = 0.001, const AdadeltaOptions& options = {},
                              Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("Adadelta's rho", options.rho, where);
-    detail::require_not_negative("Adadelta's epsilon", options.epsilon, where);
+    detail::require_in(detail::zero_to_below_one, "Adadelta's rho", options.rho, where);
+    detail::require_in(detail::not_negative, "Adadelta's epsilon", options.epsilon, where);
   }
 
  private:

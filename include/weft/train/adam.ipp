@@ -14,10 +14,10 @@ WEFT_INLINE AdamOptimizer::AdamOptimizer(Hyperparameter learning_rate, const Ada
 WEFT_INLINE AdamOptimizer::AdamOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, Location where,
                                          int /*with decay*/)
     : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-  detail::require_fraction("Adam's beta1", options.beta1, where);
-  detail::require_fraction("Adam's beta2", options.beta2, where);
-  detail::require_not_negative("Adam's epsilon", options.epsilon, where);
-  detail::require_not_negative("the weight decay", options.weight_decay, where);
+  detail::require_in(detail::zero_to_below_one, "Adam's beta1", options.beta1, where);
+  detail::require_in(detail::zero_to_below_one, "Adam's beta2", options.beta2, where);
+  detail::require_in(detail::not_negative, "Adam's epsilon", options.epsilon, where);
+  detail::require_in(detail::not_negative, "the weight decay", options.weight_decay, where);
 }
 
 WEFT_INLINE AdamWOptimizer::AdamWOptimizer(Hyperparameter learning_rate, const AdamWOptions& options, Location where)

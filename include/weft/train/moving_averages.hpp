@@ -59,7 +59,7 @@ template <Floating T, Dim... Dims, detail::TensorOrValue X>
 Tensor<T, Dims...> assign_moving_average(const Variable<T, Dims...>& variable, const X& value,
                                          const Hyperparameter& decay, const MovingAverageOptions& options = {},
                                          Location where = {}) {
-  if (decay.number()) detail::require_share("the decay", *decay.number(), where);
+  if (decay.number()) detail::require_in(detail::zero_to_one, "the decay", *decay.number(), where);
   const auto in_its_graph = variable.graph().as_default();
   const detail::OpScope scope(detail::default_store(), Name(options.name, where).value_or("AssignMovingAvg"));
   const Tensor<T> target = detail::to_tensor<T>(detail::default_store(), value);

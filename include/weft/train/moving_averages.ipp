@@ -24,7 +24,7 @@ namespace train {
 WEFT_INLINE ExponentialMovingAverage::ExponentialMovingAverage(Hyperparameter decay,
                                                                ExponentialMovingAverageOptions options, Location where)
     : decay_(std::move(decay)), options_(std::move(options)) {
-  if (decay_.number()) detail::require_share("the decay", *decay_.number(), where);
+  if (decay_.number()) detail::require_in(detail::zero_to_one, "the decay", *decay_.number(), where);
 }
 
 WEFT_INLINE std::string ExponentialMovingAverage::average_name(const AnyTensor& source) const {

@@ -50,8 +50,8 @@ class RMSPropOptimizer : public Optimizer<RMSPropOptimizer>, detail::BuiltInOpti
   /// An optimizer that steps by `learning_rate` times the normalized gradient.
   explicit RMSPropOptimizer(Hyperparameter learning_rate, const RMSPropOptions& options = {}, Location where = {})
       : Optimizer(options.name), learning_rate_(std::move(learning_rate)), options_(options) {
-    detail::require_fraction("RMSProp's decay", options.decay, where);
-    detail::require_not_negative("RMSProp's epsilon", options.epsilon, where);
+    detail::require_in(detail::zero_to_below_one, "RMSProp's decay", options.decay, where);
+    detail::require_in(detail::not_negative, "RMSProp's epsilon", options.epsilon, where);
   }
 
  private:

@@ -157,7 +157,7 @@ namespace train {
 template <detail::Rate X, class T = detail::ElementOf<X>>
 Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps, double decay_rate,
                             const ExponentialDecayOptions& options = {}, Location where = {}) {
-  detail::require_not_negative("the decay rate", decay_rate, where);
+  detail::require_in(detail::not_negative, "the decay rate", decay_rate, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("ExponentialDecay"));
   const detail::ExponentialDecay decay{decay_rate, options.staircase};
@@ -169,7 +169,7 @@ Scalar<T> exponential_decay(const X& learning_rate, AnyTensor global_step, std::
 template <detail::Rate X, class T = detail::ElementOf<X>>
 Scalar<T> polynomial_decay(const X& learning_rate, AnyTensor global_step, std::int64_t decay_steps,
                            const PolynomialDecayOptions& options = {}, Location where = {}) {
-  detail::require_not_negative("the power", options.power, where);
+  detail::require_in(detail::not_negative, "the power", options.power, where);
   const detail::Edge step = detail::edge_of(global_step, where);
   const detail::OpScope scope(step, Name(options.name, where).value_or("PolynomialDecay"));
   const detail::PolynomialDecay left{options.power, options.cycle};

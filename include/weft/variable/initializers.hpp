@@ -72,8 +72,7 @@ template <class Draw> Initializer floating_initializer(Draw draw) {
 template <detail::HostValue A> Initializer constant_initializer(const A& value) {
   using U = detail::ElementFor<detail::HostElement<A>>;
   std::vector<std::conditional_t<Floating<U>, U, std::int64_t>> values(detail::count_of(detail::shape_of(value)));
-  if (const std::string misfit = detail::copy_elements(value, values.data()); !misfit.empty())
-    detail::refuse_value(misfit, dtype_of<typename decltype(values)::value_type>);
+  detail::copy_fitted(value, values.data());
   return [values = std::move(values)](const Shape& shape, DType dtype) {
     const std::size_t count = detail::count_of(shape);
     if (values.size() != 1 && (values.size() > count || (values.empty() && count > 0))) {

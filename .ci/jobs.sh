@@ -55,7 +55,7 @@ job_lint() {
   ruff check
   ruff format --check
   mypy
-  shellcheck .ci/run .ci/jobs.sh
+  shellcheck .ci/run .ci/jobs.sh tests/cpus/run.sh
   actionlint
   python3 scripts/amalgamate.py --check
   python3 scripts/snippets.py --check
@@ -96,6 +96,7 @@ job_asan() { cmake --workflow --preset asan; }
 job_tsan() { cmake --workflow --preset tsan; }
 job_reference() { cmake --workflow --preset reference; }
 job_package() { tests/package/run.sh; }
+job_cpus() { tests/cpus/run.sh; }
 
 job_avx2() {
   need gcc

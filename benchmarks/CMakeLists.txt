@@ -20,6 +20,6 @@ else()
   message(STATUS "weft: leaving out gemm_bench, which needs OpenBLAS")
 endif()
 
-# compile_time/measure.py builds this one with a bare compiler line. The target only shows it to clang-tidy.
-add_library(compile_time OBJECT EXCLUDE_FROM_ALL compile_time/weft_mlp.cpp)
-target_link_libraries(compile_time PRIVATE weft_program)
+# compile_time/measure.py builds these with a bare compiler line. The target only shows them to clang-tidy.
+add_library(compile_time OBJECT EXCLUDE_FROM_ALL compile_time/weft_mlp.cpp compile_time/weft_large.cpp)
+target_link_libraries(compile_time PRIVATE weft_program $<TARGET_NAME_IF_EXISTS:weft::io>)

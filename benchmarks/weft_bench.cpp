@@ -10,6 +10,7 @@
 #include "models.hpp"
 #include "protocol.hpp"
 #include "support/arguments.hpp"
+#include "transformer.hpp"
 
 namespace {
 
@@ -47,7 +48,7 @@ Tensor relu_perceptron(const Tensor& x, const Job& job) {
 /// A program that passes each batch of the `columns` to a callable with one scalar result.
 Program stepping(tf::Session& session, auto callable, const auto&... columns) {
   session.run(tf::global_variables_initializer());
-  return {[callable, &columns...](std::size_t n) {
+  return {[callable, &columns...]([[maybe_unused]] std::size_t n) {
     float result = 0;
     callable.run_into(result, columns[n]...);
     return result;
@@ -153,6 +154,14 @@ Program fused(const Job& job, tf::Session& session) {
   return {step, squared_norm};
 }
 
+/// It has no peer, and serves to compare builds of weft.
+Program transformer(const Job& /*job*/, tf::Session& session) {
+  tf::set_random_seed(1);
+  const auto tokens = tf::random_uniform<int>({8, 64}, {.maxval = 512});
+  const Tensor loss = tf::losses::sparse_softmax_cross_entropy(tokens, bench::transformer(tokens, 512, 128, 4, 2));
+  return stepping(session, session.make_callable(std::tuple{loss, adam_step(loss)}));
+}
+
 Job make_job(const std::string& workload) {
   const std::vector<bench::Sizes> mlp_shapes{{784, 256}, {256, 128}, {128, 10}};
   const bench::Sizes vector{std::size_t{1} << 20U};
@@ -170,8 +179,10 @@ Job make_job(const std::string& workload) {
   if (workload == "infer") return {weights_of(mlp_shapes), Data::inputs_only({1, 784}), infer};
   if (workload == "fused")
     return {{bench::uniform(0, vector), bench::uniform(1, vector)}, Data::with_targets(vector, vector, 1), fused};
-  throw std::invalid_argument("--workload must be tiny, softmax, mlp, cnn, lstm, subpixel, fused or infer, not '" +
-                              workload + "'");
+  if (workload == "transformer") return {{}, {}, transformer};
+  throw std::invalid_argument(
+      "--workload must be tiny, softmax, mlp, cnn, lstm, subpixel, fused, infer or transformer, not '" + workload +
+      "'");
 }
 
 void run(int argc, char** argv) {
@@ -179,7 +190,7 @@ void run(int argc, char** argv) {
   int threads = 1;
   double seconds = 2;
   example::Arguments arguments("Times one workload in weft, and prints a line of JSON.");
-  arguments.option("--workload", workload, "tiny, softmax, mlp, cnn, lstm, subpixel, fused or infer")
+  arguments.option("--workload", workload, "tiny, softmax, mlp, cnn, lstm, subpixel, fused, infer or transformer")
       .option("--threads", threads, "the session's threads", 1)
       .option("--seconds", seconds, "the timed part of the run");
   if (!arguments.parse(argc, argv)) return;

@@ -38,7 +38,7 @@ function(weft_add_compiled_library sources)
 
   add_library(weft_compiled EXCLUDE_FROM_ALL ${sources}/weft.cpp)
   add_library(weft::compiled ALIAS weft_compiled)
-  set_target_properties(weft_compiled PROPERTIES EXPORT_NAME compiled OUTPUT_NAME weft)
+  set_target_properties(weft_compiled PROPERTIES EXPORT_NAME compiled OUTPUT_NAME weft DEFINE_SYMBOL "")
   target_link_libraries(weft_compiled PUBLIC weft::weft)
   target_compile_definitions(weft_compiled PUBLIC WEFT_COMPILED)
   weft_set_library_options(weft_compiled)

@@ -1,4 +1,4 @@
-# Every translation unit compiles the session's planner anew, so the test files of a program are built as one.
+# Every translation unit parses weft anew, so the test files of a program are built as one.
 function(weft_add_test_program name)
   set(sources)
   foreach(folder IN LISTS ARGN)
@@ -18,7 +18,7 @@ target_link_libraries(test_support PUBLIC weft_program weft::io Catch2::Catch2Wi
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
 target_compile_definitions(test_support PUBLIC WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_precompile_headers(test_support PRIVATE support/test.hpp)
-# The tests are bound by compile time. The conformance program and the examples exercise optimized code.
+# The tests are bound by compile time. The library, which has the kernels, is optimized all the same.
 target_link_libraries(test_support PUBLIC weft_unoptimized)
 
 weft_add_test_program(file_tests records checkpoint tables images summary graph_def)

@@ -4,7 +4,7 @@
 if(NOT WEFT_BUILD_ACCEPTANCE)
   add_subdirectory(acceptance EXCLUDE_FROM_ALL)
 endif()
-file(GLOB programs CONFIGURE_DEPENDS fuzz/*.cpp)
+file(GLOB programs CONFIGURE_DEPENDS fuzz/*.cpp cpus/one_binary.cpp)
 add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL ${programs})
 target_link_libraries(built_elsewhere PRIVATE weft_program weft::io)
 
@@ -13,6 +13,3 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
 endif()
 
 include(mistakes.cmake)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_subdirectory(mixed_flags mixed_flags_files)
-endif()

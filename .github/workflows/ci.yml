@@ -24,6 +24,7 @@ jobs:
           - sse2 avx2 avx512 neon
           - asan tsan fuzz
           - package
+          - cpus
           - tidy
     steps:
       - name: Install what the actions need

@@ -1,4 +1,4 @@
-"""Compiles one training program on weft and on libtorch, and prints what that takes."""
+"""Compiles training programs on weft, in each mode, and on libtorch, and prints what that takes."""
 
 import argparse
 import os
@@ -11,31 +11,40 @@ HERE = Path(__file__).resolve().parent
 COMPILER = ["g++", "-std=c++20", "-O2", "-march=native", "-pthread"]
 
 
-def compile_once(source: str, flags: list[str]) -> float:
-    """Prints a line of figures, and gives the seconds of CPU time."""
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder) / "output"
-        child = subprocess.Popen([*COMPILER, str(HERE / source), "-o", str(output), *flags])
-        _, status, usage = os.wait4(child.pid, 0)
-        if status != 0:
-            sys.exit(f"{source} did not compile")
-        seconds = usage.ru_utime + usage.ru_stime
-        size = "" if "-c" in flags else f", {output.stat().st_size / 1e6:.2f} MB stripped"
-        print(f"{source}: {seconds:.1f} s, {usage.ru_maxrss / 1024**2:.2f} GiB{size}", flush=True)
-        return seconds
+def compile_once(source: Path, flags: list[str], output: Path) -> tuple[float, float]:
+    """Gives the seconds of CPU time, and the GiB of memory."""
+    child = subprocess.Popen([*COMPILER, *flags, "-c", str(source), "-o", str(output)])
+    _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{source} did not compile")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024**2
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--deps", type=Path, required=True, help="the prefix that has xtensor")
     parser.add_argument("--torch", type=Path, required=True, help="the prefix that has libtorch")
+    parser.add_argument("--programs", nargs="+", default=["weft_mlp.cpp", "weft_large.cpp"])
     args = parser.parse_args()
-    ours = compile_once(
-        "weft_mlp.cpp", [f"-I{HERE.parent.parent}/include", f"-isystem{args.deps}/include", "-s"]
-    )
-    api = f"-isystem{args.torch}/include/torch/csrc/api/include"
-    theirs = compile_once("torch_mlp.cpp", [f"-isystem{args.torch}/include", api, "-c"])
-    print(f"weft takes {ours / theirs:.2f} times as long")
+    api = args.torch / "include/torch/csrc/api/include"
+    torch = [f"-isystem{args.torch}/include", f"-isystem{api}"]
+    header_only = [f"-I{HERE.parent.parent}/include", f"-isystem{args.deps}/include"]
+    compiled = [*header_only, "-DWEFT_COMPILED"]
+
+    with tempfile.TemporaryDirectory() as name:
+        header, output = Path(name) / "precompiled.hpp", Path(name) / "output.o"
+        header.write_text("#include <weft/weft.hpp>\n")
+        compile_once(header, compiled, Path(f"{header}.gch"))
+        precompiled = [*compiled, "-Werror=invalid-pch", "-include", str(header)]
+
+        theirs, memory = compile_once(HERE / "torch_mlp.cpp", torch, output)
+        print(f"torch_mlp.cpp: {theirs:.1f} s, {memory:.2f} GiB", flush=True)
+        modes = {"compiled": compiled, "precompiled": precompiled, "header-only": header_only}
+        for program in args.programs:
+            for mode, flags in modes.items():
+                ours, memory = compile_once(HERE / program, flags, output)
+                figures = f"{ours:.1f} s, {memory:.2f} GiB, {ours / theirs:.3f} of libtorch's time"
+                print(f"{program}, {mode}: {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -38,14 +38,14 @@ prints() { # text, program
 configure() { cmake -S "$weft/tests/package/consumer" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 "$@"; }
 
 trains() { # expected output, CMake options
-  configure -B consumer -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+  configure -B consumer "${@:2}"
   cmake --build consumer
   prints "$1" consumer/train
 }
 
-# As a subproject, weft adds no source file, test or installed file to its parent.
+# As a subproject, weft adds no object file, test or installed file to its parent.
 stays_out_of_the_way() {
-  [ "$(grep -c '"file":' consumer/compile_commands.json)" = 1 ] || fail "weft compiles files of its own"
+  [ "$(find consumer -name '*.cpp.o' | wc -l)" = 1 ] || fail "weft compiles files of its own"
   ctest --test-dir consumer -N >tests.txt
   contains tests.txt "Total Tests: 0"
   cmake --install consumer --prefix "$PWD/prefix"

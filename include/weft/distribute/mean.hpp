@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/distribute/mean_ops.hpp"
+#include "weft/graph/walk.hpp"
 #include "weft/layers/metrics.hpp"
 #include "weft/ops/hyperparameter.hpp"
 #include "weft/ops/reshape.hpp"

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <set>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/attributes.hpp"
 #include "weft/ops/custom.hpp"
 #include "weft/ops/custom_call.hpp"
 
@@ -91,6 +94,22 @@ class CustomNode final : public Op {
   const std::type_info& kind() const override { return typeid(CustomOp); }
 
  private:
+  void list_attributes(OpAttributes& list) const override {
+    for (const Attribute& attribute : attributes_) {
+      const auto add = [&]<class T>(const T& /*kind*/) {
+        list.add(attribute.name(), attribute_value<T>(to_abi(attribute)));
+      };
+      switch (attribute.type()) {
+        case AttributeType::boolean: add(bool{}); break;
+        case AttributeType::integer: add(std::int64_t{}); break;
+        case AttributeType::real: add(double{}); break;
+        case AttributeType::string: add(std::string()); break;
+        case AttributeType::integers: add(std::vector<std::int64_t>()); break;
+        case AttributeType::reals: add(std::vector<double>()); break;
+      }
+    }
+  }
+
   CustomCall call_for(const Shapes& inputs) const {
     return {op_.definition(), input_dtypes_, inputs, dtypes, attributes_};
   }

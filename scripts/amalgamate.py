@@ -27,7 +27,7 @@ def required_text(header: str) -> str:
 def closure(header: str, found: dict[str, str]) -> dict[str, str]:
     """Adds a header's text to `found`, after that of the headers which it always includes."""
     if header not in found:
-        text = LIBRARY.sub("", BODIES.sub("", (SOURCE / header).read_text(encoding="utf-8")))
+        text = LIBRARY.sub("", BODIES.sub("", required_text(header)))
         for included in OWN_INCLUDE.findall(text):
             closure(included, found)
         found[header] = OWN_INCLUDE.sub("", text).replace("#pragma once\n", "")
@@ -47,8 +47,8 @@ def closure_with_bodies(header: str) -> dict[str, str]:
 
 def opt_in_headers() -> list[str]:
     """Those at the top, and any that no other includes."""
-    paths = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.[hi]pp")}
-    included = {name for path in paths.values() for name in OWN_INCLUDE.findall(path.read_text())}
+    paths = [path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.[hi]pp")]
+    included = {name for path in paths for name in OWN_INCLUDE.findall(required_text(path))}
     return sorted({h for h in paths if h.count("/") == 1 or h not in included} - {"weft/weft.hpp"})
 
 
@@ -86,7 +86,7 @@ def amalgamate() -> dict[str, str]:
     files = {"weft.hpp": re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"}
     for part in parts:
         request = f"#define {macro('WEFT_WANTS_', part)}"
-        for header in needs[part]:
+        for header in closure(part, {}):
             for test, wanted in OPTIONAL_INCLUDE.findall((SOURCE / header).read_text("utf-8")):
                 request += f"\n{test}\n#define {macro('WEFT_WANTS_', wanted)}\n#endif"
         whole = "../" * (part.count("/") - 1) + "weft.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/backend/cpu/elementwise/driver.hpp"
+#include "weft/backend/kernel.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/region.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "weft/compiler/instruction.hpp"
 #include "weft/compiler/live_nodes.hpp"
+#include "weft/formula/scalar_loop.hpp"
 #include "weft/graph/node_table.hpp"
 
 namespace weft::detail {

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/fusion.hpp"
 #include "weft/core/table.hpp"

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/session/run.hpp"
 

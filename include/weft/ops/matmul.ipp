@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/gemm/gemm.hpp"
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"

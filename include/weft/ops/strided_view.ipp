@@ -35,7 +35,8 @@ WEFT_INLINE void ReadView::gradient(Backward& backward) const {
 template <> class OpFor<WriteView> final : public OpWith<WriteView> {
  public:
   explicit OpFor(const WriteView& given)
-      : OpWith(given, given.read->type + "Grad", given.read->dtypes, {.uses = {Use::value, Use::shape}, .scatters = true}) {}
+      : OpWith(given, given.read->type + "Grad", given.read->dtypes,
+               {.uses = {Use::value, Use::shape}, .scatters = true}) {}
 
   Shapes infer(const Shapes& inputs) const override {
     attrs.read->view_of(inputs[1]).shape.merge_with(inputs[0]);

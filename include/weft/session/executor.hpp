@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/session/destination.hpp"
 #include "weft/session/observer.hpp"
 #include "weft/session/run.hpp"

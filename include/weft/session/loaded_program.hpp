@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/compiler/program.hpp"
 #include "weft/session/variable_cell.hpp"
 

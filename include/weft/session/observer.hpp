@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/backend/kernel.hpp"
 #include "weft/session/loaded_program.hpp"
 
 namespace weft::detail {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/session/destination.hpp"
 

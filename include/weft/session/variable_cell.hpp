@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "weft/backend/binding.hpp"
+#include "weft/core/buffer.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {

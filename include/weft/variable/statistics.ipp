@@ -5,6 +5,7 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/graph/subgraph.hpp"
+#include "weft/graph/walk.hpp"
 #include "weft/variable/statistics.hpp"
 
 namespace weft::detail {

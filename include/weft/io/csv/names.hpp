@@ -27,7 +27,7 @@ inline std::string case_folded(std::string_view text) {
   const std::int32_t length =
       ucasemap_utf8FoldCase(rules.get(), folded.data(), static_cast<std::int32_t>(folded.size()), text.data(),
                             static_cast<std::int32_t>(text.size()), &status);
-  if (U_FAILURE(status) != 0)
+  if (status > U_ZERO_ERROR)
     fail<ResourceExhaustedError>("ICU cannot fold the case of ", excerpt(text), ": ", u_errorName(status));
   folded.resize(static_cast<std::size_t>(length));
   return folded;

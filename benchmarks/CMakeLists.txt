@@ -8,6 +8,7 @@ endfunction()
 
 weft_add_benchmark(weft_bench)
 weft_add_benchmark(scaling_bench)
+weft_add_benchmark(mapping_bench)
 if(TARGET weft::mpi)
   weft_add_benchmark(mpi_bench weft::mpi)
 endif()

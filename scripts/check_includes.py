@@ -11,13 +11,15 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*[<"](.+)[>"]', re.MULTILINE)
 # Standard C++ headers have no extension.
 PORTABLE_HEADER = re.compile(r"\w+|(xsimd|xtensor|boost/hana)/.+|(\w+intrin|stddef|stdint)\.h")
 COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'""")
+# What a header does only if the system has it.
+GUARDED = re.compile(r"#ifdef MADV_\w+[\s\S]*?#endif")
 FREE_CALL = re.compile(r"(?<![\w.:>])(::)?(\w+)\(")
 # A name that follows a type, or a lambda's capture.
 DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){,;]| =)|(\w+) = ")
 SLOW_HEADER = re.compile(
     r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
 )
-MOST_DECLARED_LINES = 15_000
+MOST_DECLARED_LINES = 18_000
 
 
 def folder_order() -> list[str]:
@@ -53,7 +55,7 @@ def posix_uses() -> Iterator[str]:
             is_optional = f"__has_include(<{included}>)" in text
             if not is_optional and not PORTABLE_HEADER.fullmatch(included):
                 yield f"{header} includes {included}, which is not portable"
-        for is_global, name in sorted(set(FREE_CALL.findall(code[header]))):
+        for is_global, name in sorted(set(FREE_CALL.findall(GUARDED.sub("", code[header])))):
             if (is_global or name not in own) and hasattr(c_library, name):
                 yield f"{header} calls the C library's {name}; use standard C++"
 

@@ -26,6 +26,7 @@
 #include "weft/ops/cross_entropy.hpp"
 #include "weft/ops/custom_gradient.hpp"
 #include "weft/ops/jacobian.hpp"
+#include "weft/ops/jvp.hpp"
 #include "weft/ops/loops.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/nn_ops.hpp"
@@ -36,6 +37,7 @@
 #include "weft/ops/reshape.hpp"
 #include "weft/ops/softmax.hpp"
 #include "weft/ops/sources.hpp"
+#include "weft/ops/vectorized_map.hpp"
 #include "weft/rnn/bidirectional.hpp"
 #include "weft/rnn/cells.hpp"
 #include "weft/rnn/lstm.hpp"
@@ -53,6 +55,7 @@
 #include "weft/variable/get_variable.hpp"
 #include "weft/variable/global_step.hpp"
 #include "weft/variable/lists.hpp"
+#include "weft/variable/make_template.hpp"
 #include "weft/variable/orthogonal.hpp"
 
 #ifdef WEFT_IMPLEMENTATION

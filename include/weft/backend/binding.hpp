@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -9,10 +10,11 @@
 #include "weft/core/ownership.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/core/table.hpp"
-#include "weft/graph/node_table.hpp"
 
 // What an op is told when it makes its kernel.
 namespace weft::detail {
+
+struct Node;
 
 /// What a session holds for its ops: threads, and a state for each node that wants one.
 class Resources {
@@ -46,8 +48,8 @@ struct Binding {
   Resources& resources;
   /// For each output, whether anything reads it.
   const std::vector<bool>& needed;
-  /// The nodes of the run, or of the body that this one is in, with their places in it.
-  const NodeTable<std::size_t>& planned;
+  /// Whether a node is in the run, or in the body that this one is in.
+  std::function<bool(const Node*)> is_planned;
   /// For each input, the variable whose present value it is, or null.
   const std::vector<const Node*>& variables;
 };

@@ -102,8 +102,9 @@ class Lowerer {
 
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
-      return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), plan_.position,
-                             variables_among(node.inputs)});
+      const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
+      return node.op->lower(
+          {node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned, variables_among(node.inputs)});
     } catch (Error& error) {
       node.blame(error);
       throw;

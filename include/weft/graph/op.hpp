@@ -27,6 +27,9 @@ struct Kernel;
 class Backward;
 class OpAttributes;
 class Resources;
+class Op;
+
+using OpPtr = std::shared_ptr<const Op>;
 
 /// A tensor as the graph refers to it. It does not keep the graph alive, as the public handles do.
 using Edge = const Output*;
@@ -100,6 +103,11 @@ class Op {
 
   OpAttributes attributes() const;
 
+  /// For an op that `op_for` made: the op of the same kind and element types that has these attributes.
+  template <class Attributes> OpPtr with(const Attributes& changed) const {
+    return reinterpret_cast<OpPtr (*)(const Attributes&)>(definition)(changed);
+  }
+
   /// Whether two ops compute the same function. One that is not pure equals only itself.
   bool equals(const Op& other) const;
   std::size_t hash() const;
@@ -109,6 +117,8 @@ class Op {
   const std::string type;
   const std::vector<DType> dtypes;
   const OpTraits traits;
+  /// The function that made it from its attributes, if any.
+  void (*definition)() = nullptr;
 
  private:
   virtual const void* attribute_struct() const { return nullptr; }
@@ -130,8 +140,6 @@ class Resumable {
   virtual std::function<void()> prepare_restore(const Node& node, Resources& resources,
                                                 std::string_view saved) const = 0;
 };
-
-using OpPtr = std::shared_ptr<const Op>;
 
 /// Makes an op of a class that is defined here. The pointer's type is erased at once, so that each op adds no code for
 /// counting references.

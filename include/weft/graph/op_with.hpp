@@ -42,12 +42,18 @@ inline namespace WEFT_ISA {
 /// An op's shape rule, kernel and gradient, for the element types `Ts`. Each op specializes this in its .ipp file.
 template <class Attributes, class... Ts> class OpFor;
 
+template <class Attributes, class... Ts> OpPtr make_op_for(const Attributes& attributes) {
+  Op* const op = new OpFor<Attributes, Ts...>(attributes);
+  op->definition = reinterpret_cast<void (*)()>(&make_op_for<Attributes, Ts...>);
+  return OpPtr(static_cast<const Op*>(op));
+}
+
 }  // namespace WEFT_ISA
 
 // In a compiled program the library stands in for this, and knows its name only as a key.
 #ifndef WEFT_COMPILED
 template <class Attributes, class... Ts> OpPtr define_op(const Attributes& attributes) {
-  return make_op<OpFor<Attributes, Ts...>>(attributes);
+  return make_op_for<Attributes, Ts...>(attributes);
 }
 #endif
 

@@ -55,6 +55,7 @@
 #include "weft/ops/gather.ipp"
 #include "weft/ops/hyperparameter.ipp"
 #include "weft/ops/jacobian.ipp"
+#include "weft/ops/jvp.ipp"
 #include "weft/ops/loop_op.ipp"
 #include "weft/ops/loops.ipp"
 #include "weft/ops/one_hot.ipp"
@@ -79,6 +80,7 @@
 #include "weft/ops/top_k.ipp"
 #include "weft/ops/touched_rows.ipp"
 #include "weft/ops/transpose.ipp"
+#include "weft/ops/vectorized_map.ipp"
 #include "weft/ops/where.ipp"
 #include "weft/rnn/flat_cell.ipp"
 #include "weft/session/callable.ipp"
@@ -99,6 +101,7 @@
 #include "weft/variable/global_step.ipp"
 #include "weft/variable/initializers.ipp"
 #include "weft/variable/lists.ipp"
+#include "weft/variable/make_template.ipp"
 #include "weft/variable/scope.ipp"
 #include "weft/variable/statistics.ipp"
 #include "weft/variable/variable.ipp"
@@ -111,10 +114,10 @@ inline void list_portable(const BuiltInList& list) {
   list.function<&match_starts<>>();
 
   list.untyped_ops<BroadcastLike, BroadcastTo, CheckIndices, Choose, ConstantPad, CountStep, CustomGradient,
-                   FirstOccurrences, FlatIndices, Gather, Identity, InitializedValue, IsInRun, IsVariableInitialized,
-                   Join, LiveSteps, MarkRows, MarkedRows, NoOp, OneHot, Parameter, Placeholder, PlaceholderWithDefault,
-                   RandomShuffle, ReadVariable, RepeatMiddle, ReverseSequence, RowNumbers, ScatterSum, Split, SumLike,
-                   TruePositions, UnpackValue, WriteView, ZeroState>();
+                   ExampleShape, FirstOccurrences, FlatIndices, Gather, Identity, InitializedValue, IsInRun,
+                   IsVariableInitialized, Join, LiveSteps, MarkRows, MarkedRows, NoOp, OneHot, Parameter, Placeholder,
+                   PlaceholderWithDefault, RandomShuffle, ReadVariable, RepeatMiddle, ReverseSequence, RowNumbers,
+                   ScatterSum, Split, SumLike, TruePositions, UnpackValue, WriteView, ZeroState>();
 
   list.ops<ArgExtreme, std::int32_t>(numeric_dtypes);
   list.ops<ArgExtreme, std::int64_t>(numeric_dtypes);

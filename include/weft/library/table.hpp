@@ -15,8 +15,8 @@ struct BuiltInList {
 
   /// The op `OpFor<Attributes, Ts...>`.
   template <class Attributes, class... Ts> void op() const {
-    const auto make = +[](const Attributes& attributes) { return make_op<OpFor<Attributes, Ts...>>(attributes); };
-    add(table, typeid(BuiltIn<&define_op<Attributes, Ts...>>), reinterpret_cast<AnyFunction>(make));
+    add(table, typeid(BuiltIn<&define_op<Attributes, Ts...>>),
+        reinterpret_cast<AnyFunction>(&make_op_for<Attributes, Ts...>));
   }
 
   /// Ops that take any dtype without being templates.

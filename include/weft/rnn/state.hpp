@@ -20,6 +20,11 @@ template <class Part> struct LSTMStateTuple {
   Part c, h;
 };
 
+/// Lets a session feed the state whole.
+template <class Part> std::tuple<const Part&, const Part&> parts_of(const LSTMStateTuple<Part>& state) {
+  return {state.c, state.h};
+}
+
 /// What a cell gives for one step.
 template <Floating T, class State> struct Step {
   Tensor<T> output;

@@ -13,4 +13,8 @@ WEFT_INLINE void run_executable(Executable& executable, std::span<const FedValue
   called_at(where, [&] { executable.run(feeds, buffers); });
 }
 
+WEFT_INLINE void reserve_executable(Executable& executable, const Shapes& largest, Location where) {
+  called_at(where, [&] { executable.reserve(largest); });
+}
+
 }  // namespace weft::detail

@@ -14,6 +14,7 @@
 #include "weft/backend/cpu/denormals.hpp"
 #include "weft/session/executor.hpp"
 #include "weft/session/explain.hpp"
+#include "weft/session/fed_sizes.hpp"
 #include "weft/session/feed.hpp"
 #include "weft/session/numerics.hpp"
 #include "weft/session/session_state.hpp"
@@ -43,6 +44,32 @@ class Executable {
     buffers.list(buffers.object, lease.workspace->destinations);
     NumericsCheck check(observer);
     carry_out(feeds, *lease.workspace, session_->options.check_numerics ? &check : observer);
+  }
+
+  /// Rehearses the runs whose feeds are no larger than `largest`.
+  void reserve(const Shapes& largest) {
+    session_->require_open();
+    for (std::size_t i = 0; i < largest.size(); ++i) {
+      if (!largest[i].is_fully_defined()) fail("reserve needs whole shapes, but one is ", largest[i]);
+      require_feedable(plan_.request.feeds[i], largest[i]);
+    }
+    for (const Edges* tensors : {&plan_.request.feeds, &plan_.request.fetches}) {
+      for (const Edge tensor : *tensors) {
+        if (tensor->dtype == DType::string)
+          fail<FailedPreconditionError>("a callable cannot reserve memory for the strings of '", tensor->name(), "'");
+      }
+    }
+    const Lease lease(*this);
+    const Rehearsal rehearsal(plan_);
+    rehearse(rehearsal, largest, *lease.workspace);
+    FedSizes::try_all(plan_.request.feeds, largest, [&](const Shapes& shapes) {
+      try {
+        rehearse(rehearsal, shapes, *lease.workspace);
+        return true;
+      } catch (const InvalidArgumentError&) {
+        return false;
+      }
+    });
   }
 
   Explanation explain(std::span<const FedValue> feeds) {
@@ -101,17 +128,20 @@ class Executable {
     return request;
   }
 
+  static void require_feedable(Edge tensor, const Shape& shape) {
+    if (!tensor->feedable) fail("tensor '", tensor->name(), "' may not be fed");
+    if (tensor->shape.is_compatible_with(shape)) return;
+    fail("cannot feed a value of shape ", shape, " for tensor '", tensor->name(), "' of shape ", tensor->shape,
+         " (built at ", tensor->node->location, ")");
+  }
+
   Shape checked_shape(std::size_t feed, const FedValue& value) const {
     const Edge tensor = plan_.request.feeds[feed];
-    const Shape shape = value.shape_as(tensor);
-    if (!tensor->feedable) fail("tensor '", tensor->name(), "' may not be fed");
     if ((value.dtype == DType::string) != (tensor->dtype == DType::string))
       fail("cannot feed ", to_string(value.dtype), " for tensor '", tensor->name(), "' of dtype ",
            to_string(tensor->dtype));
-    if (!tensor->shape.is_compatible_with(shape)) {
-      fail("cannot feed a value of shape ", shape, " for tensor '", tensor->name(), "' of shape ", tensor->shape,
-           " (built at ", tensor->node->location, ")");
-    }
+    const Shape shape = value.shape_as(tensor);
+    require_feedable(tensor, shape);
     return shape;
   }
 
@@ -137,18 +167,25 @@ class Executable {
            !overlaps(value.in_place, count_of(value.shape) * size_of(dtype), workspace.destinations);
   }
 
+  std::size_t bytes_of_copy(std::size_t feed, const Shape& shape) const {
+    return count_of(shape) * size_of(plan_.request.feeds[feed]->dtype) + alignment;
+  }
+
+  /// The arena can give up its old memory for a larger one only before the first block is taken.
+  static void make_room(std::size_t copied_bytes, Workspace& workspace, Run& run) {
+    run.arena.reserve(copied_bytes + workspace.executor.program_for(0).block_bytes);
+  }
+
   void feed(std::span<const FedValue> values, Workspace& workspace, Run& run) const {
     std::vector<Port>& ports = workspace.executor.ports;
     std::size_t copied_bytes = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
       ports[i] = {
           is_usable_in_place(i, values[i], workspace) ? values[i].in_place : nullptr, checked_shape(i, values[i]), {}};
-      if (ports[i].data == nullptr)
-        copied_bytes += count_of(ports[i].shape) * size_of(plan_.request.feeds[i]->dtype) + alignment;
+      if (ports[i].data == nullptr) copied_bytes += bytes_of_copy(i, ports[i].shape);
     }
     if (copied_bytes == 0) return;
-    // The arena can give up its old memory for a larger one only before the first block is taken.
-    run.arena.reserve(copied_bytes + workspace.executor.program_for(0).block_bytes);
+    make_room(copied_bytes, workspace, run);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Edge tensor = plan_.request.feeds[i];
       if (ports[i].data != nullptr) continue;
@@ -175,6 +212,34 @@ class Executable {
     feed(feeds, workspace, run);
     workspace.executor.run(run, workspace.destinations);
     run.succeed();
+  }
+
+  /// The feeds take their memory from the arena, as those of a real run do if they must be converted.
+  void rehearse(const Rehearsal& rehearsal, const Shapes& shapes, Workspace& workspace) {
+    const ArenaPool::Loan loan(session_->arenas, workspace.last_arena);
+    Run run(session_->variables, session_->steps, plan_.footprint, loan.arena(), workspace.undo_log, nullptr,
+            session_->closed);
+    run.rehearsal = &rehearsal;
+    std::size_t copied_bytes = 0;
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      workspace.executor.ports[i].shape = shapes[i];
+      copied_bytes += bytes_of_copy(i, shapes[i]);
+    }
+    make_room(copied_bytes, workspace, run);
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      const std::size_t item = size_of(plan_.request.feeds[i]->dtype);
+      void* const zeros = workspace.executor.ports[i].allocate(run.arena, shapes[i], item);
+      std::fill_n(static_cast<std::byte*>(zeros), count_of(shapes[i]) * item, std::byte{0});
+    }
+    std::vector<Buffer> results(plan_.request.fetches.size());
+    workspace.destinations.clear();
+    for (Buffer& result : results) {
+      workspace.destinations.push_back({&result, [](void* buffer, const Shape& shape) -> void* {
+                                          return static_cast<Buffer*>(buffer)->reserve(count_of(shape) *
+                                                                                       sizeof(double));
+                                        }});
+    }
+    workspace.executor.run(run, workspace.destinations);
   }
 
   std::shared_ptr<SessionState> session_;

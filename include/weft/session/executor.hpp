@@ -12,6 +12,8 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/session/destination.hpp"
 #include "weft/session/observer.hpp"
+#include "weft/session/program_cache.hpp"
+#include "weft/session/rehearsal.hpp"
 #include "weft/session/run.hpp"
 
 namespace weft::detail {
@@ -29,13 +31,19 @@ class Executor {
       const Plan::Stage& stage = plan_.stages[index];
       LoadedProgram& program = program_for(index);
       if (stage.end > plan_.first_early) run.begin_reading();
-      for (const std::size_t slot : program.required) program.cells[slot]->require_initialized();
+      if (run.rehearsal != nullptr) {
+        programs_[index].reserve(ports);
+      } else {
+        for (const std::size_t slot : program.required) program.cells[slot]->require_initialized();
+      }
       for (std::size_t i = 0; i < program.import_shapes.size(); ++i)
         program.addresses[i] = const_cast<void*>(ports[program.slots[i].port].data);
       plan_.is_last(stage) ? prepare_destinations(program, destinations) : prepare_exports(program, stage, run.arena);
 
       Arena::Block block = program.take_block(run.arena);
-      run_steps(program, ports.data() + stage.first_dynamic_port, run);
+      Port* const dynamic_outputs = ports.data() + stage.first_dynamic_port;
+      run.rehearsal == nullptr ? run_steps(program, dynamic_outputs, run)
+                               : rehearse_steps(program, dynamic_outputs, run, plan_.is_last(stage));
       plan_.is_last(stage) ? copy_to_destinations(program, destinations) : check_dynamic_shapes(stage);
       release(block, run.arena);
       for (const std::size_t port : stage.expiring_ports) release(ports[port].memory, run.arena);
@@ -44,31 +52,16 @@ class Executor {
 
   /// The program of a stage for the shapes that are in `ports`.
   LoadedProgram& program_for(std::size_t stage) {
-    std::vector<std::unique_ptr<LoadedProgram>>& recent = programs_[stage];
-    const Edges& imports = plan_.stages[stage].imports;
-    const auto fits = [&](const std::unique_ptr<LoadedProgram>& program) {
-      for (std::size_t i = 0; i < imports.size(); ++i) {
-        if (program->import_shapes[i] != ports[program->slots[i].port].shape) return false;
-      }
-      return true;
-    };
-    auto found = std::find_if(recent.begin(), recent.end(), fits);
-    if (found == recent.end()) {
-      Shapes shapes;
-      for (const Edge edge : imports) shapes.push_back(ports[plan_.ports.at(edge)].shape);
-      auto program = std::make_unique<LoadedProgram>(plan_, plan_.stages[stage], std::move(shapes), resources_);
-      if (recent.size() == remembered_shapes) recent.pop_back();
-      found = recent.insert(recent.end(), std::move(program));
-    }
-    std::rotate(recent.begin(), found, found + 1);
-    return *recent[0];
+    if (LoadedProgram* known = programs_[stage].find(ports)) return *known;
+    Shapes shapes;
+    for (const Edge edge : plan_.stages[stage].imports) shapes.push_back(ports[plan_.ports.at(edge)].shape);
+    return programs_[stage].add(
+        std::make_unique<LoadedProgram>(plan_, plan_.stages[stage], std::move(shapes), resources_));
   }
 
   std::vector<Port> ports;
 
  private:
-  static constexpr std::size_t remembered_shapes = 8;
-
   /// Most blocks of a small step are empty, and it would feel the calls.
   static void release(Arena::Block& block, Arena& arena) {
     if (block.data != nullptr) arena.release(block);
@@ -114,19 +107,44 @@ class Executor {
 
   void run_steps(const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
     if (run.observer != nullptr) run.observer->before_steps();
+    for_each_step(program, run, [&](const Step& step) {
+      call(step, program, dynamic_outputs, run);
+      if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
+      for (const std::size_t slot : step.initializes) program.cells[slot]->initialized = true;
+    });
+  }
+
+  /// No shape depends on the last stage, whose writes the undo log may lack. So that one calls no kernel.
+  void rehearse_steps(const LoadedProgram& program, Port* dynamic_outputs, Run& run, bool is_last) {
+    for_each_step(program, run, [&](const Step& step) {
+      !is_last&& run.rehearsal->calls(step) ? call(step, program, dynamic_outputs, run) : clear_outputs(step, program);
+    });
+  }
+
+  template <class Action> static void for_each_step(const LoadedProgram& program, Run& run, const Action& action) {
     for (std::size_t at = 0; at < program.steps.size(); ++at) {
       const Step& step = program.steps[at];
       if (at == program.first_late) run.begin_writing();
       try {
         for (const UndoSave& save : step.undo_saves) save_for_undo(save, program, run);
-        step.call.run({program.addresses.data(), step.inputs.data(), step.outputs.data(),
-                       program.block + step.scratch_offset, dynamic_outputs, resources_.pool, run, run.arena});
-        if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
+        action(step);
       } catch (Error& error) {
         step.nodes.back()->blame(error);
         throw;
       }
-      for (const std::size_t slot : step.initializes) program.cells[slot]->initialized = true;
+    }
+  }
+
+  void call(const Step& step, const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
+    step.call.run({program.addresses.data(), step.inputs.data(), step.outputs.data(),
+                   program.block + step.scratch_offset, dynamic_outputs, resources_.pool, run, run.arena});
+  }
+
+  static void clear_outputs(const Step& step, const LoadedProgram& program) {
+    for (const SlotRef& output : step.stored) {
+      if (!output.is_used() || program.cells[output.index()] != nullptr) continue;
+      std::fill_n(static_cast<std::byte*>(program.addresses[output.index()]),
+                  count_of(output.shape) * size_of(output.dtype), std::byte{0});
     }
   }
 
@@ -148,8 +166,8 @@ class Executor {
 
   const Plan& plan_;
   Resources& resources_;
-  /// For each stage, the most recently used first.
-  std::vector<std::vector<std::unique_ptr<LoadedProgram>>> programs_;
+  /// One for each stage.
+  std::vector<ProgramCache> programs_;
   std::vector<void*> targets_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -53,6 +54,27 @@ struct FedValue {
   std::string (*copy)(const void* source, DType to, void* out);
 };
 
+/// A structure of a fixed size, such as an LSTM's state, has an overload that ties its parts.
+template <class... Parts> const std::tuple<Parts...>& parts_of(const std::tuple<Parts...>& parts) { return parts; }
+
+template <class S>
+concept HasParts = requires(const S& structure) { parts_of(structure); };
+
+/// References to the tensors or values in some structures, in order.
+template <class... S> auto leaves(const S&... structures) {
+  const auto of_one = []<class One>(const One& one) {
+    if constexpr (HasParts<One>) {
+      return std::apply([](const auto&... part) { return detail::leaves(part...); }, parts_of(one));
+    } else {
+      return std::tie(one);
+    }
+  };
+  return std::tuple_cat(of_one(structures)...);
+}
+
+template <class S> inline constexpr bool is_fed_structure = HasParts<S>;
+template <class S> inline constexpr bool is_fed_structure<std::vector<S>> = TensorLike<S> || is_fed_structure<S>;
+
 }  // namespace detail
 
 /// A value for a tensor, for one run: a number, a string, an xtensor expression, or a span or vector. A named array is
@@ -82,6 +104,20 @@ class Feed {
   Feed(std::string_view name, A&& value, Location where = {})
       : name_(name), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
 
+  /// For the tensors of a structure, such as a cell's state, with values in the same structure.
+  template <class Tensors, class Values>
+    requires detail::is_fed_structure<Tensors>
+  Feed(const Tensors& tensors, Values&& values, Location where = {}) : parts_(std::in_place) {
+    const auto& kept = hold(std::forward<Values>(values));
+    if constexpr (detail::HasParts<Tensors>) {
+      add_parts(tensors, kept, where);
+    } else {
+      if (tensors.size() != kept.size())
+        detail::fail("cannot feed ", kept.size(), " values for ", tensors.size(), " tensors (at ", where, ")");
+      for (std::size_t i = 0; i < tensors.size(); ++i) parts_->emplace_back(tensors[i], kept[i], where);
+    }
+  }
+
   /// For a string literal.
   template <class Target>
     requires std::derived_from<Target, AnyTensor> || std::convertible_to<const Target&, std::string_view>
@@ -101,10 +137,21 @@ class Feed {
     }
   }
 
+  template <class Tensors, class Values> void add_parts(const Tensors& tensors, const Values& values, Location where) {
+    constexpr std::size_t count = std::tuple_size_v<decltype(detail::leaves(tensors))>;
+    constexpr bool fits = count == std::tuple_size_v<decltype(detail::leaves(values))>;
+    static_assert(fits, "weft: a structure of tensors takes values in the same structure");
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (parts_->emplace_back(std::get<I>(detail::leaves(tensors)), std::get<I>(detail::leaves(values)), where), ...);
+    }(std::make_index_sequence<fits ? count : 0>{});
+  }
+
   std::shared_ptr<const void> kept_;
+  /// If it has these, it has no tensor of its own.
+  std::optional<std::vector<Feed>> parts_;
   AnyTensor tensor_;
   std::optional<std::string> name_;
-  detail::FedValue value_;
+  detail::FedValue value_{};
   Location location_;
 };
 

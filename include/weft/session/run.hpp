@@ -14,6 +14,7 @@
 namespace weft::detail {
 
 class Observer;
+class Rehearsal;
 
 /// One run as a transaction on the variables. It takes its writes back unless it ends in `succeed`.
 class Run {
@@ -112,6 +113,8 @@ class Run {
   Arena& arena;
   UndoLog& undo_log;
   Observer* const observer;
+  /// Null in a real run.
+  const Rehearsal* rehearsal = nullptr;
   /// A kernel that waits gives up when this is set.
   const std::atomic<bool>& session_closed;
 

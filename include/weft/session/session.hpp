@@ -1,12 +1,17 @@
 #pragma once
 
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "weft/graph/scoped.hpp"
+#include "weft/session/braced_fetch.hpp"
 #include "weft/session/callable.hpp"
 #include "weft/session/options.hpp"
 #include "weft/session/profile.hpp"
@@ -45,6 +50,32 @@ class Session {
     Fetched<F> results = detail::FetchTraits<F>::list(fetch, request, where);
     run_request(request, feeds, detail::result_buffers(results), where);
     return detail::as_returned(results);
+  }
+
+#define WEFT_BRACED_RUN(T)                                                                                       \
+  /** Computes tensors of one dtype and operations, in braces. It gives a `std::array` with a value for each. */ \
+  template <std::size_t Count>                                                                                   \
+  auto run(const detail::ListedFetch<T>(&fetches)[Count], const Feeds& feeds = {}, Location where = {}) {        \
+    return detail::run_listed(fetches, [&](const auto& sorted) { return run(sorted, feeds, where); });           \
+  }
+  WEFT_BRACED_RUN(float)
+  WEFT_BRACED_RUN(double)
+  WEFT_BRACED_RUN(std::int32_t)
+  WEFT_BRACED_RUN(std::int64_t)
+  WEFT_BRACED_RUN(std::uint8_t)
+  WEFT_BRACED_RUN(bool)
+  WEFT_BRACED_RUN(std::string)
+#undef WEFT_BRACED_RUN
+
+  /// Runs the operations in braces.
+  template <std::same_as<Operation> O, std::size_t Count>
+  void run(const O (&operations)[Count], const Feeds& feeds = {}, Location where = {}) {
+    run(std::vector(operations, operations + Count), feeds, where);
+  }
+
+  /// Refuses braces with several dtypes. Being const, it is chosen only if nothing else fits.
+  template <std::size_t Count> void run(const detail::MixedFetch (&)[Count], const Feeds& /*feeds*/ = {}) const {
+    static_assert(Count == 0, "weft: tensors in braces must have one dtype; fetch std::tuple{a, b} for several");
   }
 
   /// Computes the tensor of a name, such as "add:0".
@@ -98,6 +129,13 @@ class Session {
                                                     where);
   }
 
+  /// The same for fed tensors of which some are in structures, such as an LSTM's state. Calls may pass those whole.
+  template <Fetchable F, class... Fed>
+    requires(detail::HasParts<Fed> || ...)
+  auto make_callable(const F& fetch, const Fed&... fed) {
+    return std::apply([&](const auto&... tensor) { return make_callable(fetch, tensor...); }, detail::leaves(fed...));
+  }
+
   /// The library's way to what a session holds.
   friend const std::shared_ptr<detail::SessionState>& state_of(const Session& session) {
     session.state();
@@ -123,6 +161,7 @@ class Session {
   std::shared_ptr<detail::Executable> plan(detail::Request& request, Location where) const;
   std::shared_ptr<detail::Executable> cached_plan(detail::Request& request, const Feeds& feeds);
 
+  template <class Visit> static void for_each_leaf(const Feeds& feeds, const Visit& visit);
   static std::vector<detail::FedValue> values_of(const Feeds& feeds);
 
   std::shared_ptr<detail::SessionState> state_;

@@ -83,19 +83,23 @@ WEFT_INLINE std::shared_ptr<detail::Executable> Session::plan(detail::Request& r
   });
 }
 
+template <class Visit> void Session::for_each_leaf(const Feeds& feeds, const Visit& visit) {
+  for (const Feed& feed : feeds) feed.parts_ ? for_each_leaf(*feed.parts_, visit) : visit(feed);
+}
+
 WEFT_INLINE std::vector<detail::FedValue> Session::values_of(const Feeds& feeds) {
   std::vector<detail::FedValue> values;
   values.reserve(feeds.size());
-  for (const Feed& feed : feeds) values.push_back(feed.value_);
+  for_each_leaf(feeds, [&](const Feed& feed) { values.push_back(feed.value_); });
   return values;
 }
 
 WEFT_INLINE std::shared_ptr<detail::Executable> Session::cached_plan(detail::Request& request, const Feeds& feeds) {
   state();
-  for (const Feed& feed : feeds) {
+  for_each_leaf(feeds, [&](const Feed& feed) {
     const AnyTensor tensor = feed.name_ ? graph().get_tensor_by_name(*feed.name_, feed.location_) : feed.tensor_;
     request.feeds.push_back(detail::edge_of(tensor, feed.location_));
-  }
+  });
   const std::lock_guard lock(cache_->mutex);
   cache_->growth.note_run(store_of(state_->graph));
   auto& recent = cache_->recent;

@@ -17,6 +17,7 @@ namespace weft::detail {
 class UndoLog {
  public:
   bool empty() const { return entries_.empty(); }
+  std::size_t size() const { return entries_.size(); }
 
   /// Forgets the writes so far. `number` must differ from that of every earlier log of the session, and from 0.
   void restart(std::uint64_t number, Arena& arena) {
@@ -31,7 +32,7 @@ class UndoLog {
   void save(VariableCell& cell, Arena& arena) {
     if (saved_of(cell).is_whole) return;
     const std::size_t bytes = cell.initialized ? cell.bytes : 0;
-    const Entry& entry = entries_.emplace_back(Entry{&cell, arena.allocate(bytes), 0, bytes, cell.initialized});
+    const Entry& entry = entries_.emplace_back(Entry{&cell, arena.allocate(cell.bytes), 0, bytes, cell.initialized});
     copy_bytes(entry.memory.data, cell.memory.data(), bytes);
     cell.saved.is_whole = true;
   }
@@ -39,12 +40,13 @@ class UndoLog {
   /// Saves rows along the first axis. Once they add up to the variable's size, it saves the whole variable instead,
   /// which bounds the log of a long loop.
   void save_rows(VariableCell& cell, std::span<const std::int64_t> rows, Arena& arena) {
-    if (saved_of(cell).is_whole || rows.empty()) return;
+    if (saved_of(cell).is_whole || rows.empty() || cell.bytes == 0) return;
     const std::size_t width = cell.bytes / static_cast<std::size_t>(cell.variable->output()->shape[0]);
     const std::size_t bytes = rows.size_bytes() + rows.size() * width;
     cell.saved.row_bytes += bytes + alignment;
     if (cell.saved.row_bytes >= cell.bytes) return save(cell, arena);
-    const Entry& entry = entries_.emplace_back(Entry{&cell, arena.allocate(bytes), rows.size(), width, true});
+    const Entry& entry =
+        entries_.emplace_back(Entry{&cell, arena.allocate(bytes), rows.size(), width, cell.initialized});
     copy_bytes(entry.memory.data, rows.data(), rows.size_bytes());
     for (std::size_t i = 0; i < rows.size(); ++i) copy_bytes(entry.copy_of_row(i), entry.row(i), width);
   }

@@ -25,16 +25,20 @@ template <> struct ListedVariable<void> {
   static bool admits(DType /*dtype*/) { return true; }
 };
 
-template <class T>
-std::vector<typename ListedVariable<T>::type> variables_in(GraphStore& graph, std::string_view key, NamePattern scope) {
+/// The variables in a collection.
+Edges variables_in(GraphStore& graph, std::string_view key, NamePattern scope = {});
+
+template <class T> std::vector<typename ListedVariable<T>::type> variables_among(const Edges& all) {
   std::vector<typename ListedVariable<T>::type> variables;
-  for (const Collected& item : collected(graph, key, scope)) {
-    if (item.tensor == nullptr || !item.node->traits().is_variable)
-      fail("collection '", key, "' holds more than variables");
-    if (ListedVariable<T>::admits(item.tensor->dtype))
-      variables.push_back(Handles::wrap<typename ListedVariable<T>::type>(item.tensor));
+  for (const Edge variable : all) {
+    if (ListedVariable<T>::admits(variable->dtype))
+      variables.push_back(Handles::wrap<typename ListedVariable<T>::type>(variable));
   }
   return variables;
+}
+
+template <class T> auto variables_in(GraphStore& graph, std::string_view key, NamePattern scope) {
+  return variables_among<T>(variables_in(graph, key, scope));
 }
 
 }  // namespace detail

@@ -2,11 +2,22 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/variable/lists.hpp"
 
 namespace weft {
+
+WEFT_INLINE detail::Edges detail::variables_in(GraphStore& graph, std::string_view key, NamePattern scope) {
+  Edges variables;
+  for (const Collected& item : collected(graph, key, scope)) {
+    if (item.tensor == nullptr || !item.node->traits().is_variable)
+      fail("collection '", key, "' holds more than variables");
+    variables.push_back(item.tensor);
+  }
+  return variables;
+}
 
 WEFT_INLINE Operation global_variables_initializer(Location where) {
   return variables_initializer(global_variables(), where);

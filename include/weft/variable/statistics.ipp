@@ -17,7 +17,7 @@ template <> class OpFor<IsInRun> final : public OpWith<IsInRun> {
   Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{}}; }
 
   Kernel lower(const Binding& binding) const override {
-    return Call{[is_in = binding.planned.contains(attrs.other)](const Frame& frame) { *frame.output<bool>() = is_in; }};
+    return Call{[is_in = binding.is_planned(attrs.other)](const Frame& frame) { *frame.output<bool>() = is_in; }};
   }
 };
 

@@ -1,18 +1,18 @@
-// A small transformer learns to predict a text's next character, and then writes on from a prompt.
+// A small transformer learns to predict a text's next character, and then writes on from a prompt, one character at a
+// time, with a cache of keys and values.
 #include <weft/io/file.hpp>
 #include <weft/weft.hpp>
 
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <iostream>
 #include <random>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "support/arguments.hpp"
 #include "support/progress.hpp"
@@ -35,35 +35,38 @@ std::string fables(std::mt19937& random) {
   return text;
 }
 
-/// What attention adds to its scores, [heads, context, context]. It hides the future, and tells order by a penalty on
-/// distance that is steep in the first head and flat in the last.
-Tensor causal_bias() {
-  const Tensor position = tf::cast<float>(tf::range(context));
-  const Tensor distance = tf::expand_dims(position, 1) - position;
+/// Attention on [batch, position, head, feature] tensors, whose queries are the last positions. It tells order by a
+/// penalty on distance that is steep in the first head and flat in the last.
+Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value) {
+  const auto queries = tf::shape(query)[1], keys = tf::shape(key)[1];
+  const Tensor distance = tf::cast<float>(tf::expand_dims(tf::range(keys - queries, keys), 1) - tf::range(keys));
   const Tensor slope = tf::pow(0.25, tf::reshape(tf::cast<float>(tf::range(heads)), {heads, 1, 1}));
-  return tf::where(distance >= 0, -slope * distance, -INFINITY);
+  return tf::nn::attention(query, key, value, {.bias = -slope * distance, .causal = true});
 }
 
-/// Mixes each position of `x`, which is [batch, context, width], with those that `bias` lets it see.
-Tensor attention(const Tensor& x, const Tensor& bias) {
-  const auto project = [&](const char* name) {  // gives [batch, heads, context, head_width]
-    const Tensor all_heads = tf::layers::dense(x, width, {.name = name});
-    return tf::transpose(tf::reshape(all_heads, {-1, context, heads, head_width}), {0, 2, 1, 3});
-  };
-  const Tensor query = project("query"), key = project("key"), value = project("value");
-  const Tensor scores = tf::matmul(query, key, {.transpose_b = true}) / std::sqrt(head_width);
-  const Tensor mixed = tf::matmul(tf::nn::softmax(scores + bias), value);
-  return tf::layers::dense(tf::reshape(tf::transpose(mixed, {0, 2, 1, 3}), {-1, context, width}), width);
+/// Stores the key or value of one position in a new cache, and gives those of the latest `context` positions.
+Tensor remembered(const Tensor& latest, const tf::Scalar<int>& position, tf::Dim capacity) {
+  const tf::Variable<float> cache(tf::zeros({capacity, heads, head_width}), {.trainable = false});
+  const tf::Scalar<int> count = tf::minimum(position + 1, context);
+  const Tensor updated = cache.scatter_update(position, latest[0][0]);
+  return tf::expand_dims(tf::slice(updated, {position + 1 - count, 0, 0}, {count, heads, head_width}), 0);
 }
 
-/// For each position of `bytes`, which is [batch, context], the logits of the next byte.
-Tensor transformer(const tf::Tensor<int>& bytes, int blocks) {
-  const Tensor bias = causal_bias();
+/// For each position of `bytes`, which is [batch, position], the logits of the next byte. `visible` turns the keys or
+/// values of these positions into all that they attend to.
+Tensor transformer(const tf::Tensor<int>& bytes, int blocks, const std::function<Tensor(const Tensor&)>& visible) {
+  const auto batch = tf::shape(bytes)[0], length = tf::shape(bytes)[1];
   Tensor x = tf::layers::embedding(bytes, byte_values, width);
   for (int block = 0; block < blocks; ++block) {
     const tf::VariableScope scope("block_" + std::to_string(block));
-    x = x + attention(tf::layers::layer_normalization(x), bias);
-    const Tensor hidden = tf::nn::gelu(tf::layers::dense(tf::layers::layer_normalization(x), 2 * width));
+    const Tensor normalized = tf::layers::layer_normalization(x);
+    const auto project = [&](const char* name) {
+      return tf::reshape(tf::layers::dense(normalized, width, {.name = name}), {batch, length, heads, head_width});
+    };
+    const Tensor query = project("query"), key = visible(project("key")), value = visible(project("value"));
+    x = x + tf::layers::dense(tf::reshape(attend(query, key, value), {batch, length, width}), width);
+    const Tensor hidden =
+        tf::layers::dense(tf::layers::layer_normalization(x), 2 * width, {.activation = tf::nn::gelu});
     x = x + tf::layers::dense(hidden, width);
   }
   return tf::layers::dense(tf::layers::layer_normalization(x), byte_values);
@@ -107,13 +110,22 @@ void run(int argc, char** argv) {
   tf::set_random_seed(seed);
   const auto piece = tf::placeholder<int, tf::None, context + 1>("piece");
   const tf::Tensor<int> bytes = tf::slice(piece, {0, 0}, {-1, context}), next = tf::slice(piece, {0, 1}, {-1, context});
-  const Tensor logits = transformer(bytes, blocks);
+  const auto model = tf::make_template("model", transformer);
+  const Tensor logits = model(bytes, blocks, std::identity());
   const auto loss = tf::losses::sparse_softmax_cross_entropy(next, logits);
   const auto step = tf::train::get_or_create_global_step();
   const auto schedule = tf::train::cosine_decay(rate, step, static_cast<std::int64_t>(steps), {.warmup_steps = 20});
   const auto train = tf::train::AdamOptimizer(schedule).minimize(loss, {.global_step = step});
-  const Tensor last_logits = tf::squeeze(tf::slice(logits, {0, context - 1, 0}, {-1, 1, -1}), 1);
-  const auto drawn = tf::random::categorical(last_logits / temperature, 1);
+
+  // The same weights on one byte, whose predecessors are in the caches.
+  std::string written = "\n" + prompt;
+  const std::size_t total = written.size() + length;
+  const auto byte = tf::placeholder<int, 1, 1>("byte");
+  const tf::Scalar<int> position = tf::placeholder<int>(tf::Shape{}, "position");
+  const auto with_past = [&](const Tensor& latest) {
+    return remembered(latest, position, static_cast<tf::Dim>(total));
+  };
+  const auto drawn = tf::random::categorical(model(byte, blocks, with_past)[0] / temperature, 1);
 
   tf::Session session;
   session.run(tf::global_variables_initializer());
@@ -124,12 +136,12 @@ void run(int argc, char** argv) {
   }
   std::printf("loss on unseen text: %.3f\n", session.run(loss, {{piece, pieces(unseen, 256, random)}})());
 
-  std::string written = text.substr(text.size() - context) + prompt;  // the text's end fills the first context
-  for (std::size_t i = 0; i < length; ++i) {
-    const std::vector<unsigned char> window(written.end() - context, written.end());
-    written += static_cast<char>(session.run(drawn, {{bytes, window}})(0, 0));
+  const auto next_byte = session.make_callable(drawn, byte, position);
+  for (std::size_t at = 0; at + 1 < total; ++at) {
+    const auto guess = next_byte(std::array{static_cast<unsigned char>(written[at])}, at);
+    if (at + 1 == written.size()) written += static_cast<char>(guess(0, 0));
   }
-  std::cout << written.substr(context) << '\n';
+  std::cout << written.substr(1) << '\n';
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ need() {
 }
 
 install_tools() {
-  local packages=(ccache clang-19 clang-format-19 clang-tidy-19 cmake dataset-fashion-mnist doxygen g++
+  local packages=(ccache clang-19 clang-format-19 clang-tidy-22 cmake dataset-fashion-mnist doxygen g++
     g++-aarch64-linux-gnu git libclang-rt-19-dev libopenmpi-dev make openmpi-bin python3 qemu-user)
   if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq

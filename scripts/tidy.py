@@ -79,7 +79,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
     parser.add_argument("--only", default="", help="check only files whose path matches this")
-    parser.add_argument("--clang-tidy", default="clang-tidy-19")
+    parser.add_argument("--clang-tidy", default="clang-tidy-22")
     args = parser.parse_args()
     units = [unit for unit in read_units(args.build) if re.search(args.only, str(unit.source))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

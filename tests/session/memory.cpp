@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Fresh, "plans, callables and input lengths share a session's me
   const auto x = tf::placeholder<float, None, 16>();
   const Floats batch = ones_of(65'536, 16);  // 4 MB
   const auto fetch = [&](int i) { return tf::reduce_sum(tf::transpose(x + i)); };
-  CHECK(needs_less_than(40, [&] {
+  const auto run_many = [&] {
     std::vector<decltype(session.make_callable(fetch(0), x))> calls;
     for (int i = 0; i < 20; ++i) {
       session.run(fetch(i),
@@ -81,7 +81,8 @@ TEST_CASE_METHOD(Fresh, "plans, callables and input lengths share a session's me
       calls.push_back(session.make_callable(fetch(i), x));
       calls.back()(batch);
     }
-  }));
+  };
+  CHECK(needs_less_than(40, run_many));
 }
 
 TEST_CASE_METHOD(Fresh, "branches and loops in turn share their memory") {
@@ -105,7 +106,9 @@ TEST_CASE_METHOD(Fresh, "callables that take turns allocate nothing after their 
   const auto x = tf::placeholder<float, None>();
   const auto small = session.make_callable(tf::reduce_sum(tf::tile(x, {2})), x);
   const auto large = session.make_callable(
-      tf::reduce_sum(tf::cond(tf::constant(true), [&] { return tf::tile(x, {900}); }, [&] { return x; })), x);
+      tf::reduce_sum(tf::cond(
+          tf::constant(true), [&] { return tf::tile(x, {900}); }, [&] { return tf::identity(x); })),
+      x);
   const std::vector<double> converted(100, 1);
   float few = 0, many = 0;
   const auto both = [&] { small.run_into(few, converted), large.run_into(many, converted); };

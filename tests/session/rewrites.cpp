@@ -117,7 +117,7 @@ TEST_CASE("a rewritten graph gives what the plain one does") {
     }
     std::vector<Real> fetches;
     for (int i = 0; i < 6; ++i) fetches.push_back(values[random() % values.size()]);
-    fetches.push_back(
+    fetches.emplace_back(
         std::get<0>(tf::gradients(fetches, x, {.unconnected_gradients = tf::UnconnectedGradients::zero})));
     fetches.push_back(v.read_value());
     tf::Feeds feeds{{x, uniform(random, {3, 3})}};

@@ -6,6 +6,7 @@ channels:
 dependencies:
   - xtensor=0.27.1
   - xsimd=13.2
+  - eigen=5.0
   - libboost-headers
   - catch2=3.16
   - nlohmann_json

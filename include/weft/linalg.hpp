@@ -1,0 +1,10 @@
+// Solves and factorizations of batches of matrices, under the names of TensorFlow's tf.linalg. These need Eigen.
+#pragma once
+
+#include "weft/linalg/cholesky.hpp"
+#include "weft/linalg/determinant.hpp"
+#include "weft/linalg/eigh.hpp"
+#include "weft/linalg/names.hpp"
+#include "weft/linalg/qr.hpp"
+#include "weft/linalg/solve.hpp"
+#include "weft/linalg/svd.hpp"

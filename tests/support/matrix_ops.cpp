@@ -1,0 +1,3 @@
+#include "matrix_ops.hpp"
+
+WEFT_TEST_MATRIX_OPS(template)

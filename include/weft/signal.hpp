@@ -1,0 +1,8 @@
+// Fourier transforms, frames, windows and mel weights, under the names of TensorFlow's tf.signal. These need Eigen.
+#pragma once
+
+#include "weft/signal/fft.hpp"
+#include "weft/signal/frames.hpp"
+#include "weft/signal/mel.hpp"
+#include "weft/signal/stft.hpp"
+#include "weft/signal/windows.hpp"

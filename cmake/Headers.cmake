@@ -1,6 +1,6 @@
 # Finds the libraries that weft stands on. The build and the installed package both use this file.
 
-# Defines those of the given targets that it can find: xsimd, xtensor, and those of the loop below.
+# Defines those of the given targets that it can find: xsimd, xtensor, weft_eigen, and those of the loop below.
 function(weft_find_headers)
   # Before xtensor, whose package takes any xsimd that it sees.
   if(xsimd IN_LIST ARGN)
@@ -15,6 +15,9 @@ function(weft_find_headers)
   if(xtensor IN_LIST ARGN AND NOT TARGET xtensor)
     find_package(xtensor 0.27 CONFIG QUIET)
   endif()
+  if(weft_eigen IN_LIST ARGN AND NOT TARGET weft_eigen)
+    weft_find_eigen()
+  endif()
   # These stand alone, so any copy will do. Hana may be Boost's, or one of its own.
   set(names hana json cli11 indicators)
   set(headers boost/hana/basic_tuple.hpp nlohmann/json.hpp CLI/CLI.hpp indicators/progress_bar.hpp)
@@ -28,6 +31,21 @@ function(weft_find_headers)
       endif()
     endif()
   endforeach()
+endfunction()
+
+# A program must not have two versions of Eigen, so the project's own comes first, and one in an installed weft last.
+function(weft_find_eigen)
+  if(TARGET Eigen3::Eigen)
+    add_library(weft_eigen INTERFACE IMPORTED GLOBAL)
+    target_link_libraries(weft_eigen INTERFACE Eigen3::Eigen)
+    return()
+  endif()
+  # This header came with 3.4, the oldest version that will do.
+  find_path(WEFT_EIGEN_INCLUDE_DIR Eigen/src/Core/Reshaped.h PATHS ${weft_bundle_dir} PATH_SUFFIXES eigen3)
+  if(WEFT_EIGEN_INCLUDE_DIR)
+    add_library(weft_eigen INTERFACE IMPORTED GLOBAL)
+    target_include_directories(weft_eigen INTERFACE ${WEFT_EIGEN_INCLUDE_DIR})
+  endif()
 endfunction()
 
 # Defines <package>::<package> if it can find one of the libraries of weft::io: ZLIB, PNG, JPEG, LIBZIP or ICU.

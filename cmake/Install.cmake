@@ -40,6 +40,18 @@ foreach(target IN ITEMS ${WEFT_NOT_BUNDLED} ${weft_optional_headers})
   endforeach()
 endforeach()
 
+# Eigen gets a folder of its own, so that only the targets which need it see it.
+if(TARGET weft_eigen)
+  get_target_property(root weft_eigen INTERFACE_INCLUDE_DIRECTORIES)
+  cmake_path(IS_PREFIX CMAKE_BINARY_DIR ${root} NORMALIZE is_ours)
+  if(is_ours)
+    install(DIRECTORY ${root}/Eigen DESTINATION ${WEFT_BUNDLE_DIR}/eigen3)
+    install(FILES ${root}/unsupported/Eigen/FFT DESTINATION ${WEFT_BUNDLE_DIR}/eigen3/unsupported/Eigen)
+    install(DIRECTORY ${root}/unsupported/Eigen/src/FFT DESTINATION ${WEFT_BUNDLE_DIR}/eigen3/unsupported/Eigen/src)
+    install(FILES packaging/licenses/eigen.txt DESTINATION ${license_dir})
+  endif()
+endif()
+
 configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTALL_DESTINATION ${package_dir}
                               PATH_VARS WEFT_BUNDLE_DIR)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)

@@ -12,6 +12,13 @@ if(NOT TARGET weft::io AND TARGET ZLIB::ZLIB AND TARGET PNG::PNG AND TARGET JPEG
   endforeach()
 endif()
 
+foreach(weft_part IN ITEMS linalg signal)
+  if(NOT TARGET weft::${weft_part} AND TARGET weft_eigen)
+    add_library(weft::${weft_part} INTERFACE IMPORTED)
+    target_link_libraries(weft::${weft_part} INTERFACE weft::weft weft_eigen)
+  endif()
+endforeach()
+
 # Unlike the other modules, FindMPI defines its target even when it finds nothing.
 if(NOT TARGET weft::mpi AND MPI_CXX_FOUND AND TARGET ZLIB::ZLIB)
   add_library(weft::mpi INTERFACE IMPORTED)

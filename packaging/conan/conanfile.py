@@ -20,10 +20,11 @@ class WeftConan(ConanFile):
     topics = ("machine-learning", "neural-networks", "autodiff", "simd", "header-only")
     package_type = "header-library"
     settings: Any = "os", "arch", "compiler", "build_type"
-    options: Any = {"with_io": [True, False]}
-    default_options = {"with_io": False, "boost/*:header_only": True}
+    options: Any = {"with_io": [True, False], "with_eigen": [True, False]}
+    default_options = {"with_io": False, "with_eigen": False, "boost/*:header_only": True}
     options_description = {
-        "with_io": "Adds weft::io, with zlib, libpng, libjpeg-turbo, libzip, ICU"
+        "with_io": "Adds weft::io, with zlib, libpng, libjpeg-turbo, libzip, ICU",
+        "with_eigen": "Adds weft::linalg and weft::signal, with Eigen",
     }
     no_copy_source = True
 
@@ -55,6 +56,8 @@ class WeftConan(ConanFile):
             self.requires("libjpeg-turbo/[>=3.0.2 <4]")
             self.requires("libzip/[>=1.7 <2]")
             self.requires("icu/[>=72]")
+        if self.options.with_eigen:
+            self.requires("eigen/[>=3.4 <6]")
 
     def package_id(self) -> None:
         self.info.clear()
@@ -92,6 +95,9 @@ class WeftConan(ConanFile):
         if self.options.with_io:
             images = ["libpng::libpng", "libjpeg-turbo::jpeg"]
             self._component("io", ["weft", "zlib::zlib", *images, "libzip::libzip", "icu::icu-uc"])
+        if self.options.with_eigen:
+            for name in ("linalg", "signal"):
+                self._component(name, ["weft", "eigen::eigen"])
 
     def _component(self, name: str, requires: list[str]) -> Any:
         component = self.cpp_info.components[name]

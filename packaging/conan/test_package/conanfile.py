@@ -19,7 +19,9 @@ class TestPackageConan(ConanFile):
 
     def generate(self) -> None:
         toolchain = CMakeToolchain(self)
-        toolchain.cache_variables["WITH_IO"] = bool(self.dependencies["weft"].options.with_io)
+        options = self.dependencies["weft"].options
+        toolchain.cache_variables["WITH_IO"] = bool(options.with_io)
+        toolchain.cache_variables["WITH_EIGEN"] = bool(options.with_eigen)
         toolchain.generate()
 
     def build(self) -> None:

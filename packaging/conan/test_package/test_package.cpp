@@ -1,4 +1,7 @@
 #include <weft/weft.hpp>
+#ifdef WITH_EIGEN
+#include <weft/signal.hpp>
+#endif
 #ifdef WITH_IO
 #include <weft/image.hpp>
 #endif
@@ -18,6 +21,10 @@ int main() {
   std::cout << "learned " << learned << '\n';
   if (!(std::abs(learned - 3) < 1e-3F)) return EXIT_FAILURE;
 
+#ifdef WITH_EIGEN
+  if (session.run(weft::signal::rfft(weft::ones({4})).real)(0) != 4) return EXIT_FAILURE;
+  std::cout << "took an FFT\n";
+#endif
 #ifdef WITH_IO
   auto pixel = xt::xarray<std::uint8_t>::from_shape({1, 1, 1});
   pixel.fill(128);

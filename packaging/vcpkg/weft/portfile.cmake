@@ -3,7 +3,7 @@ get_filename_component(SOURCE_PATH "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE
 
 set(VCPKG_BUILD_TYPE release) # header-only
 
-# The features only add dependencies: the package defines weft::io and weft::mpi when it finds their libraries.
+# The features only add dependencies: the package defines the target of each part when it finds its libraries.
 vcpkg_cmake_configure(
     SOURCE_PATH "${SOURCE_PATH}"
     OPTIONS

@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "weft/formula/activations.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/ops/softmax.hpp"
 #include "weft/ops/transpose.hpp"
@@ -20,6 +21,24 @@ struct SigmoidCrossEntropy : Transcendental {
   }
   static constexpr auto gradient(auto g, auto /*y*/, auto labels, auto logits) {
     return std::tuple{-g * logits, g * ((1_k - labels) * call<Sigmoid>(logits) - labels * call<Sigmoid>(-logits))};
+  }
+};
+
+struct WeightedCrossEntropy : Transcendental {
+  static constexpr auto name = "WeightedCrossEntropyWithLogits";
+  template <class V> static V value(V labels, V logits, V pos_weight) {
+    const V zero = simd::splat<V>(0);
+    const V size = xsimd::abs(logits);
+    const V positive = pos_weight * labels;
+    const V negative = simd::splat<V>(1) - labels;
+    const V against = simd::select(logits > zero, negative, positive);
+    return simd::select(against == zero, zero, against * size) + (positive + negative) * simd::softplus(-size);
+  }
+  static constexpr auto gradient(auto g, auto /*y*/, auto labels, auto logits, auto pos_weight) {
+    const auto if_positive = call<Softplus>(-logits);
+    return std::tuple{g * (pos_weight * if_positive - call<Softplus>(logits)),
+                      g * ((1_k - labels) * call<Sigmoid>(logits) - pos_weight * labels * call<Sigmoid>(-logits)),
+                      g * labels * if_positive};
   }
 };
 
@@ -85,6 +104,21 @@ Tensor<T, B...> sigmoid_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor
   const detail::OpScope scope(detail::edge_of(logits), name.value_or("logistic_loss"));
   const Tensor<T> targets = detail::shaped_like<T>(labels, logits);
   return detail::elementwise<detail::SigmoidCrossEntropy>(scope.result(), targets, logits);
+}
+
+/// `sigmoid_cross_entropy_with_logits` in which the term of the positive class counts `pos_weight` times. That is a
+/// number, or a tensor that broadcasts to the logits.
+template <Floating T, Dim... A, Dim... B, detail::TensorOrValue Weight>
+Tensor<T, B...> weighted_cross_entropy_with_logits(Tensor<T, A...> labels, Tensor<T, B...> logits,
+                                                   const Weight& pos_weight, Name name = {}) {
+  static_assert(detail::static_shape<A...>.is_compatible_with(detail::static_shape<B...>),
+                "weft: the shape of the labels does not fit that of the logits");
+  const detail::Edge input = detail::edge_of(logits);
+  const detail::OpScope scope(input, name.value_or("logistic_loss"));
+  const Tensor<T> targets = detail::shaped_like<T>(labels, logits);
+  const auto weights = detail::Handles::wrap<Tensor<T>>(
+      detail::broadcast_like(detail::to_edge<T>(*input->node->graph, pos_weight, "pos_weight"), input));
+  return detail::elementwise<detail::WeightedCrossEntropy>(scope.result(), targets, logits, weights);
 }
 
 /// For each row, the cross entropy of `softmax(logits)` with the class that `labels` numbers.

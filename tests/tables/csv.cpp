@@ -159,6 +159,19 @@ TEST_CASE_METHOD(Sheet, "a cell that is not of the type asked for names its row,
   CHECK(near(cell("NaN").column<float>("x"), {nan}));
 }
 
+TEST_CASE_METHOD(Sheet, "a column of True and False reads as bool, and as 1 and 0 in any other dtype") {
+  const auto table = read("age,smokes,score\n30,,2\n41,True,TRUE\n52, false ,4\n63,TRUE,5\n");
+  CHECK(table.column<bool>("smokes", false) == xt::xarray<bool>{false, true, false, true});
+  CHECK(table.columns<float>({"age", "smokes"}, -1) == Floats{{30, -1}, {41, 1}, {52, 0}, {63, 1}});
+  CHECK(table.column<int>("smokes", 7) == Ints{7, 1, 0, 1});
+  CHECK(table.column<std::string>("smokes")(1) == "True");
+  CHECK_FAILS(InvalidArgumentError, "row 3, column 3 ('score'): 'TRUE' is not a number", table.column<int>("score"));
+  CHECK(read("a,b\nTrue,False\nFalse,False\n").columns<int>({"a", "b"}) == Ints{{1, 0}, {0, 0}});
+  CHECK(read("x\nFalse\nTrue\n").column<double>("x") == Doubles{0, 1});
+  CHECK(read("True,1\nFalse,2\n", {.header = false}).columns<int>({"0", "1"}) == Ints{{1, 1}, {0, 2}});
+  CHECK_FAILS(InvalidArgumentError, "'maybe' is not a number", read("x\nTrue\nmaybe\n").column<int>("x"));
+}
+
 TEST_CASE_METHOD(Sheet, "rows and headers that do not fit are refused") {
   CHECK_FAILS(InvalidArgumentError, "row 3, column 3: the row has 3 cells, but the header has 2",
               read("n,x\n1,2\n2,1,234\n3,4\n"));

@@ -157,7 +157,8 @@ class CsvReader {
     names_ = selects ? detail::ColumnNames(std::vector<std::string>(options.select_columns)) : header;
     for (std::size_t i = 0; i < names().size(); ++i) {
       const std::size_t position = selects ? header.position_of(names()[i], place) : i;
-      columns_.push_back({has_header_ ? header.all()[position] : "", position, marks[position]});
+      columns_.push_back({has_header_ ? header.all()[position] : "", position, marks[position],
+                          detail::is_boolean_column(data, position)});
     }
   }
 

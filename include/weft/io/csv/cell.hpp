@@ -22,6 +22,8 @@ struct CsvColumn {
   std::size_t position = 0;
   /// 0 if nothing has shown it.
   char decimal_mark = 0;
+  /// Whether TRUE and FALSE may be read as 1 and 0. Among numbers, such a word is more likely a mistake.
+  bool is_boolean = false;
 
   std::string label() const {
     return name.empty() ? concat(position + 1) : concat(position + 1, " (", excerpt(name), ")");
@@ -43,9 +45,12 @@ class CsvCell {
       if (!fallback) refuse("is a missing value; pass a default for this column");
       return *fallback;
     } else if constexpr (std::same_as<T, bool>) {
-      const std::string word = lower_case(trimmed(text_));
-      if (word != "true" && word != "false" && word != "1" && word != "0") refuse("is not TRUE, FALSE, 1 or 0");
-      return word == "true" || word == "1";
+      const std::string_view word = trimmed(text_);
+      const std::optional<bool> truth = truth_value(word);
+      if (!truth && word != "1" && word != "0") refuse("is not TRUE, FALSE, 1 or 0");
+      return truth.value_or(word == "1");
+    } else if (const auto truth = column_.is_boolean ? truth_value(trimmed(text_)) : std::nullopt) {
+      return static_cast<T>(*truth);
     } else if constexpr (Floating<T>) {
       const double number = real();
       if (std::isfinite(number) && std::isinf(static_cast<T>(number))) refuse("does not fit ", to_string(dtype_of<T>));

@@ -30,6 +30,15 @@ struct NumberStyle {
   std::size_t numbers = 0, words = 0;
 };
 
+/// Whether the first value of a column, if these rows have one, is TRUE or FALSE.
+inline bool is_boolean_column(CsvSample rows, std::size_t column) {
+  for (const CsvRow& row : rows) {
+    if (column < row.cells.size() && !is_missing_number(trimmed(row.cells[column])))
+      return truth_value(trimmed(row.cells[column])).has_value();
+  }
+  return true;
+}
+
 /// Each column's decimal mark: its own, or else the one that all other columns of numbers agree on. Between commas
 /// the point is the standard, and a column has to prove a comma by itself.
 inline std::string decimal_marks(CsvSample rows, std::size_t width, char delimiter) {

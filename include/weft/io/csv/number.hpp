@@ -93,6 +93,13 @@ struct Readings {
 
 inline bool is_number(const std::string& cell) { return Readings(cell).is_number(); }
 
+/// What a cell means if it is TRUE or FALSE, in any case.
+inline std::optional<bool> truth_value(std::string_view cell) {
+  if (cell.size() > 5) return std::nullopt;
+  const std::string word = lower_case(cell);
+  return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
+}
+
 /// Whether a cell says that a number is missing.
 inline bool is_missing_number(std::string_view cell) {
   static constexpr std::array<std::string_view, 5> words{"", "na", "n/a", "#n/a", "null"};

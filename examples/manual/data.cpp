@@ -27,6 +27,19 @@ TEST_CASE_METHOD(Page, "data: records") {
   CHECK_THROWS_AS(session.run(label), tf::OutOfRangeError);
 }
 
+TEST_CASE("data: sequences") {
+  // [sequences]
+  tf::io::SequenceExample clip;
+  clip.context().set_int64s("speaker", {7});
+  clip.set_floats("frames", {{0.1F, 0.2F}, {0.3F, 0.4F}, {0.5F, 0.6F}});
+  const auto [speaker, frames] =
+      tf::io::parse_single_sequence_example(clip.serialize(), tf::io::FixedLenFeature<std::int64_t>{"speaker"},
+                                            tf::io::FixedLenSequenceFeature<float>{"frames", {2}});  // shape (3, 2)
+  // [sequences]
+  CHECK(speaker() == 7);
+  CHECK(Shape(frames.shape()) == Shape{3, 2});
+}
+
 TEST_CASE_METHOD(Page, "data: queues") {
   const auto images = tf::ones({16, 4}), labels = tf::ones({16});
   const auto total = tf::Variable(0.0F);

@@ -42,11 +42,21 @@ void features(std::string_view bytes) {
   io::decode_raw<float>(name, {.little_endian = ids.size() % 2 == 0});
 }
 
+/// The same for a SequenceExample, and its lists of each kind.
+void sequence(std::string_view bytes) {
+  namespace io = weft::io;
+  const std::string written = io::SequenceExample::parse(bytes, fuzz::limits).serialize();
+  if (io::SequenceExample::parse(written).serialize() != written) std::abort();
+  io::parse_single_sequence_example(written, io::VarLenSequenceFeature<std::string>{"words"});
+  io::parse_sequence_example(std::vector<std::string>{"", written}, io::VarLenFeature<std::int64_t>{"label"},
+                             io::FixedLenSequenceFeature<float>{"frames", {2}, true});
+}
+
 void event(std::string_view bytes) { weft::summary::Event::parse(bytes, fuzz::limits); }
 
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return fuzz::offer(data, size, {wire, example, features, event});
+  return fuzz::offer(data, size, {wire, example, features, sequence, event});
 }

@@ -25,6 +25,7 @@ inline std::string attribute_of(const FeatureParsers& features) {
   text.precision(std::numeric_limits<float>::max_digits10);
   for (const FeatureParser& feature : features) {
     text << std::quoted(feature.key()) << concat(": ", to_string(feature.dtype()), " ", feature.shape());
+    if (feature.is_list()) text << (feature.is_required_list() ? " required list" : " optional list");
     if (feature.dtype() == DType::string) {
       for (const std::string& value : feature.fill().values<std::string>()) text << ' ' << std::quoted(value);
     } else {
@@ -39,23 +40,27 @@ inline std::string attribute_of(const FeatureParsers& features) {
 
 struct ParseExample {
   FeatureParsers features;
-  bool batched;
-  WEFT_ATTRIBUTES(features, batched)
+  RecordKind records;
+  WEFT_ATTRIBUTES(features, records)
 };
 
 class ParseExampleOp final : public OpWith<ParseExample> {
  public:
   explicit ParseExampleOp(const ParseExample& given)
-      : OpWith(given, given.batched ? "ParseExample" : "ParseSingleExample",
-               output_dtypes(given.features, given.batched), {.dynamic = true}) {}
+      : OpWith(given,
+               concat(given.records.batched ? "Parse" : "ParseSingle",
+                      given.records.is_sequence ? "SequenceExample" : "Example"),
+               output_dtypes(given.features, given.records.batched), {.dynamic = true}) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    require_records(inputs[0], attrs.batched);
-    const Shape batch = attrs.batched ? Shape{inputs[0][0]} : Shape{};
+    attrs.records.require_records(inputs[0]);
+    const Shape batch = attrs.records.batched ? Shape{inputs[0][0]} : Shape{};
     Shapes shapes;
     for (const FeatureParser& feature : attrs.features) {
-      shapes.push_back(join_shapes(batch, feature.shape()));
-      if (attrs.batched && !feature.is_fixed()) shapes.push_back(batch);
+      const Shape values = join_shapes(batch, feature.shape());
+      shapes.push_back(values);
+      for (int rank = feature.lengths(attrs.records.batched); rank > 0; --rank)
+        shapes.push_back(sub_shape(values, 0, rank));
     }
     return shapes;
   }
@@ -63,7 +68,7 @@ class ParseExampleOp final : public OpWith<ParseExample> {
   Kernel lower(const Binding& binding) const override {
     return Call{[this, shape = binding.inputs[0]](const Frame& frame) {
       auto results =
-          parse_features(copy_of_tensor(frame.input<Text>(0), DType::string, shape), attrs.batched, attrs.features);
+          parse_features(copy_of_tensor(frame.input<Text>(0), DType::string, shape), attrs.records, attrs.features);
       for (std::size_t i = 0; i < results.size(); ++i) publish(frame, i, std::move(results[i]));
     }};
   }
@@ -73,7 +78,7 @@ class ParseExampleOp final : public OpWith<ParseExample> {
     std::vector<DType> all;
     for (const FeatureParser& feature : features) {
       all.push_back(feature.dtype());
-      if (batched && !feature.is_fixed()) all.push_back(DType::int64);
+      all.insert(all.end(), static_cast<std::size_t>(feature.lengths(batched)), DType::int64);
     }
     return all;
   }
@@ -98,8 +103,8 @@ class DecodeRawOp final : public OpWith<DecodeRaw> {
   }
 };
 
-inline std::vector<AnyTensor> add_parse_example(const AnyTensor& records, bool batched, FeatureParsers features) {
-  const OpPtr op = make_op<ParseExampleOp>(ParseExample{std::move(features), batched});
+inline std::vector<AnyTensor> add_parse_example(const AnyTensor& records, RecordKind kind, FeatureParsers features) {
+  const OpPtr op = make_op<ParseExampleOp>(ParseExample{std::move(features), kind});
   return Operation(add_node(op, {edge_of(records)}, Handles::location(records))).outputs();
 }
 
@@ -111,7 +116,7 @@ namespace io {
 template <Dim... Dims, detail::FeatureDescription... Fs>
 auto parse_single_example(Tensor<std::string, Dims...> record, const Fs&... features) {
   return detail::take_features<false, Fs...>(
-      detail::add_parse_example(record, false, {detail::FeatureParser(features)...}));
+      detail::add_parse_example(record, {}, {detail::FeatureParser(features)...}));
 }
 
 /// A tuple with a tensor for each feature of a vector of Examples, or a tuple of values and lengths for one of variable
@@ -119,7 +124,22 @@ auto parse_single_example(Tensor<std::string, Dims...> record, const Fs&... feat
 template <Dim... Dims, detail::FeatureDescription... Fs>
 auto parse_example(Tensor<std::string, Dims...> records, const Fs&... features) {
   return detail::take_features<true, Fs...>(
-      detail::add_parse_example(records, true, {detail::FeatureParser(features)...}));
+      detail::add_parse_example(records, {.batched = true}, {detail::FeatureParser(features)...}));
+}
+
+/// A tuple with a tensor for each feature of a serialized SequenceExample. `FixedLenFeature` and `VarLenFeature` read
+/// its context, and `FixedLenSequenceFeature` and `VarLenSequenceFeature` its lists.
+template <Dim... Dims, detail::SequenceDescription... Fs>
+auto parse_single_sequence_example(Tensor<std::string, Dims...> record, const Fs&... features) {
+  return detail::take_features<false, Fs...>(
+      detail::add_parse_example(record, {.is_sequence = true}, {detail::FeatureParser(features)...}));
+}
+
+/// `parse_single_sequence_example` for a vector of records. Whatever is padded comes in a tuple with its lengths.
+template <Dim... Dims, detail::SequenceDescription... Fs>
+auto parse_sequence_example(Tensor<std::string, Dims...> records, const Fs&... features) {
+  return detail::take_features<true, Fs...>(
+      detail::add_parse_example(records, {.batched = true, .is_sequence = true}, {detail::FeatureParser(features)...}));
 }
 
 /// The numbers whose memory each of some equally long strings holds, along a new last axis.

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "weft/io/encoding/wire.hpp"
+#include "weft/io/encoding/feature.hpp"
 
 namespace weft::io {
 
@@ -32,11 +32,11 @@ class Example {
   }
 
   /// A feature's byte strings.
-  const std::vector<std::string>& bytes(std::string_view name) const { return get<1>(name); }
+  const std::vector<std::string>& bytes(std::string_view name) const { return get<std::string>(name); }
   /// A feature's floats.
-  const std::vector<float>& floats(std::string_view name) const { return get<2>(name); }
+  const std::vector<float>& floats(std::string_view name) const { return get<float>(name); }
   /// A feature's integers.
-  const std::vector<std::int64_t>& int64s(std::string_view name) const { return get<3>(name); }
+  const std::vector<std::int64_t>& int64s(std::string_view name) const { return get<std::int64_t>(name); }
 
   /// Whether there is a feature of this name.
   bool contains(std::string_view name) const { return features_.contains(name); }
@@ -45,11 +45,8 @@ class Example {
 
   /// The bytes of the protocol buffer, with the features in order of their names.
   std::string serialize() const {
-    detail::WireWriter entries;
-    for (const auto& [name, feature] : features_) {
-      entries.add(1, detail::WireWriter().add(1, name).add(2, written(feature)));
-    }
-    return features_.empty() ? "" : detail::WireWriter().add(1, entries).bytes();
+    if (features_.empty()) return "";
+    return detail::WireWriter().add(1, detail::written_map(features_, &detail::written_feature)).bytes();
   }
 
   /// The example that a record holds, or DataLossError.
@@ -58,10 +55,7 @@ class Example {
     detail::with_place("cannot parse an Example", [&] {
       detail::check_limit("its size", record.size(), limits.record_bytes, "record_bytes");
       for (const detail::WireField& features : detail::WireMessage(record, limits)) {
-        if (features.number != 1) continue;
-        for (const detail::WireField& entry : features.message()) {
-          if (entry.number == 1) example.read_entry(entry.message());
-        }
+        if (features.number == 1) example.read(features.message());
       }
     });
     return example;
@@ -71,67 +65,122 @@ class Example {
   bool operator==(const Example&) const = default;
 
  private:
-  // The index of a kind in `Feature` is also the number of its field.
-  static constexpr std::array<std::string_view, 4> kinds = {"nothing", "bytes", "floats", "int64s"};
+  friend class SequenceExample;
 
   Example& set(const std::string& name, Feature feature) {
     features_[name] = std::move(feature);
     return *this;
   }
 
-  template <std::size_t Kind> const std::variant_alternative_t<Kind, Feature>& get(std::string_view name) const {
-    static const std::variant_alternative_t<Kind, Feature> none;
-    const auto found = features_.find(name);
-    if (found == features_.end()) {
-      std::vector<std::string_view> names;
-      for (const auto& entry : features_) names.push_back(entry.first);
-      detail::fail<NotFoundError>("the example has no feature '", name, "', only [", detail::comma_separated(names),
-                                  "]");
-    }
-    const std::size_t kind = found->second.index();
-    if (kind != 0 && kind != Kind) detail::fail("feature '", name, "' holds ", kinds[kind], ", not ", kinds[Kind]);
-    return kind == 0 ? none : std::get<Kind>(found->second);
+  template <class T> const std::vector<T>& get(std::string_view name) const {
+    return detail::values_of_feature<T>(detail::find_named(features_, name, "feature"), name);
   }
 
-  static detail::WireWriter written(const Feature& feature) {
-    detail::WireWriter list;
-    if (feature.index() == 0) return list;
-    if (const auto* strings = std::get_if<1>(&feature)) {
-      for (const std::string& value : *strings) list.add(1, value);
-    }
-    if (const auto* values = std::get_if<2>(&feature)) list.add_packed(1, *values);
-    if (const auto* values = std::get_if<3>(&feature)) list.add_packed(1, *values);
-    return detail::WireWriter().add(static_cast<std::uint32_t>(feature.index()), list);
-  }
-
-  void read_entry(const detail::WireMessage& entry) {
-    std::string name;
-    Feature feature;
-    for (const detail::WireField& field : entry) {
-      if (field.number == 1) name = field.bytes();
-      if (field.number != 2) continue;
-      for (const detail::WireField& list : field.message()) {
-        if (list.number == 1) read_list<1>(list.message(), feature);
-        if (list.number == 2) read_list<2>(list.message(), feature);
-        if (list.number == 3) read_list<3>(list.message(), feature);
-      }
-    }
-    set(name, std::move(feature));
-  }
-
-  template <std::size_t Kind> static void read_list(const detail::WireMessage& list, Feature& feature) {
-    auto& values = feature.index() == Kind ? std::get<Kind>(feature) : feature.emplace<Kind>();
-    for (const detail::WireField& field : list) {
-      if (field.number != 1) continue;
-      if constexpr (Kind == 1) {
-        values.emplace_back(field.bytes());
-      } else {
-        field.append_to(values);
-      }
-    }
-  }
+  /// Adds the entries of a `Features` message.
+  void read(const detail::WireMessage& features) { detail::read_map(features, features_, &detail::read_feature); }
 
   Features features_;
+};
+
+/// TensorFlow's `tf.train.SequenceExample`: the features of a whole sequence, and lists with a feature for each step.
+class SequenceExample {
+ public:
+  /// A feature for each step.
+  using FeatureList = std::vector<Example::Feature>;
+  using FeatureLists = std::map<std::string, FeatureList, std::less<>>;
+
+  /// A sequence without features.
+  SequenceExample() = default;
+  /// A sequence with this context and no lists.
+  explicit SequenceExample(Example context) : context_(std::move(context)) {}
+
+  /// The features of the whole sequence.
+  const Example& context() const { return context_; }
+  /// The features of the whole sequence, for writing.
+  Example& context() { return context_; }
+
+  /// Sets a list to some byte strings for each step.
+  SequenceExample& set_bytes(const std::string& name, std::vector<std::vector<std::string>> steps) {
+    return set(name, std::move(steps));
+  }
+  /// Sets a list to some floats for each step.
+  SequenceExample& set_floats(const std::string& name, std::vector<std::vector<float>> steps) {
+    return set(name, std::move(steps));
+  }
+  /// Sets a list to some integers for each step.
+  SequenceExample& set_int64s(const std::string& name, std::vector<std::vector<std::int64_t>> steps) {
+    return set(name, std::move(steps));
+  }
+
+  /// The number of steps of a list.
+  std::size_t size(std::string_view name) const { return list(name).size(); }
+  /// A list's byte strings at one step.
+  const std::vector<std::string>& bytes(std::string_view name, std::size_t step) const {
+    return get<std::string>(name, step);
+  }
+  /// A list's floats at one step.
+  const std::vector<float>& floats(std::string_view name, std::size_t step) const { return get<float>(name, step); }
+  /// A list's integers at one step.
+  const std::vector<std::int64_t>& int64s(std::string_view name, std::size_t step) const {
+    return get<std::int64_t>(name, step);
+  }
+
+  /// Whether there is a list of this name.
+  bool contains(std::string_view name) const { return lists_.contains(name); }
+  /// All lists, by name.
+  const FeatureLists& feature_lists() const { return lists_; }
+
+  /// The bytes of the protocol buffer, with the features and the lists in order of their names.
+  std::string serialize() const {
+    // The context has the same field number as an Example's features.
+    if (lists_.empty()) return context_.serialize();
+    return context_.serialize() + detail::WireWriter().add(2, detail::written_map(lists_, &written_list)).bytes();
+  }
+
+  /// The sequence that a record holds, or DataLossError.
+  static SequenceExample parse(std::string_view record, const Limits& limits = {}) {
+    SequenceExample sequence;
+    detail::with_place("cannot parse a SequenceExample", [&] {
+      detail::check_limit("its size", record.size(), limits.record_bytes, "record_bytes");
+      for (const detail::WireField& part : detail::WireMessage(record, limits)) {
+        if (part.number == 1) sequence.context_.read(part.message());
+        if (part.number == 2) detail::read_map(part.message(), sequence.lists_, &read_list);
+      }
+    });
+    return sequence;
+  }
+
+  /// Whether both have the same context and the same lists.
+  bool operator==(const SequenceExample&) const = default;
+
+ private:
+  template <class T> SequenceExample& set(const std::string& name, std::vector<std::vector<T>> steps) {
+    lists_[name].assign(std::make_move_iterator(steps.begin()), std::make_move_iterator(steps.end()));
+    return *this;
+  }
+
+  const FeatureList& list(std::string_view name) const { return detail::find_named(lists_, name, "feature list"); }
+
+  template <class T> const std::vector<T>& get(std::string_view name, std::size_t step) const {
+    const FeatureList& steps = list(name);
+    if (step >= steps.size()) detail::fail("feature list '", name, "' has ", steps.size(), " steps, so no step ", step);
+    return detail::values_of_feature<T>(steps[step], name);
+  }
+
+  static detail::WireWriter written_list(const FeatureList& steps) {
+    detail::WireWriter message;
+    for (const Example::Feature& step : steps) message.add(1, detail::written_feature(step));
+    return message;
+  }
+
+  static void read_list(const detail::WireMessage& message, FeatureList& steps) {
+    for (const detail::WireField& step : message) {
+      if (step.number == 1) detail::read_feature(step.message(), steps.emplace_back());
+    }
+  }
+
+  Example context_;
+  FeatureLists lists_;
 };
 
 }  // namespace weft::io

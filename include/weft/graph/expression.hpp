@@ -44,6 +44,7 @@ template <class F, class Lane, class Plain> class Expression : public Plain {
   }
 
   // These hide the plain tensor's, which would not seal.
+  auto operator[](const Subscript& index) const { return Plain(*this, index.where)[index]; }
   template <std::same_as<Session> S = Session>
   auto eval(S& session = S::get_default(), const typename S::Feeds& feeds = {}, Location where = {}) const {
     return session.run(*this, feeds, where);

@@ -49,6 +49,25 @@ template <class X> using ValueOf = typename std::remove_cvref_t<X>::value_type;
 template <class X>
 concept IsExpression = TensorLike<X> && requires { typename std::remove_cvref_t<X>::formula; };
 
+template <class X>
+concept PlainInteger = std::integral<X> && !std::same_as<X, bool>;
+
+template <class X>
+concept IndexTensor = TensorLike<X> && Index<ValueOf<X>>;
+
+/// What stands between the brackets of `x[i]`. An operator has no default argument in which to learn its caller's line,
+/// but this conversion has.
+struct Subscript {
+  template <class X> Subscript(const X& index, Location at = {});
+
+  Dim number = 0;
+  Edge tensor = nullptr;
+  Location where;
+};
+
+template <Dim... Dims>
+inline constexpr Shape static_row_shape = sub_shape(static_shape<Dims...>, 1, static_shape<Dims...>.rank());
+
 /// The library's way in and out of the public handles.
 struct Handles;
 
@@ -160,6 +179,10 @@ template <Storable T, Dim... Dims> class Tensor : public AnyTensor {
     return AnyTensor::operator bool();
   }
 
+  /// The slice at a position along the first axis, without that axis. The position is a number or a scalar tensor, and
+  /// counts from the end if it is negative.
+  auto operator[](const detail::Subscript& index) const;
+
   /// Runs this tensor in a session, or in the default one.
   template <std::same_as<Session> S = Session>
   auto eval(S& session = S::get_default(), const typename S::Feeds& feeds = {}, Location where = {}) const {
@@ -230,7 +253,26 @@ template <class Handle = AnyTensor> std::vector<Handle> wrap_all(const Edges& ed
   return handles;
 }
 
+template <class X> Subscript::Subscript(const X& index, Location at) : where(at) {
+  static_assert(PlainInteger<X> || IndexTensor<X>, "weft: an index must be an integer, or a tensor of int32 or int64");
+  if constexpr (IndexTensor<X>) {
+    tensor = edge_of(index, at);
+  } else if constexpr (PlainInteger<X>) {
+    // A huge unsigned index must not wrap to one that counts from the end.
+    number = fitted<Dim>(index, " (at ", at, ")");
+  }
+}
+
 }  // namespace detail
+
+template <Storable T, Dim... Dims> auto Tensor<T, Dims...>::operator[](const detail::Subscript& index) const {
+  static_assert(static_shape.rank() != 0, "weft: a scalar cannot be indexed");
+  // `add_subscript` is in ops/subscript.hpp, a later layer. The call depends on `T`, so it is looked up where it is
+  // used.
+  const std::conditional_t<Storable<T>, detail::Edge, T> x = edge(index.where);
+  return detail::Handles::wrap<detail::TensorOf<T, detail::static_row_shape<Dims...>>>(add_subscript(x, index));
+}
+
 }  // namespace weft
 
 #ifndef WEFT_COMPILED

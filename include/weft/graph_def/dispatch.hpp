@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 #include "weft/graph_def/op_table.hpp"
+#include "weft/ops/integer_arguments.hpp"
 
 // From the dtype that a file names to the template that has its kernel.
 namespace weft::detail::imports {
@@ -49,6 +51,24 @@ template <class Floats> using Elements = typename Numbers<Floats>::template With
 template <class Floats> using Storables = typename Elements<Floats>::template With<std::string>;
 
 inline Edge edge(const ImportedNode& n, std::size_t i) { return edge_of(n.input(i)); }
+
+/// An input that must be int32 or int64.
+inline Edge index_edge(const ImportedNode& n, std::size_t i) {
+  if (n.input(i).dtype() != DType::int32) require_dtype(n, i, DType::int64);
+  return edge(n, i);
+}
+
+/// An input that lists integers, which may depend on a run.
+inline IntegerArguments integer_list(const ImportedNode& n, std::size_t i) {
+  const Edge vector = index_edge(n, i);
+  if (vector->shape.rank() != 1 || !KnownIntegers::is_small(vector)) return IntegerArguments(vector);
+  IntegerList numbers;
+  for (const std::optional<Dim> value : n.partial_integers(i)) {
+    if (!value) return IntegerArguments(vector);
+    numbers.push_back(*value);
+  }
+  return numbers;
+}
 
 /// The name for an options struct.
 inline std::string name(const ImportedNode& n) { return std::string(n.name().text()); }

@@ -1,21 +1,26 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "weft/graph_def/exported_node.hpp"
 #include "weft/layers/core.hpp"
 #include "weft/ops/reduce.hpp"
+#include "weft/ops/shape_carrier.hpp"
 #include "weft/ops/tile.hpp"
 #include "weft/ops/where.hpp"
 
 // weft's ops derive shapes by rules, where TensorFlow's take them as tensors. This writes those tensors.
 namespace weft::detail {
 
+inline Exported export_borrowed_shape(ExportedNode& n, const Node& carrier);
+
 inline Exported export_shape(ExportedNode& n, Edge of) {
-  if (of->node->op->type == "WithShape") return n.use(of->node->inputs[0]);
+  if (of->node->op->is<WithShape>()) return n.use(of->node->inputs[0]);
   if (of->shape.is_fully_defined()) return n.integers({of->shape.begin(), of->shape.end()});
+  if (of->node->op->is<BorrowedShape>()) return export_borrowed_shape(n, *of->node);
   return n.helper("Shape", DType::int32, {n.use(of)}, {{"T", of->dtype}, {"out_type", DType::int32}});
 }
 
@@ -33,6 +38,22 @@ inline Exported export_size(ExportedNode& n, Edge of, Dim axis) {
 inline Exported export_pack(ExportedNode& n, const std::vector<Exported>& sizes) {
   if (sizes.empty()) return n.integers({});
   return n.helper("Pack", DType::int32, sizes, {{"T", DType::int32}, {"N", sizes.size()}});
+}
+
+inline Exported export_borrowed_shape(ExportedNode& n, const Node& carrier) {
+  const BorrowedShape& borrowed = *carrier.op->as<BorrowedShape>();
+  std::vector<Exported> sizes;
+  for (int i = 0; i < carrier.output()->shape.rank(); ++i) {
+    const Dim known = carrier.output()->shape[i], source = borrowed.sources.of_axis(i);
+    if (known != None || source < 0) {
+      sizes.push_back(n.integer(known));
+      continue;
+    }
+    const Exported lent = export_size(n, carrier.inputs[static_cast<std::size_t>(source)], borrowed.axes.of_axis(i));
+    const Dim plus = borrowed.numbers.of_axis(i);
+    sizes.push_back(plus == 0 ? lent : n.apply("AddV2", {lent, n.integer(plus)}));
+  }
+  return export_pack(n, sizes);
 }
 
 /// `factor` times the sizes of the axes from `first` up to `last`.

@@ -42,9 +42,7 @@ inline Shape listed_shape(const ImportedNode& n, std::size_t i) {
 /// A tensor that has the shape that an input lists, which may depend on a run.
 inline Edge shaped_like(const ImportedNode& n, std::size_t i, Edge reshaped = nullptr) {
   const Shape known = listed_shape(n, i);
-  const Edge like = n.input(i).dtype() == DType::int32
-                        ? shaped_as<std::int32_t>(edge(n, i), reshaped)
-                        : shaped_as<std::int64_t>(edge_of(n.input<std::int64_t>(i)), reshaped);
+  const Edge like = carrier_of(integer_list(n, i), default_store(), reshaped);
   refine_shape(like, known, n.name().location());
   return like;
 }

@@ -11,7 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/graph_def/known_integers.hpp"
+#include "weft/graph_def/describe.hpp"
+#include "weft/ops/known_integers.hpp"
 
 namespace weft {
 namespace detail {
@@ -20,7 +21,7 @@ namespace detail {
 struct ImportState {
   io::Limits limits;
   std::int32_t producer;
-  KnownIntegers known{};
+  KnownIntegers known{KnownIntegers::Reach::all};
 };
 
 }  // namespace detail
@@ -52,9 +53,11 @@ class ImportedNode {
   /// The elements of an integer input, each of which is empty if only a run knows it.
   std::vector<std::optional<Dim>> partial_integers(std::size_t i) const {
     if (input(i).dtype() != DType::int32) input<std::int64_t>(i);
-    auto values = state_.known.of(detail::edge_of(input(i)));
-    if (!values) refuse_unknown(i);
-    return std::move(*values);
+    const auto known = state_.known.of(detail::edge_of(input(i)));
+    if (!known) refuse_unknown(i);
+    std::vector<std::optional<Dim>> values;
+    for (const detail::KnownInteger& each : *known) values.push_back(each.value);
+    return values;
   }
   /// The elements of an integer input that follows from constants and static shapes, such as a list of axes.
   std::vector<Dim> integers(std::size_t i) const {

@@ -17,6 +17,7 @@ class IndexInput {
   std::int64_t at(const Frame& frame, std::size_t i) const {
     return is_wide_ ? frame.input<std::int64_t>(input_)[i] : frame.input<std::int32_t>(input_)[i];
   }
+  std::int64_t of_axis(const Frame& frame, int axis) const { return at(frame, static_cast<std::size_t>(axis)); }
 
  private:
   std::size_t input_;

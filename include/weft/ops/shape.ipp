@@ -39,29 +39,19 @@ template <class Out> class OpFor<ShapeOf, Out> final : public OpWith<ShapeOf> {
   }
 };
 
-template <class Size> class OpFor<WithShape, Size> final : public OpWith<WithShape> {
- public:
-  explicit OpFor(const WithShape& given)
-      : OpWith(given, "WithShape", {DType::uint8},
-               {.uses = {Use::value, Use::shape}, .fallible = true, .dynamic = true}) {}
+WEFT_INLINE Edge add_listed_reshape(Edge x, const IntegerArguments& shape, Name name) {
+  const OpScope scope(x, name.value_or("Reshape"));
+  return reshape_like(x, carrier_of(shape, *x->node->graph, x), scope.result());
+}
 
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({None}) || inputs[0][0] > max_rank) {
-      fail("a shape must be a vector of at most ", max_rank, " sizes, but this one has shape ", inputs[0]);
-    }
-    return {Shape::unknown(static_cast<int>(inputs[0][0]))};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[inputs = binding.inputs](const Frame& frame) {
-      Shape listed;
-      for (Dim axis = 0; axis < inputs[0][0]; ++axis) listed.push_back(frame.input<Size>(0)[axis]);
-      if (inputs.size() == 1 && !listed.is_fully_defined()) fail("a size cannot be negative, but one is -1");
-      const auto shape = inputs.size() == 1 ? listed : try_reshape(inputs[1], listed);
-      if (!shape) fail("cannot reshape ", inputs[1], " to ", listed);
-      frame.allocate<std::uint8_t>(0, *shape);
-    }};
-  }
-};
+WEFT_INLINE Edge add_listed_broadcast(Edge x, const IntegerArguments& shape, Name result) {
+  return broadcast_like(x, carrier_of(shape, *x->node->graph), result);
+}
+
+WEFT_INLINE Edge add_listed_fill(DType dtype, const IntegerArguments& shape, double value, Name name) {
+  const OpScope scope(shape.graph(), name);
+  return add_listed_broadcast(add_scalar(shape.graph(), dtype, value), shape, scope.result());
+}
 
 }  // namespace detail
 

@@ -25,6 +25,9 @@ struct StridedSliceOptions {
 
 namespace detail {
 
+/// Throws unless an axis has `count` elements from `first` on. A count of -1 takes the rest.
+void require_block_fits(Dim first, Dim count, int axis, const Shape& shape);
+
 struct BoxSlice {
   static constexpr auto type = "Slice";
 

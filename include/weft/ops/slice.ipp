@@ -10,15 +10,18 @@ namespace weft {
 
 namespace detail {
 
+WEFT_INLINE void require_block_fits(Dim first, Dim count, int axis, const Shape& shape) {
+  if (first < 0 || count < -1 || (shape[axis] != None && std::max<Dim>(count, 0) > shape[axis] - first))
+    fail("a slice of size ", count, " from ", first, " does not fit axis ", axis, " of shape ", shape);
+}
+
 WEFT_INLINE StridedView BoxSlice::operator()(const Shape& given) const {
   const Shape shape = with_rank_of(with_rank_of(given, begin.size(), "begin"), size.size(), "size");
   StridedView view(shape);
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const Dim first = begin.of_axis(axis);
     const Dim count = size.of_axis(axis);
-    if (first < 0 || count < -1 || (shape[axis] != None && std::max<Dim>(count, 0) > shape[axis] - first)) {
-      fail("a slice of size ", count, " from ", first, " does not fit axis ", axis, " of shape ", shape);
-    }
+    require_block_fits(first, count, axis, shape);
     view.take(axis, first, count >= 0 ? count : shape[axis] == None ? None : shape[axis] - first);
   }
   return view;

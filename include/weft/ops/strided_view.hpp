@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,6 +32,11 @@ struct WriteView {
   std::shared_ptr<const ReadView> read;
   WEFT_ATTRIBUTES(read)
 };
+
+struct Frame;
+
+/// The middle step of adding to a view, between copying it to a kernel's scratch and copying it back.
+void add_first_input_to_scratch(const Frame& frame, DType dtype, std::size_t count);
 
 /// Two views are the same if their rules are of one kind, and have the same attributes.
 std::string attribute_of(const std::shared_ptr<const ReadView>& read);

@@ -32,6 +32,12 @@ WEFT_INLINE void ReadView::gradient(Backward& backward) const {
   backward.give(0, add_node(op_for(write), {backward.upstream_edge(), node.inputs[0]}, {}).output());
 }
 
+WEFT_INLINE void add_first_input_to_scratch(const Frame& frame, DType dtype, std::size_t count) {
+  visit_dtype(dtype, floating_dtypes, [&]<class T>(T /*zero*/) {
+    for (std::size_t i = 0; i < count; ++i) reinterpret_cast<T*>(frame.scratch)[i] += frame.input<T>(0)[i];
+  });
+}
+
 template <> class OpFor<WriteView> final : public OpWith<WriteView> {
  public:
   explicit OpFor(const WriteView& given)
@@ -58,9 +64,7 @@ template <> class OpFor<WriteView> final : public OpWith<WriteView> {
     const StridedCopy read(view.shape, view.layout, ItemLayout::dense(view.shape), item, binding.threads());
     const auto accumulate = [read, copy, dtype = dtypes[0], size = count_of(view.shape)](const Frame& frame) {
       read.run(frame.output<std::byte>(), frame.scratch, frame.pool);
-      visit_dtype(dtype, floating_dtypes, [&]<class T>(T /*zero*/) {
-        for (std::size_t i = 0; i < size; ++i) reinterpret_cast<T*>(frame.scratch)[i] += frame.input<T>(0)[i];
-      });
+      add_first_input_to_scratch(frame, dtype, size);
       copy.run(frame.scratch, frame.output<std::byte>(), frame.pool);
     };
     return Call{.run = run, .scratch_bytes = count_of(view.shape) * item, .accumulate = accumulate};

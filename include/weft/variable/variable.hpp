@@ -2,15 +2,18 @@
 
 #include <concepts>
 #include <functional>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
 #include "weft/graph/collections.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/graph/operand.hpp"
+#include "weft/ops/subscript.hpp"
 #include "weft/session/session.hpp"
 #include "weft/variable/update_loop.hpp"
 #include "weft/variable/variable_ops.hpp"
+#include "weft/variable/variable_scatter.hpp"
 
 namespace weft {
 
@@ -92,6 +95,71 @@ template <Element T, Dim... Dims> class Variable : public Tensor<T, Dims...> {
     return update<detail::Sub>("AssignSub", operand(delta, name), name);
   }
 
+  // Each scatter is a tensor that, when run, writes some slices in place and gives the variable's new value. `updates`
+  // has a slice for each index, or is a scalar.
+
+  /// Replaces the rows at `indices`; of equal indices, the last wins.
+  template <detail::IndexOperand Indices = std::initializer_list<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_update(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::update>(false, indices, updates, name);
+  }
+  /// Adds to the rows at `indices`.
+  template <detail::IndexOperand Indices = std::initializer_list<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_add(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::add>(false, indices, updates, name);
+  }
+  /// Subtracts from the rows at `indices`.
+  template <detail::IndexOperand Indices = std::initializer_list<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_sub(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::sub>(false, indices, updates, name);
+  }
+  /// Multiplies the rows at `indices`.
+  template <detail::IndexOperand Indices = std::initializer_list<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_mul(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::mul>(false, indices, updates, name);
+  }
+  /// Lowers the rows at `indices` to at most the `updates`.
+  template <detail::IndexOperand Indices = std::initializer_list<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_min(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::min>(false, indices, updates, name);
+  }
+  /// Raises the rows at `indices` to at least the `updates`.
+  template <detail::IndexOperand Indices = std::initializer_list<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_max(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::max>(false, indices, updates, name);
+  }
+
+  /// Replaces the slices at the coordinates in `indices`; of equal indices, the last wins.
+  template <detail::IndexOperand Indices = xt::xarray<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_nd_update(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::update>(true, indices, updates, name);
+  }
+  /// Adds to the slices at the coordinates in `indices`.
+  template <detail::IndexOperand Indices = xt::xarray<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_nd_add(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::add>(true, indices, updates, name);
+  }
+  /// Subtracts from the slices at the coordinates in `indices`.
+  template <detail::IndexOperand Indices = xt::xarray<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_nd_sub(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::sub>(true, indices, updates, name);
+  }
+  /// Multiplies the slices at the coordinates in `indices`.
+  template <detail::IndexOperand Indices = xt::xarray<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_nd_mul(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::mul>(true, indices, updates, name);
+  }
+  /// Lowers the slices at the coordinates in `indices` to at most the `updates`.
+  template <detail::IndexOperand Indices = xt::xarray<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_nd_min(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::min>(true, indices, updates, name);
+  }
+  /// Raises the slices at the coordinates in `indices` to at least the `updates`.
+  template <detail::IndexOperand Indices = xt::xarray<int>, detail::TensorOrValue X = xt::xarray<T>>
+  Value scatter_nd_max(const Indices& indices, const X& updates, Name name = {}) const {
+    return scatter<detail::Combine::max>(true, indices, updates, name);
+  }
+
  private:
   detail::Edge edge(Location where) const { return detail::edge_of(*this, where); }
   const detail::VariableOp& info() const { return detail::VariableOp::of(detail::edge_of(*this)); }
@@ -101,6 +169,12 @@ template <Element T, Dim... Dims> class Variable : public Tensor<T, Dims...> {
     static_assert(detail::static_shape_of<X>.is_compatible_with(Value::static_shape),
                   "weft: the value's shape differs from the variable's");
     return detail::to_edge<T>(*edge(name.location())->node->graph, value, name.location());
+  }
+
+  template <detail::Combine How, class Indices, class X>
+  Value scatter(bool has_coordinates, const Indices& indices, const X& updates, Name name) const {
+    static_assert(Numeric<T> || How == detail::Combine::update, "weft: a bool variable has no arithmetic");
+    return wrap(detail::scatter_variable<T>(edge(name.location()), {How, has_coordinates}, indices, updates, name));
   }
 
   template <class Op> Value update(const char* type, detail::Edge delta, Name name) const {
@@ -155,6 +229,102 @@ Tensor<T, Dims...> assign_add(const Variable<T, Dims...>& variable, const X& del
 template <Numeric T, Dim... Dims, detail::TensorOrValue X>
 Tensor<T, Dims...> assign_sub(const Variable<T, Dims...>& variable, const X& delta, Name name = {}) {
   return variable.assign_sub(delta, name);
+}
+
+/// `variable.scatter_update(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_update(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                  Name name = {}) {
+  return variable.scatter_update(indices, updates, name);
+}
+
+/// `variable.scatter_add(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_add(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                               Name name = {}) {
+  return variable.scatter_add(indices, updates, name);
+}
+
+/// `variable.scatter_sub(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_sub(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                               Name name = {}) {
+  return variable.scatter_sub(indices, updates, name);
+}
+
+/// `variable.scatter_mul(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_mul(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                               Name name = {}) {
+  return variable.scatter_mul(indices, updates, name);
+}
+
+/// `variable.scatter_min(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_min(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                               Name name = {}) {
+  return variable.scatter_min(indices, updates, name);
+}
+
+/// `variable.scatter_max(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = std::initializer_list<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_max(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                               Name name = {}) {
+  return variable.scatter_max(indices, updates, name);
+}
+
+/// `variable.scatter_nd_update(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = xt::xarray<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_nd_update(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                     Name name = {}) {
+  return variable.scatter_nd_update(indices, updates, name);
+}
+
+/// `variable.scatter_nd_add(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = xt::xarray<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_nd_add(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                  Name name = {}) {
+  return variable.scatter_nd_add(indices, updates, name);
+}
+
+/// `variable.scatter_nd_sub(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = xt::xarray<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_nd_sub(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                  Name name = {}) {
+  return variable.scatter_nd_sub(indices, updates, name);
+}
+
+/// `variable.scatter_nd_mul(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = xt::xarray<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_nd_mul(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                  Name name = {}) {
+  return variable.scatter_nd_mul(indices, updates, name);
+}
+
+/// `variable.scatter_nd_min(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = xt::xarray<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_nd_min(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                  Name name = {}) {
+  return variable.scatter_nd_min(indices, updates, name);
+}
+
+/// `variable.scatter_nd_max(indices, updates)`.
+template <Element T, Dim... Dims, detail::IndexOperand Indices = xt::xarray<int>,
+          detail::TensorOrValue X = xt::xarray<T>>
+Tensor<T, Dims...> scatter_nd_max(const Variable<T, Dims...>& variable, const Indices& indices, const X& updates,
+                                  Name name = {}) {
+  return variable.scatter_nd_max(indices, updates, name);
 }
 
 }  // namespace weft

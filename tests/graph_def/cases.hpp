@@ -155,6 +155,37 @@ inline Results movement(F x) {
           tf::one_hot(classes, 5, {.on_value = 2, .off_value = -1, .axis = -2})};
 }
 
+inline Results indexing(F x) {
+  // The least class is 0 in every run, but the graph cannot know that.
+  const I classes = tf::reshape(tf::argmax<int>(x, 3), {-1}), one = tf::reduce_min(classes) + 1;
+  const I batch = tf::shape(x)[0], at = tf::constant(xt::xarray<int>{{1, 3}, {0, 2}});
+  const F rows = tf::reshape(x, {-1, 4}), slabs = tf::gather_nd(-x, tf::reverse(at, 0));
+  const I ascending = tf::floordiv(tf::range(tf::size(classes)), 5);
+  const auto [distinct, numbers, counts] = tf::unique_with_counts(classes);
+  return {x[-1],
+          x[-one][one],
+          tf::reshape(x, {batch, -1}),
+          tf::zeros({batch, one}),
+          tf::slice(x, {one, 1, 0, 0}, {1, -1, 2, -1}),
+          tf::slice(rows, {one, 1}, {-1, one}),
+          tf::tile(rows, {one + 1, batch}),
+          tf::pad(rows, {{one, 0}, {2, batch}}, {.constant_values = 3}),
+          tf::one_hot(classes, one + 2),
+          tf::nn::top_k(x, batch).values,
+          slabs,
+          tf::scatter_nd(at, slabs, tf::shape(x)),
+          tf::tensor_scatter_nd_update(x, at, slabs),
+          tf::tensor_scatter_nd_max(x, at, slabs),
+          tf::unsorted_segment_sum(rows, classes, 5),
+          tf::unsorted_segment_max(rows, classes, one + 3),
+          tf::segment_mean(rows, ascending),
+          tf::boolean_mask(x, tf::reduce_sum(x[0], 2) > 0, {.axis = 1}),
+          floats(distinct),
+          floats(numbers),
+          floats(counts),
+          tf::roll(x, {one, -2}, {0, 2})};
+}
+
 inline Results images(F x) {
   using enum tf::Padding;
   return {tf::nn::conv2d(x, weights({3, 2, 4, 5}), {2, 1}, same),
@@ -213,7 +244,7 @@ struct Case {
 
 inline const std::vector<Case> cases{{"elementwise", elementwise}, {"reductions", reductions}, {"shapes", shapes},
                                      {"movement", movement},       {"images", images},         {"branches", branches},
-                                     {"recurrent", recurrent}};
+                                     {"recurrent", recurrent},     {"indexing", indexing}};
 
 inline const tf::Shape input_shape{2, 4, 6, 4};
 inline const std::vector<tf::Shape> declared_shapes{input_shape, {None, 4, 6, 4}, {None, None, None, 4}};

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "weft/graph_def/op_table.hpp"
 #include "weft/ops/integer_arguments.hpp"
@@ -58,16 +60,22 @@ inline Edge index_edge(const ImportedNode& n, std::size_t i) {
   return edge(n, i);
 }
 
+/// Whether all of an integer input follows from constants and static shapes.
+inline bool is_known(const ImportedNode& n, std::size_t i) {
+  if (!KnownIntegers::is_small(index_edge(n, i))) return false;
+  const std::vector<std::optional<Dim>> values = n.partial_integers(i);
+  return std::find(values.begin(), values.end(), std::nullopt) == values.end();
+}
+
 /// An input that lists integers, which may depend on a run.
 inline IntegerArguments integer_list(const ImportedNode& n, std::size_t i) {
-  const Edge vector = index_edge(n, i);
-  if (vector->shape.rank() != 1 || !KnownIntegers::is_small(vector)) return IntegerArguments(vector);
-  IntegerList numbers;
-  for (const std::optional<Dim> value : n.partial_integers(i)) {
-    if (!value) return IntegerArguments(vector);
-    numbers.push_back(*value);
-  }
-  return numbers;
+  return is_known(n, i) && n.input(i).shape().rank() == 1 ? IntegerArguments(n.integers(i))
+                                                          : IntegerArguments(edge(n, i));
+}
+
+/// An input that is one integer, which may depend on a run.
+inline IntegerArgument integer_argument(const ImportedNode& n, std::size_t i) {
+  return is_known(n, i) ? IntegerArgument(n.integer(i)) : IntegerArgument(edge(n, i));
 }
 
 /// The name for an options struct.

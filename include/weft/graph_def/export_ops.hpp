@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph_def/export_indexing.hpp"
 #include "weft/graph_def/export_shapes.hpp"
 #include "weft/ops/argmax.hpp"
 #include "weft/ops/array_ops.hpp"
@@ -97,6 +98,8 @@ inline void cumsum(ExportedNode& n) {
 }
 
 inline void reshape(ExportedNode& n) {
+  if (n.node.op->is<TiledShapeByCarrier>()) return tile_by_carrier(n);
+  if (n.node.inputs[0]->node->op->is<Scatter>()) return tensor_scatter(n);
   const Exported shape = export_reshaped_shape(n);
   n.finish("Reshape", {n.input(0), shape}, {{"T", n.dtype()}, {"Tshape", shape.dtype}});
 }
@@ -196,6 +199,12 @@ inline void pad(ExportedNode& n) {
 }
 
 inline void gather(ExportedNode& n) {
+  const Op& indexer = *n.node.inputs[1]->node->op;
+  if (indexer.is<NdRows>()) return gather_nd(n);
+  if (indexer.is<NumberDistinct>()) {
+    if (n.node.inputs[0] != n.node.inputs[1]->node->inputs[0]) n.refuse("it is part of a gradient of unique");
+    return n.finish_as_identity({n.input(1).name, n.dtype()});
+  }
   const Lookup& lookup = n.attrs<Gather>().lookup;
   const Dim batch_dims = lookup.batch_dims < 0 ? lookup.batch_dims + n.rank(1) : lookup.batch_dims;
   const Exported axis = n.integer(lookup.axis.value_or(batch_dims));
@@ -205,8 +214,12 @@ inline void gather(ExportedNode& n) {
 
 inline void one_hot(ExportedNode& n) {
   const auto [dtype, depth, axis] = n.attrs<OneHot>();
-  n.finish("OneHot", {n.input(0), n.integer(depth), n.input(1), n.input(2)},
+  n.finish("OneHot", {n.input(0), length(n, depth, 3), n.input(1), n.input(2)},
            {{"T", dtype}, {"axis", axis < -1 ? axis + n.rank(0) + 1 : axis}});
+}
+
+inline void top_k(ExportedNode& n) {
+  n.finish("TopKV2", {n.input(0), length(n, n.attrs<Largest>().count, 1)}, {{"T", n.dtype()}});
 }
 
 inline Attrs attrs_of(const Slide& slide) {

@@ -7,6 +7,7 @@
 
 #include "weft/graph_def/exported_node.hpp"
 #include "weft/layers/core.hpp"
+#include "weft/ops/boolean_mask.hpp"
 #include "weft/ops/reduce.hpp"
 #include "weft/ops/shape_carrier.hpp"
 #include "weft/ops/tile.hpp"
@@ -105,6 +106,11 @@ inline Exported export_reshaped_size(ExportedNode& n, int axis) {
   }
   if (op.is<Flatten>()) return axis == 0 ? export_size(n, x, 0) : export_product(n, x, 1, rank);
   if (op.is<MatrixShape>()) return axis == 0 ? export_product(n, x, 0, rank - 1) : export_size(n, x, rank - 1);
+  if (const auto* masked = op.as<MergedMaskedAxes>()) {
+    const int first = normalize_axis(masked->axis, x->shape);
+    if (axis == first) return export_product(n, x, first, first + rank);
+    return export_size(n, x, axis < first ? axis : axis + rank - 1);
+  }
   if (op.is<RowCondition>()) return export_size(n, x, axis);
   if (op.is<EmbeddingRows>()) return axis == 0 ? n.integer(-1) : export_product(n, like, 1, rank);
   n.refuse("too little is known of its shape ", result, "; use set_shape");

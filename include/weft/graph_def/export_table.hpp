@@ -26,20 +26,25 @@ inline Rule rule_for(std::string_view type) {
         {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", n.node.op->dtypes}}); }},
         {"LeakyRelu", leaky_relu},
         {"MatMul", matmul},
+        {"NumberDistinct", number_distinct},
         {"OneHot", one_hot},
         {"PadV2", pad},
         {"Range", [](auto& n) { n.finish("Range", n.inputs(), {{"Tidx", n.dtype()}}); }},
+        {"ReadBlock", read_block},
         {"ReducedCount", reduced_count},
         {"Repeat", repeat},
         {"Reshape", reshape},
         {"ReverseV2", reverse},
+        {"Roll", roll},
+        {"RowIndex", row_index},
         {"SelectV2", [](auto& n) { n.finish("SelectV2", n.inputs(), {{"T", n.dtype()}}); }},
         {"Silu", [](auto& n) { n.finish("Mul", {n.input(0), n.apply("Sigmoid", {n.input(0)})}, {{"T", n.dtype()}}); }},
         {"Slice", slice},
         {"Squeeze", squeeze},
         {"StridedSlice", strided_slice},
-        {"TopKV2", [](ExportedNode& n) { with_integer(n, n.attrs<Largest>().count); }},
+        {"TopKV2", top_k},
         {"Transpose", transpose},
+        {"WriteBlock", write_block},
         {"ZeroState", zero_state},
     };
     const auto add = [&](Rule rule, std::initializer_list<std::string_view> types) {
@@ -59,13 +64,15 @@ inline Rule rule_for(std::string_view type) {
     add(reduction, {"All", "Any", "Max", "Mean", "Min", "Prod", "Sum"});
     add(arg_extreme, {"ArgMax", "ArgMin"});
     add(broadcast, {"BroadcastLike", "BroadcastTo", "Fill"});
-    add(cast, {"Cast", "CheckIndices"});
+    add(cast, {"Cast", "CheckBegin", "CheckIndices", "CheckSegments"});
     add(join, {"ConcatV2", "Pack"});
     add(measure, {"Rank", "Shape", "Size"});
     add(placeholder, {"Placeholder", "PlaceholderWithDefault"});
     add(move_blocks, {"DepthToSpace", "SpaceToDepth"});
     add(pool, {"AvgPool", "MaxPool"});
     add(resize, {"ResizeBilinear", "ResizeNearestNeighbor"});
+    add(segment_reduce, {"SegmentMax", "SegmentMean", "SegmentMin", "SegmentProd", "SegmentSum"});
+    add(segment_reduce, {"UnsortedSegmentMax", "UnsortedSegmentMin", "UnsortedSegmentProd", "UnsortedSegmentSum"});
     add(split, {"Split", "SplitV", "Unpack"});
     return all;
   }();

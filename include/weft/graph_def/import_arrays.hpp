@@ -32,19 +32,26 @@ inline Dim output_count(const ImportedNode& n, const char* attribute) {
   return count;
 }
 
-inline Margins margins(const ImportedNode& n) {
-  n.input(1).set_shape({None, 2}, n.name().location());
+/// A scalar `background` is that of PadV2.
+inline Outputs pad(const ImportedNode& n, PadMode mode, Edge background = nullptr) {
+  const Location where = n.name().location();
+  const PadOptions options{.mode = mode, .name = name(n)};
+  n.input(1).set_shape({None, 2}, where);
+  if (!is_known(n, 1)) {
+    const IntegerArguments margins(add_reshape_to(edge(n, 1), {None}, {}));
+    return Handles::wrap(add_pad_by_tensors(edge(n, 0), margins, options, where, background));
+  }
   const std::vector<Dim> sizes = n.integers(1);
   std::vector<std::pair<Dim, Dim>> pairs;
   for (std::size_t i = 0; i < sizes.size(); i += 2) pairs.emplace_back(sizes[i], sizes[i + 1]);
-  return pairs;
+  if (background == nullptr) return Handles::wrap(add_pad(edge(n, 0), pairs, options, where));
+  return add_op<AnyTensor>(op_for(ConstantPad{background->dtype, pairs}), {edge(n, 0), background}, n.name());
 }
 
 inline Outputs mirror_pad(const ImportedNode& n) {
   const auto mode = n.attr<std::string>("mode");
   if (mode != "REFLECT" && mode != "SYMMETRIC") fail("'", mode, "' is not a mode of padding");
-  const PadOptions options{.mode = mode == "REFLECT" ? PadMode::reflect : PadMode::symmetric, .name = name(n)};
-  return Handles::wrap(add_pad(edge(n, 0), margins(n), options, n.name().location()));
+  return pad(n, mode == "REFLECT" ? PadMode::reflect : PadMode::symmetric);
 }
 
 inline Outputs strided_slice(const ImportedNode& n) {
@@ -58,9 +65,8 @@ inline Outputs strided_slice(const ImportedNode& n) {
 }
 
 inline Outputs gather(const ImportedNode& n) {
-  if (n.input(1).dtype() != DType::int32) require_dtype(n, 1, DType::int64);
   const Lookup lookup{n.def().op == "Gather" ? 0 : n.integer(2), n.attr<Dim>("batch_dims", 0)};
-  return Handles::wrap(add_gather(edge(n, 0), check_indices(edge(n, 1), edge(n, 0), lookup), lookup, n.name()));
+  return Handles::wrap(add_gather(edge(n, 0), check_indices(index_edge(n, 1), edge(n, 0), lookup), lookup, n.name()));
 }
 
 template <class Floats> void add_array_ops(OpTable& table) {
@@ -80,30 +86,30 @@ template <class Floats> void add_array_ops(OpTable& table) {
   table.add("Unpack", [](const ImportedNode& n) {
     return wrap_all(add_unstack(edge(n, 0), output_count(n, "num"), n.attr<Dim>("axis", 0), n.name()));
   });
-  table.add("Pad", [](const ImportedNode& n) {
-    return Handles::wrap(add_pad(edge(n, 0), margins(n), {.name = name(n)}, n.name().location()));
-  });
-  table.add("PadV2", [](const ImportedNode& n) {
-    const DType dtype = n.input(0).dtype();
-    return add_op<AnyTensor>(op_for(ConstantPad{dtype, margins(n)}), {edge(n, 0), scalar(n, 2, dtype)}, n.name());
-  });
+  table.add("Pad", [](const ImportedNode& n) { return pad(n, PadMode::constant); });
+  table.add("PadV2", [](const ImportedNode& n) { return pad(n, PadMode::constant, scalar(n, 2, n.input(0).dtype())); });
   table.add("MirrorPad", &mirror_pad)
       .add("StridedSlice", &strided_slice)
       .add("Gather", &gather)
       .add("GatherV2", &gather);
-  table.add("Tile", [](const ImportedNode& n) { return Handles::wrap(add_tile(edge(n, 0), n.integers(1), n.name())); });
+  table.add("Tile", [](const ImportedNode& n) {
+    return Handles::wrap(add_listed_tile(edge(n, 0), integer_list(n, 1), n.name()));
+  });
+  table.add("Slice", [](const ImportedNode& n) {
+    return Handles::wrap(add_slice(edge(n, 0), integer_list(n, 1), integer_list(n, 2), n.name()));
+  });
   table.add("Where", [](const ImportedNode& n) { return weft::where(n.input<bool>(0), n.name()); });
 
   using Any = Storables<Floats>;
-  Any::add(table, "Slice",
-           [](const ImportedNode& n, auto x) { return slice(x, n.integers(1), n.integers(2), n.name()); });
   Any::add(table, "Transpose",
            [](const ImportedNode& n, auto x) { return transpose(x, IntegerList(n.integers(1)), n.name()); });
   Any::add(table, "ReverseV2", [](const ImportedNode& n, auto x) { return weft::reverse(x, n.integers(1), n.name()); });
   Indices::With<std::uint8_t>::add(table, "OneHot", [](const ImportedNode& n, auto indices) {
     const DType dtype = n.input(2).dtype();
     const Edges inputs{edge_of(cast<std::int64_t>(indices)), scalar(n, 2, dtype), scalar(n, 3, dtype)};
-    return add_op<AnyTensor>(op_for(OneHot{dtype, n.integer(1), n.attr<Dim>("axis", -1)}), inputs, n.name());
+    const Length depth = length_of(integer_argument(n, 1));
+    return add_op<AnyTensor>(op_for(OneHot{dtype, depth.number, n.attr<Dim>("axis", -1)}), depth.after(inputs),
+                             n.name());
   });
 }
 

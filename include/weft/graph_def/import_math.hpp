@@ -109,7 +109,8 @@ template <class Floats> void add_math_ops(OpTable& table) {
   };
   for (const char* type : {"ArgMax", "ArgMin"}) Numbers<Floats>::add(table, type, arg_extreme);
   Numbers<Floats>::add(table, "TopKV2", [](const ImportedNode& n, auto x) {
-    const auto largest = nn::top_k(x, n.integer(1), n.name());
+    const auto largest =
+        is_known(n, 1) ? nn::top_k(x, n.integer(1), n.name()) : nn::top_k(x, n.input<std::int32_t>(1), n.name());
     return std::vector<AnyTensor>{largest.values, largest.indices};
   });
   Numbers<Floats>::add(table, "Cumsum", [](const ImportedNode& n, auto x) {

@@ -12,6 +12,10 @@
 // How ops take and check their arguments.
 namespace weft::detail {
 
+/// A tensor, or a plain number.
+template <class X>
+concept ScalarOperand = TensorLike<X> || Number<X>;
+
 /// A list of sizes or positions, from braces or from any range of integers.
 struct IntegerList : std::vector<Dim> {
   IntegerList() = default;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/node.hpp"
@@ -23,5 +24,28 @@ class IndexInput {
   std::size_t input_;
   bool is_wide_;
 };
+
+/// An output of positions or counts that may be int32 or int64.
+class IndexOutput {
+ public:
+  IndexOutput(const Binding& binding, std::size_t output)
+      : is_wide_(binding.node.outputs[output].dtype == DType::int64) {}
+
+  void set(void* memory, std::size_t i, std::size_t value) const {
+    if (is_wide_) {
+      static_cast<std::int64_t*>(memory)[i] = static_cast<std::int64_t>(value);
+    } else {
+      static_cast<std::int32_t*>(memory)[i] = static_cast<std::int32_t>(value);
+    }
+  }
+
+ private:
+  bool is_wide_;
+};
+
+inline void require_positions_fit(DType dtype, Dim length) {
+  if (dtype == DType::int32 && length > std::numeric_limits<std::int32_t>::max())
+    fail("the positions in an axis of size ", length, " do not fit int32");
+}
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <initializer_list>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "weft/ops/arguments.hpp"
@@ -12,6 +13,10 @@
 namespace weft::detail {
 
 /// A number, or a scalar tensor of int32 or int64.
+template <class X>
+concept IntegerOperand = IndexTensor<X> || (!TensorLike<X> && std::convertible_to<X, Dim>);
+
+/// The same as a value.
 struct IntegerArgument {
   template <PlainInteger Integer> IntegerArgument(Integer given) : number(static_cast<Dim>(given)) {}
   template <IndexTensor X> IntegerArgument(const X& given) : tensor(edge_of(given)) {}
@@ -34,6 +39,7 @@ class IntegerArguments {
   template <IntegerRange Numbers> IntegerArguments(const Numbers& numbers) : items_(numbers.begin(), numbers.end()) {}
   template <IndexTensor X> IntegerArguments(const std::vector<X>& scalars) : items_(scalars.begin(), scalars.end()) {}
   template <IndexTensor X> IntegerArguments(const X& vector) : vector_(edge_of(vector)) {}
+  explicit IntegerArguments(std::vector<IntegerArgument> items) : items_(std::move(items)) {}
   explicit IntegerArguments(Edge vector) : vector_(vector) {}
 
   /// The graph of its tensors, or else the default one.

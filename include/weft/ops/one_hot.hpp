@@ -7,6 +7,7 @@
 #include "weft/ops/gather.hpp"
 #include "weft/ops/range.hpp"
 #include "weft/ops/reduce.hpp"
+#include "weft/ops/shape_carrier.hpp"
 
 // Indices and lengths as masks.
 namespace weft {
@@ -22,7 +23,7 @@ struct OneHotOptions {
 
 namespace detail {
 
-/// Its inputs are int64 indices and the scalars for on and off.
+/// Its inputs are int64 indices and the scalars for on and off. The depth is a `Length`.
 struct OneHot {
   DType dtype;
   Dim depth, axis;
@@ -32,18 +33,19 @@ struct OneHot {
 }  // namespace detail
 
 /// A new axis of size `depth` that is on at each index and off elsewhere; an index out of range turns nothing on.
-template <Element T = float, detail::TensorOrValue Indices = std::initializer_list<int>>
-Tensor<T> one_hot(const Indices& indices, Dim depth, const OneHotOptions& options = {}, Location where = {}) {
+template <Element T = float, detail::TensorOrValue Indices = std::initializer_list<int>, detail::IntegerOperand Depth>
+Tensor<T> one_hot(const Indices& indices, const Depth& depth, const OneHotOptions& options = {}, Location where = {}) {
   using Given = detail::ElementOf<Indices>;
   static_assert(Numeric<Given> && !Floating<Given>, "weft: indices must be integers; convert them with weft::cast");
-  detail::GraphStore& graph = detail::graph_among(where, indices);
+  detail::GraphStore& graph = detail::graph_among(where, indices, depth);
   const detail::OpScope scope(graph, Name(options.name, where).value_or("one_hot"));
   const detail::Edges inputs{
       detail::add_cast<std::int64_t, Given>(detail::to_edge<Given>(graph, indices, {"indices", where}), {}),
       detail::add_scalar(graph, dtype_of<T>, options.on_value, "on_value"),
       detail::add_scalar(graph, dtype_of<T>, options.off_value, "off_value")};
-  return detail::add_op<Tensor<T>>(detail::op_for(detail::OneHot{dtype_of<T>, depth, options.axis}), inputs,
-                                   scope.result());
+  const detail::Length size = detail::length_of(depth);
+  return detail::add_op<Tensor<T>>(detail::op_for(detail::OneHot{dtype_of<T>, size.number, options.axis}),
+                                   size.after(inputs), scope.result());
 }
 
 /// A new last axis of size `maxlen` that is true for the first `lengths` positions.

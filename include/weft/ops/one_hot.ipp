@@ -15,11 +15,11 @@ namespace detail {
 
 template <> class OpFor<OneHot> final : public OpWith<OneHot> {
  public:
-  explicit OpFor(const OneHot& given) : OpWith(given, "OneHot", {given.dtype}) {}
+  explicit OpFor(const OneHot& given)
+      : OpWith(given, "OneHot", {given.dtype}, {.uses = {Use::value, Use::value, Use::value, Use::shape}}) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    if (attrs.depth < 0) fail("the depth cannot be negative, but is ", attrs.depth);
-    return {with_new_axis(inputs[0], attrs.axis, attrs.depth)};
+    return {with_new_axis(inputs[0], attrs.axis, given_length(attrs.depth, inputs, 3, "the depth"))};
   }
   Kernel lower(const Binding& binding) const override {
     return Call{[split = AxisSplit(binding.outputs[0], attrs.axis), item = size_of(dtypes[0])](const Frame& frame) {

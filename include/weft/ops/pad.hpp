@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weft/ops/concat.hpp"
-#include "weft/ops/slice.hpp"
+#include "weft/ops/slice_at.hpp"
 
 namespace weft {
 
@@ -85,13 +85,51 @@ struct PaddableShape {
 
 Edge add_pad(Edge x, const Margins& margins, const PadOptions& options, Location where);
 
+/// Margins that may be tensors: pairs of numbers and scalar tensors, or one tensor with a row for each axis.
+struct MarginArguments {
+  struct Pair {
+    IntegerArgument before, after;
+  };
+
+  MarginArguments(std::initializer_list<Pair> pairs) {
+    for (const auto& [before, after] : pairs) flat.insert(flat.end(), {before, after});
+  }
+  template <class AnyPair> MarginArguments(const std::vector<AnyPair>& pairs) {
+    for (const auto& [before, after] : pairs)
+      flat.insert(flat.end(), {IntegerArgument(before), IntegerArgument(after)});
+  }
+  template <IndexTensor X> MarginArguments(const X& tensor) : matrix(edge_of(tensor)) {}
+  explicit MarginArguments(Edge tensor) : matrix(tensor) {}
+
+  std::vector<IntegerArgument> flat;
+  Edge matrix = nullptr;
+};
+
+/// A carrier of the shape of its second input, padded by the margins that its first lists in one vector.
+struct PaddedShape {};
+
+/// For each position along an axis of the padded shape, its third input, the one that it mirrors. The first two
+/// inputs are those of `PaddedShape`.
+struct MirroredPositions {
+  int axis;
+  Dim skipped;
+  WEFT_ATTRIBUTES(axis, skipped)
+};
+
+/// `margins` has two entries for each axis. A scalar `background` replaces the options' constant.
+Edge add_pad_by_tensors(Edge x, const IntegerArguments& margins, const PadOptions& options, Location where,
+                        Edge background = nullptr);
+
+Edge add_listed_pad(Edge x, const MarginArguments& margins, const PadOptions& options, Location where);
+
 }  // namespace detail
 
-/// Adds elements before and after each axis, as in `pad(x, {{1, 1}, {0, 2}})`.
+/// Adds elements before and after each axis, as in `pad(x, {{1, 1}, {0, 2}})`. A count may be a scalar tensor, and all
+/// of them one tensor with a row for each axis.
 template <Element T, Dim... Dims>
-Tensor<T> pad(Tensor<T, Dims...> x, const detail::Margins& paddings, const PadOptions& options = {},
+Tensor<T> pad(Tensor<T, Dims...> x, const detail::MarginArguments& paddings, const PadOptions& options = {},
               Location where = {}) {
-  return detail::Handles::wrap<Tensor<T>>(detail::add_pad(detail::edge_of(x), paddings, options, where));
+  return detail::Handles::wrap<Tensor<T>>(detail::add_listed_pad(detail::edge_of(x), paddings, options, where));
 }
 
 }  // namespace weft

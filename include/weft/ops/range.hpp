@@ -56,9 +56,8 @@ struct Progression {
   WEFT_ATTRIBUTES(length)
 };
 
-/// A tensor, or a plain number.
-template <class X>
-concept ScalarOperand = TensorLike<X> || Number<X>;
+/// The length of a range of integers from its start, limit and delta, if the graph knows them, and else `None`.
+Dim known_range_length(const Edges& inputs);
 
 /// The dtype of the first tensor, or else the one that holds all the numbers.
 template <class... Xs>
@@ -82,6 +81,8 @@ auto range(const Start& start, const Limit& limit, const Delta& delta, Name name
   const detail::OpScope scope(graph, name.value_or("range"));
   const detail::Edges inputs{detail::to_edge<T>(graph, start, "start"), detail::to_edge<T>(graph, limit, "limit"),
                              detail::to_edge<T>(graph, delta, "delta")};
+  if constexpr (Index<T> && (TensorLike<Start> || TensorLike<Limit> || TensorLike<Delta>))
+    length = detail::known_range_length(inputs);
   // A length that is worked out now would not follow a feed.
   for (const detail::Edge input : inputs) input->feedable = input->feedable && length == None;
   return detail::add_op<Tensor<T, None>>(detail::op_for<T>(detail::Progression{length}), inputs, scope.result());

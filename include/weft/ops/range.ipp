@@ -1,7 +1,11 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
+#include "weft/ops/integer_arguments.hpp"
 #include "weft/ops/range.hpp"
 
 namespace weft {
@@ -29,6 +33,17 @@ template <class T> class OpFor<Progression, T> final : public OpWith<Progression
     }};
   }
 };
+
+WEFT_INLINE Dim known_range_length(const Edges& inputs) {
+  std::vector<Dim> numbers;
+  for (const Edge input : inputs) {
+    const std::optional<Dim> number = input->shape.rank() == 0 ? IntegerArgument(input).known().value : std::nullopt;
+    if (!number) return None;
+    numbers.push_back(*number);
+  }
+  return concerning("range", site_of(*inputs[0]->node->graph, {}),
+                    [&] { return range_length(numbers[0], numbers[1], numbers[2]); });
+}
 
 }  // namespace detail
 

@@ -10,20 +10,16 @@
 // Random ops that take a tensor. Each value has bits of its own, so the threads change nothing.
 namespace weft {
 
-/// The keyword arguments of `random_gamma`, `random::categorical` and `random_shuffle`.
-struct SamplingOptions {
-  Seed seed{};
-  std::string name{};
-};
-
 namespace detail {
 
+/// If there is a second input, that has the shape.
 struct RandomGamma {
   Shape shape;
   SeedPair seeds;
   WEFT_ATTRIBUTES(shape, seeds)
 };
 
+/// The number of samples is a `Length`.
 struct Categorical {
   Dim samples;
   SeedPair seeds;
@@ -41,17 +37,19 @@ struct RandomShuffle {
 /// Draws `shape` values for each pair of a concentration `alpha` and a rate `beta`, whose axes come last.
 template <detail::TensorOrValue A, detail::TensorOrValue B>
   requires Floating<detail::CommonElement<A, B>>
-auto random_gamma(const Shape& shape, const A& alpha, const B& beta, const SamplingOptions& options = {},
-                  Location where = {}) {
+auto random_gamma(const detail::ShapeArgument& shape, const A& alpha, const B& beta,
+                  const SamplingOptions& options = {}, Location where = {}) {
   using T = detail::CommonElement<A, B>;
-  detail::GraphStore& graph = detail::graph_among(where, alpha, beta);
+  detail::GraphStore& graph = shape.has_tensors() ? shape.graph() : detail::graph_among(where, alpha, beta);
   const detail::OpScope scope(graph, Name(options.name, where).value_or("random_gamma"));
   const Tensor<T> rate = detail::to_tensor<T>(graph, beta, "beta");
   const Tensor<T> zero = detail::Handles::wrap<Tensor<T>>(detail::full_like(detail::edge_of(rate), 0));
   const Tensor<T> concentration = detail::to_tensor<T>(graph, alpha, "alpha") + zero;
+  detail::Edges inputs{detail::edge_of(concentration)};
+  if (shape.has_tensors()) inputs.push_back(shape.carrier());
   const auto drawn = detail::add_op<Tensor<T>>(
-      detail::op_for<T>(detail::RandomGamma{shape, detail::noise_seeds_for(graph, options.seed)}),
-      {detail::edge_of(concentration)}, {});
+      detail::op_for<T>(detail::RandomGamma{shape.numbers(), detail::noise_seeds_for(graph, options.seed)}), inputs,
+      {});
   // A small alpha underflows; this keeps the logarithm of a value finite.
   return Tensor<T>(maximum(drawn / rate, std::numeric_limits<T>::min(), scope.result()));
 }
@@ -59,28 +57,31 @@ auto random_gamma(const Shape& shape, const A& alpha, const B& beta, const Sampl
 /// `random_gamma` with a rate of 1.
 template <detail::TensorOrValue A>
   requires Floating<detail::ElementOf<A>>
-auto random_gamma(const Shape& shape, const A& alpha, const SamplingOptions& options = {}, Location where = {}) {
+auto random_gamma(const detail::ShapeArgument& shape, const A& alpha, const SamplingOptions& options = {},
+                  Location where = {}) {
   return random_gamma(shape, alpha, 1, options, where);
 }
 
 namespace random {
 
 /// Draws `num_samples` classes for each row of `[batch, classes]` unnormalized log probabilities.
-template <Floating T, Dim... Dims>
-Tensor<std::int64_t> categorical(Tensor<T, Dims...> logits, Dim num_samples, const SamplingOptions& options = {},
-                                 Location where = {}) {
+template <Floating T, Dim... Dims, detail::IntegerOperand Count>
+Tensor<std::int64_t> categorical(Tensor<T, Dims...> logits, const Count& num_samples,
+                                 const SamplingOptions& options = {}, Location where = {}) {
   const detail::Edge input = detail::edge_of(logits, where);
   const detail::SeedPair seeds = detail::noise_seeds_for(*input->node->graph, options.seed);
-  return detail::add_op<Tensor<std::int64_t>>(detail::op_for<T>(detail::Categorical{num_samples, seeds}), {input},
-                                              Name(options.name, where).value_or("categorical"));
+  const detail::OpScope scope(input, Name(options.name, where).value_or("categorical"));
+  const detail::Length count = detail::length_of(num_samples);
+  return detail::add_op<Tensor<std::int64_t>>(detail::op_for<T>(detail::Categorical{count.number, seeds}),
+                                              count.after({input}), scope.result());
 }
 
 }  // namespace random
 
 /// The older name of `random::categorical`.
-template <Floating T, Dim... Dims>
-Tensor<std::int64_t> multinomial(Tensor<T, Dims...> logits, Dim num_samples, const SamplingOptions& options = {},
-                                 Location where = {}) {
+template <Floating T, Dim... Dims, detail::IntegerOperand Count>
+Tensor<std::int64_t> multinomial(Tensor<T, Dims...> logits, const Count& num_samples,
+                                 const SamplingOptions& options = {}, Location where = {}) {
   return random::categorical(logits, num_samples, {options.seed, options.name.empty() ? "multinomial" : options.name},
                              where);
 }

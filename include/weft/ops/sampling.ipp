@@ -29,9 +29,11 @@ class Sampler : public RandomOp {
 template <class T> class OpFor<RandomGamma, T> final : public OpWith<RandomGamma, Sampler> {
  public:
   explicit OpFor(const RandomGamma& given)
-      : OpWith(given, "RandomGamma", {dtype_of<T>}, {.stateful = true}, given.seeds) {}
+      : OpWith(given, "RandomGamma", {dtype_of<T>}, {.uses = {Use::value, Use::shape}, .stateful = true}, given.seeds) {
+  }
 
   Shapes infer(const Shapes& inputs) const override {
+    if (inputs.size() == 2) return {join_shapes(inputs[1], inputs[0])};
     if (!attrs.shape.is_fully_defined()) fail("the shape must be fully defined, but is ", attrs.shape);
     return {join_shapes(attrs.shape, inputs[0])};
   }
@@ -57,20 +59,20 @@ template <class T> class OpFor<RandomGamma, T> final : public OpWith<RandomGamma
 template <class T> class OpFor<Categorical, T> final : public OpWith<Categorical, Sampler> {
  public:
   explicit OpFor(const Categorical& given)
-      : OpWith(given, "Multinomial", {DType::int64}, {.fallible = true, .stateful = true}, given.seeds) {}
+      : OpWith(given, "Multinomial", {DType::int64},
+               {.uses = {Use::value, Use::shape}, .fallible = true, .stateful = true}, given.seeds) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    if (attrs.samples < 0) fail("cannot draw ", attrs.samples, " samples");
     if (!inputs[0].is_compatible_with({None, None}) || inputs[0][1] == 0) {
       fail("the logits must be [batch, classes] with at least one class, but have shape ", inputs[0]);
     }
-    return {{inputs[0][0], attrs.samples}};
+    return {{inputs[0][0], given_length(attrs.samples, inputs, 1, "the number of samples")}};
   }
 
   Kernel lower(const Binding& binding) const override {
     const auto rows = static_cast<std::size_t>(binding.inputs[0][0]);
     const auto classes = static_cast<std::size_t>(binding.inputs[0][1]);
-    const auto samples = static_cast<std::size_t>(attrs.samples);
+    const auto samples = static_cast<std::size_t>(binding.outputs[0][1]);
     const std::size_t parts = parts_for(30 * static_cast<double>(rows * (classes + samples)), binding.threads());
     const auto run = [=, stream = stream_for(binding)](const Frame& frame) {
       const Philox first = stream->reserve(rows * samples);

@@ -56,6 +56,8 @@ struct KeepLastRows {
 
 Edge add_scatter_nd(OpPtr scatter, Edge tensor, Edge indices, Edge updates, Name name);
 
+Edge add_scatter_onto_zeros(OpPtr scatter, Edge indices, Edge updates, const IntegerArguments& shape, Name name);
+
 template <class T, class Indices, class Updates>
 Edge scatter_nd_into(Edge tensor, Combine how, const Indices& indices, const Updates& updates, Name name) {
   GraphStore& graph = *tensor->node->graph;
@@ -83,11 +85,9 @@ Tensor<T> scatter_nd(const Indices& indices, Tensor<T, Dims...> updates, const d
   const detail::Edge values = detail::edge_of(updates, name.location());
   detail::GraphStore& graph = *values->node->graph;
   const detail::OpScope scope(graph, name.value_or("ScatterNd"));
-  const detail::Edge zeros =
-      detail::broadcast_like(detail::add_scalar(graph, dtype_of<T>, 0), detail::carrier_of(shape, graph), "zeros");
   const detail::Edge at = detail::to_edge<detail::ElementOf<Indices>>(graph, indices, "indices");
-  return detail::Handles::wrap<Tensor<T>>(detail::add_scatter_nd(
-      detail::op_for<T>(detail::Scatter{detail::Combine::add}), zeros, at, values, scope.result()));
+  return detail::Handles::wrap<Tensor<T>>(detail::add_scatter_onto_zeros(
+      detail::op_for<T>(detail::Scatter{detail::Combine::add}), at, values, shape, scope.result()));
 }
 
 /// A copy of `tensor` with the slices at the coordinates in `indices` replaced; of equal indices, the last wins.

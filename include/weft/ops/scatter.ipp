@@ -93,6 +93,13 @@ WEFT_INLINE Edge add_scatter_nd(OpPtr scatter, Edge tensor, Edge indices, Edge u
   return reshape_like(table, tensor, name);
 }
 
+WEFT_INLINE Edge add_scatter_onto_zeros(OpPtr scatter, Edge indices, Edge updates, const IntegerArguments& shape,
+                                        Name name) {
+  GraphStore& graph = *updates->node->graph;
+  const Edge zeros = broadcast_like(add_scalar(graph, updates->dtype, 0), carrier_of(shape, graph), "zeros");
+  return add_scatter_nd(std::move(scatter), zeros, indices, updates, name);
+}
+
 template <> class OpFor<KeepLastRows> final : public OpWith<KeepLastRows> {
  public:
   explicit OpFor(const KeepLastRows& given)

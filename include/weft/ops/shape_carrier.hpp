@@ -1,6 +1,9 @@
 #pragma once
 
-#include <optional>
+#include <cstddef>
+#include <initializer_list>
+#include <utility>
+#include <vector>
 
 #include "weft/ops/integer_arguments.hpp"
 
@@ -30,8 +33,57 @@ inline bool is_traced(const KnownInteger& size) { return size.value || size.size
 /// A carrier of a listed shape, with all that the graph knows of it. With `reshaped`, one size may be -1.
 Edge carrier_of(const IntegerArguments& sizes, GraphStore& graph, Edge reshaped = nullptr);
 
-/// A carrier with one axis.
-Edge carrier_of_length(const IntegerArgument& length, GraphStore& graph);
+/// A size as an op gets it: a number for its attributes, or else `None` and a carrier with one axis as its last input.
+struct Length {
+  Edges after(Edges inputs) const {
+    if (carrier != nullptr) inputs.push_back(carrier);
+    return inputs;
+  }
+
+  Dim number = None;
+  Edge carrier = nullptr;
+};
+
+inline Length length_of(Dim number) { return {number}; }
+Length length_of(const IntegerArgument& length);
+template <IndexTensor X> Length length_of(const X& length) { return length_of(IntegerArgument(length)); }
+
+/// In a shape rule, the size that `Length` has given an op with so many `other_inputs`. `what` names it for an error.
+Dim given_length(Dim number, const Shapes& inputs, std::size_t other_inputs, const char* what);
+
+/// A `Shape`, or a list with tensors. Only a program that passes tensors compiles the code for them.
+class ShapeArgument {
+ public:
+  ShapeArgument() = default;
+  ShapeArgument(const Shape& shape) : shape_(shape) {}
+  ShapeArgument(std::initializer_list<AnyInteger> sizes) {
+    for (const AnyInteger size : sizes) shape_.push_back(size.value);
+  }
+  template <IntegerRange Sizes> ShapeArgument(const Sizes& sizes) : shape_(sizes) {}
+  template <IndexTensor X> ShapeArgument(const X& vector) : ShapeArgument(Listed{}, vector) {}
+  template <IndexTensor X> ShapeArgument(const std::vector<X>& scalars) : ShapeArgument(Listed{}, scalars) {}
+  template <IndexTensor X> ShapeArgument(std::initializer_list<X> scalars) : ShapeArgument(std::vector<X>(scalars)) {}
+  template <class... Xs>
+    requires MixedIntegers<Xs...>
+  ShapeArgument(const Xs&... items) : ShapeArgument(Listed{}, TensorIntegers(items...)) {}
+
+  bool has_tensors() const { return carrier_of_ != nullptr; }
+  /// The graph of its tensors, or else the default one.
+  GraphStore& graph() const { return listed_.graph(); }
+  /// The shape as numbers, which is unknown if it has tensors.
+  const Shape& numbers() const { return shape_; }
+  Edge carrier() const { return carrier_of_(listed_, graph(), nullptr); }
+
+ private:
+  struct Listed {};
+
+  ShapeArgument(Listed /*tag*/, IntegerArguments listed)
+      : shape_(Shape::unknown()), listed_(std::move(listed)), carrier_of_(&carrier_of) {}
+
+  Shape shape_;
+  IntegerArguments listed_;
+  Edge (*carrier_of_)(const IntegerArguments&, GraphStore&, Edge) = nullptr;
+};
 
 /// Adds a carrier, which nothing may be fed in place of.
 Edge add_carrier(GraphStore& graph, OpPtr op, Edges inputs, const Shape& known = Shape::unknown());

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
@@ -121,8 +122,15 @@ WEFT_INLINE Edge carrier_of(const IntegerArguments& sizes, GraphStore& graph, Ed
   return add_carrier(graph, op_for(WithShape{}), std::move(inputs), shape);
 }
 
-WEFT_INLINE Edge carrier_of_length(const IntegerArgument& length, GraphStore& graph) {
-  return carrier_of(IntegerArguments{length}, graph);
+WEFT_INLINE Length length_of(const IntegerArgument& length) {
+  if (const std::optional<Dim> number = length.known().value) return {*number};
+  return {None, carrier_of(IntegerArguments{length}, *length.tensor->node->graph)};
+}
+
+WEFT_INLINE Dim given_length(Dim number, const Shapes& inputs, std::size_t other_inputs, const char* what) {
+  if (inputs.size() > other_inputs) return inputs.back()[0];
+  if (number < 0) fail(what, " cannot be negative, but is ", number);
+  return number;
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "weft/ops/arguments.hpp"
+#include "weft/ops/shape_carrier.hpp"
 #include "weft/ops/sources.hpp"
 
 namespace weft {
@@ -35,12 +36,39 @@ struct AroundTiledAxis {
 /// One broadcast for each axis that repeats, so that the gradient is a plain sum.
 Edge add_tile(Edge x, const IntegerList& multiples, Name name);
 
+// The same three steps for multiples that only a run knows. They are the shape of each one's last input, a carrier.
+
+struct RepeatMiddleByCarrier {
+  DType dtype;
+  int axis;
+  WEFT_ATTRIBUTES(dtype, axis)
+};
+
+struct TiledShapeByCarrier {
+  Shape operator()(const Shapes& inputs) const;
+};
+
+struct AroundTiledAxisByCarrier {
+  Shape operator()(const Shapes& inputs) const;
+
+  int axis;
+  WEFT_ATTRIBUTES(axis)
+};
+
+Edge add_listed_tile(Edge x, const IntegerArguments& multiples, Name name);
+
 }  // namespace detail
 
 /// Repeats `x` along each axis `i`, `multiples[i]` times.
 template <Storable T, Dim... Dims>
 Tensor<T> tile(Tensor<T, Dims...> x, const detail::IntegerList& multiples, Name name = {}) {
   return detail::Handles::wrap<Tensor<T>>(detail::add_tile(detail::edge_of(x), multiples, name));
+}
+
+/// `tile` by a vector tensor, or by a list with scalar tensors, as in `tile(x, {shape(y)[0], 1})`.
+template <Storable T, Dim... Dims>
+Tensor<T> tile(Tensor<T, Dims...> x, const detail::TensorIntegers& multiples, Name name = {}) {
+  return detail::Handles::wrap<Tensor<T>>(detail::add_listed_tile(detail::edge_of(x), multiples, name));
 }
 
 /// Repeats `x` to fill a shape that it broadcasts to.

@@ -17,21 +17,22 @@ namespace detail {
 
 template <class T> class OpFor<Largest, T> final : public OpWith<Largest> {
  public:
-  explicit OpFor(const Largest& given) : OpWith(given, "TopKV2", {dtype_of<T>, DType::int32}) {}
+  explicit OpFor(const Largest& given)
+      : OpWith(given, "TopKV2", {dtype_of<T>, DType::int32}, {.uses = {Use::value, Use::shape}}) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim length = inputs[0][-1];
-    if (attrs.count < 0 || (length != None && attrs.count > length)) {
-      fail("cannot take ", attrs.count, " elements from the last axis of shape ", inputs[0]);
-    }
+    const Dim count = given_length(attrs.count, inputs, 1, "k");
+    if (length != None && count > length)
+      fail("cannot take ", count, " elements from the last axis of shape ", inputs[0]);
     if (length > std::numeric_limits<std::int32_t>::max()) fail("the last axis of ", inputs[0], " is too long");
-    return Shapes(2, inputs[0].with(-1, attrs.count));
+    return Shapes(2, inputs[0].with(-1, count));
   }
 
   Kernel lower(const Binding& binding) const override {
     const AxisSplit split(binding.inputs[0], -1);
     const std::size_t parts = parts_for(4 * static_cast<double>(count_of(binding.inputs[0])), binding.threads());
-    const auto run = [split, parts, count = static_cast<std::size_t>(attrs.count)](const Frame& frame) {
+    const auto run = [split, parts, count = static_cast<std::size_t>(binding.outputs[0][-1])](const Frame& frame) {
       frame.pool.run(parts, [&](std::size_t part) {
         std::int32_t* order = reinterpret_cast<std::int32_t*>(frame.scratch) + part * split.length;
         const Range rows = share_of(count == 0 ? 0 : split.outer, parts, part);

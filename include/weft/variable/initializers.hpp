@@ -102,26 +102,63 @@ Initializer ones_initializer();
 /// Draws from `random_uniform`.
 Initializer random_uniform_initializer(const UniformOptions& options = {});
 
+/// The same with its arguments by position.
+Initializer random_uniform_initializer(double minval, double maxval, Seed seed = {});
+
 /// Draws from `random_normal`.
 Initializer random_normal_initializer(const NormalOptions& options = {});
+
+/// The same with its arguments by position.
+Initializer random_normal_initializer(double mean, double stddev, Seed seed = {});
 
 /// Draws from `truncated_normal`.
 Initializer truncated_normal_initializer(const NormalOptions& options = {});
 
+/// The same with its arguments by position.
+Initializer truncated_normal_initializer(double mean, double stddev, Seed seed = {});
+
 /// Draws values whose variance is `scale` over the number of a unit's inputs, outputs or both.
 Initializer variance_scaling_initializer(const VarianceScalingOptions& options = {}, Location where = {});
+
+/// The same with its arguments by position.
+template <detail::Number Scale>
+Initializer variance_scaling_initializer(Scale scale, Fan mode = Fan::in,
+                                         Distribution distribution = Distribution::truncated_normal, Seed seed = {},
+                                         Location where = {}) {
+  return variance_scaling_initializer({static_cast<double>(scale), mode, distribution, seed}, where);
+}
 
 /// Glorot and Bengio's uniform initializer, the default for floating-point variables.
 Initializer glorot_uniform_initializer(const SeedOptions& options = {});
 
+/// The same with its seed by position.
+template <std::integral Integer> Initializer glorot_uniform_initializer(Integer seed) {
+  return glorot_uniform_initializer(SeedOptions{seed});
+}
+
 /// Glorot and Bengio's initializer with a truncated normal distribution.
 Initializer glorot_normal_initializer(const SeedOptions& options = {});
+
+/// The same with its seed by position.
+template <std::integral Integer> Initializer glorot_normal_initializer(Integer seed) {
+  return glorot_normal_initializer(SeedOptions{seed});
+}
 
 /// He's uniform initializer, for ReLU layers.
 Initializer he_uniform_initializer(const SeedOptions& options = {});
 
+/// The same with its seed by position.
+template <std::integral Integer> Initializer he_uniform_initializer(Integer seed) {
+  return he_uniform_initializer(SeedOptions{seed});
+}
+
 /// He's initializer with a truncated normal distribution.
 Initializer he_normal_initializer(const SeedOptions& options = {});
+
+/// The same with its seed by position.
+template <std::integral Integer> Initializer he_normal_initializer(Integer seed) {
+  return he_normal_initializer(SeedOptions{seed});
+}
 
 }  // namespace weft
 

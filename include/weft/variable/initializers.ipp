@@ -50,6 +50,18 @@ WEFT_INLINE Initializer truncated_normal_initializer(const NormalOptions& option
       [=]<class T>(const Shape& shape, T /*zero*/) { return truncated_normal<T>(shape, options); });
 }
 
+WEFT_INLINE Initializer random_uniform_initializer(double minval, double maxval, Seed seed) {
+  return random_uniform_initializer({minval, maxval, seed});
+}
+
+WEFT_INLINE Initializer random_normal_initializer(double mean, double stddev, Seed seed) {
+  return random_normal_initializer({mean, stddev, seed});
+}
+
+WEFT_INLINE Initializer truncated_normal_initializer(double mean, double stddev, Seed seed) {
+  return truncated_normal_initializer({mean, stddev, seed});
+}
+
 WEFT_INLINE Initializer variance_scaling_initializer(const VarianceScalingOptions& options, Location where) {
   if (!(options.scale > 0))
     detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale, " (at ", where, ")");

@@ -1,0 +1,3 @@
+// an index must be an integer
+#include <weft/weft.hpp>
+int main() { weft::zeros({2, 3})[weft::constant(1.0F)]; }

@@ -94,7 +94,7 @@ job_avx512() { cmake --workflow --preset avx512; }
 job_neon() { cmake --workflow --preset neon; }
 job_asan() { cmake --workflow --preset asan; }
 job_tsan() { cmake --workflow --preset tsan; }
-job_reference() { cmake --workflow --preset reference; }
+job_reference() { python3 scripts/reference.py --check; }
 job_package() { tests/package/run.sh; }
 job_cpus() { tests/cpus/run.sh; }
 
@@ -105,7 +105,7 @@ job_avx2() {
 
 job_headers() {
   # shellcheck disable=SC2046
-  python3 scripts/compile_headers.py build/deps/include $(mpicxx --showme:incdirs)
+  python3 scripts/compile_headers.py build/deps/include{,/eigen3} $(mpicxx --showme:incdirs)
 }
 
 job_fuzz() {

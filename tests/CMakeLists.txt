@@ -21,11 +21,17 @@ target_precompile_headers(test_support PRIVATE support/test.hpp)
 # The tests are bound by compile time. The library, which has the kernels, is optimized all the same.
 target_link_libraries(test_support PUBLIC weft_unoptimized)
 
+# Eigen is compiled once, for all programs that use <weft/linalg.hpp>.
+add_library(test_matrix_ops STATIC support/matrix_ops.cpp)
+target_link_libraries(test_matrix_ops PUBLIC weft_program weft::linalg PRIVATE weft_unoptimized)
+
 weft_add_test_program(file_tests records checkpoint tables images summary graph_def)
 weft_add_test_program(op_tests ops array_ops nn_ops)
 weft_add_test_program(model_tests train layers rnn)
 weft_add_test_program(core_tests core formula kernel graph session variable control_flow)
 weft_add_test_program(data_tests data)
+weft_add_test_program(math_tests linalg signal)
+target_link_libraries(math_tests PRIVATE test_matrix_ops weft::signal)
 set_tests_properties(core_tests op_tests PROPERTIES COST 10) # the longest start first
 include(nn_ops/plugins.cmake)
 

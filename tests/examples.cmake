@@ -19,9 +19,11 @@ weft_add_example_test(tutorial "\n12\n.*sin\\(1\\) is about 0\\.8[2-6]" tutorial
 weft_add_example_test(super_resolution "gain over bicubic: (0\\.[2-9]|[1-9])" super_resolution --steps 600)
 weft_add_example_test(pinn "largest error: [0-9.]+e-0[4-9]" pinn)
 weft_add_example_test(online_learning "0\\.0[0-9]+ at last\nallocations: 0\n" online_learning --samples 50000)
+weft_add_example_test(denoiser "for all: 0\\.0000[0-9]+\ngain: ([89]|1[0-9])\\.[0-9] dB\nallocations: 0\n" denoiser)
 weft_add_example_test(photo_records "accuracy: 0\\.[6-9]" photo_records)
 weft_add_example_test(example_without_data "error: missing.train-images.* cannot be opened" fashion_mlp --data missing)
 weft_add_example_test(example_with_bad_argument "error: --scale: needs a whole number of at least 2" super_resolution --scale 1)
 
 # The code of the manual.
 weft_add_test_program(manual_tests ${PROJECT_SOURCE_DIR}/examples/manual)
+target_link_libraries(manual_tests PRIVATE test_matrix_ops weft::signal)

@@ -14,7 +14,7 @@ if(NOT programs)
 endif()
 
 add_library(acceptance INTERFACE)
-target_link_libraries(acceptance INTERFACE weft_program $<TARGET_NAME_IF_EXISTS:weft::io>)
+target_link_libraries(acceptance INTERFACE weft_program weft::linalg weft::signal $<TARGET_NAME_IF_EXISTS:weft::io>)
 include(${PROJECT_SOURCE_DIR}/cmake/JoinedPrograms.cmake)
 weft_add_joined_programs(acceptance ${programs} PREFIX acceptance_ SHARED)
 if(WEFT_ACCEPTANCE_SINGLE_HEADER)

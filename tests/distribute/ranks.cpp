@@ -353,12 +353,15 @@ class Suite {
     distribute::DistributedOptimizer optimizer(tf::train::GradientDescentOptimizer(0.25), {.examples = count});
     const tf::Operation train = optimizer.minimize(tf::reduce_mean(normalized));
     const tf::metrics::Metric metric = tf::metrics::mean(x);
+    const tf::metrics::Metric error = tf::metrics::root_mean_squared_error(tf::zeros_like(x), x);
+    const tf::metrics::Metric precision = tf::metrics::precision(tf::Tensor<bool>(x > 5), x, {.threshold = 1});
     fresh.session.run(tf::group(tf::global_variables_initializer(), tf::local_variables_initializer()));
 
     // The chief has 1, 2 and 3, the next rank has 10, and any others have nothing.
     Doubles rows = table(0, world_.is_chief() ? 3 : world_.rank() == 1 ? 1 : 0, 1);
     std::iota(rows.data(), rows.data() + rows.size(), world_.is_chief() ? 1 : 10);
-    fresh.session.run(tf::group(train, metric.update_op), {{x, rows}, {count, rows.size()}});
+    fresh.session.run(tf::group(train, metric.update_op, error.update_op, precision.update_op),
+                      {{x, rows}, {count, rows.size()}});
     const auto value = [&](const std::string& name) -> Doubles {
       return fresh.session.run<float>("batch_normalization/" + name + ":0");
     };
@@ -367,6 +370,8 @@ class Suite {
     check(is_same_everywhere(value("moving_variance")));
     check(near(value("moving_variance"), {0.5 + 0.5 * 12.5}, 1e-6));
     check(near(fresh.session.run(distribute::mean(metric)), 4));
+    check(near(fresh.session.run(distribute::mean(error)), std::sqrt(114.0 / 4)));
+    check(near(fresh.session.run(distribute::mean(precision)), 1.0 / 3));
     check(near(fresh.session.run(distribute::mean(tf::constant<double>(world_.rank()))), (world_.size() - 1) / 2.0));
   }
 

@@ -32,6 +32,7 @@ prepare_stand_ins() {
   environment "$xsimd14" --no-deps xsimd=14.2
   for name in xtensor xtl xsimd; do stand_in $name include/$name share/cmake/$name; done
   stand_in boost include/boost/hana
+  stand_in eigen include/eigen3
   stand_in nlohmann_json include/nlohmann
   # These two come with the libraries that conda-forge links them to.
   stand_in libzip 'include/zip*.h' 'lib/lib'{zip,bz2,crypto}'.so*'
@@ -43,8 +44,9 @@ prepare_stand_ins() {
 
 # Sends git to local repositories for what cmake/Dependencies.cmake fetches.
 prepare_repositories() {
-  export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1
+  export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=2
   export GIT_CONFIG_KEY_0=url.file://$PWD/.insteadOf GIT_CONFIG_VALUE_0=https://github.com/
+  export GIT_CONFIG_KEY_1=$GIT_CONFIG_KEY_0 GIT_CONFIG_VALUE_1=https://gitlab.com/
   local pair repository tag
   for pair in xtensor=xtensor-stack/xtensor xtl=xtensor-stack/xtl xsimd=xtensor-stack/xsimd boost=boostorg/hana \
     nlohmann_json=nlohmann/json; do
@@ -55,6 +57,10 @@ prepare_repositories() {
     make_repository "$repository.git"
     git -C "$repository.git" tag "$tag"
   done
+  mkdir libeigen
+  cp -a "$stand_ins/eigen/include/eigen3" libeigen/eigen.git
+  make_repository libeigen/eigen.git
+  git -C libeigen/eigen.git tag "$(sed -n 's|.*libeigen/eigen \(.*\))|\1|p' "$weft/cmake/Dependencies.cmake")"
 }
 
 prepare_managers() {
@@ -72,7 +78,7 @@ prepare_conan() {
   conan remote remove '*'
   conan profile detect
   for reference in xtl/0.8.0 xsimd/13.2.0 xtensor/0.27.1 boost/1.91.0 zlib/1.3.2 libpng/1.6.58 libjpeg-turbo/3.2.0 \
-    nlohmann_json/3.12.0 libzip/1.11.4 icu/78.1; do
+    nlohmann_json/3.12.0 libzip/1.11.4 icu/78.1 eigen/5.0.1; do
     conan export "$weft/tests/package/stand_ins/conan_recipe.py" --name "${reference%/*}" --version "${reference#*/}"
   done
 }

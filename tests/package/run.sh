@@ -71,7 +71,7 @@ archive() {
   cpack --config build/CPackConfig.cmake
   rm -r build
   tar xf "weft-$version.tar.gz"
-  ls "weft-$version"/share/licenses/weft/{LICENSE,hana.txt,nlohmann.txt,xsimd.txt,xtensor.txt,xtl.txt}
+  ls "weft-$version"/share/licenses/weft/{LICENSE,eigen.txt,hana.txt,nlohmann.txt,xsimd.txt,xtensor.txt,xtl.txt}
   trains "xsimd-13 trained" "-DCMAKE_PREFIX_PATH=$PWD/weft-$version"
 }
 
@@ -107,10 +107,11 @@ single_header() {
 conan_recipe() {
   prepare_conan
   local recipe=$weft/packaging/conan options=(--no-remote -s compiler.cppstd=20 -s build_type=Debug)
-  conan create "$recipe" "${options[@]}" -o "weft/*:with_io=True" --build=missing \
+  conan create "$recipe" "${options[@]}" -o "weft/*:with_io=True" -o "weft/*:with_eigen=True" --build=missing \
     -c "tools.build:cxxflags=['-g0']" 2>&1 | tee create.log
   contains create.log "learned 3"
   contains create.log "read a PNG"
+  contains create.log "took an FFT"
   grep -r -e -DXTENSOR_USE_XSIMD "$recipe/test_package/build" || fail "XTENSOR_USE_XSIMD was off"
 
   conan graph info "--requires=weft/$version" "${options[@]}" --filter options >graph.txt

@@ -95,6 +95,8 @@ struct Call {
   /// For a kernel that writes only some rows of its variables: the input that lists them as int64. Only those rows
   /// are saved for undoing a run.
   std::optional<std::size_t> written_rows{};
+  /// The size of those rows. Several leading axes may be merged to number them.
+  std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
   std::vector<std::size_t> unread_inputs{};
 };

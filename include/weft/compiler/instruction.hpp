@@ -52,7 +52,7 @@ struct UndoSave {
   std::size_t variable_slot;
   /// The slot that lists the rows, and their number. Without it, the whole variable is saved.
   int rows_slot = Driver::unused;
-  std::size_t row_count = 0;
+  std::size_t row_count = 0, row_bytes = 0;
 };
 
 /// The kernel of one node or region, with its operands.

@@ -161,6 +161,7 @@ class Lowerer {
       if (!call.written_rows) break;
       save.rows_slot = inputs[*call.written_rows].slot;
       save.row_count = count_of(inputs[*call.written_rows].shape);
+      save.row_bytes = call.written_row_bytes;
     }
     if (is_loop) std::erase_if(inputs, [](const SlotRef& input) { return !input.is_used(); });
     instruction.inputs = std::move(inputs);

@@ -15,6 +15,7 @@
 // Reading the values that users hand over: numbers, strings, xtensor expressions, and spans or vectors.
 namespace weft::detail {
 
+/// An xtensor array, view or expression.
 template <class A>
 concept XExpression = xt::is_xexpression<std::remove_cvref_t<A>>::value;
 
@@ -32,9 +33,11 @@ concept FlatRange = !XExpression<A> && requires(std::remove_reference_t<A>& rang
   std::size(range);
 } && !std::is_convertible_v<A, std::string_view>;
 
+/// An xtensor expression, or a vector, span or array.
 template <class A>
 concept Array = XExpression<A> || FlatRange<A>;
 
+/// A number, a string, or an array of those.
 template <class A>
 concept HostValue = Single<A> || Array<A>;
 

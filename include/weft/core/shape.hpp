@@ -33,6 +33,7 @@ struct AnyInteger {
   Dim value;
 };
 
+/// A container of integers.
 template <class Range>
 concept IntegerRange = requires(const Range& range) {
   requires std::integral<typename Range::value_type> && !std::same_as<typename Range::value_type, char>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <utility>
 
 #include "weft/distribute/mean_ops.hpp"
 #include "weft/graph/walk.hpp"
@@ -24,14 +24,26 @@ Tensor<T, Dims...> mean(Tensor<T, Dims...> x, const Hyperparameter& weight = 1, 
 
 /// A metric's value over all that any rank has counted. All ranks must run it.
 inline Scalar<double> mean(const metrics::Metric& metric, Name name = {}) {
-  detail::Nodes counters =
+  const auto in_its_graph = metric.value.graph().as_default();
+  const detail::OpScope scope(detail::edge_of(metric.value), name.value_or("mean_over_ranks"));
+  const detail::Nodes nodes =
       detail::ancestors({detail::edge_of(metric.value)->node}, [](const detail::Node& node, detail::Nodes& next) {
         for (const detail::Edge input : node.inputs) next.push_back(input->node);
       });
-  std::erase_if(counters, [](const detail::Node* node) { return !node->traits().is_variable; });
-  if (counters.size() != 2)
-    detail::fail("'", metric.value.name(), "' is not a metric's total over its count (at ", name.location(), ")");
-  return mean(metric.value, detail::Handles::wrap<Scalar<double>>(counters[1]->output()), name);
+  // A metric is a ratio of its counters, so it can be computed again from their means over the ranks.
+  detail::Table<detail::Edge, detail::Edge> pooled;
+  for (const detail::Node* node : nodes) {
+    detail::Edges inputs;
+    for (const detail::Edge input : node->inputs) inputs.push_back(pooled.at(input));
+    detail::Edge result = node->output();
+    if (node->traits().is_variable) {
+      result = detail::edge_of(mean(detail::Handles::wrap(result).as<double>()));
+    } else if (!inputs.empty()) {
+      result = detail::copy_node(*node, node->op, std::move(inputs)).output();
+    }
+    pooled.add(node->output(), result);
+  }
+  return identity(detail::Handles::wrap<Scalar<double>>(pooled.at(detail::edge_of(metric.value))), scope.result());
 }
 
 }  // namespace weft::distribute

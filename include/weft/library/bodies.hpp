@@ -39,12 +39,14 @@
 #include "weft/layers/convolution.ipp"
 #include "weft/layers/core.ipp"
 #include "weft/layers/layer.ipp"
+#include "weft/layers/metrics.ipp"
 #include "weft/layers/normalization.ipp"
 #include "weft/layers/variable_table.ipp"
 #include "weft/library/table.hpp"
 #include "weft/ops/argmax.ipp"
 #include "weft/ops/arguments.ipp"
 #include "weft/ops/band_part.ipp"
+#include "weft/ops/candidate_sampler.ipp"
 #include "weft/ops/concat.ipp"
 #include "weft/ops/cond.ipp"
 #include "weft/ops/cumsum.ipp"
@@ -52,8 +54,10 @@
 #include "weft/ops/custom_gradient.ipp"
 #include "weft/ops/custom_signature.ipp"
 #include "weft/ops/depth_to_space.ipp"
+#include "weft/ops/diagonal.ipp"
 #include "weft/ops/gather.ipp"
 #include "weft/ops/hyperparameter.ipp"
+#include "weft/ops/in_top_k.ipp"
 #include "weft/ops/jacobian.ipp"
 #include "weft/ops/jvp.ipp"
 #include "weft/ops/loop_op.ipp"
@@ -62,6 +66,7 @@
 #include "weft/ops/packed_value.ipp"
 #include "weft/ops/pad.ipp"
 #include "weft/ops/placeholder_with_default.ipp"
+#include "weft/ops/print.ipp"
 #include "weft/ops/random.ipp"
 #include "weft/ops/random_op.ipp"
 #include "weft/ops/random_seed.ipp"
@@ -69,6 +74,7 @@
 #include "weft/ops/reshape.ipp"
 #include "weft/ops/reverse_sequence.ipp"
 #include "weft/ops/row_gradient.ipp"
+#include "weft/ops/sampled_losses.ipp"
 #include "weft/ops/sampling.ipp"
 #include "weft/ops/shape.ipp"
 #include "weft/ops/slice.ipp"
@@ -106,6 +112,18 @@
 #include "weft/variable/statistics.ipp"
 #include "weft/variable/variable.ipp"
 #include "weft/variable/variable_ops.ipp"
+#include "weft/ops/boolean_mask.ipp"
+#include "weft/ops/integer_arguments.ipp"
+#include "weft/ops/known_integers.ipp"
+#include "weft/ops/roll.ipp"
+#include "weft/ops/scatter.ipp"
+#include "weft/ops/segment.ipp"
+#include "weft/ops/shape_carrier.ipp"
+#include "weft/ops/slice_at.ipp"
+#include "weft/ops/sort.ipp"
+#include "weft/ops/subscript.ipp"
+#include "weft/ops/unique.ipp"
+#include "weft/variable/variable_scatter.ipp"
 #include "weft/weft.hpp"
 
 namespace weft::detail {
@@ -119,17 +137,36 @@ inline void list_portable(const BuiltInList& list) {
                    PlaceholderWithDefault, RandomShuffle, ReadVariable, RepeatMiddle, ReverseSequence, RowNumbers,
                    ScatterSum, Split, SumLike, TruePositions, UnpackValue, WriteView, ZeroState>();
 
+  list.untyped_ops<SetDiagonal, ZerosAroundDiagonal, CandidateSampler, ConfusionCounts, ConfusionScore, Print>();
+  list.function<&streaming_auc<double>>();
+  list.function<&streaming_error<double>>();
+  list.function<&streaming_mean<double>>();
+  list.function<&streaming_rate<double>>();
+
   list.ops<ArgExtreme, std::int32_t>(numeric_dtypes);
   list.ops<ArgExtreme, std::int64_t>(numeric_dtypes);
   list.ops<BandPart>(element_dtypes);
   list.ops<Categorical>(floating_dtypes);
   list.ops<Cumsum>(numeric_dtypes);
+  list.ops<InTopK>(floating_dtypes);
   list.ops<Largest>(numeric_dtypes);
   list.ops<MoveBlocks>(element_dtypes);
   list.ops<Progression>(numeric_dtypes);
   list.ops<RandomGamma>(floating_dtypes);
   list.ops<ShapeOf>(index_dtypes);
-  list.ops<WithShape>(index_dtypes);
+  list.untyped_ops<BorrowedShape, CheckBegin, CheckSegments, KeepLastRows, MirroredPositions, NdRows, PaddedShape,
+                   Permute, ReadBlock, RepeatMiddleByCarrier, Roll, RowIndex, SliceShape, SortedSegments, WithShape,
+                   WriteBlock>();
+  list.ops<NumberDistinct>(element_dtypes);
+  list.op<NumberDistinct, std::string>();
+  list.ops<Scatter>(element_dtypes);
+  list.ops<ScatterVariable>(element_dtypes);
+  list.ops<SearchSorted>(numeric_dtypes);
+  list.ops<SegmentRecurrence>(floating_dtypes);
+  list.ops<SegmentReduce>(numeric_dtypes);
+  list.ops<SortOrder>(numeric_dtypes);
+  list.ops<SpreadSegments>(floating_dtypes);
+  for_each_dtype(index_dtypes, [&]<class T>(T /*zero*/) { list.op<Random<UniformIntegerBetweenInputs<T>>, T>(); });
 
   for_each_dtype(index_dtypes, [&]<class T>(T /*zero*/) { list.op<Random<UniformInteger<T>>, T>(); });
   for_each_dtype(floating_dtypes, [&]<class T>(T /*zero*/) {
@@ -142,6 +179,7 @@ inline void list_portable(const BuiltInList& list) {
     list.function<&dropout_layer<T>>();
     list.function<&gradient_pairs<T>>();
     list.function<&layer_normalization_layer<T>>();
+    list.function<&sampled_logits<T>>();
     list.function<&built_in_step<train::AdadeltaOptimizer, T>>();
     list.function<&built_in_step<train::AdagradOptimizer, T>>();
     list.function<&built_in_step<train::AdamOptimizer, T>>();

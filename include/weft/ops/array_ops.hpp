@@ -7,6 +7,7 @@
 #include "weft/ops/clip.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/cumsum.hpp"
+#include "weft/ops/diagonal.hpp"
 #include "weft/ops/division.hpp"
 #include "weft/ops/embedding.hpp"
 #include "weft/ops/gather.hpp"

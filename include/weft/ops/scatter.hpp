@@ -23,7 +23,7 @@ namespace detail {
 enum class Combine : std::uint8_t { update, add, sub, mul, min, max };
 
 /// Checks the coordinates along the last axis of its first input against the shape of its second. It gives their row
-/// numbers once the indexed axes are merged, and their positions along the first axis.
+/// numbers once the indexed axes are merged.
 struct NdRows {
   Dim batch_dims = 0;
   WEFT_ATTRIBUTES(batch_dims)
@@ -37,7 +37,7 @@ struct MergedIndexedAxes {
   WEFT_ATTRIBUTES(batch_dims)
 };
 
-WEFT_NO_DANGLING const Node& add_nd_rows(Edge indices, Edge params, Dim batch_dims = 0);
+Edge add_nd_rows(Edge indices, Edge params, Dim batch_dims = 0);
 
 Edge add_gather_nd(Edge params, Edge indices, Dim batch_dims, Name name);
 

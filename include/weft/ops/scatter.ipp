@@ -40,11 +40,11 @@ WEFT_INLINE Shape MergedIndexedAxes::operator()(const Shapes& inputs) const {
 template <> class OpFor<NdRows> final : public OpWith<NdRows> {
  public:
   explicit OpFor(const NdRows& given)
-      : OpWith(given, "NdRows", {DType::int64, DType::int64}, {.uses = {Use::value, Use::shape}, .fallible = true}) {}
+      : OpWith(given, "NdRows", {DType::int64}, {.uses = {Use::value, Use::shape}, .fallible = true}) {}
 
   Shapes infer(const Shapes& inputs) const override {
     indexed_axes(inputs[1], inputs[0], attrs.batch_dims);
-    return Shapes(2, without_axis(inputs[0], -1));
+    return {without_axis(inputs[0], -1)};
   }
   Kernel lower(const Binding& binding) const override {
     const Shape& indices = binding.inputs[0];
@@ -55,7 +55,6 @@ template <> class OpFor<NdRows> final : public OpWith<NdRows> {
                  per_batch = count_of(sub_shape(indices, batch, indices.rank() - 1))](const Frame& frame) {
       for (std::size_t i = 0, next = 0; i < count; ++i) {
         auto row = static_cast<std::int64_t>(i / per_batch);
-        frame.output<std::int64_t>(1)[i] = sizes.rank() == 0 ? 0 : given.at(frame, next);
         for (const Dim size : sizes) {
           const std::int64_t index = given.at(frame, next++);
           if (index < 0 || index >= size)
@@ -63,15 +62,15 @@ template <> class OpFor<NdRows> final : public OpWith<NdRows> {
                  ")");
           row = row * size + index;
         }
-        frame.output<std::int64_t>(0)[i] = row;
+        frame.output<std::int64_t>()[i] = row;
       }
     }};
   }
 };
 
-WEFT_INLINE const Node& add_nd_rows(Edge indices, Edge params, Dim batch_dims) {
-  const Node& rows = add_node(op_for(NdRows{batch_dims}), {indices, params}, {});
-  for (const Output& output : rows.outputs) output.feedable = false;
+WEFT_INLINE Edge add_nd_rows(Edge indices, Edge params, Dim batch_dims) {
+  const Edge rows = add_node(op_for(NdRows{batch_dims}), {indices, params}, {}).output();
+  rows->feedable = false;
   return rows;
 }
 
@@ -83,12 +82,12 @@ inline Edge as_indexed_table(Edge params, Edge indices, Dim batch_dims = 0) {
 }
 
 WEFT_INLINE Edge add_gather_nd(Edge params, Edge indices, Dim batch_dims, Name name) {
-  const Edge rows = add_nd_rows(indices, params, batch_dims).output();
+  const Edge rows = add_nd_rows(indices, params, batch_dims);
   return add_gather(as_indexed_table(params, indices, batch_dims), rows, {}, name);
 }
 
 WEFT_INLINE Edge add_scatter_nd(OpPtr scatter, Edge tensor, Edge indices, Edge updates, Name name) {
-  const Edge rows = add_nd_rows(indices, tensor).output();
+  const Edge rows = add_nd_rows(indices, tensor);
   const Edge table = add_node(std::move(scatter), {as_indexed_table(tensor, indices), rows, updates}, {}).output();
   return reshape_like(table, tensor, name);
 }

@@ -20,9 +20,11 @@ void run_executable(Executable& executable, std::span<const FedValue> feeds, Res
 
 void reserve_executable(Executable& executable, const Shapes& largest, Location where);
 
+/// A value for one tensor, or a structure of them, such as an LSTM's state.
 template <class A>
 concept FedArgument = HostValue<A> || HasParts<A>;
 
+/// A `Shape`, once for each fed tensor.
 template <class /*Fed*/> using ShapeOfFeed = Shape;
 
 }  // namespace detail

@@ -152,7 +152,7 @@ class Executor {
     VariableCell& cell = *program.cells[save.variable_slot];
     if (save.rows_slot == Driver::unused) return run.undo_log.save(cell, run.arena);
     const auto* rows = static_cast<const std::int64_t*>(program.addresses[static_cast<std::size_t>(save.rows_slot)]);
-    run.undo_log.save_rows(cell, {rows, save.row_count}, run.arena);
+    run.undo_log.save_rows(cell, {rows, save.row_count}, save.row_bytes, run.arena);
   }
 
   void check_dynamic_shapes(const Plan::Stage& stage) const {

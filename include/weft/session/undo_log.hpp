@@ -37,11 +37,10 @@ class UndoLog {
     cell.saved.is_whole = true;
   }
 
-  /// Saves rows along the first axis. Once they add up to the variable's size, it saves the whole variable instead,
+  /// Saves rows of `width` bytes. Once they add up to the variable's size, it saves the whole variable instead,
   /// which bounds the log of a long loop.
-  void save_rows(VariableCell& cell, std::span<const std::int64_t> rows, Arena& arena) {
-    if (saved_of(cell).is_whole || rows.empty() || cell.bytes == 0) return;
-    const std::size_t width = cell.bytes / static_cast<std::size_t>(cell.variable->output()->shape[0]);
+  void save_rows(VariableCell& cell, std::span<const std::int64_t> rows, std::size_t width, Arena& arena) {
+    if (saved_of(cell).is_whole || rows.empty()) return;
     const std::size_t bytes = rows.size_bytes() + rows.size() * width;
     cell.saved.row_bytes += bytes + alignment;
     if (cell.saved.row_bytes >= cell.bytes) return save(cell, arena);

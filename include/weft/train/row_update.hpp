@@ -40,7 +40,8 @@ class UpdateRows final : public Op {
     const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype), dtype};
     return Call{.run = [sweep](const Frame& frame) { sweep.run(frame); },
                 .scratch_bytes = sweep.entries_at() + RowSums::scratch_bytes(sizes.count),
-                .written_rows = all_rows_ ? std::nullopt : std::optional(variables_ + 1)};
+                .written_rows = all_rows_ ? std::nullopt : std::optional(variables_ + 1),
+                .written_row_bytes = sizes.width * size_of(dtype)};
   }
 
  private:

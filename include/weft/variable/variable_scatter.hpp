@@ -8,7 +8,7 @@ namespace weft::detail {
 
 /// Combines rows into a variable in place, and gives its new value. Its inputs are the variable, the checked row
 /// numbers, and the updates or one scalar for all. If it `has_coordinates`, the rows are those of `NdRows`, whose
-/// second output and whose indices follow.
+/// indices follow.
 struct ScatterVariable {
   Combine how;
   bool has_coordinates;

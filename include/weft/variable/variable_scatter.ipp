@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
@@ -17,7 +16,7 @@ template <class T> class OpFor<ScatterVariable, T> final : public OpWith<Scatter
  public:
   explicit OpFor(const ScatterVariable& given)
       : OpWith(given, (given.has_coordinates ? "ScatterNd" : "Scatter") + suffix_of(given.how), {dtype_of<T>},
-               {.uses = {Use::update, Use::value, Use::value, Use::value, Use::shape}, .yields_variable = true}) {}
+               {.uses = {Use::update, Use::value, Use::value, Use::shape}, .yields_variable = true}) {}
 
   Shapes infer(const Shapes& inputs) const override {
     if (inputs[2].rank() != 0) require_row_per_index(inputs[2], inputs[1], table_of(inputs));
@@ -37,23 +36,22 @@ template <class T> class OpFor<ScatterVariable, T> final : public OpWith<Scatter
       }
       scatter.run(frame.variable<T>(0), frame.input<std::int64_t>(1), updates, frame.scratch);
     };
-    Call call{run, scatter.scratch_bytes() + repeats * sizeof(T)};
-    // An index without coordinates stands for the whole variable.
-    if (!attrs.has_coordinates || binding.inputs[4][-1] != 0) call.written_rows = attrs.has_coordinates ? 3 : 1;
-    return call;
+    return Call{.run = run,
+                .scratch_bytes = scatter.scratch_bytes() + repeats * sizeof(T),
+                .written_rows = 1,
+                .written_row_bytes = sizes.width * sizeof(T)};
   }
 
  private:
   Shape table_of(const Shapes& inputs) const {
-    return attrs.has_coordinates ? MergedIndexedAxes{}({inputs[0], inputs[4]}) : inputs[0];
+    return attrs.has_coordinates ? MergedIndexedAxes{}({inputs[0], inputs[3]}) : inputs[0];
   }
 };
 
 WEFT_INLINE Edge add_variable_scatter(OpPtr scatter, Edge variable, Edge indices, Edge updates, Name name) {
   if (!scatter->as<ScatterVariable>()->has_coordinates)
     return add_node(std::move(scatter), {variable, check_indices(indices, variable, {}), updates}, name).output();
-  const Node& rows = add_nd_rows(indices, variable);
-  return add_node(std::move(scatter), {variable, rows.output(0), updates, rows.output(1), indices}, name).output();
+  return add_node(std::move(scatter), {variable, add_nd_rows(indices, variable), updates, indices}, name).output();
 }
 
 }  // namespace weft::detail

@@ -51,5 +51,7 @@ class StandIn(ConanFile):
             info.set_property("cmake_target_name", CMAKE_TARGETS[self.name])
         if self.name in LIBRARIES:
             info.libs = [LIBRARIES[self.name]]
+        if self.name == "eigen":
+            info.includedirs = ["include/eigen3"]
         if self.name == "xtensor":
             info.defines = ["XTENSOR_USE_XSIMD"]

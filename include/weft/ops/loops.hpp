@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -34,7 +35,20 @@ struct ScanOptions {
   std::string name = "scan";
 };
 
+/// The keyword arguments of `map_fn`.
+struct MapOptions {
+  /// Whether gradients flow through the loop.
+  bool back_prop = true;
+  std::string name = "map";
+};
+
 namespace detail {
+
+/// Builds a part of a graph on some tensors, and gives its results.
+using EdgeFunction = std::function<Edges(const Edges&)>;
+
+/// A loop over the first axis of all `elems`, which stacks each result of `function`. That is called once, in the body.
+Edges add_map(const EdgeFunction& function, const Edges& elems, const MapOptions& options = {}, Location where = {});
 
 /// Calls a function with the parts of a tuple, or with any other structure whole.
 template <class Function, class S> auto call_with(const Function& function, const S& arguments) {
@@ -147,6 +161,28 @@ Tensor<T> scan(const Function& function, Tensor<T, Dims...> elems, const ScanOpt
   // Only the shape of this sum is used.
   const Tensor<T> unread = zeros_like(reduce_sum(elems, 0, {}, where), where);
   return std::get<1>(scan(step, elems, std::tuple{true, unread}, options, where));
+}
+
+/// Applies `function` to each slice along the first axis of `elems`, and stacks the results. Both may be a tensor, or
+/// tuples and vectors of tensors; the function takes a tuple whole or part by part.
+template <class Function, detail::Nested Elements>
+auto map_fn(const Function& function, const Elements& elems, const MapOptions& options = {}, Location where = {}) {
+  using Slices = detail::LooseNest<Elements>;
+  const auto call = [&](const Slices& slices) {
+    if constexpr (std::invocable<const Function&, const Slices&>) {
+      return function(slices);
+    } else {
+      return detail::call_with(function, slices);
+    }
+  };
+  using Result = decltype(call(std::declval<Slices>()));
+  detail::GraphStore& graph = detail::graph_for(elems);
+  std::optional<Result> one;
+  const auto body = [&](const detail::Edges& slices) {
+    return detail::flatten(one.emplace(call(detail::rebuild<Slices>(elems, slices.data()))), graph, where);
+  };
+  const detail::Edges stacks = detail::add_map(body, detail::flatten(elems, graph, where), options, where);
+  return detail::rebuild<detail::LooseNest<Result>>(one.value(), stacks.data());
 }
 
 }  // namespace weft

@@ -106,17 +106,23 @@ template <class V> struct ExpParts {
   V rounded, fraction;
 };
 
+/// `exp(x) * 2^Power`, which overflows only if that product does.
+template <int Power, class V> V scaled_exp(const V& x) {
+  using Parts = ExpParts<V>;
+  const Parts parts(at_most(at_least(x, 1.5 * Parts::underflow), -1.5 * Parts::underflow));
+  // Two half powers reach results near overflow and underflow, for which 2^n itself does not exist.
+  const V rounder = splat<V>(Parts::rounder);
+  const V half = xsimd::fma(parts.rounded - rounder, splat<V>(0.5), rounder);
+  const V scale = Parts::power_of_two(half);
+  return xsimd::fma(parts.fraction, scale, scale) *
+         Parts::power_of_two(parts.rounded - half + splat<V>(Parts::rounder + Power));
+}
+
 template <class V> V exp(const V& x) {
   if constexpr (Number<V>) {
     return std::exp(x);
   } else {
-    using Parts = ExpParts<V>;
-    const Parts parts(at_most(at_least(x, 1.5 * Parts::underflow), -1.5 * Parts::underflow));
-    // Two half powers reach results near overflow and underflow, for which 2^n itself does not exist.
-    const V rounder = splat<V>(Parts::rounder);
-    const V half = xsimd::fma(parts.rounded - rounder, splat<V>(0.5), rounder);
-    const V scale = Parts::power_of_two(half);
-    return xsimd::fma(parts.fraction, scale, scale) * Parts::power_of_two(parts.rounded - half + rounder);
+    return scaled_exp<0>(x);
   }
 }
 
@@ -137,6 +143,24 @@ template <class V> [[gnu::always_inline]] inline V expm1_nonpositive(const V& x)
   } else {
     const ExpParts<V> parts(at_least(x, ExpParts<V>::underflow));
     return xsimd::fma(parts.fraction, parts.scale(), parts.scale() - splat<V>(1));
+  }
+}
+
+template <class V> V sinh(const V& x) {
+  if constexpr (Number<V>) {
+    return std::sinh(x);
+  } else {
+    const V size = xsimd::abs(x);
+    return xsimd::copysign(scaled_exp<-1>(size) * expm1_nonpositive(splat<V>(-2) * size), x);
+  }
+}
+
+template <class V> V cosh(const V& x) {
+  if constexpr (Number<V>) {
+    return std::cosh(x);
+  } else {
+    const V larger = scaled_exp<-1>(V(xsimd::abs(x)));
+    return larger + simd::divide(splat<V>(0.25), larger);
   }
 }
 

@@ -6,12 +6,12 @@
 
 namespace weft {
 
-/// The keyword arguments of `cumsum`.
+/// The keyword arguments of `cumsum` and `cumprod`.
 struct CumsumOptions {
   Dim axis = 0;
-  /// Whether each sum stops before its own element.
+  /// Whether each sum or product stops before its own element.
   bool exclusive = false;
-  /// Whether the sums start from the far end.
+  /// Whether they start from the far end.
   bool reverse = false;
   std::string name{};
 };
@@ -24,6 +24,12 @@ struct Cumsum {
   WEFT_ATTRIBUTES(axis, exclusive, reverse)
 };
 
+struct Cumprod {
+  Dim axis;
+  bool exclusive, reverse;
+  WEFT_ATTRIBUTES(axis, exclusive, reverse)
+};
+
 }  // namespace detail
 
 /// The running sums along an axis. Floats are added up in double precision.
@@ -31,6 +37,14 @@ template <Numeric T, Dim... Dims>
 Tensor<T, Dims...> cumsum(Tensor<T, Dims...> x, const CumsumOptions& options = {}, Location where = {}) {
   return detail::add_op<Tensor<T, Dims...>>(
       detail::op_for<T>(detail::Cumsum{options.axis, options.exclusive, options.reverse}), {detail::edge_of(x)},
+      {options.name, where});
+}
+
+/// The running products along an axis, whose derivatives are right at zeros too.
+template <Numeric T, Dim... Dims>
+Tensor<T, Dims...> cumprod(Tensor<T, Dims...> x, const CumsumOptions& options = {}, Location where = {}) {
+  return detail::add_op<Tensor<T, Dims...>>(
+      detail::op_for<T>(detail::Cumprod{options.axis, options.exclusive, options.reverse}), {detail::edge_of(x)},
       {options.name, where});
 }
 

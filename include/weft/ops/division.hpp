@@ -8,7 +8,7 @@
 
 #include "weft/ops/math.hpp"
 
-// Division that rounds toward minus infinity, as Python's does.
+// Division that rounds toward minus infinity, as Python's does, and division that takes a zero divisor.
 namespace weft {
 namespace detail {
 
@@ -49,6 +49,17 @@ struct FloorMod : OnFloats {
   }
 };
 
+struct DivNoNan : OnFloats {
+  static constexpr auto name = "DivNoNan";
+  static constexpr auto node_name = "div_no_nan";
+  template <class V> static V value(V a, V b) {
+    return simd::select(b == simd::splat<V>(0), simd::splat<V>(0), V(simd::divide(a, b)));
+  }
+  static constexpr auto gradient(auto g, auto y, auto /*a*/, auto b) {
+    return std::tuple{call<DivNoNan>(g, b), -call<DivNoNan>(g, b) * y};
+  }
+};
+
 template <class T> T integer_floordiv(T a, T b) {
   if (b == 0) fail("integer division by zero");
   if constexpr (std::is_signed_v<T>) {
@@ -68,6 +79,11 @@ template <class T> T integer_floormod(T a, T b) {
 }
 
 }  // namespace detail
+
+/// `x / y`, but 0 with zero gradients where `y` is 0, whatever `x` is.
+template <Operand X, Operand Y> constexpr auto divide_no_nan(X&& x, Y&& y, Name name = {}) {
+  return detail::elementwise<detail::DivNoNan>(name, std::forward<X>(x), std::forward<Y>(y));
+}
 
 /// `floor(x / y)`; dividing an integer by zero throws.
 template <Operand X, Operand Y> constexpr auto floordiv(X&& x, Y&& y, Name name = {}) {

@@ -132,6 +132,11 @@ template <Operand X> constexpr auto erf(X&& x, Name name = {}) {
   return detail::elementwise<detail::Erf>(name, std::forward<X>(x));
 }
 
+/// `1 - erf(x)`, accurate for a large `x`.
+template <Operand X> constexpr auto erfc(X&& x, Name name = {}) {
+  return detail::elementwise<detail::Erfc>(name, std::forward<X>(x));
+}
+
 /// The hyperbolic tangent.
 template <Operand X> constexpr auto tanh(X&& x, Name name = {}) {
   return detail::elementwise<detail::Tanh>(name, std::forward<X>(x));

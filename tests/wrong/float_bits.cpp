@@ -1,0 +1,3 @@
+// integer operands
+#include <weft/weft.hpp>
+int main() { weft::bitwise::invert(weft::placeholder<float>("x")); }

@@ -15,8 +15,13 @@ struct LoopSpec {
   /// in and the unrepeatable values.
   Edges stacked() const;
 
-  /// Whether one of those is packed. A shape may vary once it can follow from data, as that of a branch's value does.
-  bool is_packed(std::size_t stack) const;
+  /// Whether one of those is stacked in boxes, since its shape may vary. It may once it can follow from data, as that
+  /// of a branch's value does, or from a carry that varies.
+  bool is_boxed(std::size_t stack) const;
+
+  bool varies(std::size_t carry) const;
+
+  bool is_sum(std::size_t carry) const;
 
   bool is_joined(std::size_t result) const;
 
@@ -30,6 +35,8 @@ struct LoopSpec {
   bool differentiable = true;
   /// Carries whose next value may overwrite the present one, since the body only adds to them, as its last act.
   std::vector<std::size_t> sums{};
+  /// Carries that may take any shape that their parameter allows. The others keep that of their initial value.
+  std::vector<std::size_t> varying{};
   /// Results whose rows are joined along the first axis in place of being stacked, so their number may vary. They are
   /// in the order in which the steps ran.
   struct Joined {

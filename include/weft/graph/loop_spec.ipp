@@ -14,11 +14,22 @@ WEFT_INLINE Edges LoopSpec::stacked() const {
   return edges;
 }
 
-WEFT_INLINE bool LoopSpec::is_packed(std::size_t stack) const {
-  if (stack < body.results.size()) return false;
+WEFT_INLINE bool LoopSpec::is_boxed(std::size_t stack) const {
+  const std::size_t output = carries + stack;
+  if (output < body.results.size()) return false;
+  if (stack < body.results.size()) return varies(output - body.results.size());
   const Edge saved = body.unrepeatable[stack - body.results.size()];
   const auto may_vary = [&](const Node* node) { return node->traits().dynamic && node->id <= saved->node->id; };
-  return !saved->shape.is_fully_defined() && std::any_of(body.nodes.begin(), body.nodes.end(), may_vary);
+  return !saved->shape.is_fully_defined() &&
+         (!varying.empty() || std::any_of(body.nodes.begin(), body.nodes.end(), may_vary));
+}
+
+WEFT_INLINE bool LoopSpec::varies(std::size_t carry) const {
+  return std::find(varying.begin(), varying.end(), carry) != varying.end();
+}
+
+WEFT_INLINE bool LoopSpec::is_sum(std::size_t carry) const {
+  return std::find(sums.begin(), sums.end(), carry) != sums.end();
 }
 
 WEFT_INLINE bool LoopSpec::is_joined(std::size_t result) const {

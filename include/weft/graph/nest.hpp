@@ -8,7 +8,8 @@
 #include "weft/graph/control.hpp"
 #include "weft/graph/operand.hpp"
 
-// Structures of tensors, as control flow takes and gives them: a tensor or a value, or tuples and vectors of those.
+// Structures of tensors, as control flow takes and gives them: a tensor, a value or a `TensorArray`, or tuples and
+// vectors of those.
 namespace weft::detail {
 
 /// `flatten` lists the tensors, and `rebuild` puts others in their places. `Plain` is the structure with sealed
@@ -94,6 +95,8 @@ template <class S> GraphStore* graph_in(const S& structure) {
   const auto consider = [&](const auto& part) { graph = graph != nullptr ? graph : graph_in(part); };
   if constexpr (TensorLike<S>) {
     graph = Handles::edge(structure)->node->graph;
+  } else if constexpr (requires { Nest<S>::graph(structure); }) {
+    graph = Nest<S>::graph(structure);
   } else if constexpr (requires { std::tuple_size<S>::value; }) {
     std::apply([&](const auto&... part) { (consider(part), ...); }, structure);
   } else if constexpr (requires { requires Nested<typename S::value_type> && !XExpression<S>; }) {

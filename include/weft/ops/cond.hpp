@@ -17,8 +17,8 @@ Edges add_cond(Edge predicate, Branches branches, Name name);
 
 }  // namespace detail
 
-/// What `if_true()` or `if_false()` gives, as `predicate` says: a tensor, an operation, or tuples and vectors of them.
-/// Only the ops built inside the chosen function run.
+/// What `if_true()` or `if_false()` gives, as `predicate` says: a tensor, a `TensorArray`, an operation, or tuples and
+/// vectors of them. Only the ops built inside the chosen function run.
 template <std::invocable IfTrue, std::invocable IfFalse>
 auto cond(Scalar<bool> predicate, const IfTrue& if_true, const IfFalse& if_false, Name name = {}) {
   using A = std::invoke_result_t<IfTrue>;

@@ -10,6 +10,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/replay.hpp"
+#include "weft/graph/variant.hpp"
 #include "weft/ops/cond.hpp"
 #include "weft/ops/row_gradient.hpp"
 #include "weft/session/subrun.hpp"
@@ -95,7 +96,7 @@ class Cond final : public Op {
       Edges results;
       for (std::size_t k = 0; k < sources.size(); ++k) {
         if (forms[k] == Form::dense)
-          results.push_back(gradients[k] != nullptr ? gradients[k] : full_like(sources[k], 0));
+          results.push_back(gradients[k] != nullptr ? gradients[k] : zero_gradient(sources[k]));
         if (forms[k] != Form::rows) continue;
         const RowGradient given = rows[k] ? *rows[k] : all_or_no_rows(gradients[k], sources[k]);
         results.insert(results.end(), {given.values, given.indices});

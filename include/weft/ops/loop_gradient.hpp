@@ -9,7 +9,8 @@
 
 #include "weft/graph/loop_spec.hpp"
 #include "weft/graph/replay.hpp"
-#include "weft/ops/packed_value.hpp"
+#include "weft/graph/variant.hpp"
+#include "weft/ops/array_access.hpp"
 #include "weft/ops/row_gradient.hpp"
 
 namespace weft::detail {
@@ -34,8 +35,8 @@ inline Edge add_terms(Edge sum, Edge gradient) {
   const auto scatters = [](Edge term) { return term->node->traits().scatters; };
   if (std::none_of(terms.begin(), terms.end(), scatters)) terms = {gradient};
   for (const Edge term : terms)
-    sum = add_floating_op<Add>(
-        sum, scatters(term) ? copy_node(*term->node, term->node->op, term->node->inputs).output() : term);
+    sum =
+        add_gradients(sum, scatters(term) ? copy_node(*term->node, term->node->op, term->node->inputs).output() : term);
   return sum;
 }
 
@@ -52,11 +53,14 @@ class LoopGradient {
         parameters_(forward.body.parameters.size()),
         results_(forward.body.results.size()) {
     for (std::size_t i = 0; i < parameters_ + captures.edges.size(); ++i) {
-      if (i < forward.carries ? is_floating(node_.inputs[i]->dtype) : backward.wants(i)) inputs_.push_back(i);
+      if (forward.is_sum(i)) continue;
+      if (i < forward.carries ? carries_gradient(node_.inputs[i]->dtype) : backward.wants(i)) inputs_.push_back(i);
     }
   }
 
   void give() {
+    // Each step of a sum gets the same gradient, whatever the sum holds. So it needs neither a carry nor a stack.
+    for (const std::size_t sum : forward_.sums) backward_.give(sum, backward_.upstream_edge(sum));
     build_body();
     Edges inputs;
     for (const Result& carry : carries_) inputs.push_back(initial_value(carry));
@@ -88,7 +92,8 @@ class LoopGradient {
   Edge initial_value(const Result& carry) const {
     if (carry.role == Role::row_count) return add_scalar(*node_.graph, DType::int64, 0);
     const Edge upstream = carry.role == Role::carry ? backward_.upstream_edge(carry.input) : nullptr;
-    return upstream != nullptr ? upstream : full_like(node_.inputs[carry.input], 0);
+    if (upstream != nullptr) return upstream;
+    return zero_gradient(forward_.varies(carry.input) ? node_.output(carry.input) : node_.inputs[carry.input]);
   }
 
   /// Lets the reverse loop go over a sequence, which may be null, and gives one step's slice.
@@ -100,8 +105,14 @@ class LoopGradient {
   Edges forward_arguments(BodyBuilder& builder) {
     Edges arguments;
     for (std::size_t i = 0; i < parameters_; ++i) {
+      if (forward_.is_sum(i)) {
+        arguments.push_back(node_.inputs[i]);
+        continue;
+      }
       arguments.push_back(slice_of(i < forward_.carries ? node_.output(results_ + i) : node_.inputs[i], builder));
-      refine_shape(arguments.back(), forward_.body.parameters[i]->shape, node_.location);
+      const Edge parameter = forward_.body.parameters[i];
+      if (forward_.varies(i)) arguments.back() = unbox(arguments.back(), parameter->dtype, parameter->shape);
+      refine_shape(arguments.back(), parameter->shape, node_.location);
     }
     return arguments;
   }
@@ -110,10 +121,9 @@ class LoopGradient {
   Edges saved_values(BodyBuilder& builder) {
     Edges saved;
     for (std::size_t i = results_ + forward_.carries; i < node_.outputs.size(); ++i) {
-      const DType dtype = forward_.body.unrepeatable[saved.size()]->dtype;
+      const Edge value = forward_.body.unrepeatable[saved.size()];
       saved.push_back(slice_of(node_.output(i), builder));
-      if (forward_.is_packed(i - forward_.carries))
-        saved.back() = add_node(op_for(UnpackValue{dtype}), {saved.back()}, {}).output();
+      if (forward_.is_boxed(i - forward_.carries)) saved.back() = unbox(saved.back(), value->dtype, value->shape);
     }
     return saved;
   }
@@ -122,8 +132,11 @@ class LoopGradient {
     BodyBuilder builder(*node_.graph);
     Edges upstream(results_);
     for (const std::size_t i : inputs_) {
-      if (i < forward_.carries) upstream[i] = builder.parameter(node_.inputs[i]->dtype, node_.inputs[i]->shape);
+      if (i >= forward_.carries) continue;
+      const Edge like = forward_.varies(i) ? forward_.body.parameters[i] : node_.inputs[i];
+      upstream[i] = builder.parameter(like->dtype, like->shape);
     }
+    for (const std::size_t sum : forward_.sums) upstream[sum] = backward_.upstream_edge(sum);
     const Edges arguments = forward_arguments(builder);
     const Edges saved = saved_values(builder);
     const auto first_capture = node_.inputs.begin() + static_cast<std::ptrdiff_t>(parameters_);
@@ -149,9 +162,11 @@ class LoopGradient {
   void add_outputs(std::size_t input, Edge source, Edge gradient, BodyBuilder& builder) {
     if (input < forward_.carries) {
       // In a higher order, gradient also reaches the stack of carries that the first order read.
-      if (const Edge more = slice_of(backward_.upstream_edge(results_ + input), builder))
-        gradient = gradient == nullptr ? more : add_floating_op<Add>(gradient, more);
-      return carries_.push_back({Role::carry, input, gradient != nullptr ? gradient : full_like(source, 0)});
+      if (Edge more = slice_of(backward_.upstream_edge(results_ + input), builder)) {
+        if (forward_.varies(input)) more = unbox_gradient(more, source);
+        gradient = gradient == nullptr ? more : add_gradients(gradient, more);
+      }
+      return carries_.push_back({Role::carry, input, gradient != nullptr ? gradient : zero_gradient(source)});
     }
     if (gradient == nullptr) return;
     if (input < parameters_) return stacks_.push_back({Role::slice, input, gradient});
@@ -172,6 +187,7 @@ class LoopGradient {
     for (const std::vector<Result>* outputs : {&carries_, &stacks_}) {
       for (const Result& output : *outputs) {
         if (output.role == Role::sum) reverse_.sums.push_back(results.size());
+        if (output.role == Role::carry && forward_.varies(output.input)) reverse_.varying.push_back(results.size());
         if (output.role == Role::rows || output.role == Role::indices)
           reverse_.joined.push_back({results.size(), row_positions_.at(output.input)});
         results.push_back(output.value);

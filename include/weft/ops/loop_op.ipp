@@ -12,8 +12,8 @@
 
 namespace weft::detail {
 
-/// The one op behind `while_loop` and `scan`. It takes carries, sequences and captures, and gives the last carries
-/// and the stacks.
+/// The one op behind `while_loop`, `scan` and `map_fn`. It takes carries, sequences and captures, and gives the last
+/// carries and the stacks.
 class LoopOp final : public Op {
  public:
   LoopOp(LoopSpec spec, Captures captures)
@@ -25,9 +25,8 @@ class LoopOp final : public Op {
     Shapes shapes;
     for (std::size_t i = 0; i < spec_.carries; ++i) {
       const Shape& next = spec_.body.results[i]->shape;
-      if (!inputs[i].is_compatible_with(next))
-        fail("loop variable ", i, " changes its shape from ", inputs[i], " to ", next);
-      shapes.push_back(inputs[i]);
+      shapes.push_back(spec_.varies(i) ? spec_.body.parameters[i]->shape : inputs[i]);
+      if (!shapes.back().is_compatible_with(next)) refuse_shape_change(i, shapes.back(), next);
     }
     Shape steps{None};
     for (std::size_t i = spec_.carries; i < spec_.body.parameters.size(); ++i) {
@@ -66,7 +65,7 @@ class LoopOp final : public Op {
     std::vector<DType> list;
     for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);
     for (const Edge stacked : spec.stacked())
-      list.push_back(spec.is_packed(list.size() - spec.carries) ? DType::uint8 : stacked->dtype);
+      list.push_back(spec.is_boxed(list.size() - spec.carries) ? DType::variant : stacked->dtype);
     return list;
   }
 

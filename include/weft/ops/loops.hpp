@@ -8,6 +8,7 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "weft/graph/nest.hpp"
 #include "weft/ops/cond.hpp"
@@ -19,6 +20,9 @@ namespace weft {
 
 /// The keyword arguments of `while_loop`.
 struct WhileOptions {
+  /// One shape for each tensor or array among the loop variables, in order. A size that is `None` may change from step
+  /// to step. The shape for a `TensorArray` is ignored.
+  std::vector<Shape> shape_invariants{};
   /// Whether gradients flow through the loop.
   bool back_prop = true;
   /// Ends the loop after this many steps, whatever the condition says.
@@ -46,6 +50,10 @@ namespace detail {
 
 /// Builds a part of a graph on some tensors, and gives its results.
 using EdgeFunction = std::function<Edges(const Edges&)>;
+
+/// A loop from the `initial` carries, which gives the last ones. The first `count` are the user's.
+Edges add_while(const EdgeFunction& condition, const EdgeFunction& body, Edges initial, std::size_t count,
+                const WhileOptions& options, Name name);
 
 /// A loop over the first axis of all `elems`, which stacks each result of `function`. That is called once, in the body.
 Edges add_map(const EdgeFunction& function, const Edges& elems, const MapOptions& options = {}, Location where = {});
@@ -82,7 +90,7 @@ template <class... S> GraphStore& graph_for(const S&... structures) {
 }  // namespace detail
 
 /// Repeats `body` while `condition` holds, and gives the last loop variables. Both functions take one argument for
-/// each part of a tuple of `loop_vars`, whose shapes must not change.
+/// each part of a tuple of `loop_vars`, whose shapes change only as `shape_invariants` allow.
 template <class Condition, class Step, detail::Nested Vars>
 detail::PlainNest<Vars> while_loop(const Condition& condition, const Step& body, const Vars& loop_vars,
                                    const WhileOptions& options = {}, Location where = {}) {
@@ -99,24 +107,19 @@ detail::PlainNest<Vars> while_loop(const Condition& condition, const Step& body,
     return detail::Handles::wrap<Scalar<std::int64_t>>(carries.back());
   };
 
-  detail::LoopSpec spec{.body = {}, .carries = initial.size(), .differentiable = options.back_prop};
-  {
-    detail::BodyBuilder builder(graph);
-    const detail::Edges carries = detail::carry_parameters(builder, initial);
-    Scalar<bool> goes_on(detail::call_with(condition, detail::rebuild<Plain>(loop_vars, carries.data())), where);
-    if (options.maximum_iterations) goes_on = goes_on && steps_left(carries) > 0;
-    spec.condition = builder.finish({detail::edge_of(goes_on)});
-  }
-  {
-    detail::BodyBuilder builder(graph);
-    const detail::Edges carries = detail::carry_parameters(builder, initial);
+  const auto goes_on = [&](const detail::Edges& carries) {
+    Scalar<bool> verdict(detail::call_with(condition, detail::rebuild<Plain>(loop_vars, carries.data())), where);
+    if (options.maximum_iterations) verdict = verdict && steps_left(carries) > 0;
+    return detail::Edges{detail::edge_of(verdict)};
+  };
+  const auto step = [&](const detail::Edges& carries) {
     detail::Edges next = detail::next_carries<Vars>(
         detail::call_with(body, detail::rebuild<Plain>(loop_vars, carries.data())), count, graph, where);
     if (options.maximum_iterations) next.push_back(detail::edge_of(steps_left(carries) - 1));
-    spec.body = builder.finish(std::move(next));
-  }
-  const detail::Node& loop = detail::add_loop(std::move(spec), std::move(initial), {scope->text, where});
-  return detail::rebuild<Plain>(loop_vars, detail::outputs_from(loop, 0).data());
+    return next;
+  };
+  return detail::rebuild<Plain>(
+      loop_vars, detail::add_while(goes_on, step, std::move(initial), count, options, {scope->text, where}).data());
 }
 
 /// Folds `function(accumulator, element)` over the first axis of `elems`, and stacks every accumulator that it gives.

@@ -1,6 +1,7 @@
-// Convolutions, images, special functions, sampling and custom ops.
+// Attention, convolutions, images, special functions, sampling and custom ops.
 #pragma once
 
+#include "weft/ops/attention.hpp"
 #include "weft/ops/convolution.hpp"
 #include "weft/ops/custom.hpp"
 #include "weft/ops/depth_to_space.hpp"

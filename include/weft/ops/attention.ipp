@@ -1,0 +1,132 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "weft/ops/attention.hpp"
+#include "weft/ops/cumsum.hpp"
+#include "weft/ops/logic.hpp"
+#include "weft/ops/matmul.hpp"
+#include "weft/ops/slice.hpp"
+#include "weft/ops/sliding_window.hpp"
+#include "weft/ops/softmax.hpp"
+#include "weft/ops/sources.hpp"
+#include "weft/ops/transpose.hpp"
+
+// Attention in plain ops. Between its first and last transposes, tensors are [batch, head, position, feature].
+namespace weft::detail {
+
+/// The shape of the query, once it has been checked against those of the key and the value.
+struct QueryShape {
+  Shape operator()(const Shapes& inputs) const {
+    const Shape query = four_axes(inputs[0], "the query must be [batch, position, head, feature]");
+    const Shape key = four_axes(inputs[1], "the key must be [batch, position, head, feature]");
+    const Shape value = four_axes(inputs[2], "the value must be [batch, position, head, feature]");
+    if (!key.with(3, None).is_compatible_with(value))
+      fail("a key of shape ", key, " and a value of shape ", value, " may differ only in their features");
+    const Shape shared{std::max(key[0], value[0]), None, None, key[3]};
+    if (!query.is_compatible_with(shared))
+      fail("a query of shape ", query, " and a key of shape ", key, " differ in their batch or their features");
+    const Dim heads = query[2], groups = std::max(key[2], value[2]);
+    if (heads > 0 && groups != None && (groups == 0 || heads % groups != 0))
+      fail("the query's ", heads, " heads are not a multiple of the key's ", groups);
+    return query.merge_with(shared);
+  }
+};
+
+/// The shape of a mask or a bias, once it is known to broadcast to that of the scores.
+struct ScoreOperandShape {
+  Shape operator()(const Shapes& inputs) const {
+    const Shape& scores = inputs[1];
+    const auto both = try_broadcast(inputs[0], scores);
+    if (inputs[0].rank() == 0 || !both || !both->is_compatible_with(scores)) {
+      fail("a mask or bias needs an axis of keys, and must broadcast to [batch, heads, queries, keys], which is ",
+           scores, ", but has shape ", inputs[0]);
+    }
+    return inputs[0];
+  }
+};
+
+/// Stacks the rows of all heads that share a head of the second input, so that one product serves the whole group.
+struct GroupedHeads {
+  Shape operator()(const Shapes& inputs) const {
+    const Shape& x = inputs[0];
+    const Dim groups = inputs[1][1];
+    const Dim per_group = x[1] == None || groups == None ? None : x[1] / std::max<Dim>(groups, 1);
+    return {x[0], groups, size_product(per_group, x[2]), x[3]};
+  }
+};
+
+/// Undoes `GroupedHeads`: the second input lends its heads and positions.
+struct SeparateHeads {
+  Shape operator()(const Shapes& inputs) const { return inputs[1].with(3, inputs[0][3]); }
+};
+
+/// Multiplies each head of `x` by the head of `shared` that serves its group.
+template <class T> Tensor<T> product_by_group(const Tensor<T>& x, const Tensor<T>& shared, bool transposes_shared) {
+  const Edge left = edge_of(x), right = edge_of(shared);
+  if (left->shape[1] != None && left->shape[1] == right->shape[1])
+    return Handles::wrap<Tensor<T>>(add_matmul<T>(left, right, false, transposes_shared));
+  const Edge grouped = add_reshape("Reshape", {left, right}, GroupedHeads{});
+  const Edge product = add_matmul<T>(grouped, right, false, transposes_shared);
+  return Handles::wrap<Tensor<T>>(add_reshape("Reshape", {product, left}, SeparateHeads{}));
+}
+
+/// Whether each key is no later than each query. Both count from the end, which aligns their last positions.
+template <class T> Tensor<bool> causal_mask(const Tensor<T>& scores) {
+  const auto distances_from_end = [&](unsigned axis) -> Tensor<std::int32_t> {
+    const StridedSlice along_axis{{0, 0, 0, 0}, {1, 1, 1, 1}, {1, 1, 1, 1}, {.end_mask = 1U << axis}};
+    const auto line = Handles::wrap<Tensor<T>>(read_view(edge_of(scores), along_axis));
+    return cumsum(ones_like<std::int32_t>(line), {.axis = axis, .reverse = true});
+  };
+  const Tensor<std::int32_t> of_queries = distances_from_end(2), of_keys = distances_from_end(3);
+  return greater_equal(of_keys, of_queries);
+}
+
+template <class T>
+Tensor<T> add_attention(const Tensor<T>& query, const Tensor<T>& key, const Tensor<T>& value,
+                        const nn::AttentionOptions& options, Location at) {
+  const OpScope scope(edge_of(query, at), Name(options.name, at).value_or("attention"));
+  const auto swapped = [](const Tensor<T>& x, Name name = {}) { return transpose(x, {0, 2, 1, 3}, name); };
+  const auto checked = Handles::wrap<Tensor<T>>(
+      add_reshape("EnsureShape", {edge_of(query, at), edge_of(key, at), edge_of(value, at)}, QueryShape{}));
+
+  Tensor<T> scaled;
+  if (const Dim features = checked.shape()[3]; options.scale || features > 0) {
+    scaled = checked * (options.scale ? *options.scale : 1 / std::sqrt(static_cast<double>(features)));
+  } else {
+    const Tensor<T> factor = rsqrt(count_along(checked, 3));
+    scaled = checked * factor;
+  }
+  const Tensor<T> queries = swapped(scaled), keys = swapped(key), values = swapped(value);
+  Tensor<T> scores = product_by_group(queries, keys, true);
+  const auto operand = [&, like = edge_of(scores)]<class U>(const Tensor<U>& x) {
+    return Handles::wrap<Tensor<U>>(add_reshape("EnsureShape", {edge_of(x, at), like}, ScoreOperandShape{}));
+  };
+
+  constexpr T hidden = -std::numeric_limits<T>::infinity();
+  AnyTensor allowed;
+  const auto allow_only = [&](const Tensor<bool>& keys_seen) {
+    allowed = allowed ? Tensor<bool>(logical_and(allowed.as<bool>(), keys_seen)) : keys_seen;
+  };
+  if (options.causal) allow_only(causal_mask(scores));
+  if (AnyTensor(options.mask)) allow_only(operand(options.mask));
+  if (options.bias) {
+    const Tensor<T> bias = operand(options.bias.as<T>(at));
+    allow_only(not_equal(bias, hidden));
+    scores = scores + bias;
+  }
+  if (!allowed) return swapped(product_by_group<T>(nn::softmax(scores), values, false), scope.result());
+
+  // The softmax of a row that is all -inf is NaN. Such a row gets constant scores, and then zeros as its result.
+  const Tensor<bool> sees_a_key = reduce_any(allowed.as<bool>(), -1, {.keepdims = true});
+  const Tensor<T> filler = weft::where(sees_a_key, hidden, T{0});
+  scores = weft::where(allowed.as<bool>(), scores, filler);
+  const Tensor<T> mixed = product_by_group<T>(nn::softmax(scores), values, false);
+  return swapped(weft::where(sees_a_key, mixed, T{0}), scope.result());
+}
+
+}  // namespace weft::detail

@@ -15,6 +15,9 @@ struct NaiveConvolution {
     const auto source = [&](int axis, weft::Dim position, weft::Dim tap) {
       const weft::Dim stride = axis == 1 ? options.strides.height() : options.strides.width();
       const weft::Dim dilation = axis == 1 ? options.dilations.height() : options.dilations.width();
+      if (options.padding.is_explicit())
+        return position * stride + tap * dilation -
+               options.padding.per_axis(2)[static_cast<std::size_t>(axis - 1)].before;
       const weft::Dim padding = (out[axis] - 1) * stride + (filter[axis - 1] - 1) * dilation + 1 - in[axis];
       return position * stride + tap * dilation - std::max<weft::Dim>(padding, 0) / 2;
     };

@@ -61,6 +61,25 @@ TEMPLATE_TEST_CASE("3x3 convolutions with many channels, which are transformed, 
   }
 }
 
+TEST_CASE("convolutions with explicit padding, also wider than the window, equal a naive loop") {
+  std::mt19937 random(11);
+  const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
+  for (int trial = 0; trial < 120; ++trial) {
+    const Fresh fresh;
+    tf::Session session(fresh.graph, {.threads = pick(1, 3)});
+    const bool transforms = trial % 8 == 1, depthwise = trial % 4 == 0;
+    tf::nn::ConvolutionOptions options{.padding = {{pick(0, 3), pick(0, 5)}, {pick(0, 3), pick(0, 5)}}};
+    if (!transforms) options.strides = {pick(1, 3), pick(1, 3)}, options.dilations = {pick(1, 2), pick(1, 2)};
+    const Shape filter = transforms ? Shape{3, 3, pick(16, 18), pick(16, 18)}
+                                    : Shape{pick(1, 3), pick(1, 3), pick(1, 20), pick(1, depthwise ? 2 : 20)};
+    const int least = transforms ? 14 : 5;
+    const Shape images{2, least + pick(0, 3), least + pick(0, 3), filter[2]};
+    INFO("trial " << trial << ": " << images << " with " << filter);
+
+    check_convolution<float>(session, random, images, filter, options, depthwise);
+  }
+}
+
 TEST_CASE_METHOD(Fresh, "a NaN in an image reaches only the features whose window holds it") {
   Doubles image = xt::ones<double>({1, 16, 16, 16});
   image(0, 5, 8, 3) = nan;
@@ -141,7 +160,9 @@ TEST_CASE("a gradient that is mostly zeros gives what the dense product does") {
     const Shape images{size(1, 3), size(6, 14), size(6, 14), 8 * size(2, 5)};
     const Shape filter{size(1, 3), size(2, 3), images[3], size(16, 19)};
     const tf::nn::ConvolutionOptions options{
-        {size(1, 2), size(1, 2)}, trial % 2 == 0 ? tf::Padding::same : tf::Padding::valid, size(1, 2)};
+        {size(1, 2), size(1, 2)},
+        std::array<tf::WindowPadding, 3>{tf::Padding::same, tf::Padding::valid, {{4, 0}, {1, 6}}}.at(trial % 3),
+        size(1, 2)};
     INFO(images << " with " << filter);
     Fresh fresh;
     tf::Session session(fresh.graph, {.threads = 1 + trial % 3});

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "weft/layers/layer.hpp"
 #include "weft/ops/convolution.hpp"
 #include "weft/ops/depth_to_space.hpp"
-#include "weft/ops/pad.hpp"
 
 namespace weft {
 namespace layers {
@@ -13,9 +13,12 @@ namespace layers {
 /// The keyword arguments of all convolution layers.
 struct ConvOptions {
   static constexpr bool has_scoped_defaults = true;
-  Size2D strides = detail::inherited(&ConvOptions::strides, 1);
-  Padding padding = detail::inherited(&ConvOptions::padding, Padding::valid);
-  Size2D dilation_rate = detail::inherited(&ConvOptions::dilation_rate, 1);
+  SpatialSizes strides = detail::inherited(&ConvOptions::strides, 1);
+  WindowPadding padding = detail::inherited(&ConvOptions::padding, Padding::valid);
+  SpatialSizes dilation_rate = detail::inherited(&ConvOptions::dilation_rate, 1);
+  /// Only for transposed layers: is added to each size of the result. It must be less than the stride, and does not go
+  /// with `same` padding.
+  std::optional<SpatialSizes> output_padding = detail::inherited(&ConvOptions::output_padding);
   Activation activation = detail::inherited(&ConvOptions::activation);
   /// Takes the place of the bias, as Slim's `normalizer_fn` does.
   Activation normalizer = detail::inherited(&ConvOptions::normalizer);
@@ -35,52 +38,80 @@ struct ConvOptions {
 
 namespace detail {
 
-template <class T>
-Tensor<T> conv2d_layer(const Tensor<T>& inputs, Dim filters, const Size2D& kernel_size,
-                       const layers::ConvOptions& options, Location where);
+template <class T, class Filter>
+Tensor<T> convolution_layer(int axes, const Tensor<T>& inputs, Dim filters, const SpatialSizes& kernel_size,
+                            const layers::ConvOptions& options, Location where);
 
-template <class T>
-Tensor<T> conv1d_layer(const Tensor<T>& inputs, Dim filters, Dim kernel_size, const layers::ConvOptions& options,
-                       Location where);
-
-template <class T>
-Tensor<T> conv2d_transpose_layer(const Tensor<T>& inputs, Dim filters, const Size2D& kernel_size,
-                                 const layers::ConvOptions& options, Location where);
-
-template <class T>
-Tensor<T> depthwise_conv2d_layer(const Tensor<T>& inputs, Dim depth_multiplier, const Size2D& kernel_size,
-                                 const layers::ConvOptions& options, Location where);
+template <class T, class Filter>
+Tensor<T> transposed_convolution_layer(int axes, const Tensor<T>& inputs, Dim filters, const SpatialSizes& kernel_size,
+                                       const layers::ConvOptions& options, Location where);
 
 }  // namespace detail
 
 namespace layers {
 
-/// Convolves `[batch, height, width, channels]` images with `filters` learned kernels.
-template <Floating T, Dim... Dims>
-Tensor<T> conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size, const ConvOptions& options = {},
-                 Location where = {}) {
-  return detail::built_in<&detail::conv2d_layer<T>>(inputs, filters, kernel_size, options, where);
-}
-
 /// Convolves `[batch, time, channels]` sequences. With causal padding, no output depends on a later input.
 template <Floating T, Dim... Dims>
 Tensor<T> conv1d(Tensor<T, Dims...> inputs, Dim filters, Dim kernel_size, const ConvOptions& options = {},
                  Location where = {}) {
-  return detail::built_in<&detail::conv1d_layer<T>>(inputs, filters, kernel_size, options, where);
+  return detail::built_in<&detail::convolution_layer<T, detail::DenseFilter>>(1, inputs, filters, kernel_size, options,
+                                                                              where);
+}
+
+/// Convolves `[batch, height, width, channels]` images with `filters` learned kernels.
+template <Floating T, Dim... Dims>
+Tensor<T> conv2d(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size, const ConvOptions& options = {},
+                 Location where = {}) {
+  return detail::built_in<&detail::convolution_layer<T, detail::DenseFilter>>(2, inputs, filters, kernel_size, options,
+                                                                              where);
+}
+
+/// Convolves `[batch, depth, height, width, channels]` volumes.
+template <Floating T, Dim... Dims>
+Tensor<T> conv3d(Tensor<T, Dims...> inputs, Dim filters, const Size3D& kernel_size, const ConvOptions& options = {},
+                 Location where = {}) {
+  return detail::built_in<&detail::convolution_layer<T, detail::VolumeFilter>>(3, inputs, filters, kernel_size, options,
+                                                                               where);
+}
+
+/// The transpose of `conv1d`, whose strides enlarge the sequences.
+template <Floating T, Dim... Dims>
+Tensor<T> conv1d_transpose(Tensor<T, Dims...> inputs, Dim filters, Dim kernel_size, const ConvOptions& options = {},
+                           Location where = {}) {
+  return detail::built_in<&detail::transposed_convolution_layer<T, detail::DenseFilter>>(1, inputs, filters,
+                                                                                         kernel_size, options, where);
 }
 
 /// The transpose of `conv2d`, whose strides enlarge the images.
 template <Floating T, Dim... Dims>
 Tensor<T> conv2d_transpose(Tensor<T, Dims...> inputs, Dim filters, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::conv2d_transpose_layer<T>>(inputs, filters, kernel_size, options, where);
+  return detail::built_in<&detail::transposed_convolution_layer<T, detail::DenseFilter>>(2, inputs, filters,
+                                                                                         kernel_size, options, where);
 }
 
-/// Convolves each channel on its own, with `depth_multiplier` kernels.
+/// The transpose of `conv3d`, whose strides enlarge the volumes.
+template <Floating T, Dim... Dims>
+Tensor<T> conv3d_transpose(Tensor<T, Dims...> inputs, Dim filters, const Size3D& kernel_size,
+                           const ConvOptions& options = {}, Location where = {}) {
+  return detail::built_in<&detail::transposed_convolution_layer<T, detail::VolumeFilter>>(3, inputs, filters,
+                                                                                          kernel_size, options, where);
+}
+
+/// Convolves each channel of sequences on its own, with `depth_multiplier` kernels.
+template <Floating T, Dim... Dims>
+Tensor<T> depthwise_conv1d(Tensor<T, Dims...> inputs, Dim depth_multiplier, Dim kernel_size,
+                           const ConvOptions& options = {}, Location where = {}) {
+  return detail::built_in<&detail::convolution_layer<T, detail::DepthwiseFilter>>(1, inputs, depth_multiplier,
+                                                                                  kernel_size, options, where);
+}
+
+/// Convolves each channel of images on its own, with `depth_multiplier` kernels.
 template <Floating T, Dim... Dims>
 Tensor<T> depthwise_conv2d(Tensor<T, Dims...> inputs, Dim depth_multiplier, const Size2D& kernel_size,
                            const ConvOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::depthwise_conv2d_layer<T>>(inputs, depth_multiplier, kernel_size, options, where);
+  return detail::built_in<&detail::convolution_layer<T, detail::DepthwiseFilter>>(2, inputs, depth_multiplier,
+                                                                                  kernel_size, options, where);
 }
 
 /// Shi's sub-pixel layer: a `conv2d` whose channels become images of `filters` channels and `scale` times the size.

@@ -1,57 +1,42 @@
 #pragma once
 
+#include <string>
+#include <type_traits>
+
 #include "weft/layers/convolution.hpp"
 
 namespace weft {
 
 namespace detail {
 
-template <class T>
-Tensor<T> conv2d_layer(const Tensor<T>& inputs, Dim filters, const Size2D& kernel_size,
-                       const layers::ConvOptions& options, Location where) {
-  const LayerScope scope(inputs, "conv2d", options.name, options.reuse, where);
-  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4), scope.positive(filters, "filters"));
-  const Tensor<T> kernel = kernel_for<T>("kernel", shape, options);
-  return bias_and_activate(nn::conv2d(inputs, kernel, {options.strides, options.padding, options.dilation_rate}),
-                           options);
-}
-
-template <class T>
-Tensor<T> conv1d_layer(const Tensor<T>& inputs, Dim filters, Dim kernel_size, const layers::ConvOptions& options,
-                       Location where) {
-  const LayerScope scope(inputs, "conv1d", options.name, options.reuse, where);
-  const Shape shape{scope.positive(kernel_size, "kernel_size"), scope.depth_of(inputs, 3, 3),
-                    scope.positive(filters, "filters")};
-  const Dim stride = scope.only_size(options.strides, "strides");
-  const Dim dilation = scope.only_size(options.dilation_rate, "dilation_rate");
-  const bool is_causal = options.padding == Padding::causal;
-  Tensor<T> x = inputs;
-  if (is_causal) x = pad(x, {{0, 0}, {size_product(kernel_size - 1, dilation), 0}, {0, 0}});
-  const Tensor<T> row = nn::conv2d(expand_dims(x, 1), expand_dims(kernel_for<T>("kernel", shape, options), 0),
-                                   {{1, stride}, is_causal ? Padding::valid : options.padding, {1, dilation}});
-  return bias_and_activate(squeeze(row, 1), options);
-}
-
-template <class T>
-Tensor<T> conv2d_transpose_layer(const Tensor<T>& inputs, Dim filters, const Size2D& kernel_size,
-                                 const layers::ConvOptions& options, Location where) {
-  const LayerScope scope(inputs, "conv2d_transpose", options.name, options.reuse, where);
-  const Shape shape = scope.filter_shape(kernel_size, scope.positive(filters, "filters"), scope.depth_of(inputs, 4, 4));
-  const Tensor<T> kernel = kernel_for<T>("kernel", shape, options);
-  return bias_and_activate(nn::conv2d_transpose(inputs, kernel, Shape::unknown(4),
-                                                {options.strides, options.padding, options.dilation_rate}),
-                           options);
-}
-
-template <class T>
-Tensor<T> depthwise_conv2d_layer(const Tensor<T>& inputs, Dim depth_multiplier, const Size2D& kernel_size,
-                                 const layers::ConvOptions& options, Location where) {
-  const LayerScope scope(inputs, "depthwise_conv2d", options.name, options.reuse, where);
-  const Shape shape = scope.filter_shape(kernel_size, scope.depth_of(inputs, 4, 4),
-                                         scope.positive(depth_multiplier, "depth_multiplier"));
-  const Tensor<T> kernel = kernel_for<T>("depthwise_kernel", shape, options);
+template <class T, class Filter>
+Tensor<T> convolution_layer(int axes, const Tensor<T>& inputs, Dim filters, const SpatialSizes& kernel_size,
+                            const layers::ConvOptions& options, Location where) {
+  constexpr bool is_depthwise = std::is_same_v<Filter, DepthwiseFilter>;
+  const std::string kind = concat(is_depthwise ? "depthwise_conv" : "conv", axes, "d");
+  const LayerScope scope(inputs, kind.c_str(), options.name, options.reuse, where);
+  const Dim channels = scope.depth_of(inputs, axes + 2, axes + 2);
+  const Shape shape = scope.filter_shape(axes, kernel_size, channels,
+                                         scope.positive(filters, is_depthwise ? "depth_multiplier" : "filters"));
+  const Tensor<T> kernel = kernel_for<T>(is_depthwise ? "depthwise_kernel" : "kernel", shape, options);
+  const char* name = is_depthwise ? "depthwise" : axes == 1 ? "conv1d" : axes == 2 ? "Conv2D" : "Conv3D";
   return bias_and_activate(
-      nn::depthwise_conv2d(inputs, kernel, {options.strides, options.padding, options.dilation_rate}), options);
+      convolve<T, Filter>(axes, inputs, kernel, {options.strides, options.padding, options.dilation_rate}, name, where),
+      options);
+}
+
+template <class T, class Filter>
+Tensor<T> transposed_convolution_layer(int axes, const Tensor<T>& inputs, Dim filters, const SpatialSizes& kernel_size,
+                                       const layers::ConvOptions& options, Location where) {
+  const std::string kind = concat("conv", axes, "d_transpose");
+  const LayerScope scope(inputs, kind.c_str(), options.name, options.reuse, where);
+  const Dim channels = scope.depth_of(inputs, axes + 2, axes + 2);
+  const Shape shape = scope.filter_shape(axes, kernel_size, scope.positive(filters, "filters"), channels);
+  const nn::TransposedConvolutionOptions how{options.strides, options.padding, options.dilation_rate,
+                                             options.output_padding};
+  return bias_and_activate(convolve_transposed<T, Filter>(axes, inputs, kernel_for<T>("kernel", shape, options),
+                                                          Shape::unknown(axes + 2), how, kind.c_str(), where),
+                           options);
 }
 
 }  // namespace detail

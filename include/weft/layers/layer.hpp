@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <string>
 
 #include "weft/layers/activation.hpp"
@@ -17,8 +18,10 @@ namespace layers {
 /// Whether a layer is training: a bool, or a scalar tensor that says so in each run.
 class Training {
  public:
+  /// Not stated, which counts as inference.
+  Training() = default;
   /// Training or inference, decided when the graph is built.
-  template <std::same_as<bool> B = bool> Training(B always = false) : always_(always) {}
+  template <std::same_as<bool> B> Training(B always) : always_(always) {}
   /// Training or inference, decided in each run by a scalar tensor.
   template <TensorLike X>
     requires std::same_as<detail::ValueOf<X>, bool>
@@ -26,13 +29,15 @@ class Training {
 
   /// Whether it is a tensor.
   bool varies() const { return bool(tensor_); }
-  /// Whether it is plain false.
-  bool never() const { return !varies() && !always_; }
+  /// Whether it is plain false, or not stated.
+  bool never() const { return !varies() && !always_.value_or(false); }
+  /// Whether a bool or a tensor was given.
+  bool is_stated() const { return varies() || always_.has_value(); }
   /// The tensor, if it varies.
   Scalar<bool> tensor() const { return Scalar<bool>(tensor_); }
 
  private:
-  bool always_ = false;
+  std::optional<bool> always_;
   AnyTensor tensor_;
 };
 
@@ -60,11 +65,8 @@ class LayerScope {
   /// Throws unless `size`, which the argument `what` gave, is positive.
   Dim positive(Dim size, const char* what) const;
 
-  /// The shape of a filter with a window of `kernel_size`.
-  Shape filter_shape(const Size2D& kernel_size, Dim in, Dim out) const;
-
-  /// The one size of a layer that slides along one axis.
-  Dim only_size(const Size2D& sizes, const char* what) const;
+  /// The shape of a filter with a window of `kernel_size` along so many axes.
+  Shape filter_shape(int axes, const SpatialSizes& kernel_size, Dim in, Dim out) const;
 
   /// The size of the last axis of an input, which must have from `least` to `most` axes.
   Dim depth_of(const AnyTensor& input, int least, int most = max_rank) const;

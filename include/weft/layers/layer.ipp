@@ -27,16 +27,8 @@ WEFT_INLINE Dim LayerScope::positive(Dim size, const char* what) const {
   return size;
 }
 
-WEFT_INLINE Shape LayerScope::filter_shape(const Size2D& kernel_size, Dim in, Dim out) const {
-  concerning(kind_, where_, [&] { kernel_size.validate("kernel_size"); });
-  return {kernel_size.height(), kernel_size.width(), in, out};
-}
-
-WEFT_INLINE Dim LayerScope::only_size(const Size2D& sizes, const char* what) const {
-  concerning(kind_, where_, [&] { sizes.validate(what); });
-  if (sizes.height() != sizes.width())
-    fail("a layer over sequences takes one number as its ", what, " (at ", where_, ")");
-  return sizes.height();
+WEFT_INLINE Shape LayerScope::filter_shape(int axes, const SpatialSizes& kernel_size, Dim in, Dim out) const {
+  return join_shapes(concerning(kind_, where_, [&] { return kernel_size.per_axis(axes, "kernel_size"); }), {in, out});
 }
 
 WEFT_INLINE Dim LayerScope::depth_of(const AnyTensor& input, int least, int most) const {

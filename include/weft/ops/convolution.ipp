@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <type_traits>
 
 #include "weft/backend/cpu/convolution/convolution_filter.hpp"
 #include "weft/backend/cpu/convolution/convolution_sparse.hpp"
 #include "weft/backend/cpu/convolution/depthwise.hpp"
+#include "weft/backend/cpu/convolution/volume.hpp"
 #include "weft/backend/cpu/convolution/winograd.hpp"
 #include "weft/backend/cpu/elementwise/finite.hpp"
 #include "weft/backend/kernel.hpp"
@@ -27,7 +29,6 @@ template <class T, class Filter> struct ConvolutionKernels;
 
 template <class T> struct ConvolutionKernels<T, DenseFilter> {
   static constexpr std::array names{"Conv2DBackpropInput", "Conv2DBackpropFilter", "Conv2D"};
-  static Dim feature_channels(const Shape& filter) { return filter[3]; }
 
   static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool is_gradient) {
     const auto call = [](const auto& product) {
@@ -76,7 +77,6 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
 template <class T> struct ConvolutionKernels<T, DepthwiseFilter> {
   static constexpr std::array names{"DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter",
                                     "DepthwiseConv2dNative"};
-  static Dim feature_channels(const Shape& filter) { return size_product(filter[2], filter[3]); }
 
   static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool /*is_gradient*/) {
     constexpr std::array passes{&Depthwise<T>::image_gradient, &Depthwise<T>::filter_gradient, &Depthwise<T>::features};
@@ -85,6 +85,40 @@ template <class T> struct ConvolutionKernels<T, DepthwiseFilter> {
       (kernel.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
     };
     return {run, kernel.scratch_bytes()};
+  }
+};
+
+/// Runs the kernel for images on rearranged copies of the volumes and the filter; see `DepthTaps`.
+template <class T> struct ConvolutionKernels<T, VolumeFilter> {
+  static constexpr std::array names{"Conv3DBackpropInputV2", "Conv3DBackpropFilterV2", "Conv3D"};
+
+  static Call lower(ConvolutionRole role, const WindowAxis& depth, const ConvolutionSizes& slices, std::size_t threads,
+                    bool is_gradient) {
+    const DepthTaps<T> taps(depth, slices, threads);
+    const Call planar = ConvolutionKernels<T, DenseFilter>::lower(role, taps.sizes(), threads, is_gradient);
+    const auto run = [taps, planar, role](const Frame& frame) {
+      T* const images = reinterpret_cast<T*>(frame.scratch);
+      T* const filter = reinterpret_cast<T*>(frame.scratch + taps.image_bytes());
+      // The tensors of the kernel for images, by role. The features need no copy.
+      std::array<void*, 3> tensors{images, filter, frame.output<T>()};
+      std::array<int, 2> inputs{};
+      for (std::size_t i = 0; i < 2; ++i) {
+        inputs[i] = convolution_inputs[role][i];
+        if (inputs[i] == images_role) taps.unfold(frame.input<T>(i), images, frame.pool);
+        if (inputs[i] == filter_role) taps.join_filter(frame.input<T>(i), filter);
+        if (inputs[i] == features_role) tensors[features_role] = const_cast<T*>(frame.input<T>(i));
+      }
+      const int output = role;
+      Frame on_copies = frame;
+      on_copies.addresses = tensors.data();
+      on_copies.inputs = inputs.data();
+      on_copies.outputs = &output;
+      on_copies.scratch += taps.image_bytes() + taps.filter_bytes();
+      planar.run(on_copies);
+      if (role == images_role) taps.fold(images, frame.output<T>(), frame.pool);
+      if (role == filter_role) taps.split_filter(filter, frame.output<T>());
+    };
+    return {run, taps.image_bytes() + taps.filter_bytes() + planar.scratch_bytes};
   }
 };
 
@@ -101,10 +135,17 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
 
   Kernel lower(const Binding& binding) const override {
     const auto [images, filter, features] = shapes_by_role(binding.inputs);
-    if (count_of(images) == 0 || count_of(filter) == 0) return zeros_kernel(binding.outputs[0], dtypes[0]);
-    const ConvolutionSizes sizes{attrs.slide.over(images, filter[0], filter[1]), static_cast<std::size_t>(filter[2]),
-                                 static_cast<std::size_t>(filter[3])};
-    return Kernels::lower(attrs.role, sizes, binding.threads(), binding.inputs.size() > 2);
+    if (count_of(images) == 0 || count_of(filter) == 0 || count_of(features) == 0)
+      return zeros_kernel(binding.outputs[0], dtypes[0]);
+    const Shape window = sub_shape(filter, 0, axes);
+    const ConvolutionSizes sizes{attrs.slide.over(images, window), static_cast<std::size_t>(filter[-2]),
+                                 static_cast<std::size_t>(filter[-1])};
+    const bool is_gradient = binding.inputs.size() > 2;
+    if constexpr (axes == 3) {
+      return Kernels::lower(attrs.role, attrs.slide.along(0, images, window), sizes, binding.threads(), is_gradient);
+    } else {
+      return Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient);
+    }
   }
 
   void gradient(Backward& backward) const override {
@@ -121,39 +162,30 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
   }
 
  private:
+  static constexpr int axes = std::is_same_v<Filter, VolumeFilter> ? 3 : 2;
+
   std::array<Shape, 3> shapes_by_role(const Shapes& inputs) const {
     std::array<Shape, 3> given;
     given[attrs.role] = inputs.size() > 2 ? inputs[2] : attrs.shape;
     for (std::size_t i = 0; i < 2; ++i) given[convolution_inputs[attrs.role][i]] = inputs[i];
-    Shape images = four_axes(given[images_role], "the images must be [batch, height, width, channels]");
-    Shape filter = four_axes(given[filter_role], "the filter must be [height, width, in channels, out channels]");
-    const Shape features = four_axes(given[features_role]);
-    if (images[3] != filter[2] && images[3] != None && filter[2] != None) {
+    Shape images = with_spatial_axes(given[images_role], axes);
+    Shape filter = with_filter_axes(given[filter_role], axes);
+    const Shape features = with_spatial_axes(given[features_role], axes);
+    if (images[-1] != filter[-2] && images[-1] != None && filter[-2] != None) {
       fail("images of shape ", images, " and a filter of shape ", filter, " differ in their channels");
     }
-    images = images.with(3, std::max(images[3], filter[2]));
-    filter = filter.with(2, images[3]);
+    images = images.with(-1, std::max(images[-1], filter[-2]));
+    filter = filter.with(-2, images[-1]);
     if (images[0] == None) images = images.with(0, features[0]);
-    if (attrs.role == images_role && inputs.size() == 2) images = with_default_sides(images, filter, features);
-    const Shape result = attrs.slide.output_shape(images, filter[0], filter[1], Kernels::feature_channels(filter));
+    const Shape window = sub_shape(filter, 0, axes);
+    if (attrs.role == images_role && inputs.size() == 2)
+      images = attrs.slide.input_shape(images, window, features, attrs.output_padding);
+    const Dim channels = attrs.is_depthwise ? size_product(filter[-2], filter[-1]) : filter[-1];
+    const Shape result = attrs.slide.output_shape(images, window, channels);
     if (!result.is_compatible_with(features)) {
       fail("convolving shape ", images, " with a filter of shape ", filter, " gives ", result, ", not ", features);
     }
     return {images, filter, result.merge_with(features)};
-  }
-
-  /// Fills in the height and width that a transposed convolution was not told, as Keras chooses them.
-  Shape with_default_sides(Shape images, const Shape& filter, const Shape& features) const {
-    attrs.slide.output_shape(Shape::unknown(4), filter[0], filter[1], None);  // checks the arguments
-    for (const int axis : {1, 2}) {
-      if (images[axis] != None || features[axis] == None || filter[axis - 1] == None) continue;
-      const Dim stride = axis == 1 ? attrs.slide.strides.height() : attrs.slide.strides.width();
-      const Dim dilation = axis == 1 ? attrs.slide.dilations.height() : attrs.slide.dilations.width();
-      const bool overhangs = attrs.slide.padding == Padding::valid && features[axis] > 0;
-      const Dim overhang = overhangs ? std::max<Dim>((filter[axis - 1] - 1) * dilation + 1 - stride, 0) : 0;
-      images = images.with(axis, size_product(features[axis], stride) + overhang);
-    }
-    return images;
   }
 };
 

@@ -19,9 +19,8 @@ template <class T> class OpFor<Pool, T> final : public OpWith<Pool> {
                {.uses = {given.pass == PoolPass::spread ? Use::shape : Use::value}}) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    attrs.ksize.validate("ksize");
     const Shape images = four_axes(inputs[0]);
-    const Shape pooled = attrs.slide.output_shape(images, attrs.ksize.height(), attrs.ksize.width(), images[3]);
+    const Shape pooled = attrs.pooled_shape(images, 2);
     const bool goes_back = attrs.pass == PoolPass::put_at_maximum || attrs.pass == PoolPass::spread;
     if (inputs.size() > 1) inputs[1].merge_with(goes_back ? pooled : images);
     return {goes_back ? images : pooled};
@@ -29,9 +28,10 @@ template <class T> class OpFor<Pool, T> final : public OpWith<Pool> {
 
   Kernel lower(const Binding& binding) const override {
     const Shape& shape = binding.inputs[0];
-    if (count_of(shape) == 0) return zeros_kernel(binding.outputs[0], dtypes[0]);
-    const Pooling<T> pooling(attrs.slide.over(shape, attrs.ksize.height(), attrs.ksize.width()),
-                             static_cast<std::size_t>(shape[3]), binding.threads());
+    const Shape window = attrs.ksize.per_axis(2, "ksize");
+    if (count_of(attrs.pooled_shape(shape, 2)) == 0) return zeros_kernel(binding.outputs[0], dtypes[0]);
+    const Pooling<T> pooling(attrs.slide.over(shape, window), static_cast<std::size_t>(shape[3]), attrs.counts_padding,
+                             binding.threads());
     return Call{[pooling, pass = attrs.pass](const Frame& frame) {
       T* out = frame.output<T>();
       switch (pass) {
@@ -54,7 +54,9 @@ template <class T> class OpFor<Pool, T> final : public OpWith<Pool> {
     const PoolPass pass = transposes[static_cast<std::size_t>(attrs.pass)];
     const Edges operands =
         pass == PoolPass::average ? Edges{backward.upstream_edge()} : Edges{inputs[0], backward.upstream_edge()};
-    backward.give(inputs.size() - 1, add_node(op_for<T>(Pool{pass, attrs.ksize, attrs.slide}), operands, {}).output());
+    backward.give(
+        inputs.size() - 1,
+        add_node(op_for<T>(Pool{pass, attrs.ksize, attrs.slide, attrs.counts_padding}), operands, {}).output());
   }
 
  private:

@@ -83,7 +83,9 @@ template <class T> class WindowProduct {
     std::size_t depth = 0;
   };
 
-  static std::size_t reach_before(const WindowAxis& axis) { return (axis.extent() - 1 - axis.before) / axis.stride; }
+  static std::size_t reach_before(const WindowAxis& axis) {
+    return (axis.extent() - 1 - std::min(axis.before, axis.extent() - 1)) / axis.stride;
+  }
 
   ImagePadding feature_padding() const {
     const auto padded = [](const WindowAxis& axis) {

@@ -8,11 +8,12 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// Pooling and its gradients. Padding takes no part, and every window has a pixel that is not padding.
+/// Pooling and its gradients. Every window has a pixel that is not padding. Padding takes no part, unless a mean
+/// `counts_padding` as zeros.
 template <class T> class Pooling {
  public:
-  Pooling(const SlidingWindow& window, std::size_t channels, std::size_t threads)
-      : window_(window), channels_(channels) {
+  Pooling(const SlidingWindow& window, std::size_t channels, bool counts_padding, std::size_t threads)
+      : window_(window), channels_(channels), counts_padding_(counts_padding) {
     const std::size_t taps = std::min(window.taps(), window.rows.input * window.columns.input);
     parts_ = parts_for(
         2 * static_cast<double>(taps) * static_cast<double>(window.output_pixels() * ceil_div(channels, lanes<T>)),
@@ -46,10 +47,11 @@ template <class T> class Pooling {
 
   void average(const T* images, T* out, ThreadPool& pool) const {
     gather(out, pool, [&](const Placement& at, auto some) {
-      const auto mean = mean_of(at, some, images);
+      auto mean = mean_of(at, some, images);
+      if (counts_padding_) mean *= some.splat(area(at) / divisor(at));
       if (xsimd::all(mean - mean == some.splat(0))) return mean;
       auto slowly = some.splat(0);  // The terms may be finite though their sum is not.
-      for_each_tap(at, [&](std::size_t pixel) { slowly += simd::divide(some.load(images + pixel), area(at)); });
+      for_each_tap(at, [&](std::size_t pixel) { slowly += simd::divide(some.load(images + pixel), divisor(at)); });
       return simd::select(mean - mean == some.splat(0), mean, slowly);
     });
   }
@@ -57,13 +59,14 @@ template <class T> class Pooling {
   /// Shares each window's element of `values` equally among its pixels.
   void spread(const T* values, T* out, ThreadPool& pool) const {
     scatter(out, pool, [&](const Placement& at, auto some) {
-      const auto share = simd::divide(some.load(values + at.output * channels_), area(at));
+      const auto share = simd::divide(some.load(values + at.output * channels_), divisor(at));
       for_each_tap(at, [&](std::size_t pixel) { some.add(out + pixel, share); });
     });
   }
 
  private:
   static T area(const Placement& at) { return static_cast<T>(at.rows.size() * at.columns.size()); }
+  T divisor(const Placement& at) const { return counts_padding_ ? static_cast<T>(window_.taps()) : area(at); }
 
   template <class Visit> void for_each_tap(const Placement& at, const Visit& visit) const {
     for (std::size_t i = at.rows.begin; i < at.rows.end; ++i) {
@@ -131,6 +134,7 @@ template <class T> class Pooling {
 
   SlidingWindow window_;
   std::size_t channels_, parts_ = 1;
+  bool counts_padding_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

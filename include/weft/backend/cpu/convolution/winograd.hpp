@@ -16,7 +16,7 @@ namespace weft::detail::inline WEFT_ISA {
 /// a product sums over, or that the vectors of a filter's gradient run along.
 inline bool suits_winograd(const ConvolutionSizes& sizes, std::size_t depth) {
   const auto suits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.before <= 2 && axis.output >= 4;
   };
   return suits(sizes.window.rows) && suits(sizes.window.columns) && sizes.window.output_pixels() >= 256 &&
          std::min(sizes.in_channels, sizes.out_channels) >= 8 && depth >= 16;

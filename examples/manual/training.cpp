@@ -25,6 +25,31 @@ TEST_CASE_METHOD(Page, "training: default options") {
   CHECK(tf::trainable_variables().size() == 3);
 }
 
+TEST_CASE_METHOD(Page, "training: padding") {
+  const tf::Tensor<float> images = tf::ones({2, 8, 8, 3});
+  // [padding]
+  // PyTorch's Conv2d(3, 16, 3, stride=2, padding=1), and ConvTranspose2d(16, 3, 3, 2, 1, output_padding=1)
+  const auto down = tf::layers::conv2d(images, 16, 3, {.strides = 2, .padding = 1, .activation = tf::nn::relu});
+  const auto up = tf::layers::conv2d_transpose(down, 3, 3, {.strides = 2, .padding = 1, .output_padding = 1});
+  // [padding]
+  CHECK(down.shape() == Shape{2, 4, 4, 16});
+  CHECK(up.shape() == images.shape());
+}
+
+TEST_CASE_METHOD(Page, "training: attention") {
+  // [attention]
+  const auto tokens = tf::placeholder<float, tf::None, tf::None, 64>("tokens");  // batch, position, features
+  const auto mixed = tf::layers::multi_head_attention(tokens, 8, {.num_key_value_heads = 2, .causal = true});
+
+  const auto query = tf::placeholder<float, tf::None, 1, 8, 16>("query");  // batch, position, head, feature
+  const auto keys = tf::placeholder<float, tf::None, tf::None, 2, 16>("keys");
+  const auto values = tf::placeholder<float, tf::None, tf::None, 2, 16>("values");
+  const auto next = tf::nn::attention(query, keys, values, {.causal = true});  // one step with a cache
+  // [attention]
+  CHECK(mixed.shape() == Shape{None, None, 64});
+  CHECK(next.shape() == Shape{None, 1, 8, 16});
+}
+
 TEST_CASE_METHOD(Page, "training: a recurrent network") {
   // [rnn]
   const auto sequences = tf::placeholder<float, tf::None, tf::None, 8>("sequences");  // batch, time, features

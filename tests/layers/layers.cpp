@@ -152,7 +152,7 @@ TEST_CASE_METHOD(Fresh, "dropout acts only while training, on values and gradien
   const auto [dropped, slopes] = session.run(std::tuple{y, slope}, {{x, ones}, {training, true}});
   CHECK(dropped == slopes);
   CHECK(std::abs(std::count(dropped.begin(), dropped.end(), 4.0) - 1000) < 100);
-  CHECK(layers::dropout(x).is(x));
+  CHECK(layers::dropout(x, {.training = false}).is(x));
 }
 
 TEST_CASE_METHOD(Fresh, "metrics stream, weigh and start again") {

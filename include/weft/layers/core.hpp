@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <string>
 
 #include "weft/layers/layer.hpp"
@@ -32,9 +33,12 @@ struct DenseOptions {
 /// The keyword arguments of `dropout`.
 struct DropoutOptions {
   static constexpr bool has_scoped_defaults = true;
+  /// The probability of dropping an element.
+  Hyperparameter rate = detail::inherited(&DropoutOptions::rate, 0.5);
   /// The shape of the mask, which is broadcast to the input; `None` stands for the input's own size.
   Shape noise_shape = detail::inherited(&DropoutOptions::noise_shape, Shape::unknown());
   Seed seed = detail::inherited(&DropoutOptions::seed);
+  /// Whether to drop anything. If it is not stated, here or in an ArgScope, the layer does nothing and warns of that.
   Training training = detail::inherited(&DropoutOptions::training);
   std::string name{};
 };
@@ -94,8 +98,14 @@ template <Storable T, Dim... Dims> Tensor<T> flatten(Tensor<T, Dims...> inputs, 
 
 /// While training, sets each element to zero with probability `rate` and scales up the rest; otherwise does nothing.
 template <Floating T, Dim... Dims>
-Tensor<T, Dims...> dropout(Tensor<T, Dims...> inputs, const Hyperparameter& rate = 0.5,
-                           const DropoutOptions& options = {}, Location where = {}) {
+Tensor<T, Dims...> dropout(Tensor<T, Dims...> inputs, const DropoutOptions& options = {}, Location where = {}) {
+  return detail::built_in<&detail::dropout_layer<T>>(inputs, options.rate, options, where);
+}
+
+/// `dropout` with a positional rate, a number or a scalar tensor, which takes the place of `options.rate`.
+template <Floating T, Dim... Dims, std::convertible_to<Hyperparameter> Rate>
+Tensor<T, Dims...> dropout(Tensor<T, Dims...> inputs, const Rate& rate, const DropoutOptions& options = {},
+                           Location where = {}) {
   return detail::built_in<&detail::dropout_layer<T>>(inputs, rate, options, where);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/core/warning.hpp"
 #include "weft/layers/core.hpp"
 
 namespace weft {
@@ -22,6 +23,8 @@ template <class T>
 Tensor<T> dropout_layer(const Tensor<T>& inputs, const Hyperparameter& rate, const layers::DropoutOptions& options,
                         Location where) {
   if (rate.number()) require_dropout_rate(*rate.number(), " (at ", where, ")");
+  if (!options.training.is_stated() && rate.number() != 0)
+    warn(concat("layers::dropout does nothing without `.training`; give true, false or a tensor (at ", where, ")"));
   if (options.training.never() || rate.number() == 0) return inputs;
   const OpScope scope(edge_of(inputs), Name(options.name, where).value_or("dropout"));
   const Tensor<T> x(inputs, where);

@@ -52,6 +52,38 @@ struct LayerNormOptions {
   Reuse reuse = detail::inherited(&LayerNormOptions::reuse, Reuse::no);
 };
 
+/// The keyword arguments of `group_normalization`.
+struct GroupNormOptions {
+  static constexpr bool has_scoped_defaults = true;
+  /// Is added to the variance. The default is Keras's; PyTorch's is 1e-5.
+  double epsilon = detail::inherited(&GroupNormOptions::epsilon, 0.001);
+  /// Whether to add "beta", which has a value for each channel.
+  bool center = detail::inherited(&GroupNormOptions::center, true);
+  /// Whether to multiply by "gamma", likewise.
+  bool scale = detail::inherited(&GroupNormOptions::scale, true);
+  Initializer beta_initializer = detail::inherited(&GroupNormOptions::beta_initializer);
+  Initializer gamma_initializer = detail::inherited(&GroupNormOptions::gamma_initializer);
+  Regularizer beta_regularizer = detail::inherited(&GroupNormOptions::beta_regularizer);
+  Regularizer gamma_regularizer = detail::inherited(&GroupNormOptions::gamma_regularizer);
+  bool trainable = detail::inherited(&GroupNormOptions::trainable, true);
+  std::string name{};
+  Reuse reuse = detail::inherited(&GroupNormOptions::reuse, Reuse::no);
+};
+
+/// The keyword arguments of `rms_normalization`.
+struct RMSNormOptions {
+  static constexpr bool has_scoped_defaults = true;
+  /// Is added to the mean of the squares.
+  double epsilon = detail::inherited(&RMSNormOptions::epsilon, 1e-6);
+  /// Whether to multiply by "gamma", which runs along the last axis.
+  bool scale = detail::inherited(&RMSNormOptions::scale, true);
+  Initializer gamma_initializer = detail::inherited(&RMSNormOptions::gamma_initializer);
+  Regularizer gamma_regularizer = detail::inherited(&RMSNormOptions::gamma_regularizer);
+  bool trainable = detail::inherited(&RMSNormOptions::trainable, true);
+  std::string name{};
+  Reuse reuse = detail::inherited(&RMSNormOptions::reuse, Reuse::no);
+};
+
 }  // namespace layers
 
 namespace detail {
@@ -61,6 +93,13 @@ Tensor<T> batch_normalization_layer(const Tensor<T>& inputs, const layers::Batch
 
 template <class T>
 Tensor<T> layer_normalization_layer(const Tensor<T>& inputs, const layers::LayerNormOptions& options, Location where);
+
+template <class T>
+Tensor<T> group_normalization_layer(const Tensor<T>& inputs, Dim groups, const layers::GroupNormOptions& options,
+                                    Location where);
+
+template <class T>
+Tensor<T> rms_normalization_layer(const Tensor<T>& inputs, const layers::RMSNormOptions& options, Location where);
 
 }  // namespace detail
 
@@ -79,6 +118,20 @@ template <Floating T, Dim... Dims>
 Tensor<T, Dims...> layer_normalization(Tensor<T, Dims...> inputs, const LayerNormOptions& options = {},
                                        Location where = {}) {
   return detail::built_in<&detail::layer_normalization_layer<T>>(inputs, options, where);
+}
+
+/// Normalizes each of so many groups of channels of each example, over all its pixels.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> group_normalization(Tensor<T, Dims...> inputs, Dim groups, const GroupNormOptions& options = {},
+                                       Location where = {}) {
+  return detail::built_in<&detail::group_normalization_layer<T>>(inputs, groups, options, where);
+}
+
+/// Divides by the root of the mean square along the last axis, and multiplies by a learned scale.
+template <Floating T, Dim... Dims>
+Tensor<T, Dims...> rms_normalization(Tensor<T, Dims...> inputs, const RMSNormOptions& options = {},
+                                     Location where = {}) {
+  return detail::built_in<&detail::rms_normalization_layer<T>>(inputs, options, where);
 }
 
 }  // namespace layers

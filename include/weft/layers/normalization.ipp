@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "weft/layers/normalization.hpp"
+#include "weft/ops/example_normalization.hpp"
 #include "weft/variable/statistics.hpp"
 
 namespace weft {
@@ -18,7 +19,8 @@ template <class T> struct Affine {
                                     options.gamma_initializer ? options.gamma_initializer : ones_initializer(),
                                     {options.trainable, options.gamma_regularizer});
     }
-    if (options.center) {
+    if constexpr (requires { options.center; }) {
+      if (!options.center) return;
       beta = weft::get_variable<T>("beta", {features},
                                    options.beta_initializer ? options.beta_initializer : zeros_initializer(),
                                    {options.trainable, options.beta_regularizer});
@@ -131,6 +133,21 @@ Tensor<T> layer_normalization_layer(const Tensor<T>& inputs, const layers::Layer
   const Deviations<T> spread(x, Axes(axes));
   return nn::batch_normalization(spread.deviations, spread.residual, spread.variance, affine.beta, affine.gamma,
                                  options.epsilon);
+}
+
+template <class T>
+Tensor<T> group_normalization_layer(const Tensor<T>& inputs, Dim groups, const layers::GroupNormOptions& options,
+                                    Location where) {
+  const LayerScope scope(inputs, "group_normalization", options.name, options.reuse, where);
+  const Affine<T> affine(scope.depth_of(inputs, 2), options);
+  return nn::group_normalization(inputs, groups, {affine.gamma, affine.beta, options.epsilon}, where);
+}
+
+template <class T>
+Tensor<T> rms_normalization_layer(const Tensor<T>& inputs, const layers::RMSNormOptions& options, Location where) {
+  const LayerScope scope(inputs, "rms_normalization", options.name, options.reuse, where);
+  const Affine<T> affine(scope.depth_of(inputs, 2), options);
+  return nn::rms_normalization(inputs, {.scale = affine.gamma, .epsilon = options.epsilon}, where);
 }
 
 }  // namespace detail

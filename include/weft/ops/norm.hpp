@@ -27,6 +27,7 @@ namespace nn {
 
 /// The keyword arguments of `l2_normalize`.
 struct L2NormalizeOptions {
+  detail::KeywordsOnly keywords{};
   Axes axis = Axes::all();
   /// A lower bound on the square of the norm.
   double epsilon = 1e-12;
@@ -89,6 +90,13 @@ Tensor<T, Dims...> l2_normalize(Tensor<T, Dims...> x, const L2NormalizeOptions& 
   const Tensor<T> length =
       maximum(detail::built_in<&detail::euclidean_norm<T>>(x, options.axis), std::sqrt(std::max(options.epsilon, 0.0)));
   return divide(Tensor<T>(x), length, scope.result());
+}
+
+/// `l2_normalize` with TensorFlow's positional arguments: one axis or a list of them, and epsilon.
+template <Floating T, Dim... Dims, detail::AxisList A = std::initializer_list<int>>
+Tensor<T, Dims...> l2_normalize(Tensor<T, Dims...> x, const A& axes, double epsilon = 1e-12, Name name = {}) {
+  const L2NormalizeOptions options{.axis = detail::to_axes(axes), .epsilon = epsilon, .name = std::string(name.text())};
+  return nn::l2_normalize(x, options, name.location());
 }
 
 }  // namespace nn

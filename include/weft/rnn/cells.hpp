@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "weft/graph/fuse.hpp"
 #include "weft/ops/concat.hpp"
@@ -34,6 +35,8 @@ struct GRUCellOptions {
   /// Whether the reset gate comes after the state's product, as in PyTorch and Keras. The variables are then Keras's:
   /// "kernel", "recurrent_kernel" and a "bias" of two rows, with the gates update, reset and candidate.
   bool reset_after = false;
+  /// If not, the cell has no bias variables, as with PyTorch's `bias=False`.
+  bool use_bias = true;
 };
 
 }  // namespace rnn
@@ -52,12 +55,14 @@ template <class T> Tensor<T> activate_or_tanh(const Activation& activation, cons
   return activation ? activation(x) : Tensor<T>(weft::tanh(x));
 }
 
-/// The product of an input and a state, side by side, with the variable "kernel", plus the variable "bias".
+/// The product of an input and a state, side by side, with the variable "kernel", plus the variable "bias" if there
+/// is an initializer for that.
 template <class T>
 Tensor<T> joint_product(const std::string& prefix, const Tensor<T>& input, const Tensor<T>& state, Dim width,
                         const Initializer& of_kernel, const Initializer& of_bias) {
   const Tensor<T> both = weft::concat({input, state}, 1);
   const Tensor<T> kernel = weft::get_variable<T>(prefix + "kernel", {both.shape()[1], width}, of_kernel);
+  if (!of_bias) return matmul(both, kernel);
   return nn::bias_add(matmul(both, kernel), weft::get_variable<T>(prefix + "bias", {width}, of_bias));
 }
 
@@ -134,13 +139,17 @@ class GRUCell : public RNNCell<GRUCell> {
   template <class T> std::pair<Tensor<T>, Tensor<T>> reset_after(const Tensor<T>& input, const Tensor<T>& state) const {
     const Tensor<T> kernel = get_variable<T>("kernel", {input.shape()[1], 3 * units_}, options_.kernel_initializer);
     const Tensor<T> recurrent = get_variable<T>("recurrent_kernel", {units_, 3 * units_}, options_.kernel_initializer);
-    const auto bias = unstack(get_variable<T>("bias", {2, 3 * units_}, of_bias(0)));
-    const auto x = split(nn::bias_add(matmul(input, kernel), bias[0]), 3, 1);
-    const auto h = split(nn::bias_add(matmul(state, recurrent), bias[1]), 3, 1);
+    std::vector<Tensor<T>> bias(2);
+    if (options_.use_bias) bias = unstack(get_variable<T>("bias", {2, 3 * units_}, of_bias(0)));
+    const auto gates = [](const Tensor<T>& product, const Tensor<T>& its_bias) {
+      return split(its_bias ? nn::bias_add(product, its_bias) : product, 3, 1);
+    };
+    const auto x = gates(matmul(input, kernel), bias[0]), h = gates(matmul(state, recurrent), bias[1]);
     return {weft::sigmoid(x[0] + h[0]), x[2] + weft::sigmoid(x[1] + h[1]) * h[2]};
   }
 
   Initializer of_bias(double otherwise) const {
+    if (!options_.use_bias) return {};
     return options_.bias_initializer ? options_.bias_initializer : constant_initializer(otherwise);
   }
 

@@ -22,6 +22,8 @@ struct BasicLSTMCellOptions {
   Activation activation{};
   Reuse reuse = Reuse::no;
   std::string name{};
+  /// If not, there is no variable "bias" and no `forget_bias`, as with PyTorch's `bias=False`.
+  bool use_bias = true;
 };
 
 /// The keyword arguments of an LSTMCell.
@@ -42,6 +44,8 @@ struct LSTMCellOptions {
   Activation activation{};
   Reuse reuse = Reuse::no;
   std::string name{};
+  /// If not, there is no variable "bias" and no `forget_bias`, as with PyTorch's `bias=False`.
+  bool use_bias = true;
 };
 
 /// Long short-term memory, with the peepholes, projection and clipping of Sak's form. Its "kernel" has the input's rows
@@ -80,6 +84,7 @@ class LSTMCell : public RNNCell<LSTMCell> {
   /// The kernel, and the bias with the forget bias in it.
   template <class T> std::pair<Tensor<T>, Tensor<T>> weights(Dim depth) const {
     const Tensor<T> kernel = get_variable<T>("kernel", {depth + output_size(), 4 * units_}, options_.initializer);
+    if (!options_.use_bias) return {kernel, zeros<T>({4 * units_})};
     const Tensor<T> bias = get_variable<T>("bias", {4 * units_}, zeros_initializer());
     std::vector<T> shift(static_cast<std::size_t>(4 * units_));
     std::fill_n(shift.begin() + 2 * units_, units_, static_cast<T>(options_.forget_bias));
@@ -134,7 +139,8 @@ class BasicLSTMCell : public LSTMCell {
                  {.forget_bias = options.forget_bias,
                   .activation = options.activation,
                   .reuse = options.reuse,
-                  .name = options.name},
+                  .name = options.name,
+                  .use_bias = options.use_bias},
                  where) {}
 };
 

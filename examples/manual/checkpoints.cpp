@@ -32,6 +32,25 @@ TEST_CASE_METHOD(Page, "checkpoints: PyTorch's layout") {
   CHECK(tf::io::read_safetensors("tuned.safetensors") == tf::io::read_safetensors("model.safetensors"));
 }
 
+TEST_CASE("checkpoints: layouts that compose") {
+  using tf::io::AnyArray;
+  // [compose]
+  tf::io::TorchLayout block, model;
+  block.norm("ln", "rms_normalization").linear("mlp.0", "dense");
+  for (const std::string i : {"0", "1"}) model.include("blocks." + i, "block_" + i, block);
+
+  const auto negated = [](const AnyArray& x) -> AnyArray { return -x.as<float>(); };
+  model.transform("threshold", "offset", negated, negated);  // from PyTorch, and back
+  // [compose]
+  tf::io::NamedArrays tensors{{"threshold", Floats{2}}};
+  for (const std::string module : {"blocks.0.", "blocks.1."})
+    tensors.insert({{module + "ln.weight", Floats{1, 2}}, {module + "mlp.0.weight", Floats{{3, 4}}}});
+  const tf::io::NamedArrays ours = model.from_torch(tensors);
+  CHECK(ours.at("block_1/dense/kernel").shape() == Shape{2, 1});
+  CHECK(ours.at("offset") == AnyArray(Floats{-2}));
+  CHECK(model.to_torch(ours) == tensors);
+}
+
 TEST_CASE_METHOD(TrainingPage, "checkpoints: a supervisor") {
   // [supervisor]
   tf::train::Supervisor supervisor({.logdir = "run", .save_summaries_secs = 120, .save_model_secs = 600});

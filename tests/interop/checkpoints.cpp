@@ -1,9 +1,10 @@
-// weft's side of checkpoints.py, records.py and torch_weights.py.
+// weft's side of checkpoints.py, records.py, torch_weights.py and torch_layers.py.
 //
 //   checkpoints train FOLDER           saves a model after 3 steps of Adam in FOLDER/early, and after 6 in FOLDER/late
 //   checkpoints copy FROM TO           reads a checkpoint's tensors, and writes them twice under another prefix
 //   checkpoints records FROM TO KIND   parses examples, and writes them with their position as a further feature
 //   checkpoints torch FOLDER           runs torch.safetensors on inputs.safetensors, and writes outputs and weights
+//   checkpoints layers FOLDER          the same for single layers from shards, before and after a step of training
 #include <weft/checkpoint.hpp>
 #include <weft/io/example.hpp>
 #include <weft/io/tfrecord.hpp>
@@ -12,6 +13,8 @@
 #include <iostream>
 #include <string>
 #include <vector>
+
+#include "torch_layers.hpp"
 
 namespace {
 
@@ -98,6 +101,7 @@ int main(int count, char** values) {
   if (is("copy", 2)) return copy_checkpoint(arguments[1], arguments[2]), 0;
   if (is("records", 3)) return copy_records(arguments[1], arguments[2], arguments[3]), 0;
   if (is("torch", 1)) return run_torch_weights(arguments[1]), 0;
-  std::cerr << "usage: checkpoints train FOLDER | copy FROM TO | records FROM TO KIND | torch FOLDER\n";
+  if (is("layers", 1)) return interop::run_torch_layers(arguments[1]), 0;
+  std::cerr << "usage: checkpoints train FOLDER | copy FROM TO | records FROM TO KIND | torch FOLDER | layers FOLDER\n";
   return 2;
 }

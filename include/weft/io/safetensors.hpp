@@ -1,91 +1,78 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "weft/io/arrays/borrowed_arrays.hpp"
-#include "weft/io/arrays/safetensors_header.hpp"
-#include "weft/io/encoding/formats.hpp"
+#include "weft/io/arrays/safetensors_file.hpp"
+#include "weft/io/arrays/safetensors_index.hpp"
 
-// A safetensors file is the size of its header in 8 bytes, that header as JSON, and the tensors with no gaps.
 namespace weft::io {
 
 /// The free text of a safetensors file.
 using Metadata = std::map<std::string, std::string>;
 
-/// Reads single tensors of a safetensors file.
+/// Reads single tensors of a safetensors file, or of the shards that an index such as "model.safetensors.index.json"
+/// lists.
 class SafetensorsReader {
  public:
-  /// Reads and checks the header.
-  explicit SafetensorsReader(std::string path, const Limits& limits = {}) : file_(std::move(path)) {
-    if (const std::string start = file_.first_bytes(); start.size() > 8 && !starts_header(start)) {
-      detail::fail<DataLossError>(file_.path(), ": at offset 0: ", detail::not_a("a safetensors file", start));
+  /// Reads and checks the headers. A path that ends in ".json" is an index, whose shards are in its own folder.
+  explicit SafetensorsReader(std::string path, const Limits& limits = {}) : path_(std::move(path)) {
+    if (!path_.ends_with(".json")) {
+      const auto file = open(path_, limits);
+      for (const auto& entry : file->header().tensors) file_of_.emplace(entry.first, file);
+      return;
     }
-    const auto size = detail::ByteReader(file_.read_at(0, 8)).fixed<std::uint64_t>();
-    file_.require(8, size);
-    detail::check_limit("the header's size in " + file_.path(), size, limits.record_bytes, "record_bytes");
-    const std::string header = file_.read_at(8, size);
-    header_ =
-        detail::with_place(file_.path(), [&] { return detail::SafetensorsHeaderParser::parse(header, 8, limits); });
-    require_no_gap_or_overlap(8 + size);
+    std::map<std::string, File> shards;
+    for (const auto& [name, shard] : detail::read_safetensors_index(path_, limits)) {
+      File& file = shards[shard];
+      if (!file) file = open(detail::join_path(detail::folder_of(path_), shard), limits);
+      if (!file->header().tensors.contains(name))
+        detail::fail<DataLossError>(path_, " puts ", detail::excerpt(name), " in ", shard, ", which lacks it");
+      file_of_.emplace(name, file);
+    }
   }
 
   /// Whether there is a tensor of this name.
-  bool has_tensor(const std::string& name) const { return header_.tensors.contains(name); }
+  bool has_tensor(const std::string& name) const { return file_of_.contains(name); }
 
   /// The shape of each tensor.
   std::map<std::string, Shape> shapes() const {
     std::map<std::string, Shape> result;
-    for (const auto& [name, tensor] : header_.tensors) result.emplace(name, tensor.shape);
+    for (const auto& [name, file] : file_of_) result.emplace(name, file->header().tensors.at(name).shape);
     return result;
   }
 
-  /// The file's free text.
-  const Metadata& metadata() const { return header_.metadata; }
+  /// The file's free text, or that of all shards together.
+  const Metadata& metadata() const { return metadata_; }
 
   /// The value of a tensor. A narrow dtype that weft lacks is widened.
   AnyArray get_tensor(const std::string& name) const {
-    if (!has_tensor(name)) detail::fail<NotFoundError>(file_.path(), " has no tensor '", name, "'");
-    const detail::StoredTensor& tensor = header_.tensors.at(name);
-    detail::with_place(detail::concat("tensor '", name, "' of ", file_.path()), [&] { tensor.require_supported(); });
-    return tensor.read_numbers(file_);
+    if (!has_tensor(name)) detail::fail<NotFoundError>(path_, " has no tensor '", name, "'");
+    return file_of_.at(name)->read(name);
   }
 
  private:
-  /// No header is as long as 4 GiB, and it is a JSON object.
-  static bool starts_header(std::string_view start) {
-    return detail::ByteReader(start).fixed<std::uint64_t>() >> 32 == 0 &&
-           std::string_view("{ \t\r\n").find(start[8]) != std::string_view::npos;
+  using File = std::shared_ptr<const detail::SafetensorsFile>;
+
+  File open(const std::string& path, const Limits& limits) {
+    File file = std::make_shared<const detail::SafetensorsFile>(path, limits);
+    metadata_.insert(file->header().metadata.begin(), file->header().metadata.end());
+    return file;
   }
 
-  /// With no overlap, all tensors together are no larger than the file.
-  void require_no_gap_or_overlap(std::uint64_t end) const {
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
-    for (const auto& [name, tensor] : header_.tensors) ranges.emplace_back(tensor.offset, tensor.size);
-    std::sort(ranges.begin(), ranges.end());
-    for (const auto& [offset, size] : ranges) {
-      if (offset != end) refuse(end, "tensors overlap or leave a gap");
-      file_.require(offset, size);
-      end += size;
-    }
-    if (end != file_.size()) refuse(end, "other bytes follow the last tensor");
-  }
-
-  [[noreturn]] void refuse(std::uint64_t offset, const char* why) const {
-    detail::fail<DataLossError>(file_.path(), ": at offset ", offset, ": ", why);
-  }
-
-  detail::InputFile file_;
-  detail::SafetensorsHeader header_;
+  std::string path_;
+  std::map<std::string, File> file_of_;
+  Metadata metadata_;
 };
 
-/// All tensors of a safetensors file.
+/// All tensors of a safetensors file, or of the shards that an index lists.
 inline NamedArrays read_safetensors(const std::string& path, const Limits& limits = {}) {
   const SafetensorsReader reader(path, limits);
   NamedArrays tensors;

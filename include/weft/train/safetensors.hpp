@@ -8,6 +8,7 @@
 #include "weft/io/safetensors.hpp"
 #include "weft/io/torch_layout.hpp"
 #include "weft/train/named_variables.hpp"
+#include "weft/train/torch_checks.hpp"
 
 namespace weft::train {
 
@@ -29,6 +30,7 @@ inline void save_safetensors(const Session& session, const std::string& path, co
   const NamedVariables variables =
       is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
   if (variables.empty()) detail::fail("there are no variables to save", is_listed ? ", since var_list is empty" : "");
+  detail::require_layout_fits(paired_layers(options.layout), variables, session.graph());
   io::NamedArrays tensors = options.layout.to_torch(detail::read_variables(variables, *state_of(session)));
   for (const auto& [name, variable] : variables) {
     // PyTorch refuses what its model lacks, such as an optimizer's slots.
@@ -37,8 +39,9 @@ inline void save_safetensors(const Session& session, const std::string& path, co
   io::write_safetensors(path, tensors, options.metadata);
 }
 
-/// Sets variables from a safetensors file, or else throws and changes nothing. By default these are all trainable ones,
-/// and other global ones that the file has. Gives the names of the tensors that were not used.
+/// Sets variables from a safetensors file or an index of shards, or else throws and changes nothing. By default these
+/// are all that are trainable or in a layer that `layout` pairs, and other global ones that the file has. Gives the
+/// names of the tensors that were not used.
 inline std::vector<std::string> restore_safetensors(const Session& session, const std::string& path,
                                                     const SafetensorsOptions& options = {}) {
   const bool is_listed = !options.var_list.is_all();
@@ -46,26 +49,39 @@ inline std::vector<std::string> restore_safetensors(const Session& session, cons
       is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
   if (variables.empty())
     detail::fail("there are no variables to restore", is_listed ? ", since var_list is empty" : "");
+  const detail::PairedLayers& layers = paired_layers(options.layout);
+  detail::require_layout_fits(layers, variables, session.graph());
   const io::SafetensorsReader reader(path, options.limits);
-  detail::ArraySource file{{}, [&](const std::string& name) { return reader.get_tensor(name); }};
-  for (const auto& entry : reader.shapes()) file.names.insert(entry.first);
-  io::NamedArrays converted = detail::with_place(path, [&] { return convert_paired(options.layout, file, false); });
-  std::set<std::string> unused = file.names;
-  for (const auto& entry : converted) unused.insert(entry.first);
+  detail::ArraySource file;
+  for (const auto& entry : reader.shapes())
+    file.add(entry.first, {[&reader, name = entry.first] { return reader.get_tensor(name); }});
+  detail::ArraySource tensors =
+      detail::with_place(path, [&] { return converted(options.layout, std::move(file), false); });
 
   detail::Assignments assignments(*state_of(session), path);
   std::vector<std::string> missing;
   for (const auto& [name, variable] : variables) {
-    if (!unused.contains(name) && (is_listed || variable.trainable())) missing.push_back(name);
+    const bool is_needed = is_listed || variable.trainable() || detail::layer_of(layers, name) != nullptr;
+    if (is_needed && !tensors.has(name)) missing.push_back(name);
   }
-  assignments.require_found(missing, unused);
+  assignments.require_found(missing, tensors.names());
+  std::set<std::string> restored_scopes;
   for (const auto& [name, variable] : variables) {
-    if (unused.erase(name) == 0) continue;
-    auto found = converted.extract(name);
-    assignments.add(variable, name, found ? std::move(found.mapped()) : file.take(name));
+    if (!tensors.has(name)) continue;
+    assignments.add(variable, name, tensors.take(name));
+    restored_scopes.insert(detail::scope_prefix_of(name));
+  }
+  std::vector<std::string> unused;
+  for (const std::string& name : tensors.names()) {
+    if (tensors.is_made_up(name)) continue;
+    const std::string scope = detail::scope_prefix_of(name);
+    // A layer that lacks, say, the module's bias would compute something else.
+    if (!is_listed && detail::layer_of(layers, name) != nullptr && restored_scopes.contains(scope))
+      detail::fail(path, " has a value for '", name, "', but that layer has no such variable");
+    unused.push_back(name);
   }
   assignments.commit();
-  return {unused.begin(), unused.end()};
+  return unused;
 }
 
 }  // namespace weft::train

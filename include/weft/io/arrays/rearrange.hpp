@@ -46,6 +46,18 @@ inline io::AnyArray join_rows(const std::vector<io::AnyArray>& parts) {
   return result;
 }
 
+/// Takes the rows as a matrix of `outer` lines, and transposes that.
+inline io::AnyArray with_rows_transposed(const io::AnyArray& array, Dim outer) {
+  const Shape& shape = array.shape();
+  const Shape split{outer, shape[0] / outer, without_axis(shape, 0).num_elements()};
+  return with_shape(with_axes(with_shape(array, split), {1, 0, 2}), shape);
+}
+
+inline bool is_all_zeros(const io::AnyArray& array) {
+  const xt::xarray<double> values = array.as<double>();
+  return std::all_of(values.data(), values.data() + values.size(), [](double value) { return value == 0; });
+}
+
 /// Splits the rows into equal blocks, and puts those in another order.
 inline io::AnyArray with_row_blocks(const io::AnyArray& array, const std::vector<Dim>& order) {
   const Dim rows = array.shape()[0] / std::ssize(order);

@@ -26,7 +26,7 @@ TEST_CASE_METHOD(Fresh, "bad indices are typed errors") {
   CHECK_FAILS(InvalidArgumentError, "out of range", tf::gather(tf::constant(1.0), 0));
   CHECK_FAILS(InvalidArgumentError, "batch_dims", tf::gather(x, {0, 1}, {.batch_dims = 2}));
   CHECK_FAILS(InvalidArgumentError, "do not share", tf::gather(x, {0, 1, 1}, {.batch_dims = 1}));
-  CHECK_FAILS(InvalidArgumentError, "cannot take", tf::nn::top_k(x, -1));
+  CHECK_FAILS(InvalidArgumentError, "k cannot be negative", tf::nn::top_k(x, -1));
   CHECK_FAILS(InvalidArgumentError, "out of range", tf::nn::top_k(tf::constant(1.0)));
   CHECK_FAILS(InvalidArgumentError, "negative", tf::one_hot({0, 1}, -1));
   CHECK_FAILS(InvalidArgumentError, "cannot insert", tf::one_hot({0, 1}, 2, {.axis = 2}));
@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Fresh, "shapes are tensors at run time") {
   const auto batch = tf::gather(tf::shape(x), 0);
   const auto sizes = tf::stack({tf::constant(-1), batch});
   const auto y = tf::reshape(x, sizes);
-  CHECK(y.shape() == Shape{None, None});
+  CHECK(y.shape() == Shape{3, None});
   CHECK(near(session.run(y, feeds), {{1, 2}, {3, 4}, {5, 6}}));
   CHECK(near(session.run(std::get<0>(tf::gradients(y * y, x)), feeds), {{2, 4, 6}, {8, 10, 12}}));
   CHECK(near(session.run(tf::ones<int>(tf::stack({batch})), feeds), {1, 1}));

@@ -109,7 +109,7 @@ TEST_CASE_METHOD(Fresh, "categorical follows its logits") {
   CHECK_FAILS(InvalidArgumentError, "NaN", session.run(classes, {{logits, Doubles{{0, nan, 1}}}}));
   CHECK_FAILS(InvalidArgumentError, "all -inf", session.run(classes, {{logits, Doubles{{-inf, -inf, -inf}}}}));
   CHECK_FAILS(InvalidArgumentError, "at least one class", tf::multinomial(tf::zeros({2, 0}), 1));
-  CHECK_FAILS(InvalidArgumentError, "cannot draw", tf::multinomial(logits, -1));
+  CHECK_FAILS(InvalidArgumentError, "cannot be negative", tf::multinomial(logits, -1));
 }
 
 TEST_CASE_METHOD(Fresh, "random_shuffle gives every order of whole rows equally often") {

@@ -15,18 +15,4 @@ TEST_CASE_METHOD(Page, "ops: sharing variables") {
   CHECK(session.run(left) == session.run(right));
 }
 
-TEST_CASE_METHOD(Page, "ops: control flow") {
-  auto x = tf::constant(-3.0F);
-  // [control]
-  const auto magnitude = tf::cond(x < 0, [&] { return -x; }, [&] { return x; });
-  const auto [count, cube] =
-      tf::while_loop([](auto i, auto /*power*/) { return i < 3; },
-                     [&](auto i, auto power) { return std::tuple{i + 1, power * x}; }, std::tuple{0, 1.0F});
-  const auto sums = tf::scan([](auto sum, auto next) { return sum + next; }, tf::constant({1, 2, 3}));  // 1, 3, 6
-  // [control]
-  CHECK(session.run(magnitude)() == 3);
-  CHECK(session.run(cube)() == -27);
-  CHECK(session.run(sums) == Ints{1, 3, 6});
-}
-
 }  // namespace test

@@ -37,6 +37,8 @@ std::map<std::string, OfExample> example_functions(std::mt19937& random) {
        [=](const Real& x) -> Real {
          return tf::reduce_sum(tf::gather(w, tf::argmax(x, 1))) * tf::gather(x, tf::argmin(x, 1), {.axis = 1});
        }},
+      {"subscripts",
+       [](const Real& x) -> Real { return tf::one_hot<double>(tf::argmax(x[0]), 3) * x[-1][tf::argmin(x[0])]; }},
       {"cross entropy",
        [](const Real& x) -> Real {
          return tf::nn::sparse_softmax_cross_entropy_with_logits(tf::argmin(x, 1), tf::nn::softmax(x));

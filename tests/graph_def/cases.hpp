@@ -188,11 +188,19 @@ inline Results indexing(F x) {
 
 inline Results images(F x) {
   using enum tf::Padding;
+  const F queries = tf::transpose(x, {0, 1, 3, 2}), keys = tf::slice(queries, {0, 0, 0, 0}, {-1, -1, 2, -1});
   return {tf::nn::conv2d(x, weights({3, 2, 4, 5}), {2, 1}, same),
           tf::nn::conv2d(x, weights({2, 2, 4, 3}), {.dilations = 2}),
           tf::nn::depthwise_conv2d(x, weights({3, 3, 4, 2}), 2, same),
           tf::nn::conv2d_transpose(x, weights({3, 3, 2, 4}), {None, None, None, 2}, 2, same),
           tf::nn::conv2d_transpose(x, weights({3, 3, 2, 4}), {None, None, None, 2}, 2, valid),
+          tf::nn::conv2d(x, weights({3, 3, 4, 2}), 2, {{1, 0}, {2, 1}}),
+          tf::nn::conv2d_transpose(x, weights({3, 3, 2, 4}), {None, None, None, 2},
+                                   {.strides = 3, .padding = 1, .output_padding = 1}),
+          tf::nn::max_pool(x, 3, 2, 1),
+          tf::nn::attention(queries, keys, keys, {.causal = true}),
+          tf::nn::group_normalization(tf::nn::rms_normalization(x), 2),
+          tf::nn::pixel_shuffle(x, 2),
           tf::nn::max_pool(x, {2, 3}, 2, valid),
           tf::nn::avg_pool(x, 3, {1, 2}, same),
           tf::nn::bias_add(x, weights({4})),

@@ -16,8 +16,8 @@
 
 namespace weft {
 
-/// The element type of a tensor, as a run-time value.
-enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean, string };
+/// The element type of a tensor, as a run-time value. Only the tensor inside a `TensorArray` is a `variant`.
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean, string, variant };
 
 /// The element types that can be differentiated.
 template <class T>
@@ -58,6 +58,7 @@ constexpr std::string_view to_string(DType dtype) {
     case DType::int64: return "int64";
     case DType::uint8: return "uint8";
     case DType::boolean: return "bool";
+    case DType::variant: return "variant";
     default: return "string";
   }
 }
@@ -100,10 +101,13 @@ template <class Visitor> constexpr decltype(auto) visit_dtype(DType dtype, const
 }
 
 constexpr std::size_t size_of(DType dtype) {
+  if (dtype == DType::variant) return sizeof(void*);
   return dtype == DType::string ? sizeof(Text) : visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
 }
 
 constexpr bool is_floating(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
+
+constexpr bool carries_gradient(DType dtype) { return is_floating(dtype) || dtype == DType::variant; }
 
 /// A `static_cast` without undefined cases: a float saturates on its way to an integer, and NaN becomes 0.
 template <class To, class From> constexpr To convert(From value) {
@@ -147,3 +151,10 @@ template <class To, class From, class... Context> To fitted(From value, const Co
 
 }  // namespace detail
 }  // namespace weft
+
+// Braces deduce no dtype from handles of different types, such as a variable and an expression. So a function that
+// takes `{a, b}` is declared for each dtype, and the conversions choose.
+#define WEFT_FOR_FLOATS(declare) declare(float) declare(double)
+#define WEFT_FOR_NUMBERS(declare) \
+  WEFT_FOR_FLOATS(declare) declare(std::int32_t) declare(std::int64_t) declare(std::uint8_t)
+#define WEFT_FOR_ELEMENTS(declare) WEFT_FOR_NUMBERS(declare) declare(bool)

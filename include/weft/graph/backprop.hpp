@@ -8,6 +8,7 @@
 
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/node_table.hpp"
+#include "weft/graph/variant.hpp"
 #include "weft/graph/walk.hpp"
 
 namespace weft::detail {
@@ -42,7 +43,7 @@ class Backprop {
     if (gradient == nullptr || !is_connected(tensor)) return;
     gradient = visible_stand_in(gradient);
     const Edge so_far = gradients_.get(tensor);
-    gradients_[tensor] = so_far == nullptr ? gradient : add_floating_op<Add>(so_far, gradient);
+    gradients_[tensor] = so_far == nullptr ? gradient : add_gradients(so_far, gradient);
   }
 
   void sweep(const Watcher& watcher = {}) {
@@ -71,7 +72,7 @@ class Backprop {
   Edge gradient(Edge tensor) const { return gradients_.get(tensor); }
 
  private:
-  bool is_connected(Edge tensor) const { return is_floating(tensor->dtype) && connected_.contains(tensor); }
+  bool is_connected(Edge tensor) const { return carries_gradient(tensor->dtype) && connected_.contains(tensor); }
 
   std::vector<bool> wanted_inputs(const Node& node) const {
     std::vector<bool> wanted(node.inputs.size());

@@ -223,10 +223,17 @@ inline void top_k(ExportedNode& n) {
 }
 
 inline Attrs attrs_of(const Slide& slide) {
-  return {{"strides", attribute_of(slide.strides)}, {"padding", std::string(attribute_of(slide.padding))}};
+  if (!slide.padding.is_explicit())
+    return {{"strides", attribute_of(slide.strides)}, {"padding", attribute_of(slide.padding)}};
+  const auto sides = slide.padding.per_axis(2);
+  return {{"strides", attribute_of(slide.strides)},
+          {"padding", std::string("EXPLICIT")},
+          {"explicit_paddings", Dims{0, 0, sides[0].before, sides[0].after, sides[1].before, sides[1].after, 0, 0}}};
 }
 
 inline void pool(ExportedNode& n) {
+  if (n.attrs<Pool>().pass == PoolPass::average && n.attrs<Pool>().slide.padding.is_explicit())
+    n.refuse("TensorFlow's op takes no explicit padding");
   Attrs attrs = attrs_of(n.attrs<Pool>().slide);
   attrs.emplace("ksize", attribute_of(n.attrs<Pool>().ksize));
   with_attrs(n, attrs);
@@ -259,7 +266,12 @@ inline void transposed_convolution(ExportedNode& n) {
     if (axis == 0 || axis == 3) return axis == 0 ? export_size(n, features, 0) : export_size(n, filter, 2);
     if (filter->shape[axis - 1] == None) n.refuse("the size of its filter is unknown; use set_shape");
     const Dim stride = axis == 1 ? slide.strides.height() : slide.strides.width();
-    const Dim overhang = slide.padding == Padding::valid ? std::max<Dim>(filter->shape[axis - 1] - stride, 0) : 0;
+    Dim overhang = slide.padding == Padding::valid ? std::max<Dim>(filter->shape[axis - 1] - stride, 0) : 0;
+    if (slide.padding.is_explicit()) {
+      const auto [before, after] = slide.padding.per_axis(2)[static_cast<std::size_t>(axis - 1)];
+      const Dim extra = n.attrs<Convolution>().output_padding.value_or(0).per_axis(2, "output_padding", 0)[axis - 1];
+      overhang = filter->shape[axis - 1] - stride - before - after + extra;
+    }
     const Exported size = export_product(n, features, axis, axis + 1, stride);
     return overhang == 0 ? size : n.apply("AddV2", {size, n.integer(overhang)});
   };

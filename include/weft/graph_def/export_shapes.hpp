@@ -7,7 +7,9 @@
 
 #include "weft/graph_def/exported_node.hpp"
 #include "weft/layers/core.hpp"
+#include "weft/ops/attention_shapes.hpp"
 #include "weft/ops/boolean_mask.hpp"
+#include "weft/ops/last_axis.hpp"
 #include "weft/ops/reduce.hpp"
 #include "weft/ops/shape_carrier.hpp"
 #include "weft/ops/tile.hpp"
@@ -111,6 +113,12 @@ inline Exported export_reshaped_size(ExportedNode& n, int axis) {
     if (axis == first) return export_product(n, x, first, first + rank);
     return export_size(n, x, axis < first ? axis : axis + rank - 1);
   }
+  if ((op.is<SplitLastAxis>() || op.is<JoinLastAxes>()) && axis < std::min(rank, result.rank()) - 1)
+    return export_size(n, x, axis);
+  if (op.is<ChannelGroups>() && axis < 2) return axis == 0 ? export_size(n, x, 0) : export_product(n, x, 1, rank - 1);
+  if (op.is<SeparateHeads>()) return export_size(n, axis == 3 ? x : like, axis);
+  if (op.is<GroupedHeads>() && x->shape[1] != None && like->shape[1] > 0)
+    return export_product(n, x, axis, axis + 1, axis == 2 ? x->shape[1] / like->shape[1] : 1);
   if (op.is<RowCondition>()) return export_size(n, x, axis);
   if (op.is<EmbeddingRows>()) return axis == 0 ? n.integer(-1) : export_product(n, like, 1, rank);
   n.refuse("too little is known of its shape ", result, "; use set_shape");

@@ -24,9 +24,14 @@ void add_nhwc(OpTable& table, const char* type, Build build, std::size_t positio
   });
 }
 
-inline Padding padding(const ImportedNode& n) {
+inline WindowPadding padding(const ImportedNode& n) {
   const auto name = n.attr<std::string>("padding");
-  if (name != "SAME" && name != "VALID") fail<UnimplementedError>("weft pads SAME or VALID, not ", name);
+  if (name == "EXPLICIT") {
+    const auto sides = n.attr<std::vector<Dim>>("explicit_paddings");
+    if (sides.size() != 8) fail("explicit_paddings must have 8 entries, not ", sides.size());
+    return {{sides[0], sides[1]}, {sides[2], sides[3]}, {sides[4], sides[5]}, {sides[6], sides[7]}};
+  }
+  if (name != "SAME" && name != "VALID") fail<UnimplementedError>("weft pads SAME, VALID or EXPLICIT, not ", name);
   return name == "SAME" ? Padding::same : Padding::valid;
 }
 

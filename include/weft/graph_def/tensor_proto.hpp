@@ -115,6 +115,7 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
     case DType::string: fill_from_list<std::string, std::string_view>(message, 8, array); break;
     case DType::int64: fill_from_list<std::int64_t, std::int64_t>(message, 10, array); break;
     case DType::boolean: fill_from_list<bool, std::int64_t>(message, 11, array); break;
+    case DType::variant: break;  // no file's dtype is read as one
   }
   return array;
 }

@@ -10,6 +10,7 @@
 #include "weft/ops/convolution.ipp"
 #include "weft/ops/cross_entropy.ipp"
 #include "weft/ops/dropout.ipp"
+#include "weft/ops/example_normalization.ipp"
 #include "weft/ops/losses.ipp"
 #include "weft/ops/matmul.ipp"
 #include "weft/ops/norm.ipp"
@@ -37,6 +38,7 @@ inline void list_kernels(const BuiltInList& list) {
   list.ops<MatMul>(signed_dtypes);
   list.ops<Convolution, DenseFilter>(floating_dtypes);
   list.ops<Convolution, DepthwiseFilter>(floating_dtypes);
+  list.ops<Convolution, VolumeFilter>(floating_dtypes);
   list.ops<Pool>(floating_dtypes);
   list.ops<Resize>(numeric_dtypes);
   list.ops<BiasAdd>(numeric_dtypes);
@@ -76,6 +78,8 @@ inline void list_kernels(const BuiltInList& list) {
     list.function<&logsumexp<T>>();
 
     list.function<&normalize<T>>();
+    list.function<&normalize_groups<T>>();
+    list.function<&normalize_rms<T>>();
     list.function<&softmax_along<false, T>>();
     list.function<&softmax_along<true, T>>();
     list.function<&vector_norm<T>>();

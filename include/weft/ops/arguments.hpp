@@ -61,13 +61,6 @@ template <class X> Edges listed_edges(const std::vector<X>& tensors, Name name) 
 
 }  // namespace weft::detail
 
-// Braces deduce no dtype from handles of different types, such as a variable and an expression. So a function that
-// takes `{a, b}` is declared for each dtype, and the conversions choose.
-#define WEFT_FOR_FLOATS(declare) declare(float) declare(double)
-#define WEFT_FOR_NUMBERS(declare) \
-  WEFT_FOR_FLOATS(declare) declare(std::int32_t) declare(std::int64_t) declare(std::uint8_t)
-#define WEFT_FOR_ELEMENTS(declare) WEFT_FOR_NUMBERS(declare) declare(bool)
-
 #ifndef WEFT_COMPILED
 #include "weft/ops/arguments.ipp"
 #endif

@@ -10,17 +10,17 @@
 #include "weft/ops/batching.hpp"
 #include "weft/ops/cast.hpp"
 #include "weft/ops/concat.hpp"
-#include "weft/ops/convolution.hpp"
 #include "weft/ops/cross_entropy.hpp"
 #include "weft/ops/cumsum.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/normalization.hpp"
-#include "weft/ops/pooling.hpp"
+#include "weft/ops/one_hot.hpp"
 #include "weft/ops/reduce.hpp"
 #include "weft/ops/softmax.hpp"
 #include "weft/ops/sources.hpp"
 #include "weft/ops/strided_view.hpp"
+#include "weft/ops/window_ops.hpp"
 
 // How each op works on many examples at once. The rules stand together, and not with their ops, so that a program
 // which maps nothing does not compile them. A rule gives no outputs if it does not apply.
@@ -96,6 +96,12 @@ template <class Attributes> Edges batch_lookup(const Batching& b, Attributes att
   return b.apply(b.all_batched(), b.node.op->with(attributes));
 }
 
+inline Edges batch_one_hot(const Batching& b, OneHot one_hot) {
+  if (b.node.inputs.size() != 3 || b.is_batched(1) || b.is_batched(2)) return {};
+  one_hot.axis = batched_axis(one_hot.axis);
+  return b.apply({b.input(0), b.input(1), b.input(2)}, b.node.op->with(one_hot));
+}
+
 /// A table that all examples share is not repeated for them.
 inline Edges batch_gather(const Batching& b, const Gather& gather) {
   if (b.is_batched(0)) return batch_lookup(b, gather);
@@ -124,6 +130,7 @@ inline Edges apply_batching_rule(const Batching& b) {
   if (const auto* cumsum = op.as<Cumsum>()) return batch_along_axis(b, *cumsum);
   if (const auto* extreme = op.as<ArgExtreme>()) return batch_along_axis(b, *extreme);
 
+  if (const auto* one_hot = op.as<OneHot>()) return batch_one_hot(b, *one_hot);
   if (const auto* gather = op.as<Gather>()) return batch_gather(b, *gather);
   if (const auto* check = op.as<CheckIndices>()) return batch_lookup(b, *check);
   if (const auto* scatter = op.as<ScatterSum>()) return batch_lookup(b, *scatter);

@@ -13,6 +13,8 @@
 #include "weft/graph/variant.hpp"
 #include "weft/ops/cond.hpp"
 #include "weft/ops/row_gradient.hpp"
+#include "weft/session/rehearsal.hpp"
+#include "weft/session/run.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft {
@@ -48,6 +50,7 @@ class Cond final : public Op {
     const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
                           std::make_shared<BranchRun>(*this, 1, binding, unfed)};
     const auto run = [runs, node = &binding.node](const Frame& frame) {
+      if (frame.run.rehearsal != nullptr) return rehearse(runs, *node, frame);
       for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);
       runs[*frame.input<bool>(0) ? 0 : 1]->run(frame);
     };
@@ -171,6 +174,20 @@ class Cond final : public Op {
     std::vector<std::size_t> outputs_;
     std::vector<PortTarget> values_;
   };
+
+  /// Either branch may come, so what follows can be planned only if they agree in their shapes.
+  static void rehearse(const std::array<std::shared_ptr<BranchRun>, 2>& runs, const Node& node, const Frame& frame) {
+    std::array<Shapes, 2> shapes;
+    for (const std::size_t side : {0U, 1U}) {
+      for (const Output& output : node.outputs) {
+        frame.arena.release(frame.ports[output.index].memory);
+        leave_empty(frame.ports[output.index], output.shape);
+      }
+      runs[side]->run(frame);
+      for (const Output& output : node.outputs) shapes[side].push_back(frame.ports[output.index].shape);
+    }
+    if (shapes[0] != shapes[1]) Rehearsal::refuse("its branches give different shapes");
+  }
 
   static std::vector<DType> output_dtypes(const Branches& branches) {
     std::vector<DType> list;

@@ -16,8 +16,8 @@ namespace weft::detail {
 /// Rebuilds a function's nodes so that each works on all examples.
 class Vectorizer {
  public:
-  /// Whether only a loop around the whole function keeps its meaning: it has effects in an order, a gradient rule
-  /// that holds its tensors, or shapes that may differ between examples.
+  /// Whether only a loop around the whole function keeps its meaning: it has effects in an order, an array, a gradient
+  /// rule that holds its tensors, or shapes that may differ between examples.
   static bool needs_loop(const Subgraph& body) {
     NodeSet varying(nodes_of(body.parameters));
     for (const Node* node : body.nodes) {
@@ -27,7 +27,8 @@ class Vectorizer {
       bool varies = node->traits().stateful;
       for (std::size_t i = 0; i < node->inputs.size(); ++i)
         varies = varies || (node->op->use(i) == Use::value && varying.contains(node->inputs[i]->node));
-      if (has_effects || node->op->is<CustomGradient>() || (varies && node->traits().dynamic)) return true;
+      const bool is_array = !node->outputs.empty() && node->output()->dtype == DType::variant;
+      if (has_effects || is_array || node->op->is<CustomGradient>() || (varies && node->traits().dynamic)) return true;
       if (varies) varying.add(node);
     }
     return false;

@@ -9,6 +9,8 @@
 
 #include "weft/backend/array_value.hpp"
 #include "weft/graph/loop_spec.hpp"
+#include "weft/session/rehearsal.hpp"
+#include "weft/session/run.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft::detail {
@@ -183,6 +185,7 @@ class LoopRun {
     for (Carry& carry : carries_) carry.start(frame.input<void>(carry.index), shapes_[carry.index], frame.arena);
     for (Stack& stack : stacks_) stack.start(steps, frame.arena);
     set_parameters(frame, 0);
+    if (condition_ && frame.run.rehearsal != nullptr) rehearse_while(frame);
     for (std::size_t done = 0; condition_ ? goes_on(frame) : done < steps; ++done)
       step(frame, spec_.reverse ? steps - 1 - done : done);
 
@@ -206,6 +209,17 @@ class LoopRun {
       const Shape slice = without_axis(shapes_[i], 0);
       const std::size_t bytes = count_of(slice) * size_of(spec_.body.parameters[i]->dtype);
       body_->set_parameter(i, frame.input<std::byte>(i) + position * bytes, slice);
+    }
+  }
+
+  /// A rehearsal's condition is false. One step shows what any number take, once the undo log has stopped growing.
+  void rehearse_while(const Frame& frame) {
+    const auto varies = [](const Carry& carry) { return carry.invariant != nullptr; };
+    if (!stacks_.empty() || std::any_of(carries_.begin(), carries_.end(), varies))
+      Rehearsal::refuse("its shapes depend on its number of steps");
+    for (std::size_t logged = ~std::size_t{0}; logged != frame.run.undo_log.size();) {
+      logged = frame.run.undo_log.size();
+      step(frame, 0);
     }
   }
 

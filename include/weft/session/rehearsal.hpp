@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #include "weft/compiler/plan.hpp"
 #include "weft/compiler/step.hpp"
@@ -19,6 +20,7 @@ class Rehearsal {
       for (const Subgraph* body : node.op->bodies()) next.insert(next.end(), body->nodes.begin(), body->nodes.end());
     });
     for (const Node* node : nodes) {
+      require_no_array(*node);
       if (follows_from_shapes(*node, plan)) known_.add(node);
     }
   }
@@ -37,6 +39,13 @@ class Rehearsal {
   }
 
  private:
+  /// An array takes memory as it is written, which a rehearsal does not do.
+  static void require_no_array(const Node& node) {
+    const std::vector<DType>& dtypes = node.op->dtypes;
+    if (!node.op->bodies().empty() || std::find(dtypes.begin(), dtypes.end(), DType::variant) == dtypes.end()) return;
+    fail<FailedPreconditionError>("a callable cannot reserve memory for a TensorArray (built at ", node.location, ")");
+  }
+
   bool follows_from_shapes(const Node& node, const Plan& plan) const {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Edge input = node.inputs[i];

@@ -58,12 +58,7 @@ class Session {
   auto run(const detail::ListedFetch<T>(&fetches)[Count], const Feeds& feeds = {}, Location where = {}) {        \
     return detail::run_listed(fetches, [&](const auto& sorted) { return run(sorted, feeds, where); });           \
   }
-  WEFT_BRACED_RUN(float)
-  WEFT_BRACED_RUN(double)
-  WEFT_BRACED_RUN(std::int32_t)
-  WEFT_BRACED_RUN(std::int64_t)
-  WEFT_BRACED_RUN(std::uint8_t)
-  WEFT_BRACED_RUN(bool)
+  WEFT_FOR_ELEMENTS(WEFT_BRACED_RUN)
   WEFT_BRACED_RUN(std::string)
 #undef WEFT_BRACED_RUN
 

@@ -36,6 +36,11 @@ Initializer orthogonal_initializer(const OrthogonalOptions& options = {}) {
   });
 }
 
+/// The same with its arguments by position.
+template <detail::Number Gain> Initializer orthogonal_initializer(Gain gain, Seed seed = {}) {
+  return orthogonal_initializer({.gain = static_cast<double>(gain), .seed = seed});
+}
+
 }  // namespace weft
 
 #ifndef WEFT_COMPILED

@@ -41,6 +41,13 @@ template <class T> struct WinogradPlan {
       visit(Range{first, std::min(first + block, mine.end)}, first == mine.begin);
   }
 
+  /// One point's share of the block that starts at patch `first`. The transforms would wait for memory, so their
+  /// pixels are prefetched share by share, while the points are multiplied.
+  Range share_of_block(std::size_t first, std::size_t point) const {
+    const std::size_t count = std::min(block, target.patches() - first);
+    return {first + count * point / winograd_points, first + count * (point + 1) / winograd_points};
+  }
+
   PatchedImages source, target;
   std::size_t block;
   Points<T> source_points, target_points;
@@ -89,6 +96,8 @@ template <class T> class WinogradProduct {
       plan_.for_each_block(part, [&](Range patches, bool /*is_first*/) {
         reader.template read<4>(patches, FromImage{}, from, factors);
         for (std::size_t point = 0; point < winograd_points; ++point) {
+          plan_.source.template prefetch<4>(plan_.share_of_block(patches.end, point), source);
+          plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
           Panels<T>::of_packed(panels + point * filter_stride_, depth)
               .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
                         {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
@@ -176,8 +185,12 @@ template <class T> class WinogradFilterProduct {
         sum.before_block();
         image_reader.template read<4>(patches, FromImage{}, plan_.source_points, of_images);
         feature_reader.template read<2>(patches, FromFeatures{}, plan_.target_points, of_features);
-        multiply(patches.size(), swapped_ ? of_features : of_images, swapped_ ? of_images : of_features, sums,
-                 !is_first);
+        for (std::size_t point = 0; point < winograd_points; ++point) {
+          plan_.source.template prefetch<4>(plan_.share_of_block(patches.end, point), images);
+          plan_.target.template prefetch<2>(plan_.share_of_block(patches.end, point), features);
+          multiply(point, patches.size(), swapped_ ? of_features : of_images, swapped_ ? of_images : of_features, sums,
+                   !is_first);
+        }
       });
       sum.finish();
     });
@@ -190,14 +203,12 @@ template <class T> class WinogradFilterProduct {
   }
 
  private:
-  void multiply(std::size_t patches, const T* narrow, const T* wide, T* sums, bool add) const {
+  void multiply(std::size_t point, std::size_t patches, const T* narrow, const T* wide, T* sums, bool add) const {
     const Points<T>& left = swapped_ ? plan_.target_points : plan_.source_points;
     const Points<T>& right = swapped_ ? plan_.source_points : plan_.target_points;
-    for (std::size_t point = 0; point < winograd_points; ++point) {
-      Panels<T>::of_rows(wide + point * right.point_stride, right.row_stride)
-          .multiply({narrow + point * left.point_stride, rows_, patches, 1, left.row_stride},
-                    {sums + point * sums_.point_stride, rows_, round_up(columns_, lanes<T>), sums_.row_stride, 1}, add);
-    }
+    Panels<T>::of_rows(wide + point * right.point_stride, right.row_stride)
+        .multiply({narrow + point * left.point_stride, rows_, patches, 1, left.row_stride},
+                  {sums + point * sums_.point_stride, rows_, round_up(columns_, lanes<T>), sums_.row_stride, 1}, add);
   }
 
   /// Leaves the 9 taps in the place of the first thread's first 9 points.

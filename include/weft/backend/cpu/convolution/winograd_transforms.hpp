@@ -112,6 +112,21 @@ struct PatchedImages {
     }
   }
 
+  /// Asks the second cache for the last 2x2 pixels of some patches' squares, which no earlier patch has. Unless it is
+  /// inlined, g++ drops the call as having no effect.
+  template <std::size_t Side, class T> [[gnu::always_inline]] void prefetch(Range patches, const T* images) const {
+    for (std::size_t patch = patches.begin; patch < patches.end; ++patch) {
+      const std::size_t line = patch / patch_columns, n = line / patch_rows;
+      const std::size_t first_row = 2 * (line % patch_rows) + Side - 2 - top;
+      const std::size_t column = 2 * (patch % patch_columns) + Side - 2 - left;
+      for (std::size_t row = first_row; row < std::min(first_row + 2, height) && column < width; ++row) {
+        const T* const pixels = images + ((n * height + row) * width + column) * channels;
+        const std::size_t count = std::min<std::size_t>(2, width - column) * channels;
+        for (std::size_t i = 0; i < count; i += alignment / sizeof(T)) __builtin_prefetch(pixels + i, 0, 2);
+      }
+    }
+  }
+
   std::size_t patches() const { return batch * patch_rows * patch_columns; }
 
   std::size_t batch, height, width, channels;

@@ -73,10 +73,11 @@ TEST_CASE_METHOD(Fresh, "solves have static shapes, and refuse bad ones") {
 
 TEST_CASE_METHOD(Fresh, "a triangle that is not read may hold anything") {
   const Matrices a = tf::constant(Doubles{{4, nan}, {2, 2}});
-  const Matrices b = tf::constant(Doubles{{4}, {6}});
+  const Matrices b = tf::constant(Doubles{{4, 0}, {6, 2}});
   CHECK(near(session.run(linalg::cholesky(a)), {{2, 0}, {1, 1}}));
-  CHECK(near(session.run(linalg::triangular_solve(a, b)), {{1}, {2}}));
-  CHECK(near(session.run(linalg::triangular_solve(tf::matrix_transpose(a), b, {.lower = false})), {{-0.5}, {3}}));
+  CHECK(near(session.run(linalg::triangular_solve(a, b)), {{1, 0}, {2, 1}}));
+  CHECK(near(session.run(linalg::triangular_solve(tf::matrix_transpose(a), b, {.lower = false})),
+             {{-0.5, -0.5}, {3, 1}}));
   CHECK(near(session.run(linalg::eigvalsh(a)), {3 - std::sqrt(5), 3 + std::sqrt(5)}));
 }
 

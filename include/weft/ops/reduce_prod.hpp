@@ -5,6 +5,12 @@
 namespace weft {
 namespace detail {
 
+/// `g * x`, but zero where `g` is, whatever `x` is.
+template <class T> Tensor<T> times_upstream(const Tensor<T>& g, const Tensor<T>& x) {
+  const Tensor<T> product = g * x;
+  return elementwise<KeepZero>({}, g, product);
+}
+
 /// Along an axis, gives a state and then sets it to `a * state + b`. Its gradient is the same op in the other
 /// direction, so products have derivatives of every order that divide by nothing.
 struct Recurrence {

@@ -13,12 +13,6 @@ namespace weft {
 
 namespace detail {
 
-/// `g * x`, but zero where `g` is, whatever `x` is.
-template <class T> Tensor<T> times_upstream(const Tensor<T>& g, const Tensor<T>& x) {
-  const Tensor<T> product = g * x;
-  return elementwise<KeepZero>({}, g, product);
-}
-
 template <class T> class OpFor<Recurrence, T> final : public OpWith<Recurrence> {
  public:
   explicit OpFor(const Recurrence& given) : OpWith(given, "LinearRecurrence", {dtype_of<T>}) {}

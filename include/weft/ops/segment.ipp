@@ -15,6 +15,7 @@
 #include "weft/ops/combine_rows.hpp"
 #include "weft/ops/index_input.hpp"
 #include "weft/ops/math.hpp"
+#include "weft/ops/reduce_prod.hpp"
 #include "weft/ops/segment.hpp"
 
 namespace weft::detail {
@@ -102,12 +103,6 @@ template <class T> class OpFor<SpreadSegments, T> final : public OpWith<SpreadSe
   }
 };
 
-/// `g * x`, but zero where `g` is, whatever `x` is.
-template <class T> Tensor<T> scaled_gradient(const Tensor<T>& g, const Tensor<T>& x) {
-  const Tensor<T> product = multiply(g, x);
-  return elementwise<KeepZero>({}, g, product);
-}
-
 template <class T> class OpFor<SegmentRecurrence, T> final : public OpWith<SegmentRecurrence> {
  public:
   explicit OpFor(const SegmentRecurrence& given)
@@ -140,7 +135,7 @@ template <class T> class OpFor<SegmentRecurrence, T> final : public OpWith<Segme
     const Edges& inputs = backward.node().inputs;
     const auto of_next_state = add_op<Tensor<T>>(op_for<T>(SegmentRecurrence{!attrs.reverse, 0}),
                                                  {inputs[0], inputs[1], inputs[2], backward.upstream_edge()}, {});
-    backward.give(0, scaled_gradient(of_next_state, backward.output<T>()));
+    backward.give(0, times_upstream(of_next_state, backward.output<T>()));
     if (inputs.size() == 4) backward.give(3, of_next_state);
   }
 
@@ -224,7 +219,7 @@ template <class T> class OpFor<SegmentReduce, T> final : public OpWith<SegmentRe
     if (attrs.how == Combine::mul) {
       const Tensor<T> others =
           multiply(by_segments(SegmentRecurrence{false, 1}, data), by_segments(SegmentRecurrence{true, 1}, data));
-      return scaled_gradient(by_segments(SpreadSegments{}, g), others);
+      return times_upstream(by_segments(SpreadSegments{}, g), others);
     }
     // The elements that count, which for a mean is all, share the gradient equally.
     const auto share_among = [&](const Tensor<T>& ones) {

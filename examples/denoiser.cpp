@@ -56,8 +56,9 @@ Recording record(std::size_t length, std::mt19937& random) {
 Signal mask_for(const tf::signal::Spectrum<float>& spectrum) {
   const tf::VariableScope scope("mask", tf::Reuse::automatic);
   const Signal loudness = tf::expand_dims(tf::log1p(spectrum.power()) * 0.25F, -1);
-  const Signal hidden = tf::layers::conv1d(loudness, 16, 9, {.padding = tf::Padding::same, .name = "hidden"});
-  return tf::squeeze(tf::sigmoid(tf::layers::dense(tf::nn::relu(hidden), 1, {.name = "share"})), {-1});
+  const Signal hidden =
+      tf::layers::conv1d(loudness, 16, 9, {.padding = tf::Padding::same, .activation = tf::nn::relu, .name = "hidden"});
+  return tf::squeeze(tf::sigmoid(tf::layers::dense(hidden, 1, {.name = "share"})), {-1});
 }
 
 /// Masks each frame of a signal, and adds them up again. `weights` has a row with one number for each frame.
@@ -67,9 +68,6 @@ Signal denoise(const Signal& noisy, const Signal& weights) {
   return tf::signal::inverse_stft({spectrum.real * mask, spectrum.imag * mask}, frame_length, hop,
                                   {.window_fn = tf::signal::inverse_stft_window_fn(hop)});
 }
-
-/// The positions 0, 1, 2… of a signal's samples.
-tf::Tensor<int> positions_in(const Signal& signal) { return tf::cumsum(tf::ones_like<int>(signal)) - 1; }
 
 /// The next block of the denoised stream, and the op that moves the stream's state on. No shape here depends on that
 /// state, only on the size of the block, which is what lets `reserve` plan every call.
@@ -81,17 +79,16 @@ std::tuple<Signal, tf::Operation> stream(const Signal& block) {
 
   // The frames start `wait` samples into the input. The last one counts only if this block completes it.
   const Signal input = tf::concat({heard, block}, 0);
-  const tf::Tensor<int> positions = positions_in(input);
-  const Signal aligned = tf::gather(tf::pad(input, {{0, hop}}), positions + wait);
-  const tf::Tensor<int> frame_ends = tf::signal::frame(positions_in(block), 1, hop) + wait;
-  const Signal denoised = denoise(aligned, tf::cast<float>(frame_ends < tf::size(block)));
-  const Signal moved_back = tf::gather(tf::pad(denoised, {{hop, hop}}), positions + hop - wait);
+  const auto length = tf::shape(block)[0], span = tf::shape(input)[0];
+  const Signal aligned = tf::slice(tf::pad(input, {{0, hop}}), {wait}, {span});
+  const tf::Tensor<int> frame_ends = tf::expand_dims(tf::range(0, length, hop), 1) + wait;
+  const Signal denoised = denoise(aligned, tf::cast<float>(frame_ends < length));
+  const Signal moved_back = tf::slice(tf::pad(denoised, {{hop, hop}}), {hop - wait}, {span});
   const Signal output = moved_back + tf::concat({overlap, tf::zeros_like(block)}, 0);
 
-  const auto tail = [](const Signal& x) { return tf::strided_slice(x, {-latency}, {0}, {}, {.end_mask = 1}); };
-  return {tf::strided_slice(output, {0}, {-latency}),
-          tf::group(heard.assign(tail(input)), overlap.assign(tail(output)),
-                    wait.assign(tf::floormod(wait - tf::size(block), hop)))};
+  const auto tail = [&](const Signal& x) { return tf::slice(x, {length}, {latency}); };
+  return {tf::slice(output, {0}, {length}), tf::group(heard.assign(tail(input)), overlap.assign(tail(output)),
+                                                      wait.assign(tf::floormod(wait - length, hop)))};
 }
 
 /// The ratio of signal to noise in decibels.

@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Fresh, "slice takes tensors, and keeps the sizes that it can") 
   };
   CHECK(gives(tf::slice(x, tf::fill({2}, i), {1, 2}), {1, 2}, {{5, 6}}));
   CHECK(gives(tf::slice(x, {i, 1}, {1, -1}), {1, 2}, {{5, 6}}));
-  CHECK(gives(tf::slice(x, {0, i}, {-1, 1}), {None, 1}, {{2}, {5}}));
+  CHECK(gives(tf::slice(x, {0, i}, {-1, 2}), {None, 2}, {{2, 3}, {5, 6}}));
   CHECK(gives(tf::slice(x, {0, i}, {-1, -1}), {None, None}, {{2, 3}, {5, 6}}));
   CHECK(gives(tf::slice(x, {0, 1}, {i, -1}), {None, 2}, {{2, 3}}));
   CHECK(gives(tf::slice(x, {i, i}, {i, n}), {None, None}, {{5, 6}}));

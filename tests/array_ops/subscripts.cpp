@@ -107,9 +107,10 @@ TEST_CASE_METHOD(Fresh, "a step that indexes and updates a cache is one stage, a
     step.run_into(std::span(out), at, std::span(in));
   };
   run(1), run(2);
-  CHECK(allocations_in([&] {
-          for (int at = 3; at < 64; ++at) run(at);
-        }) == 0);
+  const auto run_the_rest = [&] {
+    for (int at = 3; at < 64; ++at) run(at);
+  };
+  CHECK(allocations_in(run_the_rest) == 0);
   CHECK(out[7] == 63 + 63 + 62);
   CHECK(near(session.run(tf::reduce_mean(tf::slice(cache, {0, 0, 0}, {i, -1, -1}), {1, 2}), {{i, 3}}), {0, 1, 2}));
 }

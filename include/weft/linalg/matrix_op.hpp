@@ -12,13 +12,10 @@
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/formula/simd.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"
+#include "weft/linalg/eigen.hpp"
 #include "weft/ops/diagonal.hpp"
-
-// After simd.hpp, which must be the first to include the intrinsics.
-#include <Eigen/Core>
 
 // An op on each matrix of a batch. Everything here is used with `T` = double only, but is a template so that a program
 // compiles only the parts of Eigen that its ops need.

@@ -9,9 +9,8 @@
 #include <numbers>
 #include <vector>
 
-#include "weft/formula/simd.hpp"
+#include "weft/linalg/eigen.hpp"
 
-// After simd.hpp, which must be the first to include the intrinsics.
 #include <unsupported/Eigen/FFT>
 
 // Discrete Fourier transforms of any length. A plan never changes once it is made, and works in its caller's memory,

@@ -102,8 +102,9 @@ class Lowerer {
 
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
-      return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), plan_.position,
-                             variables_among(node.inputs)});
+      const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
+      return node.op->lower(
+          {node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned, variables_among(node.inputs)});
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -160,6 +161,7 @@ class Lowerer {
       if (!call.written_rows) break;
       save.rows_slot = inputs[*call.written_rows].slot;
       save.row_count = count_of(inputs[*call.written_rows].shape);
+      save.row_bytes = call.written_row_bytes;
     }
     if (is_loop) std::erase_if(inputs, [](const SlotRef& input) { return !input.is_used(); });
     instruction.inputs = std::move(inputs);

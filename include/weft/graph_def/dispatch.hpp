@@ -1,12 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "weft/graph_def/op_table.hpp"
+#include "weft/ops/integer_arguments.hpp"
 
 // From the dtype that a file names to the template that has its kernel.
 namespace weft::detail::imports {
@@ -49,6 +53,30 @@ template <class Floats> using Elements = typename Numbers<Floats>::template With
 template <class Floats> using Storables = typename Elements<Floats>::template With<std::string>;
 
 inline Edge edge(const ImportedNode& n, std::size_t i) { return edge_of(n.input(i)); }
+
+/// An input that must be int32 or int64.
+inline Edge index_edge(const ImportedNode& n, std::size_t i) {
+  if (n.input(i).dtype() != DType::int32) require_dtype(n, i, DType::int64);
+  return edge(n, i);
+}
+
+/// Whether all of an integer input follows from constants and static shapes.
+inline bool is_known(const ImportedNode& n, std::size_t i) {
+  if (!KnownIntegers::is_small(index_edge(n, i))) return false;
+  const std::vector<std::optional<Dim>> values = n.partial_integers(i);
+  return std::find(values.begin(), values.end(), std::nullopt) == values.end();
+}
+
+/// An input that lists integers, which may depend on a run.
+inline IntegerArguments integer_list(const ImportedNode& n, std::size_t i) {
+  return is_known(n, i) && n.input(i).shape().rank() == 1 ? IntegerArguments(n.integers(i))
+                                                          : IntegerArguments(edge(n, i));
+}
+
+/// An input that is one integer, which may depend on a run.
+inline IntegerArgument integer_argument(const ImportedNode& n, std::size_t i) {
+  return is_known(n, i) ? IntegerArgument(n.integer(i)) : IntegerArgument(edge(n, i));
+}
 
 /// The name for an options struct.
 inline std::string name(const ImportedNode& n) { return std::string(n.name().text()); }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph_def/export_indexing.hpp"
 #include "weft/graph_def/export_shapes.hpp"
 #include "weft/ops/argmax.hpp"
 #include "weft/ops/array_ops.hpp"
@@ -97,6 +98,8 @@ inline void cumsum(ExportedNode& n) {
 }
 
 inline void reshape(ExportedNode& n) {
+  if (n.node.op->is<TiledShapeByCarrier>()) return tile_by_carrier(n);
+  if (n.node.inputs[0]->node->op->is<Scatter>()) return tensor_scatter(n);
   const Exported shape = export_reshaped_shape(n);
   n.finish("Reshape", {n.input(0), shape}, {{"T", n.dtype()}, {"Tshape", shape.dtype}});
 }
@@ -196,6 +199,12 @@ inline void pad(ExportedNode& n) {
 }
 
 inline void gather(ExportedNode& n) {
+  const Op& indexer = *n.node.inputs[1]->node->op;
+  if (indexer.is<NdRows>()) return gather_nd(n);
+  if (indexer.is<NumberDistinct>()) {
+    if (n.node.inputs[0] != n.node.inputs[1]->node->inputs[0]) n.refuse("it is part of a gradient of unique");
+    return n.finish_as_identity({n.input(1).name, n.dtype()});
+  }
   const Lookup& lookup = n.attrs<Gather>().lookup;
   const Dim batch_dims = lookup.batch_dims < 0 ? lookup.batch_dims + n.rank(1) : lookup.batch_dims;
   const Exported axis = n.integer(lookup.axis.value_or(batch_dims));
@@ -205,15 +214,26 @@ inline void gather(ExportedNode& n) {
 
 inline void one_hot(ExportedNode& n) {
   const auto [dtype, depth, axis] = n.attrs<OneHot>();
-  n.finish("OneHot", {n.input(0), n.integer(depth), n.input(1), n.input(2)},
+  n.finish("OneHot", {n.input(0), length(n, depth, 3), n.input(1), n.input(2)},
            {{"T", dtype}, {"axis", axis < -1 ? axis + n.rank(0) + 1 : axis}});
 }
 
+inline void top_k(ExportedNode& n) {
+  n.finish("TopKV2", {n.input(0), length(n, n.attrs<Largest>().count, 1)}, {{"T", n.dtype()}});
+}
+
 inline Attrs attrs_of(const Slide& slide) {
-  return {{"strides", attribute_of(slide.strides)}, {"padding", std::string(attribute_of(slide.padding))}};
+  if (!slide.padding.is_explicit())
+    return {{"strides", attribute_of(slide.strides)}, {"padding", attribute_of(slide.padding)}};
+  const auto sides = slide.padding.per_axis(2);
+  return {{"strides", attribute_of(slide.strides)},
+          {"padding", std::string("EXPLICIT")},
+          {"explicit_paddings", Dims{0, 0, sides[0].before, sides[0].after, sides[1].before, sides[1].after, 0, 0}}};
 }
 
 inline void pool(ExportedNode& n) {
+  if (n.attrs<Pool>().pass == PoolPass::average && n.attrs<Pool>().slide.padding.is_explicit())
+    n.refuse("TensorFlow's op takes no explicit padding");
   Attrs attrs = attrs_of(n.attrs<Pool>().slide);
   attrs.emplace("ksize", attribute_of(n.attrs<Pool>().ksize));
   with_attrs(n, attrs);
@@ -246,7 +266,12 @@ inline void transposed_convolution(ExportedNode& n) {
     if (axis == 0 || axis == 3) return axis == 0 ? export_size(n, features, 0) : export_size(n, filter, 2);
     if (filter->shape[axis - 1] == None) n.refuse("the size of its filter is unknown; use set_shape");
     const Dim stride = axis == 1 ? slide.strides.height() : slide.strides.width();
-    const Dim overhang = slide.padding == Padding::valid ? std::max<Dim>(filter->shape[axis - 1] - stride, 0) : 0;
+    Dim overhang = slide.padding == Padding::valid ? std::max<Dim>(filter->shape[axis - 1] - stride, 0) : 0;
+    if (slide.padding.is_explicit()) {
+      const auto [before, after] = slide.padding.per_axis(2)[static_cast<std::size_t>(axis - 1)];
+      const Dim extra = n.attrs<Convolution>().output_padding.value_or(0).per_axis(2, "output_padding", 0)[axis - 1];
+      overhang = filter->shape[axis - 1] - stride - before - after + extra;
+    }
     const Exported size = export_product(n, features, axis, axis + 1, stride);
     return overhang == 0 ? size : n.apply("AddV2", {size, n.integer(overhang)});
   };

@@ -10,8 +10,11 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/replay.hpp"
+#include "weft/graph/variant.hpp"
 #include "weft/ops/cond.hpp"
 #include "weft/ops/row_gradient.hpp"
+#include "weft/session/rehearsal.hpp"
+#include "weft/session/run.hpp"
 #include "weft/session/subrun.hpp"
 
 namespace weft {
@@ -47,6 +50,7 @@ class Cond final : public Op {
     const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
                           std::make_shared<BranchRun>(*this, 1, binding, unfed)};
     const auto run = [runs, node = &binding.node](const Frame& frame) {
+      if (frame.run.rehearsal != nullptr) return rehearse(runs, *node, frame);
       for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);
       runs[*frame.input<bool>(0) ? 0 : 1]->run(frame);
     };
@@ -95,7 +99,7 @@ class Cond final : public Op {
       Edges results;
       for (std::size_t k = 0; k < sources.size(); ++k) {
         if (forms[k] == Form::dense)
-          results.push_back(gradients[k] != nullptr ? gradients[k] : full_like(sources[k], 0));
+          results.push_back(gradients[k] != nullptr ? gradients[k] : zero_gradient(sources[k]));
         if (forms[k] != Form::rows) continue;
         const RowGradient given = rows[k] ? *rows[k] : all_or_no_rows(gradients[k], sources[k]);
         results.insert(results.end(), {given.values, given.indices});
@@ -170,6 +174,20 @@ class Cond final : public Op {
     std::vector<std::size_t> outputs_;
     std::vector<PortTarget> values_;
   };
+
+  /// Either branch may come, so what follows can be planned only if they agree in their shapes.
+  static void rehearse(const std::array<std::shared_ptr<BranchRun>, 2>& runs, const Node& node, const Frame& frame) {
+    std::array<Shapes, 2> shapes;
+    for (const std::size_t side : {0U, 1U}) {
+      for (const Output& output : node.outputs) {
+        frame.arena.release(frame.ports[output.index].memory);
+        leave_empty(frame.ports[output.index], output.shape);
+      }
+      runs[side]->run(frame);
+      for (const Output& output : node.outputs) shapes[side].push_back(frame.ports[output.index].shape);
+    }
+    if (shapes[0] != shapes[1]) Rehearsal::refuse("its branches give different shapes");
+  }
 
   static std::vector<DType> output_dtypes(const Branches& branches) {
     std::vector<DType> list;

@@ -127,7 +127,11 @@ struct GeneralSolve : SolveRule {
         }
         if (checked_ && has_lost_pivot(lu_.matrixLU())) fail(item.subject(), " is singular");
       }
-      x_ = lu_.solve(item.input(1, n, x_.cols()));
+      // Eigen's own `solve` would allocate a copy of the right-hand side.
+      const auto b = item.input(1, n, x_.cols());
+      for (Dim i = 0; i < n; ++i) x_.row(lu_.permutationP().indices()(i)) = b.row(i);
+      lu_.matrixLU().template triangularView<Eigen::UnitLower>().solveInPlace(x_);
+      lu_.matrixLU().template triangularView<Eigen::Upper>().solveInPlace(x_);
       item.output(0, n, x_.cols()) = x_;
     }
 

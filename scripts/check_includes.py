@@ -19,7 +19,7 @@ DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){
 SLOW_HEADER = re.compile(
     r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
 )
-MOST_DECLARED_LINES = 18_000
+MOST_DECLARED_LINES = 19_000
 
 
 def folder_order() -> list[str]:

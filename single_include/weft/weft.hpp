@@ -31,7 +31,7 @@
 #error "weft: WEFT_IMPLEMENTATION needs WEFT_COMPILED, in this file and in all others of the program"
 #endif
 
-/// Stands before each definition in an .ipp file that is not a template.
+// Stands before each definition in an .ipp file that is not a template.
 #ifdef WEFT_COMPILED
 #define WEFT_INLINE
 #else
@@ -1549,8 +1549,8 @@ template <class T> std::shared_ptr<void> share_untyped(T* object) {
 
 // ---- weft/core/reflection.hpp
 
-/// Stands in a plain struct and names all of its members, in order; leaving one out does not compile. Equality,
-/// hashing, printing and export of an op follow from this. A macro, since nothing else can spell a member's name.
+// Stands in a plain struct and names all of its members, in order; leaving one out does not compile. Equality,
+// hashing, printing and export of an op follow from this. A macro, since nothing else can spell a member's name.
 #define WEFT_ATTRIBUTES(...)                                                                     \
   template <class Self, class Visitor> static void reflect(const Self& self, Visitor& visitor) { \
     const auto& [__VA_ARGS__] = self;                                                            \
@@ -6235,17 +6235,16 @@ template <class A> void softmax(detail::Into<A> to) { to.activation = activation
 // ---- weft/layers/arg_scope.hpp
 
 #include <tuple>
-#include <type_traits>
 #include <utility>
 
 namespace weft {
 namespace detail {
 
-/// The default of a member of a layer's options: what the innermost ArgScope has, or else `fallback`.
-template <class Options, class Value>
-Value inherited(Value Options::* member, std::type_identity_t<Value> fallback = {}) {
-  const Options* scoped = Scoped<Options>::find(nullptr);
-  return scoped != nullptr ? scoped->*member : std::move(fallback);
+/// The default of a member of a layer's options: what the innermost ArgScope has, or else the `fallback`, if any.
+template <class Options, class Value, class... Fallback>
+Value inherited(Value Options::* member, const Fallback&... fallback) {
+  if (const Options* scoped = Scoped<Options>::find(nullptr)) return scoped->*member;
+  return Value(fallback...);
 }
 
 }  // namespace detail
@@ -8183,7 +8182,7 @@ concept HasParts = requires(const S& structure) { parts_of(structure); };
 
 /// References to the tensors or values in some structures, in order.
 template <class... S> auto leaves(const S&... structures) {
-  const auto of_one = []<class One>(const One& one) {
+  [[maybe_unused]] const auto of_one = []<class One>(const One& one) {
     if constexpr (HasParts<One>) {
       return std::apply([](const auto&... part) { return detail::leaves(part...); }, parts_of(one));
     } else {
@@ -56109,6 +56108,25 @@ template <class T> Tensor<T> inverse_gaps(const Tensor<T>& values, const Tensor<
 }  // namespace weft::detail::matrices
 
 #endif
+// ---- weft/linalg/eigen.hpp
+#if !defined(WEFT_HAS_LINALG_EIGEN_HPP) && (defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_SIGNAL_HPP))
+#define WEFT_HAS_LINALG_EIGEN_HPP
+// How weft includes Eigen.
+
+// This must be the first to include the intrinsics, whose warnings it silences.
+
+// Eigen 5 has unrolled kernels for AVX-512, which are very slow to compile and add an offset to a null pointer. Its
+// general kernels use AVX-512 too. A program that has included Eigen already keeps its own settings.
+#ifndef EIGEN_USE_AVX512_GEMM_KERNELS
+#define EIGEN_USE_AVX512_GEMM_KERNELS 0
+#endif
+#ifndef EIGEN_USE_AVX512_TRSM_KERNELS
+#define EIGEN_USE_AVX512_TRSM_KERNELS 0
+#endif
+
+#include <Eigen/Core>
+
+#endif
 // ---- weft/linalg/matrix_op.hpp
 #if !defined(WEFT_HAS_LINALG_MATRIX_OP_HPP) && (defined(WEFT_WANTS_LINALG_HPP))
 #define WEFT_HAS_LINALG_MATRIX_OP_HPP
@@ -56122,9 +56140,6 @@ template <class T> Tensor<T> inverse_gaps(const Tensor<T>& values, const Tensor<
 #include <string>
 #include <utility>
 #include <vector>
-
-// After simd.hpp, which must be the first to include the intrinsics.
-#include <Eigen/Core>
 
 // An op on each matrix of a batch. Everything here is used with `T` = double only, but is a template so that a program
 // compiles only the parts of Eigen that its ops need.
@@ -56452,7 +56467,11 @@ struct GeneralSolve : SolveRule {
         }
         if (checked_ && has_lost_pivot(lu_.matrixLU())) fail(item.subject(), " is singular");
       }
-      x_ = lu_.solve(item.input(1, n, x_.cols()));
+      // Eigen's own `solve` would allocate a copy of the right-hand side.
+      const auto b = item.input(1, n, x_.cols());
+      for (Dim i = 0; i < n; ++i) x_.row(lu_.permutationP().indices()(i)) = b.row(i);
+      lu_.matrixLU().template triangularView<Eigen::UnitLower>().solveInPlace(x_);
+      lu_.matrixLU().template triangularView<Eigen::Upper>().solveInPlace(x_);
       item.output(0, n, x_.cols()) = x_;
     }
 
@@ -58113,7 +58132,6 @@ class ExportedLibrary {
 #include <numbers>
 #include <vector>
 
-// After simd.hpp, which must be the first to include the intrinsics.
 #include <unsupported/Eigen/FFT>
 
 // Discrete Fourier transforms of any length. A plan never changes once it is made, and works in its caller's memory,

@@ -99,7 +99,8 @@ TEST_CASE_METHOD(Fresh, "a perceptron's gradients for each example need no loop,
     const Real logits = tf::layers::dense(tf::nn::relu(tf::layers::dense(in, 4)), 2);
     return tf::nn::sparse_softmax_cross_entropy_with_logits(label, logits);
   });
-  const auto total = tf::gradients(model(x, labels), model.variables<double>());
+  const Real losses = model(x, labels);
+  const auto total = tf::gradients(losses, model.variables<double>());
   const auto of_example = [&](const auto& pair) {
     return tf::gradients(std::apply(model, pair), model.variables<double>());
   };

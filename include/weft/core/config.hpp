@@ -6,7 +6,7 @@
 #error "weft: WEFT_IMPLEMENTATION needs WEFT_COMPILED, in this file and in all others of the program"
 #endif
 
-/// Stands before each definition in an .ipp file that is not a template.
+// Stands before each definition in an .ipp file that is not a template.
 #ifdef WEFT_COMPILED
 #define WEFT_INLINE
 #else

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <tuple>
-#include <type_traits>
 #include <utility>
 
 #include "weft/graph/scoped.hpp"
@@ -9,11 +8,11 @@
 namespace weft {
 namespace detail {
 
-/// The default of a member of a layer's options: what the innermost ArgScope has, or else `fallback`.
-template <class Options, class Value>
-Value inherited(Value Options::* member, std::type_identity_t<Value> fallback = {}) {
-  const Options* scoped = Scoped<Options>::find(nullptr);
-  return scoped != nullptr ? scoped->*member : std::move(fallback);
+/// The default of a member of a layer's options: what the innermost ArgScope has, or else the `fallback`, if any.
+template <class Options, class Value, class... Fallback>
+Value inherited(Value Options::* member, const Fallback&... fallback) {
+  if (const Options* scoped = Scoped<Options>::find(nullptr)) return scoped->*member;
+  return Value(fallback...);
 }
 
 }  // namespace detail

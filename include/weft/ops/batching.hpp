@@ -7,6 +7,7 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/op_with.hpp"
+#include "weft/ops/arguments.hpp"
 #include "weft/ops/reshape.hpp"
 
 // What a batching rule works with. A *batched* tensor stacks one value for each example along a new first axis.

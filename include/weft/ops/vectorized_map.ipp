@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/graph/node_table.hpp"
+#include "weft/graph/walk.hpp"
 #include "weft/ops/batching_rules.hpp"
 #include "weft/ops/custom_gradient.hpp"
 #include "weft/ops/loop_op.hpp"

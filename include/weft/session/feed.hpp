@@ -62,7 +62,7 @@ concept HasParts = requires(const S& structure) { parts_of(structure); };
 
 /// References to the tensors or values in some structures, in order.
 template <class... S> auto leaves(const S&... structures) {
-  const auto of_one = []<class One>(const One& one) {
+  [[maybe_unused]] const auto of_one = []<class One>(const One& one) {
     if constexpr (HasParts<One>) {
       return std::apply([](const auto&... part) { return detail::leaves(part...); }, parts_of(one));
     } else {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "weft/core/config.hpp"
 #include "weft/train/line_search.hpp"
 
 namespace weft::detail {

@@ -106,6 +106,9 @@ job_avx2() {
 job_headers() {
   # shellcheck disable=SC2046
   python3 scripts/compile_headers.py build/deps/include{,/eigen3} $(mpicxx --showme:incdirs)
+  # Header-only, a file compiles only what it uses.
+  echo '#include <weft/weft.hpp>' | g++ -std=c++20 -O1 -Iinclude -isystem build/deps/include -x c++ -c - -o build/empty.o
+  size build/empty.o | awk 'NR == 2 { print $1, "bytes of code in a file that uses nothing"; exit $1 > 1000 }'
 }
 
 job_fuzz() {

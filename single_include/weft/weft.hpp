@@ -31,7 +31,8 @@
 #error "weft: WEFT_IMPLEMENTATION needs WEFT_COMPILED, in this file and in all others of the program"
 #endif
 
-// Stands before each definition in an .ipp file that is not a template.
+// Stands before each definition in an .ipp file that is not a template. A virtual function has it on its declaration
+// too: otherwise every header-only file would compile that class's virtual table and all that it reaches.
 #ifdef WEFT_COMPILED
 #define WEFT_INLINE
 #else
@@ -44,6 +45,14 @@
 
 // The library cannot hold a template, only instances of it. library/ lists those, and a program reaches them here.
 namespace weft::detail {
+
+template <class T, class /*Parameter*/> struct Deferring {
+  using type = T;
+};
+
+/// `T`, but dependent on a template's `Parameter`. Without that, a template that names `built_in<&f<T>>` for a fixed
+/// `T` has every header-only program instantiate `f`, whether it uses the template or not.
+template <class T, class Parameter> using Deferred = typename Deferring<T, Parameter>::type;
 
 #ifdef WEFT_COMPILED
 
@@ -1451,7 +1460,6 @@ template <class Key, class Value, class Keys = Set<Key>> class Table {
 #include <concepts>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 namespace weft {
@@ -1468,7 +1476,8 @@ class NamePattern {
   NamePattern() = default;
   /// The expression `text`, which must outlive this object.
   template <std::convertible_to<std::string_view> Text>
-  NamePattern(const Text& text) : text_(text), match_(detail::built_in<&detail::match_starts<std::void_t<Text>>>) {}
+  NamePattern(const Text& text)
+      : text_(text), match_(detail::built_in<&detail::match_starts<detail::Deferred<void, Text>>>) {}
 
   /// Whether there is no expression.
   bool empty() const { return text_.empty(); }
@@ -3479,8 +3488,8 @@ namespace weft::detail {
 class Const final : public Op {
  public:
   Const(DType dtype, const Shape& shape);
-  Shapes infer(const Shapes& /*inputs*/) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& /*inputs*/) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
   template <class T> T* data() const { return data_.as<T>(); }
 
@@ -3491,7 +3500,7 @@ class Const final : public Op {
   /// Comparing larger constants would cost a new request more than it could save.
   static constexpr std::size_t most_compared_elements = 64;
 
-  void list_attributes(OpAttributes& list) const override;
+  WEFT_INLINE void list_attributes(OpAttributes& list) const override;
 
   Shape shape_;
   Buffer data_;
@@ -3645,11 +3654,11 @@ class Broadcasting : public Op {
                bool fallible = false);
 
   const std::type_info& kind() const override { return kind_; }
-  Shapes infer(const Shapes& inputs) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
  private:
-  void list_attributes(OpAttributes& list) const override;
+  WEFT_INLINE void list_attributes(OpAttributes& list) const override;
 
   const std::type_info& kind_;
   DType lane_;
@@ -3662,7 +3671,7 @@ class FormulaOp final : public Broadcasting {
   FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
             const FormulaTable* rule);
 
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 
  private:
   const FormulaTable* rule_;
@@ -5738,9 +5747,9 @@ class Reshape : public Op {
  public:
   Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
 
-  Shapes infer(const Shapes& inputs) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 
  private:
   virtual Shape shape_for(const Shapes& inputs) const = 0;
@@ -7741,11 +7750,11 @@ class ReadView : public Op {
 
   virtual StridedView view_of(const Shape& input) const = 0;
 
-  Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 
-  Kernel lower(const Binding& binding) const override;
+  WEFT_INLINE Kernel lower(const Binding& binding) const override;
 
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 };
 
 /// Zeros in the shape of the second input, with the first input in the view that `read` takes of them.
@@ -8622,8 +8631,8 @@ class VariableOp final : public Op {
 
   static const VariableOp& of(Edge variable);
 
-  Shapes infer(const Shapes& /*inputs*/) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& /*inputs*/) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
   const bool trainable;
   // Set once, right after the node is made, since the initializer refers to that node.
@@ -8639,8 +8648,8 @@ class Assign final : public Op {
  public:
   Assign(const char* op_type, DType dtype, Use use, Loop loop);
 
-  Shapes infer(const Shapes& inputs) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
  private:
   Loop loop_;
@@ -11248,7 +11257,8 @@ namespace metrics {
 /// The weighted mean of all values that its `update_op` has seen.
 template <Element T, Dim... Dims>
 Metric mean(Tensor<T, Dims...> values, const MetricOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::streaming_mean<double>>(cast<double>(values, where), "mean", options, where);
+  return detail::built_in<&detail::streaming_mean<detail::Deferred<double, T>>>(cast<double>(values, where), "mean",
+                                                                                options, where);
 }
 
 /// The weighted share of the predictions that have equalled their labels.
@@ -11260,14 +11270,15 @@ Metric accuracy(Tensor<T, A...> labels, Tensor<U, B...> predictions, const Metri
   using Common = std::common_type_t<T, U>;
   const Tensor<Common> guesses = cast<Common>(predictions);
   const Tensor<bool> is_right = equal(detail::shaped_like<Common>(cast<Common>(labels), guesses), guesses);
-  return detail::built_in<&detail::streaming_mean<double>>(cast<double>(is_right), "accuracy", options, where);
+  return detail::built_in<&detail::streaming_mean<detail::Deferred<double, T>>>(cast<double>(is_right), "accuracy",
+                                                                                options, where);
 }
 
 /// The weighted mean of `|predictions - labels|`.
 template <Element T, Dim... A, Element U, Dim... B>
 Metric mean_absolute_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, const MetricOptions& options = {},
                            Location where = {}) {
-  return detail::built_in<&detail::streaming_error<double>>(
+  return detail::built_in<&detail::streaming_error<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), detail::ErrorMeasure::absolute, options, where);
 }
 
@@ -11275,7 +11286,7 @@ Metric mean_absolute_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, 
 template <Element T, Dim... A, Element U, Dim... B>
 Metric mean_squared_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, const MetricOptions& options = {},
                           Location where = {}) {
-  return detail::built_in<&detail::streaming_error<double>>(
+  return detail::built_in<&detail::streaming_error<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), detail::ErrorMeasure::squared, options, where);
 }
 
@@ -11283,16 +11294,16 @@ Metric mean_squared_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, c
 template <Element T, Dim... A, Element U, Dim... B>
 Metric root_mean_squared_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, const MetricOptions& options = {},
                                Location where = {}) {
-  return detail::built_in<&detail::streaming_error<double>>(cast<double>(labels, where),
-                                                            cast<double>(predictions, where),
-                                                            detail::ErrorMeasure::root_squared, options, where);
+  return detail::built_in<&detail::streaming_error<detail::Deferred<double, T>>>(
+      cast<double>(labels, where), cast<double>(predictions, where), detail::ErrorMeasure::root_squared, options,
+      where);
 }
 
 /// The weighted share of the positive predictions whose label is positive, which any label but 0 is.
 template <Element T, Dim... A, Element U, Dim... B>
 Metric precision(Tensor<T, A...> labels, Tensor<U, B...> predictions, const ThresholdOptions& options = {},
                  Location where = {}) {
-  return detail::built_in<&detail::streaming_rate<double>>(
+  return detail::built_in<&detail::streaming_rate<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), /*is_recall=*/false, options, where);
 }
 
@@ -11300,15 +11311,15 @@ Metric precision(Tensor<T, A...> labels, Tensor<U, B...> predictions, const Thre
 template <Element T, Dim... A, Element U, Dim... B>
 Metric recall(Tensor<T, A...> labels, Tensor<U, B...> predictions, const ThresholdOptions& options = {},
               Location where = {}) {
-  return detail::built_in<&detail::streaming_rate<double>>(
+  return detail::built_in<&detail::streaming_rate<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), /*is_recall=*/true, options, where);
 }
 
 /// The area under the ROC or precision-recall curve of predictions in [0, 1]. Any label but 0 is positive.
 template <Element T, Dim... A, Floating U, Dim... B>
 Metric auc(Tensor<T, A...> labels, Tensor<U, B...> predictions, const AucOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::streaming_auc<double>>(cast<double>(labels, where), cast<double>(predictions, where),
-                                                          options, where);
+  return detail::built_in<&detail::streaming_auc<detail::Deferred<double, T>>>(
+      cast<double>(labels, where), cast<double>(predictions, where), options, where);
 }
 
 }  // namespace metrics
@@ -17497,9 +17508,9 @@ class InDouble : public Op {
  public:
   InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
 
-  Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 
-  Kernel lower(const Binding& binding) const override;
+  WEFT_INLINE Kernel lower(const Binding& binding) const override;
 
  private:
   virtual double at(double step) const = 0;
@@ -22111,9 +22122,10 @@ class RandomOp : public Op, public Resumable {
  public:
   RandomOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
 
-  std::string save(const Node& node, Resources& resources) const override;
+  WEFT_INLINE std::string save(const Node& node, Resources& resources) const override;
 
-  std::function<void()> prepare_restore(const Node& node, Resources& resources, std::string_view bytes) const override;
+  WEFT_INLINE std::function<void()> prepare_restore(const Node& node, Resources& resources,
+                                                    std::string_view bytes) const override;
 
  protected:
   RandomStream* stream_for(const Binding& binding) const;
@@ -32333,7 +32345,7 @@ template <> class OpFor<WriteBlock> final : public OpWith<WriteBlock> {
     };
     return Call{.run = run, .scratch_bytes = size * item, .accumulate = accumulate};
   }
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 };
 
 template <> class OpFor<ReadBlock> final : public OpWith<ReadBlock> {

@@ -7,6 +7,14 @@
 // The library cannot hold a template, only instances of it. library/ lists those, and a program reaches them here.
 namespace weft::detail {
 
+template <class T, class /*Parameter*/> struct Deferring {
+  using type = T;
+};
+
+/// `T`, but dependent on a template's `Parameter`. Without that, a template that names `built_in<&f<T>>` for a fixed
+/// `T` has every header-only program instantiate `f`, whether it uses the template or not.
+template <class T, class Parameter> using Deferred = typename Deferring<T, Parameter>::type;
+
 #ifdef WEFT_COMPILED
 
 using AnyFunction = void (*)();

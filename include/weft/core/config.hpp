@@ -6,7 +6,8 @@
 #error "weft: WEFT_IMPLEMENTATION needs WEFT_COMPILED, in this file and in all others of the program"
 #endif
 
-// Stands before each definition in an .ipp file that is not a template.
+// Stands before each definition in an .ipp file that is not a template. A virtual function has it on its declaration
+// too: otherwise every header-only file would compile that class's virtual table and all that it reaches.
 #ifdef WEFT_COMPILED
 #define WEFT_INLINE
 #else

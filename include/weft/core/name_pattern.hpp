@@ -3,7 +3,6 @@
 #include <concepts>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "weft/core/built_in.hpp"
@@ -23,7 +22,8 @@ class NamePattern {
   NamePattern() = default;
   /// The expression `text`, which must outlive this object.
   template <std::convertible_to<std::string_view> Text>
-  NamePattern(const Text& text) : text_(text), match_(detail::built_in<&detail::match_starts<std::void_t<Text>>>) {}
+  NamePattern(const Text& text)
+      : text_(text), match_(detail::built_in<&detail::match_starts<detail::Deferred<void, Text>>>) {}
 
   /// Whether there is no expression.
   bool empty() const { return text_.empty(); }

@@ -17,8 +17,8 @@ namespace weft::detail {
 class Const final : public Op {
  public:
   Const(DType dtype, const Shape& shape);
-  Shapes infer(const Shapes& /*inputs*/) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& /*inputs*/) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
   template <class T> T* data() const { return data_.as<T>(); }
 
@@ -29,7 +29,7 @@ class Const final : public Op {
   /// Comparing larger constants would cost a new request more than it could save.
   static constexpr std::size_t most_compared_elements = 64;
 
-  void list_attributes(OpAttributes& list) const override;
+  WEFT_INLINE void list_attributes(OpAttributes& list) const override;
 
   Shape shape_;
   Buffer data_;

@@ -26,11 +26,11 @@ class Broadcasting : public Op {
                bool fallible = false);
 
   const std::type_info& kind() const override { return kind_; }
-  Shapes infer(const Shapes& inputs) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
  private:
-  void list_attributes(OpAttributes& list) const override;
+  WEFT_INLINE void list_attributes(OpAttributes& list) const override;
 
   const std::type_info& kind_;
   DType lane_;
@@ -43,7 +43,7 @@ class FormulaOp final : public Broadcasting {
   FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
             const FormulaTable* rule);
 
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 
  private:
   const FormulaTable* rule_;

@@ -90,7 +90,8 @@ namespace metrics {
 /// The weighted mean of all values that its `update_op` has seen.
 template <Element T, Dim... Dims>
 Metric mean(Tensor<T, Dims...> values, const MetricOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::streaming_mean<double>>(cast<double>(values, where), "mean", options, where);
+  return detail::built_in<&detail::streaming_mean<detail::Deferred<double, T>>>(cast<double>(values, where), "mean",
+                                                                                options, where);
 }
 
 /// The weighted share of the predictions that have equalled their labels.
@@ -102,14 +103,15 @@ Metric accuracy(Tensor<T, A...> labels, Tensor<U, B...> predictions, const Metri
   using Common = std::common_type_t<T, U>;
   const Tensor<Common> guesses = cast<Common>(predictions);
   const Tensor<bool> is_right = equal(detail::shaped_like<Common>(cast<Common>(labels), guesses), guesses);
-  return detail::built_in<&detail::streaming_mean<double>>(cast<double>(is_right), "accuracy", options, where);
+  return detail::built_in<&detail::streaming_mean<detail::Deferred<double, T>>>(cast<double>(is_right), "accuracy",
+                                                                                options, where);
 }
 
 /// The weighted mean of `|predictions - labels|`.
 template <Element T, Dim... A, Element U, Dim... B>
 Metric mean_absolute_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, const MetricOptions& options = {},
                            Location where = {}) {
-  return detail::built_in<&detail::streaming_error<double>>(
+  return detail::built_in<&detail::streaming_error<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), detail::ErrorMeasure::absolute, options, where);
 }
 
@@ -117,7 +119,7 @@ Metric mean_absolute_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, 
 template <Element T, Dim... A, Element U, Dim... B>
 Metric mean_squared_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, const MetricOptions& options = {},
                           Location where = {}) {
-  return detail::built_in<&detail::streaming_error<double>>(
+  return detail::built_in<&detail::streaming_error<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), detail::ErrorMeasure::squared, options, where);
 }
 
@@ -125,16 +127,16 @@ Metric mean_squared_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, c
 template <Element T, Dim... A, Element U, Dim... B>
 Metric root_mean_squared_error(Tensor<T, A...> labels, Tensor<U, B...> predictions, const MetricOptions& options = {},
                                Location where = {}) {
-  return detail::built_in<&detail::streaming_error<double>>(cast<double>(labels, where),
-                                                            cast<double>(predictions, where),
-                                                            detail::ErrorMeasure::root_squared, options, where);
+  return detail::built_in<&detail::streaming_error<detail::Deferred<double, T>>>(
+      cast<double>(labels, where), cast<double>(predictions, where), detail::ErrorMeasure::root_squared, options,
+      where);
 }
 
 /// The weighted share of the positive predictions whose label is positive, which any label but 0 is.
 template <Element T, Dim... A, Element U, Dim... B>
 Metric precision(Tensor<T, A...> labels, Tensor<U, B...> predictions, const ThresholdOptions& options = {},
                  Location where = {}) {
-  return detail::built_in<&detail::streaming_rate<double>>(
+  return detail::built_in<&detail::streaming_rate<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), /*is_recall=*/false, options, where);
 }
 
@@ -142,15 +144,15 @@ Metric precision(Tensor<T, A...> labels, Tensor<U, B...> predictions, const Thre
 template <Element T, Dim... A, Element U, Dim... B>
 Metric recall(Tensor<T, A...> labels, Tensor<U, B...> predictions, const ThresholdOptions& options = {},
               Location where = {}) {
-  return detail::built_in<&detail::streaming_rate<double>>(
+  return detail::built_in<&detail::streaming_rate<detail::Deferred<double, T>>>(
       cast<double>(labels, where), cast<double>(predictions, where), /*is_recall=*/true, options, where);
 }
 
 /// The area under the ROC or precision-recall curve of predictions in [0, 1]. Any label but 0 is positive.
 template <Element T, Dim... A, Floating U, Dim... B>
 Metric auc(Tensor<T, A...> labels, Tensor<U, B...> predictions, const AucOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::streaming_auc<double>>(cast<double>(labels, where), cast<double>(predictions, where),
-                                                          options, where);
+  return detail::built_in<&detail::streaming_auc<detail::Deferred<double, T>>>(
+      cast<double>(labels, where), cast<double>(predictions, where), options, where);
 }
 
 }  // namespace metrics

@@ -29,9 +29,10 @@ class RandomOp : public Op, public Resumable {
  public:
   RandomOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
 
-  std::string save(const Node& node, Resources& resources) const override;
+  WEFT_INLINE std::string save(const Node& node, Resources& resources) const override;
 
-  std::function<void()> prepare_restore(const Node& node, Resources& resources, std::string_view bytes) const override;
+  WEFT_INLINE std::function<void()> prepare_restore(const Node& node, Resources& resources,
+                                                    std::string_view bytes) const override;
 
  protected:
   RandomStream* stream_for(const Binding& binding) const;

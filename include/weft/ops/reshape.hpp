@@ -20,9 +20,9 @@ class Reshape : public Op {
  public:
   Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
 
-  Shapes infer(const Shapes& inputs) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 
  private:
   virtual Shape shape_for(const Shapes& inputs) const = 0;

@@ -139,7 +139,7 @@ template <> class OpFor<WriteBlock> final : public OpWith<WriteBlock> {
     };
     return Call{.run = run, .scratch_bytes = size * item, .accumulate = accumulate};
   }
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 };
 
 template <> class OpFor<ReadBlock> final : public OpWith<ReadBlock> {

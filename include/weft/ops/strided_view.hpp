@@ -20,11 +20,11 @@ class ReadView : public Op {
 
   virtual StridedView view_of(const Shape& input) const = 0;
 
-  Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 
-  Kernel lower(const Binding& binding) const override;
+  WEFT_INLINE Kernel lower(const Binding& binding) const override;
 
-  void gradient(Backward& backward) const override;
+  WEFT_INLINE void gradient(Backward& backward) const override;
 };
 
 /// Zeros in the shape of the second input, with the first input in the view that `read` takes of them.

@@ -14,9 +14,9 @@ class InDouble : public Op {
  public:
   InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
 
-  Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 
-  Kernel lower(const Binding& binding) const override;
+  WEFT_INLINE Kernel lower(const Binding& binding) const override;
 
  private:
   virtual double at(double step) const = 0;

@@ -12,8 +12,8 @@ class VariableOp final : public Op {
 
   static const VariableOp& of(Edge variable);
 
-  Shapes infer(const Shapes& /*inputs*/) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& /*inputs*/) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
   const bool trainable;
   // Set once, right after the node is made, since the initializer refers to that node.
@@ -29,8 +29,8 @@ class Assign final : public Op {
  public:
   Assign(const char* op_type, DType dtype, Use use, Loop loop);
 
-  Shapes infer(const Shapes& inputs) const override;
-  Kernel lower(const Binding& /*binding*/) const override;
+  WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
+  WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
  private:
   Loop loop_;

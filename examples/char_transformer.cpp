@@ -44,12 +44,11 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value) {
   return tf::nn::attention(query, key, value, {.bias = -slope * distance, .causal = true});
 }
 
-/// Stores the key or value of one position in a new cache, and gives those of the latest `context` positions.
-Tensor remembered(const Tensor& latest, const tf::Scalar<int>& position, tf::Dim capacity) {
-  const tf::Variable<float> cache(tf::zeros({capacity, heads, head_width}), {.trainable = false});
-  const tf::Scalar<int> count = tf::minimum(position + 1, context);
+/// Stores the key or value of one position in a new cache, and gives those of all positions so far.
+Tensor remembered(const Tensor& latest, const tf::Scalar<int>& position) {
+  const tf::Variable<float> cache(tf::zeros({context, heads, head_width}), {.trainable = false});
   const Tensor updated = cache.scatter_update(position, latest[0][0]);
-  return tf::expand_dims(tf::slice(updated, {position + 1 - count, 0, 0}, {count, heads, head_width}), 0);
+  return tf::expand_dims(tf::slice(updated, {0, 0, 0}, {position + 1, -1, -1}), 0);
 }
 
 /// For each position of `bytes`, which is [batch, position], the logits of the next byte. `visible` turns the keys or
@@ -118,13 +117,9 @@ void run(int argc, char** argv) {
   const auto train = tf::train::AdamOptimizer(schedule).minimize(loss, {.global_step = step});
 
   // The same weights on one byte, whose predecessors are in the caches.
-  std::string written = "\n" + prompt;
-  const std::size_t total = written.size() + length;
   const auto byte = tf::placeholder<int, 1, 1>("byte");
   const tf::Scalar<int> position = tf::placeholder<int>(tf::Shape{}, "position");
-  const auto with_past = [&](const Tensor& latest) {
-    return remembered(latest, position, static_cast<tf::Dim>(total));
-  };
+  const auto with_past = [&](const Tensor& latest) { return remembered(latest, position); };
   const auto drawn = tf::random::categorical(model(byte, blocks, with_past)[0] / temperature, 1);
 
   tf::Session session;
@@ -137,8 +132,11 @@ void run(int argc, char** argv) {
   std::printf("loss on unseen text: %.3f\n", session.run(loss, {{piece, pieces(unseen, 256, random)}})());
 
   const auto next_byte = session.make_callable(drawn, byte, position);
-  for (std::size_t at = 0; at + 1 < total; ++at) {
-    const auto guess = next_byte(std::array{static_cast<unsigned char>(written[at])}, at);
+  std::string written = "\n" + prompt;
+  for (std::size_t first = 0, at = 0; written.size() <= prompt.size() + length; ++at) {
+    // The model has never seen more than its context, so full caches start again from their last two thirds.
+    if (at - first == context) first = at -= context * 2 / 3;
+    const auto guess = next_byte(std::array{static_cast<unsigned char>(written[at])}, at - first);
     if (at + 1 == written.size()) written += static_cast<char>(guess(0, 0));
   }
   std::cout << written.substr(1) << '\n';

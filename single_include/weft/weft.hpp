@@ -30182,6 +30182,23 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
   }
 }
 
+/// C = a column times a row. `row` is padded to whole vectors, and the last of each row of C spills into the rows
+/// after it, which are written later.
+template <class T> void multiply_outer(const T* column, const T* row, const Matrix<T>& c) {
+  using V = Batch<T>;
+  const std::size_t columns = c.columns, reach = round_up(columns, V::size), size = c.rows * columns;
+  T* const out = c.data;
+  std::size_t first = 0;
+  for (; first + reach <= size; first += columns) {
+    const V scale(*column++);
+    for (std::size_t j = 0; j < reach; j += V::size)
+      (scale * V::load_unaligned(row + j)).store_unaligned(out + first + j);
+  }
+  for (; first < size; first += columns, ++column) {
+    for (std::size_t j = 0; j < columns; ++j) out[first + j] = *column * row[j];
+  }
+}
+
 /// Adds `Count` rows of B, each scaled by its element of `a`, to `c`.
 template <std::size_t Count, class T> void add_scaled_rows(const Matrix<const T>& a, const Matrix<const T>& b, T* c) {
   using V = Batch<T>;
@@ -30256,6 +30273,8 @@ template <class T> class Gemm {
     split_columns_ = n >= 2 * parts_ * tile_width ? 4 * n >= m : m < parts_ * tile_rows;
     if (path_ == Path::dots) {
       shared_bytes_ = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
+    } else if (path_ == Path::outer) {
+      shared_bytes_ = round_up(n * sizeof(T), alignment);
     } else if (path_ == Path::row) {
       part_bytes_ = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
     } else {
@@ -30291,6 +30310,7 @@ template <class T> class Gemm {
       case Path::row:
         return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool)
                       : run_row(a, b, c_data, scratch, pool);
+      case Path::outer: return run_outer(a_data, b_data, c, shared, pool);
       case Path::dots:
         return n <= m ? run_dots(a, b.transposed(), c, shared, pool)
                       : run_dots(b.transposed(), a, c.transposed(), shared, pool);
@@ -30300,7 +30320,7 @@ template <class T> class Gemm {
  private:
   using In = Matrix<const T>;
   using Out = Matrix<T>;
-  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots };
+  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots, outer };
 
   static constexpr std::size_t tile_width = tile_columns<T>;
   // A tile's rows of A stay in the first cache, and the packed panels of B in the second.
@@ -30312,6 +30332,7 @@ template <class T> class Gemm {
 
   Path choose_path() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    if (k == 1) return Path::outer;
     const bool long_side_runs_along_k = n <= m ? !transpose_a || m == 1 : transpose_b;
     if (long_side_runs_along_k && 2 * std::min(m, n) <= lanes<T> && k >= lanes<T>) return Path::dots;
     if (n == 1 ? transpose_a : m == 1 && !transpose_b && n >= 4 * lanes<T>) return Path::row;
@@ -30325,6 +30346,17 @@ template <class T> class Gemm {
       const Range columns = share_of(b.columns, parts_, part, tile_width);
       multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
                    scratch + part * part_bytes_);
+    });
+  }
+
+  void run_outer(const T* column, const T* row, const Out& c, T* padded, ThreadPool& pool) const {
+    if (c.columns % lanes<T> != 0) {
+      Batch<T>(T{0}).store_unaligned(padded + c.columns / lanes<T> * lanes<T>);
+      row = std::copy_n(row, c.columns, padded) - c.columns;
+    }
+    pool.run(parts_, [&](std::size_t part) {
+      const Range rows = share_of(c.rows, parts_, part);
+      multiply_outer(column + rows.begin, row, c.block(rows.begin, 0, rows.size(), c.columns));
     });
   }
 

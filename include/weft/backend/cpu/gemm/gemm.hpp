@@ -32,6 +32,8 @@ template <class T> class Gemm {
     split_columns_ = n >= 2 * parts_ * tile_width ? 4 * n >= m : m < parts_ * tile_rows;
     if (path_ == Path::dots) {
       shared_bytes_ = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
+    } else if (path_ == Path::outer) {
+      shared_bytes_ = round_up(n * sizeof(T), alignment);
     } else if (path_ == Path::row) {
       part_bytes_ = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
     } else {
@@ -67,6 +69,7 @@ template <class T> class Gemm {
       case Path::row:
         return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool)
                       : run_row(a, b, c_data, scratch, pool);
+      case Path::outer: return run_outer(a_data, b_data, c, shared, pool);
       case Path::dots:
         return n <= m ? run_dots(a, b.transposed(), c, shared, pool)
                       : run_dots(b.transposed(), a, c.transposed(), shared, pool);
@@ -76,7 +79,7 @@ template <class T> class Gemm {
  private:
   using In = Matrix<const T>;
   using Out = Matrix<T>;
-  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots };
+  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots, outer };
 
   static constexpr std::size_t tile_width = tile_columns<T>;
   // A tile's rows of A stay in the first cache, and the packed panels of B in the second.
@@ -88,6 +91,7 @@ template <class T> class Gemm {
 
   Path choose_path() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    if (k == 1) return Path::outer;
     const bool long_side_runs_along_k = n <= m ? !transpose_a || m == 1 : transpose_b;
     if (long_side_runs_along_k && 2 * std::min(m, n) <= lanes<T> && k >= lanes<T>) return Path::dots;
     if (n == 1 ? transpose_a : m == 1 && !transpose_b && n >= 4 * lanes<T>) return Path::row;
@@ -101,6 +105,17 @@ template <class T> class Gemm {
       const Range columns = share_of(b.columns, parts_, part, tile_width);
       multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
                    scratch + part * part_bytes_);
+    });
+  }
+
+  void run_outer(const T* column, const T* row, const Out& c, T* padded, ThreadPool& pool) const {
+    if (c.columns % lanes<T> != 0) {
+      Batch<T>(T{0}).store_unaligned(padded + c.columns / lanes<T> * lanes<T>);
+      row = std::copy_n(row, c.columns, padded) - c.columns;
+    }
+    pool.run(parts_, [&](std::size_t part) {
+      const Range rows = share_of(c.rows, parts_, part);
+      multiply_outer(column + rows.begin, row, c.block(rows.begin, 0, rows.size(), c.columns));
     });
   }
 

@@ -41,6 +41,23 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
   }
 }
 
+/// C = a column times a row. `row` is padded to whole vectors, and the last of each row of C spills into the rows
+/// after it, which are written later.
+template <class T> void multiply_outer(const T* column, const T* row, const Matrix<T>& c) {
+  using V = Batch<T>;
+  const std::size_t columns = c.columns, reach = round_up(columns, V::size), size = c.rows * columns;
+  T* const out = c.data;
+  std::size_t first = 0;
+  for (; first + reach <= size; first += columns) {
+    const V scale(*column++);
+    for (std::size_t j = 0; j < reach; j += V::size)
+      (scale * V::load_unaligned(row + j)).store_unaligned(out + first + j);
+  }
+  for (; first < size; first += columns, ++column) {
+    for (std::size_t j = 0; j < columns; ++j) out[first + j] = *column * row[j];
+  }
+}
+
 /// Adds `Count` rows of B, each scaled by its element of `a`, to `c`.
 template <std::size_t Count, class T> void add_scaled_rows(const Matrix<const T>& a, const Matrix<const T>& b, T* c) {
   using V = Batch<T>;

@@ -8184,7 +8184,9 @@ struct FedValue {
 };
 
 /// A structure of a fixed size, such as an LSTM's state, has an overload that ties its parts.
-template <class... Parts> const std::tuple<Parts...>& parts_of(const std::tuple<Parts...>& parts) { return parts; }
+template <class... Parts> auto parts_of(const std::tuple<Parts...>& parts) {
+  return std::apply([](const auto&... part) { return std::tie(part...); }, parts);
+}
 
 template <class S>
 concept HasParts = requires(const S& structure) { parts_of(structure); };
@@ -15895,7 +15897,7 @@ auto vectorized_map(const Function& function, const Elements& elems, Name name =
   const auto results = [&] {
     detail::BodyBuilder builder(graph);
     for (const detail::Edge batch : batches) detail::slice_parameter(builder, batch);
-    const auto given = function(detail::rebuild<detail::LooseNest<Elements>>(elems, builder.parameters().data()));
+    auto given = function(detail::rebuild<detail::LooseNest<Elements>>(elems, builder.parameters().data()));
     body = builder.finish(detail::flatten(given, graph, name.location()));
     return given;
   }();
@@ -21694,7 +21696,8 @@ WEFT_INLINE std::optional<PartialIntegers> KnownIntegers::of(Edge edge) {
     for (const Output& output : node->outputs) {
       if (fits && tells) output.feedable = false;
     }
-    known_.add(node, fits ? std::move(values) : PartialIntegers{});
+    if (!fits) values.clear();
+    known_.add(node, values);
   }
   return values_of(edge);
 }
@@ -24321,7 +24324,10 @@ class LiveNodes {
   }
 
   /// For a variable, or a shape that depends on data, it is what the graph knows.
-  const Shape& shape(Edge edge) const { return known_shape(edge, edge->shape); }
+  const Shape& shape(Edge edge) const {
+    const Shape* found = shapes_.find(edge);
+    return found == nullptr ? edge->shape : *found;
+  }
 
   Shapes input_shapes(const Node& node) const {
     Shapes shapes;
@@ -24410,7 +24416,7 @@ class LiveNodes {
       const Edge edge = region.steps[i];
       if (step.input >= 0 ? !shapes_.contains(edge) : plan_.graph.is_fed(edge)) return false;
       // A small interior would be computed again for every element that it is broadcast to.
-      if (step.op != nullptr && step.inputs != 0 && count_of(known_shape(edge, full)) != count_of(full)) return false;
+      if (step.op != nullptr && step.inputs != 0 && count_of(shapes_.get(edge, full)) != count_of(full)) return false;
       for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;
     }
 
@@ -24433,12 +24439,6 @@ class LiveNodes {
       if ((use.inputs >> i & 1U) != 0) needed_.add(region.inputs[i]);
     }
     return true;
-  }
-
-  /// The shape of a tensor that may lie in an earlier stage.
-  const Shape& known_shape(Edge edge, const Shape& otherwise) const {
-    const Shape* found = shapes_.find(edge);
-    return found == nullptr ? otherwise : *found;
   }
 
   const Plan& plan_;
@@ -36864,7 +36864,7 @@ struct AlignedExamples {
 /// A batched shape whose examples are joined along their own first axis.
 struct JoinedExamples {
   Shape operator()(const Shapes& inputs) const {
-    return without_axis(inputs[0], 0).with(0, size_product(inputs[0][0], inputs[0][1]));
+    return without_axis(inputs[0], 0).with(0, Shape{inputs[0][0], inputs[0][1]}.num_elements());
   }
 };
 
@@ -36918,10 +36918,9 @@ class Batching {
   }
 
   /// The outputs of an op, by default the node's own, on other inputs.
-  Edges apply(Edges inputs, OpPtr op = nullptr) const {
+  Edges apply(Edges inputs, const OpPtr& op = nullptr) const {
     Edges outputs;
-    for (const Output& output : add_node(op ? std::move(op) : node.op, std::move(inputs), {}).outputs)
-      outputs.push_back(&output);
+    for (const Output& output : add_node(op ? op : node.op, std::move(inputs), {}).outputs) outputs.push_back(&output);
     return outputs;
   }
 

@@ -35,8 +35,9 @@ TEST_CASE_METHOD(Fresh, "a loop variable changes its shape within its invariant"
   CHECK_FAILS(InvalidArgumentError, "its invariant is (2)", grow(start, steps, {2}, with_sum));
   CHECK_FAILS(InvalidArgumentError, "shape_invariants", grow(start, steps, {1}, with_sum));
   const auto any = tf::placeholder<double>("any");
-  CHECK_FAILS(InvalidArgumentError, "from (None) to ()",
-              session.run(grow(start, steps, {None}, [&](auto, auto) { return any; }), {{steps, 1}, {any, 1}}));
+  CHECK_FAILS(
+      InvalidArgumentError, "from (None) to ()",
+      session.run(grow(start, steps, {None}, [&](auto, auto) { return tf::identity(any); }), {{steps, 1}, {any, 1}}));
   CHECK_FAILS(InvalidArgumentError, "2 shape_invariants for 1",
               tf::while_loop([](auto i) { return i < 1; }, [](auto i) { return i + 1; }, 0,
                              {.shape_invariants = {Shape{}, Shape{}}}));

@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Fresh, "a TensorArray explains what it refuses") {
   CHECK_FAILS(InvalidArgumentError, "has shape (2), not ()", pairs.read(Ints{0, 1}));
   CHECK_FAILS(InvalidArgumentError, "cannot have size -2", RealArray(-2));
   CHECK_FAILS(InvalidArgumentError, "cannot have size -1", session.run(RealArray(tf::constant(-1)).size()));
-  const auto other = tf::cond(tf::constant(false), [&] { return pairs; }, [] { return RealArray(3); });
+  const auto other = tf::cond(tf::constant(false), [&] { return RealArray(pairs); }, [] { return RealArray(3); });
   CHECK_FAILS(InvalidArgumentError, "of size 2 by one of size 3", session.run(other.stack()));
 }
 

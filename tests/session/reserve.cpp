@@ -128,7 +128,8 @@ TEST_CASE_METHOD(Fresh, "reserve says what it cannot prepare for") {
   const Signal block = tf::placeholder<float, None>(), images = tf::placeholder<float, None, None, None>();
   const auto reserve = [&](const auto& fetch) { session.make_callable(fetch, block).reserve({8}); };
   CHECK_FAILS(FailedPreconditionError, "its shape depends on values", reserve(tf::where(block > 0)));
-  const auto uneven = tf::cond(tf::reduce_sum(block) > 0, [&] { return block; }, [&] { return tf::tile(block, {2}); });
+  const auto uneven =
+      tf::cond(tf::reduce_sum(block) > 0, [&] { return tf::identity(block); }, [&] { return tf::tile(block, {2}); });
   CHECK_FAILS(FailedPreconditionError, "branches give different shapes", reserve(uneven));
   const Signal grown =
       tf::while_loop([](Signal x) { return tf::reduce_sum(x) < 9; }, [](Signal x) { return Signal(x * x + 2); }, block);

@@ -30,7 +30,10 @@ class LiveNodes {
   }
 
   /// For a variable, or a shape that depends on data, it is what the graph knows.
-  const Shape& shape(Edge edge) const { return known_shape(edge, edge->shape); }
+  const Shape& shape(Edge edge) const {
+    const Shape* found = shapes_.find(edge);
+    return found == nullptr ? edge->shape : *found;
+  }
 
   Shapes input_shapes(const Node& node) const {
     Shapes shapes;
@@ -119,7 +122,7 @@ class LiveNodes {
       const Edge edge = region.steps[i];
       if (step.input >= 0 ? !shapes_.contains(edge) : plan_.graph.is_fed(edge)) return false;
       // A small interior would be computed again for every element that it is broadcast to.
-      if (step.op != nullptr && step.inputs != 0 && count_of(known_shape(edge, full)) != count_of(full)) return false;
+      if (step.op != nullptr && step.inputs != 0 && count_of(shapes_.get(edge, full)) != count_of(full)) return false;
       for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;
     }
 
@@ -142,12 +145,6 @@ class LiveNodes {
       if ((use.inputs >> i & 1U) != 0) needed_.add(region.inputs[i]);
     }
     return true;
-  }
-
-  /// The shape of a tensor that may lie in an earlier stage.
-  const Shape& known_shape(Edge edge, const Shape& otherwise) const {
-    const Shape* found = shapes_.find(edge);
-    return found == nullptr ? otherwise : *found;
   }
 
   const Plan& plan_;

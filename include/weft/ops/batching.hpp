@@ -7,7 +7,6 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/op_with.hpp"
-#include "weft/ops/arguments.hpp"
 #include "weft/ops/reshape.hpp"
 
 // What a batching rule works with. A *batched* tensor stacks one value for each example along a new first axis.
@@ -44,7 +43,7 @@ struct AlignedExamples {
 /// A batched shape whose examples are joined along their own first axis.
 struct JoinedExamples {
   Shape operator()(const Shapes& inputs) const {
-    return without_axis(inputs[0], 0).with(0, size_product(inputs[0][0], inputs[0][1]));
+    return without_axis(inputs[0], 0).with(0, Shape{inputs[0][0], inputs[0][1]}.num_elements());
   }
 };
 
@@ -98,10 +97,9 @@ class Batching {
   }
 
   /// The outputs of an op, by default the node's own, on other inputs.
-  Edges apply(Edges inputs, OpPtr op = nullptr) const {
+  Edges apply(Edges inputs, const OpPtr& op = nullptr) const {
     Edges outputs;
-    for (const Output& output : add_node(op ? std::move(op) : node.op, std::move(inputs), {}).outputs)
-      outputs.push_back(&output);
+    for (const Output& output : add_node(op ? op : node.op, std::move(inputs), {}).outputs) outputs.push_back(&output);
     return outputs;
   }
 

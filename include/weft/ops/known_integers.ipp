@@ -109,7 +109,8 @@ WEFT_INLINE std::optional<PartialIntegers> KnownIntegers::of(Edge edge) {
     for (const Output& output : node->outputs) {
       if (fits && tells) output.feedable = false;
     }
-    known_.add(node, fits ? std::move(values) : PartialIntegers{});
+    if (!fits) values.clear();
+    known_.add(node, values);
   }
   return values_of(edge);
 }

@@ -24,7 +24,7 @@ auto vectorized_map(const Function& function, const Elements& elems, Name name =
   const auto results = [&] {
     detail::BodyBuilder builder(graph);
     for (const detail::Edge batch : batches) detail::slice_parameter(builder, batch);
-    const auto given = function(detail::rebuild<detail::LooseNest<Elements>>(elems, builder.parameters().data()));
+    auto given = function(detail::rebuild<detail::LooseNest<Elements>>(elems, builder.parameters().data()));
     body = builder.finish(detail::flatten(given, graph, name.location()));
     return given;
   }();

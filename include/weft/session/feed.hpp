@@ -55,7 +55,9 @@ struct FedValue {
 };
 
 /// A structure of a fixed size, such as an LSTM's state, has an overload that ties its parts.
-template <class... Parts> const std::tuple<Parts...>& parts_of(const std::tuple<Parts...>& parts) { return parts; }
+template <class... Parts> auto parts_of(const std::tuple<Parts...>& parts) {
+  return std::apply([](const auto&... part) { return std::tie(part...); }, parts);
+}
 
 template <class S>
 concept HasParts = requires(const S& structure) { parts_of(structure); };

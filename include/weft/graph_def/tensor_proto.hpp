@@ -18,9 +18,11 @@ namespace weft::detail::proto {
 
 inline std::int64_t encode(DType dtype) { return stored_type_of(dtype).number; }
 
+/// Half and bfloat16 widen to float. Narrow integers do not widen, since their arithmetic wraps around.
 inline DType parse_dtype(std::int64_t code) {
   const StoredType* type = find_stored_type(&StoredType::number, code);
   if (type == nullptr) fail<UnimplementedError>("weft has no dtype for TensorFlow's DataType ", code);
+  if (type->name == "float16" || type->name == "bfloat16") return DType::float32;
   if (!type->dtype || type->name != to_string(*type->dtype)) fail<UnimplementedError>("weft has no dtype ", type->name);
   return *type->dtype;
 }
@@ -77,6 +79,13 @@ void fill_from_list(const WireMessage& message, std::uint32_t number, io::AnyArr
     values[i] = static_cast<T>(listed[std::min(i, listed.size() - 1)]);
 }
 
+/// As `fill_from_list`, for a 16-bit float, which is listed as its bits.
+inline void fill_from_bits(const WireMessage& message, const StoredType& type, io::AnyArray& to) {
+  fill_from_list<float, std::int64_t>(message, 13, to);
+  const auto widen = type.name == "float16" ? &from_float16 : &from_bfloat16;
+  for (float& value : to.values<float>()) value = widen(static_cast<std::uint16_t>(convert<std::int32_t>(value)));
+}
+
 /// A few bytes can stand for a huge tensor, so its size is taken from `limits.decompressed_bytes`.
 inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits) {
   std::int64_t code = 0;
@@ -90,25 +99,26 @@ inline io::AnyArray parse_tensor(const WireMessage& message, io::Limits& limits)
     if (field.number == 8) last_string = field.bytes(), ++strings;
   }
   const DType dtype = parse_dtype(code);
+  const StoredType& stored = *find_stored_type(&StoredType::number, code);
   if (!shape.is_fully_defined()) fail<DataLossError>("a tensor cannot have the partial shape ", shape);
   const std::uint64_t count = count_of(shape);
   const std::uint64_t item =
       dtype != DType::string ? size_of(dtype) : sizeof(std::string) + (strings < count ? last_string.size() : 0);
   if (!content.empty() && dtype == DType::string) fail<UnimplementedError>("weft reads no strings in tensor_content");
-  if (!content.empty() && content.size() != count * item) {
-    fail<DataLossError>("a ", to_string(dtype), " tensor of shape ", shape, " has ", content.size(), " bytes");
+  if (!content.empty() && (content.size() % stored.bytes != 0 || content.size() / stored.bytes != count)) {
+    fail<DataLossError>("a ", stored.name, " tensor of shape ", shape, " has ", content.size(), " bytes");
   }
   const std::uint64_t bytes = std::min(count, UINT64_MAX / item) * item;
   take_memory("a tensor", bytes, limits);
   io::AnyArray array(dtype, shape);
   if (!content.empty()) {
-    copy_bytes(array.bytes().data(), content.data(), content.size());
-    if (dtype != DType::boolean) return array;
-    for (std::byte& value : array.bytes()) value = std::min(value, std::byte{1});
+    stored.decode(content, array.bytes().data());
     return array;
   }
   switch (dtype) {
-    case DType::float32: fill_from_list<float, float>(message, 5, array); break;
+    case DType::float32:
+      stored.bytes == 2 ? fill_from_bits(message, stored, array) : fill_from_list<float, float>(message, 5, array);
+      break;
     case DType::float64: fill_from_list<double, double>(message, 6, array); break;
     case DType::int32: fill_from_list<std::int32_t, std::int64_t>(message, 7, array); break;
     case DType::uint8: fill_from_list<std::uint8_t, std::int64_t>(message, 7, array); break;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,8 +31,9 @@ struct ImportState {
 class ImportedNode {
  public:
   /// Made by `import_graph_def` for each node that it converts.
-  ImportedNode(const NodeDef& def, std::vector<AnyTensor> inputs, Name name, detail::ImportState& state)
-      : def_(def), inputs_(std::move(inputs)), name_(name), state_(state) {}
+  ImportedNode(const NodeDef& def, std::vector<AnyTensor> inputs, Name name, detail::ImportState& state,
+               std::size_t outputs_read = std::numeric_limits<std::size_t>::max())
+      : def_(def), inputs_(std::move(inputs)), name_(name), state_(state), outputs_read_(outputs_read) {}
 
   /// The node as the file has it.
   const NodeDef& def() const { return def_; }
@@ -39,6 +41,8 @@ class ImportedNode {
   std::int32_t producer() const { return state_.producer; }
   /// The name for the op that gives the result. If no op takes it, an identity is added that does.
   Name name() const { return name_; }
+  /// Whether the file or the caller may refer to this output or a later one.
+  bool wants(std::size_t output) const { return output < outputs_read_; }
 
   /// All inputs that are tensors.
   const std::vector<AnyTensor>& inputs() const { return inputs_; }
@@ -97,6 +101,7 @@ class ImportedNode {
   std::vector<AnyTensor> inputs_;
   Name name_;
   detail::ImportState& state_;
+  std::size_t outputs_read_;
 };
 
 /// For each type of op that an import may meet, a function that builds it from weft's ops.
@@ -129,6 +134,13 @@ class OpTable {
 
   /// Whether the table has an op.
   bool contains(std::string_view type) const { return builders_.contains(type); }
+  /// The types of all its ops, in alphabetical order.
+  std::vector<std::string> types() const {
+    std::vector<std::string> all;
+    all.reserve(builders_.size());
+    for (const auto& entry : builders_) all.push_back(entry.first);
+    return all;
+  }
   /// The function for an op, which the table must have.
   const Builder& at(std::string_view type) const {
     if (!contains(type)) detail::fail<NotFoundError>("the op table has no '", type, "'");

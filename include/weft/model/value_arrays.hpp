@@ -74,7 +74,7 @@ inline std::vector<Value> split_sized(const Value& x, const Integers& sizes, Dim
   Edges inputs{x.edge()};
   for (Dim i = 0; i < listed.size(0); ++i) {
     part[static_cast<std::size_t>(x.axis(axis))] = element(listed, i);
-    inputs.push_back(carrier_of(Integers(part), x.graph()));
+    inputs.push_back(computed_carrier(Integers(part), x.graph()));
   }
   return to_values(add_split({x.dtype(), Split::Cut::like_inputs, {axis, false}, listed.size(0)}, std::move(inputs)));
 }
@@ -84,7 +84,9 @@ inline std::vector<Value> unstack(const Value& x, Dim axis = 0, Dim count = None
   return to_values(add_unstack(x.edge(), count, axis, {}));
 }
 
-inline Value tile(const Value& x, const Integers& multiples) { return add_listed_tile(x.edge(), multiples, {}); }
+inline Value tile(const Value& x, const Integers& multiples) {
+  return add_listed_tile(x.edge(), carried(multiples), {});
+}
 
 /// `margins` lists the counts before and after the first axis, then those of the second, and so on.
 inline Value pad(const Value& x, const Integers& margins, PadMode mode = PadMode::constant,

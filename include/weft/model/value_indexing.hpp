@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "weft/model/value_arrays.hpp"
@@ -16,6 +18,7 @@
 #include "weft/ops/slice_at.hpp"
 #include "weft/ops/sort.hpp"
 #include "weft/ops/top_k.hpp"
+#include "weft/ops/unique.hpp"
 #include "weft/ops/where.hpp"
 
 // Ops that pick or replace elements by their positions.
@@ -93,25 +96,30 @@ inline constexpr Dim past_last = std::numeric_limits<Dim>::max(), before_first =
 /// Python's `start:stop:step` along one axis. Each of the three may be a scalar tensor.
 inline Value slice_along(const Value& x, Dim axis, const ValueOrNumber& start, const ValueOrNumber& stop,
                          const ValueOrNumber& step = 1) {
-  const auto at = static_cast<std::size_t>(x.axis(axis));
   if (const std::optional<IntegerList> known = Integers{start, stop, step}.numbers()) {
-    std::vector<Dim> begin(at, 0), end(at, past_last), strides(at, 1);
-    begin.push_back((*known)[0]);
-    end.push_back((*known)[1]);
-    strides.push_back((*known)[2]);
-    return strided_slice(x, begin, end, strides);
+    // An entry for each axis up to this one, or for an ellipsis and each axis from this one on.
+    const Dim counted = x.has_rank() ? x.axis(axis) : axis;
+    if (counted < -max_rank || counted >= max_rank) fail("axis ", axis, " is out of range");
+    const auto entries = static_cast<std::size_t>(std::abs(counted) + 1), at = counted < 0 ? 1 : entries - 1;
+    std::vector<Dim> begin(entries, 0), end(entries, past_last), strides(entries, 1);
+    begin[at] = (*known)[0];
+    end[at] = (*known)[1];
+    strides[at] = (*known)[2];
+    return strided_slice(x, begin, end, strides, {.ellipsis_mask = counted < 0 ? 1U : 0U});
   }
   const auto wide = [&](const ValueOrNumber& given) { return cast(given.in(x.graph(), DType::int64), DType::int64); };
   const Value size = size_along(x, axis);
   if (step.argument().known().value == 1) {
     const Value first = clip(from_start(wide(start), size), 0, size);
-    std::vector<ValueOrNumber> begin(static_cast<std::size_t>(x.rank()), 0), sizes(begin.size(), -1);
+    std::vector<Value> sizes = sizes_of(x);
+    std::vector<ValueOrNumber> begin(sizes.size(), 0);
+    const auto at = static_cast<std::size_t>(x.axis(axis));
     begin[at] = first;
     sizes[at] = clip(from_start(wide(stop), size), first, size) - first;
-    return slice(x, begin, sizes);
+    return slice(x, begin, carried(sizes));
   }
   // A step beyond the size takes one element at most, and is cut down so that nothing overflows.
-  const Value stride = clip(wide(step), -size - 1, size + 1), lowest = minimum(sign(stride), 0);
+  const Value stride = clip(wide(step), -size - 1, size + 1), lowest = clip(stride, -1, 0);
   const auto bound = [&](const ValueOrNumber& given) {
     return clip(from_start(wide(given), size), lowest, size + lowest);
   };
@@ -140,6 +148,17 @@ inline Value boolean_mask(const Value& x, const Value& mask, Dim axis = 0) {
 /// The int32 positions that sort `x` along an axis. Equal elements keep their order.
 inline Value argsort(const Value& x, Dim axis = -1, Direction direction = Direction::ascending) {
   return add_typed("argsort", SortOrder{axis, direction}, numeric_dtypes, {x});
+}
+
+/// The distinct elements of a vector, numbered in the order in which they first occur. All three are int64.
+struct Distinct {
+  Value first_positions, numbers, counts;
+};
+
+inline Distinct distinct(const Value& x) {
+  const DTypes<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, std::string> all_dtypes{};
+  const Node& node = *add_typed("Unique", NumberDistinct{DType::int64}, all_dtypes, {x}).edge()->node;
+  return {node.output(0), node.output(1), node.output(2)};
 }
 
 /// The `k` largest elements along the last axis, and their int32 positions.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/graph/broadcasting.hpp"
+#include "weft/model/computed_shape.hpp"
 #include "weft/model/value_reductions.hpp"
 #include "weft/ops/range.hpp"
 #include "weft/ops/reshape.hpp"
@@ -50,14 +51,20 @@ inline std::optional<Shape> known_shape(const Integers& sizes) {
   return numbers ? std::optional(Shape(*numbers)) : std::nullopt;
 }
 
+/// The same sizes, as the shape of a carrier. An op that is given these starts no stage if they follow from shapes.
+inline Integers carried(const Integers& sizes) {
+  return sizes.numbers() ? sizes : Integers(shape_of(computed_carrier(sizes, sizes.graph())));
+}
+
 inline Value identity(const Value& x) { return add_value(op_for(Identity{x.dtype()}), {x}); }
 inline Value stop_gradient(const Value& x) { return add_value(op_for(Identity{x.dtype(), false}), {x}); }
 
 /// One size may be -1, to be worked out.
 inline Value reshape(const Value& x, const Integers& sizes) {
   if (const std::optional<Shape> shape = known_shape(sizes)) return add_reshape_to(x.edge(), *shape, {});
-  return add_listed_reshape(x.edge(), sizes, {});
+  return detail::reshape_like(x.edge(), computed_carrier(sizes, x.graph(), x.edge()));
 }
+inline Value flatten(const Value& x) { return reshape(x, {-1}); }
 inline Value reshape_like(const Value& x, const Value& like) { return detail::reshape_like(x.edge(), like.edge()); }
 inline Value expand_dims(const Value& x, Dim axis) { return add_reshape("ExpandDims", {x.edge()}, ExpandDims{axis}); }
 inline Value squeeze(const Value& x, const Axes& axes = Axes::all()) {
@@ -68,7 +75,7 @@ inline Value squeeze(const Value& x, const Axes& axes = Axes::all()) {
 inline Value broadcast_to(const Value& x, const Integers& sizes) {
   if (const std::optional<Shape> shape = known_shape(sizes))
     return add_value(op_for(BroadcastTo{x.dtype(), *shape}), {x});
-  return detail::broadcast_like(x.edge(), carrier_of(sizes, x.graph()));
+  return detail::broadcast_like(x.edge(), computed_carrier(sizes, x.graph()));
 }
 inline Value broadcast_like(const Value& x, const Value& like) { return detail::broadcast_like(x.edge(), like.edge()); }
 
@@ -82,10 +89,6 @@ inline Value full_like(const Value& x, const ValueOrNumber& value) { return broa
 inline Value zeros_like(const Value& x) { return full_like(x, 0); }
 inline Value ones_like(const Value& x) { return full_like(x, 1); }
 
-/// The int64 numbers from 0 up to but not including `count`. Unlike a `Range` node, this starts no stage if the count
-/// follows from shapes.
-inline Value range(const ValueOrNumber& count) { return cumsum(ones({count}, DType::int64), 0, true); }
-
 /// The numbers from `start` up to but not including `limit`, in the dtype of the tensors among the three, or in int64.
 inline Value range(const ValueOrNumber& start, const ValueOrNumber& limit, const ValueOrNumber& delta = 1) {
   Value like;
@@ -95,6 +98,13 @@ inline Value range(const ValueOrNumber& start, const ValueOrNumber& limit, const
   for (const Value& input : inputs) require_same_dtype(like, input);
   const Dim length = is_index(like.dtype()) ? known_range_length(to_edges(inputs)) : None;
   return add_typed("Range", Progression{length}, numeric_dtypes, inputs);
+}
+
+/// The int64 numbers from 0 up to but not including `count`. Unlike a `Range` node, this starts no stage if the count
+/// follows from shapes.
+inline Value range(const ValueOrNumber& count) {
+  const std::optional<Dim> known = count.argument().known().value;
+  return known ? range(0, *known) : cumsum(ones({count}, DType::int64), 0, true);
 }
 
 /// The positions along an axis of `x` as int64, in a shape that broadcasts to that of `x`.

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -154,6 +155,14 @@ inline std::optional<IntegerList> known_integers(const Value& x) {
     all.push_back(*each.value);
   }
   return all;
+}
+
+/// The value of a scalar that is a constant number.
+inline std::optional<double> known_scalar(const Value& x) {
+  const auto* constant = dynamic_cast<const Const*>(x.edge()->node->op.get());
+  if (constant == nullptr || x.shape().rank() != 0 || x.dtype() == DType::string) return std::nullopt;
+  x.edge()->feedable = false;
+  return visit_dtype(x.dtype(), [&]<class T>(T /*zero*/) { return static_cast<double>(*constant->data<T>()); });
 }
 
 /// Sizes or positions: a vector tensor, a range of numbers or of scalar tensors, or braces that mix the two.

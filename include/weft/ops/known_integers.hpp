@@ -10,12 +10,44 @@
 
 namespace weft::detail {
 
+enum class Arithmetic : std::uint8_t {
+  number,
+  size,
+  sum,
+  difference,
+  product,
+  floored_quotient,
+  truncated_quotient,
+  modulus,
+  larger,
+  smaller,
+  equal,
+  less,
+  choice,
+};
+
+/// Arithmetic on numbers and on the sizes of axes, in postfix order.
+struct SizeFormula {
+  struct Step {
+    Arithmetic arithmetic;
+    /// The number, or the axis of `size_of`.
+    Dim operand = 0;
+    Edge size_of = nullptr;
+  };
+  std::vector<Step> steps{};
+  bool is_never_negative = false;
+};
+
 /// What the graph knows of one element of an integer tensor: its value, or else that it is the size of an axis of
-/// another tensor, or nothing.
+/// another tensor, or else a formula of such sizes, or nothing.
 struct KnownInteger {
+  /// Appends the steps that compute it, and tells whether there are any.
+  bool append_to(std::vector<SizeFormula::Step>& steps) const;
+
   std::optional<Dim> value{};
   Edge size_of = nullptr;
   int axis = 0;
+  SizeFormula formula{};
 };
 
 using PartialIntegers = std::vector<KnownInteger>;
@@ -33,6 +65,8 @@ class KnownIntegers {
     near,
     /// At all nodes, for a caller that cannot do without the answer.
     all,
+    /// As `near`. Only with this reach does an answer have formulas.
+    formulas,
   };
 
   explicit KnownIntegers(Reach reach = Reach::near) : reach_(reach) {}
@@ -42,11 +76,15 @@ class KnownIntegers {
 
   /// Nothing if not even the number of elements is known. What goes into the answer can no longer be fed.
   std::optional<PartialIntegers> of(Edge edge);
+  /// The value of a bool tensor with one element, such as a comparison of sizes.
+  std::optional<bool> truth_of(Edge edge);
 
  private:
+  void work_out(Edge edge);
   bool may_fold(const Node& node) const;
   PartialIntegers values_of(Edge edge) const;
   PartialIntegers evaluate(const Node& node) const;
+  PartialIntegers rearrange(const Node& node) const;
   PartialIntegers combine(const Node& node) const;
 
   Reach reach_;

@@ -11,6 +11,14 @@
 namespace weft {
 namespace detail {
 
+/// What is known of a tensor that has one of two shapes.
+inline Shape either_shape(const Shape& a, const Shape& b) {
+  if (a.rank() != b.rank() || !a.has_rank()) return Shape::unknown();
+  Shape shape;
+  for (int axis = 0; axis < a.rank(); ++axis) shape.push_back(a[axis] == b[axis] ? a[axis] : None);
+  return shape;
+}
+
 using Branches = std::array<Subgraph, 2>;
 
 Edges add_cond(Edge predicate, Branches branches, Name name);

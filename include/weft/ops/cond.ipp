@@ -21,14 +21,6 @@ namespace weft {
 
 namespace detail {
 
-/// What is known of a tensor that has one of two shapes.
-inline Shape either_shape(const Shape& a, const Shape& b) {
-  if (a.rank() != b.rank() || !a.has_rank()) return Shape::unknown();
-  Shape shape;
-  for (int axis = 0; axis < a.rank(); ++axis) shape.push_back(a[axis] == b[axis] ? a[axis] : None);
-  return shape;
-}
-
 /// Runs one of two subgraphs. After their results come the unrepeatable values of each, for the gradient.
 class Cond final : public Op {
  public:

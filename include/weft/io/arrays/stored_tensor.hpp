@@ -35,22 +35,33 @@ struct StoredTensor {
 
   /// Reads numbers, which are only allocated if the file has them.
   io::AnyArray read_numbers(const InputFile& file) const {
+    require_in(file);
+    io::AnyArray array(*type->dtype, shape);
+    read_into(file, array.bytes().data());
+    return array;
+  }
+
+  /// Throws unless the file has all of these numbers.
+  void require_in(const InputFile& file) const {
     if (size != count_of(shape) * type->bytes) {
       fail<DataLossError>(file.path(), ": at offset ", offset, ": ", size, " bytes cannot be ", type->name,
                           " of shape ", shape);
     }
     file.require(offset, size);
-    io::AnyArray array(*type->dtype, shape);
+  }
+
+  /// `out` has room for the numbers in the dtype that weft reads them as.
+  void read_into(const InputFile& file, std::byte* out) const {
+    if (type->widener == nullptr && !checksum) return file.read_at(offset, out, size);
     std::uint32_t computed = 0;
     std::string block;
     for (std::uint64_t done = 0; done < size; done += block.size()) {
       block.resize(std::min<std::uint64_t>(size - done, file_block_bytes));
       file.read_at(offset + done, block.data(), block.size());
       if (checksum) computed = crc32c(block, computed);
-      type->decode(block, array.bytes().data() + done / type->bytes * size_of(array.dtype()));
+      type->decode(block, out + done / type->bytes * size_of(*type->dtype));
     }
     if (checksum) verify(file, computed);
-    return array;
   }
 
   void verify(const InputFile& file, std::uint32_t computed) const {

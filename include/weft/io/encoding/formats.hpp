@@ -13,6 +13,7 @@
 namespace weft::detail {
 
 inline constexpr std::string_view gzip_signature = "\x1F\x8B";
+inline constexpr std::string_view git_lfs_signature = "version https://git-lfs";
 
 inline bool is_gzip(std::string_view first_bytes) { return first_bytes.starts_with(gzip_signature); }
 
@@ -51,7 +52,7 @@ inline std::string_view format_of(std::string_view first_bytes) {
       {8, "WEBPVP8", "a WebP image"},
       {4, "ftypavi", "an AVIF image"},
       {4, "ftyphei", "a HEIC image"},
-      {0, "version https://git-lfs", "a Git LFS pointer, whose file `git lfs pull` fetches"},
+      {0, git_lfs_signature, "a Git LFS pointer, whose file `git lfs pull` fetches"},
       {0, "<!DOCTYPE html", "a web page"},
       {0, "<!doctype html", "a web page"},
       {0, "<html", "a web page"},

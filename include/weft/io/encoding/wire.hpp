@@ -31,6 +31,34 @@ inline constexpr WireType wire_type_of = std::same_as<T, float>    ? WireType::f
                                          : std::same_as<T, double> ? WireType::fixed64
                                                                    : WireType::varint;
 
+/// What stands before the value of a field.
+struct FieldHeader {
+  /// Leaves `reader` at the value.
+  explicit FieldHeader(ByteReader& reader) {
+    const ByteReader start = reader;
+    const std::uint64_t tag = reader.varint();
+    if (tag < 8 || tag >> 32 != 0) start.refuse("this is not a field of a protocol buffer");
+    number = static_cast<std::uint32_t>(tag >> 3);
+    type = static_cast<WireType>(tag & 7);
+    switch (type) {
+      case WireType::fixed32: size = 4; return;
+      case WireType::fixed64: size = 8; return;
+      case WireType::delimited: size = reader.varint(); return;
+      case WireType::varint: {
+        ByteReader ahead = reader;
+        ahead.varint();
+        size = ahead.offset() - reader.offset();
+        return;
+      }
+    }
+    start.refuse("field ", number, " has the unknown wire type ", static_cast<int>(type));
+  }
+
+  std::uint32_t number = 0;
+  WireType type = WireType::varint;
+  std::uint64_t size = 0;
+};
+
 class WireField;
 
 /// The fields of a message, as a range. It views the bytes, and gives DataLossError with an offset for damage.
@@ -90,27 +118,11 @@ class WireField {
   explicit WireField(const WireMessage& parent) : contents_(parent) {}
 
   void read(ByteReader& reader) {
-    const ByteReader start = reader;
-    const std::uint64_t tag = reader.varint();
-    if (tag < 8 || tag >> 32 != 0) start.refuse("this is not a field of a protocol buffer");
-    number = static_cast<std::uint32_t>(tag >> 3);
-    type = static_cast<WireType>(tag & 7);
-    const std::uint64_t size = payload_size(reader, start), offset = reader.offset();
-    contents_.bytes_ = ByteReader(reader.take(size), offset);
-  }
-
-  std::uint64_t payload_size(ByteReader& reader, const ByteReader& start) const {
-    switch (type) {
-      case WireType::fixed32: return 4;
-      case WireType::fixed64: return 8;
-      case WireType::delimited: return reader.varint();
-      case WireType::varint: {
-        ByteReader ahead = reader;
-        ahead.varint();
-        return ahead.offset() - reader.offset();
-      }
-    }
-    start.refuse("field ", number, " has the unknown wire type ", static_cast<int>(type));
+    const FieldHeader header(reader);
+    number = header.number;
+    type = header.type;
+    const std::uint64_t offset = reader.offset();
+    contents_.bytes_ = ByteReader(reader.take(header.size), offset);
   }
 
   ByteReader payload(WireType wanted) const {

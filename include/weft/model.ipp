@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "weft/io/arrays/byte_source.hpp"
+#include "weft/model.hpp"
+#include "weft/model/file_format.hpp"
+#include "weft/onnx/import.hpp"
+#include "weft/onnx/standard_ops.hpp"
+
+namespace weft {
+
+namespace detail {
+
+inline ModelBuilder::Format parse_model(const std::string& path, const ModelOptions& options) {
+  if (model_format_of(path) != ModelFormat::onnx) fail<UnimplementedError>("TensorFlow");
+  static const onnx::OnnxTable table = onnx::standard_ops();
+  return onnx::onnx_model(path, options, table);
+}
+
+}  // namespace detail
+
+WEFT_MODELS_INLINE Model import_model(const std::string& path, const ModelOptions& options, Location where) {
+  return detail::with_path(
+      path, [&] { return detail::ModelBuilder::build(detail::parse_model(path, options), options, where); });
+}
+
+}  // namespace weft

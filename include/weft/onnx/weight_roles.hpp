@@ -1,0 +1,118 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "weft/model/builder.hpp"
+#include "weft/onnx/message.hpp"
+
+namespace weft::detail::onnx {
+
+/// ONNX does not say which stored tensors are weights, so this tells from how they are read.
+class WeightRoles {
+ public:
+  explicit WeightRoles(const ModelProto& model) : model_(model) {
+    add_graph(model.graph);
+    for (const auto* list : {&model.graph.inputs, &model.graph.values}) {
+      for (const ValueInfo& value : *list) {
+        if (!value.torch_kind.empty()) torch_kinds_[value.name] = value.torch_kind;
+      }
+    }
+  }
+
+  Role of(const std::string& name, const Shape& shape) const {
+    const auto kind = torch_kinds_.find(name);
+    const Role as_read = role_in(roles_, name);
+    if (kind != torch_kinds_.end() && kind->second == "PARAMETER") return as_read;
+    if (kind != torch_kinds_.end()) return std::min(as_read, Role::statistic, &is_weaker);
+    return shape.rank() == 0 && !is_named_parameter(name) ? Role::fixed : as_read;
+  }
+
+ private:
+  using Roles = std::map<std::string_view, Role>;
+
+  static bool is_weaker(Role a, Role b) { return a != b && (a == Role::fixed || b == Role::trained); }
+
+  static Role role_in(const Roles& roles, std::string_view name) {
+    const auto found = roles.find(name);
+    return found == roles.end() ? Role::fixed : found->second;
+  }
+
+  /// Most exporters store epsilons and factors as they do weights, and training those would wreck the model. PyTorch's
+  /// older exporter stores only parameters, but for folded constants, whose names have "::".
+  bool is_named_parameter(const std::string& name) const {
+    return model_.producer == "weft" ||
+           (model_.producer == "pytorch" && torch_kinds_.empty() && name.find("::") == std::string::npos &&
+            std::all_of(model_.graph.values.begin(), model_.graph.values.end(),
+                        [&](const ValueInfo& value) { return value.name != name; }));
+  }
+
+  /// The role that the position among the inputs of a standard op gives.
+  static Role role_at(const std::string& op, std::size_t position) {
+    static const std::map<std::string_view, std::size_t> first_setting{{"Clip", 1},
+                                                                       {"DequantizeLinear", 1},
+                                                                       {"Dropout", 1},
+                                                                       {"NonMaxSuppression", 2},
+                                                                       {"OneHot", 0},
+                                                                       {"Pad", 1},
+                                                                       {"Pow", 1},
+                                                                       {"Range", 0},
+                                                                       {"QuantizeLinear", 1},
+                                                                       {"Resize", 1},
+                                                                       {"Upsample", 1},
+                                                                       {"RotaryEmbedding", 1},
+                                                                       {"STFT", 1},
+                                                                       {"NegativeLogLikelihoodLoss", 2},
+                                                                       {"SoftmaxCrossEntropyLoss", 2},
+                                                                       {"Shape", 0},
+                                                                       {"Size", 0}};
+    if (op == "BatchNormalization" && position >= 3) return Role::statistic;
+    if ((op == "Attention" && position == 3) || (op == "CastLike" && position == 1)) return Role::fixed;
+    const auto found = first_setting.find(op);
+    return found != first_setting.end() && position >= found->second ? Role::fixed : Role::trained;
+  }
+
+  /// Readers come later in a file than what they read, so going backwards finds their roles first.
+  void add_graph(const GraphProto& graph, Roles& roles) {
+    const auto note = [&](std::string_view name, Role role) {
+      roles[name] = std::max(role_in(roles, name), role, &is_weaker);
+    };
+    for (const ValueInfo& output : graph.outputs) note(output.name, Role::trained);
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+      for (const auto& [key, attribute] : node->attributes) {
+        if (attribute.g != nullptr) add_graph(*attribute.g, roles);
+      }
+      const std::string key = node->op.key();
+      const auto function = model_.functions.find(key);
+      for (std::size_t i = 0; i < node->inputs.size(); ++i) {
+        const bool passes_on = i == 0 && (key == "Identity" || key == "Cast" || key == "CastLike");
+        note(node->inputs[i], function != model_.functions.end()    ? role_of_parameter(function->second, i)
+                              : passes_on && !node->outputs.empty() ? role_in(roles, node->outputs[0])
+                                                                    : role_at(key, i));
+      }
+    }
+  }
+
+  void add_graph(const GraphProto& graph) { add_graph(graph, roles_); }
+
+  Role role_of_parameter(const FunctionProto& function, std::size_t position) {
+    const auto [entry, is_new] = functions_.try_emplace(&function);
+    // Only the functions that the outputs need have been checked for their depth.
+    constexpr int most_depth = 100;
+    if (is_new && ++depth_ <= most_depth) add_graph(function.body, entry->second);
+    if (is_new) --depth_;
+    return position < function.body.inputs.size() ? role_in(entry->second, function.body.inputs[position].name)
+                                                  : Role::fixed;
+  }
+
+  const ModelProto& model_;
+  Roles roles_;
+  std::map<const FunctionProto*, Roles> functions_;
+  std::map<std::string_view, std::string_view> torch_kinds_;
+  int depth_ = 0;
+};
+
+}  // namespace weft::detail::onnx

@@ -1,5 +1,6 @@
 # weft_add_compiled_library(<folder of the sources>)
-# Adds weft::compiled, which is built only if something links to it. The build and the installed package both use this.
+# Adds weft::compiled and weft::models, each of which is built only if something links to it. The build and the installed
+# package both use this.
 
 set(weft_default_sets default)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY AND
@@ -42,6 +43,13 @@ function(weft_add_compiled_library sources)
   target_link_libraries(weft_compiled PUBLIC weft::weft)
   target_compile_definitions(weft_compiled PUBLIC WEFT_COMPILED)
   weft_set_library_options(weft_compiled)
+
+  add_library(weft_models EXCLUDE_FROM_ALL ${sources}/models.cpp)
+  add_library(weft::models ALIAS weft_models)
+  set_target_properties(weft_models PROPERTIES EXPORT_NAME models DEFINE_SYMBOL "")
+  target_link_libraries(weft_models PUBLIC weft_compiled)
+  target_compile_definitions(weft_models PUBLIC WEFT_COMPILED_MODELS)
+  weft_set_library_options(weft_models)
 
   list(LENGTH WEFT_INSTRUCTION_SETS count)
   foreach(set IN LISTS WEFT_INSTRUCTION_SETS)

@@ -19,6 +19,12 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(weft_program INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
 endif()
 
+# For a program that includes <weft/model.hpp>.
+add_library(weft_model_program INTERFACE)
+if(NOT WEFT_HEADER_ONLY_PROGRAMS)
+  target_link_libraries(weft_model_program INTERFACE weft::models)
+endif()
+
 # For a program that takes far longer to compile than to run.
 add_library(weft_unoptimized INTERFACE)
 target_compile_options(weft_unoptimized INTERFACE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O0>)

@@ -27,7 +27,9 @@ target_link_libraries(test_matrix_ops PUBLIC weft_program weft::linalg PRIVATE w
 
 weft_add_test_program(file_tests records checkpoint tables images summary graph_def)
 weft_add_test_program(op_tests ops array_ops nn_ops)
-weft_add_test_program(model_tests train layers rnn)
+weft_add_test_program(training_tests train layers rnn)
+weft_add_test_program(model_tests model)
+target_link_libraries(model_tests PRIVATE weft_model_program)
 weft_add_test_program(core_tests core formula kernel graph session variable control_flow)
 weft_add_test_program(data_tests data)
 weft_add_test_program(math_tests linalg signal)

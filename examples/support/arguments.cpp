@@ -10,7 +10,9 @@ namespace {
 
 template <class T>
 void declare(CLI::App& app, const std::string& name, T& value, const std::string& help, double least) {
-  CLI::Option* option = app.add_option(name, value, help)->capture_default_str()->take_last();
+  CLI::Option* option = app.add_option(name, value, help)->required(!name.starts_with('-'));
+  if constexpr (!std::is_same_v<T, std::vector<std::string>>) option->capture_default_str()->take_last();
+  option->allow_extra_args(false);
   if constexpr (std::is_arithmetic_v<T>) {
     std::ostringstream wanted;
     wanted << "needs a " << (std::is_integral_v<T> ? "whole " : "") << "number of at least " << least;

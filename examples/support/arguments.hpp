@@ -14,12 +14,13 @@ namespace example {
 /// A command line of `--name value` pairs, with `--help`. CLI11 parses it in arguments.cpp, and so is compiled once.
 class Arguments {
  public:
-  using Value = std::variant<std::string*, double*, float*, int*, long*, long long*, unsigned*, unsigned long*,
-                             unsigned long long*>;
+  using Value = std::variant<std::string*, std::vector<std::string>*, double*, float*, int*, long*, long long*,
+                             unsigned*, unsigned long*, unsigned long long*>;
 
   explicit Arguments(std::string summary) : summary_(std::move(summary)) {}
 
-  /// Declares an option whose default is the present `value`. A number must not be below `least`.
+  /// Declares an option whose default is the present `value`. A number must not be below `least`, and a vector
+  /// takes the option several times. A name without dashes is an argument that must be there.
   template <class T>
     requires std::convertible_to<T*, Value>
   Arguments& option(const std::string& name, T& value, const std::string& help, double least = 0) {

@@ -48,7 +48,8 @@ class FashionTask {
   }
 
   /// Runs `train` on every batch of every epoch, and prints the share of held-out images that `logits` gets right.
-  void fit(const weft::Tensor<float>& logits, const weft::Tensor<float>& loss, const weft::Operation& train) {
+  /// The session that it gives has the trained variables.
+  weft::Session fit(const weft::Tensor<float>& logits, const weft::Tensor<float>& loss, const weft::Operation& train) {
     const auto correct = weft::reduce_sum(weft::cast<int>(weft::argmax(logits, 1) == labels));
     weft::Session session({.threads = threads_});
     session.run(weft::global_variables_initializer());
@@ -83,6 +84,7 @@ class FashionTask {
                 << '\n';
     }
     std::printf("%s accuracy: %.4f\n", validation_ > 0 ? "validation" : "test", accuracy);
+    return session;
   }
 
   weft::Tensor<std::uint8_t, weft::None, 784> images = weft::placeholder<std::uint8_t, weft::None, 784>("images");

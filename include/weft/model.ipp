@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "weft/io/arrays/byte_source.hpp"
+#include "weft/io/encoding/bytes.hpp"
 #include "weft/model.hpp"
 #include "weft/model/file_format.hpp"
 #include "weft/onnx/import.hpp"

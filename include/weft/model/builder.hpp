@@ -100,6 +100,9 @@ class ModelBuilder {
     nodes_prefix_ = {graph.unique_name(variables_prefix_ + "imported") + '/'};
     const Scoped<NamePrefix> scope(&graph, nodes_prefix_);
     format(*this);
+    std::stable_sort(model_.tensors_.begin(), model_.tensors_.end(), [](const auto& a, const auto& b) {
+      return edge_of(a.tensor)->node->id < edge_of(b.tensor)->node->id;
+    });
     return std::move(model_);
   }
 

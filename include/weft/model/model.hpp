@@ -81,7 +81,7 @@ class Model {
   const std::vector<Named<AnyTensor>>& outputs() const { return outputs_; }
   /// The weights of a trainable model, and its running statistics, which are not `trainable()`.
   const std::vector<Named<AnyVariable>>& variables() const { return variables_; }
-  /// Every tensor that the file names outside its loops, branches and functions.
+  /// Every tensor that the file names outside its loops, branches and functions, each after those that it needs.
   const std::vector<Named<AnyTensor>>& tensors() const { return tensors_; }
   /// The signatures of a SavedModel.
   const std::map<std::string, Signature>& signatures() const { return signatures_; }

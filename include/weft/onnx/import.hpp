@@ -103,14 +103,14 @@ class Importer {
     add_initializers(graph, scope);
     add_inputs(graph, scope);
     add_nodes(graph, scope);
-    for (const std::string& name : file_.outputs) {
+    for (std::size_t i = 0; i < file_.outputs.size(); ++i) {
+      const std::string& name = file_.outputs[i];
       const Value output = scope.find(name);
-      if (!output.has_value() || output.dtype() == DType::variant)
-        fail<UnimplementedError>("its output '", name, "' is not a tensor");
-      builder_.add_output(name, output.edge());
+      if (!is_tensor(output)) fail<UnimplementedError>("its output '", name, "' is not a tensor");
+      builder_.add_output(builder_.options().outputs.is_all() ? name : builder_.options().outputs[i], output.edge());
     }
     for (const auto& [name, value] : scope.values) {
-      if (value.has_value() && value.dtype() != DType::variant) builder_.add_tensor(std::string(name), value.edge());
+      if (is_tensor(value)) builder_.add_tensor(std::string(name), value.edge());
     }
   }
 
@@ -131,13 +131,15 @@ class Importer {
     std::map<std::string_view, Value> values{};
   };
 
+  static bool is_tensor(const Value& value) { return value.has_value() && value.dtype() != DType::variant; }
+
   /// An input that also has an initializer is a weight. One that no output needs may still be fed.
   void add_inputs(const GraphProto& graph, Scope& scope) {
     Outline::Names stored;
     for (const TensorProto& tensor : graph.initializers) stored.insert(tensor.name);
     for (const ValueInfo& input : graph.inputs) {
       if (stored.contains(input.name) || scope.values.contains(input.name)) continue;
-      if (!builder_.options().outputs.is_all() && !file_.outline.of(graph).sources.contains(input.name)) continue;
+      if (input.kind != "tensor" && !file_.outline.of(graph).sources.contains(input.name)) continue;
       const Edge placeholder = with_place(concat("input '", input.name, "'"), [&] {
         if (input.kind != "tensor")
           fail<UnimplementedError>("weft feeds only tensors, and this is of the kind '", input.kind, "'");

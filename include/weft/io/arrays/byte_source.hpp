@@ -73,18 +73,6 @@ class ByteSource {
 /// Deflate cannot shrink data further than this.
 inline constexpr std::uint64_t best_deflate_ratio = 1032;
 
-/// `with_place` for a path and a `part` of its file, unless an error has the path already.
-template <class Action> auto with_path(const std::string& path, const Action& action, const std::string& part = "") {
-  try {
-    return action();
-  } catch (Error& error) {
-    if (!std::string_view(error.what()).starts_with(path + ": ")) error.add_context(path + ": " + part, "");
-    throw;
-  } catch (const std::bad_alloc&) {
-    fail<ResourceExhaustedError>(path, ": ", part, "out of memory");
-  }
-}
-
 /// Calls `read` with the bytes of a plain or gzipped file, and puts the path before its errors.
 template <class Read> auto read_through(const std::string& path, const io::Limits& limits, const Read& read) {
   const io::Compression compression = compression_of(path);

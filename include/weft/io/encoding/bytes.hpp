@@ -84,4 +84,16 @@ template <class Action> decltype(auto) with_place(const std::string& place, cons
   }
 }
 
+/// `with_place` for a path and a `part` of its file, unless an error has the path already.
+template <class Action> auto with_path(const std::string& path, const Action& action, const std::string& part = "") {
+  try {
+    return action();
+  } catch (Error& error) {
+    if (!std::string_view(error.what()).starts_with(path + ": ")) error.add_context(path + ": " + part, "");
+    throw;
+  } catch (const std::bad_alloc&) {
+    fail<ResourceExhaustedError>(path, ": ", part, "out of memory");
+  }
+}
+
 }  // namespace weft::detail

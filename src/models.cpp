@@ -1,0 +1,2 @@
+// All of weft::models.
+#include "weft/model.ipp"

@@ -109,7 +109,7 @@ inline Value slice_along(const Value& x, Dim axis, const ValueOrNumber& start, c
   }
   const auto wide = [&](const ValueOrNumber& given) { return cast(given.in(x.graph(), DType::int64), DType::int64); };
   const Value size = size_along(x, axis);
-  if (step.argument().known().value == 1) {
+  if (x.has_rank() && step.argument().known().value == 1) {
     const Value first = clip(from_start(wide(start), size), 0, size);
     std::vector<Value> sizes = sizes_of(x);
     std::vector<ValueOrNumber> begin(sizes.size(), 0);

@@ -19,7 +19,10 @@ using namespace untyped;
 /// A list of integers that is an attribute before opset `since`, and input `i` from then on. It may be absent.
 inline Value list_argument(const OnnxNode& n, const char* key, std::size_t i, Dim since) {
   if (n.opset() < since) return n.has_attr(key) ? integers(n.attr<std::vector<Dim>>(key)) : Value();
-  return n.has(i) ? cast(index_edge(n[i]), DType::int64).set_shape({None}) : Value();
+  if (!n.has(i)) return {};
+  const Value list = cast(index_edge(n[i]), DType::int64);
+  // ONNX's own functions give a single axis as a scalar.
+  return list.shape().rank() == 0 ? expand_dims(list, 0) : list.set_shape({None});
 }
 
 /// An input with one element as an int64 scalar.

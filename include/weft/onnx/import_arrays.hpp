@@ -24,9 +24,9 @@ inline Values import_split(const OnnxNode& n) {
   if (n.opset() < 18 || parts == 0 || (length != None && length % parts == 0)) return split(x, parts, axis);
   // From opset 18 on, the last part may be shorter.
   const Value size = size_along(x, axis), most = floordiv(size + (parts - 1), parts);
-  std::vector<Value> uneven(n.output_count() - 1, most);
-  uneven.push_back(size - most * (parts - 1));
-  return split_sized(x, stack(uneven), axis);
+  Values slices;
+  for (Dim i = 0; i < parts; ++i) slices.push_back(slice_along(x, axis, most * i, most * (i + 1)));
+  return slices;
 }
 
 enum class Border : std::uint8_t { constant, reflect, edge, wrap };

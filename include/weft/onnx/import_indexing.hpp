@@ -19,11 +19,25 @@ inline ValueOrNumber clamped_start(const Value& x, Dim axis, const ValueOrNumber
   return maximum(start, -size_along(x, axis));
 }
 
+/// Without the rank, the axes are sliced one at a time.
+inline Value slice_unranked(Value x, const Value& starts, const Value& ends, const Value& axes, const Value& steps) {
+  const std::vector<ValueOrNumber> first = entries_of(starts), last = entries_of(ends.set_shape(starts.shape()));
+  const auto step =
+      steps.has_value() ? entries_of(steps.set_shape(starts.shape())) : std::vector<ValueOrNumber>(first.size(), 1);
+  const std::optional<IntegerList> listed =
+      known_integers(axes.has_value() ? axes.set_shape(starts.shape()) : range(first.size()));
+  if (!listed) fail<UnimplementedError>("its axes or its input's rank must be known before a run");
+  for (std::size_t i = 0; i < first.size(); ++i)
+    x = slice_along(x, (*listed)[i], clamped_start(x, (*listed)[i], first[i], step[i]), last[i], step[i]);
+  return x;
+}
+
 inline Values import_slice(const OnnxNode& n) {
   Value x = n[0];
   const Value starts = list_argument(n, "starts", 1, 10), ends = list_argument(n, "ends", 2, 10);
   const Value axes = list_argument(n, "axes", 3, 10), steps = list_argument(n, "steps", 4, 10);
   if (!starts.has_value() || !ends.has_value()) fail("it needs both starts and ends");
+  if (!x.has_rank()) return slice_unranked(x, starts, ends, axes, steps);
   const auto first = for_each_axis(x, starts, axes, 0), last = for_each_axis(x, ends, axes, past_last),
              step = for_each_axis(x, steps, axes, 1);
   // The axes whose bounds the graph knows are sliced first, and together.

@@ -47,18 +47,20 @@ inline Values import_squeeze(const OnnxNode& n) {
   return reshape(x, sizes_without(x, axes, axis_mask(axes, x.rank())));
 }
 
+inline Value with_new_axes(Value x, unsigned mask) {
+  for (int axis = 0; axis < max_rank; ++axis) x = has_axis(mask, axis) ? expand_dims(x, axis) : x;
+  return x;
+}
+
 /// The axes are positions in the result.
 inline Values import_unsqueeze(const OnnxNode& n) {
-  Value x = n[0];
-  const Value axes = list_argument(n, "axes", 1, 13);
+  const Value x = n[0], axes = list_argument(n, "axes", 1, 13);
   const std::optional<IntegerList> known = known_integers(axes);
   if (known && known->size() == 1) return expand_dims(x, known->front());
+  if (known && !x.has_rank() && std::ranges::all_of(*known, [](Dim axis) { return axis >= 0; }))
+    return with_new_axes(x, Axes(*known).mask_for(Shape::unknown(max_rank)));
   const Shape result = Shape::unknown(x.rank() + static_cast<int>(entries_of(axes).size()));
-  if (known) {
-    const unsigned mask = Axes(*known).mask_for(result);
-    for (int axis = 0; axis < result.rank(); ++axis) x = has_axis(mask, axis) ? expand_dims(x, axis) : x;
-    return x;
-  }
+  if (known) return with_new_axes(x, Axes(*known).mask_for(result));
   const Value is_old = cast(!axis_mask(axes, result.rank()), DType::int64);
   return reshape(x, gather(concat({integers({1}), shape_of(x)}, 0), cumsum(is_old, 0) * is_old));
 }

@@ -30,8 +30,10 @@ inline Values import_constant(const OnnxNode& n) {
 inline Values import_range(const OnnxNode& n) {
   n.ignore("stash_type");  // the dtype in which 16-bit floats count; weft has widened them
   const Value start = reshape(n[0], {}), limit = reshape(n[1], {}), delta = reshape(n[2], {});
-  const Value count = is_floating(start.dtype()) ? ceil((limit - start) / delta) : -floordiv(start - limit, delta);
-  const Value steps = cast(range(maximum(cast(count, DType::int64), 0)), start.dtype());
+  const auto wide = [](const Value& x) { return cast(x, DType::int64); };
+  const Value count = is_floating(start.dtype()) ? wide(ceil((limit - start) / delta))
+                                                 : -floordiv(wide(start) - wide(limit), wide(delta));
+  const Value steps = cast(range(maximum(count, 0)), start.dtype());
   const Value offsets = known_scalar(n[2]) == 1 ? steps : steps * delta;
   return known_scalar(n[0]) == 0 ? offsets : start + offsets;
 }

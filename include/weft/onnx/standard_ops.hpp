@@ -3,6 +3,7 @@
 #include "weft/onnx/import_activations.hpp"
 #include "weft/onnx/import_arrays.hpp"
 #include "weft/onnx/import_control_flow.hpp"
+#include "weft/onnx/import_determinant.hpp"
 #include "weft/onnx/import_elementwise.hpp"
 #include "weft/onnx/import_indexing.hpp"
 #include "weft/onnx/import_reductions.hpp"
@@ -26,6 +27,7 @@ inline OnnxTable standard_ops() {
   add_array_ops(table);
   add_indexing_ops(table);
   add_sorting_ops(table);
+  add_determinant_op(table);
 
   add_control_flow_ops(table);
 

@@ -39,6 +39,8 @@ include(nn_ops/plugins.cmake)
 
 add_subdirectory(conformance conformance_files)
 add_subdirectory(interop)
+add_subdirectory(onnx_nodes onnx_nodes_files)
+add_subdirectory(pretrained)
 if(TARGET weft::mpi)
   add_subdirectory(distribute)
 endif()

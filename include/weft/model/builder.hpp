@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "weft/model/dry_run.hpp"
@@ -14,12 +15,12 @@
 
 namespace weft::detail {
 
-/// What a value that a file stores is to its model.
+/// What a value that a file stores is to its model. One that has several roles has the last of them.
 enum class Role : std::uint8_t {
   fixed,      ///< a part of a formula, such as an epsilon or a shape: always a constant
+  statistic,  ///< a running mean or variance: in a trainable model, a variable that optimizers leave alone
   trained,    ///< a weight: a variable if the model is trainable
-  statistic,  ///< a running mean or variance: then a variable that optimizers leave alone
-  state,      ///< a value that the graph itself assigns: always such a variable
+  state,      ///< a value that the graph itself assigns: always a variable
 };
 
 /// A file's name as that of a node, which has only some characters.
@@ -100,8 +101,8 @@ class ModelBuilder {
     nodes_prefix_ = {graph.unique_name(variables_prefix_ + "imported") + '/'};
     const Scoped<NamePrefix> scope(&graph, nodes_prefix_);
     format(*this);
-    std::stable_sort(model_.tensors_.begin(), model_.tensors_.end(), [](const auto& a, const auto& b) {
-      return edge_of(a.tensor)->node->id < edge_of(b.tensor)->node->id;
+    std::sort(model_.tensors_.begin(), model_.tensors_.end(), [](const auto& a, const auto& b) {
+      return std::tie(edge_of(a.tensor)->node->id, a.name) < std::tie(edge_of(b.tensor)->node->id, b.name);
     });
     return std::move(model_);
   }

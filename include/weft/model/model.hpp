@@ -25,6 +25,8 @@ struct ModelOptions {
   Subset<std::vector<std::string>> outputs = Subset<std::vector<std::string>>::all();
   /// The one signature of a SavedModel to import. By default all are, and "serving_default" names inputs and outputs.
   std::string signature{};
+  /// The tags of the graph to take from a SavedModel. By default it is the one tagged "serve", or the only one.
+  std::vector<std::string> tags{};
   io::Limits limits{};
 };
 

@@ -15,39 +15,32 @@ namespace weft::detail::onnx {
 class WeightRoles {
  public:
   explicit WeightRoles(const ModelProto& model) : model_(model) {
-    add_graph(model.graph);
+    add_graph(model.graph, roles_);
     for (const auto* list : {&model.graph.inputs, &model.graph.values}) {
       for (const ValueInfo& value : *list) {
-        if (!value.torch_kind.empty()) torch_kinds_[value.name] = value.torch_kind;
+        if (list == &model.graph.values || !value.torch_kind.empty()) torch_kinds_[value.name] = value.torch_kind;
       }
     }
   }
 
   Role of(const std::string& name, const Shape& shape) const {
-    const auto kind = torch_kinds_.find(name);
     const Role as_read = role_in(roles_, name);
-    if (kind != torch_kinds_.end() && kind->second == "PARAMETER") return as_read;
-    if (kind != torch_kinds_.end()) return std::min(as_read, Role::statistic, &is_weaker);
-    return shape.rank() == 0 && !is_named_parameter(name) ? Role::fixed : as_read;
+    const auto described = torch_kinds_.find(name);
+    if (described != torch_kinds_.end() && !described->second.empty())
+      return described->second == "PARAMETER" ? as_read : std::min(as_read, Role::statistic);
+    // Most exporters store epsilons and factors as they do weights, and training those would wreck the model.
+    // PyTorch's older one describes no initializer, and stores only parameters and folded tensors, which have "::".
+    const bool is_parameter = described == torch_kinds_.end() && name.find("::") == std::string::npos &&
+                              (model_.producer == "pytorch" || model_.producer == "weft");
+    return shape.rank() > 0 || is_parameter ? as_read : Role::fixed;
   }
 
  private:
   using Roles = std::map<std::string_view, Role>;
 
-  static bool is_weaker(Role a, Role b) { return a != b && (a == Role::fixed || b == Role::trained); }
-
   static Role role_in(const Roles& roles, std::string_view name) {
     const auto found = roles.find(name);
     return found == roles.end() ? Role::fixed : found->second;
-  }
-
-  /// Most exporters store epsilons and factors as they do weights, and training those would wreck the model. PyTorch's
-  /// older exporter stores only parameters, but for folded constants, whose names have "::".
-  bool is_named_parameter(const std::string& name) const {
-    return model_.producer == "weft" ||
-           (model_.producer == "pytorch" && torch_kinds_.empty() && name.find("::") == std::string::npos &&
-            std::all_of(model_.graph.values.begin(), model_.graph.values.end(),
-                        [&](const ValueInfo& value) { return value.name != name; }));
   }
 
   /// The role that the position among the inputs of a standard op gives.
@@ -77,9 +70,7 @@ class WeightRoles {
 
   /// Readers come later in a file than what they read, so going backwards finds their roles first.
   void add_graph(const GraphProto& graph, Roles& roles) {
-    const auto note = [&](std::string_view name, Role role) {
-      roles[name] = std::max(role_in(roles, name), role, &is_weaker);
-    };
+    const auto note = [&](std::string_view name, Role role) { roles[name] = std::max(role_in(roles, name), role); };
     for (const ValueInfo& output : graph.outputs) note(output.name, Role::trained);
     for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
       for (const auto& [key, attribute] : node->attributes) {
@@ -95,8 +86,6 @@ class WeightRoles {
       }
     }
   }
-
-  void add_graph(const GraphProto& graph) { add_graph(graph, roles_); }
 
   Role role_of_parameter(const FunctionProto& function, std::size_t position) {
     const auto [entry, is_new] = functions_.try_emplace(&function);

@@ -1,0 +1,79 @@
+"""Compares the time and memory that weft and ONNX Runtime take to load and run each model.
+
+Each figure is the least of several fresh processes, on one thread, with the file in the page cache.
+Only the memory is checked, since times vary.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+
+MOST_PEAK_OVER_WEIGHTS = 1.3
+ROUNDS = 5
+
+
+class Cost(NamedTuple):
+    load_seconds: float
+    load_bytes: float
+    first_run_seconds: float
+    run_seconds: float
+    run_bytes: float
+
+
+def peak_bytes() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def onnx_runtime_cost(stem: Path) -> Cost:
+    inputs = dict(np.load(stem.with_suffix(".inputs.npz")))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    before, start = peak_bytes(), time.perf_counter()
+    session = onnxruntime.InferenceSession(stem.with_suffix(".onnx"), options)
+    load_seconds, load_bytes = time.perf_counter() - start, peak_bytes() - before
+    runs = []
+    for _ in range(6):
+        start = time.perf_counter()
+        session.run(None, inputs)
+        runs.append(time.perf_counter() - start)
+    return Cost(load_seconds, load_bytes, runs[0], min(runs), peak_bytes() - before)
+
+
+def both_costs(program: Path, stem: Path) -> tuple[Cost, Cost]:
+    printed = subprocess.run([program, stem], capture_output=True, text=True, check=True).stdout
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return Cost(*map(float, printed.split())), process.submit(onnx_runtime_cost, stem).result()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("folder", type=Path)
+    args = parser.parse_args()
+    print("model       library       load s  peak/weights  first run s  run s  peak/weights")
+    fits = True
+    for inputs in sorted(args.folder.glob("*.inputs.npz")):
+        stem = inputs.with_suffix("").with_suffix("")
+        weights = sum(file.stat().st_size for file in args.folder.glob(f"{stem.name}.onnx*"))
+        rounds = [both_costs(args.program, stem) for _ in range(ROUNDS)]
+        ours, theirs = (Cost(*least) for least in np.min(rounds, axis=0))
+        for library, cost in (("weft", ours), ("ONNX Runtime", theirs)):
+            print(
+                f"{stem.name:12}{library:12}{cost.load_seconds:8.3f}{cost.load_bytes / weights:14.2f}"
+                f"{cost.first_run_seconds:13.3f}{cost.run_seconds:7.3f}{cost.run_bytes / weights:14.2f}"
+            )
+        fits = fits and ours.load_bytes <= MOST_PEAK_OVER_WEIGHTS * weights
+    return 0 if fits else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

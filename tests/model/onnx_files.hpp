@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/io/encoding/wire.hpp>
+#include <weft/io/file.hpp>
 #include <weft/model.hpp>
 
 #include <string>

@@ -1,5 +1,10 @@
 // Runs ONNX's operator tests, from the folder that WEFT_ONNX_TESTS names. Arguments pick tests by the start of their
 // names. It fails if any result is wrong, or if a run of all tests passes too few.
+#include <weft/io/arrays/from_tensor.hpp>
+#include <weft/model.hpp>
+#include <weft/onnx/tensor_reader.hpp>
+#include <weft/weft.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -9,10 +14,6 @@
 #include <set>
 #include <string>
 #include <vector>
-#include <weft/model/run.hpp>
-#include <weft/onnx/import.hpp>
-#include <weft/onnx/standard_ops.hpp>
-#include <weft/weft.hpp>
 
 namespace tf = weft;
 namespace fs = std::filesystem;
@@ -51,14 +52,14 @@ Kind kind_of(const fs::path& model_path) {
 }
 
 /// What is wrong with a result, if anything. The tolerances are ONNX's own, and two roundings of a 16-bit float.
-std::string difference(const tf::io::AnyArray& found, const tf::io::AnyArray& wanted, Kind kind) {
+std::string difference(const tf::io::AnyArray& found, const tf::io::AnyArray& wanted, Kind kind, double noise) {
   if (found.dtype() != wanted.dtype() || found.shape() != wanted.shape()) {
     return tf::detail::concat(to_string(found.dtype()), found.shape(), " for ", to_string(wanted.dtype()),
                               wanted.shape());
   }
   if (kind == Kind::random || found == wanted) return "";
   if (!tf::detail::is_floating(found.dtype())) return "the elements differ";
-  const double relative = kind == Kind::widened ? 0x1p-6 : 1e-3, absolute = kind == Kind::widened ? 1e-3 : 1e-7;
+  const double relative = kind == Kind::widened ? 0x1p-6 : 1e-3, absolute = kind == Kind::widened ? 1e-3 : noise;
   const xt::xarray<double> a = found.as<double>(), b = wanted.as<double>();
   for (std::size_t i = 0; i < a.size(); ++i) {
     const double x = a.flat(i), y = b.flat(i);
@@ -71,10 +72,12 @@ std::string difference(const tf::io::AnyArray& found, const tf::io::AnyArray& wa
 
 /// Throws if weft refuses the test.
 std::string run(const fs::path& folder, Kind kind) {
-  static const onnx::OnnxTable table = onnx::standard_ops();
+  // These two expect the rounding of NumPy's float FFT, up to 1.9e-7, where the true value is 0.
+  const bool has_noise = folder.filename() == "test_dft_inverse" || folder.filename() == "test_dft_inverse_opset19";
+  const double noise = has_noise ? 2e-7 : 1e-7;
   const tf::Graph graph;
   const auto as_default = graph.as_default();
-  const tf::Model model = tf::detail::ModelBuilder::build(onnx::onnx_model(folder / "model.onnx", {}, table), {}, {});
+  const tf::Model model = tf::import_model(folder / "model.onnx");
   tf::Session session({.threads = 1});
   for (const fs::directory_entry& data : fs::directory_iterator(folder)) {
     if (!data.is_directory()) continue;
@@ -85,7 +88,7 @@ std::string run(const fs::path& folder, Kind kind) {
     for (std::size_t i = 0; i < model.inputs().size(); ++i) inputs[model.inputs()[i].name] = stored("input_", i);
     const tf::io::NamedArrays outputs = tf::run_model(session, model, inputs);
     for (std::size_t i = 0; i < model.outputs().size(); ++i) {
-      const std::string fault = difference(outputs.at(model.outputs()[i].name), stored("output_", i), kind);
+      const std::string fault = difference(outputs.at(model.outputs()[i].name), stored("output_", i), kind, noise);
       if (!fault.empty()) return tf::detail::concat("output ", i, ": ", fault);
     }
   }

@@ -88,7 +88,7 @@ struct OnnxFile {
 class Importer {
  public:
   Importer(OnnxFile& file, ModelBuilder& builder)
-      : file_(file), builder_(builder), state_{file.tensors}, limits_(builder.options().limits) {}
+      : file_(file), builder_(builder), state_{file.tensors, file.model.producer}, limits_(builder.options().limits) {}
 
   void run() {
     const GraphProto& graph = file_.model.graph;

@@ -42,6 +42,8 @@ struct SequenceType {
 /// What the nodes of one import share.
 struct ImportState {
   TensorReader& tensors;
+  /// The program that wrote the file.
+  std::string producer;
   KnownIntegers known{KnownIntegers::Reach::all};
   std::map<Edge, SequenceType> sequences{};
   /// The file's types of stored tensors.

@@ -133,6 +133,15 @@ TEST_CASE_METHOD(Fresh, "a normalization in a loop moves its statistics in each 
   CHECK(session.run(tf::global_variables<double>(".*moving_mean")[0])(0) == 6);
 }
 
+TEST_CASE_METHOD(Fresh, "volumes average the unbiased variance, as images do") {
+  const auto volumes = tf::reshape(tf::constant({1.0, 3.0}), {2, 1, 1, 1, 1});
+  const auto y = layers::batch_normalization(volumes, {.momentum = 0.5, .training = true});
+  const auto train = tf::train::GradientDescentOptimizer(0.1).minimize(tf::reduce_sum(y));
+  initialize();
+  session.run(train);
+  CHECK(session.run(tf::global_variables<double>(".*moving_variance")[0])(0) == 1.5);
+}
+
 TEST_CASE_METHOD(Fresh, "normalizations take any axis") {
   const auto x = tf::constant(Doubles{{{1, 3}, {10, 30}}});
   const auto by_batch = layers::batch_normalization(x, {.axis = 1, .epsilon = 0, .training = true});

@@ -30,7 +30,7 @@ struct BatchNormOptions {
   bool trainable = detail::inherited(&BatchNormOptions::trainable, true);
   std::string name{};
   Reuse reuse = detail::inherited(&BatchNormOptions::reuse, Reuse::no);
-  /// Whether images average the unbiased variance, as TensorFlow's fused kernel does.
+  /// Whether images and volumes average the unbiased variance, as TensorFlow's fused kernel does.
   bool fused = detail::inherited(&BatchNormOptions::fused, true);
 };
 

@@ -104,7 +104,7 @@ Tensor<T> batch_normalization_layer(const Tensor<T>& inputs, const layers::Batch
   const auto flat = [&](const Tensor<T>& kept) { return as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
   if (options.trainable) {
     updates = move_statistics<T>(moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)},
-                                 count_along(x, Axes(others)), options.fused && rank == 4, options);
+                                 count_along(x, Axes(others)), options.fused && (rank == 4 || rank == 5), options);
   }
   const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& otherwise) {
     return along_axis(weft::where(options.training.tensor(), flat(own), otherwise));

@@ -120,9 +120,10 @@ TEST_CASE_METHOD(Fresh, "a failed import names its cause and adds nothing", "[gr
               load({x, constant("i", 1), {"a", "Add", {"x", "i"}}}));
   CHECK_FAILS(InvalidArgumentError, "attribute 'DstT': the value is not a dtype",
               load({x, {"a", "Cast", {"x"}, {{"DstT", 1.F}}}}));
-  CHECK_FAILS(UnimplementedError, "NHWC, not NCHW", load({x, {"a", "BiasAdd", {"x", "x"}, {{"data_format", "NCHW"}}}}));
-  CHECK_FAILS(UnimplementedError, "standard_ops<float, double>()", load({constant("d", 1.0), {"a", "Exp", {"d"}}}));
-  CHECK_FAILS(UnimplementedError, "no dtype float16", load({listed("h", {1}, {}, 19)}));
+  CHECK_FAILS(UnimplementedError, "no layout NCHW_VECT_C",
+              load({x, {"a", "BiasAdd", {"x", "x"}, {{"data_format", "NCHW_VECT_C"}}}}));
+  CHECK_FAILS(UnimplementedError, "no Exp in int32", load({constant("i", 1), {"a", "Exp", {"i"}}}));
+  CHECK_FAILS(UnimplementedError, "no dtype int16", load({listed("h", {1}, {}, 5)}));
   CHECK_FAILS(DataLossError, "has 3 values", load({listed("a", {2}, {1, 2, 3})}));
   CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes", load({listed("a", {1 << 20, 1 << 20}, {1})}));
   CHECK_FAILS(
@@ -134,6 +135,100 @@ TEST_CASE_METHOD(Fresh, "a failed import names its cause and adds nothing", "[gr
   load({x});
   CHECK_FAILS(AlreadyExistsError, "already has a node 'x'", load({input("w", {}), x}));
   CHECK(graph.get_operations().size() == 1);
+}
+
+TEST_CASE_METHOD(Fresh, "an attribute that a built-in op does not know is an error", "[graph_def]") {
+  const tf::NodeDef x = constant("x", Floats{{1, 2}});
+  CHECK_FAILS(UnimplementedError, "cannot import Relu 'y': weft does not know its attribute 'leak'",
+              load({x, {"y", "Relu", {"x"}, {{"leak", 0.1F}}}}));
+  CHECK_FAILS(UnimplementedError, "the policy is IGNORE",
+              load({x, constant("i", Ints{0}), {"y", "GatherNd", {"x", "i"}, {{"bad_indices_policy", "IGNORE"}}}}));
+  CHECK_FAILS(UnimplementedError, "does not truncate",
+              load({constant("d", 0.1), {"y", "Cast", {"d"}, {{"DstT", tf::DType::float32}, {"Truncate", true}}}}));
+  CHECK(graph.get_operations().empty());
+
+  tf::OpTable ops = tf::standard_ops<float, double>();
+  CHECK(std::ranges::count(ops.types(), "Relu") == 1);
+  ops.add("Mine", [](const tf::ImportedNode& node) { return node.input(0); });
+  const tf::NodeDef relu{"y", "Relu", {"x"}, {{"T", tf::DType::float32}, {"_note", "any"}}};
+  tf::import_graph_def({{x, relu, {"z", "Mine", {"y"}, {{"unread", 1}}}}}, ops);
+  CHECK(near(session.run<float>("import/z:0"), {{1, 2}}));
+}
+
+TEST_CASE_METHOD(Fresh, "Assert and EnsureShape check each run", "[graph_def]") {
+  load({input("x", {None}),
+        constant("zero", 0.F),
+        constant("axis", 0),
+        constant("why", std::string("x must be positive")),
+        {"positive", "Greater", {"x", "zero"}},
+        {"all", "All", {"positive", "axis"}},
+        {"check", "Assert", {"all", "why", "x"}, {{"summarize", 2}}},
+        {"y", "Neg", {"x", "^check"}},
+        {"pair", "EnsureShape", {"x"}, {{"shape", Shape{2}}}}});
+  CHECK(near(session.run<float>("y:0", {{"x:0", Floats{1, 2, 3}}}), {-1, -2, -3}));
+  CHECK_FAILS(InvalidArgumentError, "assertion failed: [x must be positive] [1 -2...]",
+              session.run<float>("y:0", {{"x:0", Floats{1, -2, 3}}}));
+  CHECK(near(session.run<float>("pair:0", {{"x:0", Floats{1, 2}}}), {1, 2}));
+  CHECK_FAILS(InvalidArgumentError, "(3)", session.run<float>("pair:0", {{"x:0", Floats{1, 2, 3}}}));
+}
+
+TEST_CASE_METHOD(Fresh, "seeded random ops give TensorFlow's values in later runs too", "[graph_def]") {
+  const auto seeded = [](tf::NodeDef node) {
+    node.attr.insert({{"seed", 3}, {"seed2", 4}});
+    return node;
+  };
+  load({constant("shape", Ints{2}), constant("cards", Ints{0, 1, 2, 3, 4, 5}), constant("five", 5),
+        constant("logits", Floats{{0, 0, 0, 0, 0, 0}}),
+        seeded({"uniform", "RandomUniform", {"shape"}, {{"dtype", tf::DType::float32}}}),
+        seeded({"truncated", "TruncatedNormal", {"shape"}, {{"dtype", tf::DType::float32}}}), constant("alpha", 2.F),
+        constant("end", 1000), seeded({"gamma", "RandomGamma", {"shape", "alpha"}}),
+        seeded({"whole", "RandomUniformInt", {"shape", "five", "end"}}),
+        seeded({"shuffled", "RandomShuffle", {"cards"}}),
+        seeded({"classes", "Multinomial", {"logits", "five"}, {{"output_dtype", tf::DType::int32}}})});
+  CHECK(near(session.run<float>("uniform:0"), {0.92373669, 0.37043047}));
+  CHECK(near(session.run<float>("uniform:0"), {0.77825224, 0.22485542}));
+  CHECK(near(session.run<float>("truncated:0"), {0.28962207, -0.27345106}));
+  CHECK(near(session.run<float>("truncated:0"), {0.69928372, 0.11140691}));
+  CHECK(near(session.run<float>("gamma:0"), {0.56105179, 1.53631318}));
+  CHECK(near(session.run<float>("gamma:0"), {1.60346365, 1.85130858}));
+  CHECK(session.run<int>("whole:0") == Ints{356, 605});
+  CHECK(session.run<int>("whole:0") == Ints{323, 435});
+  CHECK(session.run<int>("shuffled:0") == Ints{3, 1, 0, 5, 2, 4});
+  CHECK(session.run<int>("shuffled:0") == Ints{3, 0, 1, 5, 4, 2});
+  CHECK(session.run<int>("classes:0") == Ints{{2, 3, 1, 5, 0}});
+  CHECK(session.run<int>("classes:0") == Ints{{5, 4, 1, 2, 4}});
+}
+
+TEST_CASE_METHOD(Fresh, "values that only a run knows are checked in that run", "[graph_def]") {
+  const tf::NodeDef list{"list", "Placeholder", {}, {{"dtype", tf::DType::int32}, {"shape", Shape{None}}}};
+  const tf::NodeDef at{"at", "Placeholder", {}, {{"dtype", tf::DType::int32}, {"shape", Shape{1}}}};
+  load({list,
+        at,
+        constant("one", Ints{1}),
+        constant("two", 2),
+        constant("none", Ints::from_shape({0})),
+        {"inverse", "InvertPermutation", {"list"}},
+        {"counts", "Bincount", {"list", "two", "none"}},
+        {"parts", "DynamicPartition", {"list", "list"}, {{"num_partitions", 2}}},
+        {"element", "StridedSlice", {"list", "at", "at", "one"}, {{"shrink_axis_mask", 1}}}});
+  const tf::Feeds feeds{{"list:0", Ints{0, -1}}, {"at:0", Ints{2}}};
+  CHECK_FAILS(InvalidArgumentError, "not a permutation", session.run<int>("inverse:0", feeds));
+  CHECK_FAILS(InvalidArgumentError, "must not be negative", session.run<int>("counts:0", feeds));
+  CHECK_FAILS(InvalidArgumentError, "partition is out of range", session.run<int>("parts:0", feeds));
+  CHECK_FAILS(InvalidArgumentError, "does not fit axis 0", session.run<int>("element:0", feeds));
+}
+
+TEST_CASE_METHOD(Fresh, "ops that are built from others have gradients", "[graph_def]") {
+  load({input("x", {None, 2, 2, 1}),
+        {"shape", "Shape", {"x"}},
+        constant("seed", Ints{1, 2}),
+        constant("size", Ints{4, 4}),
+        {"noise", "StatelessRandomNormal", {"shape", "seed"}},
+        {"noisy", "AddV2", {"x", "noise"}},
+        {"y", "ResizeArea", {"noisy", "size"}}});
+  const auto x = graph.get_tensor_by_name<float>("x:0");
+  const auto [slope] = tf::gradients(graph.get_tensor_by_name<float>("y:0"), x);
+  CHECK(near(session.run(tf::reshape(slope, {-1}), {{x, xt::ones<float>({1, 2, 2, 1})}}), {4, 4, 4, 4}));
 }
 
 TEST_CASE("a damaged GraphDef gives its path and offset", "[graph_def]") {

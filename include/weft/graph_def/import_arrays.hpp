@@ -3,114 +3,184 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "weft/graph_def/dispatch.hpp"
-#include "weft/ops/array_ops.hpp"
+#include "weft/graph_def/row.hpp"
+#include "weft/ops/roll.hpp"
 
-// The ops that move elements about.
+// The ops that join, cut, pad and rearrange tensors.
 namespace weft::detail::imports {
 
-/// Joins the inputs from `first` up to `last`.
-inline Outputs join(const ImportedNode& n, std::size_t first, std::size_t last, Seam seam) {
-  if (first >= last) fail("it has no tensors to join");
-  Edges parts;
-  for (std::size_t i = first; i < last; ++i) {
-    require_dtype(n, i, n.input(first).dtype());
-    parts.push_back(edge(n, i));
-  }
-  return Handles::wrap(add_join(std::move(parts), seam, n.name()));
+inline Value pad_as_listed(const TfNode& n, PadMode mode, const ValueOrNumber& background = 0) {
+  n[1].set_shape({n[0].has_rank() ? n[0].rank() : None, 2});
+  return untyped::pad(n[0], n.is_known(1) ? Integers(n.integers(1)) : Integers(flatten(n[1])), mode, background);
 }
 
-inline Dim output_count(const ImportedNode& n, const char* attribute) {
-  constexpr Dim most = 1 << 16;
-  const auto count = n.attr<Dim>(attribute);
-  if (count < 0) fail("it cannot have ", count, " outputs");
-  if (count > most) fail<ResourceExhaustedError>("it has ", count, " outputs, over the limit of ", most);
-  return count;
-}
-
-/// A scalar `background` is that of PadV2.
-inline Outputs pad(const ImportedNode& n, PadMode mode, Edge background = nullptr) {
-  const Location where = n.name().location();
-  const PadOptions options{.mode = mode, .name = name(n)};
-  n.input(1).set_shape({None, 2}, where);
-  if (!is_known(n, 1)) {
-    const IntegerArguments margins(add_reshape_to(edge(n, 1), {None}, {}));
-    return Handles::wrap(add_pad_by_tensors(edge(n, 0), margins, options, where, background));
-  }
-  const std::vector<Dim> sizes = n.integers(1);
-  std::vector<std::pair<Dim, Dim>> pairs;
-  for (std::size_t i = 0; i < sizes.size(); i += 2) pairs.emplace_back(sizes[i], sizes[i + 1]);
-  if (background == nullptr) return Handles::wrap(add_pad(edge(n, 0), pairs, options, where));
-  return add_op<AnyTensor>(op_for(ConstantPad{background->dtype, pairs}), {edge(n, 0), background}, n.name());
-}
-
-inline Outputs mirror_pad(const ImportedNode& n) {
+inline Value mirror_pad(const TfNode& n) {
   const auto mode = n.attr<std::string>("mode");
   if (mode != "REFLECT" && mode != "SYMMETRIC") fail("'", mode, "' is not a mode of padding");
-  return pad(n, mode == "REFLECT" ? PadMode::reflect : PadMode::symmetric);
+  return pad_as_listed(n, mode == "REFLECT" ? PadMode::reflect : PadMode::symmetric);
 }
 
-inline Outputs strided_slice(const ImportedNode& n) {
+/// A size that only a run knows may be the -1 that takes the rest.
+inline Results split_as_listed(const TfNode& n) {
+  n[1].set_shape({n.output_count("num_split")});
+  const Dim axis = n.integer(2);
+  if (n.is_known(1)) return split_sized(n[0], n.integers(1), axis);
+  const Value sizes = cast(n[1], DType::int64), rest = size_along(n[0], axis) - reduce_sum(maximum(sizes, 0));
+  return split_sized(n[0], where(sizes == -1, rest, sizes), axis);
+}
+
+/// The one element at `index` along an axis, which stays.
+inline Value pick_along(const Value& x, int axis, const Value& index) {
+  std::vector<ValueOrNumber> begin(static_cast<std::size_t>(x.rank()), 0), size(begin.size(), -1);
+  begin[static_cast<std::size_t>(axis)] = from_start(index, size_along(x, axis));
+  size[static_cast<std::size_t>(axis)] = 1;
+  return slice(x, begin, size);
+}
+
+/// Each entry that depends on the run is a slice of its own. In the one that does the rest, it then takes all.
+inline Value strided_slice_as_listed(const TfNode& n) {
   const auto mask = [&](const char* key) { return static_cast<std::uint32_t>(n.attr<Dim>(key, 0)); };
-  const StridedSlice spec{
-      n.integers(1),
-      n.integers(2),
-      n.integers(3),
-      {mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"), mask("shrink_axis_mask")}};
-  return Handles::wrap(read_view(edge(n, 0), spec, n.name()));
+  SliceMasks masks{mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"),
+                   mask("shrink_axis_mask")};
+  if (n.is_known(1) && n.is_known(2) && n.is_known(3))
+    return strided_slice(n[0], n.integers(1), n.integers(2), n.integers(3), masks);
+
+  const auto known = [&](std::size_t input) { return n.imported().partial_integers(input); };
+  const std::vector<std::optional<Dim>> firsts = known(1), lasts = known(2), steps = known(3);
+  const auto filled = [](const std::vector<std::optional<Dim>>& partial, Dim fallback) {
+    std::vector<Dim> numbers;
+    for (const std::optional<Dim> number : partial) numbers.push_back(number.value_or(fallback));
+    return numbers;
+  };
+  std::vector<Dim> strides = filled(steps, 1);
+  // This checks the lengths, the masks and the number of axes.
+  Value x = n[0];
+  StridedSlice{filled(firsts, 0), filled(lasts, 0), strides, masks}(Shape::unknown(x.rank()));
+  const std::vector<Value> begin = n.elements(1), end = n.elements(2), stride = n.elements(3);
+  int unnamed = x.rank(), axis = 0;
+  for (int i = 0; i < std::ssize(begin); ++i) unnamed -= has_axis(masks.ellipsis_mask | masks.new_axis_mask, i) ? 0 : 1;
+  for (std::size_t i = 0; i < begin.size(); ++i) {
+    const std::uint32_t bit = 1U << i;
+    const bool from_edge = (masks.begin_mask & bit) != 0, to_edge = (masks.end_mask & bit) != 0;
+    if (((masks.ellipsis_mask | masks.new_axis_mask) & bit) != 0) {
+      axis += (masks.ellipsis_mask & bit) != 0 ? unnamed : 0;
+      continue;
+    }
+    if ((masks.shrink_axis_mask & bit) != 0) {
+      if (!firsts[i]) x = pick_along(x, axis, begin[i]);
+    } else if (!(from_edge || firsts[i]) || !(to_edge || lasts[i]) || !steps[i]) {
+      const auto edge = [&](Dim forward, Dim backward) {
+        if (steps[i]) return scalar_like(stride[i], strides[i] > 0 ? forward : backward);
+        return where(stride[i] > 0, scalar_like(stride[i], forward), backward);
+      };
+      x = slice_along(x, axis, from_edge ? edge(0, past_last) : begin[i],
+                      to_edge ? edge(past_last, before_first) : end[i], stride[i]);
+      masks.begin_mask |= bit;
+      masks.end_mask |= bit;
+      strides[i] = 1;
+    }
+    ++axis;
+  }
+  return strided_slice(x, filled(firsts, 0), filled(lasts, 0), strides, masks);
 }
 
-inline Outputs gather(const ImportedNode& n) {
-  const Lookup lookup{n.def().op == "Gather" ? 0 : n.integer(2), n.attr<Dim>("batch_dims", 0)};
-  return Handles::wrap(add_gather(edge(n, 0), check_indices(index_edge(n, 1), edge(n, 0), lookup), lookup, n.name()));
+/// The sizes of the blocks that SpaceToBatch and BatchToSpace move, and the margins along their axes.
+struct Blocks {
+  explicit Blocks(const TfNode& n) {
+    const bool has_any_rank = n.type().ends_with("ND");
+    sizes = has_any_rank ? n.integers(1) : std::vector<Dim>(2, n.attr<Dim>("block_size"));
+    if (std::ssize(sizes) >= n[0].rank())
+      fail("shape ", n[0].shape(), " has no ", sizes.size(), " axes after the batch");
+    if (std::ranges::any_of(sizes, [](Dim size) { return size < 1; })) fail("the size of a block must be positive");
+    const std::size_t listed = has_any_rank ? 2 : 1;
+    n[listed].set_shape({sizes.size(), 2});
+    margins = n.elements(listed);
+  }
+
+  std::vector<Dim> sizes;
+  std::vector<Value> margins;
+};
+
+/// For `[batch, n1, b1, n2, b2, rest...]`, the order that gives `[b1, b2, batch, n1, n2, rest...]`.
+inline std::vector<Dim> blocks_first(Dim axes, Dim rank) {
+  std::vector<Dim> order;
+  for (Dim i = 1; i <= axes; ++i) order.push_back(2 * i);
+  order.push_back(0);
+  for (Dim i = 1; i <= axes; ++i) order.push_back(2 * i - 1);
+  for (Dim axis = 2 * axes + 1; axis < rank; ++axis) order.push_back(axis);
+  return order;
 }
 
-template <class Floats> void add_array_ops(OpTable& table) {
-  table.add("Concat", [](const ImportedNode& n) { return join(n, 1, n.inputs().size(), {n.integer(0), false}); });
-  table.add("ConcatV2", [](const ImportedNode& n) {
-    const std::size_t last = std::max<std::size_t>(n.inputs().size(), 1) - 1;
-    return join(n, 0, last, {n.integer(last), false});
-  });
-  table.add("Pack",
-            [](const ImportedNode& n) { return join(n, 0, n.inputs().size(), {n.attr<Dim>("axis", 0), true}); });
-  table.add("Split", [](const ImportedNode& n) {
-    return wrap_all(split_equally(edge(n, 1), output_count(n, "num_split"), n.integer(0), n.name()));
-  });
-  table.add("SplitV", [](const ImportedNode& n) {
-    return wrap_all(split_by_sizes(edge(n, 0), n.integers(1), n.integer(2), n.name()));
-  });
-  table.add("Unpack", [](const ImportedNode& n) {
-    return wrap_all(add_unstack(edge(n, 0), output_count(n, "num"), n.attr<Dim>("axis", 0), n.name()));
-  });
-  table.add("Pad", [](const ImportedNode& n) { return pad(n, PadMode::constant); });
-  table.add("PadV2", [](const ImportedNode& n) { return pad(n, PadMode::constant, scalar(n, 2, n.input(0).dtype())); });
-  table.add("MirrorPad", &mirror_pad)
-      .add("StridedSlice", &strided_slice)
-      .add("Gather", &gather)
-      .add("GatherV2", &gather);
-  table.add("Tile", [](const ImportedNode& n) {
-    return Handles::wrap(add_listed_tile(edge(n, 0), integer_list(n, 1), n.name()));
-  });
-  table.add("Slice", [](const ImportedNode& n) {
-    return Handles::wrap(add_slice(edge(n, 0), integer_list(n, 1), integer_list(n, 2), n.name()));
-  });
-  table.add("Where", [](const ImportedNode& n) { return weft::where(n.input<bool>(0), n.name()); });
+inline Value space_to_batch(const TfNode& n) {
+  const Blocks blocks(n);
+  std::vector<ValueOrNumber> margins(2 * static_cast<std::size_t>(n[0].rank()), 0);
+  std::ranges::copy(blocks.margins, margins.begin() + 2);
+  const Value padded = untyped::pad(n[0], margins);
+  const std::vector<Value> sizes = sizes_of(padded);
+  std::vector<ValueOrNumber> cut{sizes[0]}, result{-1};
+  for (std::size_t i = 1; i < sizes.size(); ++i) {
+    const bool is_cut = i <= blocks.sizes.size();
+    result.emplace_back(is_cut ? floordiv(sizes[i], blocks.sizes[i - 1]) : sizes[i]);
+    cut.push_back(result.back());
+    if (is_cut) cut.emplace_back(blocks.sizes[i - 1]);
+  }
+  return reshape(transpose(reshape(padded, cut), blocks_first(std::ssize(blocks.sizes), std::ssize(cut))), result);
+}
 
-  using Any = Storables<Floats>;
-  Any::add(table, "Transpose",
-           [](const ImportedNode& n, auto x) { return transpose(x, IntegerList(n.integers(1)), n.name()); });
-  Any::add(table, "ReverseV2", [](const ImportedNode& n, auto x) { return weft::reverse(x, n.integers(1), n.name()); });
-  Indices::With<std::uint8_t>::add(table, "OneHot", [](const ImportedNode& n, auto indices) {
-    const DType dtype = n.input(2).dtype();
-    const Edges inputs{edge_of(cast<std::int64_t>(indices)), scalar(n, 2, dtype), scalar(n, 3, dtype)};
-    const Length depth = length_of(integer_argument(n, 1));
-    return add_op<AnyTensor>(op_for(OneHot{dtype, depth.number, n.attr<Dim>("axis", -1)}), depth.after(inputs),
-                             n.name());
+inline Value batch_to_space(const TfNode& n) {
+  const Blocks blocks(n);
+  const std::vector<Value> sizes = sizes_of(n[0]);
+  std::vector<ValueOrNumber> cut(blocks.sizes.begin(), blocks.sizes.end());
+  cut.emplace_back(-1);
+  cut.insert(cut.end(), sizes.begin() + 1, sizes.end());
+  const Value parts = reshape(n[0], cut);
+
+  const std::vector<Dim> order = blocks_first(std::ssize(blocks.sizes), std::ssize(cut));
+  std::vector<Dim> inverse(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) inverse[static_cast<std::size_t>(order[i])] = static_cast<Dim>(i);
+  std::vector<Value> whole = sizes;
+  whole[0] = size_along(parts, std::ssize(blocks.sizes));
+  std::vector<Value> kept = whole;
+  std::vector<ValueOrNumber> begin(sizes.size(), 0);
+  for (std::size_t i = 0; i < blocks.sizes.size(); ++i) {
+    whole[i + 1] = sizes[i + 1] * blocks.sizes[i];
+    begin[i + 1] = blocks.margins[2 * i];
+    kept[i + 1] = whole[i + 1] - blocks.margins[2 * i] - blocks.margins[2 * i + 1];
+  }
+  // By way of a carrier, crops that leave -1 are an error, and do not stand for all the rest.
+  return slice(reshape(transpose(parts, inverse), whole), begin,
+               shape_of(computed_carrier(Integers(kept), parts.graph())));
+}
+
+inline void add_array_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  rows.add("Concat", [](Node n) { return untyped::concat(n.inputs(1), n.integer(0)); });
+  rows.add("ConcatV2", [](Node n) {
+    return untyped::concat(n.inputs(0, 1), n.integer(std::max<std::size_t>(n.input_count(), 1) - 1));
   });
+  rows.add("Pack", [](Node n) { return untyped::stack(n.inputs(), n.attr<Dim>("axis", 0)); });
+  rows.add("Unpack", [](Node n) { return unstack(n[0], n.attr<Dim>("axis", 0), n.output_count("num")); });
+  rows.add("Split", [](Node n) { return split(n[1], n.output_count("num_split"), n.integer(0)); });
+  rows.add("SplitV", &split_as_listed);
+  rows.add("Slice", [](Node n) { return slice(n[0], n.list(1), n.list(2)); });
+  rows.add("StridedSlice", &strided_slice_as_listed);
+
+  rows.add("Pad", [](Node n) { return pad_as_listed(n, PadMode::constant); });
+  rows.add("PadV2", [](Node n) { return pad_as_listed(n, PadMode::constant, n[2]); });
+  rows.add("MirrorPad", &mirror_pad);
+  rows.add("Tile", [](Node n) { return tile(n[0], n.list(1)); });
+
+  rows.add({"Transpose", "ConjugateTranspose"}, [](Node n) { return transpose(n[0], n.integers(1)); });
+  rows.add("ReverseV2", [](Node n) { return reverse(n[0], n.integers(1)); });
+  rows.add("ReverseSequence",
+           [](Node n) { return reverse_sequence(n[0], n[1], n.attr<Dim>("seq_dim"), n.attr<Dim>("batch_dim", 0)); });
+  rows.add("Roll", [](Node n) { return Value(add_roll(n[0].edge(), Integers(n[1]), n.integers(2), {})); });
+  rows.add({"SpaceToBatch", "SpaceToBatchND"}, &space_to_batch);
+  rows.add({"BatchToSpace", "BatchToSpaceND"}, &batch_to_space);
 }
 
 }  // namespace weft::detail::imports

@@ -1,76 +1,127 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "weft/graph_def/dispatch.hpp"
-#include "weft/ops/array_ops.hpp"
+#include "weft/graph_def/row.hpp"
+#include "weft/ops/assertion.hpp"
 #include "weft/ops/combine_rows.hpp"
 
-// Scatters, segment reductions and the like.
+// Gathers, scatters and segment reductions.
 namespace weft::detail::imports {
 
-/// The op that has these attributes, for the dtype of an input.
-template <class... Ts, class Attributes>
-OpPtr op_over(OpsOver<Ts...> /*dtypes*/, DType dtype, const Attributes& attributes) {
-  if (((dtype != dtype_of<Ts>) && ...)) refuse_dtype(dtype);
-  return visit_dtype(dtype, DTypes<Ts...>{}, [&]<class T>(const T& /*zero*/) { return op_for<T>(attributes); });
+inline void require_checked_indices(const TfNode& n) {
+  const auto policy = n.attr<std::string>("bad_indices_policy", "");
+  if (!policy.empty() && policy != "DEFAULT" && policy != "ERROR")
+    fail<UnimplementedError>("an index that is out of range is an error in weft, but the policy is ", policy);
 }
 
-template <class Floats> void add_scatter_ops(OpTable& table) {
-  table.add("GatherNd", [](const ImportedNode& n) {
-    return Handles::wrap(add_gather_nd(edge(n, 0), index_edge(n, 1), 0, n.name()));
+/// Without a `count` of segments, the ids must ascend.
+inline Value reduce_segments(const Value& data, const Value& ids, Combine how, const Value& count = {},
+                             bool averages = false) {
+  const auto op = [&]<class T>(T /*zero*/) { return op_for<T>(SegmentReduce{how, averages, !count.has_value()}); };
+  const IntegerArgument segments = count.has_value() ? IntegerArgument(count.edge()) : IntegerArgument(0);
+  return add_segment_reduce(dispatch("segment reduction", data.dtype(), numeric_dtypes, op), data.edge(),
+                            index_edge(ids), count.has_value() ? &segments : nullptr, {});
+}
+
+inline Value reduce_sparse_segments(const TfNode& n) {
+  n.ignore({"sparse_gradient"});  // only the form in which TensorFlow holds the gradient
+  const Value picked = gather(n[0], n[1]);
+  const Value reduced = reduce_segments(picked, n[2], Combine::add, {}, n.type() == "SparseSegmentMean");
+  if (n.type() != "SparseSegmentSqrtN") return reduced;
+  return reduced * rsqrt(maximum(reduce_segments(ones_like(picked), n[2], Combine::add), 1));
+}
+
+inline void add_segment_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  for (const auto& [suffix, how] : {std::pair<std::string, Combine>{"Sum", Combine::add},
+                                    {"Prod", Combine::mul},
+                                    {"Min", Combine::min},
+                                    {"Max", Combine::max}}) {
+    rows.add("Segment" + suffix, [how = how](Node n) { return reduce_segments(n[0], n[1], how); });
+    rows.add("UnsortedSegment" + suffix, [how = how](Node n) { return reduce_segments(n[0], n[1], how, n.wide(2)); });
+  }
+  rows.add("SegmentMean", [](Node n) { return reduce_segments(n[0], n[1], Combine::add, {}, true); });
+  rows.add({"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"}, &reduce_sparse_segments);
+}
+
+inline Results partition(const TfNode& n) {
+  constexpr Dim most_parts = 4096;  // each takes several nodes
+  const Dim count = n.output_count("num_partitions", most_parts);
+  const Value ids = provided_that(reduce_all(n[1] >= 0 && n[1] < count).edge(), "a partition is out of range",
+                                  expand_dims(n[1], 0).edge());
+  const Value data = expand_dims(n[0], 0);
+  Results parts;
+  for (Dim i = 0; i < count; ++i) parts.push_back(boolean_mask(data, ids == i));
+  return parts;
+}
+
+/// The inputs are tensors of indices, and then as many of slices. Of two slices with one index, the later stays.
+inline Value stitch(const TfNode& n) {
+  const std::size_t pairs = n.input_count() / 2;
+  if (pairs == 0 || n.input_count() % 2 != 0) fail("it takes pairs of inputs, but has ", n.input_count());
+  std::vector<Value> indices, slices;
+  Dim known_length = 0;
+  for (std::size_t i = 0; i < pairs; ++i) {
+    std::vector<Value> sizes = sizes_of(n[pairs + i]);
+    if (std::ssize(sizes) < n[i].rank())
+      fail("data of shape ", n[pairs + i].shape(), " do not fit indices of shape ", n[i].shape());
+    sizes.erase(sizes.begin(), sizes.begin() + n[i].rank());
+    indices.push_back(reshape(n.input(i, DType::int32), {-1, 1}));
+    sizes.insert(sizes.begin(), size_along(indices.back(), 0));
+    slices.push_back(reshape(n[pairs + i], sizes));
+    if (!n.is_known(i)) known_length = None;
+    if (known_length == None) continue;
+    for (const Dim index : n.integers(i)) known_length = std::max(known_length, index + 1);
+  }
+  const Value places = cast(untyped::concat(indices, 0), DType::int64), rows = untyped::concat(slices, 0);
+  std::vector<Value> sizes = sizes_of(rows);
+  sizes[0] = known_length == None ? maximum(reduce_max(places), -1) + 1 : scalar_like(places, known_length);
+  return scatter_nd(zeros(sizes, rows.dtype()), places, rows);
+}
+
+inline Value sparse_to_dense(const TfNode& n) {
+  n.ignore({"validate_indices"});  // only asks to refuse indices that are not sorted
+  const Value indices = n[0].rank() == 2 ? n[0] : reshape(n[0], {-1, 1});
+  const Value background = broadcast_like(n.scalar(3), n.shaped_like(1));
+  return scatter_nd(background, indices, broadcast_to(n[2], {size_along(indices, 0)}));
+}
+
+inline void add_indexing_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  add_segment_ops(rows);
+  rows.add("Gather", [](Node n) {
+    n.ignore({"validate_indices"});  // TensorFlow checks the indices either way
+    return gather(n[0], n[1]);
   });
-  table.add("ScatterNd", [](const ImportedNode& n) {
-    OpPtr sum = op_over(Signed<Floats>{}, n.input(1).dtype(), Scatter{Combine::add});
-    return Handles::wrap(
-        add_scatter_onto_zeros(std::move(sum), index_edge(n, 0), edge(n, 1), integer_list(n, 2), n.name()));
+  rows.add("GatherV2", [](Node n) { return gather(n[0], n[1], n.integer(2), n.attr<Dim>("batch_dims", 0)); });
+  rows.add("GatherNd", [](Node n) {
+    require_checked_indices(n);
+    return gather_nd(n[0], n[1]);
+  });
+  rows.add("ScatterNd", [](Node n) {
+    require_checked_indices(n);
+    return scatter_nd(zeros(n.list(2), n[1].dtype()), n[0], n[1], Combine::add);
   });
   for (const Combine how : {Combine::update, Combine::add, Combine::sub, Combine::min, Combine::max}) {
-    table.add("TensorScatter" + suffix_of(how), [how](const ImportedNode& n) {
-      const DType dtype = n.input(0).dtype();
-      require_dtype(n, 2, dtype);
-      return Handles::wrap(add_scatter_nd(op_over(Signed<Floats>{}, dtype, Scatter{how}), edge(n, 0), index_edge(n, 1),
-                                          edge(n, 2), n.name()));
+    rows.add("TensorScatter" + suffix_of(how), [how](Node n) {
+      require_checked_indices(n);
+      return scatter_nd(n[0], n[1], n[2], how);
     });
   }
-}
-
-template <class Floats> void add_segment_ops(OpTable& table) {
-  const std::array reductions{std::pair{"Sum", Combine::add}, std::pair{"Prod", Combine::mul},
-                              std::pair{"Min", Combine::min}, std::pair{"Max", Combine::max}};
-  const auto add = [&](const std::string& type, SegmentReduce reduce) {
-    table.add(type, [reduce](const ImportedNode& n) {
-      const IntegerArgument count = reduce.is_sorted ? IntegerArgument(0) : integer_argument(n, 2);
-      return Handles::wrap(add_segment_reduce(op_over(Signed<Floats>{}, n.input(0).dtype(), reduce), edge(n, 0),
-                                              index_edge(n, 1), reduce.is_sorted ? nullptr : &count, n.name()));
-    });
-  };
-  for (const auto& [suffix, how] : reductions) {
-    add(concat("Segment", suffix), {how, false, true});
-    add(concat("UnsortedSegment", suffix), {how, false, false});
-  }
-  add("SegmentMean", {Combine::add, true, true});
-}
-
-template <class Floats> void add_indexing_ops(OpTable& table) {
-  add_scatter_ops<Floats>(table);
-  add_segment_ops<Floats>(table);
-  table.add("Roll", [](const ImportedNode& n) {
-    return Handles::wrap(add_roll(edge(n, 0), IntegerArguments(index_edge(n, 1)), n.integers(2), n.name()));
+  rows.add("SparseToDense", &sparse_to_dense);
+  rows.add("DynamicPartition", &partition);
+  rows.add({"DynamicStitch", "ParallelDynamicStitch"}, &stitch);
+  rows.add("Where", [](Node n) { return true_positions(n[0]); });
+  rows.add("OneHot", [](Node n) {
+    if (n[0].dtype() != DType::uint8) index_edge(n[0]);
+    return one_hot(n[0], n.wide(1), n[2], n[3], n.attr<Dim>("axis", -1));
   });
-  for (const bool counts : {false, true}) {
-    table.add(counts ? "UniqueWithCounts" : "Unique", [counts](const ImportedNode& n) {
-      const DType out = n.attr("out_idx", DType::int32);
-      if (out != DType::int32 && out != DType::int64) refuse_dtype(out);
-      // The results come from two nodes, so neither can take the file's name.
-      const Name helpers("distinct", n.name().location());
-      Edges found = add_unique(op_over(Signed<Floats>{}, n.input(0).dtype(), NumberDistinct{out}), edge(n, 0), helpers);
-      found.resize(counts ? 3 : 2);
-      return wrap_all(found);
-    });
-  }
 }
 
 }  // namespace weft::detail::imports

@@ -1,129 +1,168 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <cstdint>
+#include <initializer_list>
+#include <string>
 #include <type_traits>
-#include <utility>
-#include <vector>
 
-#include "weft/graph_def/dispatch.hpp"
-#include "weft/ops/activations.hpp"
-#include "weft/ops/argmax.hpp"
-#include "weft/ops/array_ops.hpp"
-#include "weft/ops/matmul.hpp"
-#include "weft/ops/special.hpp"
+#include "weft/graph_def/row.hpp"
+#include "weft/model/value_special.hpp"
+#include "weft/ops/bitcast.hpp"
+#include "weft/ops/check_numerics.hpp"
+#include "weft/ops/where.hpp"
 
+// The element-wise ops.
 namespace weft::detail::imports {
 
-/// The op of a formula for one dtype.
-struct FormulaKernel {
-  DType dtype;
-  const Op& (*op)();
-};
+inline void require_inputs(const TfNode& n, std::size_t count) {
+  if (n.input_count() != count) fail("it takes ", count, " inputs, but has ", n.input_count());
+}
 
-inline void add_kernels(OpTable& table, const char* type, std::size_t arity, std::vector<FormulaKernel> kernels) {
-  const std::size_t masks = arity == 3 ? 1 : 0;
-  table.add(type, [arity, masks, kernels = std::move(kernels)](const ImportedNode& n) -> Outputs {
-    if (n.inputs().size() != arity) fail("it takes ", arity, " inputs, but has ", n.inputs().size());
-    const DType dtype = n.inputs().back().dtype();
-    for (std::size_t i = 0; i < arity; ++i) require_dtype(n, i, i < masks ? DType::boolean : dtype);
-    for (const FormulaKernel& kernel : kernels) {
-      if (kernel.dtype == dtype) return add_op<AnyTensor>(borrow(kernel.op()), edges_of(n.inputs(), {}), n.name());
+inline void add_unary(const Rows& rows, const char* type, Value (*function)(const Value&)) {
+  rows.add(type, [function](const TfNode& n) {
+    require_inputs(n, 1);
+    return function(n[0]);
+  });
+}
+
+/// `Operand` is how the function takes its two tensors.
+template <class Operand = ValueOrNumber>
+void add_binary(const Rows& rows, const char* type,
+                std::type_identity_t<Value (*)(const Operand&, const Operand&)> function) {
+  rows.add(type, [function](const TfNode& n) {
+    require_inputs(n, 2);
+    return function(n.input(0, n[1].dtype()), n[1]);
+  });
+}
+
+inline void add_unary_ops(const Rows& rows) {
+  struct Unary {
+    const char* type;
+    Value (*function)(const Value&);
+  };
+  const auto rounded = [](const Value& x) { return is_floating(x.dtype()) ? round(x) : x; };
+  const std::initializer_list<Unary> all{
+      {"Abs", &abs}, {"Acos", &acos}, {"Acosh", &acosh}, {"Asin", &asin}, {"Asinh", &asinh}, {"Atan", &atan},
+      {"Atanh", &atanh}, {"Ceil", &ceil}, {"Cos", &cos}, {"Cosh", &cosh}, {"Digamma", &digamma}, {"Elu", &elu},
+      {"Erf", &erf}, {"Erfc", &erfc}, {"Exp", &exp}, {"Expm1", &expm1}, {"Floor", &floor}, {"Inv", &reciprocal},
+      {"Invert", &invert}, {"IsFinite", &is_finite}, {"IsInf", &is_inf}, {"IsNan", &is_nan}, {"Lgamma", &lgamma},
+      {"Log", &log}, {"Log1p", &log1p},
+      {"LogicalNot", &operator!},
+       {"Neg", &operator- },
+        {"Reciprocal", &reciprocal},
+        {"Relu", &relu},
+        {"Relu6", &relu6},
+        {"Rint", rounded},
+        {"Round", rounded},
+        {"Rsqrt", &rsqrt},
+        {"Selu", &selu},
+        {"Sigmoid", &sigmoid},
+        {"Sign", &sign},
+        {"Sin", &sin},
+        {"Sinh", &sinh},
+        {"Softplus", &softplus},
+        {"Sqrt", &sqrt},
+        {"Square", &square},
+        {"Tan", &tan},
+        {"Tanh", &tanh}};
+  for (const Unary& op : all) add_unary(rows, op.type, op.function);
+  add_unary(rows, "Softsign", [](const Value& x) { return x / (abs(x) + 1.0); });
+}
+
+inline Value truncate_div(const Value& x, const Value& y) {
+  const Value quotient = x / y;
+  return is_floating(x.dtype()) ? where(quotient < 0, ceil(quotient), floor(quotient)) : quotient;
+}
+
+/// TensorFlow shifts by at least 0, and by less than the number of bits.
+inline Value shift_count(const Value& count) { return clip(count, 0, 8 * size_of(count.dtype()) - 1); }
+
+inline void add_binary_ops(const Rows& rows) {
+  struct Binary {
+    const char* type;
+    Value (*function)(const ValueOrNumber&, const ValueOrNumber&);
+  };
+  const std::initializer_list<Binary> all{
+      {"Add", &operator+ },
+       {"AddV2", &operator+ }, {"Atan2", &atan2}, {"BitwiseAnd", &bitwise_and}, {"BitwiseOr", &bitwise_or},
+        {"BitwiseXor", &bitwise_xor},
+        {"Div", &operator/ }, {"DivNoNan", &divide_no_nan}, {"FloorDiv", &floordiv}, {"FloorMod", &floormod},
+         {"Greater", &operator> },
+          {"GreaterEqual", &operator>= },
+           {"Less", &operator<},
+            {"LessEqual", &operator<= },
+             {"LogicalAnd", &operator&& },
+              {"LogicalOr", &operator|| }, {"Maximum", &maximum}, {"Minimum", &minimum},
+               {"Mul", &operator* }, {"Polygamma", &polygamma}, {"Pow", &pow},
+                {"RealDiv", &operator/ }, {"SquaredDifference", &squared_difference}, {"Sub", &operator- } };
+  for (const Binary& op : all) add_binary(rows, op.type, op.function);
+
+  using X = const Value&;
+  add_binary<Value>(rows, "Mod", &truncatemod);
+  add_binary<Value>(rows, "TruncateMod", &truncatemod);
+  add_binary<Value>(rows, "TruncateDiv", &truncate_div);
+  add_binary<Value>(rows, "LeftShift", [](X x, X y) { return left_shift(x, shift_count(y)); });
+  add_binary<Value>(rows, "RightShift", [](X x, X y) { return right_shift(x, shift_count(y)); });
+  add_binary<Value>(rows, "MulNoNan", [](X x, X y) { return where(y == 0, 0, x * y); });
+  add_binary<Value>(rows, "Xdivy", [](X x, X y) { return where(x == 0, 0, x / y); });
+  add_binary<Value>(rows, "Xlogy", [](X x, X y) { return where(x == 0, 0, x * log(y)); });
+  add_binary<Value>(rows, "Xlog1py", [](X x, X y) { return where(x == 0, 0, x * log1p(y)); });
+}
+
+/// Without `incompatible_shape_error`, tensors whose shapes do not broadcast are unequal as a whole.
+inline Value compare_for_equality(const TfNode& n) {
+  const bool wants_equal = n.type() == "Equal";
+  if (!n.attr("incompatible_shape_error", true) && n[0].has_rank() && n[1].has_rank()) {
+    for (Dim axis = -std::min(n[0].rank(), n[1].rank()); axis < 0; ++axis) {
+      const Dim a = n[0].size(axis), b = n[1].size(axis);
+      if (a != b && a != 1 && b != 1 && a != None && b != None) return untyped::scalar(DType::boolean, !wants_equal);
     }
-    refuse_dtype(dtype);
-  });
+  }
+  return wants_equal ? n[0] == n[1] : n[0] != n[1];
 }
 
-template <class F, class T, int... I> constexpr auto kernel_of(std::integer_sequence<int, I...> /*inputs*/) {
-  return op_of<T>(Apply<F, InputOf<I, std::is_same_v<T, bool> || (std::is_same_v<F, Select> && I == 0)>...>{});
+inline Value convert_dtype(const TfNode& n) {
+  const auto to = n.attr<DType>("DstT");
+  if (n.attr("Truncate", false) && is_floating(n[0].dtype()) && is_floating(to) && size_of(to) < size_of(n[0].dtype()))
+    fail<UnimplementedError>("weft rounds to a narrower float, and does not truncate");
+  return cast(n[0], to);
 }
 
-/// Adds element-wise ops as plain nodes, which a session still runs together over cache-sized blocks.
-template <int Arity, class... Formulas, class... Ts> void add_formulas(OpTable& table, OpsOver<Ts...> /*dtypes*/) {
-  const auto add = [&]<class F>(std::type_identity<F>) {
-    add_kernels(table, F::name, Arity, {{dtype_of<Ts>, kernel_of<F, Ts>(std::make_integer_sequence<int, Arity>{})}...});
-  };
-  (add(std::type_identity<Formulas>{}), ...);
+inline Value bitcast(const TfNode& n) {
+  const DataType from = n.attr("T", DataType(n[0].dtype())), to = n.attr<DataType>("type");
+  if (from != DataType(n[0].dtype()) || to != DataType(to.dtype()))
+    fail<UnimplementedError>("weft widens 16-bit floats, and so does not have their bits");
+  return add_value(make_op<BitcastOp>(Bitcast{n[0].dtype(), to.dtype()}), {n[0]});
 }
 
-template <class Floats> void add_elementwise_ops(OpTable& table) {
-  add_formulas<1, Ceil, Cos, Digamma, Elu, Erf, Erfc, Exp, Expm1, Floor, IsFinite, IsNan, Lgamma, Log, Log1p,
-               Reciprocal, Round, Rsqrt, Selu, Sigmoid, Sin, Softplus, Sqrt, Tanh>(table, Floats{});
-  add_formulas<2, Atan2, Div>(table, Floats{});
-  add_formulas<1, Abs, Neg, Relu, Relu6, Sign, Square>(table, Numbers<Floats>{});
-  add_formulas<2, Add, Greater, GreaterEqual, Less, LessEqual, Maximum, Minimum, Mul, SquaredDifference, Sub>(
-      table, Numbers<Floats>{});
-  add_formulas<2, Equal, NotEqual>(table, Elements<Floats>{});
-  add_formulas<3, Select>(table, Elements<Floats>{});
-  add_formulas<2, LogicalAnd, LogicalOr>(table, OpsOver<bool>{});
-  add_formulas<1, LogicalNot>(table, OpsOver<bool>{});
-  table.add("Add", table.at("AddV2")).add("Div", table.at("RealDiv"));
-
-  Numbers<Floats>::add(table, "FloorDiv", []<class T>(const ImportedNode& n, Tensor<T> x) {
-    return weft::floordiv(x, n.input<T>(1), n.name());
+inline void add_math_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  add_unary_ops(rows);
+  add_binary_ops(rows);
+  rows.add({"Equal", "NotEqual"}, &compare_for_equality);
+  rows.add("Cast", &convert_dtype);
+  rows.add("Bitcast", &bitcast);
+  rows.add("ApproximateEqual", [](Node n) { return abs(n[0] - n[1]) < n.attr("tolerance", 1e-5F); });
+  rows.add("LeakyRelu", [](Node n) { return leaky_relu(n[0], n.attr("alpha", 0.2F)); });
+  rows.add("ClipByValue", [](Node n) { return maximum(minimum(n[0], n[2]), n[1]); });
+  rows.add("AddN", [](Node n) {
+    Value sum = n[0];
+    for (const Value& term : n.inputs(1)) sum = sum + term;
+    return sum;
   });
-  Numbers<Floats>::add(table, "FloorMod", []<class T>(const ImportedNode& n, Tensor<T> x) {
-    return weft::floormod(x, n.input<T>(1), n.name());
-  });
-  Numbers<Floats>::add(
-      table, "Pow", []<class T>(const ImportedNode& n, Tensor<T> x) { return weft::pow(x, n.input<T>(1), n.name()); });
-  Floats::add(table, "LeakyRelu", []<class T>(const ImportedNode& n, Tensor<T> x) {
-    return nn::leaky_relu(x, constant<T>(n.attr("alpha", 0.2F)), n.name());
-  });
-  Floats::add(table, "AddN", []<class T>(const ImportedNode& n, Tensor<T>) {
-    return weft::add_n(std::vector<Tensor<T>>(n.inputs().begin(), n.inputs().end()), n.name());
-  });
-  Elements<Floats>::add(
-      table, "Select",
-      []<class T>(const ImportedNode& n, Tensor<T> x) {
-        return where_rows(n.input<bool>(0), x, n.input<T>(2), n.name());
-      },
-      1);
-  Elements<Floats>::add(table, "Cast", [](const ImportedNode& n, auto x) {
-    return Elements<Floats>::choose(n.attr<DType>("DstT"),
-                                    [&]<class To>(const Tensor<To>&) { return cast<To>(x, n.name()); });
-  });
-}
-
-template <class Rule, class Types> void add_reduction(OpTable& table) {
-  Types::add(table, Rule::name, [](const ImportedNode& n, auto x) {
-    return reduce<Rule>(x, {.axis = n.integers(1), .keepdims = n.attr("keep_dims", false), .name = name(n)});
-  });
-}
-
-template <class Floats> void add_math_ops(OpTable& table) {
-  add_elementwise_ops<Floats>(table);
-  add_reduction<SumRule, Numbers<Floats>>(table);
-  add_reduction<MeanRule, Numbers<Floats>>(table);
-  add_reduction<ProdRule, Numbers<Floats>>(table);
-  add_reduction<ExtremeRule<Maximum>, Numbers<Floats>>(table);
-  add_reduction<ExtremeRule<Minimum>, Numbers<Floats>>(table);
-  add_reduction<LogicalRule<true>, OpsOver<bool>>(table);
-  add_reduction<LogicalRule<false>, OpsOver<bool>>(table);
-
-  const auto arg_extreme = [](const ImportedNode& n, auto x) {
-    return Indices::choose(n.attr("output_type", DType::int64), [&]<class Position>(const Tensor<Position>&) {
-      return n.def().op == "ArgMax" ? argmax<Position>(x, n.integer(1), n.name())
-                                    : argmin<Position>(x, n.integer(1), n.name());
+  rows.add("SelectV2", [](Node n) { return where(n[0], n[1], n[2]); });
+  rows.add("Select", [](Node n) {
+    return dispatch("Select", n[1].dtype(), element_dtypes, [&]<class T>(T /*zero*/) {
+      return Value(where_rows(n[0].as<bool>(), n[1].as<T>(), n[2].as<T>()));
     });
-  };
-  for (const char* type : {"ArgMax", "ArgMin"}) Numbers<Floats>::add(table, type, arg_extreme);
-  Numbers<Floats>::add(table, "TopKV2", [](const ImportedNode& n, auto x) {
-    const auto largest =
-        is_known(n, 1) ? nn::top_k(x, n.integer(1), n.name()) : nn::top_k(x, n.input<std::int32_t>(1), n.name());
-    return std::vector<AnyTensor>{largest.values, largest.indices};
   });
-  Numbers<Floats>::add(table, "Cumsum", [](const ImportedNode& n, auto x) {
-    return cumsum(x, {n.integer(1), n.attr("exclusive", false), n.attr("reverse", false), name(n)});
+  rows.add("CheckNumerics", [](Node n) {
+    const auto op = [&]<class T>(T /*zero*/) {
+      return make_op<CheckNumericsOp<T>>(n.attr<std::string>("message", ""));
+    };
+    return add_value(dispatch("CheckNumerics", n[0].dtype(), floating_dtypes, op), {n[0]});
   });
-
-  const auto product = []<class T>(const ImportedNode& n, Tensor<T> a) {
-    const bool is_batched = n.def().op != "MatMul";
-    return matmul(a, n.input<T>(1),
-                  {n.attr(is_batched ? "adj_x" : "transpose_a", false),
-                   n.attr(is_batched ? "adj_y" : "transpose_b", false), name(n)});
-  };
-  for (const char* type : {"MatMul", "BatchMatMul", "BatchMatMulV2"}) Signed<Floats>::add(table, type, product);
 }
 
 }  // namespace weft::detail::imports

@@ -2,125 +2,146 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "weft/graph_def/dispatch.hpp"
-#include "weft/ops/array_ops.hpp"
-#include "weft/ops/dropout.hpp"
+#include "weft/graph_def/row.hpp"
+#include "weft/ops/assertion.hpp"
 #include "weft/ops/placeholder_with_default.hpp"
-#include "weft/ops/random.hpp"
+#include "weft/ops/print.hpp"
 
-// The ops that start a graph, and those that give or take shapes.
+// The ops that start a graph or pass a tensor on, and those that give or take shapes.
 namespace weft::detail::imports {
 
-inline AnyTensor add_array(const io::AnyArray& array, Name name) {
+inline Value constant(const io::AnyArray& array, Name name) {
   OpPtr op = make_op<Const>(array.dtype(), array.shape());
-  const auto& constant = static_cast<const Const&>(*op);
-  if (array.dtype() == DType::string) copy_elements(array.values<std::string>(), constant.make_strings());
-  copy_bytes(constant.data<void>(), array.bytes().data(), array.bytes().size());
-  return add_op<AnyTensor>(std::move(op), {}, name);
+  const auto& made = static_cast<const Const&>(*op);
+  if (array.dtype() == DType::string) copy_elements(array.values<std::string>(), made.make_strings());
+  copy_bytes(made.data<void>(), array.bytes().data(), array.bytes().size());
+  return add_node(std::move(op), {}, name).output();
 }
 
-inline Shape placeholder_shape(const ImportedNode& n) {
-  const Shape shape = n.attr("shape", Shape::unknown());
-  return n.producer() <= 21 && shape.rank() == 0 ? Shape::unknown() : shape;  // early versions wrote both alike
+inline Value add_placeholder(const TfNode& n) {
+  Shape shape = n.attr("shape", Shape::unknown());
+  if (n.imported().producer() <= 21 && shape.rank() == 0) shape = Shape::unknown();  // early versions wrote both alike
+  return add_node(op_for(Placeholder{n.attr<DType>("dtype"), shape}), {}, n.imported().name()).output();
 }
 
-/// What is known before a run of the shape that an input lists, with `None` for a -1 too.
-inline Shape listed_shape(const ImportedNode& n, std::size_t i) {
-  if (!n.input(i).shape().is_fully_defined()) return Shape::unknown();
-  Shape shape;
-  for (const std::optional<Dim> size : n.partial_integers(i)) shape.push_back(size.value_or(None));
-  return shape;
+inline void add_source_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  rows.add("Const", [](Node n) {
+    n.ignore({"dtype"});
+    return constant(n.attr<io::AnyArray>("value"), n.imported().name());
+  });
+  rows.add("Placeholder", &add_placeholder);
+  rows.add("PlaceholderWithDefault", [](Node n) {
+    n.ignore({"dtype"});
+    return Value(add_placeholder_with_default(n[0].edge(), n.attr("shape", Shape::unknown()), n.imported().name()));
+  });
+  rows.add("NoOp", [](Node /*n*/) { return Results(); });
+  rows.add("IdentityN", [](Node n) { return n.inputs(); });
+  rows.add({"Identity", "Snapshot", "DeepCopy"}, [](Node n) { return n[0]; });
+  rows.add("StopGradient", [](Node n) { return stop_gradient(n[0]); });
+  rows.add("PreventGradient", [](Node n) {
+    n.ignore({"message"});  // the error that TensorFlow gives in place of a gradient, which weft has
+    return n[0];
+  });
+  rows.add("EnsureShape", [](Node n) { return identity(n[0]).set_shape(n.attr<Shape>("shape")); });
+  rows.add("Assert", [](Node n) {
+    n.input(0, DType::boolean);
+    const Assertion assertion{"assertion failed:", n.attr<Dim>("summarize", 3)};
+    add_node(make_op<AssertionOp>(assertion), to_edges(n.inputs()), n.imported().name());
+    return Results();
+  });
+  rows.add("Print", [](Node n) {
+    const PrintOptions options{n.attr<std::string>("message", ""), n.attr<Dim>("first_n", -1),
+                               n.attr<Dim>("summarize", 3)};
+    return Value(add_print(n[0].edge(), to_edges(n.inputs(1)), options, n.imported().name().location()));
+  });
 }
 
-/// A tensor that has the shape that an input lists, which may depend on a run.
-inline Edge shaped_like(const ImportedNode& n, std::size_t i, Edge reshaped = nullptr) {
-  const Shape known = listed_shape(n, i);
-  const Edge like = carrier_of(integer_list(n, i), default_store(), reshaped);
-  refine_shape(like, known, n.name().location());
-  return like;
-}
-
-inline Outputs reshape(const ImportedNode& n) {
+inline Value reshape_as_listed(const TfNode& n) {
   // One size that only a run knows is worked out like a -1, which spares the run a stage.
-  const Shape known = listed_shape(n, 1);
+  const Shape known = n.listed_shape(1);
   const auto open = std::count(known.begin(), known.end(), None);
   if (known.has_rank() && open <= (std::count(known.begin(), known.end(), 0) == 0 ? 1 : 0))
-    return Handles::wrap(add_reshape_to(edge(n, 0), known, n.name()));
-  return Handles::wrap(reshape_like(edge(n, 0), shaped_like(n, 1, edge(n, 0)), n.name()));
+    return add_reshape_to(n[0].edge(), known, {});
+  return reshape_like(n[0], n.shaped_like(1, n[0].edge()));
 }
 
-inline Outputs broadcast(const ImportedNode& n, Edge value, std::size_t shape) {
-  const Shape known = listed_shape(n, shape);
-  if (known.is_fully_defined()) return Handles::wrap(add_fill(value, known, n.name()));
-  return Handles::wrap(broadcast_like(value, shaped_like(n, shape), n.name()));
+/// Repeats `x` to fill the shape that an input lists.
+inline Value broadcast_as_listed(const TfNode& n, const Value& x, std::size_t shape) {
+  const Shape known = n.listed_shape(shape);
+  return known.is_fully_defined() ? broadcast_to(x, known) : broadcast_like(x, n.shaped_like(shape));
 }
 
-template <class T> Tensor<T> range(const ImportedNode& n, const Tensor<T>& start) {
-  Dim length = None;
-  if constexpr (Index<T>) {
-    const auto known = [&](std::size_t i) {
-      scalar(n, i, dtype_of<T>);
-      return n.partial_integers(i)[0];
-    };
-    if (known(0) && known(1) && known(2)) length = range_length(*known(0), *known(1), *known(2));
+inline Value progression(const TfNode& n) {
+  const Value start = n.scalar(0), limit = n.scalar(1), delta = n.scalar(2);
+  if (!is_index(start.dtype()) || !n.is_known(0) || !n.is_known(1) || !n.is_known(2)) return range(start, limit, delta);
+  return range(scalar_like(start, n.integer(0)), n.integer(1), n.integer(2));
+}
+
+inline Value evenly_spaced(const TfNode& n) {
+  const Value start = n.scalar(0), stop = n.scalar(1), count = n.wide(2);
+  const Value index = range(count), steps = maximum(count - 1, 1);
+  return where(index == steps, stop,
+               start + cast(index, start.dtype()) * ((stop - start) / cast(steps, start.dtype())));
+}
+
+inline Value invert_permutation(const TfNode& n) {
+  const Value order = n[0].set_shape({None});
+  if (!n.is_known(0)) {
+    const Value inverse = cast(argsort(order), order.dtype());
+    const Value is_permutation = reduce_all(cast(gather(order, inverse), DType::int64) == positions_along(order, 0));
+    return provided_that(is_permutation.edge(), "the input is not a permutation", inverse.edge());
   }
-  const Edges inputs{edge_of(start), scalar(n, 1, dtype_of<T>), scalar(n, 2, dtype_of<T>)};
-  return add_op<Tensor<T>>(op_for<T>(Progression{length}), inputs, n.name());
+  // A known permutation stays known, since Transpose needs that.
+  const std::vector<Dim> places = n.integers(0);
+  std::vector<double> inverse(places.size(), -1);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const auto place = static_cast<std::size_t>(places[i]);
+    if (place >= inverse.size() || inverse[place] >= 0) fail("the input is not a permutation");
+    inverse[place] = static_cast<double>(i);
+  }
+  return vector_of(order.dtype(), inverse);
 }
 
-template <class T> Tensor<T> random_uniform(const ImportedNode& n) {
-  const auto seed = n.attr<Dim>("seed2", 0);
-  const SeedPair seeds = noise_seeds_for(default_store(), seed == 0 ? Seed() : seed);
-  const Shape known = listed_shape(n, 0);
-  const Edges like = known.is_fully_defined() ? Edges{} : Edges{shaped_like(n, 0)};
-  return add_op<Tensor<T>>(op_for<T>(Random<DropoutNoise<T>>{known, {{0, 1}}, seeds}), like, n.name());
-}
-
-template <class Floats> void add_shape_ops(OpTable& table) {
-  table.add("Const", [](const ImportedNode& n) { return add_array(n.attr<io::AnyArray>("value"), n.name()); });
-  table.add("Placeholder", [](const ImportedNode& n) {
-    return add_op<AnyTensor>(op_for(Placeholder{n.attr<DType>("dtype"), placeholder_shape(n)}), {}, n.name());
+inline void add_shape_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  rows.add({"Shape", "ShapeN"}, [](Node n) {
+    const DType dtype = n.attr("out_type", DType::int32);
+    Results shapes = shape_of(n[0], dtype);
+    for (const Value& x : n.inputs(1)) shapes.push_back(shape_of(x, dtype));
+    return shapes;
   });
-  table.add("PlaceholderWithDefault", [](const ImportedNode& n) {
-    return Handles::wrap(add_placeholder_with_default(edge(n, 0), n.attr("shape", Shape::unknown()), n.name()));
+  rows.add("Size", [](Node n) { return element_count(n[0], n.attr("out_type", DType::int32)); });
+  rows.add("Rank", [](Node n) { return rank_of(n[0], DType::int32); });
+  // Only the shape of the sum is used, so no run computes it.
+  rows.add("BroadcastArgs", [](Node n) {
+    return shape_of(zeros(n.list(0), DType::uint8) + zeros(n.list(1), DType::uint8), n[0].dtype());
   });
-  table.add("NoOp", [](const ImportedNode& /*n*/) { return Outputs(); });
-  table.add("IdentityN", [](const ImportedNode& n) { return n.inputs(); });
-  for (const char* type : {"Identity", "Snapshot"}) table.add(type, [](const ImportedNode& n) { return n.input(0); });
+  rows.add("InvertPermutation", &invert_permutation);
 
-  using Any = Storables<Floats>;
-  Any::add(table, "StopGradient", [](const ImportedNode& n, auto x) { return stop_gradient(x, n.name()); });
-  Any::add(table, "ExpandDims", [](const ImportedNode& n, auto x) { return expand_dims(x, n.integer(1), n.name()); });
-  Any::add(table, "Squeeze", [](const ImportedNode& n, auto x) {
+  rows.add("Reshape", &reshape_as_listed);
+  rows.add("ExpandDims", [](Node n) { return expand_dims(n[0], n.integer(1)); });
+  rows.add("Squeeze", [](Node n) {
     const auto axes = n.attr<std::vector<Dim>>("squeeze_dims", {});
-    return squeeze(x, axes.empty() ? Axes::all() : Axes(axes), n.name());
+    return squeeze(n[0], axes.empty() ? Axes::all() : Axes(axes));
   });
-  Any::add(table, "Rank", [](const ImportedNode& n, auto x) { return rank(x, n.name()); });
-  for (const char* type : {"Shape", "Size"}) {
-    table.add(type, [type](const ImportedNode& n) {
-      const Measure measure = std::string_view(type) == "Shape" ? Measure::shape : Measure::size;
-      return Indices::choose(n.attr("out_type", DType::int32), [&]<class Out>(const Tensor<Out>&) {
-        return add_op<AnyTensor>(op_for<Out>(ShapeOf{measure}), {edge(n, 0)}, n.name());
-      });
-    });
-  }
-  table.add("Reshape", &reshape);
-  table.add("BroadcastTo", [](const ImportedNode& n) { return broadcast(n, edge(n, 0), 1); });
-  table.add("Fill", [](const ImportedNode& n) { return broadcast(n, scalar(n, 1, n.input(1).dtype()), 0); });
-  Elements<Floats>::add(table, "ZerosLike", [](const ImportedNode& n, auto x) { return zeros_like(x, n.name()); });
-  Elements<Floats>::add(table, "OnesLike", [](const ImportedNode& n, auto x) { return ones_like(x, n.name()); });
-  Numbers<Floats>::add(table, "Range", [](const ImportedNode& n, auto start) { return imports::range(n, start); });
-  table.add("RandomUniform", [](const ImportedNode& n) {
-    return Floats::choose(n.attr<DType>("dtype"),
-                          [&]<class T>(const Tensor<T>&) { return imports::random_uniform<T>(n); });
+  rows.add("BroadcastTo", [](Node n) { return broadcast_as_listed(n, n[0], 1); });
+  rows.add("Fill", [](Node n) {
+    n.ignore({"index_type"});
+    return broadcast_as_listed(n, n.scalar(1), 0);
   });
+  rows.add("Empty", [](Node n) {
+    n.ignore({"init"});  // without it, any values will do
+    return broadcast_as_listed(n, untyped::scalar(n.attr<DType>("dtype"), 0), 0);
+  });
+  rows.add("ZerosLike", [](Node n) { return zeros_like(n[0]); });
+  rows.add("OnesLike", [](Node n) { return ones_like(n[0]); });
+  rows.add("Range", &progression);
+  rows.add("LinSpace", &evenly_spaced);
 }
 
 }  // namespace weft::detail::imports

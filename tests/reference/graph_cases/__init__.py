@@ -1,0 +1,1 @@
+"""The graphs that layer_models.py freezes."""

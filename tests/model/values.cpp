@@ -1,6 +1,7 @@
 #include <weft/model/value.hpp>
 #include <weft/model/value_special.hpp>
 
+#include <array>
 #include <cstdint>
 
 #include "support/derivatives.hpp"
@@ -83,20 +84,26 @@ TEST_CASE_METHOD(Fresh, "a slice by tensors takes what a slice by numbers takes"
   const auto stepped = slice_along(x, 0, start, stop, step).as<std::int64_t>();
   const auto block = slice_along(x, 0, start, stop).as<std::int64_t>();
   const std::vector<std::int64_t> numbers{un::before_first, -5, -2, 1, 3, un::past_last};
+  std::vector<std::array<std::int64_t, 3>> bounds;
+  std::vector<tf::Tensor<std::int64_t>> slices;
   for (const std::int64_t first : numbers) {
     for (const std::int64_t last : numbers) {
       for (const std::int64_t by : numbers) {
-        CAPTURE(first, last, by);
-        const tf::Feeds feeds{{start, first}, {stop, last}, {step, by}};
-        const Longs expected = session.run(slice_along(x, 0, first, last, by).as<std::int64_t>());
-        CHECK(session.run(stepped, feeds) == expected);
-        if (by == 1) CHECK(session.run(block, feeds) == expected);
+        bounds.push_back({first, last, by});
+        slices.push_back(slice_along(x, 0, first, last, by).as<std::int64_t>());
       }
     }
   }
+  const std::vector<Longs> expected = session.run(slices);
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    CAPTURE(bounds[i]);
+    const tf::Feeds feeds{{start, bounds[i][0]}, {stop, bounds[i][1]}, {step, bounds[i][2]}};
+    CHECK(session.run(stepped, feeds) == expected[i]);
+    if (bounds[i][2] == 1) CHECK(session.run(block, feeds) == expected[i]);
+  }
 }
 
-TEST_CASE("untyped indexing has gradients") {
+TEST_CASE("untyped indexing, padding and remainders have gradients") {
   check_derivatives(
       [](const Inputs& in) {
         const Value x = in[0], rows = expand_dims(un::integers({1, 1}), 1);
@@ -105,6 +112,14 @@ TEST_CASE("untyped indexing has gradients") {
         return slice_along(picked, 1, size_along(x, 1) - 3, un::past_last).as<double>();
       },
       {{{2, 3}, {2, 3}}});
+  check_derivatives(
+      [](const Inputs& in) {
+        return pad(one_hot(un::integers({2, 0}), 3, in[0], in[1]), {1, 0, 0, 2}, tf::PadMode::constant, in[2])
+            .as<double>();
+      },
+      {{{}, {}, {}}});
+  check_derivatives([](const Inputs& in) { return truncatemod(Value(in[0]) - 6, Value(in[1]) + 4).as<double>(); },
+                    {{{3}, {3}}, -0.5, 0.5});
 }
 
 }  // namespace test::values

@@ -88,11 +88,7 @@ inline Value tile(const Value& x, const Integers& multiples) {
   return add_listed_tile(x.edge(), carried(multiples), {});
 }
 
-/// `margins` lists the counts before and after the first axis, then those of the second, and so on.
-inline Value pad(const Value& x, const Integers& margins, PadMode mode = PadMode::constant,
-                 const ValueOrNumber& background = 0) {
-  const Value constant = scalar_like(x, background).set_shape({});
-  require_same_dtype(x, constant);
+inline Value surround(const Value& x, const Integers& margins, PadMode mode, const Value& constant) {
   const std::optional<PartialIntegers> listed = margins.known();
   if (!listed) fail<UnimplementedError>("the number of paddings must be known before a run");
   if (listed->size() % 2 != 0) fail("paddings come in pairs, but there are ", listed->size());
@@ -102,6 +98,18 @@ inline Value pad(const Value& x, const Integers& margins, PadMode mode = PadMode
   for (std::size_t i = 0; i < numbers->size(); i += 2) pairs.emplace_back((*numbers)[i], (*numbers)[i + 1]);
   if (mode != PadMode::constant) return add_pad(x.edge(), pairs, {.mode = mode}, {});
   return add_value(op_for(ConstantPad{x.dtype(), pairs}), {x, constant});
+}
+
+/// `margins` lists the counts before and after the first axis, then those of the second, and so on.
+inline Value pad(const Value& x, const Integers& margins, PadMode mode = PadMode::constant,
+                 const ValueOrNumber& background = 0) {
+  const Value constant = scalar_like(x, background).set_shape({});
+  require_same_dtype(x, constant);
+  if (mode != PadMode::constant || !may_need_gradient(constant)) return surround(x, margins, mode, constant);
+  // The op gives its background no gradient.
+  const Value is_inside = broadcast_like(ValueOrNumber(1).in(x.graph(), DType::boolean), x);
+  return where(surround(is_inside, margins, mode, scalar_like(is_inside, 0)),
+               surround(x, margins, mode, scalar_like(x, 0)), constant);
 }
 
 /// Zeroes each matrix outside `lower` diagonals below the main one and `upper` above it; -1 keeps them all.

@@ -131,6 +131,10 @@ inline Value slice_along(const Value& x, Dim axis, const ValueOrNumber& start, c
 inline Value one_hot(const Value& indices, const ValueOrNumber& depth, const Value& on, const Value& off,
                      Dim axis = -1) {
   require_same_dtype(on.set_shape({}), off.set_shape({}));
+  if (may_need_gradient(on) || may_need_gradient(off)) {
+    const auto truth = [&](int number) { return ValueOrNumber(number).in(on.graph(), DType::boolean); };
+    return where(one_hot(indices, depth, truth(1), truth(0), axis), on, off);
+  }
   const Length length = length_of(depth.argument());
   const Edges inputs = length.after({cast(indices, DType::int64).edge(), on.edge(), off.edge()});
   return add_value(op_for(OneHot{on.dtype(), length.number, axis}), to_values(inputs));

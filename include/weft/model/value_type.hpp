@@ -157,6 +157,15 @@ inline std::optional<IntegerList> known_integers(const Value& x) {
   return all;
 }
 
+/// Whether a gradient could pass through a tensor to something that varies.
+inline bool may_need_gradient(const Value& x) {
+  if (!is_floating(x.dtype())) return false;
+  const Node* node = x.edge()->node;
+  // Files often keep a scalar setting in a constant vector.
+  if (node->traits().pure && node->inputs.size() == 1) node = node->inputs[0]->node;
+  return dynamic_cast<const Const*>(node->op.get()) == nullptr;
+}
+
 /// The value of a scalar that is a constant number.
 inline std::optional<double> known_scalar(const Value& x) {
   const auto* constant = dynamic_cast<const Const*>(x.edge()->node->op.get());

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "weft/model/value.hpp"
@@ -9,6 +9,7 @@
 #include "weft/ops/convolution.hpp"
 #include "weft/ops/dropout.hpp"
 #include "weft/ops/example_normalization.hpp"
+#include "weft/ops/loops.hpp"
 #include "weft/ops/normalization.hpp"
 #include "weft/ops/pooling.hpp"
 #include "weft/ops/resize.hpp"
@@ -168,6 +169,26 @@ inline Value attention(const Value& query, const Value& key, const Value& value,
 inline Value resize(const Value& images, const Resize& how) {
   return how.nearest ? add_typed("ResizeNearestNeighbor", how, numeric_dtypes, {images})
                      : add_typed("ResizeBilinear", how, floating_dtypes, {images});
+}
+
+/// A loop along the first axis of some sequences. `step(carries, slices)` gives the next carries and then what is to be
+/// stacked, and the loop gives the last carries and then the stacks.
+template <class Step>
+std::vector<Value> scan_steps(const Step& step, const std::vector<Value>& initial,
+                              const std::vector<Value>& sequences) {
+  Edges inputs = to_edges(initial);
+  LoopSpec spec{.body = {}, .carries = initial.size()};
+  {
+    BodyBuilder builder(sequences[0].graph());
+    const std::vector<Value> carries = to_values(carry_parameters(builder, inputs));
+    Edges slices = to_edges(sequences);
+    for (Edge& slice : slices) slice = slice_parameter(builder, inputs.emplace_back(slice));
+    spec.body = builder.finish(to_edges(step(carries, to_values(slices))));
+  }
+  const std::size_t count = spec.body.results.size();
+  Edges results = outputs_from(add_loop(std::move(spec), std::move(inputs), "scan"), 0);
+  results.resize(count);
+  return to_values(results);
 }
 
 }  // namespace weft::detail::untyped

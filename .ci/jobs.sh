@@ -3,11 +3,14 @@
 
 envs=$PWD/build/envs
 export WEFT_TENSORFLOW_PYTHON=$envs/tensorflow/bin/python WEFT_TORCH_PYTHON=$envs/torch/bin/python
+export WEFT_ONNX_PYTHON=$envs/onnx/bin/python WEFT_PRETRAINED_PYTHON=$envs/pretrained/bin/python
 declare -A environments=(
   [lint]="python=3.11 numpy ruff=0.16 mypy=2.3 actionlint=1 shellcheck=0"
   [gcc]="gxx=16"
   [tensorflow]="python=3.12 tensorflow-cpu=2.19.1 tensorboard setuptools=80"
   [torch]="python=3.12 pytorch-cpu numpy safetensors"
+  [onnx]="python=3.12 onnx onnxruntime=1.24=*cpu*"
+  [pretrained]="python=3.12 pytorch-cpu timm transformers onnx onnxscript onnxruntime=1.24=*cpu*"
 )
 
 # Installs an environment into build/envs, unless that has been done.
@@ -44,7 +47,7 @@ configure_bare() {
 }
 
 # Only to save time. After a failure here, the job that needs the environment tries again and reports it.
-install_ahead() { for name in lint gcc tensorflow torch; do need $name || true; done; }
+install_ahead() { for name in lint gcc tensorflow torch onnx; do need $name || true; done; }
 
 require_accuracy() { awk '/^test accuracy/ { print; found = $3 } END { exit !(found >= 0.88) }'; }
 
@@ -62,12 +65,27 @@ job_lint() {
   python3 scripts/check_includes.py
 }
 
-job_test() { cmake --workflow --preset test; }
+# ONNX's operator tests are not part of weft, so they run only where their archive lies beside the checkout.
+job_test() {
+  local archive=../shared/inputs/onnx-node-tests.tar.xz
+  if [ -z "${WEFT_ONNX_TESTS:-}" ] && [ -e $archive ]; then
+    tar -xf $archive -C build
+    export WEFT_ONNX_TESTS=$PWD/build/node
+  fi
+  cmake --workflow --preset test
+}
 
 job_interop() {
   need tensorflow
   need torch
+  need onnx
   cmake --workflow --preset interop
+}
+
+# It downloads half a gigabyte, and so runs only when it is named.
+job_pretrained() {
+  need pretrained
+  cmake --workflow --preset pretrained
 }
 
 job_bench() { cmake --workflow --preset bench; }

@@ -1,6 +1,6 @@
-# weft_add_compiled_library(<folder of the sources>)
-# Adds weft::compiled and weft::models, each of which is built only if something links to it. The build and the installed
-# package both use this.
+# weft_add_compiled_library(<folder of the sources>) and weft_add_models_library(<the same>)
+# Add weft::compiled and weft::models, each of which is built only if something links to it. The build and the installed
+# package both use these.
 
 set(weft_default_sets default)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY AND
@@ -44,13 +44,6 @@ function(weft_add_compiled_library sources)
   target_compile_definitions(weft_compiled PUBLIC WEFT_COMPILED)
   weft_set_library_options(weft_compiled)
 
-  add_library(weft_models EXCLUDE_FROM_ALL ${sources}/models.cpp)
-  add_library(weft::models ALIAS weft_models)
-  set_target_properties(weft_models PROPERTIES EXPORT_NAME models DEFINE_SYMBOL "")
-  target_link_libraries(weft_models PUBLIC weft_compiled)
-  target_compile_definitions(weft_models PUBLIC WEFT_COMPILED_MODELS)
-  weft_set_library_options(weft_models)
-
   list(LENGTH WEFT_INSTRUCTION_SETS count)
   foreach(set IN LISTS WEFT_INSTRUCTION_SETS)
     if(NOT DEFINED ${set}_flags)
@@ -74,4 +67,13 @@ function(weft_add_compiled_library sources)
       target_sources(weft_compiled PRIVATE ${object})
     endif()
   endforeach()
+endfunction()
+
+function(weft_add_models_library sources)
+  add_library(weft_models EXCLUDE_FROM_ALL ${sources}/models.cpp)
+  add_library(weft::models ALIAS weft_models)
+  set_target_properties(weft_models PROPERTIES DEFINE_SYMBOL "")
+  target_link_libraries(weft_models PUBLIC weft::compiled)
+  target_compile_definitions(weft_models PUBLIC WEFT_COMPILED_MODELS)
+  weft_set_library_options(weft_models)
 endfunction()

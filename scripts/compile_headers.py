@@ -72,7 +72,7 @@ def main() -> int:
     args = parser.parse_args()
     compiler = [args.clang, "-x", "c++", "-std=c++20", "-DOMPI_SKIP_MPICXX", f"-I{SOURCE}"]
     # Header-only, each header and its bodies include each other, which modules cannot.
-    compiler += ["-DWEFT_COMPILED"]
+    compiler += ["-DWEFT_COMPILED", "-DWEFT_COMPILED_MODELS"]
     compiler += [f"-isystem{Path(folder).resolve()}" for folder in args.folders]
 
     paths = sorted(SOURCE.rglob("*.*"))

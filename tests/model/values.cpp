@@ -66,7 +66,7 @@ TEST_CASE_METHOD(Fresh, "arithmetic on sizes starts no stage") {
   const auto result = tile(slice_along(line, 0, columns - 1, -rows), {columns / 2 + 1}).as<std::int64_t>();
   const Longs given{{0, 10, 20}, {30, 40, 50}};
   CHECK(session.run(result, {{fed, given}}) == Longs{22, 33, 22, 33});
-  CHECK(session.run(result, {{fed, Longs{{5}, {6}}}}).size() == 0);
+  CHECK(session.run(result, {{fed, Longs{{5, 6}}}}).size() == 0);
   CHECK(session.explain(result, {{fed, given}}).planned_later.empty());
 
   const auto run = [&](const Value& value) { return session.run(value.as<std::int64_t>(), {{fed, given}}); };

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "weft/graph_def/import_model.hpp"
 #include "weft/io/encoding/bytes.hpp"
 #include "weft/model.hpp"
 #include "weft/model/file_format.hpp"
@@ -13,7 +14,9 @@ namespace weft {
 namespace detail {
 
 inline ModelBuilder::Format parse_model(const std::string& path, const ModelOptions& options) {
-  if (model_format_of(path) != ModelFormat::onnx) fail<UnimplementedError>("TensorFlow");
+  const ModelFormat format = model_format_of(path);
+  if (format == ModelFormat::graph_def) return tensorflow::graph_def_model(path, options);
+  if (format == ModelFormat::saved_model) return tensorflow::saved_model(path, options);
   static const onnx::OnnxTable table = onnx::standard_ops();
   return onnx::onnx_model(path, options, table);
 }

@@ -1,4 +1,5 @@
 #include <weft/graph_def.hpp>
+#include <weft/io/npz.hpp>
 
 #include "support/files.hpp"
 #include "support/test.hpp"
@@ -106,10 +107,57 @@ TEST_CASE_METHOD(Fresh, "a table takes ops of the user's", "[graph_def]") {
   CHECK(session.run<std::string>("import/z:1")() == "hi");
 }
 
+TEST_CASE_METHOD(Fresh, "16-bit floats widen to float", "[graph_def]") {
+  const auto narrow = [](const std::string& name, int dtype, const WireWriter& values) -> tf::NodeDef {
+    const std::string tensor =
+        WireWriter().add(1, dtype).add(2, tf::detail::proto::encode(Shape{2})).bytes() + values.bytes();
+    return {name, "Const", {}, {{"value", tf::AttrValue::parse(WireWriter().add(8, tensor).bytes())}}};
+  };
+  load({narrow("half", 19, WireWriter().add(4, std::string("\x00\x3E\x00\xC0", 4))),
+        narrow("brain", 14, WireWriter().add_packed(13, std::vector{0xBFC0}))});
+  CHECK(near(session.run<float>("half:0"), {1.5, -2}));
+  CHECK(near(session.run<float>("brain:0"), {-1.5, -1.5}));
+}
+
+TEST_CASE_METHOD(Fresh, "a GraphDef's loops, branches and functions are imported", "[graph_def]") {
+  for (const std::string name : {"frames_nested", "functional_nested"}) {
+    const std::string stem = WEFT_TEST_DIR "/reference/data/graphs/" + name;
+    const tf::GraphDef def = tf::io::read_graph(stem + ".pb");
+    CHECK(tf::GraphDef::parse(def.serialize()) == def);
+    tf::import_graph_def(def, tf::standard_ops(), {.name = name});
+    const Floats x = tf::io::read_npz(stem + ".inputs.npz").at("x:0").as<float>();
+    const Doubles wanted = tf::io::read_npz(stem + ".outputs.npz").at("last:0").as<double>();
+    CHECK(
+        near(session.run<float>(name + "/last:0", {{name + "/x:0", x}, {name + "/steps:0", 5}}), wanted, cancelling()));
+  }
+}
+
+TEST_CASE_METHOD(Fresh, "a GraphDef's variables are set by its own ops", "[graph_def]") {
+  const auto variable = [](const char* name, const char* op) -> tf::NodeDef {
+    return {name, op, {}, {{"dtype", tf::DType::float32}, {"shape", Shape{2}}}};
+  };
+  load({variable("v", "VariableV2"),
+        variable("r", "VarHandleOp"),
+        constant("c", Floats{1, 2}),
+        {"v/Assign", "Assign", {"v", "c"}},
+        {"r/Assign", "AssignVariableOp", {"r", "c"}},
+        {"init", "NoOp", {"^v/Assign", "^r/Assign"}},
+        {"v/read", "Identity", {"v"}},
+        {"grow", "AssignAdd", {"v", "c"}},
+        {"shrink", "AssignSubVariableOp", {"r", "grow"}},
+        {"later", "ReadVariableOp", {"r", "^shrink"}},
+        {"sum", "AddV2", {"v/read", "later", "^grow"}}});
+  CHECK_FAILS(FailedPreconditionError, "'v'", session.run<float>("v/read:0"));
+  session.run(graph.get_operation_by_name("init"));
+  CHECK(near(session.run<float>("sum:0"), {1, 2}));  // v is [2, 4], and r is [-1, -2]
+  CHECK(near(session.run<float>("later:0"), {-4, -8}));
+  CHECK(tf::global_variables().empty());
+}
+
 TEST_CASE_METHOD(Fresh, "a failed import names its cause and adds nothing", "[graph_def]") {
   const tf::NodeDef x = input("x", {2, 3});
-  CHECK_FAILS(NotFoundError, "no 'Frobnicate' (node 'a'), 'VariableV2' (node 'v'); freeze",
-              load({x, {"a", "Frobnicate", {"x"}}, {"v", "VariableV2"}}));
+  CHECK_FAILS(NotFoundError, "no 'Frobnicate' (node 'a'), 'Mystery' (node 'b')",
+              load({x, {"a", "Frobnicate", {"x"}}, {"b", "Mystery"}}));
   CHECK_FAILS(NotFoundError, "'a' refers to '^gone'", load({x, {"a", "Neg", {"x", "^gone"}}}));
   CHECK_FAILS(NotFoundError, "no tensor 'x:1'", load({x, {"a", "Neg", {"x:1"}}}));
   CHECK_FAILS(InvalidArgumentError, "depends on itself", load({x, {"a", "Add", {"x", "b"}}, {"b", "Neg", {"a"}}}));

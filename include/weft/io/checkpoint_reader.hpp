@@ -58,6 +58,26 @@ class CheckpointReader {
   }
 
  private:
+  /// As `get_tensor` for numbers, into the memory that `allocate` gives for their dtype and shape.
+  template <class Allocate>
+  friend void read_in_place(const CheckpointReader& reader, const std::string& name, const Allocate& allocate) {
+    const auto found = reader.index_.entries.find(name);
+    if (found == reader.index_.entries.end() || !found->second.slices.empty()) {
+      const io::AnyArray joined = reader.get_tensor(name);
+      if (joined.dtype() == DType::string) detail::fail<UnimplementedError>("tensor '", name, "' holds strings");
+      return detail::copy_bytes(allocate(joined.dtype(), joined.shape()), joined.bytes().data(), joined.bytes().size());
+    }
+    detail::with_place(detail::concat("tensor '", name, "' of checkpoint ", reader.prefix_), [&] {
+      const detail::CheckpointEntry& entry = found->second;
+      entry.require_supported();
+      const DType dtype = entry.type->dtype.value_or(DType::string);
+      if (dtype == DType::string) detail::fail<UnimplementedError>("it holds strings");
+      const auto file = reader.shard_of(entry);
+      entry.require_in(*file);
+      entry.read_into(*file, allocate(dtype, entry.shape));
+    });
+  }
+
   detail::InputFile open_index() const {
     try {
       return detail::InputFile(detail::index_path(prefix_));
@@ -82,12 +102,14 @@ class CheckpointReader {
     return result;
   }
 
+  std::shared_ptr<detail::InputFile> shard_of(const detail::CheckpointEntry& entry) const {
+    if (entry.shard == 0 && first_shard_) return first_shard_;
+    return std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+  }
+
   io::AnyArray read(const detail::CheckpointEntry& entry) const {
     entry.require_supported();
-    const auto file =
-        entry.shard == 0 && first_shard_
-            ? first_shard_
-            : std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+    const auto file = shard_of(entry);
     return entry.type->dtype == DType::string ? detail::read_strings(entry, *file) : entry.read_numbers(*file);
   }
 

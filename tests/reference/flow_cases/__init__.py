@@ -1,0 +1,1 @@
+"""The models that flow_models.py stores."""

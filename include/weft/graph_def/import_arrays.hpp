@@ -53,6 +53,7 @@ inline Value strided_slice_as_listed(const TfNode& n) {
   const std::vector<std::optional<Dim>> firsts = known(1), lasts = known(2), steps = known(3);
   const auto filled = [](const std::vector<std::optional<Dim>>& partial, Dim fallback) {
     std::vector<Dim> numbers;
+    numbers.reserve(partial.size());
     for (const std::optional<Dim> number : partial) numbers.push_back(number.value_or(fallback));
     return numbers;
   };

@@ -52,7 +52,7 @@ class Window : public DataFormat {
   WindowPadding padding() const {
     const auto name = n_.attr<std::string>("padding");
     const std::vector<Dim> margins = reordered(n_.attr<std::vector<Dim>>("explicit_paddings", {}), 2);
-    const Dim expected = name == "EXPLICIT" ? 2 * rank_ : 0;
+    const Dim expected = name == "EXPLICIT" ? Dim{2} * rank_ : 0;
     if (std::ssize(margins) != expected)
       fail("explicit_paddings must have ", expected, " entries, not ", margins.size());
     if (name == "SAME" || name == "VALID") return name == "SAME" ? Padding::same : Padding::valid;

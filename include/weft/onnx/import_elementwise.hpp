@@ -81,7 +81,10 @@ inline Value cast_for(const OnnxNode& n, DType to) {
   // These concern only 8-bit floats, which weft lacks.
   n.ignore("saturate");
   n.ignore("round_mode");
-  return cast(n[0], to);
+  // PyTorch writes some integers as floats that it then casts, and sizes can be worked out only from integers.
+  const std::optional<double> known = is_floating(n[0].dtype()) && is_index(to) ? known_scalar(n[0]) : std::nullopt;
+  if (!known) return cast(n[0], to);
+  return visit_dtype(to, index_dtypes, [&]<class T>(T /*zero*/) { return scalar(to, convert<T>(*known)); });
 }
 
 inline void add_arithmetic_ops(OnnxTable& table) {

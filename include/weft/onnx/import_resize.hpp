@@ -209,7 +209,7 @@ class Resampler {
 };
 
 /// Since opset 19 a scale may give a fractional size, and ONNX's releases disagree on whether the last corner is then
-/// aligned to that or to the whole size.
+/// aligned to that or to the whole size. PyTorch means the whole size.
 inline void require_whole_sizes(std::vector<ResizedAxis>& axes) {
   for (ResizedAxis& each : axes) {
     if (each.scale_is_ratio) continue;
@@ -223,7 +223,7 @@ inline Values import_resize(const OnnxNode& n) {
   const Resampler resampler(n);
   std::vector<ResizedAxis> axes = resized_axes(n, resampler.crops());
   if (axes.empty()) return n[0];
-  if (resampler.aligns_corners() && n.opset() >= 19) require_whole_sizes(axes);
+  if (resampler.aligns_corners() && n.opset() >= 19 && n.state().producer != "pytorch") require_whole_sizes(axes);
   // If the batch and the channels stay, the channels go last, so that whole pixels move together.
   const bool moves_channels = std::ranges::all_of(axes, [](const ResizedAxis& each) { return each.axis > 1; });
   Value x = moves_channels ? channels_last(n[0]) : n[0];

@@ -37,7 +37,9 @@ inline Value import_grid_sample(const OnnxNode& n) {
       if (padding == "zeros") return at;
       return clip(padding == "border" ? at : mirrored_positions(at, length, aligns_corners ? 0 : 0.5), 0, length - 1);
     };
-    const Value centres = aligns_corners ? share * (length - 1) : share * length - 0.5;
+    Value centres = aligns_corners ? share * (length - 1) : share * length - 0.5;
+    // Beyond the reach of all taps nothing changes any more, so even an infinite position has a value.
+    if (padding != "reflection") centres = clip(centres, -3, length + 2);
     // A cubic pads each of its taps, and the others pad the centre.
     if (is_cubic) {
       taps.push_back(cubic_taps(centres, -0.75));

@@ -20,7 +20,7 @@ namespace weft::detail::onnx {
 
 /// The opsets of the standard domain whose ops the table follows. Most ops of older ones mean the same, and those that
 /// do not have attributes that no row understands.
-inline constexpr std::int64_t newest_opset = 27;
+inline constexpr std::int64_t newest_opset = 29;
 
 /// A file that has been parsed and checked, for the outputs that the options name.
 struct OnnxFile {

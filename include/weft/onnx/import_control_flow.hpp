@@ -22,9 +22,7 @@ inline Values branch(const OnnxNode& n) {
   const std::array graphs{n.attr<NestedGraph>("then_branch"), n.attr<NestedGraph>("else_branch")};
   const Value predicate = as_scalar(n[0], DType::boolean);
   // Exporters ask about static shapes this way, and the other branch may not even fit them.
-  const std::optional<PartialIntegers> known = n.state().known.of(untyped::cast(predicate, DType::int64).edge());
-  if (const std::optional<Dim> truth = known ? known->at(0).value : std::nullopt)
-    return graphs[*truth != 0 ? 0 : 1]({});
+  if (const std::optional<bool> truth = n.state().known.truth_of(predicate.edge())) return graphs[*truth ? 0 : 1]({});
 
   Branches branches;
   for (const std::size_t side : {0U, 1U}) {

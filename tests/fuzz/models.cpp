@@ -1,30 +1,21 @@
-// A GraphDef, which is imported, and run if all its tensors are small; and the same bytes as a frozen model and as the
-// saved_model.pb of a SavedModel.
+// A GraphDef, and a model in any of the three formats. Each is imported, and run if all its tensors are small.
 #include <weft/graph_def.hpp>
-#include <weft/graph_def/parsed_model.hpp>
+#include <weft/model.hpp>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "harness.hpp"
 
 namespace {
 
-namespace tensorflow = weft::detail::tensorflow;
-
 /// A graph with a loop has some hundred nodes, which need more memory than the other parsers get.
 constexpr weft::io::Limits limits{
     .record_bytes = fuzz::limits.record_bytes, .decompressed_bytes = 1U << 22U, .nesting = fuzz::limits.nesting};
-
-const weft::OpTable& ops() {
-  static const weft::OpTable table = weft::standard_ops();
-  return table;
-}
 
 /// The sanitizer objects when a kernel's integers overflow, which has nothing to do with reading a file.
 bool may_overflow(const weft::Operation& operation, weft::DType dtype) {
@@ -63,35 +54,32 @@ template <class Import> void import_and_run(const Import& import) {
 }
 
 void graph_def(std::string_view bytes) {
-  import_and_run([&] { weft::import_graph_def(weft::GraphDef::parse(bytes, limits), ops(), {.limits = limits}); });
+  static const weft::OpTable ops = weft::standard_ops();
+  import_and_run([&] { weft::import_graph_def(weft::GraphDef::parse(bytes, limits), ops, {.limits = limits}); });
 }
 
-/// Every SavedModel gets the variables of the one that is a seed.
-void build_model(tensorflow::GraphFile file, const tensorflow::MetaGraph* meta, const weft::io::Limits& left) {
-  const std::string checkpoint =
-      std::filesystem::path(__FILE__).parent_path() / "../reference/data/graphs/saved_module/variables/variables";
-  const weft::ModelOptions options{.trainable = true, .limits = limits};
-  tensorflow::ParsedModel parsed(std::move(file), meta, checkpoint, ops(), options, left);
-  import_and_run([&] {
-    weft::detail::ModelBuilder::build([&](weft::detail::ModelBuilder& model) { parsed.build(model); }, options, {});
-  });
-}
-
-void frozen_model(std::string_view bytes) {
-  weft::io::Limits left = limits;
-  tensorflow::GraphFile file(weft::detail::WireFile(fuzz::on_disk(bytes), limits), left);
-  build_model(std::move(file), nullptr, left);
-}
-
-void saved_model(std::string_view bytes) {
-  weft::io::Limits left = limits;
-  tensorflow::MetaGraph meta(fuzz::on_disk(bytes), {}, left);
-  build_model(meta.take_graph(), &meta, left);
+/// Beside the model lie the variables of the SavedModel that is a seed, which also serve ONNX as external data.
+void model(std::string_view bytes) {
+  static const struct Folder {
+    Folder() {
+      const auto tests = std::filesystem::path(__FILE__).parent_path().parent_path();
+      std::filesystem::create_directory(path);
+      std::filesystem::copy(tests / "reference/data/graphs/saved_module/variables", path + "/variables");
+    }
+    ~Folder() {
+      std::error_code ignored;
+      std::filesystem::remove_all(path, ignored);
+    }
+    std::string path = fuzz::on_disk("") + "-model";
+  } folder;
+  const std::string path = fuzz::on_disk(bytes, "-model/saved_model.pb");
+  for (const bool trainable : {false, true})
+    import_and_run([&] { weft::import_model(path, {.trainable = trainable, .limits = limits}); });
 }
 
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return fuzz::offer(data, size, {graph_def, frozen_model, saved_model});
+  return fuzz::offer(data, size, {graph_def, model});
 }

@@ -56,6 +56,9 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
     return action(*static_cast<Kept*>(table.get()));
   }
 
+  /// In a scope of this, the library adds nodes of its own to a graph that may be finalized.
+  struct Unfinalized {};
+
   void require_not_finalized() const;
 
   std::atomic<bool> finalized{false};

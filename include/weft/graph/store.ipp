@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "weft/graph/scoped.hpp"
 #include "weft/graph/store.hpp"
 
 namespace weft::detail {
@@ -51,7 +52,8 @@ WEFT_INLINE const Node& GraphStore::node(std::size_t id) const {
 }
 
 WEFT_INLINE void GraphStore::require_not_finalized() const {
-  if (finalized) fail<FailedPreconditionError>("the graph is finalized and cannot be changed");
+  if (finalized && Scoped<Unfinalized>::find(this) == nullptr)
+    fail<FailedPreconditionError>("the graph is finalized and cannot be changed");
 }
 
 }  // namespace weft::detail

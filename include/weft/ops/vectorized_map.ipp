@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph/composite.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"
 #include "weft/ops/batching_rules.hpp"
@@ -68,6 +69,7 @@ class Vectorizer {
       inputs.push_back(mapped(node.inputs[i]));
       varies = varies || (inputs[i].is_batched && node.op->use(i) == Use::value);
     }
+    if (varies && node.gradient_override.empty() && map_definition(node)) return;
     const Batching batching(node, std::move(inputs), batch_);
     Edges outputs;
     if (varies && node.gradient_override.empty()) outputs = apply_batching_rule(batching);
@@ -76,6 +78,17 @@ class Vectorizer {
       mapped_[node.output(i)] = {varies ? outputs[i] : batching.for_one_example().output(i), varies};
       if (varies) refine_shape(outputs[i], join_shapes({batch_->shape[0]}, node.output(i)->shape), node.location);
     }
+  }
+
+  /// Maps a composite node's definition in its place, unless that has a loop, and so is slower than the kernel in one.
+  bool map_definition(const Node& node) {
+    if (as_composite(node) == nullptr) return false;
+    const auto [results, nodes] = expansion_of(node);
+    if (std::any_of(nodes.begin(), nodes.end(), [](const Node* plain) { return plain->traits().dynamic; }))
+      return false;
+    for (const Node* plain : nodes) map(*plain);
+    for (std::size_t i = 0; i < results.size(); ++i) mapped_[node.output(i)] = mapped(results[i]);
+    return true;
   }
 
   /// For an op without a rule, and for one that must draw anew for each example.

@@ -12,7 +12,7 @@
 // A plain LSTM layer as one op, and its gradient as another. Higher orders go through the same layer as a loop.
 namespace weft::detail {
 
-/// The inputs of both ops start with these, and end with the flags of the live steps if there are any.
+/// The inputs of both ops start with these, and the flags of the live steps follow if there are any.
 enum BlockInput : std::uint8_t { block_xs, block_weights, block_bias, block_c, block_h, block_inputs };
 
 /// After the layer's inputs it takes the gradients of the layer's three results, and its outputs, gates and memories.

@@ -6,6 +6,7 @@
 
 #include "weft/library/table.hpp"
 #include "weft/ops/all_finite.ipp"
+#include "weft/ops/attention_op.ipp"
 #include "weft/ops/cast.ipp"
 #include "weft/ops/convolution.ipp"
 #include "weft/ops/cross_entropy.ipp"
@@ -42,6 +43,8 @@ inline void list_kernels(const BuiltInList& list) {
   list.ops<Pool>(floating_dtypes);
   list.ops<Resize>(numeric_dtypes);
   list.ops<BiasAdd>(numeric_dtypes);
+  list.ops<Attention>(floating_dtypes);
+  list.ops<AttentionGrad>(floating_dtypes);
   list.ops<BlockLstm>(floating_dtypes);
   list.ops<BlockLstmGrad>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::false_type>(floating_dtypes);

@@ -25,9 +25,27 @@ struct AttentionOptions {
 
 namespace detail {
 
-template <class T>
-Tensor<T> add_attention(const Tensor<T>& query, const Tensor<T>& key, const Tensor<T>& value,
-                        const nn::AttentionOptions& options, Location at);
+/// It takes the query, the key and the value, then the bias and the mask if it has them.
+struct Attention {
+  std::optional<double> scale{};
+  bool causal = false, has_bias = false, has_mask = false;
+  /// Whether the query, the key, the value and the result are `[batch, head, position, feature]`.
+  bool heads_first = false;
+  /// If not, it is a plain softmax: the bias is only added, and a query that sees no key gives NaN. It then takes no
+  /// mask beside a bias.
+  bool hides = true;
+  WEFT_ATTRIBUTES(scale, causal, has_bias, has_mask, heads_first, hides)
+};
+
+/// It gives the gradients of the query, the key and the value, and if asked that of the bias.
+struct AttentionGrad {
+  Attention forward;
+  bool of_bias;
+  WEFT_ATTRIBUTES(forward, of_bias)
+};
+
+/// The definition in plain ops.
+template <class T> Edge add_attention(const Attention& attrs, const Edges& inputs);
 
 }  // namespace detail
 
@@ -38,7 +56,11 @@ namespace nn {
 template <Floating T, Dim... Q, Dim... K, Dim... V>
 Tensor<T> attention(Tensor<T, Q...> query, Tensor<T, K...> key, Tensor<T, V...> value,
                     const AttentionOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::add_attention<T>>(query, key, value, options, where);
+  const detail::Attention attrs{options.scale, options.causal, bool(options.bias), bool(AnyTensor(options.mask))};
+  detail::Edges inputs{detail::edge_of(query, where), detail::edge_of(key, where), detail::edge_of(value, where)};
+  if (attrs.has_bias) inputs.push_back(detail::edge_of(options.bias.as<T>(where), where));
+  if (attrs.has_mask) inputs.push_back(detail::edge_of(options.mask, where));
+  return detail::add_op<Tensor<T>>(detail::op_for<T>(attrs), inputs, Name(options.name, where).value_or("attention"));
 }
 
 }  // namespace nn
@@ -46,4 +68,5 @@ Tensor<T> attention(Tensor<T, Q...> query, Tensor<T, K...> key, Tensor<T, V...> 
 
 #ifndef WEFT_COMPILED
 #include "weft/ops/attention.ipp"
+#include "weft/ops/attention_op.ipp"
 #endif

@@ -38,25 +38,23 @@ template <class T> Tensor<bool> causal_mask(const Tensor<T>& scores) {
   return greater_equal(of_keys, of_queries);
 }
 
-template <class T>
-Tensor<T> add_attention(const Tensor<T>& query, const Tensor<T>& key, const Tensor<T>& value,
-                        const nn::AttentionOptions& options, Location at) {
-  const OpScope scope(edge_of(query, at), Name(options.name, at).value_or("attention"));
-  const auto swapped = [](const Tensor<T>& x, Name name = {}) { return transpose(x, {0, 2, 1, 3}, name); };
+template <class T> Edge add_attention(const Attention& attrs, const Edges& inputs) {
+  const auto swapped = [&](const Tensor<T>& x) { return attrs.heads_first ? x : transpose(x, {0, 2, 1, 3}); };
+  const auto key = Handles::wrap<Tensor<T>>(inputs[1]), value = Handles::wrap<Tensor<T>>(inputs[2]);
   const auto checked = Handles::wrap<Tensor<T>>(
-      add_reshape("EnsureShape", {edge_of(query, at), edge_of(key, at), edge_of(value, at)}, QueryShape{}));
+      add_reshape("EnsureShape", {inputs.begin(), inputs.begin() + 3}, QueryShape{attrs.heads_first}));
 
   Tensor<T> scaled;
-  if (const Dim features = checked.shape()[3]; options.scale || features > 0) {
-    scaled = checked * (options.scale ? *options.scale : 1 / std::sqrt(static_cast<double>(features)));
+  if (const Dim features = checked.shape()[3]; attrs.scale || features > 0) {
+    scaled = checked * (attrs.scale ? *attrs.scale : 1 / std::sqrt(static_cast<double>(features)));
   } else {
     const Tensor<T> factor = rsqrt(count_along(checked, 3));
     scaled = checked * factor;
   }
   const Tensor<T> queries = swapped(scaled), keys = swapped(key), values = swapped(value);
   Tensor<T> scores = product_by_group(queries, keys, true);
-  const auto operand = [&, like = edge_of(scores)]<class U>(const Tensor<U>& x) {
-    return Handles::wrap<Tensor<U>>(add_reshape("EnsureShape", {edge_of(x, at), like}, ScoreOperandShape{}));
+  const auto operand = [like = edge_of(scores)](Edge x) {
+    return Handles::wrap(add_reshape("EnsureShape", {x, like}, ScoreOperandShape{}));
   };
 
   constexpr T hidden = -std::numeric_limits<T>::infinity();
@@ -64,21 +62,22 @@ Tensor<T> add_attention(const Tensor<T>& query, const Tensor<T>& key, const Tens
   const auto allow_only = [&](const Tensor<bool>& keys_seen) {
     allowed = allowed ? Tensor<bool>(logical_and(allowed.as<bool>(), keys_seen)) : keys_seen;
   };
-  if (options.causal) allow_only(causal_mask(scores));
-  if (AnyTensor(options.mask)) allow_only(operand(options.mask));
-  if (options.bias) {
-    const Tensor<T> bias = operand(options.bias.as<T>(at));
-    allow_only(not_equal(bias, hidden));
+  if (attrs.causal) allow_only(causal_mask(scores));
+  if (attrs.has_mask) allow_only(operand(inputs.back()).template as<bool>());
+  if (attrs.has_bias) {
+    const Tensor<T> bias = operand(inputs[3]).template as<T>();
+    if (attrs.hides) allow_only(not_equal(bias, hidden));
     scores = scores + bias;
   }
-  if (!allowed) return swapped(product_by_group<T>(nn::softmax(scores), values, false), scope.result());
+  if (allowed && !attrs.hides) scores = weft::where(allowed.as<bool>(), scores, hidden);
+  if (!allowed || !attrs.hides) return edge_of(swapped(product_by_group<T>(nn::softmax(scores), values, false)));
 
   // The softmax of a row that is all -inf is NaN. Such a row gets constant scores, and then zeros as its result.
   const Tensor<bool> sees_a_key = reduce_any(allowed.as<bool>(), -1, {.keepdims = true});
   const Tensor<T> filler = weft::where(sees_a_key, hidden, T{0});
   scores = weft::where(allowed.as<bool>(), scores, filler);
   const Tensor<T> mixed = product_by_group<T>(nn::softmax(scores), values, false);
-  return swapped(weft::where(sees_a_key, mixed, T{0}), scope.result());
+  return edge_of(swapped(weft::where(sees_a_key, mixed, T{0})));
 }
 
 }  // namespace weft::detail

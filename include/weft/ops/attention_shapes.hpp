@@ -13,16 +13,20 @@ struct QueryShape {
     const Shape query = four_axes(inputs[0], "the query must be [batch, position, head, feature]");
     const Shape key = four_axes(inputs[1], "the key must be [batch, position, head, feature]");
     const Shape value = four_axes(inputs[2], "the value must be [batch, position, head, feature]");
+    const int head_axis = heads_first ? 1 : 2;
     if (!key.with(3, None).is_compatible_with(value))
       fail("a key of shape ", key, " and a value of shape ", value, " may differ only in their features");
     const Shape shared{std::max(key[0], value[0]), None, None, key[3]};
     if (!query.is_compatible_with(shared))
       fail("a query of shape ", query, " and a key of shape ", key, " differ in their batch or their features");
-    const Dim heads = query[2], groups = std::max(key[2], value[2]);
+    const Dim heads = query[head_axis], groups = std::max(key[head_axis], value[head_axis]);
     if (heads > 0 && groups != None && (groups == 0 || heads % groups != 0))
       fail("the query's ", heads, " heads are not a multiple of the key's ", groups);
     return query.merge_with(shared);
   }
+
+  bool heads_first = false;
+  WEFT_ATTRIBUTES(heads_first)
 };
 
 /// The shape of a mask or a bias, once it is known to broadcast to that of the scores.

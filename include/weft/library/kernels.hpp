@@ -22,6 +22,7 @@
 #include "weft/ops/resize.ipp"
 #include "weft/ops/softmax.ipp"
 #include "weft/ops/statistics.ipp"
+#include "weft/rnn/block_gru.ipp"
 #include "weft/rnn/block_lstm.ipp"
 #include "weft/variable/orthogonal.ipp"
 #include "weft/variable/update_loop.ipp"
@@ -45,6 +46,8 @@ inline void list_kernels(const BuiltInList& list) {
   list.ops<BiasAdd>(numeric_dtypes);
   list.ops<Attention>(floating_dtypes);
   list.ops<AttentionGrad>(floating_dtypes);
+  list.ops<BlockGru>(floating_dtypes);
+  list.ops<BlockGruGrad>(floating_dtypes);
   list.ops<BlockLstm>(floating_dtypes);
   list.ops<BlockLstmGrad>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::false_type>(floating_dtypes);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "weft/graph/builder.hpp"
+#include "weft/ops/attention_op.hpp"
 
 namespace weft {
 namespace nn {
@@ -20,36 +20,6 @@ struct AttentionOptions {
   bool causal = false;
   std::string name{};
 };
-
-}  // namespace nn
-
-namespace detail {
-
-/// It takes the query, the key and the value, then the bias and the mask if it has them.
-struct Attention {
-  std::optional<double> scale{};
-  bool causal = false, has_bias = false, has_mask = false;
-  /// Whether the query, the key, the value and the result are `[batch, head, position, feature]`.
-  bool heads_first = false;
-  /// If not, it is a plain softmax: the bias is only added, and a query that sees no key gives NaN. It then takes no
-  /// mask beside a bias.
-  bool hides = true;
-  WEFT_ATTRIBUTES(scale, causal, has_bias, has_mask, heads_first, hides)
-};
-
-/// It gives the gradients of the query, the key and the value, and if asked that of the bias.
-struct AttentionGrad {
-  Attention forward;
-  bool of_bias;
-  WEFT_ATTRIBUTES(forward, of_bias)
-};
-
-/// The definition in plain ops.
-template <class T> Edge add_attention(const Attention& attrs, const Edges& inputs);
-
-}  // namespace detail
-
-namespace nn {
 
 /// `softmax(scale * query · key + bias) · value` on `[batch, position, head, feature]` tensors. With fewer heads of
 /// keys and values, each serves a group of neighbouring query heads. A query that may see no key gives zeros.
@@ -68,5 +38,4 @@ Tensor<T> attention(Tensor<T, Q...> query, Tensor<T, K...> key, Tensor<T, V...> 
 
 #ifndef WEFT_COMPILED
 #include "weft/ops/attention.ipp"
-#include "weft/ops/attention_op.ipp"
 #endif

@@ -9,11 +9,10 @@
 #include "weft/backend/cpu/attention/forward.hpp"
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
-#include "weft/ops/attention.hpp"
+#include "weft/ops/attention_op.hpp"
 #include "weft/ops/attention_shapes.hpp"
 #include "weft/ops/composite_gradient.hpp"
 
-// Attention as one op, and its gradient as another, neither of which holds all scores at once.
 namespace weft::detail {
 inline namespace WEFT_ISA {
 

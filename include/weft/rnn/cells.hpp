@@ -1,15 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string>
 #include <utility>
-#include <vector>
 
-#include "weft/graph/fuse.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/matmul.hpp"
 #include "weft/ops/split.hpp"
+#include "weft/rnn/block_gru.hpp"
 #include "weft/rnn/cell.hpp"
 
 // The cells whose state is their output.
@@ -51,25 +52,6 @@ inline Dim positive_units(Dim units, Location where, const char* what = "num_uni
   return units;
 }
 
-template <class T> Tensor<T> activate_or_tanh(const Activation& activation, const Tensor<T>& x) {
-  return activation ? activation(x) : Tensor<T>(weft::tanh(x));
-}
-
-/// The product of an input and a state, side by side, with the variable "kernel", plus the variable "bias" if there
-/// is an initializer for that.
-template <class T>
-Tensor<T> joint_product(const std::string& prefix, const Tensor<T>& input, const Tensor<T>& state, Dim width,
-                        const Initializer& of_kernel, const Initializer& of_bias) {
-  const Tensor<T> both = weft::concat({input, state}, 1);
-  const Tensor<T> kernel = weft::get_variable<T>(prefix + "kernel", {both.shape()[1], width}, of_kernel);
-  if (!of_bias) return matmul(both, kernel);
-  return nn::bias_add(matmul(both, kernel), weft::get_variable<T>(prefix + "bias", {width}, of_bias));
-}
-
-struct GruBlend : BuiltInFormula<3> {
-  constexpr auto operator()(auto kept, auto old, auto fresh) const { return kept * old + (1_k - kept) * fresh; }
-};
-
 }  // namespace detail
 
 namespace rnn {
@@ -92,8 +74,10 @@ class BasicRNNCell : public RNNCell<BasicRNNCell> {
   friend detail::Cells;
 
   template <Floating T> Step<T, Tensor<T>> call(const Tensor<T>& input, const Tensor<T>& state) const {
-    const Tensor<T> next =
-        detail::activate_or_tanh(activation_, detail::joint_product("", input, state, units_, {}, zeros_initializer()));
+    const Tensor<T> both = weft::concat({input, state}, 1);
+    const Tensor<T> kernel = get_variable<T>("kernel", {both.shape()[1], units_}, Initializer{});
+    const Tensor<T> bias = get_variable<T>("bias", {units_}, zeros_initializer());
+    const Tensor<T> next = detail::activate_or_tanh<T>(activation_, nn::bias_add(matmul(both, kernel), bias));
     return {next, next};
   }
 
@@ -118,38 +102,47 @@ class GRUCell : public RNNCell<GRUCell> {
  private:
   friend detail::Cells;
 
-  template <Floating T> Step<T, Tensor<T>> call(const Tensor<T>& input, const Tensor<T>& state) const {
-    const auto [update, candidate] = options_.reset_after ? reset_after(input, state) : reset_before(input, state);
-    const Tensor<T> next =
-        fuse(detail::GruBlend{}, update, state, detail::activate_or_tanh(options_.activation, candidate));
-    return {next, next};
+  template <class T> detail::FlatCell<T> flat() const {
+    detail::FlatCell<T> cell{[this](const Tensor<T>& input, const detail::Tensors<T>& state) {
+      return with_variables<T>(input.shape()[1])(input, state);
+    }};
+    if (!options_.activation) cell.all_steps = std::bind_front(&GRUCell::all_steps<T>, this);
+    return cell;
   }
 
-  // These give the update gate, and the candidate before its activation.
+  template <class T> detail::GruStep<T> with_variables(Dim depth) const {
+    detail::GruStep<T> step{.reset_after = options_.reset_after, .activation = options_.activation};
+    const Initializer& of_kernel = options_.kernel_initializer;
+    if (options_.reset_after) {
+      step.kernels = {get_variable<T>("kernel", {depth, 3 * units_}, of_kernel),
+                      get_variable<T>("recurrent_kernel", {units_, 3 * units_}, of_kernel)};
+      if (!options_.use_bias) return step;
+      const detail::Tensors<T> biases = unstack(get_variable<T>("bias", {2, 3 * units_}, of_bias(0)));
+      step.biases = {biases[0], biases[1]};
+      return step;
+    }
+    step.kernels[0] = get_variable<T>("gates/kernel", {depth + units_, 2 * units_}, of_kernel);
+    if (options_.use_bias) step.biases[0] = get_variable<T>("gates/bias", {2 * units_}, of_bias(1));
+    step.kernels[1] = get_variable<T>("candidate/kernel", {depth + units_, units_}, of_kernel);
+    if (options_.use_bias) step.biases[1] = get_variable<T>("candidate/bias", {units_}, of_bias(0));
+    return step;
+  }
 
   template <class T>
-  std::pair<Tensor<T>, Tensor<T>> reset_before(const Tensor<T>& input, const Tensor<T>& state) const {
-    const Initializer& of_kernel = options_.kernel_initializer;
-    const auto gates = split(
-        Tensor<T>(weft::sigmoid(detail::joint_product("gates/", input, state, 2 * units_, of_kernel, of_bias(1)))), 2,
-        1);
-    return {gates[1], detail::joint_product<T>("candidate/", input, gates[0] * state, units_, of_kernel, of_bias(0))};
-  }
-
-  template <class T> std::pair<Tensor<T>, Tensor<T>> reset_after(const Tensor<T>& input, const Tensor<T>& state) const {
-    const Tensor<T> kernel = get_variable<T>("kernel", {input.shape()[1], 3 * units_}, options_.kernel_initializer);
-    const Tensor<T> recurrent = get_variable<T>("recurrent_kernel", {units_, 3 * units_}, options_.kernel_initializer);
-    std::vector<Tensor<T>> bias(2);
-    if (options_.use_bias) bias = unstack(get_variable<T>("bias", {2, 3 * units_}, of_bias(0)));
-    const auto gates = [](const Tensor<T>& product, const Tensor<T>& its_bias) {
-      return split(its_bias ? nn::bias_add(product, its_bias) : product, 3, 1);
+  detail::FlatStep<T> all_steps(const Tensor<T>& inputs, const detail::Tensors<T>& state, const AnyTensor& live) const {
+    const detail::GruStep<T> step = with_variables<T>(inputs.shape()[2]);
+    const auto bias = [&](std::size_t i) -> Tensor<T> {
+      return step.biases[i] ? step.biases[i] : zeros<T>({step.kernels[i].shape()[1]});
     };
-    const auto x = gates(matmul(input, kernel), bias[0]), h = gates(matmul(state, recurrent), bias[1]);
-    return {weft::sigmoid(x[0] + h[0]), x[2] + weft::sigmoid(x[1] + h[1]) * h[2]};
+    detail::Edges operands =
+        detail::edges_of(detail::Tensors<T>{inputs, state[0], step.kernels[0], step.kernels[1], bias(0), bias(1)}, {});
+    if (live) operands.push_back(detail::edge_of(live));
+    const detail::Node& block =
+        detail::add_node(detail::op_for<T>(detail::BlockGru{options_.reset_after}), std::move(operands), {});
+    return {detail::Handles::wrap<Tensor<T>>(block.output(0)), detail::wrap_all<Tensor<T>>({block.output(1)})};
   }
 
   Initializer of_bias(double otherwise) const {
-    if (!options_.use_bias) return {};
     return options_.bias_initializer ? options_.bias_initializer : constant_initializer(otherwise);
   }
 

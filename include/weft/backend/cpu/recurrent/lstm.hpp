@@ -6,14 +6,13 @@
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
+#include "weft/backend/cpu/recurrent/chunks.hpp"
 #include "weft/backend/cpu/recurrent/lstm_gates.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
 /// All steps of a plain LSTM layer, forward or backward. Sequences are `[time, batch, width]`.
-/// The weights are packed once, and each thread takes a group of sequences through all their steps. Products that
-/// do not wait for the recurrence are made for a chunk of steps at once, whose operands never leave the cache.
 template <class T> class LstmKernel {
  public:
   struct Sizes {
@@ -69,7 +68,7 @@ template <class T> class LstmKernel {
     copy_bytes(data.last_h, layer.first_h, batch_ * units_ * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
       const Work work = work_of(memory, part);
-      for_each_chunk(part, false, [&](const Chunk& chunk) {
+      for_each_chunk(steps_, batch_, share_of(batch_, parts_, part, 2), false, [&](const Chunk& chunk) {
         const std::size_t group = chunk.sequences.size();
         for (std::size_t i = 0; i < chunk.rows(); ++i)
           std::copy_n(layer.xs + chunk.row(i) * inputs_, inputs_, work.operands + i * operand_stride_);
@@ -97,7 +96,7 @@ template <class T> class LstmKernel {
       if (data.of_weights) std::fill_n(work.totals, operands_ * sum_stride_, T{0});
       LongSum<T> sum(work.totals, operands_ * sum_stride_,
                      reinterpret_cast<std::byte*>(work.totals + operands_ * sum_stride_));
-      for_each_chunk(part, true, [&](const Chunk& chunk) {
+      for_each_chunk(steps_, batch_, share_of(batch_, parts_, part, 2), true, [&](const Chunk& chunk) {
         const std::size_t group = chunk.sequences.size();
         for (std::size_t end = chunk.rows(); end > 0; end -= group) {
           T* const sums = work.sums + (end - group) * sum_stride_;
@@ -125,20 +124,6 @@ template <class T> class LstmKernel {
   using In = Matrix<const T>;
   using Out = Matrix<T>;
 
-  static constexpr std::size_t group_rows = 12 * tile_rows, most_chunk_rows = 128;
-
-  /// Some steps of some sequences, whose rows are counted step by step.
-  struct Chunk {
-    std::size_t rows() const { return steps.size() * sequences.size(); }
-    /// Where a row lies in a `[time, batch]` tensor.
-    std::size_t row(std::size_t i) const {
-      return (steps.begin + i / sequences.size()) * batch + sequences.begin + i % sequences.size();
-    }
-
-    Range steps, sequences;
-    std::size_t batch;
-  };
-
   /// What one thread works in. For each row of a chunk there are the gates' sums or their gradients, and the operands
   /// `[x, h, 1]`. `totals` is the gradient of the weights, with that of the bias as its last row.
   struct Work {
@@ -159,16 +144,6 @@ template <class T> class LstmKernel {
   }
 
   static bool is_live(const Layer& layer, std::size_t row) { return layer.live == nullptr || layer.live[row]; }
-
-  template <class Visit> void for_each_chunk(std::size_t part, bool backwards, const Visit& visit) const {
-    const Range mine = share_of(batch_, parts_, part, 2);
-    for (std::size_t i = mine.begin; i < mine.end && steps_ > 0; i += group_rows) {
-      const Range group{i, std::min(i + group_rows, mine.end)};
-      const std::size_t chunks = ceil_div(steps_, chunk_rows_ / group.size());
-      for (std::size_t k = 0; k < chunks; ++k)
-        visit(Chunk{share_of(steps_, chunks, backwards ? chunks - 1 - k : k), group, batch_});
-    }
-  }
 
   void add_weight_gradient(const Layer& layer, const Backward& data, const Chunk& chunk, const Work& work) const {
     for (std::size_t i = 0; i < chunk.rows(); ++i) {

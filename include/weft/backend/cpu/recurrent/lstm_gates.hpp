@@ -2,36 +2,19 @@
 
 #include <cstddef>
 
-#include "weft/backend/cpu/convolution/channels.hpp"
-#include "weft/formula/vector_math.hpp"
+#include "weft/backend/cpu/recurrent/gate.hpp"
+#include "weft/backend/cpu/whole_vectors.hpp"
 
 // The element-wise part of one step of one sequence through an LSTM of `n` units, whose gates are i, j, f, o.
 namespace weft::detail::inline WEFT_ISA {
-
-/// A sigmoid, kept as its distance from the nearer of 0 and 1 with the sign of its argument, so that the slope has all
-/// its digits at both ends.
-template <class V> struct Gate {
-  static Gate of(const V& x) {
-    const V small = simd::exp_nonpositive(-xsimd::abs(x));
-    return {xsimd::copysign(simd::divide(small, simd::splat<V>(1) + small), x)};
-  }
-
-  V value() const {
-    const V one = simd::splat<V>(1);
-    return simd::select(xsimd::copysign(one, kept) < simd::splat<V>(0), V(-kept), V(one - kept));
-  }
-
-  V slope() const { return xsimd::fnma(kept, kept, xsimd::abs(kept)); }
-
-  V kept;
-};
 
 /// From the gates' `sums`, it gives what the gradient needs of the `gates`, and moves `c` and `h` on, of which `kept_c`
 /// and `output` get copies.
 template <class T>
 void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* h, T* kept_c, T* output) {
+  using V = Batch<T>;
   // Two short loops overlap their passes better than one long one.
-  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
     const auto sum = [&](std::size_t gate) { return some.load(sums + gate * n) + some.load(bias + gate * n); };
     const auto in = Gate<V>::of(sum(0)), forget = Gate<V>::of(sum(2));
     const V candidate = sum(1);
@@ -40,7 +23,7 @@ void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* 
     some.store(gates + 2 * n, forget.kept);
     some.store(c, forget.value() * some.load(c) + in.value() * simd::tanh(candidate));
   });
-  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
     const auto out = Gate<V>::of(some.load(sums + 3 * n) + some.load(bias + 3 * n));
     const V next = out.value() * simd::tanh(some.load(c));
     some.store(gates + 3 * n, out.kept);
@@ -54,7 +37,8 @@ void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* 
 template <class T>
 void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_before, const T* of_output, T* of_c,
                          T* of_h, T* of_sums) {
-  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+  using V = Batch<T>;
+  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
     const Gate<V> out{some.load(gates + 3 * n)};
     const V dh = some.load(of_h) + some.load(of_output);
     const V squashed = simd::tanh(some.load(c));
@@ -62,7 +46,7 @@ void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_b
     some.store(of_sums + 3 * n, dh * squashed * out.slope());
     some.store(of_h, some.splat(0));
   });
-  for_channels<T>(n, [=]<class V>(Channels<V> some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
     const Gate<V> in{some.load(gates)}, forget{some.load(gates + 2 * n)};
     const V candidate = some.load(gates + n), fresh = simd::tanh(candidate), dc = some.load(of_c);
     some.store(of_sums, dc * fresh * in.slope());

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/backend/cpu/gemm/gemm_packed.hpp"
+#include "weft/backend/cpu/recurrent/chunks.hpp"
+
+// What the kernels of a GRU layer are given. Sequences are `[time, batch, width]`.
+namespace weft::detail::inline WEFT_ISA {
+
+/// The two kernels and the two biases of a layer, or their gradients. If the reset gate comes before the state's
+/// product, the first are the gates' and the second the candidate's, and a kernel has the input's rows first. If it
+/// comes after, the first are the input's and the second the state's, and the candidate's columns come last.
+template <class T> struct GruVariables {
+  std::array<T*, 2> kernels, biases;
+};
+
+/// `live` is null, or `[time, batch]` flags of which each sequence's true ones come first.
+template <class T> struct GruInputs {
+  bool is_live(std::size_t row) const { return live == nullptr || live[row]; }
+
+  const T *xs, *first_h;
+  GruVariables<const T> variables;
+  const bool* live;
+};
+
+/// The variables by their use, whichever way they are stored. The state's biases may be null.
+template <class T> struct GruWeights {
+  Matrix<T> x_gates, x_candidate, h_gates, h_candidate;
+  T *x_gates_bias, *x_candidate_bias, *h_gates_bias, *h_candidate_bias;
+};
+
+struct GruLayer {
+  template <class T> GruWeights<T> by_use(const GruVariables<T>& stored) const {
+    const auto [first, second] = stored.kernels;
+    const auto [first_bias, second_bias] = stored.biases;
+    const std::size_t n = units;
+    if (reset_after) {
+      const auto of_x = Matrix<T>::row_major(first, inputs, 3 * n), of_h = Matrix<T>::row_major(second, n, 3 * n);
+      // An empty kernel may have no address to count from.
+      return {of_x.block(0, 0, inputs, 2 * n),
+              of_x.block(0, inputs == 0 ? 0 : 2 * n, inputs, n),
+              of_h.block(0, 0, n, 2 * n),
+              of_h.block(0, 2 * n, n, n),
+              first_bias,
+              first_bias + 2 * n,
+              second_bias,
+              second_bias + 2 * n};
+    }
+    const auto gates = Matrix<T>::row_major(first, inputs + n, 2 * n),
+               fresh = Matrix<T>::row_major(second, inputs + n, n);
+    return {gates.block(0, 0, inputs, 2 * n),
+            fresh.block(0, 0, inputs, n),
+            gates.block(inputs, 0, n, 2 * n),
+            fresh.block(inputs, 0, n, n),
+            first_bias,
+            second_bias,
+            nullptr,
+            nullptr};
+  }
+
+  // Where each gate starts among the columns of both.
+  std::size_t reset_at() const { return reset_after ? units : 0; }
+  std::size_t update_at() const { return reset_after ? 0 : units; }
+
+  // A row of sums has the gates' and then the candidate's, each padded to whole vectors.
+  template <class T> std::size_t candidate_at() const { return round_up(2 * units, lanes<T>); }
+  template <class T> std::size_t sum_columns() const { return candidate_at<T>() + round_up(units, lanes<T>); }
+
+  std::size_t chunk_rows() const { return std::min(steps * batch, most_chunk_rows); }
+  std::size_t group_rows() const { return std::min(batch, most_group_rows); }
+
+  double flops() const {
+    return 6 * static_cast<double>(steps * batch) * static_cast<double>((inputs + units) * units);
+  }
+  template <class T> std::size_t parts(std::size_t threads) const {
+    return parts_for(flops() / (4 * lanes<T>), std::clamp<std::size_t>(batch / 2, 1, threads));
+  }
+
+  std::size_t steps, batch, inputs, units;
+  bool reset_after;
+};
+
+/// What a step saves for the gradient, `units` of each: the two gates as a `Gate` keeps them, the candidate's sum, and
+/// the state's part of that sum before the reset gate, or else the state after the reset gate.
+enum GruSaved : std::uint8_t { saved_reset, saved_update, saved_candidate, saved_state, gru_saved };
+
+}  // namespace weft::detail::inline WEFT_ISA

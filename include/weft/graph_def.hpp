@@ -5,3 +5,4 @@
 #include "weft/graph_def/freeze.hpp"
 #include "weft/graph_def/import.hpp"
 #include "weft/graph_def/standard_ops.hpp"
+#include "weft/rewrites/rewrites.hpp"

@@ -9,3 +9,4 @@
 #include "weft/image/psnr.hpp"
 #include "weft/image/random.hpp"
 #include "weft/image/resize.hpp"
+#include "weft/rewrites/rewrites.hpp"

@@ -8,3 +8,4 @@
 #include "weft/linalg/qr.hpp"
 #include "weft/linalg/solve.hpp"
 #include "weft/linalg/svd.hpp"
+#include "weft/rewrites/rewrites.hpp"

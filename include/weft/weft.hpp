@@ -45,6 +45,7 @@
 #include "weft/ops/sources.hpp"
 #include "weft/ops/tensor_array.hpp"
 #include "weft/ops/vectorized_map.hpp"
+#include "weft/rewrites/rewrites.hpp"
 #include "weft/rnn/bidirectional.hpp"
 #include "weft/rnn/cells.hpp"
 #include "weft/rnn/lstm.hpp"

@@ -68,6 +68,8 @@ class LiveNodes {
     try {
       const Node* replacement = plan_.graph.replacements.get(&node);
       const Shapes shapes = replacement != nullptr ? output_shapes(*replacement) : node.op->infer(input_shapes(node));
+      // The replacement may accept more, as a broadcasting sum does in place of a bias.
+      if (plan_.graph.rewritten.contains(&node)) node.op->infer(input_shapes(node));
       if (plan_.graph.is_dynamic(node)) return;
       for (const Output& output : node.outputs) {
         const Shape& found = shapes[static_cast<std::size_t>(output.index)];
@@ -75,6 +77,17 @@ class LiveNodes {
         if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
         if (!plan_.graph.is_fed(&output)) shapes_.add(&output, found);
       }
+    } catch (Error& error) {
+      if (const Node& origin = origin_of(node); &origin != &node) report_as_written(origin);
+      node.blame(error);
+      throw;
+    }
+  }
+
+  /// Throws the error of the user's own node, if it has one, since that names the shapes which the user knows.
+  void report_as_written(const Node& node) const {
+    try {
+      node.op->infer(input_shapes(node));
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -104,6 +117,10 @@ class LiveNodes {
     }
   }
 
+  bool is_available(Edge edge) const {
+    return shapes_.contains(edge) && (plan_.graph.is_fed(edge) || !plan_.graph.bypassed.contains(edge->node));
+  }
+
   /// Uses a region's loop for one of its outputs. It cannot if a tensor on the way to that output is fed, is smaller
   /// than the output, or needs an input that this stage does not have yet.
   bool adopt(const Region& region, Edge output) {
@@ -120,7 +137,7 @@ class LiveNodes {
       const FormulaStep& step = table.steps[i];
       if (!leads_to_output[i]) continue;
       const Edge edge = region.steps[i];
-      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.graph.is_fed(edge)) return false;
+      if (step.input >= 0 ? !is_available(edge) : plan_.graph.is_fed(edge)) return false;
       // A small interior would be computed again for every element that it is broadcast to.
       if (step.op != nullptr && step.inputs != 0 && count_of(shapes_.get(edge, full)) != count_of(full)) return false;
       for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;

@@ -19,7 +19,14 @@ struct PlanOptions {
 };
 
 /// The passes over one request's nodes, or those of a branch or loop body, before they are put in order.
-inline void rewrite(PrunedGraph& graph) { EqualNodes::merge(graph); }
+inline void rewrite(PrunedGraph& graph) {
+  EqualNodes::merge(graph);
+  Set<Rewrite> done;
+  for (const Node* node : Nodes(graph.nodes)) {
+    const Rewrite pass = node->traits().rewrite;
+    if (pass != nullptr && done.add(pass)) pass(graph);
+  }
+}
 
 /// All about a run that does not depend on shapes: which nodes run, in what order, and in which stages.
 class Plan : public Schedule {
@@ -95,14 +102,15 @@ class Plan : public Schedule {
   }
 
   void add_to_stage(const Node& node, std::size_t at) {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    stages.back().end = at + 1;
+    if (graph.bypassed.contains(&node)) return;
+    for (std::size_t i = 0; i < node.inputs.size() && !graph.rewritten.contains(&node); ++i) {
       const bool graph_knows_enough = node.op->use(i) == Use::shape && node.inputs[i]->shape.is_fully_defined();
       if (!names_variable(node.op->use(i)) && !graph_knows_enough) bring_in(node.inputs[i]);
     }
     if (const Node* replacement = graph.replacements.get(&node)) {
       for (const Output& output : replacement->outputs) bring_in(&output);
     }
-    stages.back().end = at + 1;
     if (!graph.is_dynamic(node)) return;
     stages.back().first_dynamic_port = port_count;
     for (const Output& output : node.outputs) ports.add(&output, port_count++);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <utility>
+#include <vector>
 
 #include "weft/compiler/request.hpp"
 #include "weft/graph/node_table.hpp"
@@ -10,9 +12,21 @@
 
 namespace weft::detail {
 
+/// A node that a rewrite has added to one request. It has the name and the line of its `origin`, a node of the graph.
+struct AddedNode : Node {
+  /// Above the ids of any graph's own nodes.
+  static constexpr std::size_t first_id = std::size_t{1} << 31U;
+
+  const Node* origin = nullptr;
+};
+
+inline const Node& origin_of(const Node& node) {
+  return node.id < AddedNode::first_id ? node : *static_cast<const AddedNode&>(node).origin;
+}
+
 /// The nodes that one request needs, in creation order. Rewrites change this view, and never the user's graph.
 struct PrunedGraph {
-  explicit PrunedGraph(const Request& request) : forced(request.targets) {
+  explicit PrunedGraph(const Request& request) : fetches(request.fetches), forced(request.targets) {
     for (const Edge feed : request.feeds) {
       if (!fed.add(feed)) fail("tensor '", feed->name(), "' is fed twice");
     }
@@ -54,6 +68,7 @@ struct PrunedGraph {
   }
 
   Nodes nodes;
+  Edges fetches;
   /// Whether any of them may wait for input.
   bool waits = false;
   EdgeSet fed;
@@ -61,6 +76,12 @@ struct PrunedGraph {
   NodeSet forced;
   /// For a node that is not computed, the earlier node whose outputs stand for its own.
   NodeTable<const Node*> replacements;
+  /// For a node that a rewrite has replaced, what that did. Such a node no longer reads its inputs.
+  NodeTable<const char*> rewritten;
+  /// The nodes that rewrites have left without a reader. They never run, but their shapes are still checked.
+  NodeSet bypassed;
+  /// Owns the nodes that rewrites have added.
+  std::vector<std::shared_ptr<void>> added;
 };
 
 inline bool names_variables(const Node& node) {

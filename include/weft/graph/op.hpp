@@ -24,6 +24,7 @@ struct Output;
 struct Subgraph;
 struct Binding;
 struct Kernel;
+struct PrunedGraph;
 class Backward;
 class OpAttributes;
 class Resources;
@@ -50,6 +51,9 @@ enum class Use : std::uint8_t {
 constexpr bool names_variable(Use use) { return use >= Use::read; }
 constexpr bool writes_variable(Use use) { return use >= Use::update; }
 
+/// A pass over a request's nodes; see compiler/rewriter.hpp.
+using Rewrite = void (*)(PrunedGraph&);
+
 struct OpTraits {
   /// For the leading inputs; the rest are used by value.
   std::vector<Use> uses{};
@@ -70,6 +74,8 @@ struct OpTraits {
   bool scatters = false;
   /// The outputs follow from the attributes and the inputs' values alone, so equal nodes need be computed only once.
   bool pure = false;
+  /// Runs once for each request that has this op. So a header-only program compiles only its own ops' rewrites.
+  Rewrite rewrite = nullptr;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.

@@ -7,7 +7,8 @@
 
 namespace weft::detail {
 
-WEFT_INLINE OpTraits with_purity(OpTraits traits) {
+WEFT_INLINE OpTraits completed(OpTraits traits, Rewrite rewrite) {
+  traits.rewrite = rewrite;
   traits.pure = !traits.stateful && !traits.waits && !traits.must_be_fed && !traits.is_variable;
   for (const Use use : traits.uses) traits.pure = traits.pure && !names_variable(use);
   return traits;

@@ -106,6 +106,7 @@
 #include "weft/ops/vectorized_map.ipp"
 #include "weft/ops/where.ipp"
 #include "weft/ops/window_ops.ipp"
+#include "weft/rewrites/transposes.ipp"
 #include "weft/rnn/flat_cell.ipp"
 #include "weft/session/callable.ipp"
 #include "weft/session/explanation.ipp"

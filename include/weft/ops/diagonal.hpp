@@ -6,7 +6,7 @@
 
 #include "weft/ops/reduce.hpp"
 #include "weft/ops/shape.hpp"
-#include "weft/ops/strided_view.hpp"
+#include "weft/ops/transpose.hpp"
 
 // Diagonals of matrices and tensors. A diagonal is a strided view, so these ops read and write views.
 namespace weft {
@@ -43,6 +43,7 @@ struct TensorDiagonal {
 /// The transpose of the last two axes, whatever the rank.
 struct SwapMatrixAxes {
   static constexpr auto type = "Transpose";
+  static constexpr Rewrite rewrite = &simplify_transposes;
 
   StridedView operator()(const Shape& shape) const;
 };

@@ -19,8 +19,18 @@ WEFT_INLINE ReadView::ReadView(std::string op_type, std::vector<DType> output_dt
 
 WEFT_INLINE Shapes ReadView::infer(const Shapes& inputs) const { return {view_of(inputs[0]).shape}; }
 
+/// Whether a view lists all elements as they lie in memory, as a transpose does that moves only axes of size 1.
+inline bool is_whole_and_in_order(const StridedView& view, const Shape& source) {
+  const ItemLayout dense = ItemLayout::dense(view.shape);
+  for (int axis = 0; axis < view.shape.rank(); ++axis) {
+    if (view.shape[axis] > 1 && view.layout.stride(axis) != dense.stride(axis)) return false;
+  }
+  return count_of(view.shape) == count_of(source);
+}
+
 WEFT_INLINE Kernel ReadView::lower(const Binding& binding) const {
   const StridedView view = view_of(binding.inputs[0]);
+  if (is_whole_and_in_order(view, binding.inputs[0])) return Alias{};
   const StridedCopy copy(view.shape, view.layout, ItemLayout::dense(view.shape), size_of(dtypes[0]), binding.threads());
   return Call{
       [copy](const Frame& frame) { copy.run(frame.input<std::byte>(0), frame.output<std::byte>(), frame.pool); }};

@@ -7,8 +7,12 @@
 namespace weft {
 namespace detail {
 
+/// Defined in rewrites/transposes.ipp.
+void simplify_transposes(PrunedGraph& graph);
+
 struct Transpose {
   static constexpr auto type = "Transpose";
+  static constexpr Rewrite rewrite = &simplify_transposes;
 
   StridedView operator()(const Shape& given) const;
 
@@ -19,6 +23,7 @@ struct Transpose {
 /// The transpose whose `perm` counts down, whatever the rank.
 struct ReverseAxes {
   static constexpr auto type = "Transpose";
+  static constexpr Rewrite rewrite = &simplify_transposes;
 
   StridedView operator()(const Shape& shape) const;
 };
@@ -35,6 +40,7 @@ struct Reverse {
 /// The transpose that puts an axis behind all others, whatever the rank.
 struct MoveAxisLast {
   static constexpr auto type = "Transpose";
+  static constexpr Rewrite rewrite = &simplify_transposes;
 
   StridedView operator()(const Shape& shape) const;
 

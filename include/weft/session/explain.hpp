@@ -25,10 +25,14 @@ inline Explanation explain(const Plan& plan, const Program& first_stage) {
   }
   for (const Step& step : first_stage.steps) explanation.kernels.push_back(describe(step));
   for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
-    explanation.planned_later.push_back(plan.order[at]->name);
+    if (&origin_of(*plan.order[at]) == plan.order[at]) explanation.planned_later.push_back(plan.order[at]->name);
   }
   for (const Node* node : plan.order) {
-    if (const Node* equal = plan.graph.replacements.get(node)) explanation.merged.emplace_back(node->name, equal->name);
+    const char* const change = plan.graph.rewritten.get(node);
+    const Node* const equal = plan.graph.replacements.get(node);
+    if (equal == nullptr) continue;
+    (change != nullptr ? explanation.rewritten : explanation.merged)
+        .emplace_back(node->name, change != nullptr ? change : equal->name);
   }
   return explanation;
 }

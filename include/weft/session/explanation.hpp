@@ -30,6 +30,8 @@ struct Explanation {
   std::vector<std::string> planned_later;
   /// Each operation that is not computed, with the equal one whose results it shares.
   std::vector<std::pair<std::string, std::string>> merged;
+  /// Each operation that a rewrite has changed, with what that did.
+  std::vector<std::pair<std::string, std::string>> rewritten;
 
   friend std::ostream& operator<<(std::ostream& out, const Explanation& plan);
 };

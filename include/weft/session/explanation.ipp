@@ -16,6 +16,7 @@ WEFT_INLINE std::ostream& operator<<(std::ostream& out, const Explanation& plan)
         << detail::comma_separated(kernel.outputs) << '\n';
   }
   for (const auto& [operation, equal] : plan.merged) out << "  " << operation << " is the same as " << equal << '\n';
+  for (const auto& [operation, change] : plan.rewritten) out << "  " << operation << ' ' << change << '\n';
   if (!plan.planned_later.empty()) out << "  and " << plan.planned_later.size() << " ops whose shapes depend on data\n";
   return out;
 }

@@ -31,7 +31,7 @@ class Rehearsal {
     if (!last.op->bodies().empty()) return true;
     if (last.traits().dynamic && !known_.contains(&last)) refuse("its shape depends on values");
     return std::any_of(step.nodes.begin(), step.nodes.end(),
-                       [this](const Node* node) { return known_.contains(node); });
+                       [this](const Node* node) { return known_.contains(&origin_of(*node)); });
   }
 
   [[noreturn]] static void refuse(const char* reason) {

@@ -1,0 +1,6 @@
+// The definitions of the rewrites that ops name. They need several ops' attributes, so no op can include them.
+#pragma once
+
+#ifndef WEFT_COMPILED
+#include "weft/rewrites/transposes.ipp"
+#endif

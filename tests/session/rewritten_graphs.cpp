@@ -1,0 +1,181 @@
+#include <sstream>
+
+#include "support/test.hpp"
+
+namespace test {
+namespace {
+
+using Wide4 = tf::Tensor<double>;
+
+Wide4 to_nhwc(const Wide4& x) { return tf::transpose(x, {0, 2, 3, 1}); }
+Wide4 to_nchw(const Wide4& x) { return tf::transpose(x, {0, 3, 1, 2}); }
+
+/// A convolution of NCHW images with an OIHW filter, as an importer writes it.
+Wide4 convolve_nchw(const Wide4& x, const Wide4& filter) {
+  return to_nchw(tf::nn::conv2d(to_nhwc(x), tf::transpose(filter, {2, 3, 1, 0}), {.padding = tf::Padding::same}));
+}
+
+std::ptrdiff_t count_of_type(const std::vector<tf::PlannedKernel>& kernels, const std::string& type) {
+  std::ptrdiff_t count = 0;
+  for (const tf::PlannedKernel& kernel : kernels) count += std::ranges::count(kernel.types, type);
+  return count;
+}
+
+/// A random graph whose values all have the shape [2, channels, 3, 3]. `steps` also has what lies between those.
+struct RandomNetwork {
+  static constexpr tf::Dim channels = 17;
+
+  explicit RandomNetwork(unsigned seed) : random(seed) {
+    values = {x, to_nchw(tf::tanh(to_nhwc(x)))};
+    for (int i = 0; i < 10; ++i) {
+      const Wide4 last = values.back();
+      values.push_back(note(layer(random() % 4 == 0 ? any(values) : last, any(values))));
+    }
+  }
+
+  Wide4 any(const std::vector<Wide4>& among) { return among[random() % among.size()]; }
+  Wide4 note(const Wide4& step) { return steps.emplace_back(step); }
+
+  Wide4 weights(const Shape& shape, double low = -0.4, double high = 0.4) {
+    Doubles numbers = uniform(random, shape, low, high);
+    if (random() % 60 == 0) numbers.flat(0) = std::array{0.0, inf, nan}[random() % 3];
+    return note(random() % 2 == 0 ? Wide4(tf::constant(numbers)) : Wide4(tf::Variable<double>(numbers)));
+  }
+
+  /// Some of what may follow a product: a bias, a batch norm, a residual and an activation.
+  Wide4 finish(Wide4 y, const Shape& per_channel, const Wide4& residual) {
+    if (random() % 2 == 0) y = note(y + weights(per_channel));
+    if (random() % 2 == 0) {
+      const Wide4 mean = weights(per_channel), variance = weights(per_channel, 0.5, 2), offset = weights(per_channel);
+      y = note(tf::nn::batch_normalization(y, mean, variance, offset, weights(per_channel, -2, 2), 0));
+    }
+    if (random() % 2 == 0) y = note(residual + y);
+    switch (random() % 4) {
+      case 0: return tf::nn::relu(y);
+      case 1: return tf::nn::relu6(y);
+      case 2: return tf::minimum(note(tf::maximum(y, -0.5)), weights({}, 0, 1));
+      default: return y;
+    }
+  }
+
+  Wide4 layer(const Wide4& a, const Wide4& b) {
+    const tf::Dim taps = random() % 2 == 0 ? 1 : 3;
+    switch (random() % 14) {
+      case 0:
+      case 1:
+      case 2: return finish(note(convolve_nchw(a, weights({channels, channels, taps, taps}))), {channels, 1, 1}, b);
+      case 3: {
+        const Wide4 rows = note(to_nhwc(a)), matrix = weights({channels, channels});
+        const Wide4 product = note(tf::matmul(rows, random() % 2 == 0 ? matrix : note(tf::transpose(matrix))));
+        return to_nchw(note(finish(product, {channels}, to_nhwc(b))));
+      }
+      case 4: return tf::tanh(a * b + 0.5);
+      case 5: return a * note(tf::sigmoid(tf::reduce_mean(b, {.axis = {2, 3}, .keepdims = true})));
+      case 6: return a - note(tf::reduce_max(b, {0, 1}));
+      case 7: return tf::slice(to_nchw(to_nhwc(note(tf::concat({a, b}, 1)))), {0, 5, 0, 0}, {-1, channels, 3, 3});
+      case 8: {
+        const Wide4 padded = note(tf::pad(a, {{0, 0}, {0, 0}, {1, 0}, {0, 1}}, {.constant_values = 0.25}));
+        return to_nchw(tf::nn::avg_pool(to_nhwc(padded), 2, 1, tf::Padding::valid));
+      }
+      case 9: return tf::matmul(note(tf::matrix_transpose(a)), note(tf::transpose(to_nhwc(b), {0, 3, 2, 1})));
+      case 10: return tf::transpose(note(tf::where(tf::transpose(a) > 0.1, tf::transpose(b), 0.5)));
+      case 11: return tf::identity(a) + weights({3}) * tf::reduce_sum(b * 0.01);
+      case 12: return tf::cond(flag, [&] { return to_nchw(to_nhwc(a + b) * 0.5); }, [&] { return b; });
+      default: return note(tf::transpose(a, {0, 1, -1, -2})) + b;
+    }
+  }
+
+  std::mt19937 random;
+  Wide4 x = tf::placeholder<double>({None, channels, 3, 3});
+  tf::Scalar<bool> flag = tf::placeholder<bool>(Shape{});
+  std::vector<Wide4> values, steps;
+};
+
+}  // namespace
+
+TEST_CASE("rewritten graphs equal plain ones, with feeds and fetches inside patterns, and with NaN and infinity") {
+  std::size_t rewritten = 0, finite = 0;
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Fresh fresh;
+    RandomNetwork network(seed);
+    std::mt19937& random = network.random;
+    tf::Session plain({.threads = 1, .fuse = false});
+    plain.run(tf::global_variables_initializer());
+    fresh.initialize();
+
+    std::vector<Wide4> fetches{network.values.back()};
+    for (unsigned i = 0; i < seed % 3; ++i) fetches.push_back(network.any(network.steps));
+    if (seed % 5 == 0) fetches.emplace_back(std::get<0>(tf::gradients(fetches[0], network.x)));
+    Doubles images = uniform(random, {2, RandomNetwork::channels, 3, 3});
+    if (seed % 4 == 1) images.flat(random() % images.size()) = std::array{inf, -inf, nan}[random() % 3];
+    tf::Feeds feeds{{network.x, images}, {network.flag, seed % 7 < 4}};
+    if (seed % 2 == 0) {
+      const Wide4 inside = network.any(network.steps);
+      const Shape shape(plain.run(inside, feeds).shape());
+      feeds.emplace_back(inside, uniform(random, shape, 0.5, 1));
+    }
+
+    rewritten += fresh.session.explain(fetches, feeds).rewritten.size();
+    CHECK(plain.explain(fetches, feeds).rewritten.empty());
+    const std::vector<Doubles> want = plain.run(fetches, feeds);
+    for (int run = 0; run < 2; ++run) {
+      const std::vector<Doubles> got = fresh.session.run(fetches, feeds);
+      for (std::size_t i = 0; i < got.size(); ++i) CHECK(near(got[i], want[i], cancelling(1e-9)));
+    }
+    finite += std::ranges::all_of(want[0], [](double value) { return std::isfinite(value); }) ? 1U : 0U;
+  }
+  CHECK(rewritten > 300);
+  CHECK((finite > 20 && finite < 55));
+}
+
+TEST_CASE_METHOD(Fresh, "an NCHW network runs in NHWC from end to end, and so does its gradient") {
+  std::mt19937 random(1);
+  const Wide4 x = tf::placeholder<double>({None, 16, 4, 4}, "x");
+  const auto block = [&](const Wide4& in) {
+    const Wide4 bias = tf::Variable<double>(uniform(random, {16, 1, 1}));
+    const Wide4 filter = tf::Variable<double>(uniform(random, {3, 3, 16, 16}));
+    const Wide4 padded = tf::pad(in, {{0, 0}, {0, 0}, {1, 1}, {1, 1}});
+    return Wide4(tf::nn::relu(to_nchw(tf::nn::conv2d(to_nhwc(padded), filter)) + bias + in));
+  };
+  const Wide4 first = to_nchw(tf::nn::max_pool(to_nhwc(x), 1, 1, tf::Padding::valid));
+  const Wide4 pooled = tf::reduce_mean(tf::concat({block(block(first)), first}, 1), {2, 3}, {.name = "pooled"});
+  const tf::Feeds feeds{{x, uniform(random, {2, 16, 4, 4})}};
+  const std::size_t size = graph.get_operations().size();
+
+  const tf::Explanation plan = session.explain(pooled, feeds);
+  CHECK(count_of_type(plan.kernels, "Transpose") == 1);
+  CHECK(count_of_type(tf::Session({.fuse = false}).explain(pooled, feeds).kernels, "Transpose") == 6);
+  CHECK(graph.get_operations().size() == size);
+  std::ostringstream text;
+  text << plan;
+  CHECK_THAT(text.str(), ContainsSubstring("pooled works on the source of a transpose"));
+
+  const auto step = tf::train::GradientDescentOptimizer(0.1).minimize(tf::reduce_sum(pooled));
+  const tf::Explanation training = session.explain(step, feeds);
+  INFO(training);
+  CHECK(count_of_type(training.kernels, "Transpose") + count_of_type(training.kernels, "TransposeGrad") <= 2);
+}
+
+TEST_CASE_METHOD(Fresh, "a product transposes its operands itself") {
+  const Wide4 a = tf::placeholder<double, 2, 2>();
+  const Wide4 turned = tf::transpose(a), product = tf::matmul(turned, turned);
+  const Doubles value{{1, 2}, {3, 4}};
+  CHECK(session.explain(product, {{a, value}}).kernels.size() == 1);
+  CHECK(near(session.run(product, {{a, value}}), {{7, 15}, {10, 22}}));
+  CHECK(near(session.run(product, {{turned, value}}), {{7, 10}, {15, 22}}));
+}
+
+TEST_CASE_METHOD(Fresh, "a rewritten op reports the shapes that the user wrote, and keeps set_shape's check") {
+  const Wide4 a = tf::placeholder<double>(Shape::unknown(2)), b = tf::placeholder<double, None, 1>();
+  Wide4 sum = tf::add(tf::transpose(a), b, "sum");
+  const Wide4 back = tf::transpose(sum);
+  const Doubles wide = xt::ones<double>({2, 3});
+  CHECK_FAILS(InvalidArgumentError, "AddV2 'sum': shapes (3, 2) and (4, 1)",
+              session.run(back, {{a, wide}, {b, xt::ones<double>({4, 1})}}));
+  sum.set_shape({3, 5});
+  CHECK_FAILS(InvalidArgumentError, "has shape (3, 2), not (3, 5)",
+              session.run(back, {{a, wide}, {b, xt::ones<double>({3, 1})}}));
+}
+
+}  // namespace test

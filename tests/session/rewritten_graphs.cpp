@@ -139,7 +139,8 @@ TEST_CASE_METHOD(Fresh, "an NCHW network runs in NHWC from end to end, and so do
     return Wide4(tf::nn::relu(to_nchw(tf::nn::conv2d(to_nhwc(padded), filter)) + bias + in));
   };
   const Wide4 first = to_nchw(tf::nn::max_pool(to_nhwc(x), 1, 1, tf::Padding::valid));
-  const Wide4 pooled = tf::reduce_mean(tf::concat({block(block(first)), first}, 1), {2, 3}, {.name = "pooled"});
+  const Wide4 last = block(block(first));
+  const Wide4 pooled = tf::reduce_mean(tf::concat({last, first}, 1), {2, 3}, {.name = "pooled"});
   const tf::Feeds feeds{{x, uniform(random, {2, 16, 4, 4})}};
   const std::size_t size = graph.get_operations().size();
 
@@ -151,7 +152,7 @@ TEST_CASE_METHOD(Fresh, "an NCHW network runs in NHWC from end to end, and so do
   text << plan;
   CHECK_THAT(text.str(), ContainsSubstring("pooled works on the source of a transpose"));
 
-  const auto step = tf::train::GradientDescentOptimizer(0.1).minimize(tf::reduce_sum(pooled));
+  const auto step = tf::train::GradientDescentOptimizer(0.1).minimize(tf::reduce_sum(tf::reduce_mean(last, {2, 3})));
   const tf::Explanation training = session.explain(step, feeds);
   INFO(training);
   CHECK(count_of_type(training.kernels, "Transpose") + count_of_type(training.kernels, "TransposeGrad") <= 2);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <typeinfo>
 #include <vector>
 
 #include "weft/backend/cpu/thread_pool.hpp"
@@ -16,6 +18,13 @@ namespace weft::detail {
 
 struct Node;
 
+/// Numbers the changes to a session's variables. The lock that guards the variables guards it too.
+struct VariableVersions {
+  std::uint64_t latest = 0;
+  /// The last change from outside a run, such as a restore, which counts for every variable.
+  std::uint64_t of_all = 0;
+};
+
 /// What a session holds for its ops: threads, and a state for each node that wants one.
 class Resources {
  public:
@@ -23,19 +32,26 @@ class Resources {
 
   /// The node's state, which `arguments` construct on first use.
   template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<void>& state = states_[&node];
-    if (!state) state = share_untyped(new State(arguments...));
-    return *static_cast<State*>(state.get());
+    return state_at<State>(&node, arguments...);
   }
+  /// The session's one object of a type.
+  template <class State> State& state() { return state_at<State>(&typeid(State)); }
 
   ThreadPool pool;
   /// Otherwise each node is a kernel of its own, and every value reaches memory.
   const bool fuses;
+  VariableVersions versions;
 
  private:
+  template <class State, class... Arguments> State& state_at(const void* key, const Arguments&... arguments) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<void>& state = states_[key];
+    if (!state) state = share_untyped(new State(arguments...));
+    return *static_cast<State*>(state.get());
+  }
+
   std::mutex mutex_;
-  Table<const Node*, std::shared_ptr<void>> states_;
+  Table<const void*, std::shared_ptr<void>> states_;
 };
 
 /// A node with the shapes that it has in one run.
@@ -52,6 +68,8 @@ struct Binding {
   std::function<bool(const Node*)> is_planned;
   /// For each input, the variable whose present value it is, or null.
   const std::vector<const Node*>& variables;
+  /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
+  const std::vector<bool>& is_fixed;
 };
 
 }  // namespace weft::detail

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -39,6 +41,17 @@ struct Port {
   Arena::Block memory;
 };
 
+/// What follows a product `x` in the same kernel: `clamp((x + bias - center) * scale + shift + residual, low, high)`.
+/// The first four terms have an element for each column, the residual is as large as `x`, and the bounds are scalars.
+struct EpilogueTerms {
+  enum Term : std::uint8_t { bias, center, scale, shift, residual, low, high, count };
+
+  /// Which input of the kernel each term is, or 0 if it is left out.
+  std::array<std::size_t, count> inputs{};
+  /// Whether the bounds are 0 and 6, as in `relu6`.
+  bool is_rectified = false, is_capped_at_six = false;
+};
+
 /// The memory of one call of a kernel.
 struct Frame {
   template <class T> const T* input(std::size_t i) const { return static_cast<const T*>(addresses[inputs[i]]); }
@@ -58,6 +71,7 @@ struct Frame {
   ThreadPool& pool;
   Run& run;
   Arena& arena;
+  const EpilogueTerms* epilogue = nullptr;
 };
 
 /// Nothing is computed: the op has no outputs, or is a variable.
@@ -82,6 +96,18 @@ struct Fold {
   Shape kept;
 };
 
+/// Puts a fixed input of a kernel into the form that suits it, as packing does with weights. The session keeps the
+/// result, which the kernel gets as an input after those of its node.
+struct Preparation {
+  std::size_t input;
+  /// The size of the result, in elements of the input's dtype.
+  std::size_t size;
+  /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
+  std::vector<std::size_t> layout;
+  /// Has that input as its only one.
+  std::function<void(const Frame&)> run;
+};
+
 /// Any other computation. Each concurrent run has its own copy.
 struct Call {
   std::function<void(const Frame&)> run;
@@ -99,6 +125,11 @@ struct Call {
   std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
   std::vector<std::size_t> unread_inputs{};
+  std::shared_ptr<const Preparation> preparation{};
+  /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
+  std::size_t epilogue_columns = 0;
+  /// The arithmetic of its op, for a profile. A multiply-add counts as two.
+  double flops = 0;
 };
 
 /// The kernel of an op whose one output is all zeros.

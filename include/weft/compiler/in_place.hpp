@@ -17,11 +17,6 @@ inline void redirect_output(Instruction& instruction, int from, int to) {
   }
 }
 
-inline void erase_dropped(Code& code) {
-  std::erase_if(code.instructions,
-                [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::nothing; });
-}
-
 /// Whether an instruction only copies a value over a whole variable.
 inline bool is_plain_assignment(const Instruction& instruction) {
   return instruction.initializes.size() == 1 && instruction.nodes[0]->traits().uses[0] == Use::overwrite;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "weft/backend/cpu/elementwise/driver.hpp"
@@ -12,11 +13,13 @@
 
 namespace weft::detail {
 
+struct DerivedValue;
+
 /// A buffer that holds one value. Each write to a variable starts a new slot at the same address.
 struct Slot {
   enum class Storage : std::uint8_t {
     program,   ///< at a fixed offset in the program's block of the arena
-    op,        ///< owned by an op, as a constant is
+    op,        ///< owned by an op, as a constant is, or a derived value
     port,      ///< an import or export of the stage
     variable,  ///< the session's value of a variable
     caller,    ///< the buffer for a fetch
@@ -32,6 +35,9 @@ struct Slot {
   bool is_result = false;
   /// Whether it is a variable's value from before the stage, which nothing has required to be initialized so far.
   bool is_unchecked = false;
+  /// Whether it follows from constants, and from variables that the run does not write.
+  bool is_fixed = false;
+  DerivedValue* derived = nullptr;
 
   /// Whether only the stage's own kernels see it.
   bool is_temporary() const { return storage == Storage::program && !is_result; }
@@ -78,6 +84,8 @@ struct Instruction {
   std::vector<UndoSave> undo_saves{};
   /// The region whose loop it is, if any.
   const Region* region = nullptr;
+  /// Whether its outputs are fixed.
+  bool is_fixed = false;
 };
 
 /// A stage as instructions on slots, which the passes between lowering and layout edit.
@@ -85,6 +93,9 @@ struct Code {
   /// The first ones are those of the imports.
   std::vector<Slot> slots;
   std::vector<Instruction> instructions;
+  /// The instructions that compute derived values, and the owners of those values.
+  std::vector<Instruction> derivation;
+  std::vector<std::shared_ptr<void>> derived;
   /// The stage's exports, or the fetches if it is the last.
   std::vector<SlotRef> results;
   /// The slots of the variables that must hold a value when the stage starts.
@@ -92,5 +103,10 @@ struct Code {
   /// For each slot of a variable that a write made, the slot that it replaced.
   Table<int, int> replaced;
 };
+
+inline void erase_dropped(Code& code) {
+  std::erase_if(code.instructions,
+                [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::nothing; });
+}
 
 }  // namespace weft::detail

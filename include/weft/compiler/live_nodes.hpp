@@ -23,7 +23,7 @@ class LiveNodes {
   LiveNodes(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
     shapes_.reserve(stage.imports.size() + stage.end - stage.begin);
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
-    for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
+    for (const Edge source : stage.sources) shapes_.add(source, source->shape);
     for_each_node(plan.order, stage.begin, stage.end, [this](const Node& node, std::size_t /*at*/) { infer(node); });
     needed_.add_all(plan.results_of(stage));
     for_each_node_backwards(plan.order, stage.begin, stage.end, [&](const Node& node) { select(node, use_regions); });
@@ -53,8 +53,8 @@ class LiveNodes {
   bool runs(const Node& node) const { return running_.contains(&node); }
   std::size_t count() const { return count_; }
 
-  /// The region that computes a running node, or null.
-  const Region* region_of(const Node& node) const { return running_.at(&node); }
+  /// The region that computes a node, or null.
+  const Region* region_of(const Node& node) const { return running_.get(&node); }
   const RegionUse& use_of(const Region& region) const { return uses_.at(&region); }
 
  private:

@@ -22,10 +22,10 @@ class Lowerer {
 
  private:
   Lowerer(const Plan& plan, const Plan::Stage& stage, const LiveNodes& live, Resources& resources)
-      : plan_(plan), live_(live), resources_(resources) {
+      : plan_(plan), stage_(stage), live_(live), resources_(resources) {
     for (const Edge edge : stage.imports)
       slot_of_[edge] = add_slot({.storage = Slot::Storage::port, .port = plan.ports.at(edge)});
-    for (const Edge variable : stage.variables) define(variable, current(*variable->node));
+    for (const Edge source : stage.sources) lower(*source->node, stage.begin);
     code_.instructions.reserve(live.count());
     for_each_node(plan.order, stage.begin, stage.end, [&](const Node& node, std::size_t at) {
       if (live.runs(node)) lower(node, at);
@@ -62,9 +62,11 @@ class Lowerer {
   int current(const Node& variable) {
     if (!current_.contains(&variable)) {
       const std::size_t bytes = count_of(variable.output()->shape) * size_of(variable.output()->dtype);
-      current_.add(
-          &variable,
-          add_slot({.storage = Slot::Storage::variable, .bytes = bytes, .variable = &variable, .is_unchecked = true}));
+      current_.add(&variable, add_slot({.storage = Slot::Storage::variable,
+                                        .bytes = bytes,
+                                        .variable = &variable,
+                                        .is_unchecked = true,
+                                        .is_fixed = resources_.fuses && plan_.is_fixed(variable, stage_)}));
       variables_.push_back(&variable);
     }
     return current_.at(&variable);
@@ -100,11 +102,65 @@ class Lowerer {
     return variables;
   }
 
+  /// An input that is used for its shape is fixed if the graph knows that.
+  std::vector<bool> fixed_inputs(const Node& node) {
+    std::vector<bool> fixed;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const int* slot = node.op->use(i) == Use::value ? slot_of_.find(node.inputs[i]) : nullptr;
+      fixed.push_back(slot != nullptr ? slot_at(*slot).is_fixed
+                                      : node.op->use(i) == Use::shape && node.inputs[i]->shape.is_fully_defined());
+    }
+    return fixed;
+  }
+
+  /// Whether a node gives the same in each run. Its kernel may leave out outputs that are not needed.
+  bool repeats(const Node& node) {
+    const auto all = [](const std::vector<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
+    const OpTraits& traits = node.traits();
+    return traits.pure && !traits.fallible && !traits.dynamic && all(fixed_inputs(node)) &&
+           all(live_.needed_outputs(node));
+  }
+
+  /// Adds an instruction, which is fixed if it `repeats` on fixed inputs, and does not broadcast them to a large size.
+  void emit(Instruction instruction, bool repeats) {
+    std::size_t read = 0, written = 0;
+    for (const SlotRef& input : instruction.inputs) {
+      if (!input.is_used()) continue;
+      repeats = repeats && slot_at(input.slot).is_fixed;
+      read += count_of(input.shape);
+    }
+    for (const SlotRef& output : instruction.outputs) {
+      // Strings and arrays point into the memory of their run.
+      repeats = repeats && output.dtype != DType::string && output.dtype != DType::variant;
+      written += output.is_used() ? count_of(output.shape) : 0;
+    }
+    instruction.is_fixed = repeats && read != 0 && (instruction.kernel.call.preparation || written <= 2 * read + 256);
+    for (const SlotRef& output : instruction.outputs) {
+      if (output.is_used() && instruction.is_fixed) slot_at(output.slot).is_fixed = true;
+    }
+    code_.instructions.push_back(std::move(instruction));
+  }
+
+  /// Makes a kernel's preparation an instruction of its own, whose result is the kernel's last input.
+  void prepare_input(Instruction& instruction, const Node& node) {
+    const Preparation& preparation = *instruction.kernel.call.preparation;
+    const SlotRef source = read(node.inputs[preparation.input]);
+    const SlotRef prepared{
+        add_slot({.bytes = preparation.size * size_of(source.dtype)}), source.dtype, {preparation.size}};
+    instruction.inputs.push_back(prepared);
+    emit({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
+          {&node},
+          {source},
+          {prepared},
+          instruction.position},
+         true);
+  }
+
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
       const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
-      return node.op->lower(
-          {node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned, variables_among(node.inputs)});
+      return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
+                             variables_among(node.inputs), fixed_inputs(node)});
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -119,8 +175,15 @@ class Lowerer {
     const Shapes inputs = live_.input_shapes(node);
     const Shapes outputs = node.op->infer(inputs);
     Kernel kernel = kernel_of(node, inputs, outputs);
-    if (kernel.kind == Kernel::Kind::literal)
-      return define(node.output(), add_slot({.storage = Slot::Storage::op, .address = kernel.literal.data}));
+    if (kernel.kind == Kernel::Kind::literal) {
+      // A rewrite's own constant is not fixed: its address, by which derived values know it, ends with the plan.
+      const bool is_fixed = resources_.fuses && node.op->is<Const>() && &origin_of(node) == &node;
+      const std::size_t bytes = is_fixed ? count_of(outputs[0]) * size_of(node.output()->dtype) : 0;
+      return define(
+          node.output(),
+          add_slot(
+              {.storage = Slot::Storage::op, .bytes = bytes, .address = kernel.literal.data, .is_fixed = is_fixed}));
+    }
     if (kernel.kind == Kernel::Kind::alias) return define(node.output(), slot_of_.at(node.inputs[0]));
     if (kernel.kind == Kernel::Kind::nothing) {
       if (node.traits().yields_variable) define(node.output(), current(*node.inputs[0]->node));
@@ -133,7 +196,8 @@ class Lowerer {
       instruction.outputs.push_back(produce(node.output(i), outputs[i]));
     connect_inputs(instruction, node);
     if (node.traits().yields_variable) define(node.output(), instruction.outputs[0].slot);
-    code_.instructions.push_back(std::move(instruction));
+    if (instruction.kernel.call.preparation) prepare_input(instruction, node);
+    emit(std::move(instruction), repeats(node));
   }
 
   void share_outputs(const Node& node, const Node& replacement) {
@@ -206,7 +270,7 @@ class Lowerer {
       if (step != nullptr && region.table->steps[i].op != nullptr && plan_.position.contains(step->node))
         instruction.nodes.push_back(step->node);
     }
-    code_.instructions.push_back(std::move(instruction));
+    emit(std::move(instruction), true);
   }
 
   /// Puts each copy of an old value just before the instruction that overwrites it.
@@ -228,6 +292,7 @@ class Lowerer {
   }
 
   const Plan& plan_;
+  const Plan::Stage& stage_;
   const LiveNodes& live_;
   Resources& resources_;
   Code code_;

@@ -8,6 +8,7 @@
 #include "weft/compiler/footprint.hpp"
 #include "weft/compiler/merge_equal.hpp"
 #include "weft/compiler/schedule.hpp"
+#include "weft/graph/constant.hpp"
 
 namespace weft::detail {
 
@@ -16,6 +17,8 @@ struct PlanOptions {
   bool rewrites = true;
   /// Whether the run can fail after any write, as it can when the plan is a branch or loop body within another.
   bool can_fail_anywhere = false;
+  /// Whether it is a branch or loop body, whose run may write variables that the body does not.
+  bool is_body = false;
 };
 
 /// The passes over one request's nodes, or those of a branch or loop body, before they are put in order.
@@ -38,8 +41,8 @@ class Plan : public Schedule {
     std::size_t begin = 0, end = 0;
     /// The values that it takes from feeds and earlier stages, and those that it leaves for later stages.
     Edges imports{}, exports{};
-    /// Variables of earlier stages that none of those wrote, which need no export and so no copy.
-    Edges variables{};
+    /// The constants of earlier stages, and the variables that none of those wrote. They need no export and so no copy.
+    Edges sources{};
     /// The port of each export.
     std::vector<std::size_t> export_ports{};
     /// The first of the ports for the outputs of the node that ends it.
@@ -69,6 +72,12 @@ class Plan : public Schedule {
   /// Whether the run can still fail after a write at this position, which must then go to the undo log first.
   bool needs_undo(std::size_t at) const { return options.can_fail_anywhere || at < first_safe; }
 
+  /// Whether a variable keeps its value from a stage's start to the end of the run. While a run waits for input, other
+  /// runs may write it.
+  bool is_fixed(const Node& variable, const Stage& stage) const {
+    return !options.is_body && !last_write.contains(&variable) && after_last_wait_ <= stage.begin;
+  }
+
   Request request;
   PlanOptions options;
   PrunedGraph graph;
@@ -88,6 +97,7 @@ class Plan : public Schedule {
   void note_effects(const Node& node, std::size_t at) {
     const OpTraits& traits = node.traits();
     if (traits.fallible || traits.dynamic) first_safe = at + 1;
+    if (traits.waits) after_last_wait_ = at + 1;
     footprint.waits_midway = footprint.waits_midway || (traits.waits && at >= first_early);
     footprint.is_stateful = footprint.is_stateful || traits.stateful;
     if (traits.is_variable && used_.add(&node)) footprint.used.push_back(&node);
@@ -124,8 +134,9 @@ class Plan : public Schedule {
     const bool is_fed = graph.is_fed(edge);
     if (!is_fed && (stage.begin == 0 || position.at(edge->node) >= stage.begin)) return;
     if (!imported_.add(edge)) return;
-    if (edge->node->traits().is_variable && !is_fed && first_write_.get(edge->node, order.size()) >= stage.begin)
-      return stage.variables.push_back(edge);
+    const bool is_unwritten =
+        edge->node->traits().is_variable && first_write_.get(edge->node, order.size()) >= stage.begin;
+    if (!is_fed && (is_unwritten || edge->node->op->is<Const>())) return stage.sources.push_back(edge);
     crosses_stages.add(edge);
     stage.imports.push_back(edge);
     if (!ports.add(edge, port_count)) return;
@@ -146,6 +157,7 @@ class Plan : public Schedule {
     for (std::size_t port = 0; port < port_count; ++port) stages[last_stage[port]].expiring_ports.push_back(port);
   }
 
+  std::size_t after_last_wait_ = 0;
   NodeSet used_;
   NodeTable<std::size_t> first_write_;
   /// What the newest stage has brought in so far.

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "weft/backend/arena_layout.hpp"
+#include "weft/compiler/derive.hpp"
+#include "weft/compiler/epilogue.hpp"
 #include "weft/compiler/in_place.hpp"
 #include "weft/compiler/joint_pass.hpp"
 #include "weft/compiler/lower.hpp"
@@ -20,19 +23,24 @@ class Program {
     const bool fuses = resources.fuses;
     Code code = Lowerer::lower(plan, stage, LiveNodes(plan, stage, import_shapes, fuses), resources);
     if (fuses) {
+      Deriver::derive(code, plan.is_last(stage), resources);
       accumulate_in_place(code);
       assign_in_place(code, plan);
+      EpilogueFuser::fuse(code);
     }
     Dataflow flow(code);
     use_input_homes(code, flow);
     Fuser fuser(code, flow, plan, fuses);
-    first_late = fuser.first_late;
+    first_regular = code.derivation.size();
+    first_late = fuser.first_late == Fuser::never ? Fuser::never : first_regular + fuser.first_late;
+    derived = std::move(code.derived);
     slots = std::move(code.slots);
     results = std::move(code.results);
     required = std::move(code.required);
     place_results(plan, stage);
-    steps.reserve(fuser.steps.size());
-    for (Instructions& instructions : fuser.steps) add_step(std::move(instructions), flow, resources);
+    steps.reserve(first_regular + fuser.steps.size());
+    for (const Instruction& instruction : code.derivation) add_step({instruction}, flow, resources, false);
+    for (Instructions& instructions : fuser.steps) add_step(std::move(instructions), flow, resources, fuses);
     lay_out_slots();
   }
 
@@ -40,6 +48,10 @@ class Program {
   /// The first ones are those of the imports.
   std::vector<Slot> slots;
   std::vector<Step> steps;
+  /// The steps before this one compute derived values, and run only when those are out of date.
+  std::size_t first_regular;
+  /// Owns those values.
+  std::vector<std::shared_ptr<void>> derived;
   /// The first step that needs the write lock.
   std::size_t first_late;
   /// The stage's exports, or the fetches if it is the last.
@@ -66,15 +78,20 @@ class Program {
     }
   }
 
-  void add_step(Instructions instructions, Dataflow& flow, const Resources& resources) {
+  void add_step(Instructions instructions, Dataflow& flow, const Resources& resources, bool fuses) {
     compute_results_with_adjoints(instructions, flow);
-    Step& step = steps.emplace_back(
-        instructions[0].is_fusable() ? fused_step(instructions, slots, flow, resources.pool.threads(), resources.fuses)
-                                     : call_step(instructions[0]));
+    Step& step = steps.emplace_back(instructions[0].is_fusable()
+                                        ? fused_step(instructions, slots, flow, resources.pool.threads(), fuses)
+                                        : call_step(instructions[0]));
     for (const Instruction& part : instructions) {
       step.nodes.insert(step.nodes.end(), part.nodes.begin(), part.nodes.end());
       step.initializes.insert(step.initializes.end(), part.initializes.begin(), part.initializes.end());
       step.undo_saves.insert(step.undo_saves.end(), part.undo_saves.begin(), part.undo_saves.end());
+      if (part.is_fusable())
+        step.call.flops += static_cast<double>(part.nodes.size() * count_of(part.iteration_shape()));
+    }
+    for (const SlotRef& output : step.stored) {
+      if (slots[output.index()].storage == Slot::Storage::variable) step.written.push_back(output.index());
     }
   }
 

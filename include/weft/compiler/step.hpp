@@ -19,7 +19,8 @@ struct Step {
   std::vector<int> inputs, outputs;
   /// The outputs that reach memory.
   std::vector<SlotRef> stored;
-  std::vector<std::size_t> initializes;
+  /// The slots of the variables that it writes, and of those that it gives a value.
+  std::vector<std::size_t> written, initializes;
   std::vector<UndoSave> undo_saves;
   /// For each stored output of fused loops, the inputs that it may overwrite, since no later loop reads them.
   std::vector<std::vector<std::size_t>> replaceable;

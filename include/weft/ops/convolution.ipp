@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <type_traits>
 
 #include "weft/backend/cpu/convolution/convolution_filter.hpp"
@@ -30,25 +31,19 @@ template <class T, class Filter> struct ConvolutionKernels;
 template <class T> struct ConvolutionKernels<T, DenseFilter> {
   static constexpr std::array names{"Conv2DBackpropInput", "Conv2DBackpropFilter", "Conv2D"};
 
-  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool is_gradient) {
-    const auto call = [](const auto& product) {
-      const auto run = [product](const Frame& frame) {
-        product.run(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
-      };
-      return Call{run, product.scratch_bytes()};
-    };
+  /// `packs` asks for a preparation of the filter.
+  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool is_gradient,
+                    bool packs) {
     const bool of_filter = role == filter_role, transposed = role == images_role;
-    const bool transforms = suits_winograd(sizes, of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
-                                                  : transposed ? sizes.out_channels
-                                                               : sizes.in_channels);
-    Call dense =
-        of_filter ? call(FilterProduct<T>(sizes, threads)) : call(WindowProduct<T>(sizes, transposed, threads));
+    const bool transforms = suits_winograd(sizes,
+                                           of_filter    ? std::max(sizes.in_channels, sizes.out_channels)
+                                           : transposed ? sizes.out_channels
+                                                        : sizes.in_channels,
+                                           packs);
     const std::array counts{sizes.window.input_pixels() * sizes.in_channels, sizes.filter_size(),
                             sizes.window.output_pixels() * sizes.out_channels};
-    if (transforms) {
-      dense = of_filter ? unless_not_finite(WinogradFilterProduct<T>(sizes, threads), dense)
-                        : unless_not_finite(WinogradProduct<T>(sizes, transposed, threads), dense);
-    }
+    Call dense = of_filter ? filter_product(sizes, threads, transforms)
+                           : window_product(sizes, transposed, threads, transforms, packs);
     if (!is_gradient || role == features_role || !SparseGradients<T>::suits(sizes)) return dense;
     const SparseGradients<T> sparse(sizes, threads);
     const auto run = [dense, sparse, of_filter, others = counts[of_filter ? images_role : filter_role],
@@ -64,13 +59,40 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
   }
 
   /// Winograd's transform mixes pixels, which spreads a NaN and turns an infinity into one. So if a result is not
-  /// finite, the plain product computes all of them again.
-  template <class Winograd> static Call unless_not_finite(const Winograd& fast, const Call& plain) {
-    const auto run = [fast, plain](const Frame& frame) {
-      if (!fast.run(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool))
-        plain.run(frame);
+  /// finite, the plain product computes all of them again, here and in `window_product`.
+  static Call filter_product(const ConvolutionSizes& sizes, std::size_t threads, bool transforms) {
+    const FilterProduct<T> plain(sizes, threads);
+    const auto fast = transforms ? std::optional(WinogradFilterProduct<T>(sizes, threads)) : std::nullopt;
+    const auto run = [plain, fast](const Frame& frame) {
+      const T *images = frame.input<T>(0), *features = frame.input<T>(1);
+      if (fast && fast->run(images, features, frame.output<T>(), frame.scratch, frame.pool)) return;
+      plain.run(images, features, frame.output<T>(), frame.scratch, frame.pool);
     };
-    return {run, std::max(fast.scratch_bytes(), plain.scratch_bytes)};
+    return {run, std::max(plain.scratch_bytes(), fast ? fast->scratch_bytes() : 0)};
+  }
+
+  static Call window_product(const ConvolutionSizes& sizes, bool transposed, std::size_t threads, bool transforms,
+                             bool packs) {
+    WindowProduct<T> plain(sizes, transposed, threads);
+    auto fast = transforms ? std::optional(WinogradProduct<T>(sizes, transposed, threads)) : std::nullopt;
+    Call call;
+    if (packs) fast ? pack_once(*fast, call) : pack_once(plain, call);
+    if (packs && !fast) call.unread_inputs = {1};
+    call.run = [plain, fast, packs, channels = sizes.out_channels](const Frame& frame) {
+      const T *source = frame.input<T>(0), *filter = frame.input<T>(packs ? 2 : 1);
+      const Epilogue<T> epilogue(frame, channels);
+      if (fast && fast->run(source, filter, frame.output<T>(), frame.scratch, frame.pool, epilogue)) return;
+      plain.run(source, fast ? frame.input<T>(1) : filter, frame.output<T>(), frame.scratch, frame.pool, epilogue);
+    };
+    call.scratch_bytes = std::max(plain.scratch_bytes(), fast ? fast->scratch_bytes() : 0);
+    call.epilogue_columns = transposed ? 0 : Epilogue<T>::offered_for(sizes.out_channels);
+    return call;
+  }
+
+  template <class Product> static void pack_once(Product& product, Call& call) {
+    const auto pack = [product](const Frame& frame) { product.pack(frame.input<T>(0), frame.output<T>()); };
+    call.preparation.reset(new Preparation{1, product.packed_size(), product.packed_layout(), pack});
+    product.take_packed();
   }
 };
 
@@ -78,7 +100,8 @@ template <class T> struct ConvolutionKernels<T, DepthwiseFilter> {
   static constexpr std::array names{"DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter",
                                     "DepthwiseConv2dNative"};
 
-  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool /*is_gradient*/) {
+  static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool /*is_gradient*/,
+                    bool /*packs*/) {
     constexpr std::array passes{&Depthwise<T>::image_gradient, &Depthwise<T>::filter_gradient, &Depthwise<T>::features};
     const Depthwise<T> kernel(sizes, threads);
     const auto run = [kernel, pass = passes[role]](const Frame& frame) {
@@ -95,7 +118,7 @@ template <class T> struct ConvolutionKernels<T, VolumeFilter> {
   static Call lower(ConvolutionRole role, const WindowAxis& depth, const ConvolutionSizes& slices, std::size_t threads,
                     bool is_gradient) {
     const DepthTaps<T> taps(depth, slices, threads);
-    const Call planar = ConvolutionKernels<T, DenseFilter>::lower(role, taps.sizes(), threads, is_gradient);
+    const Call planar = ConvolutionKernels<T, DenseFilter>::lower(role, taps.sizes(), threads, is_gradient, false);
     const auto run = [taps, planar, role](const Frame& frame) {
       T* const images = reinterpret_cast<T*>(frame.scratch);
       T* const filter = reinterpret_cast<T*>(frame.scratch + taps.image_bytes());
@@ -141,11 +164,15 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
     const ConvolutionSizes sizes{attrs.slide.over(images, window), static_cast<std::size_t>(filter[-2]),
                                  static_cast<std::size_t>(filter[-1])};
     const bool is_gradient = binding.inputs.size() > 2;
+    Call call;
     if constexpr (axes == 3) {
-      return Kernels::lower(attrs.role, attrs.slide.along(0, images, window), sizes, binding.threads(), is_gradient);
+      call = Kernels::lower(attrs.role, attrs.slide.along(0, images, window), sizes, binding.threads(), is_gradient);
     } else {
-      return Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient);
+      const bool packs = !is_gradient && attrs.role != filter_role && binding.is_fixed[1] && !binding.is_fixed[0];
+      call = Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient, packs);
     }
+    call.flops = 2 * static_cast<double>(count_of(without_axis(features, -1))) * static_cast<double>(count_of(filter));
+    return call;
   }
 
   void gradient(Backward& backward) const override {

@@ -43,21 +43,34 @@ template <class T> class OpFor<MatMul, T> final : public OpWith<MatMul> {
 
     // Threads share out the products if there are enough, and otherwise each product.
     const bool splits_batch = products >= 2 * binding.threads();
-    const Gemm<Lane> gemm({m, n, k, attrs.transpose_a, attrs.transpose_b}, splits_batch ? 1 : binding.threads());
+    Gemm<Lane> gemm({m, n, k, attrs.transpose_a, attrs.transpose_b}, splits_batch ? 1 : binding.threads());
     const std::size_t parts =
         splits_batch ? parts_for(gemm.cycles() * static_cast<double>(products), binding.threads()) : 1;
     const Broadcast from_a(ProductShape::batch_of(binding.inputs[0]), batch);
     const Broadcast from_b(batch_of_b, batch);
+    const bool packs =
+        binding.is_fixed[1] && !binding.is_fixed[0] && count_of(batch_of_b) == 1 && gemm.prefers_packed();
+    if (packs) gemm.take_packed();
     const auto run = [=](const Frame& frame) {
+      const Lane* const b = frame.input<Lane>(packs ? 2 : 1);
+      const Epilogue<Lane> epilogue(frame, n);
       frame.pool.run(parts, [&](std::size_t part) {
         const Range range = share_of(products, parts, part);
         for (std::size_t i = range.begin; i < range.end; ++i) {
-          gemm.run(frame.input<Lane>(0) + from_a.offset(i) * m * k, frame.input<Lane>(1) + from_b.offset(i) * k * n,
-                   frame.output<Lane>() + i * m * n, frame.scratch + part * gemm.scratch_bytes(), frame.pool);
+          gemm.run(frame.input<Lane>(0) + from_a.offset(i) * m * k, b + from_b.offset(i) * k * n,
+                   frame.output<Lane>() + i * m * n, frame.scratch + part * gemm.scratch_bytes(), frame.pool, epilogue);
         }
       });
     };
-    return Call{run, parts * gemm.scratch_bytes()};
+    Call call{.run = run,
+              .scratch_bytes = parts * gemm.scratch_bytes(),
+              .epilogue_columns = Epilogue<Lane>::offered_for(n),
+              .flops = 2 * static_cast<double>(products * m * n) * static_cast<double>(k)};
+    if (!packs) return call;
+    const auto pack = [gemm](const Frame& frame) { gemm.pack(frame.input<Lane>(0), frame.output<Lane>()); };
+    call.preparation.reset(new Preparation{1, gemm.packed_size(), {n}, pack});
+    call.unread_inputs = {1};
+    return call;
   }
 
   void gradient([[maybe_unused]] Backward& backward) const override {

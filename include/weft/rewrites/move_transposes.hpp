@@ -44,14 +44,18 @@ class MoveTransposes {
     return add_transpose(rewriter_, input, inverse(perm));
   }
 
+  static Margins of_source(const Margins& margins, const IntegerList& perm) {
+    Margins moved = margins;
+    for (std::size_t i = 0; i < perm.size(); ++i) moved.at(static_cast<std::size_t>(perm[i])) = margins.at(i);
+    return moved;
+  }
+
   static OpPtr op_on_source(const Node& node, const IntegerList& perm) {
     const Shape full = Shape::unknown(static_cast<int>(perm.size()));
-    if (const auto* pad = node.op->as<ConstantPad>()) {
-      ConstantPad moved = *pad;
-      for (std::size_t i = 0; i < perm.size(); ++i)
-        moved.margins.at(static_cast<std::size_t>(perm[i])) = pad->margins.at(i);
-      return node.op->with(moved);
-    }
+    if (const auto* pad = node.op->as<ConstantPad>())
+      return node.op->with(ConstantPad{pad->dtype, of_source(pad->margins, perm)});
+    if (const auto* crop = node.op->as<Unpad>())
+      return make_op<ReadViewBy<Unpad>>(Unpad{of_source(crop->margins, perm)}, node.output()->dtype);
     if (const auto* join = node.op->as<Join>())
       return node.op->with(Join{join->dtype, {perm.of_axis(normalize_axis(join->seam.axis, full)), false}});
     const auto* reduce = node.op->as<Reduce>();

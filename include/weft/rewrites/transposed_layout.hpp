@@ -22,7 +22,7 @@ inline Passage passage_of(const Node& node) {
   if (!permutation_of(node).empty()) return Passage::transposes;
   if (dynamic_cast<const Broadcasting*>(&op) != nullptr || op.is<Cast>() || op.is<Identity>() || op.is<BroadcastLike>())
     return Passage::broadcasts;
-  if (op.is<ConstantPad>()) return Passage::pads;
+  if (op.is<ConstantPad>() || op.is<Unpad>()) return Passage::pads;
   if (op.is<Join>() && !op.as<Join>()->seam.is_stacked) return Passage::joins;
   if (op.is<Reduce>()) return Passage::reduces;
   return op.is<SumLike>() ? Passage::sums_like : Passage::none;

@@ -42,6 +42,8 @@ class Executor {
 
       Arena::Block block = program.take_block(run.arena);
       Port* const dynamic_outputs = ports.data() + stage.first_dynamic_port;
+      if (run.observer != nullptr) run.observer->before_steps();
+      program.derivation.refresh([&](const Step& step) { call_observed(step, program, dynamic_outputs, run); });
       run.rehearsal == nullptr ? run_steps(program, dynamic_outputs, run)
                                : rehearse_steps(program, dynamic_outputs, run, plan_.is_last(stage));
       plan_.is_last(stage) ? copy_to_destinations(program, destinations) : check_dynamic_shapes(stage);
@@ -106,10 +108,8 @@ class Executor {
   }
 
   void run_steps(const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
-    if (run.observer != nullptr) run.observer->before_steps();
     for_each_step(program, run, [&](const Step& step) {
-      call(step, program, dynamic_outputs, run);
-      if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
+      call_observed(step, program, dynamic_outputs, run);
       for (const std::size_t slot : step.initializes) program.cells[slot]->initialized = true;
     });
   }
@@ -122,11 +122,12 @@ class Executor {
   }
 
   template <class Action> static void for_each_step(const LoadedProgram& program, Run& run, const Action& action) {
-    for (std::size_t at = 0; at < program.steps.size(); ++at) {
+    for (std::size_t at = program.first_regular; at < program.steps.size(); ++at) {
       const Step& step = program.steps[at];
       if (at == program.first_late) run.begin_writing();
       try {
         for (const UndoSave& save : step.undo_saves) save_for_undo(save, program, run);
+        for (const std::size_t slot : step.written) program.cells[slot]->note_change();
         action(step);
       } catch (Error& error) {
         step.nodes.back()->blame(error);
@@ -138,6 +139,11 @@ class Executor {
   void call(const Step& step, const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
     step.call.run({program.addresses.data(), step.inputs.data(), step.outputs.data(),
                    program.block + step.scratch_offset, dynamic_outputs, resources_.pool, run, run.arena});
+  }
+
+  void call_observed(const Step& step, const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
+    call(step, program, dynamic_outputs, run);
+    if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
   }
 
   static void clear_outputs(const Step& step, const LoadedProgram& program) {

@@ -11,9 +11,10 @@ inline PlannedKernel describe(const Step& step) {
   PlannedKernel kernel;
   for (const Node* node : step.nodes) {
     kernel.operations.push_back(node->name);
-    kernel.types.push_back(node->op->type);
+    kernel.types.push_back(step.call.preparation ? node->op->type + "Weights" : node->op->type);
   }
   for (const SlotRef& output : step.stored) kernel.outputs.push_back(output.shape);
+  kernel.location = step.nodes.front()->location;
   return kernel;
 }
 
@@ -23,7 +24,10 @@ inline Explanation explain(const Plan& plan, const Program& first_stage) {
   for (std::size_t i = 0; i < plan.stages[0].exports.size(); ++i) {
     if (first_stage.is_direct[i]) explanation.arena_bytes += first_stage.slots[first_stage.results[i].index()].bytes;
   }
-  for (const Step& step : first_stage.steps) explanation.kernels.push_back(describe(step));
+  for (std::size_t at = 0; at < first_stage.steps.size(); ++at)
+    (at < first_stage.first_regular ? explanation.derived : explanation.kernels)
+        .push_back(describe(first_stage.steps[at]));
+  for (const Slot& slot : first_stage.slots) explanation.derived_bytes += slot.derived != nullptr ? slot.bytes : 0;
   for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
     if (&origin_of(*plan.order[at]) == plan.order[at]) explanation.planned_later.push_back(plan.order[at]->name);
   }

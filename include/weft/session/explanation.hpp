@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/location.hpp"
 #include "weft/core/shape.hpp"
 
 namespace weft {
@@ -18,6 +19,8 @@ struct PlannedKernel {
   std::vector<std::string> types;
   /// The shapes of the results that it writes to memory.
   std::vector<Shape> outputs;
+  /// The line that built its first operation.
+  Location location;
 };
 
 /// How a session would carry out a run.
@@ -32,6 +35,10 @@ struct Explanation {
   std::vector<std::pair<std::string, std::string>> merged;
   /// Each operation that a rewrite has changed, with what that did.
   std::vector<std::pair<std::string, std::string>> rewritten;
+  /// The kernels that run only at first and when a variable has changed, such as those that pack weights.
+  std::vector<PlannedKernel> derived;
+  /// The memory in which the session keeps their results.
+  std::size_t derived_bytes = 0;
 
   friend std::ostream& operator<<(std::ostream& out, const Explanation& plan);
 };

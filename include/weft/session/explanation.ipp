@@ -17,6 +17,8 @@ WEFT_INLINE std::ostream& operator<<(std::ostream& out, const Explanation& plan)
   }
   for (const auto& [operation, equal] : plan.merged) out << "  " << operation << " is the same as " << equal << '\n';
   for (const auto& [operation, change] : plan.rewritten) out << "  " << operation << ' ' << change << '\n';
+  if (!plan.derived.empty())
+    out << "  " << plan.derived.size() << " more derive " << plan.derived_bytes << " bytes, which the session keeps\n";
   if (!plan.planned_later.empty()) out << "  and " << plan.planned_later.size() << " ops whose shapes depend on data\n";
   return out;
 }

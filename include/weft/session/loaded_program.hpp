@@ -6,6 +6,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/compiler/program.hpp"
+#include "weft/session/derivation.hpp"
 #include "weft/session/variable_cell.hpp"
 
 namespace weft::detail {
@@ -13,13 +14,22 @@ namespace weft::detail {
 /// A program with an address for each of its slots.
 struct LoadedProgram : Program {
   LoadedProgram(const Plan& plan, const Plan::Stage& stage, Shapes shapes, Resources& resources)
-      : Program(plan, stage, std::move(shapes), resources), addresses(slots.size()), cells(slots.size()) {
+      : Program(plan, stage, std::move(shapes), resources),
+        addresses(slots.size()),
+        cells(cells_of(slots, resources)),
+        derivation(*this, cells, resources) {
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].storage == Slot::Storage::op) addresses[i] = const_cast<void*>(slots[i].address);
-      if (slots[i].storage != Slot::Storage::variable) continue;
-      cells[i] = &VariableCell::of(*slots[i].variable, resources);
-      addresses[i] = cells[i]->memory.data();
+      if (cells[i] != nullptr) addresses[i] = cells[i]->memory.data();
     }
+  }
+
+  static std::vector<VariableCell*> cells_of(const std::vector<Slot>& slots, Resources& resources) {
+    std::vector<VariableCell*> cells(slots.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      if (slots[i].storage == Slot::Storage::variable) cells[i] = &VariableCell::of(*slots[i].variable, resources);
+    }
+    return cells;
   }
 
   /// Gives the program's slots their memory for one run, which the caller releases. Those of ports and of the caller
@@ -43,6 +53,7 @@ struct LoadedProgram : Program {
   std::vector<void*> addresses;
   /// For each slot, the variable that it is, or null.
   std::vector<VariableCell*> cells;
+  Derivation derivation;
 };
 
 }  // namespace weft::detail

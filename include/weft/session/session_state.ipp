@@ -18,7 +18,8 @@ WEFT_INLINE std::size_t session_threads(int asked) {
 WEFT_INLINE SessionState::SessionState(Graph its_graph, const SessionOptions& its_options)
     : graph(std::move(its_graph)),
       options(its_options),
-      resources(session_threads(options.threads), options.fuse && !options.check_numerics) {}
+      resources(session_threads(options.threads), options.fuse && !options.check_numerics),
+      variables(resources.versions) {}
 
 WEFT_INLINE void SessionState::require_open() const {
   if (closed) fail<FailedPreconditionError>("the session is closed");

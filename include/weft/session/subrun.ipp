@@ -14,7 +14,7 @@ namespace weft::detail {
 
 struct Subrun::State {
   State(Request request, std::size_t parameter_count, Resources& resources)
-      : plan(std::move(request), {.rewrites = resources.fuses, .can_fail_anywhere = true}),
+      : plan(std::move(request), {.rewrites = resources.fuses, .can_fail_anywhere = true, .is_body = true}),
         executor(plan, resources),
         parameters(parameter_count),
         destinations(plan.request.fetches.size()) {}

@@ -75,6 +75,7 @@ class UndoLog {
         std::swap_ranges(row(i), row(i) + width, copy_of_row(i));
       }
       std::swap(initialized, cell->initialized);
+      cell->note_change();
     }
 
     VariableCell* cell;

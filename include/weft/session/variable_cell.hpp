@@ -11,12 +11,18 @@ namespace weft::detail {
 
 /// A variable's value in one session.
 struct VariableCell {
-  explicit VariableCell(const Node& node)
-      : variable(&node), bytes(count_of(node.output()->shape) * size_of(node.output()->dtype)), memory(bytes) {}
+  VariableCell(const Node& node, VariableVersions* session_versions)
+      : variable(&node),
+        bytes(count_of(node.output()->shape) * size_of(node.output()->dtype)),
+        memory(bytes),
+        versions(session_versions) {}
 
   static VariableCell& of(const Node& variable, Resources& resources) {
-    return resources.state<VariableCell>(variable, variable);
+    return resources.state<VariableCell>(variable, variable, &resources.versions);
   }
+
+  /// Outdates what was derived from the value. `VariableLock::lock` does that for all variables.
+  void note_change() { version = ++versions->latest; }
 
   void require_initialized() const {
     if (initialized) return;
@@ -29,6 +35,8 @@ struct VariableCell {
   std::size_t bytes;
   Buffer memory;
   bool initialized = false;
+  VariableVersions* versions;
+  std::uint64_t version = 0;
 
   /// How much of the value the undo log with this number holds.
   struct Saved {

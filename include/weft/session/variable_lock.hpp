@@ -67,6 +67,8 @@ class VariableLock {
     bool is_hidden = false;
   };
 
+  explicit VariableLock(VariableVersions& versions) : versions_(versions) {}
+
   void lock_shared() {
     values_.lock_shared();
     hide_parked_writes();
@@ -77,6 +79,7 @@ class VariableLock {
   void lock() {
     take_turn(nullptr);
     begin_writes();
+    versions_.of_all = ++versions_.latest;
   }
   void unlock() {
     end_writes();
@@ -152,6 +155,7 @@ class VariableLock {
     has_writes_to_hide_ = false;
   }
 
+  VariableVersions& versions_;
   Fair<std::mutex> turn_;
   Fair<std::shared_mutex> values_;
   std::uint64_t writers_ = 0;

@@ -7,6 +7,7 @@
 
 #include "weft/backend/cpu/convolution/convolution_thin.hpp"
 #include "weft/backend/cpu/convolution/window.hpp"
+#include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/gemm/gemm_pack.hpp"
 
 // Convolution and its transpose as products whose left side is read in place from padded NHWC images.
@@ -42,16 +43,52 @@ template <class T> class WindowProduct {
 
   std::size_t scratch_bytes() const { return padded_bytes_ + packed_bytes_ + parts_ * part_bytes_; }
 
-  void run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
+  /// The elements that `pack` fills.
+  std::size_t packed_size() const { return packed_bytes_ / sizeof(T); }
+
+  /// What the packed filter depends on, besides the filter.
+  std::vector<std::size_t> packed_layout() const {
+    std::vector<std::size_t> layout = tap_order_;
+    layout.push_back(depth_);
+    return layout;
+  }
+
+  void pack(const T* filter, T* panels) const {
+    using In = Matrix<const T>;
+    if (is_thin()) return pack_by_channel(filter, panels);
+    if (!transposed_) return pack_panels(In::row_major(filter, depth_, width_), panels);
+    const std::size_t whole = width_ / tile_width * tile_width;
+    if (whole < width_) std::fill_n(panels + whole * depth_, tile_width * depth_, T{0});
+    const std::size_t depth = sizes_.out_channels;
+    for (std::size_t k = 0; k < tap_order_.size(); ++k) {
+      const In tap = In::row_major(filter + tap_order_[k] * width_ * depth, width_, depth).transposed();
+      for (std::size_t j = 0; j < width_; j += tile_width) {
+        copy_to_rows(tap.block(0, j, depth, std::min(tile_width, width_ - j)),
+                     panels + j * depth_ + k * depth * tile_width, tile_width);
+      }
+    }
+  }
+
+  /// From now on, `run` takes what `pack` gives in place of the filter.
+  void take_packed() {
+    is_packed_ = true;
+    packed_bytes_ = 0;
+  }
+
+  /// Only a product that is not transposed can have an epilogue.
+  void run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool,
+           const Epilogue<T>& epilogue = {}) const {
     const T* padded = padding_.apply(source, reinterpret_cast<T*>(scratch), parts_, pool);
-    auto* panels = reinterpret_cast<T*>(scratch + padded_bytes_);
-    pack(filter, panels);
+    if (!is_packed_) pack(filter, reinterpret_cast<T*>(scratch + padded_bytes_));
+    const T* const panels = is_packed_ ? filter : reinterpret_cast<T*>(scratch + padded_bytes_);
     pool.run(parts_, [&](std::size_t part) {
       auto* strips = reinterpret_cast<Strip<T>*>(scratch + padded_bytes_ + packed_bytes_ + part * part_bytes_);
       for (const Sweep& sweep : sweeps_) {
         const Range pixels = share_of(padding_.batch * sweep.rows * sweep.columns, parts_, part, tile_rows);
         for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
-          multiply_block(sweep, {first, std::min(first + block_pixels, pixels.end)}, padded, panels, out, strips);
+          const Range block{first, std::min(first + block_pixels, pixels.end)};
+          multiply_block(sweep, block, padded, panels, out, strips);
+          epilogue.apply(Matrix<T>::row_major(out + first * width_, block.size(), width_));
         }
       }
     });
@@ -148,22 +185,6 @@ template <class T> class WindowProduct {
     }
   }
 
-  void pack(const T* filter, T* panels) const {
-    using In = Matrix<const T>;
-    if (is_thin()) return pack_by_channel(filter, panels);
-    if (!transposed_) return pack_panels(In::row_major(filter, depth_, width_), panels);
-    const std::size_t whole = width_ / tile_width * tile_width;
-    if (whole < width_) std::fill_n(panels + whole * depth_, tile_width * depth_, T{0});
-    const std::size_t depth = sizes_.out_channels;
-    for (std::size_t k = 0; k < tap_order_.size(); ++k) {
-      const In tap = In::row_major(filter + tap_order_[k] * width_ * depth, width_, depth).transposed();
-      for (std::size_t j = 0; j < width_; j += tile_width) {
-        copy_to_rows(tap.block(0, j, depth, std::min(tile_width, width_ - j)),
-                     panels + j * depth_ + k * depth * tile_width, tile_width);
-      }
-    }
-  }
-
   /// Lays the filter out as one row for each channel of the result.
   void pack_by_channel(const T* filter, T* rows) const {
     if (!transposed_)
@@ -255,7 +276,7 @@ template <class T> class WindowProduct {
   }
 
   ConvolutionSizes sizes_;
-  bool transposed_;
+  bool transposed_, is_packed_ = false;
   std::size_t width_;
   ImagePadding padding_;
   std::size_t padded_bytes_, parts_;

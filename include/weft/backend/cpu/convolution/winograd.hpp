@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <vector>
 
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/convolution/winograd_transforms.hpp"
@@ -13,12 +14,14 @@
 namespace weft::detail::inline WEFT_ISA {
 
 /// Whether the transforms apply, and there are enough channels and pixels to pay for them. `depth` is the channels that
-/// a product sums over, or that the vectors of a filter's gradient run along.
-inline bool suits_winograd(const ConvolutionSizes& sizes, std::size_t depth) {
+/// a product sums over, or that the vectors of a filter's gradient run along. A filter that is transformed only once
+/// pays with fewer pixels.
+inline bool suits_winograd(const ConvolutionSizes& sizes, std::size_t depth, bool is_filter_fixed = false) {
   const auto suits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.before <= 2 && axis.output >= 4;
   };
-  return suits(sizes.window.rows) && suits(sizes.window.columns) && sizes.window.output_pixels() >= 256 &&
+  return suits(sizes.window.rows) && suits(sizes.window.columns) &&
+         sizes.window.output_pixels() >= (is_filter_fixed ? 100 : 256) &&
          std::min(sizes.in_channels, sizes.out_channels) >= 8 && depth >= 16;
 }
 
@@ -77,40 +80,19 @@ template <class T> class WinogradProduct {
       : plan_(sizes, transposed, threads),
         transposed_(transposed),
         filter_stride_(Panels<T>::size_for(plan_.source.channels, plan_.target.channels)),
-        shared_size_(winograd_points * filter_stride_ + PatchReader<T>::size_for(plan_.source.channels)),
+        shared_size_(packed_size() + PatchReader<T>::size_for(plan_.source.channels)),
         part_size_(plan_.source_points.size() + plan_.target_points.size()) {}
 
   std::size_t scratch_bytes() const { return (shared_size_ + plan_.parts * part_size_) * sizeof(T); }
 
-  /// Gives whether all results are finite.
-  bool run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool) const {
-    std::atomic<bool> is_finite = true;
-    auto* const panels = reinterpret_cast<T*>(scratch);
-    transform_filter(filter, panels);
-    const PatchReader<T> reader(plan_.source, source, panels + winograd_points * filter_stride_);
-    const Points<T>&from = plan_.source_points, &to = plan_.target_points;
-    const std::size_t depth = plan_.source.channels, width = round_up(plan_.target.channels, lanes<T>);
-    pool.run(plan_.parts, [&](std::size_t part) {
-      T* const factors = panels + shared_size_ + part * part_size_;
-      T* const products = factors + from.size();
-      plan_.for_each_block(part, [&](Range patches, bool /*is_first*/) {
-        reader.template read<4>(patches, FromImage{}, from, factors);
-        for (std::size_t point = 0; point < winograd_points; ++point) {
-          plan_.source.template prefetch<4>(plan_.share_of_block(patches.end, point), source);
-          plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
-          Panels<T>::of_packed(panels + point * filter_stride_, depth)
-              .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
-                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
-        }
-        if (!write(patches, products, out)) is_finite = false;
-      });
-    });
-    return is_finite;
-  }
+  /// The elements that `pack` fills.
+  std::size_t packed_size() const { return winograd_points * filter_stride_; }
 
- private:
+  /// What the transformed filter depends on, besides the filter. No plain product has this layout.
+  std::vector<std::size_t> packed_layout() const { return {winograd_points, ~std::size_t{0}}; }
+
   /// Packs the 9 taps alike, so that they can be transformed in place, element by element.
-  void transform_filter(const T* filter, T* panels) const {
+  void pack(const T* filter, T* panels) const {
     using In = Matrix<const T>;
     const std::size_t depth = plan_.source.channels, width = plan_.target.channels, stride = filter_stride_;
     for (std::size_t tap = 0; tap < 9; ++tap) {
@@ -124,6 +106,50 @@ template <class T> class WinogradProduct {
           FromFilter{}, [&](std::size_t tap) { return Batch<T>::load_unaligned(at + tap * stride); },
           [&](std::size_t point, const Batch<T>& value) { value.store_unaligned(at + point * stride); });
     }
+  }
+
+  /// From now on, `run` takes what `pack` gives in place of the filter.
+  void take_packed() {
+    is_packed_ = true;
+    shared_size_ -= packed_size();
+  }
+
+  /// Gives whether all products are finite.
+  bool run(const T* source, const T* filter, T* out, std::byte* scratch, ThreadPool& pool,
+           const Epilogue<T>& epilogue = {}) const {
+    std::atomic<bool> is_finite = true;
+    auto* const memory = reinterpret_cast<T*>(scratch);
+    if (!is_packed_) pack(filter, memory);
+    const T* const panels = is_packed_ ? filter : memory;
+    const PatchReader<T> reader(plan_.source, source, memory + (is_packed_ ? 0 : packed_size()));
+    const Points<T>&from = plan_.source_points, &to = plan_.target_points;
+    const std::size_t depth = plan_.source.channels, width = round_up(plan_.target.channels, lanes<T>);
+    pool.run(plan_.parts, [&](std::size_t part) {
+      T* const factors = memory + shared_size_ + part * part_size_;
+      T* const products = factors + from.size();
+      plan_.for_each_block(part, [&](Range patches, bool /*is_first*/) {
+        reader.template read<4>(patches, FromImage{}, from, factors);
+        for (std::size_t point = 0; point < winograd_points; ++point) {
+          plan_.source.template prefetch<4>(plan_.share_of_block(patches.end, point), source);
+          plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
+          Panels<T>::of_packed(panels + point * filter_stride_, depth)
+              .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
+        }
+        if (!write(patches, products, out)) is_finite = false;
+        const std::size_t first = pixels_before(patches.begin), channels = plan_.target.channels;
+        epilogue.apply(Matrix<T>::row_major(out + first * channels, pixels_before(patches.end) - first, channels));
+      });
+    });
+    return is_finite;
+  }
+
+ private:
+  /// The first pixel of the result that is not in the whole rows of patches before this patch.
+  std::size_t pixels_before(std::size_t patch) const {
+    const PatchedImages& target = plan_.target;
+    const std::size_t row = patch / target.patch_columns;
+    return (row / target.patch_rows * target.height + row % target.patch_rows * 2) * target.width;
   }
 
   /// A pixel's last vector may spill into the pixels after it on its line, which this thread writes later.
@@ -150,7 +176,7 @@ template <class T> class WinogradProduct {
   }
 
   WinogradPlan<T> plan_;
-  bool transposed_;
+  bool transposed_, is_packed_ = false;
   std::size_t filter_stride_, shared_size_, part_size_;
 };
 

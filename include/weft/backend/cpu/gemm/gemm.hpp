@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/gemm/gemm_pack.hpp"
 #include "weft/backend/cpu/gemm/gemm_thin.hpp"
 #include "weft/backend/cpu/gemm/gemm_tile.hpp"
@@ -51,29 +52,55 @@ template <class T> class Gemm {
     return static_cast<double>(k) * (static_cast<double>(m * n) / 2 + 2 * static_cast<double>(m + n)) / lanes<T>;
   }
 
-  void run(const T* a_data, const T* b_data, T* c_data, std::byte* scratch, ThreadPool& pool) const {
+  /// Whether it is faster on a packed B. Thin products read B once and in order, so they take it as it is.
+  bool prefers_packed() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    return path_ == Path::tiles && m != 0 && n * k != 0 && (transpose_b || n % lanes<T> != 0 || n > tile_width);
+  }
+
+  /// The elements that `pack` fills. Its layout depends only on the shape of B.
+  std::size_t packed_size() const { return sizes_.k * round_up(sizes_.n, tile_width); }
+
+  /// Lays out the blocks of B one after another, in the order in which one thread reads them.
+  void pack(const T* b_data, T* packed) const {
+    const In b = right_side(b_data);
+    for (std::size_t j = 0; j < b.columns; j += width_) {
+      for (std::size_t k = 0; k < b.rows; k += depth_)
+        pack_panels(b.block(k, j, std::min(depth_, b.rows - k), std::min(width_, b.columns - j)),
+                    packed + packed_at(k, j));
+    }
+  }
+
+  /// From now on, `run` takes what `pack` gives in place of B.
+  void take_packed() { is_packed_ = true; }
+
+  void run(const T* a_data, const T* b_data, T* c_data, std::byte* scratch, ThreadPool& pool,
+           const Epilogue<T>& epilogue = {}) const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    const auto c = Out::row_major(c_data, m, n);
     if (m == 0 || n == 0 || k == 0) {
       std::fill_n(c_data, m * n, T{0});
-      return;
+      return epilogue.apply(c);
     }
     const auto a = transpose_a ? In::row_major(a_data, k, m).transposed() : In::row_major(a_data, m, k);
-    const auto b = transpose_b ? In::row_major(b_data, n, k).transposed() : In::row_major(b_data, k, n);
-    const auto c = Out::row_major(c_data, m, n);
+    const In b = right_side(b_data);
     auto* shared = reinterpret_cast<T*>(scratch);
     switch (path_) {
-      case Path::tiles: return run_tiles(a, b, c, scratch, pool);
+      case Path::tiles: return run_tiles(a, b, c, scratch, pool, epilogue);
       case Path::transposed_tiles:
-        run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool);
-        return copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
+        run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool, {});
+        copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
+        break;
       case Path::row:
-        return n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool)
-                      : run_row(a, b, c_data, scratch, pool);
-      case Path::outer: return run_outer(a_data, b_data, c, shared, pool);
+        n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool) : run_row(a, b, c_data, scratch, pool);
+        break;
+      case Path::outer: run_outer(a_data, b_data, c, shared, pool); break;
       case Path::dots:
-        return n <= m ? run_dots(a, b.transposed(), c, shared, pool)
-                      : run_dots(b.transposed(), a, c.transposed(), shared, pool);
+        n <= m ? run_dots(a, b.transposed(), c, shared, pool)
+               : run_dots(b.transposed(), a, c.transposed(), shared, pool);
+        break;
     }
+    epilogue.apply(c);
   }
 
  private:
@@ -131,38 +158,60 @@ template <class T> class Gemm {
     });
   }
 
-  void run_tiles(const In& a, const In& b, const Out& c, std::byte* scratch, ThreadPool& pool) const {
+  In right_side(const T* b) const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    return transpose_b ? In::row_major(b, n, k).transposed() : In::row_major(b, k, n);
+  }
+
+  /// Where the panel of a packed B starts whose corner is in this row and column.
+  std::size_t packed_at(std::size_t k, std::size_t j) const {
+    const std::size_t first = j / width_ * width_, width = std::min(width_, round_up(sizes_.n - first, tile_width));
+    return first * sizes_.k + k * width + (j - first) * std::min(depth_, sizes_.k - k);
+  }
+
+  void run_tiles(const In& a, const In& b, const Out& c, std::byte* scratch, ThreadPool& pool,
+                 const Epilogue<T>& epilogue) const {
+    // A long sum is complete only when it has been finished.
+    const bool is_long = part_bytes_ != packed_bytes_;
     pool.run(parts_, [&](std::size_t part) {
       const Range rows = split_columns_ ? Range{0, c.rows} : share_of(c.rows, parts_, part, tile_rows);
       const Range columns = split_columns_ ? share_of(c.columns, parts_, part, tile_width) : Range{0, c.columns};
       auto* packed = reinterpret_cast<T*>(scratch + shared_bytes_ + part * part_bytes_);
-      for (std::size_t j = columns.begin; j < columns.end; j += width_) {
-        const std::size_t width = std::min(width_, columns.end - j);
+      for (std::size_t j = columns.begin, width = 0; j < columns.end; j += width) {
+        width = std::min(is_packed_ ? width_ - j % width_ : width_, columns.end - j);
         const Out block = c.block(rows.begin, j, rows.size(), width);
         LongSum<T> sum(block, reinterpret_cast<std::byte*>(packed) + packed_bytes_);
         for (std::size_t k = 0; k < a.columns; k += depth_) {
           sum.before_block();
           const std::size_t depth = std::min(depth_, a.columns - k);
-          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width), block, k > 0, packed);
+          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width), block, k > 0, packed,
+                         is_packed_ ? b.data + packed_at(k, j) : nullptr,
+                         k + depth == a.columns && !is_long ? &epilogue : nullptr);
         }
         sum.finish();
+        if (is_long) epilogue.apply(block);
       }
     });
   }
 
-  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed) const {
+  /// `panels` is B if that is packed already, and `packed` the scratch for it otherwise.
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const T* panels,
+                      const Epilogue<T>* epilogue) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
-    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
-                                                      depth * b.row_stride * sizeof(T) <= first_cache_bytes);
+    const bool in_place = panels == nullptr && b.has_contiguous_rows() &&
+                          (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                           depth * b.row_stride * sizeof(T) <= first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
-    if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    if (panels == nullptr && unpacked < c.columns)
+      pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    if (panels == nullptr) panels = packed;
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > first_cache_bytes;
 
-    for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
+    for (std::size_t i = 0, rows = 0, finished = 0; i < c.rows; i += rows) {
       rows = next_tile_rows(c.rows - i);
       In left = a.block(i, 0, rows, depth);
       if (pack_a && rows == tile_rows && i % tile_rows == 0) {
@@ -174,10 +223,14 @@ template <class T> class Gemm {
 #pragma GCC unroll 8
       for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
-        strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
+        strip.b = j < unpacked ? b.at(0, j) : panels + (j - unpacked) * depth;
         strip.b_step = j < unpacked ? b.row_stride : tile_width;
         multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
       }
+      const std::size_t waiting = i + rows - finished;
+      if (epilogue == nullptr || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
+      epilogue->apply(c.block(finished, 0, waiting, c.columns));
+      finished += waiting;
     }
   }
 
@@ -196,7 +249,7 @@ template <class T> class Gemm {
   Path path_;
   std::size_t depth_, width_, parts_;
   std::size_t shared_bytes_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
-  bool split_columns_;
+  bool split_columns_, is_packed_ = false;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,181 @@
+#include <weft/checkpoint.hpp>
+
+#include <atomic>
+#include <sstream>
+#include <thread>
+
+#include "support/files.hpp"
+#include "support/test.hpp"
+
+namespace test {
+namespace {
+
+using Narrow = tf::Tensor<float>;
+
+/// Each element of `y` is 2 * 20 times the value that fills `w`, by way of a scaled, transposed and packed copy.
+struct ScaledProduct : Fresh {
+  ScaledProduct() { initialize(); }
+
+  Floats fill(float value) const { return value * xt::ones<float>({72, 20}); }
+  float result() { return session.run(y, feeds)(0, 71); }
+  std::size_t derivations() {
+    const tf::Profile profile = session.profile(y, feeds);
+    return profile.kernels.size() - 1;
+  }
+
+  tf::Variable<float> w{fill(1)};
+  Narrow x = tf::placeholder<float>({None, 20}), next = tf::placeholder<float>({72, 20});
+  Narrow y = tf::matmul(x, tf::transpose(w * 2));
+  Narrow assign = w.assign(next);
+  Floats ones = xt::ones<float>({13, 20});
+  tf::Feeds feeds{{x, ones}};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(ScaledProduct, "derived values are computed once, and shared between plans and shapes") {
+  const tf::Explanation plan = session.explain(y, feeds);
+  CHECK(plan.kernels.size() == 1);
+  REQUIRE(plan.derived.size() == 2);
+  CHECK(plan.derived[1].types == std::vector<std::string>{"MatMulWeights"});
+  CHECK(plan.derived_bytes == sizeof(float) * static_cast<std::size_t>(plan.derived[1].outputs[0][0]));
+  CHECK(derivations() == 2);
+  CHECK(derivations() == 0);
+  CHECK(result() == 40);
+  CHECK(session.profile(y, {{x, xt::ones<float>({30, 20})}}).kernels.size() == 1);
+  CHECK(session.profile(tf::reduce_sum(y), feeds).kernels.size() == 2);
+
+  const tf::Variable other(0);
+  session.run(other.initializer());
+  CHECK(derivations() == 0);
+  CHECK(tf::Session({.fuse = false}).explain(y, feeds).derived.empty());
+  CHECK(session.explain(tf::train::AdamOptimizer().minimize(tf::reduce_sum(y)), feeds).derived_bytes < 100);
+}
+
+TEST_CASE_METHOD(ScaledProduct, "no derived value survives a write, a restore or a failed run") {
+  const TemporaryFolder folder;
+  tf::train::Saver saver;
+  const auto saved = saver.save(session, folder / "model");
+  CHECK(result() == 40);
+  session.run(assign, {{next, fill(2)}});
+  CHECK(result() == 80);
+  session.run(tf::scatter_add(w, tf::constant(Ints{71}), tf::ones({1, 20})));
+  CHECK(result() == 120);
+  const auto add_one = [&](auto i) {
+    return tf::cast<int>(tf::reduce_max(w.assign_add(tf::ones({72, 20})) * 0)) + i + 1;
+  };
+  session.run(tf::while_loop([](auto i) { return i < 2; }, add_one, tf::constant(0)));
+  CHECK(result() == 200);
+  saver.restore(session, saved);
+  CHECK(result() == 40);
+
+  const Narrow failing = tf::gather(assign, 99) + tf::reduce_sum(y);
+  CHECK_FAILS(InvalidArgumentError, "99", session.run(failing, {{next, fill(7)}, {x, ones}}));
+  CHECK(result() == 40);
+  CHECK(session.run(y, {{x, ones}, {w, fill(3)}})(0, 0) == 120);
+}
+
+TEST_CASE_METHOD(ScaledProduct, "threads see the derived values of one state of the variables") {
+  std::atomic<int> written = 1, wrong = 0;
+  const auto read = [&](std::size_t rows) {
+    const Floats input = xt::ones<float>({rows, std::size_t{20}});
+    for (int before = 1; before < 40;) {
+      before = written;
+      const auto [product, now] = session.run(std::tuple{y, Narrow(w)}, {{x, input}});
+      wrong += now(0, 0) < static_cast<float>(before) || product != 40 * now(0, 0) * xt::ones_like(product) ? 1 : 0;
+    }
+  };
+  std::thread first(read, 13), second(read, 14);
+  for (int value = 2; value <= 40; ++value) {
+    session.run(assign, {{next, fill(static_cast<float>(value))}});
+    written = value;
+    wrong += result() != 40 * static_cast<float>(value) ? 1 : 0;
+  }
+  first.join();
+  second.join();
+  CHECK(wrong == 0);
+}
+
+TEST_CASE_METHOD(ScaledProduct, "deriving a value again allocates nothing, at any reserved size") {
+  const auto infer = session.make_callable(tf::reduce_max(y), x);
+  const auto train = session.make_callable(tf::reduce_max(w.assign_add(tf::ones({72, 20}))));
+  float weight = 0, largest = 0;
+  train.run_into(weight);
+  infer.reserve(Shape{13, 20});
+  CHECK(allocations_in([&] {
+          for (std::size_t rows = 13; rows > 0; --rows) {
+            train.run_into(weight);
+            infer.run_into(largest, std::span(ones.data(), rows * 20));
+          }
+        }) == 0);
+  CHECK(largest == 40 * 15);
+}
+
+TEST_CASE_METHOD(Fresh, "a session keeps no broadcast, no initial value, and no more than a few times its weights") {
+  const Narrow x = tf::placeholder<float>({1, 256}), row = tf::constant(xt::ones<float>({1, 256}));
+  const Narrow matrix = tf::constant(xt::ones<float>({256, 256}));
+  const tf::Feeds feeds{{x, xt::ones<float>({1, 256})}};
+  const auto kept = [&](const auto& fetch) { return session.explain(fetch, feeds).derived_bytes; };
+  CHECK(kept(tf::matmul(x, tf::transpose(row) * row)) == 0);
+  CHECK(kept(tf::Variable<float>(tf::reverse(matrix, 0)).initializer()) == 0);
+  Narrow h = x;
+  for (int i = 0; i < 20; ++i) h = tf::matmul(h, matrix * (i + 1) / 256);
+  CHECK(kept(h) > 0);
+  CHECK(kept(h) < sizeof(float) * 5 * 256 * 256);
+}
+
+TEST_CASE_METHOD(Fresh, "weights are packed also after an op whose shape depends on data") {
+  const Narrow weights = tf::constant(xt::ones<float>({20, 72})), x = tf::placeholder<float>({None, 20});
+  const Narrow y = tf::matmul(tf::boolean_mask(x, tf::reduce_sum(x, 1) > 0), weights);
+  const tf::Feeds feeds{{x, xt::ones<float>({13, 20})}};
+  const std::size_t at_first = session.profile(y, feeds).kernels.size();
+  CHECK(session.profile(y, feeds).kernels.size() == at_first - 1);
+  CHECK(session.run(y, feeds)(12, 71) == 20);
+}
+
+TEST_CASE("packed products with epilogues equal plain ones, at any size and on any number of threads") {
+  std::mt19937 random(5);
+  const auto one_of = [&](std::initializer_list<tf::Dim> sizes) { return sizes.begin()[random() % sizes.size()]; };
+  for (int trial = 0; trial < 48; ++trial) {
+    Fresh fresh;
+    const bool convolves = trial % 2 == 0, transposes = random() % 2 == 0;
+    const tf::Dim depth = convolves ? one_of({3, 16, 19}) : one_of({1, 19, 64, 330});
+    const tf::Dim width = convolves ? one_of({16, 21, 70}) : one_of({16, 21, 70, 270});
+    const Shape shape = convolves ? Shape{one_of({1, 2}), one_of({5, 11}), one_of({10, 11}), depth}
+                                  : Shape{one_of({1, 1, 3}), one_of({1, 2, 13, 25}), depth};
+    const Narrow x = tf::placeholder<float>(shape);
+    const auto weights = [&](const Shape& of) { return Narrow(tf::constant(uniform<float>(random, of))); };
+    const Narrow product = convolves ? tf::nn::conv2d(x, weights({3, 3, depth, width}),
+                                                      {.strides = one_of({1, 1, 2}), .padding = tf::Padding::same})
+                                     : tf::matmul(x, weights(transposes ? Shape{width, depth} : Shape{depth, width}),
+                                                  {.transpose_b = transposes});
+    const Narrow residual = weights(product.shape()), bias = weights({width}), scale = weights({width});
+    const Narrow y = tf::nn::relu6(residual + ((tf::nn::bias_add(product, bias) - weights({width})) * scale + bias));
+    Floats input = uniform<float>(random, shape);
+    if (trial % 3 == 0) input.flat(random() % input.size()) = static_cast<float>(trial % 4 < 2 ? inf : nan);
+
+    CAPTURE(trial, shape, width);
+    const Doubles want = tf::Session({.threads = 1, .fuse = false}).run(y, {{x, input}});
+    CHECK(fresh.session.explain(y, {{x, input}}).kernels.size() == 1);
+    CHECK(near(tf::Session({.threads = trial % 8 < 4 ? 1 : 3}).run(y, {{x, input}}), want, cancelling(1e-4)));
+  }
+}
+
+TEST_CASE_METHOD(ScaledProduct, "a profile has each kernel's speed and line, as a table and as a trace") {
+  const Narrow sum = tf::reduce_sum(y, {.name = "total"});
+  const std::string line = "derived_values.cpp:" + std::to_string(__LINE__ - 1);
+  result();
+  const tf::Profile profile = session.profile(sum, feeds);
+  REQUIRE(profile.timeline.size() == 2);
+  const tf::ProfiledKernel& product = profile.kernels[profile.timeline[0].kernel];
+  CHECK(product.flops == 2 * 13 * 20 * 72);
+  CHECK(product.gflops() > 0);
+  CHECK(profile.timeline[1].start >= profile.timeline[0].seconds);
+  std::ostringstream table;
+  table << profile;
+  CHECK_THAT(table.str(), ContainsSubstring("GFLOP/s") && ContainsSubstring(line));
+  CHECK_THAT(profile.chrome_trace(), ContainsSubstring(R"({"traceEvents":[)") && ContainsSubstring(R"("ts":0.000,)") &&
+                                         ContainsSubstring(R"("name":"total")") && ContainsSubstring(line));
+}
+
+}  // namespace test

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "weft/backend/cpu/gemm/gemm_pack.hpp"
+#include "weft/backend/cpu/whole_vectors.hpp"
 #include "weft/backend/kernel.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -52,43 +53,31 @@ template <class T> class Epilogue {
   using V = Batch<T>;
 
   [[gnu::noinline]] void apply_in_parts(const Matrix<T>& block) const {
-    const std::size_t first = static_cast<std::size_t>(block.data - result_) % columns_, width = block.columns;
-    const std::size_t step = std::max<std::size_t>(block_size / width, tile_rows);
+    const std::size_t first = static_cast<std::size_t>(block.data - result_) % columns_;
+    const std::size_t step = std::max<std::size_t>(block_size / block.columns, tile_rows);
     for (std::size_t top = 0; top < block.rows; top += step) {
-      const std::size_t rows = std::min(step, block.rows - top);
-      T* const corner = block.data + top * columns_;
-      if (width < V::size) {
-        for (std::size_t j = 0; j < width; ++j) apply_to_columns<T>(corner + j, rows, first + j, 0);
-        continue;
-      }
-      for (std::size_t j = 0; j < width; j += V::size) {
-        const std::size_t start = std::min(j, width - V::size);  // the last vector overlaps the one before
-        apply_to_columns<V>(corner + start, rows, first + start, j - start);
-      }
+      for_whole_vectors<T>(block.columns, [&](auto some) {
+        apply_to_columns(some, block.data + top * columns_, std::min(step, block.rows - top), first);
+      });
     }
   }
 
-  /// Goes down one vector of columns, of which the first `done` are left as they are.
-  template <class Some> void apply_to_columns(T* at, std::size_t rows, std::size_t column, std::size_t done) const {
-    static constexpr std::array<T, 16> lane_numbers{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    static_assert(V::size <= lane_numbers.size());
-    const Channels<Some> some{0};
+  /// Goes down one vector of the columns of a block, which starts at `corner`, in the output's column `first`.
+  template <class Some> void apply_to_columns(Some some, T* corner, std::size_t rows, std::size_t first) const {
     const auto term = [&](Term which, T neutral) {
-      return operands_[which] != nullptr ? some.load(operands_[which] + column) : some.splat(neutral);
+      return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
     };
-    const Some bias = term(Term::bias, T{-0.0}), center = term(Term::center, 0), shift = term(Term::shift, T{-0.0});
+    const V bias = term(Term::bias, T{-0.0}), center = term(Term::center, 0), shift = term(Term::shift, T{-0.0});
     const double low = low_, high = high_;
     const bool has_nan_bound = std::isnan(low) || std::isnan(high);
-    const Some scale = has_nan_bound ? some.splat(std::numeric_limits<T>::quiet_NaN()) : term(Term::scale, 1);
-    const auto is_done = some.load(lane_numbers.data()) < some.splat(static_cast<T>(done));
+    const V scale = has_nan_bound ? V(std::numeric_limits<T>::quiet_NaN()) : term(Term::scale, 1);
     const std::size_t stride = columns_;
     const T* const residual =
-        operands_[Term::residual] != nullptr ? operands_[Term::residual] + (at - result_) : nullptr;
+        operands_[Term::residual] != nullptr ? operands_[Term::residual] + (corner - result_) : nullptr;
     for (std::size_t i = 0; i < rows * stride; i += stride) {
-      const Some product = some.load(at + i);
-      Some value = (product + bias - center) * scale + shift;
+      V value = (some.load(corner + i) + bias - center) * scale + shift;
       if (residual != nullptr) value += some.load(residual + i);
-      some.store(at + i, simd::select(is_done, product, simd::at_most(simd::at_least(value, low), high)));
+      some.store(corner + i, simd::at_most(simd::at_least(value, low), high));
     }
   }
 

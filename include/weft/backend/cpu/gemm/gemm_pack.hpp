@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "weft/backend/cpu/gemm/gemm_tile.hpp"
+#include "weft/backend/cpu/transpose.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -34,7 +35,7 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
       std::array<Batch<T>, side> square;
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < side; ++k) square[k] = Batch<T>::load_unaligned(from.at(i, j + k));
-      xsimd::transpose(square.data(), square.data() + side);
+      transpose_square<T>(square);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < side; ++k) square[k].store_unaligned(to + (i + k) * stride + j);
     }

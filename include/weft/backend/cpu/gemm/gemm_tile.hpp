@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
-#include "weft/backend/cpu/convolution/channels.hpp"
+#include "weft/backend/cpu/whole_vectors.hpp"
 #include "weft/core/buffer.hpp"
 
 // The micro-kernel of all products: a block of the result that stays in registers.
@@ -38,9 +39,14 @@ template <class T>
   for (std::size_t row = 0; row < to.rows; ++row) {
     T* out = to.c + row * to.row_stride;
     const T* sums = tile + row * width;
-    for_channels<T>(to.columns, [=, add = to.add](auto some) {
+    const auto store = [=, add = to.add](auto some) {
       add ? some.add(out, some.load(sums)) : some.store(out, some.load(sums));
-    });
+    };
+    if constexpr (std::is_floating_point_v<T>) {
+      for_whole_vectors<T>(to.columns, store);
+    } else {
+      for_channels<T>(to.columns, store);
+    }
   }
 }
 

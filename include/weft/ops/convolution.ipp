@@ -102,12 +102,18 @@ template <class T> struct ConvolutionKernels<T, DepthwiseFilter> {
 
   static Call lower(ConvolutionRole role, const ConvolutionSizes& sizes, std::size_t threads, bool /*is_gradient*/,
                     bool /*packs*/) {
-    constexpr std::array passes{&Depthwise<T>::image_gradient, &Depthwise<T>::filter_gradient, &Depthwise<T>::features};
     const Depthwise<T> kernel(sizes, threads);
-    const auto run = [kernel, pass = passes[role]](const Frame& frame) {
-      (kernel.*pass)(frame.input<T>(0), frame.input<T>(1), frame.output<T>(), frame.scratch, frame.pool);
+    const std::size_t channels = sizes.in_channels * sizes.out_channels;
+    const auto run = [kernel, role, channels](const Frame& frame) {
+      const T *first = frame.input<T>(0), *second = frame.input<T>(1);
+      T* const out = frame.output<T>();
+      if (role == images_role) return kernel.image_gradient(first, second, out, frame.scratch, frame.pool);
+      if (role == filter_role) return kernel.filter_gradient(first, second, out, frame.scratch, frame.pool);
+      kernel.features(first, second, out, frame.scratch, frame.pool, Epilogue<T>(frame, channels));
     };
-    return {run, kernel.scratch_bytes()};
+    return {.run = run,
+            .scratch_bytes = kernel.scratch_bytes(),
+            .epilogue_columns = role == features_role ? Epilogue<T>::offered_for(channels) : 0};
   }
 };
 

@@ -1,10 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "weft/layers/normalization.hpp"
+#include "weft/ops/batch_norm_op.hpp"
 #include "weft/ops/example_normalization.hpp"
+#include "weft/ops/layer_norm_op.hpp"
+#include "weft/ops/loops.hpp"
 #include "weft/variable/statistics.hpp"
 
 namespace weft {
@@ -13,7 +15,7 @@ namespace detail {
 
 /// The learned scale and offset of a normalization, each empty if it has none.
 template <class T> struct Affine {
-  template <class Options> Affine(Dim features, const Options& options) {
+  template <class Options> Affine(Dim features, const Options& options) : size(features) {
     if (options.scale) {
       gamma = weft::get_variable<T>("gamma", {features},
                                     options.gamma_initializer ? options.gamma_initializer : ones_initializer(),
@@ -27,6 +29,14 @@ template <class T> struct Affine {
     }
   }
 
+  /// `x`, gamma and beta, with ones and zeros for those that it lacks.
+  Edges operands_after(const Tensor<T>& x) const {
+    const Tensor<T> scale = gamma ? gamma : Tensor<T>(ones<T>({size}));
+    const Tensor<T> offset = beta ? beta : Tensor<T>(zeros<T>({size}));
+    return {edge_of(x), edge_of(scale), edge_of(offset)};
+  }
+
+  Dim size;
   Tensor<T> gamma, beta;
 };
 
@@ -85,39 +95,35 @@ Tensor<T> batch_normalization_layer(const Tensor<T>& inputs, const layers::Batch
   const Variable<T> moving_mean = moving_statistic<T>("moving_mean", features, zeros_initializer());
   const Variable<T> moving_variance = moving_statistic<T>("moving_variance", features, ones_initializer());
 
-  const auto along_axis = [&](Tensor<T> vector) {
-    for (int after = axis + 1; bool(vector) && after < rank; ++after) vector = expand_dims(vector, -1);
-    return vector;
-  };
-  const auto normalize = [&](const Tensor<T>& values, const Tensor<T>& mean, const Tensor<T>& variance) {
-    return nn::batch_normalization(values, mean, variance, along_axis(affine.beta), along_axis(affine.gamma),
-                                   options.epsilon);
-  };
-  if (options.training.never()) return normalize(x, along_axis(moving_mean), along_axis(moving_variance));
+  const auto along_axis = [&](const Tensor<T>& vector) { return with_last_axes(vector, rank - 1 - axis); };
+  if (options.training.never()) {
+    return nn::batch_normalization(x, along_axis(moving_mean), along_axis(moving_variance), along_axis(affine.beta),
+                                   along_axis(affine.gamma), options.epsilon);
+  }
+
+  const BatchNorm attrs{options.epsilon, options.training.varies()};
+  Edges operands = affine.operands_after(x);
+  if (attrs.has_flag)
+    operands.insert(operands.end(),
+                    {edge_of(moving_mean), edge_of(moving_variance), edge_of(options.training.tensor())});
+  // The kernel's vectors run along the features, which must be neighbours and fill some of the lanes.
+  const bool suits_kernel = axis + 1 == rank && features >= 4;
+  const auto results =
+      wrap_all<Tensor<T>>(suits_kernel ? outputs_from(add_node(op_for<T>(attrs), operands, "batchnorm"), 0)
+                                       : built_in<&plain_batch_norm<T>>(attrs, operands, axis));
+  if (!options.trainable) return results[0];
 
   std::vector<Dim> others;
   for (int other = 0; other < rank; ++other) {
     if (other != axis) others.push_back(other);
   }
-  const Deviations<T> batch(x, Axes(others));
-  std::optional<MovingStatistics> updates;
-  const auto flat = [&](const Tensor<T>& kept) { return as_asked<T>(kept, x, {.axis = Axes(others)}, {}); };
-  if (options.trainable) {
-    updates = move_statistics<T>(moving_mean, moving_variance, {flat(batch.mean), flat(batch.variance)},
-                                 count_along(x, Axes(others)), options.fused && rank == 4, options);
-  }
-  const auto chosen = [&](const Tensor<T>& own, const Tensor<T>& otherwise) {
-    return along_axis(weft::where(options.training.tensor(), flat(own), otherwise));
-  };
-  Tensor<T> result = options.training.varies() ? normalize(x - chosen(batch.origin, moving_mean),
-                                                           chosen(batch.residual, zeros<T>({features})),
-                                                           chosen(batch.variance, moving_variance))
-                                               : normalize(batch.deviations, batch.residual, batch.variance);
-  if (!updates) return result;
-  update_with_training(edge_of(batch.variance), *updates);
-  if (updates->assignments[0]->node->body == nullptr) return result;
-  const ControlDependencies after(wrap_all(updates->assignments));
-  return identity(result);
+  const MovingStatistics updates =
+      move_statistics<T>(moving_mean, moving_variance, {results[1], results[2]}, count_along(x, Axes(others)),
+                         options.fused && rank == 4, options);
+  update_with_training(edge_of(results[2]), updates);
+  if (updates.assignments[0]->node->body == nullptr) return results[0];
+  const ControlDependencies after(wrap_all(updates.assignments));
+  return identity(results[0]);
 }
 
 template <class T>
@@ -130,9 +136,8 @@ Tensor<T> layer_normalization_layer(const Tensor<T>& inputs, const layers::Layer
   for (int axis = normalized_axis(x, options.begin_norm_axis, "layer_normalization", where); axis < x.shape().rank();
        ++axis)
     axes.push_back(axis);
-  const Deviations<T> spread(x, Axes(axes));
-  return nn::batch_normalization(spread.deviations, spread.residual, spread.variance, affine.beta, affine.gamma,
-                                 options.epsilon);
+  if (axes.size() > 1) return plain_layer_norm(x, Axes(axes), affine.gamma, affine.beta, options.epsilon);
+  return add_op<Tensor<T>>(op_for<T>(LayerNorm{options.epsilon}), affine.operands_after(x), "batchnorm");
 }
 
 template <class T>

@@ -7,11 +7,13 @@
 #include "weft/library/table.hpp"
 #include "weft/ops/all_finite.ipp"
 #include "weft/ops/attention_op.ipp"
+#include "weft/ops/batch_norm_op.ipp"
 #include "weft/ops/cast.ipp"
 #include "weft/ops/convolution.ipp"
 #include "weft/ops/cross_entropy.ipp"
 #include "weft/ops/dropout.ipp"
 #include "weft/ops/example_normalization.ipp"
+#include "weft/ops/layer_norm_op.ipp"
 #include "weft/ops/losses.ipp"
 #include "weft/ops/matmul.ipp"
 #include "weft/ops/norm.ipp"
@@ -46,10 +48,14 @@ inline void list_kernels(const BuiltInList& list) {
   list.ops<BiasAdd>(numeric_dtypes);
   list.ops<Attention>(floating_dtypes);
   list.ops<AttentionGrad>(floating_dtypes);
+  list.ops<BatchNorm>(floating_dtypes);
+  list.ops<BatchNormGrad>(floating_dtypes);
   list.ops<BlockGru>(floating_dtypes);
   list.ops<BlockGruGrad>(floating_dtypes);
   list.ops<BlockLstm>(floating_dtypes);
   list.ops<BlockLstmGrad>(floating_dtypes);
+  list.ops<LayerNorm>(floating_dtypes);
+  list.ops<LayerNormGrad>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::false_type>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::true_type>(floating_dtypes);
   list.ops<CrossEntropy, std::int32_t>(floating_dtypes);
@@ -86,6 +92,7 @@ inline void list_kernels(const BuiltInList& list) {
     list.function<&normalize<T>>();
     list.function<&normalize_groups<T>>();
     list.function<&normalize_rms<T>>();
+    list.function<&plain_batch_norm<T>>();
     list.function<&softmax_along<false, T>>();
     list.function<&softmax_along<true, T>>();
     list.function<&vector_norm<T>>();

@@ -62,12 +62,8 @@ template <class T> class OpFor<AttentionGrad, T> final : public OpWith<Attention
 
   Kernel lower(const Binding& binding) const override {
     const AttentionCall<T> call(attrs.forward, binding.inputs);
-    if (call.is_empty()) {
-      return Call{[shapes = binding.outputs](const Frame& frame) {
-        for (std::size_t i = 0; i < shapes.size(); ++i) std::fill_n(frame.output<T>(i), count_of(shapes[i]), T{0});
-      }};
-    }
-    const bool of_bias = attrs.of_bias && binding.needed[3];
+    if (call.is_empty()) return all_zeros_kernel(binding.outputs, dtypes[0]);
+    const bool of_bias = attrs.of_bias && must_write(binding, 3);
     const AttentionGradient<T> kernel(call.problem, of_bias, binding.threads());
     const auto run = [call, kernel, of_bias, last = binding.inputs.size() - 1](const Frame& frame) {
       kernel.run(call.inputs_in(frame),
@@ -75,7 +71,7 @@ template <class T> class OpFor<AttentionGrad, T> final : public OpWith<Attention
                   of_bias ? frame.output<T>(3) : nullptr},
                  frame.scratch, frame.pool);
     };
-    return Call{run, kernel.scratch_bytes()};
+    return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = 2 * call.problem.flops()};
   }
 
   Edges expand(const Edges& inputs) const override { return gradient_of(op_for<T>(attrs.forward), inputs, 1, 0); }
@@ -101,7 +97,7 @@ template <class T> class OpFor<Attention, T> final : public OpWith<Attention, Co
       const auto run = [call, kernel](const Frame& frame) {
         kernel.run(call.inputs_in(frame), frame.output<T>(), frame.scratch, frame.pool);
       };
-      return Call{run, kernel.scratch_bytes()};
+      return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.problem.flops()};
     };
     return AttentionByRows<T>::suits(call.problem) ? with(AttentionByRows<T>(call.problem, binding.threads()))
                                                    : with(AttentionByBlocks<T>(call.problem, binding.threads()));

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <functional>
 
+#include "weft/backend/kernel.hpp"
 #include "weft/graph/backprop.hpp"
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/composite.hpp"
@@ -50,6 +51,19 @@ class CompositeGradient : public Composite {
     return slopes;
   }
 };
+
+/// Whether a kernel has to write an output. In a session that fuses nothing, `check_numerics` may read any.
+inline bool must_write(const Binding& binding, std::size_t output) {
+  return binding.needed[output] || !binding.resources.fuses;
+}
+
+/// The kernel of a gradient op whose forward op had nothing to compute.
+inline Call all_zeros_kernel(const Shapes& outputs, DType dtype) {
+  return {[outputs, dtype](const Frame& frame) {
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      std::fill_n(frame.output<std::byte>(i), count_of(outputs[i]) * size_of(dtype), std::byte{0});
+  }};
+}
 
 /// The gradient rule of a composite op with so many `results`: a node of `gradient`, which also reads `saved`.
 inline void add_composite_gradient(Backward& backward, const OpPtr& gradient, std::size_t results, const Edges& saved) {

@@ -46,8 +46,8 @@ template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGr
     const GruCall<T> call(attrs.forward, binding);
     const GruBackward<T> kernel(call.layer, binding.threads());
     bool of_variables = false;
-    for (std::size_t i = gru_kernels; i < gru_inputs; ++i) of_variables = of_variables || binding.needed[i];
-    const bool of_xs = binding.needed[gru_xs];
+    for (std::size_t i = gru_kernels; i < gru_inputs; ++i) of_variables = of_variables || must_write(binding, i);
+    const bool of_xs = must_write(binding, gru_xs);
     const auto run = [call, kernel, of_xs, of_variables, first = binding.inputs.size() - 4](const Frame& frame) {
       const auto more = [&](std::size_t i) { return frame.input<T>(first + i); };
       const auto of = [&](std::size_t input) { return of_variables ? frame.output<T>(input) : nullptr; };
@@ -61,7 +61,7 @@ template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGr
                   {{of(gru_kernels), of(gru_kernels + 1)}, {of(gru_biases), of(gru_biases + 1)}}},
                  frame.scratch, frame.pool);
     };
-    return Call{run, kernel.scratch_bytes()};
+    return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = 2 * call.layer.flops()};
   }
 
   Edges expand(const Edges& inputs) const override { return gradient_of(op_for<T>(attrs.forward), inputs, 2, 2); }
@@ -87,12 +87,12 @@ template <class T> class OpFor<BlockGru, T> final : public OpWith<BlockGru, Comp
   Kernel lower(const Binding& binding) const override {
     const GruCall<T> call(attrs, binding);
     const GruForward<T> kernel(call.layer, binding.threads());
-    const bool saves = binding.needed[2];
+    const bool saves = must_write(binding, 2);
     const auto run = [call, kernel, saves](const Frame& frame) {
       kernel.run(call.inputs_in(frame), {frame.output<T>(0), frame.output<T>(1), saves ? frame.output<T>(2) : nullptr},
                  frame.scratch, frame.pool);
     };
-    return Call{run, kernel.scratch_bytes()};
+    return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.layer.flops()};
   }
 
   void gradient(Backward& backward) const override {

@@ -46,8 +46,8 @@ template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstm
 
   Kernel lower(const Binding& binding) const override {
     const BlockCall<T> call(binding, true);
-    const bool of_xs = binding.needed[block_xs],
-               of_weights = binding.needed[block_weights] || binding.needed[block_bias];
+    const bool of_xs = must_write(binding, block_xs),
+               of_weights = must_write(binding, block_weights) || must_write(binding, block_bias);
     const auto run = [call, of_xs, of_weights](const Frame& frame) {
       const auto more = [&](std::size_t i) { return frame.input<T>(block_inputs + (call.has_flags ? 1 : 0) + i); };
       const auto of = [&](BlockInput input, bool is_needed) { return is_needed ? frame.output<T>(input) : nullptr; };
@@ -56,7 +56,7 @@ template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstm
                                                 of(block_bias, of_weights), of(block_c, true), of(block_h, true)},
                frame);
     };
-    return Call{run, call.kernel.scratch_bytes()};
+    return Call{.run = run, .scratch_bytes = call.kernel.scratch_bytes(), .flops = 2 * call.kernel.flops()};
   }
 
   Edges expand(const Edges& inputs) const override { return gradient_of(op_for<T>(BlockLstm{}), inputs, 3, 3); }
@@ -82,7 +82,7 @@ template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Co
                                                frame.output<T>(3), frame.output<T>(4)},
                frame);
     };
-    return Call{run, call.kernel.scratch_bytes()};
+    return Call{.run = run, .scratch_bytes = call.kernel.scratch_bytes(), .flops = call.kernel.flops()};
   }
 
   void gradient(Backward& backward) const override {

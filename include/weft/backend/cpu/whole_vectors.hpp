@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <type_traits>
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 
@@ -62,6 +63,20 @@ template <class T> class LastChannels {
   std::size_t mask_;
 #endif
 };
+
+/// For a sum across lanes: zeroes those that are no channel.
+template <class V> V without_spare_lanes(const Channels<V>& /*all*/, const V& value) { return value; }
+template <class T> Batch<T> without_spare_lanes(LastChannels<T> some, const Batch<T>& value) {
+  std::array<T, lanes<T>> copy;
+  value.store_unaligned(copy.data());
+  some.first = 0;
+  return some.load(copy.data());
+}
+
+/// For a gradient kernel: `partial`, but 0 where the `incoming` gradient is, even if `partial` is NaN.
+template <class V> V keep_zero(const V& incoming, const std::type_identity_t<V>& partial) {
+  return xsimd::select(incoming == simd::splat<V>(0), simd::splat<V>(0), partial);
+}
 
 /// As `for_channels`, but those that are left over share one vector, so that odd widths cost no more than the next
 /// whole one.

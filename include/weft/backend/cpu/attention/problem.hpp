@@ -100,11 +100,10 @@ struct AttentionProblem {
     for (; j < count; ++j) out[j] = allowed[j * mask.key] ? out[j] : hidden;
   }
 
-  /// Roughly what the scores and their product with the values cost.
-  template <class T> double cycles() const {
-    return static_cast<double>(batch * heads * queries) * static_cast<double>(keys) *
-           static_cast<double>(features + value_features + 16) / (2 * lanes<T>);
-  }
+  double scores() const { return static_cast<double>(batch * heads * queries) * static_cast<double>(keys); }
+  /// Of the two products, as if no key were skipped.
+  double flops() const { return 2 * scores() * static_cast<double>(features + value_features); }
+  template <class T> double cycles() const { return (flops() / 4 + 8 * scores()) / lanes<T>; }
 
   std::size_t batch, queries, keys, heads, groups, features, value_features;
   double scale;

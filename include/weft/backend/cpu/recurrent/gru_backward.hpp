@@ -84,9 +84,6 @@ template <class T> class GruBackward {
     StepWeights<T> x_gates, x_candidate, h_gates, h_candidate;
   };
 
-  /// A gradient of 0 stays 0, even through NaN.
-  static V keep_zero(const V& incoming, const V& partial) { return xsimd::select(incoming == T{0}, V(T{0}), partial); }
-
   std::byte* memory_of(std::size_t part, std::byte* scratch) const {
     return scratch + shared_.bytes() + part * own_.bytes();
   }

@@ -107,6 +107,7 @@ template <class T> class GruForward {
               h + i * n, output);
       } else {
         std::fill_n(output, n, T{0});
+        std::fill_n(saved + i * saved_width, saved_width, T{0});
       }
     }
   }

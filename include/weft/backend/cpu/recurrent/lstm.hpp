@@ -59,6 +59,10 @@ template <class T> class LstmKernel {
                                 : 0)) {}
 
   std::size_t scratch_bytes() const { return (panels_ + parts_ * part_size_) * sizeof(T); }
+  /// Of the forward pass.
+  double flops() const {
+    return 8 * static_cast<double>(steps_ * batch_) * static_cast<double>((inputs_ + units_) * units_);
+  }
 
   void run(const Layer& layer, const Forward& data, std::byte* scratch, ThreadPool& pool) const {
     auto* const memory = reinterpret_cast<T*>(scratch);
@@ -180,6 +184,7 @@ template <class T> class LstmKernel {
     if (is_live(layer, row))
       return lstm_gates(n, sums, layer.bias, data.gates + row * 4 * n, c, h, data.cs + row * n, data.hs + row * n);
     std::fill_n(data.hs + row * n, n, T{0});
+    std::fill_n(data.gates + row * 4 * n, 4 * n, T{0});
     std::copy_n(c, n, data.cs + row * n);
   }
 

@@ -39,9 +39,10 @@ class StridedCopy {
     for (std::size_t axis = 2; axis < rank_; ++axis) {
       if (axes_[axis].gap() < axes_[1].gap()) std::swap(axes_[1], axes_[axis]);
     }
+    band_height_ = axes_[0].size < tile / 2 && run_bytes_ == item_size ? tile * tile : tile;
     bands_ = 1;
     for (std::size_t axis = 1; axis < rank_; ++axis) {
-      bands_ *= ceil_div(static_cast<std::size_t>(axes_[axis].size), axis == 1 ? tile : 1);
+      bands_ *= ceil_div(static_cast<std::size_t>(axes_[axis].size), static_cast<std::size_t>(axis == 1 ? band_height_ : 1));
     }
     parts_ = parts_for(static_cast<double>(count_of(block)), std::min(threads, bands_));
   }
@@ -77,13 +78,14 @@ class StridedCopy {
     }
   }
 
-  /// A band is all of the first axis and one tile of the second.
+  /// A band is all of the first axis and one tile of the second, or more if the first is as short as the channels of
+  /// a colour image.
   template <class Bytes> void copy_band(Dim band, const std::byte* from, std::byte* to, Bytes bytes) const {
     const Axis across = axes_[0];
     const Axis down = axes_[1];
-    const Dim tiles = (down.size + tile - 1) / tile;
-    const Dim top = band % tiles * tile;
-    const Dim bottom = std::min(top + tile, down.size);
+    const Dim tiles = (down.size + band_height_ - 1) / band_height_;
+    const Dim top = band % tiles * band_height_;
+    const Dim bottom = std::min(top + band_height_, down.size);
     from += from_;
     to += to_;
     band /= tiles;
@@ -104,7 +106,7 @@ class StridedCopy {
   // The innermost axis comes first, and strides are in bytes.
   std::array<Axis, max_rank> axes_{};
   std::size_t rank_ = 0, run_bytes_, bands_ = 0, parts_ = 1;
-  Dim from_ = 0, to_ = 0;
+  Dim from_ = 0, to_ = 0, band_height_ = tile;
 };
 
 }  // namespace weft::detail

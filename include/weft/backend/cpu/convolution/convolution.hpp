@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "weft/backend/cpu/convolution/convolution_thin.hpp"
@@ -36,7 +37,7 @@ template <class T> class WindowProduct {
         padded_bytes_(round_up(padding_.size() * sizeof(T), alignment)),
         parts_(parts_for(sizes.cycles<T>(), threads)) {
     transposed ? plan_transposed() : plan_forward();
-    packed_bytes_ = round_up(depth_ * round_up(width_, tile_width) * sizeof(T), alignment);
+    packed_bytes_ = round_up(packed_size() * sizeof(T), alignment);
     for (const Sweep& sweep : sweeps_)
       part_bytes_ = std::max(part_bytes_, round_up(sweep.runs.size() * sizeof(Strip<T>), alignment));
   }
@@ -44,7 +45,7 @@ template <class T> class WindowProduct {
   std::size_t scratch_bytes() const { return padded_bytes_ + packed_bytes_ + parts_ * part_bytes_; }
 
   /// The elements that `pack` fills.
-  std::size_t packed_size() const { return packed_bytes_ / sizeof(T); }
+  std::size_t packed_size() const { return depth_ * round_up(width_, tile_width); }
 
   /// What the packed filter depends on, besides the filter.
   std::vector<std::size_t> packed_layout() const {
@@ -235,43 +236,40 @@ template <class T> class WindowProduct {
 
   void multiply_by_tiles(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* panels, T* const* to,
                          Strip<T>* strips) const {
-    const std::size_t count = sweep.runs.size();
+    // A phase of a transposed convolution that no tap reaches has no groups, and is zero.
+    for (std::size_t i = 0; sweep.groups.empty() && i < pixels; ++i) std::fill_n(to[i], width_, T{0});
     for (std::size_t j = 0; j < width_; j += tile_width) {
       const std::size_t columns = std::min(tile_width, width_ - j);
-      for (std::size_t k = 0; k < count; ++k) {
-        const TapRun& run = sweep.runs[k];
-        strips[k] = {{}, 1, panels + j * depth_ + run.filter_row * tile_width, tile_width, run.depth};
-      }
-      for (std::size_t i = 0, rows = 0; i < pixels; i += rows) {
-        rows = next_tile_rows(pixels - i);
-        for (std::size_t k = 0; k < count; ++k) {
-          const std::size_t offset = sweep.runs[k].source;
+      for (const Range group : sweep.groups) {
+        const std::span runs = std::span(sweep.runs).subspan(group.begin, group.size());
+        for (std::size_t k = 0; k < runs.size(); ++k)
+          strips[k] = {{}, 1, panels + j * depth_ + runs[k].filter_row * tile_width, tile_width, runs[k].depth};
+        const std::size_t size = (runs.back().filter_row + runs.back().depth - runs[0].filter_row) * tile_width;
+        auto prefetch = is_packed_ ? PanelPrefetch<T>(strips[0].b + size, pixels) : PanelPrefetch<T>();
+        for (std::size_t i = 0, rows = 0; i < pixels; i += rows) {
+          rows = next_tile_rows(pixels - i);
+          for (std::size_t k = 0; k < runs.size(); ++k) {
+            const std::size_t offset = runs[k].source;
 #pragma GCC unroll 8
-          for (std::size_t row = 0; row < tile_rows; ++row) strips[k].a[row] = from[i + row] + offset;
+            for (std::size_t row = 0; row < tile_rows; ++row) strips[k].a[row] = from[i + row] + offset;
+          }
+          multiply_into({strips, runs.size()}, {to[i] + j, sweep.target.column, rows, columns, group.begin != 0}, &to[i], prefetch);
         }
-        multiply_into(strips, sweep.groups, {to[i] + j, sweep.target.column, rows, columns, false}, &to[i]);
       }
     }
   }
 
   /// A tile that goes past the end of a strided line has unevenly spaced rows, so it is stored through a buffer.
-  static void multiply_into(const Strip<T>* strips, std::span<const Range> groups, const TileTarget<T>& target,
-                            T* const* pixels) {
+  static void multiply_into(std::span<const Strip<T>> strips, const TileTarget<T>& target, T* const* pixels, PanelPrefetch<T>& prefetch) {
     bool is_even = true;
     for (std::size_t row = 1; row < target.rows; ++row) {
       is_even &= static_cast<std::size_t>(pixels[row] - pixels[row - 1]) == target.row_stride;
     }
-    const auto multiply = [&](TileTarget<T> to) {
-      // A phase of a transposed convolution that no tap reaches has no groups, and is zero.
-      multiply_strips(strips, groups.empty() ? 0 : groups[0].size(), to);
-      to.add = true;
-      for (std::size_t i = 1; i < groups.size(); ++i) multiply_strips(strips + groups[i].begin, groups[i].size(), to);
-    };
-    if (is_even) return multiply(target);
+    if (is_even) return prefetch.multiply(strips.data(), strips.size(), target);
     std::array<T, tile_rows * tile_width> tile;
-    multiply({tile.data(), tile_width, target.rows, target.columns, false});
+    multiply_strips(strips.data(), strips.size(), {tile.data(), tile_width, target.rows, target.columns, false});
     for (std::size_t row = 0; row < target.rows; ++row) {
-      std::copy_n(tile.data() + row * tile_width, target.columns, pixels[row] + (target.c - pixels[0]));
+      store_partial_tile(tile.data() + row * tile_width, tile_width, {pixels[row] + (target.c - pixels[0]), 0, 1, target.columns, target.add});
     }
   }
 

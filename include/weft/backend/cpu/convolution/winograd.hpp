@@ -30,13 +30,10 @@ template <class T> struct WinogradPlan {
   WinogradPlan(const ConvolutionSizes& sizes, bool transposed, std::size_t threads)
       : source(side(sizes, transposed, true)),
         target(side(sizes, transposed, false)),
-        block(
-            std::clamp<std::size_t>(
-                block_bytes / (winograd_points * (source.channels + target.channels) * sizeof(T)) / tile_rows, 4, 16) *
-            tile_rows),
+        parts(parts_for(sizes.cycles<T>() / 2, std::min(threads, target.batch * target.patch_rows))),
+        block(block_size()),
         source_points(block, source.channels),
-        target_points(block, target.channels),
-        parts(parts_for(sizes.cycles<T>() / 2, std::min(threads, target.batch * target.patch_rows))) {}
+        target_points(block, target.channels) {}
 
   template <class Visit> void for_each_block(std::size_t part, const Visit& visit) const {
     const Range mine = share_of(target.patches(), parts, part, target.patch_columns);
@@ -52,13 +49,23 @@ template <class T> struct WinogradPlan {
   }
 
   PatchedImages source, target;
-  std::size_t block;
+  std::size_t parts, block;
   Points<T> source_points, target_points;
-  std::size_t parts;
 
  private:
   // The points of a block stay in the second cache.
   static constexpr std::size_t block_bytes = 288 * std::size_t{1024};
+  static constexpr std::size_t large_filter_bytes = std::size_t{2} << 20U;
+
+  /// Each block reads the whole transformed filter, so one that exceeds the second cache takes large blocks. A thread's
+  /// blocks are of equal size, so that the last is not a sliver.
+  std::size_t block_size() const {
+    const std::size_t fitting = block_bytes / (winograd_points * (source.channels + target.channels) * sizeof(T));
+    const std::size_t least = winograd_points * source.channels * target.channels * sizeof(T) >= large_filter_bytes ? 12 : 4;
+    const std::size_t most = std::clamp<std::size_t>(fitting / tile_rows, least, 16) * tile_rows;
+    const std::size_t patches = ceil_div(target.batch * target.patch_rows, parts) * target.patch_columns;
+    return round_up(ceil_div(patches, ceil_div(patches, most)), tile_rows);
+  }
 
   static PatchedImages side(const ConvolutionSizes& sizes, bool transposed, bool is_source) {
     const auto [batch, rows, columns] = sizes.window;
@@ -134,7 +141,7 @@ template <class T> class WinogradProduct {
           plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
           Panels<T>::of_packed(panels + point * filter_stride_, depth)
               .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
-                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false, is_packed_);
         }
         if (!write(patches, products, out)) is_finite = false;
         const std::size_t first = pixels_before(patches.begin), channels = plan_.target.channels;

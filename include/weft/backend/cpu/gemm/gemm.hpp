@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "weft/backend/cpu/gemm/epilogue.hpp"
-#include "weft/backend/cpu/gemm/gemm_pack.hpp"
+#include "weft/backend/cpu/gemm/gemm_packed.hpp"
 #include "weft/backend/cpu/gemm/gemm_thin.hpp"
 #include "weft/backend/cpu/gemm/gemm_tile.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
@@ -55,7 +55,7 @@ template <class T> class Gemm {
   /// Whether it is faster on a packed B. Thin products read B once and in order, so they take it as it is.
   bool prefers_packed() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
-    return path_ == Path::tiles && m != 0 && n * k != 0 && (transpose_b || n % lanes<T> != 0 || n > tile_width);
+    return path_ == Path::tiles && !transpose_a && m != 0 && n * k != 0 && (transpose_b || n % lanes<T> != 0 || n > tile_width);
   }
 
   /// The elements that `pack` fills. Its layout depends only on the shape of B.
@@ -113,6 +113,8 @@ template <class T> class Gemm {
   static constexpr std::size_t most_depth = 1280 / sizeof(T);
   static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
   static constexpr std::size_t gathered_rows = 8 * tile_rows;
+  // With a packed B it is the other way round: rows of A pass one panel, and so many stay in the second cache.
+  static constexpr std::size_t most_passing_rows = 24 * tile_rows;
   // CPUs with 32 vector registers also have the larger first caches.
   static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
 
@@ -184,9 +186,10 @@ template <class T> class Gemm {
         for (std::size_t k = 0; k < a.columns; k += depth_) {
           sum.before_block();
           const std::size_t depth = std::min(depth_, a.columns - k);
-          multiply_block(a.block(rows.begin, k, rows.size(), depth), b.block(k, j, depth, width), block, k > 0, packed,
-                         is_packed_ ? b.data + packed_at(k, j) : nullptr,
-                         k + depth == a.columns && !is_long ? &epilogue : nullptr);
+          const In left = a.block(rows.begin, k, rows.size(), depth);
+          const Epilogue<T>* const finish = k + depth == a.columns && !is_long ? &epilogue : nullptr;
+          is_packed_ ? multiply_packed(left, b.data + packed_at(k, j), block, k > 0, finish)
+                     : multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish);
         }
         sum.finish();
         if (is_long) epilogue.apply(block);
@@ -194,20 +197,28 @@ template <class T> class Gemm {
     });
   }
 
-  /// `panels` is B if that is packed already, and `packed` the scratch for it otherwise.
-  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const T* panels,
-                      const Epilogue<T>* epilogue) const {
+  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>* epilogue) {
+    if (c.rows == 0) return;
+    const std::size_t step = round_up(ceil_div(c.rows, ceil_div(c.rows, most_passing_rows)), tile_rows);
+    for (std::size_t i = 0; i < c.rows; i += step) {
+      const std::size_t rows = std::min(step, c.rows - i);
+      const Out block = c.block(i, 0, rows, c.columns);
+      Panels<T>::of_packed(panels, a.columns).multiply(a.block(i, 0, rows, a.columns), block, add, i == 0);
+      if (epilogue != nullptr) epilogue->apply(block);
+    }
+  }
+
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>* epilogue) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
-    const bool in_place = panels == nullptr && b.has_contiguous_rows() &&
+    const bool in_place = b.has_contiguous_rows() &&
                           (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
                            depth * b.row_stride * sizeof(T) <= first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
-    if (panels == nullptr && unpacked < c.columns)
+    if (unpacked < c.columns)
       pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
-    if (panels == nullptr) panels = packed;
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > first_cache_bytes;
 
@@ -223,7 +234,7 @@ template <class T> class Gemm {
 #pragma GCC unroll 8
       for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
-        strip.b = j < unpacked ? b.at(0, j) : panels + (j - unpacked) * depth;
+        strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
         strip.b_step = j < unpacked ? b.row_stride : tile_width;
         multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
       }

@@ -30,17 +30,19 @@ template <class T> class Panels {
   /// Rows that are readable up to a whole number of vectors.
   static Panels of_rows(const T* rows, std::size_t stride) { return {rows, stride, width}; }
 
-  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous.
-  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add) const {
+  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous. Panels that `are_cold` are not in the
+  /// cache yet, and are followed in memory by those that are multiplied next.
+  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add, bool are_cold = false) const {
     // A panel stays in the first cache while the rows of `a` pass it.
     const T* panel = data_;
     for (std::size_t j = 0; j < c.columns; j += width, panel += panel_step_) {
+      auto prefetch = are_cold ? PanelPrefetch<T>(panel + panel_step_, c.rows) : PanelPrefetch<T>();
       for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
         rows = next_tile_rows(c.rows - i);
         Strip<T> strip{{}, a.column_stride, panel, row_step_, a.columns};
 #pragma GCC unroll 8
         for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = a.at(i + std::min(row, rows - 1), 0);
-        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(width, c.columns - j), add});
+        prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(width, c.columns - j), add});
       }
     }
   }

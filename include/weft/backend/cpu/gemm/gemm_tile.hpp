@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -60,9 +61,13 @@ template <bool Add, std::size_t Vectors, class T, std::size_t Count>
   }
 }
 
+struct NoPrefetch {
+  void advance() {}
+};
+
 /// Sums the products of some strips. All `Rows` addresses of each must be readable.
-template <class T, std::size_t Rows, std::size_t Vectors>
-void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to) {
+template <class T, std::size_t Rows, std::size_t Vectors, class Prefetch = NoPrefetch>
+void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to, Prefetch ahead) {
   using V = Batch<T>;
   std::array<V, Rows * Vectors> sums;
 #pragma GCC unroll 32
@@ -74,6 +79,7 @@ void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T
     const std::size_t b_step = strip->b_step;
     const std::size_t a_end = strip->depth * a_step;
     for (std::size_t at = 0; at != a_end; at += a_step, b += b_step) {
+      ahead.advance();
       std::array<V, Vectors> right;
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
@@ -102,8 +108,42 @@ template <class T> void multiply_strips(const Strip<T>* strips, std::size_t coun
   static constexpr auto tiles = []<std::size_t... I>(std::index_sequence<I...>) {
     return std::array{&multiply_tile<T, I / tile_vectors * 2 + 2, I % tile_vectors + 1>...};
   }(std::make_index_sequence<tile_rows / 2 * tile_vectors>{});
-  tiles[(to.rows - 1) / 2 * tile_vectors + (to.columns - 1) / lanes<T>](strips, count, to);
+  tiles[(to.rows - 1) / 2 * tile_vectors + (to.columns - 1) / lanes<T>](strips, count, to, {});
 }
+
+/// Multiplies tiles by one panel of packed weights, and meanwhile prefetches the next. A model's weights do not fit the
+/// caches, so the first tile of each panel would otherwise wait for memory. Asking for many lines at once would stall,
+/// so each step of a tile's loop asks for one.
+template <class T> class PanelPrefetch {
+ public:
+  /// Prefetches nothing.
+  PanelPrefetch() = default;
+  /// The `next` panel may lie beyond the weights' end. So many `rows` of A pass the present one.
+  PanelPrefetch(const T* next, std::size_t rows)
+      // With few tiles it asks for every second line, and the CPU fetches their neighbours.
+      : ahead_{reinterpret_cast<std::uintptr_t>(next),
+               std::min(2 * alignment, ceil_div(tile_columns<T> * sizeof(T), ceil_div(rows, tile_rows)))} {}
+
+  void multiply(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to) {
+    const bool is_wide = to.columns + lanes<T> > tile_columns<T>;
+    if (ahead_.step == 0 || !is_wide || to.rows <= 2) return multiply_strips(strips, count, to);
+    to.rows > 4 ? multiply_tile<T, tile_rows, tile_vectors>(strips, count, to, ahead_)
+                : multiply_tile<T, 4, tile_vectors>(strips, count, to, ahead_);
+    for (std::size_t k = 0; k < count; ++k) ahead_.address += ahead_.step * strips[k].depth;
+  }
+
+ private:
+  /// Unless `advance` is inlined, g++ drops the call as having no effect.
+  struct Ahead {
+    [[gnu::always_inline]] void advance() {
+      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      address += step;
+    }
+
+    std::uintptr_t address = 0;
+    std::size_t step = 0;
+  } ahead_;
+};
 
 /// The height of the next tile. Two tiles of 4 beat 6 and 2, whose few sums would wait for each other.
 constexpr std::size_t next_tile_rows(std::size_t left) {

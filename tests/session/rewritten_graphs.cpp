@@ -158,6 +158,48 @@ TEST_CASE_METHOD(Fresh, "an NCHW network runs in NHWC from end to end, and so do
   CHECK(count_of_type(training.kernels, "Transpose") + count_of_type(training.kernels, "TransposeGrad") <= 2);
 }
 
+TEST_CASE("attention in plain ops is one kernel wherever the shapes allow, with the same results") {
+  std::mt19937 random(2);
+  for (unsigned trial = 0; trial < 120; ++trial) {
+    Fresh fresh;
+    const unsigned layout = trial % 3, scaling = trial / 3 % 4, masking = trial / 12 % 5;
+    const bool broadcasts = random() % 6 == 0, is_cut = random() % 6 == 0;
+    const tf::Dim queries = random() % 2 == 0 ? 1 : 9, keys = 11;
+    tf::Feeds feeds;
+    const auto fed = [&](const Shape& shape, double special = 0.5) {
+      Doubles numbers = uniform(random, shape);
+      numbers.flat(random() % numbers.size()) = special;
+      const Wide4 tensor = tf::placeholder<double>(shape.rank() == 0 ? shape : shape.with(0, None));
+      feeds.emplace_back(tensor, std::move(numbers));
+      return tensor;
+    };
+    const auto heads = [&](tf::Dim batch, tf::Dim positions) {
+      const double special = std::array{inf, -inf, nan, 0.0}[std::min<std::size_t>(random() % 16, 3)];
+      if (layout == 0) return tf::transpose(fed({batch, positions, 3, 4}, special), {0, 2, 1, 3});
+      return fed(layout == 1 ? Shape{batch, 3, positions, 4} : Shape{batch, positions, 4}, special);
+    };
+    const Wide4 query = heads(broadcasts ? 1 : 2, queries), key = tf::matrix_transpose(heads(2, keys));
+    Wide4 scores = scaling == 0 ? tf::matmul(query * 0.7, key * 0.7) : tf::matmul(query, key);
+    if (scaling == 1) scores = scores / 2;
+    if (scaling == 2) scores = fed({}) * scores;
+    const Wide4 bias = fed({queries, keys}, -inf);
+    if (masking == 1) scores = scores + bias;
+    if (masking == 2) scores = bias + scores;
+    if (masking == 3) scores = tf::where(bias > 0.7, scores, -inf);
+    if (masking == 4) scores = tf::where(bias > 0, -inf, scores);
+    const Wide4 weights = tf::nn::softmax(scores), mixed = tf::matmul(weights, heads(2, keys));
+    std::vector<Wide4> fetches{layout == 0 ? tf::transpose(mixed, {0, 2, 1, 3}) : mixed};
+    if (is_cut) fetches.push_back(weights);
+
+    CAPTURE(trial, broadcasts, is_cut);
+    const tf::Explanation plan = fresh.session.explain(fetches, feeds);
+    CHECK(count_of_type(plan.kernels, "Attention") == (broadcasts || is_cut ? 0 : 1));
+    if (!broadcasts && !is_cut) CHECK(count_of_type(plan.kernels, "Transpose") == 0);
+    const std::vector<Doubles> want = tf::Session({.threads = 1, .fuse = false}).run(fetches, feeds);
+    CHECK(near(fresh.session.run(fetches, feeds)[0], want[0], cancelling(1e-12)));
+  }
+}
+
 TEST_CASE_METHOD(Fresh, "a product transposes its operands itself") {
   const Wide4 a = tf::placeholder<double, 2, 2>();
   const Wide4 turned = tf::transpose(a), product = tf::matmul(turned, turned);

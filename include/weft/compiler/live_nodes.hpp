@@ -24,7 +24,9 @@ class LiveNodes {
     shapes_.reserve(stage.imports.size() + stage.end - stage.begin);
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
     for (const Edge source : stage.sources) shapes_.add(source, source->shape);
-    for_each_node(plan.order, stage.begin, stage.end, [this](const Node& node, std::size_t /*at*/) { infer(node); });
+    for_each_node(plan.order, stage.begin, stage.end, [this](const Node& node, std::size_t /*at*/) {
+      is_optional(node) ? try_to_infer(node) : infer(node);
+    });
     needed_.add_all(plan.results_of(stage));
     for_each_node_backwards(plan.order, stage.begin, stage.end, [&](const Node& node) { select(node, use_regions); });
   }
@@ -52,6 +54,14 @@ class LiveNodes {
 
   bool runs(const Node& node) const { return running_.contains(&node); }
   std::size_t count() const { return count_; }
+
+  /// The node whose outputs stand for this one's, or null.
+  const Node* replacement_of(const Node& node) const {
+    if (const Node* replacement = plan_.graph.replacements.get(&node)) return replacement;
+    const Node* shortcut = plan_.graph.shortcuts.get(&node);
+    const Shape* its_shape = shortcut != nullptr ? shapes_.find(shortcut->output()) : nullptr;
+    return its_shape != nullptr && *its_shape == shape(node.output()) ? shortcut : nullptr;
+  }
 
   /// The region that computes a node, or null.
   const Region* region_of(const Node& node) const { return running_.get(&node); }
@@ -84,6 +94,17 @@ class LiveNodes {
     }
   }
 
+  /// A node of a shortcut gets no shape if it refuses those of its inputs, or if one of them has none.
+  void try_to_infer(const Node& node) {
+    for (const Edge input : node.inputs) {
+      if (is_optional(*input->node) && !shapes_.contains(input)) return;
+    }
+    try {
+      shapes_.add(node.output(), node.op->infer(input_shapes(node))[0]);
+    } catch (const InvalidArgumentError&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
   /// Throws the error of the user's own node, if it has one, since that names the shapes which the user knows.
   void report_as_written(const Node& node) const {
     try {
@@ -100,7 +121,7 @@ class LiveNodes {
     };
     const bool must_run = plan_.graph.forced.contains(&node) || plan_.graph.is_dynamic(node) || writes_variables(node);
     if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
-    if (const Node* replacement = plan_.graph.replacements.get(&node)) {
+    if (const Node* replacement = replacement_of(node)) {
       running_.add(&node, nullptr);
       for (const Output& output : node.outputs) {
         if (must_run || is_needed(output)) needed_.add(replacement->output(static_cast<std::size_t>(output.index)));

@@ -168,7 +168,7 @@ class Lowerer {
   }
 
   void lower(const Node& node, std::size_t position) {
-    if (const Node* replacement = plan_.graph.replacements.get(&node)) return share_outputs(node, *replacement);
+    if (const Node* replacement = live_.replacement_of(node)) return share_outputs(node, *replacement);
     if (const Region* region = live_.region_of(node)) return lower(*region, position);
     if (node.traits().is_variable) return define(node.output(), current(node));
 

@@ -26,7 +26,7 @@ inline void rewrite(PrunedGraph& graph) {
   EqualNodes::merge(graph);
   Set<Rewrite> done;
   for (const Node* node : Nodes(graph.nodes)) {
-    const Rewrite pass = node->traits().rewrite;
+    const Rewrite pass = node->op->rewrite;
     if (pass != nullptr && done.add(pass)) pass(graph);
   }
 }

@@ -18,7 +18,13 @@ struct AddedNode : Node {
   static constexpr std::size_t first_id = std::size_t{1} << 31U;
 
   const Node* origin = nullptr;
+  /// Whether it belongs to a shortcut, and so is simply left out if its shapes do not fit.
+  bool is_optional = false;
 };
+
+inline bool is_optional(const Node& node) {
+  return node.id >= AddedNode::first_id && static_cast<const AddedNode&>(node).is_optional;
+}
 
 inline const Node& origin_of(const Node& node) {
   return node.id < AddedNode::first_id ? node : *static_cast<const AddedNode&>(node).origin;
@@ -65,6 +71,7 @@ struct PrunedGraph {
       if (input->body == node.body) visit(input);
     }
     if (const Node* replacement = replacements.get(&node)) visit(replacement);
+    if (const Node* shortcut = shortcuts.get(&node)) visit(shortcut);
   }
 
   Nodes nodes;
@@ -78,6 +85,8 @@ struct PrunedGraph {
   NodeTable<const Node*> replacements;
   /// For a node that a rewrite has replaced, what that did. Such a node no longer reads its inputs.
   NodeTable<const char*> rewritten;
+  /// For a node, an added one that replaces it in the runs in which the two have the same shape.
+  NodeTable<const Node*> shortcuts;
   /// The nodes that rewrites have left without a reader. They never run, but their shapes are still checked.
   NodeSet bypassed;
   /// Owns the nodes that rewrites have added.

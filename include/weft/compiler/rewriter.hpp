@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <utility>
 
@@ -25,21 +24,23 @@ class Rewriter {
   /// Calls `rule(node)` for each node that `can_change`, in order. It gives null, or the result of a node that it has
   /// added, which replaces the node. `change` follows the node's name in `explain`.
   template <class Rule> void apply(const char* change, const Rule& rule) {
-    for (const Node* node : Nodes(graph_.nodes)) {
-      current_ = node;
-      if (const Edge result = can_change(*node) ? rule(*node) : nullptr) {
-        graph_.replacements.add(node, result->node);
-        graph_.rewritten.add(node, change);
-      }
-      order_.push_back(node);
-    }
-    graph_.nodes = std::exchange(order_, {});
-    find_bypassed();
+    for_each_match(rule, [&](const Node& node, const Node& result) {
+      graph_.replacements.add(&node, &result);
+      graph_.rewritten.add(&node, change);
+    });
+  }
+
+  /// The same for a rule that holds only for some shapes. In a run whose shapes the added nodes refuse, or for which
+  /// they give another shape, the node is computed as it was written.
+  template <class Rule> void offer(const Rule& rule) {
+    is_offering_ = true;
+    for_each_match(rule, [&](const Node& node, const Node& result) { graph_.shortcuts.add(&node, &result); });
   }
 
   /// Whether a node is computed, has one output that is not fed, and may move or go without anybody noticing.
   bool can_change(const Node& node) const {
-    return is_computed(node) && is_movable(node) && node.outputs.size() == 1 && !graph_.is_fed(node.output());
+    return is_computed(node) && is_movable(node) && !is_optional(node) && node.outputs.size() == 1 &&
+           !graph_.is_fed(node.output());
   }
 
   /// A node's input, or what has replaced that.
@@ -58,6 +59,7 @@ class Rewriter {
     auto* const node = new AddedNode();
     graph_.added.push_back(share_untyped(node));
     node->origin = &origin_of(*current_);
+    node->is_optional = is_offering_;
     node->graph = current_->graph;
     node->id = AddedNode::first_id + graph_.added.size();
     node->name = current_->name;
@@ -77,6 +79,16 @@ class Rewriter {
   }
 
  private:
+  template <class Rule, class Replace> void for_each_match(const Rule& rule, const Replace& replace) {
+    for (const Node* node : graph_.nodes) {
+      current_ = node;
+      if (const Edge result = can_change(*node) ? rule(*node) : nullptr) replace(*node, *result->node);
+      order_.push_back(node);
+    }
+    graph_.nodes = std::exchange(order_, {});
+    find_bypassed();
+  }
+
   static bool is_movable(const Node& node) {
     const OpTraits& traits = node.traits();
     return traits.pure && !traits.fallible && !traits.dynamic && node.control_inputs.empty();
@@ -122,6 +134,7 @@ class Rewriter {
   EdgeTable<std::size_t> readers_;
   const Node* current_ = nullptr;
   Nodes order_;
+  bool is_offering_ = false;
 };
 
 }  // namespace weft::detail

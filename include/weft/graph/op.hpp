@@ -74,8 +74,6 @@ struct OpTraits {
   bool scatters = false;
   /// The outputs follow from the attributes and the inputs' values alone, so equal nodes need be computed only once.
   bool pure = false;
-  /// Runs once for each request that has this op. So a header-only program compiles only its own ops' rewrites.
-  Rewrite rewrite = nullptr;
 };
 
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
@@ -125,6 +123,9 @@ class Op {
   const OpTraits traits;
   /// The function that made it from its attributes, if any.
   void (*definition)() = nullptr;
+  /// Runs once for each request that has this op. So a header-only program compiles only its own ops' rewrites.
+  /// It is set before the op joins a graph, mostly from a static member `rewrite` of the attribute struct.
+  mutable Rewrite rewrite = nullptr;
 
  private:
   virtual const void* attribute_struct() const { return nullptr; }

@@ -13,14 +13,7 @@
 // What the definition of an op starts from.
 namespace weft::detail {
 
-/// `traits` with the purity that follows from them, and with a rewrite.
-OpTraits completed(OpTraits traits, Rewrite rewrite);
-
-/// The rewrite that an attribute struct names, as in `static constexpr Rewrite rewrite = &simplify_transposes`.
-template <class Attributes> constexpr Rewrite rewrite_of() {
-  if constexpr (requires { Attributes::rewrite; }) return Attributes::rewrite;
-  return nullptr;
-}
+OpTraits with_purity(OpTraits traits);
 
 /// The uses of an op that reads its first input, and of the others only the shapes.
 std::vector<Use> value_then_shapes(std::size_t inputs);
@@ -32,9 +25,10 @@ template <class Attributes, class Base = Op> class OpWith : public Base {
   template <class... More>
   OpWith(Attributes given, std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {},
          const More&... more)
-      : Base(std::move(op_type), std::move(output_dtypes), completed(std::move(op_traits), rewrite_of<Attributes>()),
-             more...),
-        attrs(std::move(given)) {}
+      : Base(std::move(op_type), std::move(output_dtypes), with_purity(std::move(op_traits)), more...),
+        attrs(std::move(given)) {
+    if constexpr (requires { Attributes::rewrite; }) this->rewrite = Attributes::rewrite;
+  }
 
   const std::type_info& kind() const override { return typeid(Attributes); }
 

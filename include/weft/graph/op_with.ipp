@@ -7,8 +7,7 @@
 
 namespace weft::detail {
 
-WEFT_INLINE OpTraits completed(OpTraits traits, Rewrite rewrite) {
-  traits.rewrite = rewrite;
+WEFT_INLINE OpTraits with_purity(OpTraits traits) {
   traits.pure = !traits.stateful && !traits.waits && !traits.must_be_fed && !traits.is_variable;
   for (const Use use : traits.uses) traits.pure = traits.pure && !names_variable(use);
   return traits;

@@ -106,6 +106,7 @@
 #include "weft/ops/vectorized_map.ipp"
 #include "weft/ops/where.ipp"
 #include "weft/ops/window_ops.ipp"
+#include "weft/rewrites/attention.ipp"
 #include "weft/rewrites/transposes.ipp"
 #include "weft/rnn/flat_cell.ipp"
 #include "weft/session/callable.ipp"
@@ -188,6 +189,7 @@ inline void list_portable(const BuiltInList& list) {
     list.function<&convolution_layer<T, VolumeFilter>>();
     list.function<&dense_layer<T>>();
     list.function<&dropout_layer<T>>();
+    list.function<&fuse_attention<T>>();
     list.function<&gradient_pairs<T>>();
     list.function<&group_normalization_layer<T>>();
     list.function<&layer_normalization_layer<T>>();

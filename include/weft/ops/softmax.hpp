@@ -25,9 +25,15 @@ struct SoftmaxOfRows {
   WEFT_ATTRIBUTES(logarithm)
 };
 
-template <bool Logarithm, class T> Tensor<T> softmax_of_last_axis(const Tensor<T>& logits, Name name = {}) {
-  return add_op<Tensor<T>>(op_for<T, std::bool_constant<Logarithm>>(SoftmaxOfRows{Logarithm}),
-                           {edge_of(logits, name.location())}, name);
+/// Defined in rewrites/attention.ipp.
+template <class T> void fuse_attention(PrunedGraph& graph);
+
+/// Only a user's own softmax has a `rewrite`, so that the gradient of a loss does not compile the kernels of attention.
+template <bool Logarithm, class T>
+Tensor<T> softmax_of_last_axis(const Tensor<T>& logits, Name name = {}, Rewrite rewrite = nullptr) {
+  const OpPtr op = op_for<T, std::bool_constant<Logarithm>>(SoftmaxOfRows{Logarithm});
+  op->rewrite = rewrite;
+  return add_op<Tensor<T>>(op, {edge_of(logits, name.location())}, name);
 }
 
 inline bool is_last_axis(Dim axis, const Shape& shape) { return axis == -1 || (axis >= 0 && axis == shape.rank() - 1); }
@@ -41,7 +47,9 @@ namespace nn {
 
 /// `exp(logits)`, scaled to sum to 1 along the last axis.
 template <Floating T, Dim... Dims> Tensor<T, Dims...> softmax(Tensor<T, Dims...> logits, Location where = {}) {
-  return detail::softmax_of_last_axis<false, T>(logits, where);
+  detail::Rewrite rewrite = nullptr;
+  if constexpr (detail::static_shape<Dims...>.rank() != 2) rewrite = detail::built_in<&detail::fuse_attention<T>>;
+  return detail::softmax_of_last_axis<false, T>(logits, where, rewrite);
 }
 
 /// `exp(logits)`, scaled to sum to 1 along an axis.

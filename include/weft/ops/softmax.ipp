@@ -68,7 +68,9 @@ class OpFor<SoftmaxOfRows, T, std::bool_constant<Logarithm>> final : public OpWi
 template <bool Logarithm, class T>
 Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& options, Location at) {
   const Name name(options.name, at);
-  if (is_last_axis(options.axis, logits.shape())) return softmax_of_last_axis<Logarithm>(logits, name);
+  Rewrite rewrite = nullptr;
+  if constexpr (!Logarithm) rewrite = built_in<&fuse_attention<T>>;
+  if (is_last_axis(options.axis, logits.shape())) return softmax_of_last_axis<Logarithm>(logits, name, rewrite);
   const OpScope scope(edge_of(logits), name.value_or(Logarithm ? "LogSoftmax" : "Softmax"));
   const Tensor<T> shifted = logits - stop_gradient(reduce_max(logits, options.axis, {.keepdims = true}));
   if constexpr (Logarithm) {

@@ -25,14 +25,10 @@ class MoveTransposes {
       copy_region(node, result);
     }
     result = add_transpose(rewriter_, result, TransposedLayout::after(node, *perm));
-    return drops_leading_axes(node, *perm) ? reshaped({result, node.inputs[1]}, SecondShape{}) : result;
+    return drops_leading_axes(node, *perm) ? add_reshape(rewriter_, {result, node.inputs[1]}, SecondShape{}) : result;
   }
 
  private:
-  template <class Rule> Edge reshaped(const Edges& inputs, const Rule& rule) const {
-    return rewriter_.add(make_op<ReshapeBy<Rule>>(rule, "Reshape", inputs[0]->dtype, inputs.size()), inputs);
-  }
-
   /// The tensor whose transpose by `perm` is a node's input, or broadcasts as that does.
   Edge operand(const Node& node, std::size_t i, const IntegerList& perm) const {
     Edge input = rewriter_.input(node, i);
@@ -40,7 +36,7 @@ class MoveTransposes {
     if (producer != nullptr && permutation_of(*producer) == perm) return rewriter_.input(*producer, 0);
     const int rank = node.inputs[i]->shape.rank();
     if (rank == 0 && node.op->use(i) == Use::value) return input;
-    for (int axes = rank; axes < std::ssize(perm); ++axes) input = reshaped({input}, ExpandDims{0});
+    for (int axes = rank; axes < std::ssize(perm); ++axes) input = add_reshape(rewriter_, {input}, ExpandDims{0});
     return add_transpose(rewriter_, input, inverse(perm));
   }
 

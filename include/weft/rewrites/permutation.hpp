@@ -63,6 +63,10 @@ inline IntegerList permutation_of(const Node& node) {
   return write != nullptr ? inverse(permutation_of(*write->read, rank)) : permutation_of(*node.op, rank);
 }
 
+template <class Rule> Edge add_reshape(Rewriter& rewriter, const Edges& inputs, const Rule& rule) {
+  return rewriter.add(make_op<ReshapeBy<Rule>>(rule, "Reshape", inputs[0]->dtype, inputs.size()), inputs);
+}
+
 inline Edge add_transpose(Rewriter& rewriter, Edge x, const IntegerList& perm) {
   return rewriter.add(make_op<ReadViewBy<Transpose>>(Transpose{perm}, x->dtype), {x});
 }

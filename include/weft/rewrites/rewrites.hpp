@@ -2,5 +2,6 @@
 #pragma once
 
 #ifndef WEFT_COMPILED
+#include "weft/rewrites/attention.ipp"
 #include "weft/rewrites/transposes.ipp"
 #endif

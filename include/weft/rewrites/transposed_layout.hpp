@@ -7,6 +7,7 @@
 #include "weft/graph/constant.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/ops/matmul.hpp"
 #include "weft/ops/pad.hpp"
 #include "weft/ops/reduce.hpp"
 #include "weft/rewrites/permutation.hpp"
@@ -41,8 +42,9 @@ inline bool drops_leading_axes(const Node& node, const IntegerList& perm) {
   return node.op->is<SumLike>() && node.inputs[1]->shape.rank() != std::ssize(perm);
 }
 
-/// A transpose moves past a node only on its way to another transpose, which it merges with, or to a reduction, which
-/// leaves less to move. Anywhere else it would gain nothing, and might have to be done once for each reader.
+/// A transpose moves past a node only on its way to another transpose, which it merges with, to a product, which takes
+/// it in, or to a reduction, which leaves less to move. Anywhere else it would gain nothing, and might have to be done
+/// once for each reader.
 class TransposedLayout {
  public:
   TransposedLayout(const PrunedGraph& graph, const Rewriter& rewriter) : rewriter_(rewriter) {
@@ -51,6 +53,9 @@ class TransposedLayout {
     }
     NodeSet wanted;
     for_each_node_backwards(graph.nodes, 0, graph.nodes.size(), [&](const Node& node) {
+      for (std::size_t i = 0; node.op->is<MatMul>() && i < 2; ++i) {
+        if (const Edge operand = rewriter.input(node, i); is_scaled(operand)) wanted.add(operand->node);
+      }
       if (!incoming_.contains(&node)) return;
       if (!absorbs(node) && !wanted.contains(&node)) return;
       moved_.add(&node);
@@ -91,6 +96,15 @@ class TransposedLayout {
       if (full[axis] != 1 && (axis < -shape.rank() || shape[axis] == 1)) return true;
     }
     return shape.num_elements() == 1;
+  }
+
+  /// Whether a product's operand is a transpose times a number, as the queries and keys of attention often are.
+  bool is_scaled(Edge operand) const {
+    const Node* scaling = rewriter_.producer(operand);
+    if (scaling == nullptr || !(scaling->op->is<Mul>() || scaling->op->is<Div>())) return false;
+    const Edge scaled = rewriter_.input(*scaling, 0);
+    return scaling->inputs[1]->shape.num_elements() == 1 && !permutation_of(*scaled->node).empty() &&
+           rewriter_.has_one_reader(operand) && rewriter_.has_one_reader(scaled);
   }
 
   static bool absorbs(const Node& node) {

@@ -42,7 +42,8 @@ class StridedCopy {
     band_height_ = axes_[0].size < tile / 2 && run_bytes_ == item_size ? tile * tile : tile;
     bands_ = 1;
     for (std::size_t axis = 1; axis < rank_; ++axis) {
-      bands_ *= ceil_div(static_cast<std::size_t>(axes_[axis].size), static_cast<std::size_t>(axis == 1 ? band_height_ : 1));
+      bands_ *=
+          ceil_div(static_cast<std::size_t>(axes_[axis].size), static_cast<std::size_t>(axis == 1 ? band_height_ : 1));
     }
     parts_ = parts_for(static_cast<double>(count_of(block)), std::min(threads, bands_));
   }

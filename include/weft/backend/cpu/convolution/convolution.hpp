@@ -253,14 +253,16 @@ template <class T> class WindowProduct {
 #pragma GCC unroll 8
             for (std::size_t row = 0; row < tile_rows; ++row) strips[k].a[row] = from[i + row] + offset;
           }
-          multiply_into({strips, runs.size()}, {to[i] + j, sweep.target.column, rows, columns, group.begin != 0}, &to[i], prefetch);
+          multiply_into({strips, runs.size()}, {to[i] + j, sweep.target.column, rows, columns, group.begin != 0},
+                        &to[i], prefetch);
         }
       }
     }
   }
 
   /// A tile that goes past the end of a strided line has unevenly spaced rows, so it is stored through a buffer.
-  static void multiply_into(std::span<const Strip<T>> strips, const TileTarget<T>& target, T* const* pixels, PanelPrefetch<T>& prefetch) {
+  static void multiply_into(std::span<const Strip<T>> strips, const TileTarget<T>& target, T* const* pixels,
+                            PanelPrefetch<T>& prefetch) {
     bool is_even = true;
     for (std::size_t row = 1; row < target.rows; ++row) {
       is_even &= static_cast<std::size_t>(pixels[row] - pixels[row - 1]) == target.row_stride;
@@ -269,7 +271,8 @@ template <class T> class WindowProduct {
     std::array<T, tile_rows * tile_width> tile;
     multiply_strips(strips.data(), strips.size(), {tile.data(), tile_width, target.rows, target.columns, false});
     for (std::size_t row = 0; row < target.rows; ++row) {
-      store_partial_tile(tile.data() + row * tile_width, tile_width, {pixels[row] + (target.c - pixels[0]), 0, 1, target.columns, target.add});
+      store_partial_tile(tile.data() + row * tile_width, tile_width,
+                         {pixels[row] + (target.c - pixels[0]), 0, 1, target.columns, target.add});
     }
   }
 

@@ -61,7 +61,8 @@ template <class T> struct WinogradPlan {
   /// blocks are of equal size, so that the last is not a sliver.
   std::size_t block_size() const {
     const std::size_t fitting = block_bytes / (winograd_points * (source.channels + target.channels) * sizeof(T));
-    const std::size_t least = winograd_points * source.channels * target.channels * sizeof(T) >= large_filter_bytes ? 12 : 4;
+    const std::size_t least =
+        winograd_points * source.channels * target.channels * sizeof(T) >= large_filter_bytes ? 12 : 4;
     const std::size_t most = std::clamp<std::size_t>(fitting / tile_rows, least, 16) * tile_rows;
     const std::size_t patches = ceil_div(target.batch * target.patch_rows, parts) * target.patch_columns;
     return round_up(ceil_div(patches, ceil_div(patches, most)), tile_rows);
@@ -141,7 +142,8 @@ template <class T> class WinogradProduct {
           plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
           Panels<T>::of_packed(panels + point * filter_stride_, depth)
               .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
-                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false, is_packed_);
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false,
+                        is_packed_);
         }
         if (!write(patches, products, out)) is_finite = false;
         const std::size_t first = pixels_before(patches.begin), channels = plan_.target.channels;

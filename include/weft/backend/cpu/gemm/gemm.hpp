@@ -55,7 +55,8 @@ template <class T> class Gemm {
   /// Whether it is faster on a packed B. Thin products read B once and in order, so they take it as it is.
   bool prefers_packed() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
-    return path_ == Path::tiles && !transpose_a && m != 0 && n * k != 0 && (transpose_b || n % lanes<T> != 0 || n > tile_width);
+    return path_ == Path::tiles && !transpose_a && m != 0 && n * k != 0 &&
+           (transpose_b || n % lanes<T> != 0 || n > tile_width);
   }
 
   /// The elements that `pack` fills. Its layout depends only on the shape of B.
@@ -211,14 +212,12 @@ template <class T> class Gemm {
   void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>* epilogue) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
-    const bool in_place = b.has_contiguous_rows() &&
-                          (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
-                           depth * b.row_stride * sizeof(T) <= first_cache_bytes);
+    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                                                      depth * b.row_stride * sizeof(T) <= first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
-    if (unpacked < c.columns)
-      pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > first_cache_bytes;
 

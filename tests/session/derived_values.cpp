@@ -161,6 +161,20 @@ TEST_CASE("packed products with epilogues equal plain ones, at any size and on a
   }
 }
 
+TEST_CASE_METHOD(Fresh, "an epilogue does not overwrite the sum that a loop adds a product to") {
+  std::mt19937 random(6);
+  for (const tf::Dim depth : {1, 16}) {
+    const Narrow w = tf::Variable<float>(uniform<float>(random, {depth, 16}));
+    const Narrow rows = tf::constant(uniform<float>(random, {3, 2, depth}));
+    const auto step = [&](const Narrow& h, const Narrow& row) { return Narrow(tf::tanh(tf::matmul(row, w) + h)); };
+    const auto [slope] = tf::gradients(tf::scan(step, rows, Narrow(tf::zeros({2, 16}))), w);
+    tf::Session plain({.threads = 1, .fuse = false});
+    plain.run(tf::global_variables_initializer());
+    initialize();
+    CHECK(near(session.run(slope), plain.run(slope), cancelling()));
+  }
+}
+
 TEST_CASE_METHOD(ScaledProduct, "a profile has each kernel's speed and line, as a table and as a trace") {
   const Narrow sum = tf::reduce_sum(y, {.name = "total"});
   const std::string line = "derived_values.cpp:" + std::to_string(__LINE__ - 1);

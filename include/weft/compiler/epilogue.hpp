@@ -15,10 +15,11 @@ namespace weft::detail {
 /// become further inputs of the product's kernel.
 class EpilogueFuser {
  public:
-  static void fuse(Code& code) {
+  static void fuse(Code& code, bool is_body) {
     const Dataflow flow(code);
     for (std::size_t at = 0; at < code.instructions.size(); ++at) {
-      if (code.instructions[at].kernel.call.epilogue_columns != 0) EpilogueFuser(code, flow, at).absorb_readers();
+      if (code.instructions[at].kernel.call.epilogue_columns != 0)
+        EpilogueFuser(code, flow, at).absorb_readers(is_body);
     }
     erase_dropped(code);
   }
@@ -36,11 +37,12 @@ class EpilogueFuser {
   EpilogueFuser(Code& code, const Dataflow& flow, std::size_t at)
       : code_(code), flow_(flow), at_(at), product_(code.instructions[at]) {}
 
-  void absorb_readers() {
+  void absorb_readers(bool is_body) {
     while (flow_.has_one_use(product_.outputs[0], code_)) {
       Instruction& reader = code_.instructions[flow_.last_reader[product_.outputs[0].index()]];
       const Match before = match_;
-      if (!matches(reader)) {
+      // A loop keeps a running sum in one buffer, where the product would overwrite the sum before it is added.
+      if (!matches(reader) || (is_body && code_.slots[reader.outputs[0].index()].is_result)) {
         match_ = before;
         break;
       }

@@ -26,7 +26,7 @@ class Program {
       Deriver::derive(code, plan.is_last(stage), resources);
       accumulate_in_place(code);
       assign_in_place(code, plan);
-      EpilogueFuser::fuse(code);
+      EpilogueFuser::fuse(code, plan.options.is_body);
     }
     Dataflow flow(code);
     use_input_homes(code, flow);

@@ -23,8 +23,10 @@ class LiveNodes {
   LiveNodes(const Plan& plan, const Plan::Stage& stage, const Shapes& import_shapes, bool use_regions) : plan_(plan) {
     shapes_.reserve(stage.imports.size() + stage.end - stage.begin);
     for (std::size_t i = 0; i < stage.imports.size(); ++i) shapes_.add(stage.imports[i], import_shapes[i]);
-    for (const Edge variable : stage.variables) shapes_.add(variable, variable->shape);
-    for_each_node(plan.order, stage.begin, stage.end, [this](const Node& node, std::size_t /*at*/) { infer(node); });
+    for (const Edge source : stage.sources) shapes_.add(source, source->shape);
+    for_each_node(plan.order, stage.begin, stage.end, [this](const Node& node, std::size_t /*at*/) {
+      is_optional(node) ? try_to_infer(node) : infer(node);
+    });
     needed_.add_all(plan.results_of(stage));
     for_each_node_backwards(plan.order, stage.begin, stage.end, [&](const Node& node) { select(node, use_regions); });
   }
@@ -53,8 +55,16 @@ class LiveNodes {
   bool runs(const Node& node) const { return running_.contains(&node); }
   std::size_t count() const { return count_; }
 
-  /// The region that computes a running node, or null.
-  const Region* region_of(const Node& node) const { return running_.at(&node); }
+  /// The node whose outputs stand for this one's, or null.
+  const Node* replacement_of(const Node& node) const {
+    if (const Node* replacement = plan_.graph.replacements.get(&node)) return replacement;
+    const Node* shortcut = plan_.graph.shortcuts.get(&node);
+    const Shape* its_shape = shortcut != nullptr ? shapes_.find(shortcut->output()) : nullptr;
+    return its_shape != nullptr && *its_shape == shape(node.output()) ? shortcut : nullptr;
+  }
+
+  /// The region that computes a node, or null.
+  const Region* region_of(const Node& node) const { return running_.get(&node); }
   const RegionUse& use_of(const Region& region) const { return uses_.at(&region); }
 
  private:
@@ -68,6 +78,8 @@ class LiveNodes {
     try {
       const Node* replacement = plan_.graph.replacements.get(&node);
       const Shapes shapes = replacement != nullptr ? output_shapes(*replacement) : node.op->infer(input_shapes(node));
+      // The replacement may accept more, as a broadcasting sum does in place of a bias.
+      if (plan_.graph.rewritten.contains(&node)) node.op->infer(input_shapes(node));
       if (plan_.graph.is_dynamic(node)) return;
       for (const Output& output : node.outputs) {
         const Shape& found = shapes[static_cast<std::size_t>(output.index)];
@@ -75,6 +87,28 @@ class LiveNodes {
         if (!output.shape.is_compatible_with(found)) fail("the result has shape ", found, ", not ", output.shape);
         if (!plan_.graph.is_fed(&output)) shapes_.add(&output, found);
       }
+    } catch (Error& error) {
+      if (const Node& origin = origin_of(node); &origin != &node) report_as_written(origin);
+      node.blame(error);
+      throw;
+    }
+  }
+
+  /// A node of a shortcut gets no shape if it refuses those of its inputs, or if one of them has none.
+  void try_to_infer(const Node& node) {
+    for (const Edge input : node.inputs) {
+      if (is_optional(*input->node) && !shapes_.contains(input)) return;
+    }
+    try {
+      shapes_.add(node.output(), node.op->infer(input_shapes(node))[0]);
+    } catch (const InvalidArgumentError&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+
+  /// Throws the error of the user's own node, if it has one, since that names the shapes which the user knows.
+  void report_as_written(const Node& node) const {
+    try {
+      node.op->infer(input_shapes(node));
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -87,7 +121,7 @@ class LiveNodes {
     };
     const bool must_run = plan_.graph.forced.contains(&node) || plan_.graph.is_dynamic(node) || writes_variables(node);
     if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
-    if (const Node* replacement = plan_.graph.replacements.get(&node)) {
+    if (const Node* replacement = replacement_of(node)) {
       running_.add(&node, nullptr);
       for (const Output& output : node.outputs) {
         if (must_run || is_needed(output)) needed_.add(replacement->output(static_cast<std::size_t>(output.index)));
@@ -102,6 +136,10 @@ class LiveNodes {
     for (std::size_t i = 0; region == nullptr && i < node.inputs.size(); ++i) {
       if (node.op->use(i) == Use::value) needed_.add(node.inputs[i]);
     }
+  }
+
+  bool is_available(Edge edge) const {
+    return shapes_.contains(edge) && (plan_.graph.is_fed(edge) || !plan_.graph.bypassed.contains(edge->node));
   }
 
   /// Uses a region's loop for one of its outputs. It cannot if a tensor on the way to that output is fed, is smaller
@@ -120,7 +158,7 @@ class LiveNodes {
       const FormulaStep& step = table.steps[i];
       if (!leads_to_output[i]) continue;
       const Edge edge = region.steps[i];
-      if (step.input >= 0 ? !shapes_.contains(edge) : plan_.graph.is_fed(edge)) return false;
+      if (step.input >= 0 ? !is_available(edge) : plan_.graph.is_fed(edge)) return false;
       // A small interior would be computed again for every element that it is broadcast to.
       if (step.op != nullptr && step.inputs != 0 && count_of(shapes_.get(edge, full)) != count_of(full)) return false;
       for (const auto arg : step.arguments()) leads_to_output[static_cast<std::size_t>(arg)] = true;

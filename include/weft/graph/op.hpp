@@ -24,6 +24,7 @@ struct Output;
 struct Subgraph;
 struct Binding;
 struct Kernel;
+struct PrunedGraph;
 class Backward;
 class OpAttributes;
 class Resources;
@@ -49,6 +50,9 @@ enum class Use : std::uint8_t {
 
 constexpr bool names_variable(Use use) { return use >= Use::read; }
 constexpr bool writes_variable(Use use) { return use >= Use::update; }
+
+/// A pass over a request's nodes; see compiler/rewriter.hpp.
+using Rewrite = void (*)(PrunedGraph&);
 
 struct OpTraits {
   /// For the leading inputs; the rest are used by value.
@@ -119,6 +123,9 @@ class Op {
   const OpTraits traits;
   /// The function that made it from its attributes, if any.
   void (*definition)() = nullptr;
+  /// Runs once for each request that has this op. So a header-only program compiles only its own ops' rewrites.
+  /// It is set before the op joins a graph, mostly from a static member `rewrite` of the attribute struct.
+  mutable Rewrite rewrite = nullptr;
 
  private:
   virtual const void* attribute_struct() const { return nullptr; }

@@ -26,7 +26,9 @@ template <class Attributes, class Base = Op> class OpWith : public Base {
   OpWith(Attributes given, std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {},
          const More&... more)
       : Base(std::move(op_type), std::move(output_dtypes), with_purity(std::move(op_traits)), more...),
-        attrs(std::move(given)) {}
+        attrs(std::move(given)) {
+    if constexpr (requires { Attributes::rewrite; }) this->rewrite = Attributes::rewrite;
+  }
 
   const std::type_info& kind() const override { return typeid(Attributes); }
 

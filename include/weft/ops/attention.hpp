@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "weft/graph/builder.hpp"
+#include "weft/ops/attention_op.hpp"
 
 namespace weft {
 namespace nn {
@@ -21,24 +21,16 @@ struct AttentionOptions {
   std::string name{};
 };
 
-}  // namespace nn
-
-namespace detail {
-
-template <class T>
-Tensor<T> add_attention(const Tensor<T>& query, const Tensor<T>& key, const Tensor<T>& value,
-                        const nn::AttentionOptions& options, Location at);
-
-}  // namespace detail
-
-namespace nn {
-
 /// `softmax(scale * query · key + bias) · value` on `[batch, position, head, feature]` tensors. With fewer heads of
 /// keys and values, each serves a group of neighbouring query heads. A query that may see no key gives zeros.
 template <Floating T, Dim... Q, Dim... K, Dim... V>
 Tensor<T> attention(Tensor<T, Q...> query, Tensor<T, K...> key, Tensor<T, V...> value,
                     const AttentionOptions& options = {}, Location where = {}) {
-  return detail::built_in<&detail::add_attention<T>>(query, key, value, options, where);
+  const detail::Attention attrs{options.scale, options.causal, bool(options.bias), bool(AnyTensor(options.mask))};
+  detail::Edges inputs{detail::edge_of(query, where), detail::edge_of(key, where), detail::edge_of(value, where)};
+  if (attrs.has_bias) inputs.push_back(detail::edge_of(options.bias.as<T>(where), where));
+  if (attrs.has_mask) inputs.push_back(detail::edge_of(options.mask, where));
+  return detail::add_op<Tensor<T>>(detail::op_for<T>(attrs), inputs, Name(options.name, where).value_or("attention"));
 }
 
 }  // namespace nn

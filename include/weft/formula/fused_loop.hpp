@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/formula/loop.hpp"
+#include "weft/formula/masks.hpp"
 #include "weft/formula/simd.hpp"
 #include "weft/formula/steps.hpp"
 
@@ -54,7 +55,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
   static auto evaluate(In<I, Kind> /*step*/, const Registers& /*registers*/, const Sources& sources, std::size_t i) {
     const Source<In<I, Kind>>& source = sources;
     if constexpr (Kind == InputKind::mask) {
-      return xsimd::batch_bool<T>::load_unaligned(static_cast<const bool*>(source.data) + (i & source.mask));
+      return load_mask<T>(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
       const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
       if constexpr (vectors > 1) prefetch_after(elements);
@@ -87,7 +88,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
       auto* out = static_cast<std::conditional_t<is_mask<Output>, bool, T>*>(output) + i;
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < vectors; ++v) {
-        static_cast<const Register<T, Output>&>(pass[v]).value.store_unaligned(out + v * lanes<T>);
+        store_lanes<T>(static_cast<const Register<T, Output>&>(pass[v]).value, out + v * lanes<T>);
       }
     }
   }

@@ -1,10 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <limits>
 
@@ -12,6 +9,7 @@
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/backend/cpu/whole_vectors.hpp"
 #include "weft/core/shape.hpp"
+#include "weft/formula/masks.hpp"
 
 // What the kernels of attention are given.
 namespace weft::detail::inline WEFT_ISA {
@@ -92,11 +90,9 @@ struct AttentionProblem {
     if (!in.mask) return;
     const bool* const allowed = in.mask + mask.at(block.example, block.head, query, some.begin);
     std::size_t j = 0;
-    // Compilers vectorize a loop of fixed length over a copy, and do so better than xsimd widens bools.
-    for (std::array<std::uint8_t, 32> flags{}; mask.key != 0 && j + flags.size() <= count; j += flags.size()) {
-      std::memcpy(flags.data(), allowed + j, flags.size());
-      for (std::size_t k = 0; k < flags.size(); ++k) out[j + k] = flags[k] != 0 ? out[j + k] : hidden;
-    }
+    for (; mask.key != 0 && j + lanes<T> <= count; j += lanes<T>)
+      xsimd::select(load_mask<T>(allowed + j), Batch<T>::load_unaligned(out + j), Batch<T>(hidden))
+          .store_unaligned(out + j);
     for (; j < count; ++j) out[j] = allowed[j * mask.key] ? out[j] : hidden;
   }
 

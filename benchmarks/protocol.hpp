@@ -20,6 +20,8 @@ struct Program {
   std::function<float(std::size_t)> step;
   /// What to report for step 11, if not that number.
   std::function<double()> checksum{};
+  /// The arithmetic of a step, if it is to be reported.
+  std::function<double()> gflop{};
 };
 
 class Stopwatch {
@@ -68,9 +70,10 @@ inline void measure(const std::string& workload, int threads, double seconds, co
   const double step_seconds =
       time_blocks(static_cast<std::size_t>(std::max(1.0, std::round(seconds / 20 / warm))), seconds, 5);
   std::printf(R"({"system": "weft", "workload": "%s", "threads": %d, "step_us": %.2f, "first_step_ms": %.1f, )"
-              R"("peak_rss_mb": %.1f, "loss_first": %.9g, "loss_after_10": %.9g})"
-              "\n",
+              R"("peak_rss_mb": %.1f, "loss_first": %.9g, "loss_after_10": %.9g)",
               workload.c_str(), threads, step_seconds * 1e6, first_step_seconds * 1e3, peak_rss_mb(), first, eleventh);
+  if (program.gflop) std::printf(R"(, "gflop": %.6g)", program.gflop());
+  std::printf("}\n");
 }
 
 }  // namespace bench

@@ -132,6 +132,44 @@ TEST_CASE_METHOD(Fresh, "a GraphDef's loops, branches and functions are imported
   }
 }
 
+TEST_CASE_METHOD(Fresh, "a GraphDef that TensorFlow 2 froze is imported whole", "[graph_def]") {
+  const std::string stem = WEFT_TEST_DIR "/reference/data/graphs/keras3_lstm";
+  tf::import_graph_def(tf::io::read_graph(stem + ".pb"), tf::standard_ops(), {.name = ""});
+  const Floats x = tf::io::read_npz(stem + ".inputs.npz").at("x:0").as<float>();
+  const Doubles wanted = tf::io::read_npz(stem + ".outputs.npz").at("Identity:0").as<double>();
+  CHECK(near(session.run<float>("Identity:0", {{"x:0", x}}), wanted, cancelling()));
+}
+
+TEST_CASE_METHOD(Fresh, "a loop sees what its last step assigned, and a branch the predicate that is fed",
+                 "[graph_def]") {
+  const auto enter = [](const char* name, const char* tensor) -> tf::NodeDef {
+    return {name, "Enter", {tensor}, {{"frame_name", "loop"}}};
+  };
+  load({{"v", "VariableV2", {}, {{"dtype", tf::DType::int32}, {"shape", Shape{}}}},
+        constant("one", 1),
+        constant("end", 20),
+        {"init", "Assign", {"v", "one"}},
+        enter("first", "one"),
+        enter("v_in", "v"),
+        enter("end_in", "end"),
+        {"n", "Merge", {"first", "next"}},
+        {"below", "Less", {"v_in", "end_in", "^n"}},
+        {"go", "LoopCond", {"below"}},
+        {"fork", "Switch", {"n", "go"}},
+        {"step", "Identity", {"fork:1"}},
+        {"grow", "AssignAdd", {"v_in", "step"}},
+        {"next", "NextIteration", {"grow"}},
+        {"last", "Exit", {"fork"}},
+        constant("off", false),
+        {"flag", "Identity", {"off"}},
+        {"side", "Switch", {"last", "flag"}},
+        {"minus", "Neg", {"side:1"}},
+        {"y", "Merge", {"side", "minus"}}});
+  session.run(graph.get_operation_by_name("init"));
+  CHECK(session.run<int>("y:0", {{"flag:0", true}})() == -32);
+  CHECK(session.run<int>("v:0")() == 32);
+}
+
 TEST_CASE_METHOD(Fresh, "a GraphDef's variables are set by its own ops", "[graph_def]") {
   const auto variable = [](const char* name, const char* op) -> tf::NodeDef {
     return {name, op, {}, {{"dtype", tf::DType::float32}, {"shape", Shape{2}}}};

@@ -124,6 +124,19 @@ TEST_CASE_METHOD(GraphFiles, "masks, scalars and initial states are not weights"
   CHECK(untrained(model) == Names{"mean", "variance"});
 }
 
+TEST_CASE_METHOD(GraphFiles, "the ones that stand for a batch normalization's absent scale are no weight") {
+  const tf::Model model =
+      load({input("x", {1, 1, 1, 2}),
+            constant("ones", Floats{1, 1}),
+            constant("beta", Floats{0, 0}),
+            constant("moments", Floats{1, 1}),
+            {"beta/read", "Identity", {"beta"}},
+            {"y", "FusedBatchNormV3", {"x", "ones", "beta/read", "moments", "moments"}, {{"is_training", false}}}},
+           {}, {.trainable = true});
+  CHECK(names_of(model.variables()) == Names{"beta", "moments"});
+  CHECK(untrained(model) == Names{"moments"});
+}
+
 TEST_CASE_METHOD(GraphFiles, "a large constant is read from its place in the file") {
   const Floats table = xt::arange<float>(5000);
   const tf::Model model = load({constant("table", table), {"y", "Neg", {"table"}}});

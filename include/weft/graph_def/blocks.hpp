@@ -176,6 +176,11 @@ class BlockMaker {
     std::vector<Positions> nodes(any_side.sides);
     Positions inner(any_side.sides);
     for (const std::size_t member : members) {
+      // The context has looked through identities, but a user may feed one.
+      for (const TensorRef input : wiring_[member].inputs) {
+        if (wiring_.is_from(input, OpKind::switch_op) && contexts_.of_tensor(input) == inner_context(member, context))
+          step.selector = wiring_[input.node].inputs[1];
+      }
       if (contexts_.of_node(member) != context) {
         nodes[contexts_[inner_context(member, context)].side].push_back(member);
         continue;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -49,8 +48,10 @@ class GraphImporter {
       fail("`outputs` is empty; leave it out to import all (at ", where, ")");
     std::vector<TensorRef> outputs;
     for (const std::string& name : options.outputs) outputs.push_back(plan_.graph.wiring.find_tensor(name, "outputs"));
-    Positions all(outputs.empty() ? def.node.size() : 0);
-    std::iota(all.begin(), all.end(), 0);
+    Positions all;
+    for (std::size_t node = 0; outputs.empty() && node < def.node.size(); ++node) {
+      if (!is_unused_input(def.node[node])) all.push_back(node);
+    }
     plan_.make(std::move(outputs), std::move(all));
   }
 

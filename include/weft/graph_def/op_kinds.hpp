@@ -133,6 +133,11 @@ inline void require_known_attributes(const NodeDef& node) {
   }
 }
 
+/// Freezing leaves such a placeholder for each variable of a loop that it lowers. Nothing reads it.
+inline bool is_unused_input(const NodeDef& node) {
+  return node.op == "Placeholder" && node.name.starts_with("unused_control_flow_input");
+}
+
 inline std::size_t switch_sides(const NodeDef& node) {
   constexpr std::size_t most = 1024;
   const std::size_t sides = node.op == "_SwitchN" ? attribute<std::uint32_t>(node, "num_outs") : 2;

@@ -130,9 +130,8 @@ class ParsedModel {
     Positions unread;
     for (std::size_t node = 0; node < is_read.size(); ++node) {
       const NodeDef& def = *wiring()[node].def;
-      // Freezing leaves the former where it took a handle out of a loop, and lowering an If leaves the latter.
-      const bool is_leftover =
-          def.name.starts_with("unused_control_flow_input") || def.name.find("/branch_executed/") != std::string::npos;
+      // Lowering an If leaves a Merge that only says that it has run.
+      const bool is_leftover = is_unused_input(def) || def.name.find("/branch_executed/") != std::string::npos;
       if (!is_read[node] && !is_leftover && !no_outputs.contains(def.op) && wiring()[node].kind != OpKind::switch_op)
         unread.push_back(node);
     }

@@ -29,12 +29,14 @@ class WeightRoles {
   Role role_of(std::size_t node, const Const& value) const {
     const Uses uses = uses_[node];
     const Shape shape = value.infer({})[0];
-    if (!is_floating(value.dtypes[0]) || shape.rank() == 0) return Role::fixed;
+    if (!is_floating(value.dtypes[0]) || shape.rank() == 0 || count_of(shape) == 0) return Role::fixed;
     if ((uses & (variance | mean)) != 0) return Role::statistic;
-    if ((uses & layer_parameter) != 0) return Role::trained;
     const Pattern pattern = visit_dtype(value.dtypes[0], floating_dtypes, [&]<class T>(T /*zero*/) {
       return pattern_of(std::span<const T>(value.data<T>(), count_of(shape)));
     });
+    // A fused batch normalization that has no scale or offset is given ones or zeros.
+    const bool is_filler = pattern == Pattern::uniform && has_frozen_reads_ && (uses & frozen_read) == 0;
+    if ((uses & layer_parameter) != 0) return is_filler ? Role::fixed : Role::trained;
     if (pattern == Pattern::mask) return Role::fixed;
     if ((uses & frozen_read) != 0 || ((uses & factor) != 0 && pattern == Pattern::varied)) return Role::trained;
     // Where the reads of variables have left traces, a term without one was a constant all along. Elsewhere a uniform

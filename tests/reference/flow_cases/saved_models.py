@@ -85,7 +85,7 @@ def normalized_network(library: Any) -> Any:
     layers = library.layers
     x = library.Input((3,), name="x")
     normalization = layers.BatchNormalization(name="norm")
-    hidden = layers.Dropout(0.5)(normalization(layers.Dense(4, name="dense")(x)))
+    hidden = normalization(layers.Dense(4, name="dense")(x))
     normalization.set_weights(list(np.abs(normal(4, 4))))
     return library.Model(x, layers.Dense(2, "tanh", name="head")(hidden))
 

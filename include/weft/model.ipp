@@ -8,6 +8,7 @@
 #include "weft/model/file_format.hpp"
 #include "weft/onnx/import.hpp"
 #include "weft/onnx/standard_ops.hpp"
+#include "weft/rewrites/rewrites.hpp"
 
 namespace weft {
 

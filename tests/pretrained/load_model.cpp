@@ -3,20 +3,23 @@
 #include <weft/model.hpp>
 #include <weft/weft.hpp>
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <utility>
 
 namespace {
 
+/// From Linux's own count. That of getrusage starts at the peak of the parent process.
 double peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * static_cast<double>(usage.ru_maxrss);
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  double kilobytes = 0;
+  status >> kilobytes;
+  return 1024 * kilobytes;
 }
 
 }  // namespace

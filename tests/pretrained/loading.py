@@ -6,7 +6,6 @@ Only the memory is checked, since times vary.
 
 import argparse
 import multiprocessing
-import resource
 import subprocess
 import sys
 import time
@@ -30,7 +29,7 @@ class Cost(NamedTuple):
 
 
 def peak_bytes() -> int:
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def onnx_runtime_cost(stem: Path) -> Cost:

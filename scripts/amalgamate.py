@@ -15,7 +15,9 @@ OWN_INCLUDE = re.compile(r'^#include "(weft/.+)"\n', re.MULTILINE)
 # A header that is wanted only where its library is installed. It becomes a part of its own.
 OPTIONAL_INCLUDE = re.compile(r'^(#if __has_include\(<.+>\))\n#include "(weft/.+)"\n#endif\n', re.M)
 # How a header includes its bodies, and <weft/weft.hpp> the library's.
-BODIES = re.compile(r'^#ifndef WEFT_COMPILED\n#include "(weft/.+)"\n#endif\n', re.MULTILINE)
+BODIES = re.compile(r'^#ifndef WEFT_COMPILED\n((?:#include "weft/.+"\n)+)#endif\n', re.MULTILINE)
+# The single header has no weft::models, so these always follow their header.
+MODEL_BODIES = re.compile(r'^#ifndef WEFT_COMPILED_MODELS\n#include "(weft/.+)"\n#endif\n', re.M)
 LIBRARY = re.compile(r'^#ifdef WEFT_IMPLEMENTATION\n#include "(weft/.+)"\n#endif\n', re.MULTILINE)
 NOTICE = "// Generated from include/ by scripts/amalgamate.py. Edit the headers there."
 
@@ -28,9 +30,12 @@ def closure(header: str, found: dict[str, str]) -> dict[str, str]:
     """Adds a header's text to `found`, after that of the headers which it always includes."""
     if header not in found:
         text = LIBRARY.sub("", BODIES.sub("", required_text(header)))
-        for included in OWN_INCLUDE.findall(text):
+        declarations = MODEL_BODIES.sub("", text)
+        for included in OWN_INCLUDE.findall(declarations):
             closure(included, found)
-        found[header] = OWN_INCLUDE.sub("", text).replace("#pragma once\n", "")
+        found[header] = OWN_INCLUDE.sub("", declarations).replace("#pragma once\n", "")
+        for bodies in MODEL_BODIES.findall(text):
+            closure(bodies, found)
     return found
 
 
@@ -39,7 +44,7 @@ def closure_with_bodies(header: str) -> dict[str, str]:
     found = closure(header, {})
     pending = list(found)
     for name in pending:
-        for bodies in BODIES.findall((SOURCE / name).read_text(encoding="utf-8")):
+        for bodies in OWN_INCLUDE.findall("".join(BODIES.findall(required_text(name)))):
             known = len(found)
             pending += list(closure(bodies, found))[known:]
     return found
@@ -49,7 +54,8 @@ def opt_in_headers() -> list[str]:
     """Those at the top, and any that no other includes."""
     paths = [path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.[hi]pp")]
     included = {name for path in paths for name in OWN_INCLUDE.findall(required_text(path))}
-    return sorted({h for h in paths if h.count("/") == 1 or h not in included} - {"weft/weft.hpp"})
+    on_top = {h for h in paths if h.count("/") == 1 and h.endswith(".hpp")}
+    return sorted((on_top | set(paths) - included) - {"weft/weft.hpp"})
 
 
 def macro(prefix: str, header: str) -> str:

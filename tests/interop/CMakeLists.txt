@@ -3,7 +3,7 @@
 add_custom_target(interop)
 foreach(program IN ITEMS checkpoints graphs)
   add_executable(interop_${program} EXCLUDE_FROM_ALL ${program}.cpp)
-  target_link_libraries(interop_${program} PRIVATE weft_program weft::io weft_unoptimized)
+  target_link_libraries(interop_${program} PRIVATE weft_program weft_model_program weft::io weft_unoptimized)
   add_dependencies(interop interop_${program})
 endforeach()
 

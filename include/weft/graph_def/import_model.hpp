@@ -14,7 +14,7 @@
 namespace weft::detail::tensorflow {
 
 inline const OpTable& model_ops() {
-  static const OpTable ops = weft::standard_ops<float, double>();
+  static const OpTable ops = weft::standard_ops();
   return ops;
 }
 

@@ -1,5 +1,5 @@
 // Importing a model can reach every op, so it takes minutes to compile. The CMake target weft::models does that once,
-// and defines WEFT_COMPILED_MODELS, with which <weft/model.hpp> holds only declarations.
+// and defines WEFT_COMPILED_MODELS, with which <weft/model.hpp> and <weft/graph_def.hpp> hold only declarations.
 #pragma once
 
 // Stands before the declaration and the definition of each function that weft::models holds.

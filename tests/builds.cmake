@@ -6,7 +6,7 @@ if(NOT WEFT_BUILD_ACCEPTANCE)
 endif()
 file(GLOB programs CONFIGURE_DEPENDS fuzz/*.cpp cpus/one_binary.cpp)
 add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL ${programs})
-target_link_libraries(built_elsewhere PRIVATE weft_program weft::io)
+target_link_libraries(built_elsewhere PRIVATE weft_program weft_model_program weft::io)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   return()

@@ -53,6 +53,15 @@ TEST_CASE_METHOD(ModelPage, "models: training") {
              session.run(logits, {{image, images}}), cancelling(1e-4)));
 }
 
+TEST_CASE_METHOD(ModelPage, "models: variables have the file's names and layouts") {
+  const tf::Model model = tf::import_model("classifier.onnx", {.trainable = true});
+  const auto losses = tf::nn::sparse_softmax_cross_entropy_with_logits(tf::constant(classes), model.output<float>());
+  const auto [slope] = tf::gradients(tf::reduce_mean(losses), model.variable<float>("conv.weight"));
+  initialize();
+  CHECK(near(session.run(slope, {{model.input<float>(), images}}), torch.at("conv.weight.grad").as<double>(),
+             cancelling()));
+}
+
 TEST_CASE_METHOD(ModelPage, "models: a new head") {
   const auto pixels = tf::constant(Floats(images * 255));
   // [head]

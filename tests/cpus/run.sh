@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds weft::compiled by each route and runs one binary on several CPUs, and does the same for header-only files with
 # mixed flags. The building machine could run any of their instructions, so the older CPUs are qemu's.
-# It needs x86-64, qemu-user, and environment.yml's packages in build/deps.
+# It needs x86-64, qemu-user, clang 19, and environment.yml's packages in build/deps.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
@@ -52,7 +52,7 @@ grep weft_is_header_only_in_some_files_and_compiled_in_others mixed.log
 
 echo "A package that has the sources"
 cmake --install subproject --prefix prefix
-configure from_sources -DWEFT_INSTRUCTION_SETS=default
+configure from_sources -DWEFT_INSTRUCTION_SETS=default -DCMAKE_CXX_COMPILER=clang++-19
 cmake --build from_sources
 prints sse2 from_sources/one_binary
 rm -r prefix

@@ -97,7 +97,7 @@ single_header() {
   local compiler=("${CXX:-c++}" -DWITH_IO) header
   [[ $parts != *mpi* ]] || compiler=(mpicxx -DWITH_IO -DWITH_MPI -DOMPI_SKIP_MPICXX)
   cp -r "$weft/single_include" .
-  for header in checkpoint data graph_def plugin summary supervisor; do compiler+=(-include "weft/$header.hpp"); done
+  for header in checkpoint data graph_def model plugin summary supervisor; do compiler+=(-include "weft/$header.hpp"); done
   "${compiler[@]}" -std=c++20 -pthread -DXTENSOR_USE_XSIMD -Isingle_include -isystem "$xsimd14/include" \
     -isystem "$deps/include" "$weft/tests/package/consumer/train.cpp" -o train \
     "$deps"/lib/lib{z,png,jpeg,zip,icuuc}.so "-Wl,-rpath,$deps/lib"

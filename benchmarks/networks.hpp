@@ -6,6 +6,7 @@
 #include <array>
 #include <initializer_list>
 #include <span>
+#include <string>
 
 // The networks of peers/README.md's model families, in weft's layers. peers/networks.py has the same, and creates its
 // variables in the same order.
@@ -57,7 +58,8 @@ inline Tensor attention(const Tensor& x, bool causal) {
 
 inline Tensor gru(Tensor x, Dim units, Dim depth) {
   for (Dim layer = 0; layer < depth; ++layer)
-    x = tf::nn::dynamic_rnn(tf::rnn::GRUCell(units, {.reset_after = true}), x).outputs;
+    x = tf::nn::dynamic_rnn(tf::rnn::GRUCell(units, {.reset_after = true}), x, {.scope = "gru" + std::to_string(layer)})
+            .outputs;
   return x;
 }
 

@@ -36,9 +36,8 @@ template <class T> struct Trial : Fresh {
     const tf::detail::Node& node = *tf::detail::edge_of(output)->node;
     REQUIRE(tf::detail::as_composite(node) != nullptr);
     auto plain = tf::detail::wrap_all<tf::Tensor<T>>(tf::detail::expansion_of(node).results);
-    std::vector<tf::Tensor<T>> fast;
-    for (std::size_t i = 0; i < plain.size(); ++i)
-      fast.push_back(tf::detail::Handles::wrap<tf::Tensor<T>>(node.output(i)));
+    auto fast = tf::detail::wrap_all<tf::Tensor<T>>(tf::detail::outputs_from(node, 0));
+    fast.resize(plain.size());
     tf::Session threaded(graph, {.threads = pick(1, 3)});
     const std::vector<xt::xarray<T>> alone = threaded.run(fast, feeds);
 

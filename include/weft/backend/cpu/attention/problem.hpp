@@ -96,8 +96,12 @@ struct AttentionProblem {
     for (; j < count; ++j) out[j] = allowed[j * mask.key] ? out[j] : hidden;
   }
 
-  double scores() const { return static_cast<double>(batch * heads * queries) * static_cast<double>(keys); }
-  /// Of the two products, as if no key were skipped.
+  /// Those that a causal mask leaves.
+  double scores() const {
+    const auto rows = static_cast<double>(causal ? std::min(queries, keys) : queries);
+    return static_cast<double>(batch * heads) * rows * (static_cast<double>(keys) - (causal ? (rows - 1) / 2 : 0));
+  }
+  /// Of the two products.
   double flops() const { return 2 * scores() * static_cast<double>(features + value_features); }
   template <class T> double cycles() const { return (flops() / 4 + 8 * scores()) / lanes<T>; }
 

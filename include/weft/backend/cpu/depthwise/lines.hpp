@@ -88,9 +88,10 @@ template <class T> class DepthwiseLines {
     // Windows of three columns that move by one column are by far the most common.
     const bool slides = taps.columns == 3 && steps.source == steps.source_column;
     for (std::size_t x = 0, pixels = 0; x < length; x += pixels) {
-      pixels = length >= 8 && length - x > 4 ? 8 : length >= 4 && length - x > 1 ? 4 : 1;
       // The last group may overlap the one before it, unless its sums are added.
-      if (x + pixels > length) add ? pixels = 1 : x = length - pixels;
+      const std::size_t left = length - x, room = add ? left : length;
+      pixels = room >= 8 && left > 4 ? 8 : room >= 4 && left > 1 ? 4 : 1;
+      x = std::min(x, length - pixels);
       taps.source = source + (taps.columns == 0 ? 0 : x * steps.source);
       const auto sum = pixels == 1   ? sum_pixels<1, 1>
                        : pixels == 4 ? (slides ? sum_pixels<4, 3> : sum_pixels<4, 1>)

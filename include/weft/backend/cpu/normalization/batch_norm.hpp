@@ -167,7 +167,7 @@ template <class T> class BatchNormBackward {
     passes_.map(data.of_x, pool, [=, of_y = data.of_y, means = statistics.mean](auto some) {
       return [=, mean = some.load(means), factor = some.load(factors), slope = some.load(slopes),
               level = some.load(levels)](std::size_t at) {
-        return keeping_zero(some.load(of_y + at), factor) + (keeping_zero(slope, some.load(x + at) - mean) + level);
+        return times_gradient(some.load(of_y + at), factor) + (times_gradient(slope, some.load(x + at) - mean) + level);
       };
     });
   }
@@ -175,7 +175,7 @@ template <class T> class BatchNormBackward {
  private:
   using V = Batch<T>;
 
-  static V keeping_zero(const V& gradient, const V& factor) { return keep_zero(gradient, gradient * factor); }
+  static V times_gradient(const V& gradient, const V& factor) { return keep_zero(gradient, gradient * factor); }
 
   /// The sums of `of_y`, and after them those of `of_y * (x - mean)`.
   const double* sum_columns(const T* x, const T* means, const T* of_y, std::byte* scratch, ThreadPool& pool) const {
@@ -188,7 +188,7 @@ template <class T> class BatchNormBackward {
         passes_.sum(block, sums, [=](auto some) {
           return [=, mean = some.load(means)](std::size_t at) {
             const V slope = some.load(of_y + at);
-            return std::array{slope, keeping_zero(slope, some.load(x + at) - mean)};
+            return std::array{slope, times_gradient(slope, some.load(x + at) - mean)};
           };
         });
         for (std::size_t i = 0; i < size; ++i) totals[i] += sums[i];

@@ -43,14 +43,14 @@ template <class T> class OpFor<MatMul, T> final : public OpWith<MatMul> {
 
     // Threads share out the products if there are enough, and otherwise each product.
     const bool splits_batch = products >= 2 * binding.threads();
-    Gemm<Lane> gemm({m, n, k, attrs.transpose_a, attrs.transpose_b}, splits_batch ? 1 : binding.threads());
+    const bool is_b_fixed = binding.is_fixed[1] && !binding.is_fixed[0] && count_of(batch_of_b) == 1;
+    const Gemm<Lane> gemm({m, n, k, attrs.transpose_a, attrs.transpose_b}, splits_batch ? 1 : binding.threads(),
+                          is_b_fixed);
     const std::size_t parts =
         splits_batch ? parts_for(gemm.cycles() * static_cast<double>(products), binding.threads()) : 1;
     const Broadcast from_a(ProductShape::batch_of(binding.inputs[0]), batch);
     const Broadcast from_b(batch_of_b, batch);
-    const bool packs =
-        binding.is_fixed[1] && !binding.is_fixed[0] && count_of(batch_of_b) == 1 && gemm.prefers_packed();
-    if (packs) gemm.take_packed();
+    const bool packs = gemm.takes_packed();
     const auto run = [=](const Frame& frame) {
       const Lane* const b = frame.input<Lane>(packs ? 2 : 1);
       const Epilogue<Lane> epilogue(frame, n);

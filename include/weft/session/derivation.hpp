@@ -16,11 +16,13 @@ namespace weft::detail {
 class Derivation {
  public:
   Derivation(const Program& program, const std::vector<VariableCell*>& cells, Resources& resources)
-      : program_(program), cells_(cells), clock_(resources.versions) {
+      : program_(program),
+        cells_(cells),
+        clock_(resources.versions),
+        versions_(program.first_regular == 0 ? 0 : program.slots.size()),
+        is_wanted_(versions_.size()) {
     if (program.first_regular == 0) return;
     store_ = &resources.state<DerivedValues>();
-    versions_.resize(program.slots.size());
-    is_wanted_.resize(program.slots.size());
     for (std::size_t at = 0; at < program.first_regular; ++at) {
       for (const int input : program.steps[at].inputs)
         reads_variables_ = reads_variables_ || (input != Driver::unused && cells[index(input)] != nullptr);

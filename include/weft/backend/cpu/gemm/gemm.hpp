@@ -21,14 +21,21 @@ template <class T> class Gemm {
     bool transpose_a, transpose_b;
   };
 
-  Gemm(const Sizes& sizes, std::size_t threads) : sizes_(sizes), path_(choose_path()) {
+  /// `is_b_fixed` says that B could be packed once for many products.
+  Gemm(const Sizes& sizes, std::size_t threads, bool is_b_fixed = false)
+      : sizes_(sizes),
+        path_(choose_path()),
+        is_packed_(is_b_fixed && gains_by_packing()),
+        streams_(!is_packed_ && suits_streaming()) {
+    if (streams_ && sizes.transpose_b) path_ = Path::transposed_tiles;
     const bool swapped = path_ == Path::transposed_tiles;
     const std::size_t m = swapped ? sizes.n : sizes.m;
     const std::size_t n = swapped ? sizes.m : sizes.n;
     // Equal blocks, so that the last is not a sliver.
-    depth_ = ceil_div(std::max<std::size_t>(sizes.k, 1), ceil_div(std::max<std::size_t>(sizes.k, 1), most_depth));
-    width_ = std::min(round_up(n, tile_width),
-                      std::max<std::size_t>(panel_bytes / sizeof(T) / depth_ / tile_width, 1) * tile_width);
+    const std::size_t deepest = !streams_ ? most_depth : swapped ? 3 * most_depth : streamed_depth;
+    depth_ = ceil_div(std::max<std::size_t>(sizes.k, 1), ceil_div(std::max<std::size_t>(sizes.k, 1), deepest));
+    const std::size_t widest = streams_ && !swapped ? streamed_width : panel_bytes / sizeof(T) / depth_;
+    width_ = std::min(round_up(n, tile_width), std::max<std::size_t>(widest / tile_width, 1) * tile_width);
     parts_ = parts_for(cycles(), threads);
     split_columns_ = n >= 2 * parts_ * tile_width ? 4 * n >= m : m < parts_ * tile_rows;
     if (path_ == Path::dots) {
@@ -52,12 +59,8 @@ template <class T> class Gemm {
     return static_cast<double>(k) * (static_cast<double>(m * n) / 2 + 2 * static_cast<double>(m + n)) / lanes<T>;
   }
 
-  /// Whether it is faster on a packed B. Thin products read B once and in order, so they take it as it is.
-  bool prefers_packed() const {
-    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
-    return path_ == Path::tiles && !transpose_a && m != 0 && n * k != 0 &&
-           (transpose_b || n % lanes<T> != 0 || n > tile_width);
-  }
+  /// Whether `run` takes what `pack` gives in place of B.
+  bool takes_packed() const { return is_packed_; }
 
   /// The elements that `pack` fills. Its layout depends only on the shape of B.
   std::size_t packed_size() const { return sizes_.k * round_up(sizes_.n, tile_width); }
@@ -71,9 +74,6 @@ template <class T> class Gemm {
                     packed + packed_at(k, j));
     }
   }
-
-  /// From now on, `run` takes what `pack` gives in place of B.
-  void take_packed() { is_packed_ = true; }
 
   void run(const T* a_data, const T* b_data, T* c_data, std::byte* scratch, ThreadPool& pool,
            const Epilogue<T>& epilogue = {}) const {
@@ -116,8 +116,27 @@ template <class T> class Gemm {
   static constexpr std::size_t gathered_rows = 8 * tile_rows;
   // With a packed B it is the other way round: rows of A pass one panel, and so many stay in the second cache.
   static constexpr std::size_t most_passing_rows = 24 * tile_rows;
+  static constexpr std::size_t streamed_depth = 32, streamed_width = 8192;
+  static constexpr std::size_t second_cache_bytes = std::size_t{1} << 20U, most_packed_bytes = std::size_t{64} << 20U;
   // CPUs with 32 vector registers also have the larger first caches.
   static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
+
+  /// Thin products read B once and in order, so they take it as it is. A copy of a B as large as a language model's
+  /// vocabulary is not worth its memory.
+  bool gains_by_packing() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    const bool is_one_panel = !transpose_b && n % lanes<T> == 0 && n <= tile_width;
+    return path_ == Path::tiles && !transpose_a && !is_one_panel && n * k != 0 && m != 0 &&
+           n * k * sizeof(T) <= most_packed_bytes;
+  }
+
+  /// Whether a few rows meet a B that exceeds the second cache. That is bound by memory, so B is read in place and in
+  /// the order of its memory: a few of its rows at a time, or if it is transposed, as the left side of the product.
+  bool suits_streaming() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes_;
+    return path_ == Path::tiles && !transpose_a && m <= 32 && n >= 4 * tile_width &&
+           n * k * sizeof(T) > second_cache_bytes;
+  }
 
   Path choose_path() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes_;
@@ -212,8 +231,9 @@ template <class T> class Gemm {
   void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>* epilogue) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
-    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
-                                                      depth * b.row_stride * sizeof(T) <= first_cache_bytes);
+    const bool in_place = b.has_contiguous_rows() &&
+                          (c.rows <= 2 * tile_rows || (streams_ && !sizes_.transpose_b) || b.row_stride <= tile_width ||
+                           depth * b.row_stride * sizeof(T) <= first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
@@ -221,6 +241,9 @@ template <class T> class Gemm {
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > first_cache_bytes;
 
+    auto prefetch = streams_ && !sizes_.transpose_b && b.columns == b.row_stride
+                        ? PanelPrefetch<T>(b.at(depth, 0), c.rows)
+                        : PanelPrefetch<T>();
     for (std::size_t i = 0, rows = 0, finished = 0; i < c.rows; i += rows) {
       rows = next_tile_rows(c.rows - i);
       In left = a.block(i, 0, rows, depth);
@@ -235,7 +258,7 @@ template <class T> class Gemm {
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
         strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
         strip.b_step = j < unpacked ? b.row_stride : tile_width;
-        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
+        prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
       }
       const std::size_t waiting = i + rows - finished;
       if (epilogue == nullptr || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
@@ -257,9 +280,10 @@ template <class T> class Gemm {
 
   Sizes sizes_;
   Path path_;
+  bool is_packed_, streams_;
   std::size_t depth_, width_, parts_;
   std::size_t shared_bytes_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
-  bool split_columns_, is_packed_ = false;
+  bool split_columns_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "weft/backend/cpu/elementwise/driver.hpp"
@@ -90,6 +91,26 @@ struct Instruction {
 
 /// A stage as instructions on slots, which the passes between lowering and layout edit.
 struct Code {
+  /// Adds an instruction. It is fixed if it `repeats` on fixed inputs, and does not broadcast them to a large size.
+  void add(Instruction instruction, bool repeats) {
+    std::size_t read = 0, written = 0;
+    for (const SlotRef& input : instruction.inputs) {
+      if (!input.is_used()) continue;
+      repeats = repeats && slots[input.index()].is_fixed;
+      read += count_of(input.shape);
+    }
+    for (const SlotRef& output : instruction.outputs) {
+      // Strings and arrays point into the memory of their run.
+      repeats = repeats && output.dtype != DType::string && output.dtype != DType::variant;
+      written += output.is_used() ? count_of(output.shape) : 0;
+    }
+    instruction.is_fixed = repeats && read != 0 && (instruction.kernel.call.preparation || written <= 2 * read + 256);
+    for (const SlotRef& output : instruction.outputs) {
+      if (output.is_used() && instruction.is_fixed) slots[output.index()].is_fixed = true;
+    }
+    instructions.push_back(std::move(instruction));
+  }
+
   /// The first ones are those of the imports.
   std::vector<Slot> slots;
   std::vector<Instruction> instructions;

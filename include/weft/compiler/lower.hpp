@@ -121,26 +121,6 @@ class Lowerer {
            all(live_.needed_outputs(node));
   }
 
-  /// Adds an instruction, which is fixed if it `repeats` on fixed inputs, and does not broadcast them to a large size.
-  void emit(Instruction instruction, bool repeats) {
-    std::size_t read = 0, written = 0;
-    for (const SlotRef& input : instruction.inputs) {
-      if (!input.is_used()) continue;
-      repeats = repeats && slot_at(input.slot).is_fixed;
-      read += count_of(input.shape);
-    }
-    for (const SlotRef& output : instruction.outputs) {
-      // Strings and arrays point into the memory of their run.
-      repeats = repeats && output.dtype != DType::string && output.dtype != DType::variant;
-      written += output.is_used() ? count_of(output.shape) : 0;
-    }
-    instruction.is_fixed = repeats && read != 0 && (instruction.kernel.call.preparation || written <= 2 * read + 256);
-    for (const SlotRef& output : instruction.outputs) {
-      if (output.is_used() && instruction.is_fixed) slot_at(output.slot).is_fixed = true;
-    }
-    code_.instructions.push_back(std::move(instruction));
-  }
-
   /// Makes a kernel's preparation an instruction of its own, whose result is the kernel's last input.
   void prepare_input(Instruction& instruction, const Node& node) {
     const Preparation& preparation = *instruction.kernel.call.preparation;
@@ -148,12 +128,12 @@ class Lowerer {
     const SlotRef prepared{
         add_slot({.bytes = preparation.size * size_of(source.dtype)}), source.dtype, {preparation.size}};
     instruction.inputs.push_back(prepared);
-    emit({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
-          {&node},
-          {source},
-          {prepared},
-          instruction.position},
-         true);
+    code_.add({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
+               {&node},
+               {source},
+               {prepared},
+               instruction.position},
+              true);
   }
 
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
@@ -197,7 +177,7 @@ class Lowerer {
     connect_inputs(instruction, node);
     if (node.traits().yields_variable) define(node.output(), instruction.outputs[0].slot);
     if (instruction.kernel.call.preparation) prepare_input(instruction, node);
-    emit(std::move(instruction), repeats(node));
+    code_.add(std::move(instruction), repeats(node));
   }
 
   void share_outputs(const Node& node, const Node& replacement) {
@@ -270,7 +250,7 @@ class Lowerer {
       if (step != nullptr && region.table->steps[i].op != nullptr && plan_.position.contains(step->node))
         instruction.nodes.push_back(step->node);
     }
-    emit(std::move(instruction), true);
+    code_.add(std::move(instruction), true);
   }
 
   /// Puts each copy of an old value just before the instruction that overwrites it.

@@ -26,10 +26,10 @@ template <class T> struct GemmPlan {
   // With a B that is packed once it is the other way round: rows of A pass one panel, and stay in the second cache.
   static constexpr std::size_t most_passing_rows = 24 * tile_rows;
   // A B that is streamed as it lies goes in a few whole rows at a time, which the CPU's prefetchers can follow.
-  static constexpr std::size_t streamed_depth = 32, streamed_width = 8192;
+  static constexpr std::size_t streamed_depth = 32, streamed_width = 8192, few_rows = 8 * tile_rows;
   // CPUs with 32 vector registers also have the larger first caches.
-  static constexpr std::size_t first_cache_bytes = vector_registers * 1024, second_cache_bytes = std::size_t{1} << 20U;
-  static constexpr std::size_t most_packed_bytes = std::size_t{64} << 20U;
+  static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
+  static constexpr std::size_t megabyte = std::size_t{1} << 20U;
 
   GemmPlan(const GemmSizes& given, std::size_t threads, bool is_b_fixed)
       : sizes(given),
@@ -89,21 +89,21 @@ template <class T> struct GemmPlan {
     return transpose_a && fuller_transposed && k >= 4 * lanes<T> ? Path::transposed_tiles : Path::tiles;
   }
 
-  /// Thin products read B once and in order, so they take it as it is. A copy of a B as large as a language model's
-  /// vocabulary is not worth its memory.
+  /// Thin products read B once and in order, so they take it as it is. A copy is not worth its memory for a B as large
+  /// as a language model's vocabulary, nor for one of its layers if that can be streamed, as for a short prompt.
   bool gains_by_packing() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes;
     const bool is_one_panel = !transpose_b && n % lanes<T> == 0 && n <= tile_width;
     return path == Path::tiles && !transpose_a && !is_one_panel && n * k != 0 && m != 0 &&
-           n * k * sizeof(T) <= most_packed_bytes;
+           n * k * sizeof(T) <= (suits_streaming() && m <= few_rows ? 4 : 64) * megabyte;
   }
 
   /// Whether a few rows meet a B that exceeds the second cache. The product would wait for memory, so it takes the
   /// blocks of B in the order in which they lie there, and prefetches each while it multiplies the one before.
   bool suits_streaming() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes;
-    return path == Path::tiles && !transpose_a && m <= (transpose_b ? most_passing_rows : 32) && n >= 4 * tile_width &&
-           n * k * sizeof(T) > second_cache_bytes;
+    return path == Path::tiles && !transpose_a && m <= (transpose_b ? most_passing_rows : few_rows) &&
+           n >= 4 * tile_width && n * k * sizeof(T) > megabyte;
   }
 };
 

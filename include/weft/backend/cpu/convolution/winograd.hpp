@@ -15,13 +15,13 @@ namespace weft::detail::inline WEFT_ISA {
 
 /// Whether the transforms apply, and there are enough channels and pixels to pay for them. `depth` is the channels that
 /// a product sums over, or that the vectors of a filter's gradient run along. A filter that is transformed only once
-/// pays with fewer pixels.
+/// pays with fewer pixels, unless it is so large that its transform would cost too much memory.
 inline bool suits_winograd(const ConvolutionSizes& sizes, std::size_t depth, bool is_filter_fixed = false) {
   const auto suits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.before <= 2 && axis.output >= 4;
   };
   return suits(sizes.window.rows) && suits(sizes.window.columns) &&
-         sizes.window.output_pixels() >= (is_filter_fixed ? 100 : 256) &&
+         sizes.window.output_pixels() >= (is_filter_fixed && sizes.filter_size() < 1'000'000 ? 100 : 256) &&
          std::min(sizes.in_channels, sizes.out_channels) >= 8 && depth >= 16;
 }
 

@@ -10,7 +10,7 @@ declare -A environments=(
   [tensorflow]="python=3.12 tensorflow-cpu=2.19.1 tensorboard setuptools=80"
   [torch]="python=3.12 pytorch-cpu numpy safetensors"
   [onnx]="python=3.12 onnx onnxruntime=1.24=*cpu*"
-  [pretrained]="python=3.12 pytorch-cpu timm transformers onnx onnxscript onnxruntime=1.24=*cpu*"
+  [pretrained]="python=3.12 pytorch-cpu timm transformers onnx onnxruntime=1.24=*cpu* pip"
 )
 
 # Installs an environment into build/envs, unless that has been done.
@@ -85,6 +85,7 @@ job_interop() {
 # It downloads half a gigabyte, and so runs only when it is named.
 job_pretrained() {
   need pretrained
+  "$WEFT_PRETRAINED_PYTHON" -m pip install -q 'onnxscript>=0.6' # conda-forge's exports ResNet-18 wrongly
   cmake --workflow --preset pretrained
 }
 

@@ -66,7 +66,7 @@ def resnet18(path: Path) -> tuple[torch.nn.Module, Inputs]:
         dynamic_shapes=[{0: BATCH, 2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}],
     )
     # The exporter folds each batch norm into its convolution, and so must the reference.
-    return fuse(model), {"image": torch.randn(3, 3, 160, 208)}
+    return fuse(model).requires_grad_(), {"image": torch.randn(3, 3, 160, 208)}
 
 
 def distilgpt2(path: Path) -> tuple[torch.nn.Module, Inputs]:
@@ -117,12 +117,16 @@ def prepare(make: Callable[[Path], tuple[torch.nn.Module, Inputs]], folder: Path
     # In double, so that the reference's own rounding does not count.
     wide = {name: x.double() if x.is_floating_point() else x for name, x in inputs.items()}
     result = model.eval().double()(**wide)
-    (result if isinstance(result, torch.Tensor) else result[0]).square().sum().backward()
+    first = result if isinstance(result, torch.Tensor) else result[0]
+    first.square().sum().backward()
     np.savez(stem.with_suffix(".gradients.npz"), **gradients_by_initializer(path, model))
 
     session = onnxruntime.InferenceSession(path)
     names = [output.name for output in session.get_outputs()]
-    np.savez(stem.with_suffix(".outputs.npz"), **dict(zip(names, session.run(names, arrays))))
+    outputs = session.run(names, arrays)
+    if not np.allclose(outputs[0], first.detach(), atol=1e-3):
+        raise ValueError(f"{path} is not PyTorch's model; onnxscript 0.5 merges some biases")
+    np.savez(stem.with_suffix(".outputs.npz"), **dict(zip(names, outputs)))
 
 
 def main() -> None:

@@ -69,6 +69,33 @@ TEST_CASE_METHOD(OnnxFile, "running statistics and masks stay untrained, and equ
   CHECK(!imported.variable<float>("variance").trainable());
 }
 
+TEST_CASE_METHOD(OnnxFile, "what an optimizer or a simplifier made of constants stays untrained") {
+  const Names vectors{"val_1", "val_2", "/head/Constant_9_output_0", "/head/Transpose_output_0"};
+  const Names scalars{"/norm/Sqrt_output_0", "17", "head.scale"};
+  Messages stored;
+  Names terms{"x"};
+  for (const std::string& name : vectors) stored.push_back(floats(name, {2}, {2, 3})), terms.push_back(name);
+  for (const std::string& name : scalars) stored.push_back(floats(name, {}, {2})), terms.push_back(name);
+  const auto note = [](const std::string& key, const std::string& text) { return Message().add(1, key).add(2, text); };
+  const std::string folded = "pkg.onnxscript.optimizer.folded_from";
+  const Message described =
+      onnx::graph({value("x", {2})}, {node("Sum", terms, {"y"})}, {"y"}, stored)
+          .add(13, value("val_1").add(4, note(folded, "['rotary.inv_freq', 'val_0']")))
+          .add(13, value("val_2").add(4, note(folded, "['val_0', 'head.w']")))
+          .add(16, note("pkg.torch.export.ExportedProgram.graph_signature",
+                        "p_head_w: PARAMETER target='head.w'\nb_rotary_inv_freq: BUFFER target='rotary.inv_freq'"));
+  CHECK(trained_names(import(model(described), {.trainable = true})) ==
+        Names{"val_2", "/head/Transpose_output_0", "head.scale"});
+}
+
+TEST_CASE_METHOD(OnnxFile, "an epsilon with axes stays untrained, and a bias of one element does not") {
+  const Messages nodes{node("Add", {"x", "fold:1"}, {"sum"}), node("Sqrt", {"sum"}, {"root"}),
+                       node("Add", {"root", "fold:2"}, {"y"})};
+  const Messages stored{floats("fold:1", {1, 1}, {1e-3F}), floats("fold:2", {1, 1}, {0.5})};
+  const Message file = model(onnx::graph({value("x", {None, 1})}, nodes, {"y"}, stored)).add(2, "tf2onnx");
+  CHECK(trained_names(import(file, {.trainable = true})) == Names{"fold:2"});
+}
+
 TEST_CASE_METHOD(OnnxFile, "a part of a model is imported between tensors of the graph") {
   const Message unknown = with(affine(), 1, Messages{node("Unheard", {"y"}, {"z"})}).add(12, value("z"));
   const auto given = tf::constant(Floats{{10, 20}});

@@ -31,6 +31,8 @@ struct ValueInfo {
   Shape shape = Shape::unknown();
   /// What PyTorch says an initializer is: "PARAMETER", "BUFFER" or "CONSTANT_TENSOR".
   std::string torch_kind{};
+  /// The tensors from which PyTorch's optimizer computed an initializer, as a list in Python's notation.
+  std::string folded_from{};
 };
 
 struct GraphProto;
@@ -90,6 +92,8 @@ struct GraphProto {
   std::vector<NodeProto> nodes{};
   std::vector<TensorProto> initializers{};
   std::vector<ValueInfo> inputs{}, outputs{}, values{};
+  /// PyTorch's list of a model's inputs, with lines such as "p_w: PARAMETER target='w'".
+  std::string torch_signature{};
 };
 
 struct FunctionProto {
@@ -215,6 +219,7 @@ class ModelParser {
       if (field.number != 4) continue;
       const auto [key, entry] = string_entry(field.message());
       if (key == "pkg.torch.export.graph_signature.InputSpec.kind") value.torch_kind = entry;
+      if (key == "pkg.onnxscript.optimizer.folded_from") value.folded_from = entry;
     }
     return value;
   }
@@ -260,6 +265,9 @@ class ModelParser {
       if (field.number == 12) append(graph.outputs, value_info(field.message()));
       if (field.number == 13) append(graph.values, value_info(field.message()));
       if (field.number == 15) append(graph.initializers, sparse_tensor(field.message()));
+      if (field.number != 16) continue;
+      const auto [key, entry] = string_entry(field.message());
+      if (key == "pkg.torch.export.ExportedProgram.graph_signature") graph.torch_signature = entry;
     }
     return graph;
   }

@@ -4,7 +4,9 @@
 #include <weft/weft.hpp>
 
 #include <iostream>
+#include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/arguments.hpp"
@@ -38,7 +40,7 @@ void run(int argc, char** argv) {
   int threads = 0;
   arguments.option("MODEL", path, "an ONNX file, a frozen GraphDef, or the folder of a SavedModel")
       .option("--inputs", inputs, "an .npz file with an array for each input, by name")
-      .option("--outputs", outputs, "the .npz file to write")
+      .option("--outputs", outputs, "the .npz file to write; its names lose a leading slash")
       .option("--fetch", fetches, "a tensor to compute, in place of the model's outputs; may be repeated")
       .option("--signature", options.signature, "for a SavedModel")
       .option("--find", listed, "print the tensors whose names have this text")
@@ -60,7 +62,13 @@ void run(int argc, char** argv) {
   tf::Session session({.threads = threads});
   session.run(tf::global_variables_initializer());
   const tf::io::NamedArrays fed = inputs.empty() ? tf::io::NamedArrays() : tf::io::read_npz(inputs);
-  tf::io::write_npz(outputs, tf::run_model(session, model, fed));
+  // PyTorch starts the names of inner tensors with a slash, which a name in an archive must not have.
+  tf::io::NamedArrays results;
+  for (auto& [name, array] : tf::run_model(session, model, fed)) {
+    const std::string key = name.starts_with('/') ? name.substr(1) : name;
+    if (!results.emplace(key, std::move(array)).second) throw std::invalid_argument("two outputs are named " + key);
+  }
+  tf::io::write_npz(outputs, results);
 }
 
 }  // namespace

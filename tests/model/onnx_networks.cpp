@@ -1,5 +1,6 @@
 // What the stored models cannot show of ONNX's network ops: static shapes, edge cases, chance and refusals.
 #include <algorithm>
+#include <cmath>
 
 #include "model/onnx_files.hpp"
 
@@ -24,13 +25,15 @@ struct OneNode : OnnxFile {
   tf::Model layer(const std::string& type, const Shape& shape, const Names& inputs, const Messages& attributes = {},
                   const Messages& stored = {}, const std::string& producer = "pytorch") const {
     const Messages nodes{node(type, inputs, {"y"}, attributes)};
-    return import(model(onnx::graph({value("x", shape)}, nodes, {"y"}, stored), {}, 22).add(2, producer));
+    return import(model(onnx::graph({value("x", shape)}, nodes, {"y"}, stored), {}, opset).add(2, producer));
   }
 
   Floats gradient(const tf::Model& imported, const Floats& x) {
     const tf::Tensor<float> input = imported.input<float>();
     return session.run(tf::gradients(imported.output<float>(), std::vector{input})[0], {{input, x}});
   }
+
+  int opset = 22;
 };
 
 Floats flat(Floats x) {
@@ -114,6 +117,46 @@ TEST_CASE_METHOD(OneNode, "ONNX's Dropout drops only while it trains, and its ma
   CHECK(y == Floats(4 * xt::cast<float>(mask)));
   CHECK(std::abs(xt::mean(y)() - 1) < 0.1);  // six standard deviations
   CHECK(std::get<0>(dropped(false)) == Floats(xt::ones<float>({10000})));
+}
+
+TEST_CASE_METHOD(OneNode, "from opset 29 on, Gemm takes any rank, and GroupedMatMul chooses among matrices") {
+  const Messages stored{floats("w", {3, 2}, {1, 0, 0, 1, 1, 1}), floats("c", {3}, {10, 20, 30})};
+  const Messages transposed{integer_attribute("transA", 1), integer_attribute("transB", 1)};
+  CHECK_THROWS(layer("Gemm", {2}, {"x", "w", "c"}, transposed, stored));
+  opset = 29;
+  CHECK(near(run(layer("Gemm", {2}, {"x", "w", "c"}, transposed, stored), {1, 2}), {11, 22, 33}));
+  CHECK(near(run(layer("Gemm", {None, 2, None}, {"x", "w", "c"}, transposed, stored), {{{1, 3}, {2, 4}}}),
+             {{{11, 22, 33}, {13, 24, 37}}}));
+
+  const auto grouped = [&](const std::vector<std::int64_t>& groups) {
+    return layer("GroupedMatMul", {None, 2}, {"x", "w", "groups", "b"}, {integer_attribute("transB", 1)},
+                 {floats("w", {3, 1, 2}, {1, 0, 0, 1, 1, 1}), integers("groups", {2, 2}, groups),
+                  floats("b", {3, 1}, {10, 20, 30})});
+  };
+  const Floats x{{1, 2}, {3, 4}}, y = run(grouped({2, 0, 1, 1}), x);
+  CHECK(y.dimension() == 3);
+  CHECK(near(flat(y), {33, 11, 24, 24}));
+  CHECK(near(gradient(grouped({2, 0, 1, 1}), x), {{2, 1}, {0, 2}}));
+  CHECK_THROWS(run(grouped({2, 0, -1, 1}), x));
+}
+
+TEST_CASE_METHOD(OneNode, "LogCumSumExp keeps small sums before large ones, and follows infinities") {
+  opset = 29;
+  const tf::Model sums = layer("LogCumSumExp", {None, None}, {"x"}, {integer_attribute("axis", -1)});
+  const auto huge = static_cast<float>(inf), broken = static_cast<float>(nan);
+  const Floats x{{-huge, -huge, 0, 0, 1000}};
+  CHECK(near(run(sums, x), {{-inf, -inf, 0, std::log(2.0), 1000}}));
+  CHECK(near(gradient(sums, x), {{0, 0, 1.5, 0.5, 1}}));
+  CHECK(near(gradient(sums, {{5, 5, 5}}), {{1 + 1.0 / 2 + 1.0 / 3, 1.0 / 2 + 1.0 / 3, 1.0 / 3}}));
+  CHECK(near(run(sums, {{1, huge, huge, broken, 1}}), {{1, inf, inf, nan, nan}}));
+  CHECK(run(sums, xt::zeros<float>({2, 0})).size() == 0);
+}
+
+TEST_CASE_METHOD(OneNode, "tf2onnx's Erfc is read, and BitCast keeps the width") {
+  CHECK(near(run(layer("Erfc", {2}, {"x"}), {0, 1}), {1, std::erfc(1.0)}));
+  opset = 26;
+  CHECK_FAILS(InvalidArgumentError, "cannot be read as int64",
+              layer("BitCast", {2}, {"x"}, {integer_attribute("to", int64_type)}));
 }
 
 TEST_CASE_METHOD(OneNode, "a fractional size with align_corners is read only from PyTorch") {

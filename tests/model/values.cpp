@@ -29,7 +29,6 @@ TEST_CASE_METHOD(Fresh, "untyped ops refuse what they cannot do") {
   CHECK_FAILS(InvalidArgumentError, "axis 2 is out of range", size_along(reals, 2));
   CHECK_FAILS(InvalidArgumentError, "axis -9 is out of range", slice_along(unranked, -9, 0, 1));
   CHECK_FAILS(InvalidArgumentError, "come in pairs", pad(reals, {1, 1, 1}));
-  CHECK_FAILS(InvalidArgumentError, "cannot be read as float64", reinterpret(reals, DType::float64));
 }
 
 TEST_CASE_METHOD(Fresh, "untyped integers divide toward zero, whether the graph or a run works them out") {

@@ -1,10 +1,12 @@
-"""Writes one ONNX model with the options that neither PyTorch nor ONNX's own tests exercise.
+"""Writes ONNX models with what neither PyTorch nor ONNX's own tests exercise.
 
+One has options of standard ops, and one the ops that ONNX Runtime's optimizers fuse.
 Each output is one node, whose first input has dynamic sizes. The answers are ONNX Runtime's, and
 for the ops that it lacks those of ONNX's reference evaluator.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,16 @@ UNKNOWN_TO_RUNTIME = {"DeformConv"}
 
 
 def model_of(graph: onnx.GraphProto) -> onnx.ModelProto:
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    domains = sorted({"", *(node.domain for node in graph.node)})
+    opsets = [helper.make_opsetid(domain, 1 if domain else 21) for domain in domains]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+
+def unoptimized_session(model: bytes) -> onnxruntime.InferenceSession:
+    """The optimizer breaks a FusedConv that has a sum."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model, options)
 
 
 class Nodes:
@@ -40,6 +51,8 @@ class Nodes:
         name = f"{op}_{len(self.graph.node)}"
         names = ["" if array is None else f"{name}_{i}" for i, array in enumerate(stored)]
         results = [f"{name}_y{i}" for i in range(outputs)]
+        if op.startswith("Skip"):
+            results[1:3] = "", ""  # Their statistics are only for training.
         dtype = helper.np_dtype_to_tensor_dtype(x.dtype)
         known_axis = -1 if op in ("RNN", "GRU", "LSTM", "DFT", "STFT") else 1
         sizes = [size if axis == known_axis % x.ndim else None for axis, size in enumerate(x.shape)]
@@ -47,16 +60,21 @@ class Nodes:
             [helper.make_node(op, [name, *names], results, **attrs)],
             name,
             [helper.make_tensor_value_info(name, dtype, sizes)],
-            [helper.make_empty_tensor_value_info(result) for result in results],
+            [helper.make_empty_tensor_value_info(result) for result in results if result],
             [numpy_helper.from_array(a, key) for key, a in zip(names, stored) if a is not None],
         )
-        runner = ReferenceEvaluator if op in UNKNOWN_TO_RUNTIME else onnxruntime.InferenceSession
+        runner = ReferenceEvaluator if op in UNKNOWN_TO_RUNTIME else unoptimized_session
         answers = runner(model_of(graph).SerializeToString()).run(None, {name: x})
         for output, answer in zip(graph.output, answers):
             output.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(answer.dtype)
         self.graph.MergeFrom(graph)
         self.inputs[name] = x
-        self.outputs.update(zip(results, answers))
+        self.outputs.update(zip([output.name for output in graph.output], answers))
+
+    def write(self, stem: Path) -> None:
+        onnx.save(model_of(self.graph), f"{stem}.onnx")
+        np.savez(f"{stem}.inputs.npz", **self.inputs)
+        np.savez(f"{stem}.outputs.npz", **self.outputs)
 
 
 def add_windows(nodes: Nodes) -> None:
@@ -118,6 +136,43 @@ def add_quantized(nodes: Nodes) -> None:
     add("MatMulInteger", nodes.bytes(2, 3, 4), right, nodes.bytes(), zero_points)
 
 
+def add_fused(nodes: Nodes) -> None:
+    add, floats = partial(nodes.add, domain="com.microsoft"), nodes.floats
+    add("Gelu", floats(2, 3))
+    add("BiasGelu", floats(2, 3), floats(3))
+    add("FastGelu", 3 * floats(2, 3), floats(3))
+    add("QuickGelu", floats(2, 3))
+    convolution = floats(1, 2, 4, 3), floats(3, 2, 2, 2), floats(3), floats(1, 3, 3, 2)
+    for name, settings in [("Clip", [-0.5, 0.7]), ("HardSigmoid", [0.3, 0.4])]:
+        add("FusedConv", *convolution, activation=name, activation_params=settings)
+    leaky = {"activation": "LeakyRelu", "activation_alpha": 0.3}
+    add("FusedGemm", floats(2, 3), floats(4, 3), floats(4), transB=1, **leaky)
+    add(
+        "FusedMatMul",
+        floats(3, 2, 4),
+        floats(2, 5, 3),
+        alpha=0.5,
+        transA=1,
+        transBatchA=1,
+        transB=1,
+    )
+
+    x, vectors = floats(2, 3, 4), floats(3, 4)
+    nodes.add("SimplifiedLayerNormalization", x, vectors[0], epsilon=0.1)
+    add("SkipLayerNormalization", x, floats(2, 3, 4), *vectors, outputs=4)
+    add(
+        "SkipSimplifiedLayerNormalization", x, floats(2, 3, 4), *vectors[:2], outputs=4, epsilon=0.1
+    )
+    words, mask = np.int32([[4, 0, 2], [1, 1, 3]]), np.int32([[1, 1, 1], [1, 1, 0]])
+    tables = floats(5, 4), floats(6, 4), floats(2, 4)
+    add("EmbedLayerNormalization", words, words % 2, *tables, *vectors[:2], mask, outputs=3)
+    projection = floats(4, 12), floats(12)
+    add("Attention", x, *projection, np.int32([3, 2]), num_heads=2)
+    add("Attention", x, *projection, None, None, floats(1, 2, 3, 3), num_heads=2, unidirectional=1)
+    sizes = {"num_heads": 2, "qkv_hidden_sizes": [2, 2, 8]}
+    add("Attention", x, *projection, mask, scale=0.3, mask_filter_value=-2.0, **sizes)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
@@ -126,9 +181,10 @@ def main() -> None:
     nodes = Nodes(arguments.seed)
     for add_family in [add_windows, add_images, add_sequences, add_quantized]:
         add_family(nodes)
-    onnx.save(model_of(nodes.graph), arguments.out / "operators.onnx")
-    np.savez(arguments.out / "operators.inputs.npz", **nodes.inputs)
-    np.savez(arguments.out / "operators.outputs.npz", **nodes.outputs)
+    nodes.write(arguments.out / "operators")
+    fused = Nodes(arguments.seed)
+    add_fused(fused)
+    fused.write(arguments.out / "fused")
 
 
 if __name__ == "__main__":

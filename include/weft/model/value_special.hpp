@@ -1,8 +1,5 @@
 #pragma once
 
-#include <bit>
-#include <cstdint>
-
 #include "weft/model/value_math.hpp"
 #include "weft/ops/bitwise.hpp"
 #include "weft/ops/special.hpp"
@@ -37,20 +34,6 @@ inline Value left_shift(const ValueOrNumber& a, const ValueOrNumber& b) {
 }
 inline Value right_shift(const ValueOrNumber& a, const ValueOrNumber& b) {
   return binary<RightShift>(a, b, integer_dtypes);
-}
-
-template <class To, class From> To with_bits_of(From x) { return std::bit_cast<To>(x); }
-
-/// The same bits in another dtype of the same size. A byte that is not 0 gives a bool that is true.
-inline Value reinterpret(const Value& x, DType to) {
-  if (x.dtype() == DType::string || to == DType::string || size_of(x.dtype()) != size_of(to))
-    fail("the bits of ", to_string(x.dtype()), " cannot be read as ", to_string(to));
-  if (x.dtype() == to || size_of(to) == 1) return cast(x, to);
-  const auto between = [&]<class Real, class Whole>(Real /*zero*/, Whole /*zero*/) {
-    return is_floating(to) ? scalar_op<&with_bits_of<Real, Whole>, Real, Whole>("Bitcast", false)
-                           : scalar_op<&with_bits_of<Whole, Real>, Whole, Real>("Bitcast", false);
-  };
-  return add_value(size_of(to) == 4 ? between(float{}, std::int32_t{}) : between(double{}, std::int64_t{}), {x});
 }
 
 }  // namespace weft::detail::untyped

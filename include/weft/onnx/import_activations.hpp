@@ -9,10 +9,9 @@ namespace weft::detail::onnx {
 
 inline Value scaled_elu(const Value& x, float alpha) { return alpha == 1 ? elu(x) : where(x < 0, alpha * elu(x), x); }
 
-inline Value swish_of(const OnnxNode& n) {
-  const float alpha = n.attr<float>("alpha", 1);
-  return alpha == 1 ? silu(n[0]) : n[0] * sigmoid(alpha * n[0]);
-}
+inline Value swish(const Value& x, float alpha) { return alpha == 1 ? silu(x) : x * sigmoid(alpha * x); }
+
+inline Value swish_of(const OnnxNode& n) { return swish(n[0], n.attr<float>("alpha", 1)); }
 
 inline Value gelu_of(const OnnxNode& n) { return gelu(n[0], choice_of(n, "approximate", {"none", "tanh"}) == 1); }
 

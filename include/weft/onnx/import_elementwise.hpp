@@ -10,6 +10,7 @@
 #include "weft/onnx/axis_lists.hpp"
 #include "weft/onnx/dtypes.hpp"
 #include "weft/onnx/node.hpp"
+#include "weft/ops/bitcast.hpp"
 
 namespace weft::detail::onnx {
 
@@ -87,6 +88,17 @@ inline Value cast_for(const OnnxNode& n, DType to) {
   return visit_dtype(to, index_dtypes, [&]<class T>(T /*zero*/) { return scalar(to, convert<T>(*known)); });
 }
 
+inline Values import_bitcast(const OnnxNode& n) {
+  const DType from = n[0].dtype(), to = n.attr<DType>("to");
+  // A widened tensor has other bits than the file's.
+  if (n.stored_type(0) != to_string(from) || n.attr<Dim>("to") != code_of(to))
+    fail<UnimplementedError>("it needs the bits of a type that weft widens");
+  if (from == DType::string || to == DType::string || size_of(from) != size_of(to))
+    fail("the bits of ", to_string(from), " cannot be read as ", to_string(to));
+  // A bool must hold 0 or 1, so any other byte gives true.
+  return from == to || size_of(to) == 1 ? cast(n[0], to) : add_value(make_op<BitcastOp>(Bitcast{from, to}), {n[0]});
+}
+
 inline void add_arithmetic_ops(OnnxTable& table) {
   add_binary(table, "Add", &untyped::operator+);
   add_binary(table, "Sub", &untyped::operator-);
@@ -112,6 +124,8 @@ inline void add_arithmetic_ops(OnnxTable& table) {
   add_unary(table, "Log", &untyped::log);
   add_unary(table, "Log1p", &untyped::log1p);
   add_unary(table, "Erf", &untyped::erf);
+  // ONNX has no such op, but tf2onnx writes it for the GELU of Keras 3.
+  add_unary(table, "Erfc", &untyped::erfc);
   add_unary(table, "Floor", &untyped::floor);
   add_unary(table, "Ceil", &untyped::ceil);
   add_unary(table, "Round", &untyped::round);
@@ -161,12 +175,7 @@ inline void add_bit_ops(OnnxTable& table) {
     if (!n.has_attr("direction")) fail("the attribute 'direction' is missing");
     return choice_of(n, "direction", {"LEFT", "RIGHT"}) == 0 ? left_shift(n[0], n[1]) : right_shift(n[0], n[1]);
   };
-  table["BitCast"] = [](const OnnxNode& n) -> Values {
-    // A widened tensor has other bits than the file's.
-    if (n.stored_type(0) != to_string(n[0].dtype()) || n.attr<Dim>("to") != code_of(n.attr<DType>("to")))
-      fail<UnimplementedError>("it needs the bits of a type that weft widens");
-    return reinterpret(n[0], n.attr<DType>("to"));
-  };
+  table["BitCast"] = &import_bitcast;
 }
 
 }  // namespace weft::detail::onnx

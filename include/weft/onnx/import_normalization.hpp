@@ -58,6 +58,12 @@ inline Values import_layer_normalization(const OnnxNode& n) {
   return {y, cast(moments.mean, stash), cast(rsqrt(moments.variance + epsilon_of(n)), stash)};
 }
 
+inline Values import_rms_normalization(const OnnxNode& n) {
+  n.ignore("stash_type");  // The statistics are never less exact than the input.
+  if (n[0].dtype() == n[1].dtype()) return rms_normalization(n[0], {normalized_axes(n), n[1], epsilon_of(n)});
+  return cast(rms_normalization(n[0], {normalized_axes(n), {}, epsilon_of(n)}), n[1].dtype()) * n[1];
+}
+
 inline Value import_instance_normalization(const OnnxNode& n) {
   // PyTorch writes a group norm as this op between two reshapes, where transposes would cancel with nothing.
   if (n[0].rank() == 3) {
@@ -109,11 +115,7 @@ inline void add_normalization_ops(OnnxTable& table) {
   table["InstanceNormalization"] = [](const OnnxNode& n) -> Values { return import_instance_normalization(n); };
   table["GroupNormalization"] = [](const OnnxNode& n) -> Values { return import_group_normalization(n); };
   table["LpNormalization"] = [](const OnnxNode& n) -> Values { return import_lp_normalization(n); };
-  table["RMSNormalization"] = [](const OnnxNode& n) -> Values {
-    n.ignore("stash_type");  // The statistics are never less exact than the input.
-    if (n[0].dtype() == n[1].dtype()) return rms_normalization(n[0], {normalized_axes(n), n[1], epsilon_of(n)});
-    return cast(rms_normalization(n[0], {normalized_axes(n), {}, epsilon_of(n)}), n[1].dtype()) * n[1];
-  };
+  table["RMSNormalization"] = &import_rms_normalization;
   table["MeanVarianceNormalization"] = [](const OnnxNode& n) -> Values {
     const std::vector<Dim> axes = n.attr<std::vector<Dim>>("axes", {0, 2, 3});
     const Moments moments(n[0], axes.empty() ? Axes::all() : Axes(axes));

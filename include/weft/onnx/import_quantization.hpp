@@ -8,6 +8,7 @@
 #include "weft/onnx/choice.hpp"
 #include "weft/onnx/dtypes.hpp"
 #include "weft/onnx/import_convolution.hpp"
+#include "weft/onnx/import_reductions.hpp"
 #include "weft/onnx/node.hpp"
 
 // weft has uint8. Other narrow integers are held in int32, and saturate at the ends of their own range. These ops give
@@ -91,9 +92,7 @@ inline Value for_rows(const Value& parameter) {
 inline Value integer_product(const OnnxNode& n, std::size_t left_zero, std::size_t right, std::size_t right_zero) {
   const Value a = centred(n[0], n.has(left_zero) ? for_rows(n[left_zero]) : Value());
   const Value b = centred(n[right], n.has(right_zero) ? n[right_zero] : Value());
-  Value product = matmul(a.rank() == 1 ? expand_dims(a, 0) : a, b.rank() == 1 ? expand_dims(b, 1) : b);
-  if (a.rank() == 1) product = squeeze(product, -2);
-  return b.rank() == 1 ? squeeze(product, -1) : product;
+  return numpy_matmul(a, b);
 }
 
 /// The same for a convolution, with the channels last. It runs in double, which holds all such sums exactly.

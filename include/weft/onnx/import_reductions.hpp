@@ -6,6 +6,7 @@
 
 #include "weft/model/value.hpp"
 #include "weft/onnx/axis_lists.hpp"
+#include "weft/onnx/log_cumsum_exp.hpp"
 #include "weft/onnx/node.hpp"
 
 namespace weft::detail::onnx {
@@ -65,21 +66,32 @@ inline Value accumulate(const OnnxNode& n, Value (*running)(const Value&, Dim, b
   return reshape_like(running(lines, 1, exclusive, backwards), x);
 }
 
-/// NumPy's `matmul`, in which a vector is a row on the left and a column on the right.
-inline Values import_matmul(const OnnxNode& n) {
-  const bool is_row = n[0].shape().rank() == 1, is_column = n[1].shape().rank() == 1;
-  Value product = matmul(is_row ? expand_dims(n[0], 0) : n[0], is_column ? expand_dims(n[1], 1) : n[1]);
+/// NumPy's `matmul`, in which a vector is a row on the left and a column on the right, and is never transposed.
+inline Value numpy_matmul(const Value& a, const Value& b, bool transposes_a = false, bool transposes_b = false) {
+  const bool is_row = a.shape().rank() == 1, is_column = b.shape().rank() == 1;
+  Value product = matmul(is_row ? expand_dims(a, 0) : a, is_column ? expand_dims(b, 1) : b, transposes_a && !is_row,
+                         transposes_b && !is_column);
   if (is_row) product = squeeze(product, -2);
   return is_column ? squeeze(product, -1) : product;
 }
 
+inline Value scaled_by(const Value& x, float factor) { return factor == 1 ? x : x * factor; }
+
 inline Values import_gemm(const OnnxNode& n) {
-  const auto scaled = [](const Value& x, float factor) { return factor == 1 ? x : x * factor; };
   const float alpha = n.attr<float>("alpha", 1), beta = n.attr<float>("beta", 1);
-  const Value product = scaled(matmul(n[0].set_shape({None, None}), n[1].set_shape({None, None}),
-                                      n.attr<bool>("transA", false), n.attr<bool>("transB", false)),
-                               alpha);
-  return n.has(2) && beta != 0 ? (product + scaled(n[2], beta)).set_shape(product.shape()) : product;
+  const Value a = n.opset() < 29 ? n[0].set_shape({None, None}) : n[0], b = n[1].set_shape({None, None});
+  const Value product =
+      scaled_by(numpy_matmul(a, b, n.attr<bool>("transA", false), n.attr<bool>("transB", false)), alpha);
+  return n.has(2) && beta != 0 ? (product + scaled_by(n[2], beta)).set_shape(product.shape()) : product;
+}
+
+/// Every row meets every group's matrix, and then keeps the products that it chose. So no size depends on the choice.
+inline Values import_grouped_matmul(const OnnxNode& n) {
+  const Value rows = n[0].set_shape({None, None}), weights = n[1].set_shape(Shape::unknown(3));
+  const Value groups = n[2].set_shape({None, None});
+  const Value products = move_axis(matmul(rows, weights, false, n.attr<bool>("transB", false)), 0, 1);
+  const Value chosen = gather(products, groups, 1, 1);
+  return n.has(3) ? chosen + gather(n[3].set_shape({products.size(1), products.size(2)}), groups) : chosen;
 }
 
 inline void add_reduction_ops(OnnxTable& table) {
@@ -107,9 +119,11 @@ inline void add_reduction_ops(OnnxTable& table) {
   table["ArgMin"] = [](const OnnxNode& n) -> Values { return position_of_extreme(n, false); };
   table["CumSum"] = [](const OnnxNode& n) -> Values { return accumulate(n, &untyped::cumsum); };
   table["CumProd"] = [](const OnnxNode& n) -> Values { return accumulate(n, &untyped::cumprod); };
+  table["LogCumSumExp"] = [](const OnnxNode& n) -> Values { return log_cumsum_exp(n[0], n.attr<Dim>("axis", 0)); };
 
-  table["MatMul"] = &import_matmul;
+  table["MatMul"] = [](const OnnxNode& n) -> Values { return numpy_matmul(n[0], n[1]); };
   table["Gemm"] = &import_gemm;
+  table["GroupedMatMul"] = &import_grouped_matmul;
   table["Einsum"] = [](const OnnxNode& n) -> Values { return einsum(n.attr<std::string>("equation"), n.inputs()); };
 }
 

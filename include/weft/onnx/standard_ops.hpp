@@ -9,6 +9,7 @@
 #include "weft/onnx/import_determinant.hpp"
 #include "weft/onnx/import_elementwise.hpp"
 #include "weft/onnx/import_features.hpp"
+#include "weft/onnx/import_fused.hpp"
 #include "weft/onnx/import_indexing.hpp"
 #include "weft/onnx/import_losses.hpp"
 #include "weft/onnx/import_normalization.hpp"
@@ -57,6 +58,7 @@ inline OnnxTable standard_ops() {
   add_string_ops(table);
   add_feature_ops(table);
   add_optimizer_ops(table);
+  add_fused_ops(table);
 
   add_control_flow_ops(table);
 

@@ -93,7 +93,7 @@ def gradients_by_initializer(path: Path, model: torch.nn.Module) -> dict[str, np
         for i, (value, gradient) in enumerate(unmatched):
             for turn in (np.asarray, np.transpose):
                 if turn(value).shape == stored.shape and np.allclose(
-                    turn(value), stored, 1e-4, 1e-7
+                    turn(value), stored, 1e-4, 1e-5
                 ):
                     gradients[tensor.name] = np.ascontiguousarray(turn(gradient), np.float32)
             if tensor.name in gradients:

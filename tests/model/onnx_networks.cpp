@@ -65,6 +65,9 @@ TEST_CASE_METHOD(OneNode, "ONNX's layers keep their static sizes, and run on wef
   CHECK(shape_of(layer("LSTM", {None, None, 3}, {"x", "w", "r"}, {},
                        {filled("w", {1, 8, 3}), filled("r", {1, 8, 2})})) == Shape{None, 1, None, 2});
   CHECK(has_op(graph, "BlockLSTM"));
+  CHECK(shape_of(layer("LayerNormalization", {None, 5, None}, {"x", "scale"}, {}, {filled("scale", {3})})) ==
+        Shape{None, 5, 3});
+  CHECK(has_op(graph, "LayerNorm"));
 }
 
 TEST_CASE_METHOD(OneNode, "ONNX's layers hide no NaN, spread none, and have gradients at singular points") {

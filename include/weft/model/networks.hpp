@@ -9,6 +9,7 @@
 #include "weft/ops/convolution.hpp"
 #include "weft/ops/dropout.hpp"
 #include "weft/ops/example_normalization.hpp"
+#include "weft/ops/layer_norm_op.hpp"
 #include "weft/ops/loops.hpp"
 #include "weft/ops/normalization.hpp"
 #include "weft/ops/pooling.hpp"
@@ -131,6 +132,18 @@ struct Moments {
 
   Value mean, variance, deviations, residual;
 };
+
+/// Normalizes along the last axis, in one op if the scale and the offset are plain vectors. The offset may be absent.
+inline Value layer_normalization(const Value& x, const Value& offset, const Value& scale, double epsilon) {
+  const Shape vector = scale.shape();
+  const bool suits_op =
+      x.shape().rank() > 0 && vector.rank() == 1 && vector[0] > 1 && (!offset.has_value() || offset.shape() == vector);
+  if (!suits_op) return Moments(x, -1).normalized(offset, scale, epsilon);
+  const Value shift = offset.has_value() ? offset : zeros(vector, x.dtype());
+  require_same_dtype(x, scale);
+  require_same_dtype(x, shift);
+  return add_typed("LayerNorm", LayerNorm{epsilon}, floating_dtypes, {x, scale, shift});
+}
 
 inline Value group_normalization(const Value& x, Dim groups, const nn::GroupNormalizationOptions& options) {
   return dispatch("group_normalization", x.dtype(), floating_dtypes,

@@ -67,7 +67,7 @@ inline double fused_epsilon(const OnnxNode& n) { return n.attr<float>("epsilon",
 inline Values import_skip_normalization(const OnnxNode& n, bool centres) {
   if (n.wants(1) || n.wants(2)) fail<UnimplementedError>("weft does not give its mean and deviation");
   const Value sum = plus_input(n, centres ? 4 : 3, n[0]) + n[1];
-  const Value y = centres ? Moments(sum, -1).normalized(n.has(3) ? n[3] : Value(), n[2], fused_epsilon(n))
+  const Value y = centres ? layer_normalization(sum, n.has(3) ? n[3] : Value(), n[2], fused_epsilon(n))
                           : rms_normalization(sum, {-1, n[2], fused_epsilon(n)});
   return {y, Value(), Value(), sum};
 }
@@ -80,7 +80,7 @@ inline Values import_embedding_normalization(const OnnxNode& n) {
   if (n.has(1)) sum = sum + gather(n[4], n[1]);
   const Value lengths =
       n.has(7) ? reduce_sum(cast(n[7] == 1, DType::int32), 1) : zeros({size_along(words, 0)}, DType::int32);
-  return {Moments(sum, -1).normalized(n[6], n[5], fused_epsilon(n)), lengths, sum};
+  return {layer_normalization(sum, n[6], n[5], fused_epsilon(n)), lengths, sum};
 }
 
 /// Which keys count, from a length for each sequence, or a flag for each key, or one for each query and key.

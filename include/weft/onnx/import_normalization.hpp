@@ -51,9 +51,12 @@ inline Values import_batch_normalization(const OnnxNode& n) {
 }
 
 inline Values import_layer_normalization(const OnnxNode& n) {
-  const Moments moments(n[0], normalized_axes(n));
   const auto stash = n.attr<DType>("stash_type", DType::float32);
-  const Value y = moments.normalized(n.has(2) ? n[2] : Value(), n[1], epsilon_of(n));
+  const Value offset = n.has(2) ? n[2] : Value();
+  if (n.output_count() == 1 && is_last_axis(n.attr<Dim>("axis", -1), n[0].shape()))
+    return layer_normalization(n[0], offset, n[1], epsilon_of(n));
+  const Moments moments(n[0], normalized_axes(n));
+  const Value y = moments.normalized(offset, n[1], epsilon_of(n));
   if (n.output_count() == 1) return y;
   return {y, cast(moments.mean, stash), cast(rsqrt(moments.variance + epsilon_of(n)), stash)};
 }

@@ -60,6 +60,8 @@ class LoopOp final : public Op {
     return {&spec_.body};
   }
 
+  const LoopSpec& spec() const { return spec_; }
+
  private:
   static std::vector<DType> output_dtypes(const LoopSpec& spec) {
     std::vector<DType> list;
@@ -72,6 +74,10 @@ class LoopOp final : public Op {
   LoopSpec spec_;
   Captures captures_;
 };
+
+WEFT_INLINE const LoopSpec* loop_of(const Op& op) {
+  return op.is<LoopOp>() ? &static_cast<const LoopOp&>(op).spec() : nullptr;
+}
 
 WEFT_INLINE const Node& add_loop(LoopSpec spec, Edges carries_and_sequences, Name name) {
   const Captures captures = spec.condition ? Captures{&spec.body, &*spec.condition} : Captures{&spec.body};

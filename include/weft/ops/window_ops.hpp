@@ -44,6 +44,28 @@ struct Pool {
   WEFT_ATTRIBUTES(pass, ksize, slide, counts_padding)
 };
 
+/// The slices of all volumes as a batch of images.
+struct VolumeSlices {
+  Shape operator()(const Shapes& inputs) const {
+    const Shape volumes = with_spatial_axes(inputs[0], 3);
+    return {size_product(volumes[0], volumes[1]), volumes[2], volumes[3], volumes[4]};
+  }
+};
+
+/// Each volume of the second input as an image one pixel wide, whose pixels are the slices in the first.
+struct SlicesAsPixels {
+  Shape operator()(const Shapes& inputs) const {
+    return {inputs[1][0], inputs[1][1], 1, without_axis(inputs[0], 0).num_elements()};
+  }
+};
+
+/// Undoes `SlicesAsPixels`: the second input lends the shape of a slice.
+struct PixelsAsSlices {
+  Shape operator()(const Shapes& inputs) const {
+    return join_shapes(sub_shape(inputs[0], 0, 2), without_axis(inputs[1], 0));
+  }
+};
+
 /// Sequences are pooled as images that are one pixel high. A volume's slices are pooled, and then its depth.
 Edge add_pool(OpPtr (*op_with)(const Pool&), int axes, const Pool& attributes, Edge input, Name name);
 

@@ -59,28 +59,6 @@ WEFT_INLINE Shape Pool::pooled_shape(const Shape& input, int axes) const {
   return slide.output_shape(shape, window, shape[-1]);
 }
 
-/// The slices of all volumes as a batch of images.
-struct VolumeSlices {
-  Shape operator()(const Shapes& inputs) const {
-    const Shape volumes = with_spatial_axes(inputs[0], 3);
-    return {size_product(volumes[0], volumes[1]), volumes[2], volumes[3], volumes[4]};
-  }
-};
-
-/// Each volume of the second input as an image one pixel wide, whose pixels are the slices in the first.
-struct SlicesAsPixels {
-  Shape operator()(const Shapes& inputs) const {
-    return {inputs[1][0], inputs[1][1], 1, without_axis(inputs[0], 0).num_elements()};
-  }
-};
-
-/// Undoes `SlicesAsPixels`: the second input lends the shape of a slice.
-struct PixelsAsSlices {
-  Shape operator()(const Shapes& inputs) const {
-    return join_shapes(sub_shape(inputs[0], 0, 2), without_axis(inputs[1], 0));
-  }
-};
-
 /// The same pooling along two of a volume's axes, where -1 stands for an axis that is left alone.
 inline Pool along_two_axes(const Pool& pool, int rows, int columns) {
   const auto two_of = [&](const Shape& sizes) { return SpatialSizes{sizes[rows], columns < 0 ? 1 : sizes[columns]}; };

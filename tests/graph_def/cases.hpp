@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <random>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace test::exported {
@@ -66,8 +67,6 @@ inline Results elementwise(F x) {
           tf::nn::leaky_relu(x, y),
           tf::floordiv(x, 0.75),
           tf::floormod(x, 0.75),
-          tf::lgamma(positive),
-          tf::digamma(positive),
           tf::atan2(x, y),
           tf::where(above, x, y),
           floats(above && below),
@@ -84,6 +83,11 @@ inline Results elementwise(F x) {
           tf::stop_gradient(x),
           tf::add_n({x, size}),
           tf::where_rows(above, x, size)};
+}
+
+inline Results gamma_functions(F x) {
+  const F positive = tf::exp(x);
+  return {tf::lgamma(positive), tf::digamma(positive)};
 }
 
 inline Results reductions(F x) {
@@ -230,6 +234,83 @@ inline Results recurrent(F x) {
   return tf::nn::static_rnn(tf::rnn::GRUCell(3), steps).outputs;
 }
 
+inline Results loops(F x) {
+  const F rows = tf::reduce_mean(x, 2), w = tf::Variable(noise({4, 4}), {.name = "w"});
+  const I batch = tf::shape(x)[0];
+  const auto mixed = [&](const F& state, const F& row) { return F(tf::tanh(tf::matmul(state, w) + row)); };
+  const auto [count, halved] =
+      tf::while_loop([](I /*i*/, F y) { return tf::reduce_max(y) > 0.1F; },
+                     [](I i, F y) { return std::tuple{I(i + 1), F(y / 2)}; }, std::tuple{I(tf::constant(0)), x});
+  const auto by_sign = [&](const F& row) {
+    return tf::cond(tf::reduce_sum(row) > 0, [&] { return F(row * w[0]); }, [&] { return F(-row); });
+  };
+  const auto grown = [&](const auto& step) {
+    return std::get<1>(tf::while_loop([&](I i, F /*all*/) { return i < batch; },
+                                      [&](I i, F all) { return std::tuple{I(i + 1), step(all, rows[i])}; },
+                                      std::tuple{I(tf::constant(0)), w}, {.shape_invariants = {{}, {None, 4}}}));
+  };
+  return {tf::scan(mixed, rows, rows[0]),
+          tf::scan(mixed, rows, rows[0], {.reverse = true}),
+          tf::scan([](const F& a, const F& b) { return F(a + b); }, rows),
+          tf::map_fn([&](const F& matrix) { return tf::map_fn(by_sign, matrix); }, rows),
+          floats(count),
+          halved,
+          grown([](const F& all, const F& more) { return tf::concat({all, more}, 0); }),
+          grown([](const F& all, const F& more) { return tf::concat({more, F(all * 2)}, 0); })};
+}
+
+inline Results tensor_arrays(F x) {
+  using Array = tf::TensorArray<float>;
+  const I batch = tf::shape(x)[0];
+  const Array given = Array(batch).unstack(x);
+  const auto filled = [&](const Array& empty) {
+    return std::get<1>(tf::while_loop(
+        [&](I i, const Array& /*array*/) { return i < batch; },
+        [&](I i, const Array& array) { return std::tuple{I(i + 1), array.write(i, F(given.read(batch - 1 - i) * 2))}; },
+        std::tuple{I(tf::constant(0)), empty}));
+  };
+  const Array fixed = filled(Array(batch)), growing = filled(Array(0, {.dynamic_size = true}));
+  const Array gaps = Array(3, {.element_shape = {4}}).write(1, x[0][0][0]);
+  return {fixed.stack(), fixed.concat(), growing.gather({1, 1, 0}), floats(growing.size()), gaps.stack(), gaps.read(2)};
+}
+
+inline Results recurrent_layers(F x) {
+  const F steps = tf::reduce_mean(x, 2);
+  const I lengths = tf::range(tf::shape(x)[0]) * 3;
+  const auto lstm = tf::nn::dynamic_rnn(tf::rnn::LSTMCell(3), steps, {.scope = "lstm"});
+  const auto cut = tf::nn::dynamic_rnn(tf::rnn::LSTMCell(3), steps,
+                                       {.sequence_length = lengths, .initial_state = lstm.state, .scope = "cut"});
+  const auto gru = tf::nn::dynamic_rnn(tf::rnn::GRUCell(5), steps, {.sequence_length = lengths, .scope = "gru"});
+  return {lstm.outputs, lstm.state.c, cut.outputs, cut.state.c,
+          cut.state.h,  gru.outputs,  gru.state,   tf::reverse_sequence(steps, lengths)};
+}
+
+inline Results formulas(F x) {
+  const F small = x / 3, labels = tf::nn::softmax(F(-x)), rows = tf::reshape(x, {-1, 4});
+  const I whole = tf::cast<int>(F(x * 9)), classes = tf::argmin<int>(x, 3);
+  return {tf::tan(small) + tf::asin(small) * tf::acos(small) + tf::atan(x),
+          tf::sinh(x) * tf::cosh(small) + tf::asinh(x) + tf::acosh(F(x + 4)) * tf::atanh(small),
+          tf::divide_no_nan(x, F(tf::round(x))),
+          floats(tf::bitwise::bitwise_xor(I(tf::bitwise::bitwise_and(whole, 5)),
+                                          I(tf::bitwise::bitwise_or(tf::bitwise::invert(whole), 2)))),
+          tf::nn::softmax_cross_entropy_with_logits(labels, x),
+          tf::nn::sparse_softmax_cross_entropy_with_logits(classes, x),
+          tf::nn::sigmoid_cross_entropy_with_logits(labels, x),
+          tf::nn::weighted_cross_entropy_with_logits(labels, x, 2.F),
+          tf::losses::huber_loss(labels, x),
+          floats(tf::nn::in_top_k(rows, I(tf::floordiv(tf::reshape(classes, {-1}), 2)), 2)),
+          tf::norm(x, {.axis = 3}),
+          tf::nn::l2_normalize(x, 1),
+          tf::cumprod(small, {.axis = 2, .reverse = true}),
+          tf::matrix_band_part(x, 1, 9),
+          tf::matrix_diag_part(x, -1),
+          tf::matrix_transpose(x),
+          tf::einsum("bhwc,bhvc->bwv", x, small),
+          tf::einsum("...c,cd->d...", x, weights({4, 3})),
+          tf::nn::conv3d(tf::expand_dims(x, -1), weights({2, 3, 2, 1, 2}), {1, 2, 1}, tf::Padding::same),
+          tf::nn::max_pool3d(tf::expand_dims(x, -1), 2, {2, 1, 2}, tf::Padding::valid)};
+}
+
 inline F perceptron(F x, tf::Scalar<bool> training) {
   const F normalized =
       tf::layers::batch_normalization(tf::layers::dense(x, 16), {.momentum = 0.8, .training = training});
@@ -250,9 +331,19 @@ struct Case {
   Results (*build)(F x);
 };
 
-inline const std::vector<Case> cases{{"elementwise", elementwise}, {"reductions", reductions}, {"shapes", shapes},
-                                     {"movement", movement},       {"images", images},         {"branches", branches},
-                                     {"recurrent", recurrent},     {"indexing", indexing}};
+inline const std::vector<Case> cases{{"elementwise", elementwise},
+                                     {"reductions", reductions},
+                                     {"shapes", shapes},
+                                     {"movement", movement},
+                                     {"images", images},
+                                     {"branches", branches},
+                                     {"recurrent", recurrent},
+                                     {"indexing", indexing},
+                                     {"loops", loops},
+                                     {"tensor_arrays", tensor_arrays},
+                                     {"recurrent_layers", recurrent_layers},
+                                     {"formulas", formulas},
+                                     {"gamma_functions", gamma_functions}};
 
 inline const tf::Shape input_shape{2, 4, 6, 4};
 inline const std::vector<tf::Shape> declared_shapes{input_shape, {None, 4, 6, 4}, {None, None, None, 4}};

@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Fresh, "a frozen model keeps nothing of its training", "[graph_
   CHECK_FAILS(FailedPreconditionError, "is not initialized",
               convert_variables_to_constants(session, {y}, {.constants = {{training, false}}}));
   initialize();
-  CHECK_FAILS(UnimplementedError, "depends on placeholder 'training'", convert_variables_to_constants(session, {y}));
+  CHECK(count_ops(convert_variables_to_constants(session, {y}), "If") == 1);
 
   const tf::GraphDef def = convert_variables_to_constants(session, {"y"}, {.constants = {{training, false}}});
   CHECK(count_ops(def, "Placeholder") == 1);
@@ -62,10 +62,10 @@ TEST_CASE_METHOD(Fresh, "a frozen model keeps nothing of its training", "[graph_
 }
 
 TEST_CASE_METHOD(Fresh, "export cuts the graph at inputs and constants", "[graph_def]") {
-  const auto parts = tf::split(tf::random_normal({4}), 2, 0, "parts");
+  const auto parts = tf::split(tf::random_gamma({4}, 2.F), 2, 0, "parts");
   const F keep = tf::placeholder<float>(Shape{}, "keep");
   const F y = tf::identity(tf::nn::dropout(parts[1], keep), "y");
-  CHECK_FAILS(UnimplementedError, "RandomStandardNormal 'random_normal': cannot be exported",
+  CHECK_FAILS(UnimplementedError, "RandomGamma 'random_gamma/RandomGamma': cannot be exported",
               convert_variables_to_constants(session, {y}));
   const tf::GraphDef def =
       convert_variables_to_constants(session, {"y:0"}, {.inputs = {parts[1]}, .constants = {{keep, 1}}});
@@ -87,11 +87,8 @@ TEST_CASE_METHOD(Fresh, "export names what it cannot write", "[graph_def]") {
   CHECK_THAT(refusal(tf::transpose(x)), ContainsSubstring("the rank of 'x:0' is unknown"));
   CHECK_THAT(refusal(tf::nn::depthwise_conv2d(x, weights({2, 2, 1, 1}), {.dilations = 2})),
              ContainsSubstring("does not dilate"));
-  const auto branch = [&](tf::Scalar<bool> predicate) {
-    return tf::cond(predicate, [&] { return F(x + 1); }, [&] { return F(-x); });
-  };
-  CHECK_THAT(refusal(branch(tf::reduce_sum(x) > 0)), ContainsSubstring("depends on placeholder 'x'"));
-  CHECK_THAT(refusal(branch(tf::random_uniform({}) > 0.5)), ContainsSubstring("which has state"));
+  const F counted = tf::map_fn([&](const F& row) { return F(row * v.assign_add(1.F)); }, x);
+  CHECK_THAT(refusal(counted), ContainsSubstring("Scan 'map': AssignAdd 'map/AssignAdd': cannot be exported"));
   CHECK_FAILS(NotFoundError, "no operation 'nothing'", convert_variables_to_constants(session, {"nothing"}));
 }
 

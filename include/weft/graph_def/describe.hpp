@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "weft/core/attributes.hpp"
-#include "weft/graph/constant.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph_def/message.hpp"
-#include "weft/io/arrays/from_tensor.hpp"
+#include "weft/model/frozen_graph.hpp"
 
 // Any graph as a GraphDef to look at, in weft's own ops.
 namespace weft {
@@ -32,12 +31,6 @@ inline AttrValue to_attr(const OpAttribute& attribute) {
 
 /// How a NodeDef refers to a tensor.
 inline std::string input_name(Edge edge) { return edge->index == 0 ? edge->node->name : edge->name(); }
-
-inline const Const* as_constant(const Node& node) { return dynamic_cast<const Const*>(node.op.get()); }
-
-inline io::AnyArray value_of_constant(const Node& node) {
-  return copy_of_tensor(as_constant(node)->data<void>(), node.output()->dtype, node.output()->shape);
-}
 
 inline NodeDef describe(const Node& node) {
   constexpr Dim largest_shown = 64;

@@ -10,10 +10,7 @@
 // last node then writes the op from the first one's inputs.
 namespace weft::detail::exports {
 
-inline Exported as_int64(ExportedNode& n, const Exported& integers) {
-  if (integers.dtype == DType::int64) return integers;
-  return n.helper("Cast", DType::int64, {integers}, {{"SrcT", integers.dtype}, {"DstT", DType::int64}});
-}
+inline Exported as_int64(ExportedNode& n, const Exported& integers) { return n.cast(integers, DType::int64); }
 
 /// The `Length` of an op with so many `other_inputs`, as an int32 scalar.
 inline Exported length(ExportedNode& n, Dim number, std::size_t other_inputs) {
@@ -23,8 +20,7 @@ inline Exported length(ExportedNode& n, Dim number, std::size_t other_inputs) {
 inline void row_index(ExportedNode& n) {
   const Exported index = as_int64(n, n.input(0));
   const Exported from_end = n.apply("AddV2", {index, as_int64(n, export_size(n, n.node.inputs[1], 0))});
-  const Exported is_negative =
-      n.helper("Less", DType::boolean, {index, n.integers({0}, {}, true)}, {{"T", DType::int64}});
+  const Exported is_negative = n.compare("Less", index, n.scalar(DType::int64, 0));
   n.finish("SelectV2", {is_negative, from_end, index}, {{"T", DType::int64}});
 }
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "weft/graph_def/export_indexing.hpp"
 #include "weft/graph_def/export_shapes.hpp"
+#include "weft/model/view_rules.hpp"
 #include "weft/ops/argmax.hpp"
 #include "weft/ops/array_ops.hpp"
 #include "weft/ops/check_numerics.hpp"
@@ -31,12 +33,13 @@ inline void without_dtype(ExportedNode& n) { n.finish(n.node.op->type, n.inputs(
 inline void identity(ExportedNode& n) { n.finish_as_identity(n.input(0)); }
 
 /// Writes an op whose further inputs are lists. Their dtype is the attribute `index_attr`.
-inline void with_lists(ExportedNode& n, const char* index_attr, const std::vector<Dims>& lists, Attrs attrs = {}) {
+inline void with_lists(ExportedNode& n, const char* type, const char* index_attr, const std::vector<Dims>& lists,
+                       Attrs attrs) {
   const bool wide = !std::all_of(lists.begin(), lists.end(), &ExportedNode::fit_int32);
   std::vector operands{n.input(0)};
   for (const Dims& list : lists) operands.push_back(n.integers(list, {list.size()}, wide));
   attrs.insert({{"T", operands[0].dtype}, {index_attr, operands[1].dtype}});
-  n.finish(n.node.op->type, operands, std::move(attrs));
+  n.finish(type, operands, std::move(attrs));
 }
 
 /// Writes an op whose second input is one integer.
@@ -92,12 +95,13 @@ inline void reduced_count(ExportedNode& n) {
 
 inline void arg_extreme(ExportedNode& n) { with_integer(n, n.attrs<ArgExtreme>().axis, {{"output_type", n.dtype()}}); }
 
-inline void cumsum(ExportedNode& n) {
-  const auto [axis, exclusive, reverse] = n.attrs<Cumsum>();
+template <class Kind> void cumulative(ExportedNode& n) {
+  const auto [axis, exclusive, reverse] = n.attrs<Kind>();
   with_integer(n, axis, {{"exclusive", exclusive}, {"reverse", reverse}});
 }
 
 inline void reshape(ExportedNode& n) {
+  if (only_checks_shape(n.node)) return identity(n);
   if (n.node.op->is<TiledShapeByCarrier>()) return tile_by_carrier(n);
   if (n.node.inputs[0]->node->op->is<Scatter>()) return tensor_scatter(n);
   const Exported shape = export_reshaped_shape(n);
@@ -121,54 +125,33 @@ inline void zero_state(ExportedNode& n) {
   n.finish("Fill", {export_result_shape(n, batch), n.constant({n.dtype(), {}})}, {{"T", n.dtype()}});
 }
 
-inline void dropout_noise(ExportedNode& n) {
-  const int rank = n.node.output()->shape.rank();
-  const auto of_input = [&](int axis) { return export_size(n, n.node.inputs[0], n.rank(0) - rank + axis); };
-  n.finish("RandomUniform", {export_result_shape(n, of_input)}, {{"T", DType::int32}, {"dtype", n.dtype()}});
-}
-
 inline void repeat(ExportedNode& n) {
   const Exported multiples = n.integers({1, n.attrs<RepeatMiddle>().times, 1});
   n.finish("Tile", {n.input(0), multiples}, {{"T", n.dtype()}, {"Tmultiples", multiples.dtype}});
 }
 
-inline void transpose(ExportedNode& n) {
+/// Any `ReadView` that is a transpose or a slice.
+inline void view(ExportedNode& n) {
   const Op& op = *n.node.op;
-  Dims perm = op.is<Transpose>() ? Dims(n.attrs<Transpose>().perm) : all_axes(n.rank(0));
-  if (op.is<ReverseAxes>()) std::reverse(perm.begin(), perm.end());
-  if (const auto* last = op.as<MoveAxisLast>()) {
-    const auto moved = perm.begin() + normalize_axis(last->moved, n.node.inputs[0]->shape);
-    std::rotate(moved, moved + 1, perm.end());
-  }
-  for (Dim& axis : perm) axis += axis < 0 ? std::ssize(perm) : 0;
-  with_lists(n, "Tperm", {perm});
-}
-
-inline void reverse(ExportedNode& n) { with_lists(n, "Tidx", {listed_axes(n, n.attrs<Reverse>().axes)}); }
-
-inline void slice(ExportedNode& n) { with_lists(n, "Index", {n.attrs<BoxSlice>().begin, n.attrs<BoxSlice>().size}); }
-
-/// The same elements as Python's `x[:, ..., first:last:-1]`.
-inline StridedSlice as_slice(const MirroredMargin& margin) {
-  const Dims ones(static_cast<std::size_t>(margin.mirrored) + 1, 1);
-  const unsigned mirrored = 1U << static_cast<unsigned>(margin.mirrored);
-  StridedSlice same{ones, ones, ones, {.begin_mask = mirrored - 1, .end_mask = mirrored - 1}};
-  same.begin.back() = margin.at_end ? -1 - margin.skipped : margin.count - 1 + margin.skipped;
-  same.end.back() = same.begin.back() - margin.count;
-  same.strides.back() = -1;
-  if (margin.count > 0 && same.end.back() == -1) same.masks.end_mask |= mirrored;
-  return same;
-}
-
-inline void strided_slice(ExportedNode& n) {
-  const auto* margin = n.node.op->as<MirroredMargin>();
-  const auto [begin, end, strides, masks] = margin != nullptr ? as_slice(*margin) : n.attrs<StridedSlice>();
-  with_lists(n, "Index", {begin, end, strides},
-             {{"begin_mask", Dim{masks.begin_mask}},
-              {"end_mask", Dim{masks.end_mask}},
-              {"ellipsis_mask", Dim{masks.ellipsis_mask}},
-              {"new_axis_mask", Dim{masks.new_axis_mask}},
-              {"shrink_axis_mask", Dim{masks.shrink_axis_mask}}});
+  const Edge x = n.node.inputs[0];
+  const auto with = [&](const char* type, const char* index_attr, const std::vector<Dims>& lists, Attrs attrs = {}) {
+    with_lists(n, type, index_attr, lists, std::move(attrs));
+  };
+  if (const std::optional<Dims> perm = as_permutation(op, x)) return with("Transpose", "Tperm", {*perm});
+  if (const auto* reverse = op.as<Reverse>()) return with("ReverseV2", "Tidx", {listed_axes(n, reverse->axes)});
+  if (const auto* box = op.as<BoxSlice>()) return with("Slice", "Index", {box->begin, box->size});
+  if (op.is<TensorDiagonal>()) return without_attrs(n);
+  if (const auto* diagonal = op.as<MatrixDiagonal>())
+    return n.finish("MatrixDiagPartV3", {n.input(0), n.integer(diagonal->k), n.constant({n.dtype(), {}})},
+                    {{"T", n.dtype()}});
+  const std::optional<StridedSlice> slice = as_strided_slice(op, x);
+  if (!slice) n.refuse("this form of it has no counterpart in TensorFlow");
+  with("StridedSlice", "Index", {slice->begin, slice->end, slice->strides},
+       {{"begin_mask", Dim{slice->masks.begin_mask}},
+        {"end_mask", Dim{slice->masks.end_mask}},
+        {"ellipsis_mask", Dim{slice->masks.ellipsis_mask}},
+        {"new_axis_mask", Dim{slice->masks.new_axis_mask}},
+        {"shrink_axis_mask", Dim{slice->masks.shrink_axis_mask}}});
 }
 
 inline void join(ExportedNode& n) {
@@ -220,74 +203,6 @@ inline void one_hot(ExportedNode& n) {
 
 inline void top_k(ExportedNode& n) {
   n.finish("TopKV2", {n.input(0), length(n, n.attrs<Largest>().count, 1)}, {{"T", n.dtype()}});
-}
-
-inline Attrs attrs_of(const Slide& slide) {
-  if (!slide.padding.is_explicit())
-    return {{"strides", attribute_of(slide.strides)}, {"padding", attribute_of(slide.padding)}};
-  const auto sides = slide.padding.per_axis(2);
-  return {{"strides", attribute_of(slide.strides)},
-          {"padding", std::string("EXPLICIT")},
-          {"explicit_paddings", Dims{0, 0, sides[0].before, sides[0].after, sides[1].before, sides[1].after, 0, 0}}};
-}
-
-inline void pool(ExportedNode& n) {
-  if (n.attrs<Pool>().pass == PoolPass::average && n.attrs<Pool>().slide.padding.is_explicit())
-    n.refuse("TensorFlow's op takes no explicit padding");
-  Attrs attrs = attrs_of(n.attrs<Pool>().slide);
-  attrs.emplace("ksize", attribute_of(n.attrs<Pool>().ksize));
-  with_attrs(n, attrs);
-}
-
-inline void convolution(ExportedNode& n) {
-  Attrs attrs = attrs_of(n.attrs<Convolution>().slide);
-  attrs.emplace("dilations", attribute_of(n.attrs<Convolution>().slide.dilations));
-  with_attrs(n, attrs);
-}
-
-/// TensorFlow's kernels for CPUs ignore or refuse some strides and dilations.
-inline const Slide& undilated_slide(ExportedNode& n) {
-  const Slide& slide = n.attrs<Convolution>().slide;
-  if (slide.dilations.height() != 1 || slide.dilations.width() != 1) n.refuse("TensorFlow's op does not dilate");
-  return slide;
-}
-
-inline void depthwise(ExportedNode& n) {
-  const Slide& slide = undilated_slide(n);
-  if (slide.strides.height() != slide.strides.width()) n.refuse("TensorFlow's op needs equal strides");
-  with_attrs(n, attrs_of(slide));
-}
-
-inline void transposed_convolution(ExportedNode& n) {
-  const Slide& slide = undilated_slide(n);
-  const Edge features = n.node.inputs[0], filter = n.node.inputs[1];
-  const auto size_of = [&](int axis) {
-    if (n.node.inputs.size() > 2) return export_size(n, n.node.inputs[2], axis);
-    if (axis == 0 || axis == 3) return axis == 0 ? export_size(n, features, 0) : export_size(n, filter, 2);
-    if (filter->shape[axis - 1] == None) n.refuse("the size of its filter is unknown; use set_shape");
-    const Dim stride = axis == 1 ? slide.strides.height() : slide.strides.width();
-    Dim overhang = slide.padding == Padding::valid ? std::max<Dim>(filter->shape[axis - 1] - stride, 0) : 0;
-    if (slide.padding.is_explicit()) {
-      const auto [before, after] = slide.padding.per_axis(2)[static_cast<std::size_t>(axis - 1)];
-      const Dim extra = n.attrs<Convolution>().output_padding.value_or(0).per_axis(2, "output_padding", 0)[axis - 1];
-      overhang = filter->shape[axis - 1] - stride - before - after + extra;
-    }
-    const Exported size = export_product(n, features, axis, axis + 1, stride);
-    return overhang == 0 ? size : n.apply("AddV2", {size, n.integer(overhang)});
-  };
-  Attrs attrs = attrs_of(slide);
-  attrs.emplace("T", n.dtype());
-  n.finish(n.node.op->type, {export_result_shape(n, size_of), n.input(1), n.input(0)}, attrs);
-}
-
-inline void move_blocks(ExportedNode& n) { with_attrs(n, {{"block_size", n.attrs<MoveBlocks>().block}}); }
-
-inline void resize(ExportedNode& n) {
-  const auto& resize = n.attrs<Resize>();
-  if (!resize.nearest && n.dtype() != DType::float32) n.refuse("TensorFlow's op gives only float32");
-  n.finish(
-      n.node.op->type, {n.input(0), n.integers({resize.size.height(), resize.size.width()})},
-      {{"T", n.dtype()}, {"align_corners", resize.align_corners}, {"half_pixel_centers", resize.half_pixel_centers}});
 }
 
 inline void measure(ExportedNode& n) {

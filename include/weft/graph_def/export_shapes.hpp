@@ -1,19 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "weft/graph_def/exported_node.hpp"
-#include "weft/layers/core.hpp"
-#include "weft/ops/attention_shapes.hpp"
-#include "weft/ops/boolean_mask.hpp"
-#include "weft/ops/last_axis.hpp"
-#include "weft/ops/reduce.hpp"
+#include "weft/model/reshaped_sizes.hpp"
 #include "weft/ops/shape_carrier.hpp"
-#include "weft/ops/tile.hpp"
-#include "weft/ops/where.hpp"
 
 // weft's ops derive shapes by rules, where TensorFlow's take them as tensors. This writes those tensors.
 namespace weft::detail {
@@ -31,11 +24,10 @@ inline Exported export_shape(ExportedNode& n, Edge of) {
 inline Exported export_size(ExportedNode& n, Edge of, Dim axis) {
   if (const Dim size = of->shape[static_cast<int>(axis)]; size != None) return n.integer(size);
   const Exported shape = export_shape(n, of);
-  Exported size =
+  return n.cast(
       n.helper("StridedSlice", shape.dtype, {shape, n.integers({axis}), n.integers({axis + 1}), n.integers({1})},
-               {{"T", shape.dtype}, {"Index", DType::int32}, {"shrink_axis_mask", 1}});
-  if (size.dtype == DType::int32) return size;
-  return n.helper("Cast", DType::int32, {size}, {{"SrcT", size.dtype}, {"DstT", DType::int32}});
+               {{"T", shape.dtype}, {"Index", DType::int32}, {"shrink_axis_mask", 1}}),
+      DType::int32);
 }
 
 inline Exported export_pack(ExportedNode& n, const std::vector<Exported>& sizes) {
@@ -59,19 +51,14 @@ inline Exported export_borrowed_shape(ExportedNode& n, const Node& carrier) {
   return export_pack(n, sizes);
 }
 
-/// `factor` times the sizes of the axes from `first` up to `last`.
-inline Exported export_product(ExportedNode& n, Edge of, int first, int last, Dim factor = 1) {
+inline Exported export_product(ExportedNode& n, const SizeProduct& size) {
   std::optional<Exported> product;
-  for (int axis = first; axis < last; ++axis) {
-    if (of->shape[axis] != None) {
-      factor = size_product(factor, of->shape[axis]);
-    } else {
-      const Exported size = export_size(n, of, axis);
-      product = product ? n.apply("Mul", {*product, size}) : size;
-    }
+  for (const auto& [tensor, axis] : size.axes) {
+    const Exported next = export_size(n, tensor, axis);
+    product = product ? n.apply("Mul", {*product, next}) : next;
   }
-  if (!product) return n.integer(factor);
-  return factor == 1 ? *product : n.apply("Mul", {*product, n.integer(factor)});
+  if (!product) return n.integer(size.factor);
+  return size.factor == 1 ? *product : n.apply("Mul", {*product, n.integer(size.factor)});
 }
 
 /// The shape of the node's own result. `size_of(axis)` writes a size that only a run knows.
@@ -85,52 +72,17 @@ template <class SizeOf> Exported export_result_shape(ExportedNode& n, const Size
   return export_pack(n, sizes);
 }
 
-/// One size of a Reshape's result, by the kind of its rule.
-inline Exported export_reshaped_size(ExportedNode& n, int axis) {
-  const Op& op = *n.node.op;
-  const Edge x = n.node.inputs[0], like = n.node.inputs.back();
-  const Shape& result = n.node.output()->shape;
-  const int rank = n.rank(n.node.inputs.size() - 1);
-  if (const auto* reduced = op.as<ReducedShape>()) {
-    const unsigned dropped = reduced->keepdims ? 0 : reduced->axes.mask_for(like->shape);
-    int source = -1;
-    for (int kept = 0; kept <= axis; kept += has_axis(dropped, source) ? 0 : 1) ++source;
-    return export_size(n, like, source);
-  }
-  if (const auto* tiled = op.as<TiledShape>())
-    return export_product(n, like, axis, axis + 1, tiled->multiples.of_axis(axis));
-  if (const auto* around = op.as<AroundTiledAxis>()) {
-    if (axis == 0) return export_product(n, like, 0, around->axis);
-    Dim times = 1;
-    for (int later = around->axis + 1; later < rank; ++later)
-      times = size_product(times, around->multiples.of_axis(later));
-    return export_product(n, like, around->axis, rank, times);
-  }
-  if (op.is<Flatten>()) return axis == 0 ? export_size(n, x, 0) : export_product(n, x, 1, rank);
-  if (op.is<MatrixShape>()) return axis == 0 ? export_product(n, x, 0, rank - 1) : export_size(n, x, rank - 1);
-  if (const auto* masked = op.as<MergedMaskedAxes>()) {
-    const int first = normalize_axis(masked->axis, x->shape);
-    if (axis == first) return export_product(n, x, first, first + rank);
-    return export_size(n, x, axis < first ? axis : axis + rank - 1);
-  }
-  if ((op.is<SplitLastAxis>() || op.is<JoinLastAxes>()) && axis < std::min(rank, result.rank()) - 1)
-    return export_size(n, x, axis);
-  if (op.is<ChannelGroups>() && axis < 2) return axis == 0 ? export_size(n, x, 0) : export_product(n, x, 1, rank - 1);
-  if (op.is<SeparateHeads>()) return export_size(n, axis == 3 ? x : like, axis);
-  if (op.is<GroupedHeads>() && x->shape[1] != None && like->shape[1] > 0)
-    return export_product(n, x, axis, axis + 1, axis == 2 ? x->shape[1] / like->shape[1] : 1);
-  if (op.is<RowCondition>()) return export_size(n, x, axis);
-  if (op.is<EmbeddingRows>()) return axis == 0 ? n.integer(-1) : export_product(n, like, 1, rank);
-  n.refuse("too little is known of its shape ", result, "; use set_shape");
-}
-
 inline Exported export_reshaped_shape(ExportedNode& n) {
   if (n.node.op->is<SecondShape>()) return export_shape(n, n.node.inputs[1]);
-  // TensorFlow works out one size that is given as -1, unless another is 0.
-  const Shape& shape = n.node.output()->shape;
-  if (std::count(shape.begin(), shape.end(), None) == 1 && std::count(shape.begin(), shape.end(), 0) == 0)
-    return n.integers({shape.begin(), shape.end()});
-  return export_result_shape(n, [&](int axis) { return export_reshaped_size(n, axis); });
+  const SizeProducts products = reshaped_sizes(n.node);
+  std::vector<Dim> numbers;
+  for (const SizeProduct& size : products) {
+    if (size.axes.empty()) numbers.push_back(size.factor);
+  }
+  if (numbers.size() == products.size()) return n.integers(numbers);
+  std::vector<Exported> sizes;
+  for (const SizeProduct& size : products) sizes.push_back(export_product(n, size));
+  return export_pack(n, sizes);
 }
 
 }  // namespace weft::detail

@@ -4,23 +4,43 @@
 #include <map>
 #include <string_view>
 
+#include "weft/graph_def/export_control.hpp"
+#include "weft/graph_def/export_formulas.hpp"
+#include "weft/graph_def/export_lists.hpp"
 #include "weft/graph_def/export_ops.hpp"
+#include "weft/graph_def/export_windows.hpp"
 
 namespace weft::detail::exports {
 
-using Rule = void (*)(ExportedNode&);
+using Rule = ExportContext::Rule;
 
-/// The rule for a type of op, or null.
-inline Rule rule_for(std::string_view type) {
-  static const std::map<std::string_view, Rule> rules = [] {
+/// The rule for each type of op.
+inline const std::map<std::string_view, Rule>& rules() {
+  static const std::map<std::string_view, Rule> table = [] {
     std::map<std::string_view, Rule> all{
         {"CheckNumerics", [](ExportedNode& n) { with_attrs(n, {{"message", n.attrs<CheckNumerics>().message}}); }},
         {"Const", [](auto& n) { n.finish("Const", {}, {{"dtype", n.dtype()}, {"value", value_of_constant(n.node)}}); }},
         {"Conv2D", convolution},
         {"Conv2DBackpropInput", transposed_convolution},
-        {"Cumsum", cumsum},
+        {"Conv3D", volume_convolution},
+        {"Cumprod", cumulative<Cumprod>},
+        {"Cumsum", cumulative<Cumsum>},
+        {"Huber", huber},
+        {"If", branches},
+        {"InTopKV2", in_top_k},
+        {"MatrixBandPart", band_part},
+        {"ReverseSequence", reverse_sequence},
+        {"RowNumbers", row_numbers},
+        {"SequenceMask", live_steps},
+        {"TensorArray", new_list},
+        {"TensorArrayRead", read_list},
+        {"TensorArraySize", [](auto& n) { n.finish("TensorListLength", n.inputs(), {}); }},
+        {"TensorArrayWrite", write_list},
+        {"TensorListFillGaps", identity},
+        {"TensorListResize",
+         [](auto& n) { n.finish("TensorListResize", {n.input(0), n.cast(n.input(1), DType::int32)}, {}); }},
+        {"Unit", unit},
         {"DepthwiseConv2dNative", depthwise},
-        {"DropoutNoise", dropout_noise},
         {"ExpandDims", [](ExportedNode& n) { with_integer(n, n.attrs<ExpandDims>().axis); }},
         {"GatherV2", gather},
         {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", n.node.op->dtypes}}); }},
@@ -34,16 +54,12 @@ inline Rule rule_for(std::string_view type) {
         {"ReducedCount", reduced_count},
         {"Repeat", repeat},
         {"Reshape", reshape},
-        {"ReverseV2", reverse},
         {"Roll", roll},
         {"RowIndex", row_index},
         {"SelectV2", [](auto& n) { n.finish("SelectV2", n.inputs(), {{"T", n.dtype()}}); }},
         {"Silu", [](auto& n) { n.finish("Mul", {n.input(0), n.apply("Sigmoid", {n.input(0)})}, {{"T", n.dtype()}}); }},
-        {"Slice", slice},
         {"Squeeze", squeeze},
-        {"StridedSlice", strided_slice},
         {"TopKV2", top_k},
-        {"Transpose", transpose},
         {"WriteBlock", write_block},
         {"ZeroState", zero_state},
     };
@@ -58,7 +74,14 @@ inline Rule rule_for(std::string_view type) {
     add(without_attrs,
         {"Equal", "Greater", "GreaterEqual", "IsFinite", "IsNan", "Less", "LessEqual", "NotEqual", "Where"});
     add(without_attrs, {"Elu", "LogSoftmax", "Relu", "Relu6", "Selu", "Sigmoid", "Softmax", "Softplus", "Tanh"});
+    add(without_attrs, {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Polygamma", "Sinh", "Tan"});
+    add(without_attrs, {"BitwiseAnd", "BitwiseOr", "BitwiseXor", "DivNoNan", "Invert", "TruncateDiv"});
     add(without_attrs, {"BiasAdd", "StopGradient"});
+    add(view, {"DiagPart", "Einsum", "MatrixDiagPart", "ReverseV2", "Slice", "StridedSlice", "Transpose"});
+    add(loop, {"Scan", "While"});
+    add(class_loss, {"SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits"});
+    add(logistic_loss, {"SigmoidCrossEntropyWithLogits", "WeightedCrossEntropyWithLogits"});
+    add(random_reals, {"DropoutNoise", "RandomStandardNormal", "RandomUniform", "TruncatedNormal"});
     add(without_dtype, {"LogicalAnd", "LogicalNot", "LogicalOr", "NoOp"});
     add(identity, {"CustomGradient", "DropoutRate", "EnsureShape", "Identity", "InitializedValue", "ReadVariableOp"});
     add(reduction, {"All", "Any", "Max", "Mean", "Min", "Prod", "Sum"});
@@ -76,8 +99,12 @@ inline Rule rule_for(std::string_view type) {
     add(split, {"Split", "SplitV", "Unpack"});
     return all;
   }();
-  const auto found = rules.find(type);
-  return found == rules.end() ? nullptr : found->second;
+  return table;
+}
+
+inline Rule rule_for(const Node& node) {
+  const auto found = rules().find(node.op->type);
+  return found == rules().end() || node.op->is<CustomOp>() ? nullptr : found->second;
 }
 
 }  // namespace weft::detail::exports

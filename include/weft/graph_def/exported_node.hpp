@@ -21,17 +21,41 @@ struct Exported {
   DType dtype;
 };
 
+inline std::vector<DType> dtypes_of(const std::vector<Exported>& tensors) {
+  std::vector<DType> dtypes;
+  dtypes.reserve(tensors.size());
+  for (const Exported& tensor : tensors) dtypes.push_back(tensor.dtype);
+  return dtypes;
+}
+
+class ExportedNode;
+
+/// What the main graph and the functions of one GraphDef share.
+struct ExportContext {
+  using Rule = void (*)(ExportedNode&);
+
+  FrozenGraph& frozen;
+  /// The rule for a node, or null.
+  Rule (*rule_for)(const Node&);
+  std::vector<FunctionDef> library{};
+};
+
 /// One node on its way into a GraphDef, where it becomes a node of the same name and perhaps some helpers.
 class ExportedNode {
  public:
   /// `use` names a tensor of the graph in the GraphDef, and sees that it gets there.
-  ExportedNode(const Node& original, std::function<std::string(Edge)> use) : node(original), use_(std::move(use)) {}
+  ExportedNode(const Node& original, ExportContext& its_context, std::function<std::string(Edge)> use)
+      : node(original), context(its_context), use_(std::move(use)) {}
 
-  template <class... Parts> [[noreturn]] static void refuse(const Parts&... why) {
-    fail<UnimplementedError>("cannot be exported, since ", why...);
-  }
+  template <class... Parts> [[noreturn]] static void refuse(const Parts&... why) { refuse_export(why...); }
 
   Exported use(Edge edge) const { return {use_(edge), edge->dtype}; }
+  std::vector<Exported> use_all(const Edges& edges) const {
+    std::vector<Exported> tensors;
+    tensors.reserve(edges.size());
+    for (const Edge edge : edges) tensors.push_back(use(edge));
+    return tensors;
+  }
   Exported input(std::size_t i) const { return use(node.inputs.at(i)); }
   DType dtype() const { return node.op->dtypes.at(0); }
 
@@ -45,11 +69,7 @@ class ExportedNode {
   }
 
   /// The rank of an input, for an op that cannot be written without it.
-  int rank(std::size_t i) const {
-    if (!node.inputs[i]->shape.has_rank())
-      refuse("the rank of '", node.inputs[i]->name(), "' is unknown; use set_shape");
-    return node.inputs[i]->shape.rank();
-  }
+  int rank(std::size_t i) const { return exported_rank(node.inputs[i]); }
 
   /// The op's attributes, which must be of this kind.
   template <class Attributes> const Attributes& attrs() const {
@@ -75,6 +95,20 @@ class ExportedNode {
     return helper("Const", value.dtype(), {}, {{"dtype", value.dtype()}, {"value", value}});
   }
 
+  /// A number in any dtype.
+  Exported scalar(DType type, double number) {
+    return visit_dtype(type, [&]<class T>(T /*zero*/) { return constant(convert<T>(number)); });
+  }
+
+  /// A helper that compares two tensors.
+  Exported compare(const char* type, const Exported& a, const Exported& b) {
+    return helper(type, DType::boolean, {a, b}, {{"T", a.dtype}});
+  }
+
+  Exported cast(const Exported& x, DType to) {
+    return x.dtype == to ? x : helper("Cast", to, {x}, {{"SrcT", x.dtype}, {"DstT", to}});
+  }
+
   /// Sizes, axes or positions. They are int32, which every op takes, unless one needs more or `wide` asks for it.
   Exported integers(const std::vector<Dim>& values, const Shape& shape, bool wide = false) {
     io::AnyArray array =
@@ -95,7 +129,14 @@ class ExportedNode {
   }
   void finish_as_identity(const Exported& value) { finish("Identity", {value}, {{"T", value.dtype}}); }
 
+  /// The same for any number of results.
+  void finish_as_identities(const std::vector<Exported>& results) {
+    if (results.size() == 1) return finish_as_identity(results[0]);
+    results.empty() ? finish("NoOp", {}, {}) : finish("IdentityN", results, {{"T", dtypes_of(results)}});
+  }
+
   const Node& node;
+  ExportContext& context;
   /// Each after its inputs.
   std::vector<NodeDef> written;
 

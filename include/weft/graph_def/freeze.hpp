@@ -1,24 +1,16 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
-#include <cstddef>
 #include <initializer_list>
-#include <iterator>
-#include <set>
-#include <shared_mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "weft/graph/walk.hpp"
+#include "weft/graph_def/export_scope.hpp"
 #include "weft/graph_def/export_table.hpp"
-#include "weft/graph_def/predicates.hpp"
-#include "weft/ops/custom.hpp"
-#include "weft/session/session_state.hpp"
+#include "weft/model/frozen_graph.hpp"
 
 namespace weft {
 namespace graph_util {
@@ -57,138 +49,39 @@ class OutputNode {
 
 namespace detail {
 
-/// Writes nodes from the last to the first, so that only what a written node refers to is looked at.
-class Freezer {
- public:
-  Freezer(Session& session, const graph_util::FreezeOptions& options, Location where)
-      : state_(*state_of(session)), graph_(store_of(state_.graph)), predicates_(session, where) {
-    for (const AnyTensor& input : options.inputs) {
-      predicates_.vary(edge_of(input, where));
-      replace(input, "Placeholder", {{"shape", input.shape()}});
-    }
-    for (const auto& [tensor, value] : options.constants)
-      replace(tensor, "Const", {{"value", predicates_.fix(tensor, value)}});
+inline void require_distinct_names(const std::vector<NodeDef>& nodes) {
+  std::unordered_set<std::string_view> names;
+  for (const NodeDef& node : nodes) {
+    if (!names.insert(node.name).second)
+      fail<AlreadyExistsError>("export needs the name '", node.name, "', which is taken");
   }
+}
 
-  GraphDef freeze(const Nodes& outputs) {
-    for (const Node* output : outputs) need(*output);
-    while (!pending_.empty()) {
-      const Node& node = graph_.node(pending_.extract(std::prev(pending_.end())).value());
-      try {
-        write(node);
-      } catch (Error& error) {
-        node.blame(error);
-        throw;
-      }
-    }
-    write_variables();
-    std::move(reversed_.rbegin(), reversed_.rend(), std::back_inserter(def_.node));
-    require_distinct_names();
-    return std::move(def_);
-  }
-
- private:
-  void replace(const AnyTensor& tensor, const char* type, Attrs attrs) {
-    const Edge edge = edge_of(tensor);
-    require_usable(*edge->node, graph_);
+inline GraphDef freeze(Session& session, const Nodes& outputs, const graph_util::FreezeOptions& options,
+                       Location where) {
+  FrozenGraph frozen(session, options.inputs, options.constants, where);
+  ExportContext context{frozen, &exports::rule_for};
+  ExportScope scope(context);
+  GraphDef def;
+  const auto replace = [&](Edge edge, const char* type, Attrs attrs) {
     const bool is_whole_node = edge->node->outputs.size() == 1;
-    const std::string name = is_whole_node ? edge->node->name : concat(edge->node->name, "/output_", edge->index);
-    if (!replaced_.emplace(edge, name).second) fail("'", edge->name(), "' is listed twice in `inputs` and `constants`");
     attrs["dtype"] = edge->dtype;
-    def_.node.push_back({name, type, {}, std::move(attrs)});
-  }
-
-  void need(const Node& node) {
-    if (node.outputs.size() != 1 || !replaced_.contains(node.output())) pending_.insert(node.id);
-  }
-
-  std::string use(Edge edge) {
-    if (replaced_.contains(edge)) return replaced_.at(edge);
-    const auto bodies = edge->node->op->bodies();
-    if (edge->node->op->type == "If" && static_cast<std::size_t>(edge->index) >= bodies.at(0)->results.size())
-      ExportedNode::refuse("it is part of the gradient of '", edge->node->name, "'");
-    need(*edge->node);
-    return input_name(edge);
-  }
-
-  void write(const Node& node) {
-    if (node.traits().is_variable) return variables_.push_back(&node);
-    ExportedNode exported(node, [this](Edge edge) { return use(edge); });
-    Nodes control_inputs = node.control_inputs;
-    const exports::Rule rule = exports::rule_for(node.op->type);
-    if (node.op->type == "If" && node.op->bodies().size() == 2) {
-      write_taken_branch(exported, control_inputs);
-    } else if (predicates_.relies_on(node)) {
-      exports::identity(exported);
-    } else if (const Edge side = selected_side(node)) {
-      exported.finish_as_identity(exported.use(side));
-    } else if (rule != nullptr && !node.op->is<CustomOp>()) {
-      rule(exported);
-    } else {
-      exported.refuse(writes_variables(node) ? "a frozen graph has no variables to write"
-                                             : "weft has no rule to write it in TensorFlow's ops");
-    }
-    for (const Node* input : control_inputs) {
-      need(*input);
-      exported.written.back().input.push_back('^' + input->name);
-    }
-    std::move(exported.written.rbegin(), exported.written.rend(), std::back_inserter(reversed_));
-  }
-
-  void write_taken_branch(ExportedNode& cond, Nodes& control_inputs) {
-    const auto bodies = cond.node.op->bodies();
-    const std::size_t taken = predicates_.decide(cond.node.inputs[0]) ? 0 : 1;
-    for (const Node* skipped : bodies[1 - taken]->nodes) {
-      for (const Node* input : skipped->control_inputs) {
-        const auto found = std::find(control_inputs.begin(), control_inputs.end(), input);
-        if (found != control_inputs.end()) control_inputs.erase(found);
-      }
-    }
-    std::vector<Exported> results;
-    std::vector<DType> dtypes;
-    for (const Edge result : bodies[taken]->results) dtypes.push_back(results.emplace_back(cond.use(result)).dtype);
-    if (results.size() == 1) return cond.finish_as_identity(results[0]);
-    results.empty() ? cond.finish("NoOp", {}, {}) : cond.finish("IdentityN", results, {{"T", dtypes}});
-  }
-
-  /// What `where(flag, a, b)` always gives, unless that would have to be broadcast.
-  Edge selected_side(const Node& node) {
-    if (!node.op->is<Select>() || !predicates_.is_flag(node.inputs[0])) return nullptr;
-    const Edge side = node.inputs[predicates_.decide(node.inputs[0]) ? 1 : 2];
-    return surely_same_shape(side, node.output()) ? side : nullptr;
-  }
-
-  /// All under one lock, so that they are those of one training step.
-  void write_variables() {
-    state_.require_open();
-    const std::shared_lock lock(state_.variables);
-    for (const Node* variable : variables_) {
-      const VariableCell& cell = VariableCell::of(*variable, state_.resources);
-      cell.require_initialized();
-      const Edge value = variable->output();
-      const Attrs attrs{{"dtype", value->dtype},
-                        {"value", copy_of_tensor(cell.memory.data(), value->dtype, value->shape)}};
-      reversed_.push_back({variable->name, "Const", {}, attrs});
-    }
-  }
-
-  void require_distinct_names() const {
-    std::unordered_set<std::string_view> names;
-    for (const NodeDef& node : def_.node) {
-      if (!names.insert(node.name).second)
-        fail<AlreadyExistsError>("export needs the name '", node.name, "', which is taken");
-    }
-  }
-
-  SessionState& state_;
-  GraphStore& graph_;
-  Predicates predicates_;
-  GraphDef def_;
-  std::vector<NodeDef> reversed_;
-  std::set<std::size_t> pending_;
-  std::unordered_map<Edge, std::string> replaced_;
-  Nodes variables_;
-};
+    def.node.push_back({is_whole_node ? edge->node->name : concat(edge->node->name, "/output_", edge->index),
+                        type,
+                        {},
+                        std::move(attrs)});
+    scope.bind(edge, def.node.back().name);
+  };
+  for (const AnyTensor& input : options.inputs)
+    replace(edge_of(input, where), "Placeholder", {{"shape", input.shape()}});
+  for (const auto& [edge, value] : frozen.constants()) replace(edge, "Const", {{"value", value}});
+  for (const Node* output : outputs) scope.need(*output);
+  for (NodeDef& node : scope.write_needed()) def.node.push_back(std::move(node));
+  def.library = std::move(context.library);
+  require_distinct_names(def.node);
+  for (const FunctionDef& function : def.library) require_distinct_names(function.node_def);
+  return def;
+}
 
 }  // namespace detail
 
@@ -205,13 +98,20 @@ GraphDef convert_variables_to_constants(Session& session, const std::vector<X>& 
     if (node.body != nullptr) detail::fail("'", node.name, "' is inside a branch or loop body (at ", where, ")");
     nodes.push_back(&node);
   }
-  return detail::Freezer(session, options, where).freeze(nodes);
+  return detail::freeze(session, nodes, options, where);
 }
 
 /// The same for outputs in braces.
 inline GraphDef convert_variables_to_constants(Session& session, std::initializer_list<OutputNode> outputs,
                                                const FreezeOptions& options = {}, Location where = {}) {
   return convert_variables_to_constants(session, std::vector<OutputNode>(outputs), options, where);
+}
+
+/// The types of the ops that `convert_variables_to_constants` can write, in alphabetical order.
+inline std::vector<std::string> exportable_ops() {
+  std::vector<std::string> types;
+  for (const auto& [type, rule] : detail::exports::rules()) types.emplace_back(type);
+  return types;
 }
 
 }  // namespace graph_util

@@ -6,6 +6,7 @@
 #include "weft/model/config.hpp"
 #include "weft/model/model.hpp"
 #include "weft/model/run.hpp"
+#include "weft/onnx/export.hpp"
 
 namespace weft {
 

@@ -6,6 +6,7 @@
 #include "weft/io/encoding/bytes.hpp"
 #include "weft/model.hpp"
 #include "weft/model/file_format.hpp"
+#include "weft/onnx/export.ipp"
 #include "weft/onnx/import.hpp"
 #include "weft/onnx/standard_ops.hpp"
 #include "weft/rewrites/rewrites.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/model/config.hpp"
 #include "weft/model/model.hpp"
@@ -13,6 +14,9 @@ namespace weft {
 /// Adds an ONNX file, a frozen GraphDef or a SavedModel's folder to the default graph. If it throws, it has added
 /// nothing.
 WEFT_MODELS_INLINE Model import_model(const std::string& path, const ModelOptions& options = {}, Location where = {});
+
+/// The ONNX ops that `import_model` knows, in alphabetical order. One of another domain has that before its name.
+WEFT_MODELS_INLINE std::vector<std::string> onnx_importable_ops();
 
 }  // namespace weft
 

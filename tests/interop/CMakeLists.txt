@@ -1,7 +1,7 @@
 # weft's files against the real TensorFlow, TensorBoard and PyTorch; see docs/building.md for their environments.
 
 add_custom_target(interop)
-foreach(program IN ITEMS checkpoints graphs)
+foreach(program IN ITEMS checkpoints graphs onnx_exports)
   add_executable(interop_${program} EXCLUDE_FROM_ALL ${program}.cpp)
   target_link_libraries(interop_${program} PRIVATE weft_program weft_model_program weft::io weft_unoptimized)
   add_dependencies(interop interop_${program})
@@ -24,3 +24,4 @@ weft_add_interop_test(graphs graphs TENSORFLOW)
 weft_add_interop_test(events graphs TENSORFLOW)
 weft_add_interop_test(torch_weights checkpoints TORCH)
 weft_add_interop_test(torch_layers checkpoints TORCH)
+weft_add_interop_test(onnx_exports onnx_exports ONNX)

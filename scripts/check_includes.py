@@ -72,8 +72,17 @@ def over_budget() -> Iterator[str]:
         yield f"<weft/weft.hpp> declares {lines} lines, of {MOST_DECLARED_LINES} allowed"
 
 
+def missing_rewrites() -> Iterator[str]:
+    """Ops only declare their rewrites, so a header-only program that lacks the definitions fails to link."""
+    tops = [f"weft/{path.name}" for path in sorted((SOURCE / "weft").glob("*.hpp"))]
+    for top in [*tops, "weft/graph_def/freeze.hpp"]:
+        headers = closure_with_bodies(top)
+        if "weft/graph/elementwise.hpp" in headers and "weft/rewrites/rewrites.hpp" not in headers:
+            yield f"{top} has ops, but does not include weft/rewrites/rewrites.hpp"
+
+
 def main() -> int:
-    faults = [*broken_layers(), *posix_uses(), *over_budget()]
+    faults = [*broken_layers(), *posix_uses(), *over_budget(), *missing_rewrites()]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

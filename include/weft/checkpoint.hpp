@@ -2,6 +2,7 @@
 // Safetensors need the headers of nlohmann/json, and are left out where those are not installed.
 #pragma once
 
+#include "weft/rewrites/rewrites.hpp"
 #include "weft/train/saver.hpp"
 
 #if __has_include(<nlohmann/json.hpp>)

@@ -7,6 +7,7 @@
 #include "weft/data/producers.hpp"
 #include "weft/data/queue_batch.hpp"
 #include "weft/data/sources.hpp"
+#include "weft/rewrites/rewrites.hpp"
 
 #if __has_include(<unicode/ucnv.h>)
 #include "weft/data/csv_dataset.hpp"

@@ -8,3 +8,4 @@
 #include "weft/distribute/optimizer.hpp"
 #include "weft/distribute/saver.hpp"
 #include "weft/distribute/world.hpp"
+#include "weft/rewrites/rewrites.hpp"

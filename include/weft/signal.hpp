@@ -1,6 +1,7 @@
 // Fourier transforms, frames, windows and mel weights, under the names of TensorFlow's tf.signal. These need Eigen.
 #pragma once
 
+#include "weft/rewrites/rewrites.hpp"
 #include "weft/signal/fft.hpp"
 #include "weft/signal/frames.hpp"
 #include "weft/signal/mel.hpp"

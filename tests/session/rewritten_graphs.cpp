@@ -1,3 +1,4 @@
+#include <numbers>
 #include <sstream>
 
 #include "support/test.hpp"
@@ -58,9 +59,38 @@ struct RandomNetwork {
     }
   }
 
+  static constexpr std::size_t layer_norm_spellings = 6, gelu_spellings = 4;
+
+  /// As PyTorch's exporter, two users, weft's own moments, TensorFlow and Keras write it.
+  Wide4 layer_norm(const Wide4& a, std::size_t spelling, const Shape& row = {3}, int axis = -1) {
+    const tf::ReduceOptions each{.axis = axis, .keepdims = true};
+    // With an infinite gamma, the last two subtract infinities.
+    const Wide4 gamma = note(tf::constant(uniform(random, row))), beta = weights(row);
+    const Wide4 mean = note(tf::reduce_mean(a, each)), centered = note(a - mean);
+    const auto variance = [&](const Wide4& squares) { return note(note(tf::reduce_mean(note(squares), each)) + 0.01); };
+    if (spelling == 0) return note(centered / note(tf::sqrt(variance(tf::pow(centered, 2))))) * gamma + beta;
+    if (spelling == 1) return beta + gamma * (a - mean) / tf::sqrt(variance(centered * centered));
+    if (spelling == 2) return gamma * (centered * tf::rsqrt(variance(tf::square(centered)))) + beta;
+    if (spelling == 3) {
+      const auto moments = tf::nn::moments(a, axis, {.keepdims = true});
+      return tf::nn::batch_normalization(a, note(moments.mean), note(moments.variance), beta, gamma, 0.01);
+    }
+    const Wide4 scale = note(tf::rsqrt(variance(tf::squared_difference(a, tf::stop_gradient(mean)))) * gamma);
+    return a * scale + (spelling == 4 ? note(beta - mean * scale) : note(-mean * scale + beta));
+  }
+
+  Wide4 gelu(const Wide4& a, std::size_t spelling, double cubic = 0.044715) {
+    const double linear = std::sqrt(2 / std::numbers::pi);
+    const auto gate = [&](const Wide4& inner) { return note(1 + note(tf::tanh(note(inner)))); };
+    if (spelling == 0) return note(a * 0.5) * gate((a + note(tf::square(a) * a) * cubic) * linear);
+    if (spelling == 1) return a * note(0.5 * gate(linear * (a + cubic * tf::pow(a, 3))));
+    if (spelling == 2) return gate(a * linear * (1 + cubic * a * a)) * a / 2;
+    return 0.5 * a * (1 + tf::tanh(linear * (a + cubic * a * a * a)));
+  }
+
   Wide4 layer(const Wide4& a, const Wide4& b) {
     const tf::Dim taps = random() % 2 == 0 ? 1 : 3;
-    switch (random() % 14) {
+    switch (random() % 17) {
       case 0:
       case 1:
       case 2: return finish(note(convolve_nchw(a, weights({channels, channels, taps, taps}))), {channels, 1, 1}, b);
@@ -81,6 +111,9 @@ struct RandomNetwork {
       case 10: return tf::transpose(note(tf::where(tf::transpose(a) > 0.1, tf::transpose(b), 0.5)));
       case 11: return tf::identity(a) + weights({3}) * tf::reduce_sum(b * 0.01);
       case 12: return tf::cond(flag, [&] { return to_nchw(to_nhwc(a + b) * 0.5); }, [&] { return b; });
+      case 13:
+      case 14: return layer_norm(a, random() % layer_norm_spellings);
+      case 15: return gelu(a, random() % gelu_spellings);
       default: return note(tf::transpose(a, {0, 1, -1, -2})) + b;
     }
   }
@@ -197,6 +230,102 @@ TEST_CASE("attention in plain ops is one kernel wherever the shapes allow, with 
     if (!broadcasts && !is_cut) CHECK(count_of_type(plan.kernels, "Transpose") == 0);
     const std::vector<Doubles> want = tf::Session({.threads = 1, .fuse = false}).run(fetches, feeds);
     CHECK(near(fresh.session.run(fetches, feeds)[0], want[0], cancelling(1e-12)));
+  }
+}
+
+TEST_CASE_METHOD(Fresh, "layer norm and GELU in plain ops are one kernel each, and what only resembles them is not") {
+  RandomNetwork network(3);
+  Doubles images = uniform(network.random, {2, RandomNetwork::channels, 3, 3}, -6, 6);
+  images.flat(0) = inf, images.flat(4) = -inf, images.flat(8) = nan;
+  const auto kernels_of = [&](const Wide4& y, const std::string& type, const Doubles& value, tf::Feeds feeds = {}) {
+    feeds.emplace_back(network.x, value);
+    tf::Session plain({.threads = 1, .fuse = false}), fused({.threads = 1});
+    for (tf::Session* each : {&plain, &fused}) each->run(tf::global_variables_initializer());
+    CHECK(near(fused.run(y, feeds), plain.run(y, feeds), cancelling(1e-12)));
+    return count_of_type(fused.explain(y, feeds).kernels, type);
+  };
+  for (std::size_t spelling = 0; spelling < RandomNetwork::layer_norm_spellings; ++spelling) {
+    CAPTURE(spelling);
+    const Wide4 y = network.layer_norm(network.x, spelling);
+    CHECK(kernels_of(y, "LayerNorm", images) == 1);
+    CHECK(kernels_of(y, "LayerNorm", xt::zeros<double>({0, 17, 3, 3})) == 0);
+    CHECK(kernels_of(network.layer_norm(network.x, spelling, {1, 1, 3}, 3), "LayerNorm", images) == 1);
+    CHECK(kernels_of(network.layer_norm(network.x, spelling, {3}, 2), "LayerNorm", images) == 0);
+    for (const Shape& other : {Shape{3, 1}, Shape{3, 3}, Shape{1}, Shape{}, Shape{1, 1, 1, 1, 3}})
+      CHECK(kernels_of(network.layer_norm(network.x, spelling, other), "LayerNorm", images) == 0);
+  }
+  for (std::size_t spelling = 0; spelling < RandomNetwork::gelu_spellings; ++spelling) {
+    CAPTURE(spelling);
+    CHECK(kernels_of(network.gelu(network.x, spelling), "Gelu", images) == 1);
+    CHECK(kernels_of(network.gelu(network.x, spelling, 0.0447), "Gelu", images) == 0);
+  }
+  const Wide4 x = network.x, half = tf::constant(0.5);
+  const Wide4 y = half * x * (1 + tf::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+  CHECK(kernels_of(y, "Gelu", images) == 1);
+  CHECK(kernels_of(y, "Gelu", images, {{half, 0.25}}) == 0);
+}
+
+TEST_CASE("attention as PyTorch's exporter writes it is one kernel, unless its reshapes do more than transpose") {
+  std::mt19937 random(4);
+  for (unsigned trial = 0; trial < 60; ++trial) {
+    CAPTURE(trial);
+    Fresh fresh;
+    const tf::Dim queries = trial % 2 == 0 ? 1 : 9, keys = 6;
+    const bool scrambles = trial % 5 == 0;
+    tf::Feeds feeds;
+    const auto heads = [&](tf::Dim positions) {
+      Doubles numbers = uniform(random, {2, positions, 3, 4});
+      if (random() % 2 == 0) numbers.flat(random() % numbers.size()) = std::array{inf, -inf, nan}[random() % 3];
+      const Wide4 tensor = tf::placeholder<double>({None, positions, 3, 4});
+      feeds.emplace_back(tensor, std::move(numbers));
+      return tf::transpose(tensor, {0, 2, 1, 3});
+    };
+    const Wide4 query = heads(queries),
+                joined = tf::reshape(heads(keys), {-1, scrambles ? 4 : keys, scrambles ? keys : 4});
+    const Wide4 key = tf::reshape(tf::transpose(joined, {0, 2, 1}), {-1, 3, 4, keys});
+    // Many queries see no key.
+    const Wide4 bias =
+        tf::where(tf::constant(uniform(random, {2, 1, queries, keys}, 0, 1)) > 0.8, tf::constant(0.0), -inf);
+    const Wide4 weights = tf::nn::softmax(tf::matmul(query * 0.7, key * 0.7) + bias);
+    const Wide4 y = tf::transpose(tf::matmul(tf::where(tf::is_nan(weights), 0, weights), heads(keys)), {0, 2, 1, 3});
+
+    const tf::Explanation plan = fresh.session.explain(y, feeds);
+    CHECK(count_of_type(plan.kernels, "Attention") == (scrambles ? 0 : 1));
+    if (!scrambles) CHECK(count_of_type(plan.kernels, "Transpose") == 0);
+    CHECK(
+        near(fresh.session.run(y, feeds), tf::Session({.threads = 1, .fuse = false}).run(y, feeds), cancelling(1e-12)));
+  }
+}
+
+TEST_CASE("each path of a product applies its epilogue, also when the product sums nothing") {
+  std::mt19937 random(5);
+  const auto check = [&](Fresh& fresh, const Wide4& product, const tf::Feeds& feeds) {
+    const Wide4 y = tf::nn::relu(product + tf::constant(uniform(random, {product.shape()[-1]})));
+    const Doubles want = tf::Session({.threads = 1, .fuse = false}).run(y, feeds);
+    CHECK(near(fresh.session.run(y, feeds), want, cancelling(1e-11)));
+    CHECK(near(tf::Session({.threads = 2}).run(y, feeds), want, cancelling(1e-11)));
+  };
+  for (const tf::Dim rows : {0, 1, 3, 50}) {
+    for (const tf::Dim depth : {0, 1, 300}) {
+      for (unsigned flags = 0; flags < 4; ++flags) {
+        CAPTURE(rows, depth, flags);
+        Fresh fresh;
+        const bool a = flags % 2 == 1, b = flags >= 2;
+        const Wide4 x = tf::placeholder<double>(Shape::unknown(2));
+        const Wide4 w = tf::constant(uniform(random, b ? Shape{19, depth} : Shape{depth, 19}));
+        check(fresh, tf::matmul(x, w, {.transpose_a = a, .transpose_b = b}),
+              {{x, uniform(random, a ? Shape{depth, rows} : Shape{rows, depth})}});
+      }
+    }
+  }
+  for (const tf::Dim channels : {0, 1, 16}) {
+    for (const tf::Dim taps : {1, 3}) {
+      CAPTURE(channels, taps);
+      Fresh fresh;
+      const Wide4 x = tf::placeholder<double>({1, 11, 11, channels});
+      const Wide4 filter = tf::constant(uniform(random, {taps, taps, channels, 17}));
+      check(fresh, tf::nn::conv2d(x, filter, {.padding = tf::Padding::same}), {{x, uniform(random, x.shape())}});
+    }
   }
 }
 

@@ -133,7 +133,8 @@ class Plan : public Schedule {
     Stage& stage = stages.back();
     const bool is_fed = graph.is_fed(edge);
     if (!is_fed && (stage.begin == 0 || position.at(edge->node) >= stage.begin)) return;
-    if (!imported_.add(edge)) return;
+    // A part of a shortcut may have no shape and no value. Without it, the later stage does not take that shortcut.
+    if (is_optional(*edge->node) || !imported_.add(edge)) return;
     const bool is_unwritten =
         edge->node->traits().is_variable && first_write_.get(edge->node, order.size()) >= stage.begin;
     if (!is_fed && (is_unwritten || edge->node->op->is<Const>())) return stage.sources.push_back(edge);

@@ -52,7 +52,8 @@ class Rewriter {
   }
 
   /// Whether one node reads the value, and no fetch. A rule that would compute a value twice otherwise asks this.
-  bool has_one_reader(Edge value) const { return readers_.get(value) == 1; }
+  bool has_one_reader(Edge value) const { return reader_count(value) == 1; }
+  std::size_t reader_count(Edge value) const { return readers_.get(value); }
 
   /// Adds a node with one output before the one that the rule is looking at.
   Edge add(OpPtr op, Edges inputs) {

@@ -41,7 +41,7 @@ class Broadcasting : public Op {
 class FormulaOp final : public Broadcasting {
  public:
   FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
-            const FormulaTable* rule);
+            const FormulaTable* rule, Rewrite pass = nullptr);
 
   WEFT_INLINE void gradient(Backward& backward) const override;
 
@@ -54,6 +54,9 @@ template <auto Function, class T, class... Arguments> OpPtr scalar_op(const char
   return make_op<Broadcasting>(typeid(std::integral_constant<decltype(Function), Function>), type, dtype_of<T>,
                                dtype_of<T>, Loop{&map_elements<Function, T, Arguments...>}, fallible);
 }
+
+/// Defined in rewrites/gelu.ipp.
+template <class T> void fuse_gelu(PrunedGraph& graph);
 
 // What the library holds of an op of `built_in_ops`, and of a `BuiltInFormula`.
 template <class T, class F> const Op& library_op();
@@ -160,7 +163,9 @@ template <class T, class Definition, class... Args> const Op& compile_op(Apply<D
   constexpr DType dtype = is_mask<F> ? DType::boolean : dtype_of<T>;
   if constexpr (has_adjoint<T, F>) {
     static constexpr FormulaTable rule = rule_of<T>(F{});
-    static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, &rule);
+    Rewrite pass = nullptr;
+    if constexpr (std::same_as<Definition, Tanh>) pass = built_in<&fuse_gelu<T>>;
+    static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, &rule, pass);
     return op;
   } else {
     static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, nullptr);

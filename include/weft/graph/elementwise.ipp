@@ -29,8 +29,10 @@ WEFT_INLINE Kernel Broadcasting::lower(const Binding& /*binding*/) const { retur
 WEFT_INLINE void Broadcasting::list_attributes(OpAttributes& list) const { list.add("T", lane_); }
 
 WEFT_INLINE FormulaOp::FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
-                                 const FormulaTable* rule)
-    : Broadcasting(kind, op_type, lane, dtype, loop), rule_(rule) {}
+                                 const FormulaTable* rule, Rewrite pass)
+    : Broadcasting(kind, op_type, lane, dtype, loop), rule_(rule) {
+  rewrite = pass;
+}
 
 WEFT_INLINE void FormulaOp::gradient(Backward& backward) const {
   if (rule_ == nullptr) fail<UnimplementedError>("this op defines no gradient");

@@ -107,6 +107,8 @@
 #include "weft/ops/where.ipp"
 #include "weft/ops/window_ops.ipp"
 #include "weft/rewrites/attention.ipp"
+#include "weft/rewrites/gelu.ipp"
+#include "weft/rewrites/layer_norm.ipp"
 #include "weft/rewrites/transposes.ipp"
 #include "weft/rnn/flat_cell.ipp"
 #include "weft/session/callable.ipp"
@@ -190,6 +192,8 @@ inline void list_portable(const BuiltInList& list) {
     list.function<&dense_layer<T>>();
     list.function<&dropout_layer<T>>();
     list.function<&fuse_attention<T>>();
+    list.function<&fuse_gelu<T>>();
+    list.function<&fuse_layer_norm<T>>();
     list.function<&gradient_pairs<T>>();
     list.function<&group_normalization_layer<T>>();
     list.function<&layer_normalization_layer<T>>();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/library/table.hpp"
+#include "weft/rewrites/tanh_gelu.hpp"
 #include "weft/weft.hpp"
 
 namespace weft::detail {
@@ -36,6 +37,8 @@ inline void list_formulas(const BuiltInList& list) {
   list_ops(list, built_in_ops<1>);
   list_ops(list, built_in_ops<2>);
   list_ops(list, built_in_ops<3>);
+  for_each_dtype(floating_dtypes,
+                 [&]<class T>(T /*zero*/) { list.function<&library_op<T, SingleOp<TanhGelu, T, 1>>>(); });
   list_rules<ApproximateGelu, Gelu, GruBlend, LogLoss>(list);
   list_rules<AdadeltaRule, AdagradRule, AdamRule, AdamScalars, CenteredRMSPropRule, DescentRule, MomentumRule,
              NesterovRule, RMSPropRule>(list);

@@ -24,6 +24,7 @@
 #include "weft/ops/resize.ipp"
 #include "weft/ops/softmax.ipp"
 #include "weft/ops/statistics.ipp"
+#include "weft/rewrites/normalized_rows.hpp"
 #include "weft/rnn/block_gru.ipp"
 #include "weft/rnn/block_lstm.ipp"
 #include "weft/variable/orthogonal.ipp"
@@ -56,6 +57,7 @@ inline void list_kernels(const BuiltInList& list) {
   list.ops<BlockLstmGrad>(floating_dtypes);
   list.ops<LayerNorm>(floating_dtypes);
   list.ops<LayerNormGrad>(floating_dtypes);
+  list.ops<NormalizedRows>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::false_type>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::true_type>(floating_dtypes);
   list.ops<CrossEntropy, std::int32_t>(floating_dtypes);

@@ -16,7 +16,9 @@ struct Attention {
   /// If not, it is a plain softmax: the bias is only added, and a query that sees no key gives NaN. It then takes no
   /// mask beside a bias.
   bool hides = true;
-  WEFT_ATTRIBUTES(scale, causal, has_bias, has_mask, heads_first, hides)
+  /// Whether weights that are NaN count as 0. Only a rewrite sets it: the gradient and the definition do not know it.
+  bool clears_nan = false;
+  WEFT_ATTRIBUTES(scale, causal, has_bias, has_mask, heads_first, hides, clears_nan)
 };
 
 /// It gives the gradients of the query, the key and the value, and if asked that of the bias.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/backend/cpu/attention/backward.hpp"
+#include "weft/backend/cpu/attention/cleared_rows.hpp"
 #include "weft/backend/cpu/attention/forward.hpp"
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
@@ -93,9 +94,10 @@ template <class T> class OpFor<Attention, T> final : public OpWith<Attention, Co
   Kernel lower(const Binding& binding) const override {
     const AttentionCall<T> call(attrs, binding.inputs);
     if (call.is_empty()) return zeros_kernel(binding.outputs[0], dtypes[0]);
-    const auto with = [&call](const auto& kernel) {
-      const auto run = [call, kernel](const Frame& frame) {
+    const auto with = [&call, this](const auto& kernel) {
+      const auto run = [call, kernel, clears_nan = attrs.clears_nan](const Frame& frame) {
         kernel.run(call.inputs_in(frame), frame.output<T>(), frame.scratch, frame.pool);
+        if (clears_nan) clear_nan_rows(call.problem, frame.input<T>(2), frame.output<T>());
       };
       return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.problem.flops()};
     };

@@ -93,6 +93,18 @@ template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const Reduce
                            {options.name, where});
 }
 
+/// Defined in rewrites/layer_norm.ipp.
+template <class T> void fuse_layer_norm(PrunedGraph& graph);
+
+/// The options of a reduction that gives a Scalar. The mean of a loss is one, and so compiles no layer norm.
+struct OverAllAxes : ReduceOptions {};
+
+template <class T, class Options> Tensor<T> average(const Tensor<T>& x, const Options& options, Location where) {
+  const OpPtr op = op_for<T, MeanRule>(Reduce{MeanRule::name, options.axis, options.keepdims});
+  if constexpr (Floating<T> && !std::same_as<Options, OverAllAxes>) op->rewrite = built_in<&fuse_layer_norm<T>>;
+  return add_op<Tensor<T>>(op, {edge_of(x, where)}, {options.name, where});
+}
+
 template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) {
   options.axis = to_axes(axes);
   return options;
@@ -109,7 +121,7 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
   }                                                                                                                 \
   /** The same reduction over all axes. */                                                                          \
   template <DTypes T, Dim... Dims> Scalar<T> function(Tensor<T, Dims...> x, Location where = {}) {                  \
-    return __VA_ARGS__(Tensor<T>(x), {}, where);                                                                    \
+    return __VA_ARGS__(Tensor<T>(x), detail::OverAllAxes(), where);                                                 \
   }                                                                                                                 \
   /** The same reduction over one axis or a list of them. */                                                        \
   template <DTypes T, Dim... Dims, detail::AxisList A = std::initializer_list<int>>                                 \
@@ -120,7 +132,7 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
 /// The sum. Floats are added up in double precision across blocks.
 WEFT_REDUCTION(reduce_sum, Numeric, detail::reduce<detail::SumRule>)
 /// The mean; that of integers is truncated.
-WEFT_REDUCTION(reduce_mean, Numeric, detail::reduce<detail::MeanRule>)
+WEFT_REDUCTION(reduce_mean, Numeric, detail::average)
 /// The largest element, or NaN if there is one.
 WEFT_REDUCTION(reduce_max, Numeric, detail::reduce<detail::ExtremeRule<detail::Maximum>>)
 /// The smallest element, or NaN if there is one.

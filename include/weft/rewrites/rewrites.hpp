@@ -3,5 +3,7 @@
 
 #ifndef WEFT_COMPILED
 #include "weft/rewrites/attention.ipp"
+#include "weft/rewrites/gelu.ipp"
+#include "weft/rewrites/layer_norm.ipp"
 #include "weft/rewrites/transposes.ipp"
 #endif

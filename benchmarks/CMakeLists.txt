@@ -8,9 +8,6 @@ endfunction()
 
 weft_add_benchmark(weft_bench)
 weft_add_benchmark(model_bench)
-if(NOT WEFT_HEADER_ONLY_PROGRAMS)
-  target_link_libraries(model_bench PRIVATE weft_unoptimized) # its kernels are all the library's
-endif()
 weft_add_benchmark(scaling_bench)
 weft_add_benchmark(mapping_bench)
 if(TARGET weft::mpi)

@@ -6,11 +6,12 @@
 namespace test {
 
 TEST_CASE_METHOD(Fresh, "TensorFlow's solves and factorizations are imported") {
+  const auto column = [](const Doubles& values) -> Doubles { return xt::expand_dims(values, 1); };
   const auto imported = [&](const char* op, const Doubles& a, decltype(tf::NodeDef::attr) attributes = {},
                             const char* output = "y:0") {
     tf::NodeDef node{"y", op, {"a"}, std::move(attributes)};
     if (node.op.ends_with("Solve")) node.input.emplace_back("b");
-    const tf::ImportOptions options{.input_map = {{"a", tf::constant(a)}, {"b", tf::constant(Doubles{{2}, {7}})}},
+    const tf::ImportOptions options{.input_map = {{"a", tf::constant(a)}, {"b", tf::constant(column({2, 7}))}},
                                     .outputs = {output}};
     const tf::GraphDef def{{{"a", "Placeholder"}, {"b", "Placeholder"}, node}};
     return session.run(tf::import_graph_def(def, tf::linalg_ops(), options).at(0).as<double>());
@@ -21,8 +22,8 @@ TEST_CASE_METHOD(Fresh, "TensorFlow's solves and factorizations are imported") {
   CHECK(near(imported("LogMatrixDeterminant", upper), -1));
   CHECK(near(imported("LogMatrixDeterminant", upper, {}, "y:1"), std::log(6)));
   CHECK(near(imported("MatrixInverse", upper, {{"adjoint", true}}), {{0.5, 0}, {1. / 6, -1. / 3}}, cancelling()));
-  CHECK(near(imported("MatrixSolve", upper, {{"adjoint", true}}), {{1}, {-2}}));
-  CHECK(near(imported("MatrixTriangularSolve", upper, {{"lower", false}, {"adjoint", true}}), {{1}, {-2}}));
+  CHECK(near(imported("MatrixSolve", upper, {{"adjoint", true}}), column({1, -2})));
+  CHECK(near(imported("MatrixTriangularSolve", upper, {{"lower", false}, {"adjoint", true}}), column({1, -2})));
   CHECK(near(Doubles(xt::abs(imported("Qr", upper, {}, "y:1"))), {{2, 1}, {0, 3}}, cancelling()));
   for (const bool vectors : {false, true}) {
     CHECK(near(imported("SelfAdjointEigV2", {{2, 1}, {1, 2}}, {{"compute_v", vectors}}), {1, 3}));

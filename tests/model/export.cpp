@@ -96,7 +96,8 @@ TEST_CASE_METHOD(Exporting, "export_onnx cuts the graph at inputs and constants"
 
 TEST_CASE_METHOD(Exporting, "external data lies beside the model") {
   const F x = tf::placeholder<float>({None, 40});
-  const F y = tf::matmul(tf::layers::dense(x, 50), tf::constant(uniform<float>(random, {50, 30})));
+  const F hidden = tf::layers::dense(x, 50);
+  const F y = tf::matmul(hidden, tf::constant(uniform<float>(random, {50, 30})));
   initialize();
   const Floats rows = uniform<float>(random, {2, 40}), expected = session.run(y, {{x, rows}});
   for (int round = 0; round < 2; ++round) {

@@ -1,4 +1,4 @@
-// Loads STEM.onnx and runs it on STEM.inputs.npz, on one thread, and prints what loading.py compares.
+// Loads STEM.onnx and runs it so many times from STEM.inputs.npz, on one thread, and prints what loading.py compares.
 #include <weft/io/npz.hpp>
 #include <weft/model.hpp>
 #include <weft/weft.hpp>
@@ -7,8 +7,10 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -26,8 +28,10 @@ double peak_bytes() {
 
 int main(int argc, char** argv) try {
   using Clock = std::chrono::steady_clock;
-  const std::string stem = argc == 2 ? argv[1] : "";
-  const weft::io::NamedArrays inputs = weft::io::read_npz(stem + ".inputs.npz");
+  if (argc != 3) throw std::invalid_argument("usage: load_model STEM RUNS");
+  const std::string stem = argv[1];
+  std::vector<double> runs(std::stoul(argv[2]));
+  weft::io::NamedArrays inputs = weft::io::read_npz(stem + ".inputs.npz");
   const double before = peak_bytes();
   Clock::time_point start = Clock::now();
   const auto lap = [&] {
@@ -37,14 +41,17 @@ int main(int argc, char** argv) try {
   const weft::Model model = weft::import_model(stem + ".onnx");
   weft::Session session({.threads = 1});
   std::cout << lap() << ' ' << peak_bytes() - before << ' ';
-  weft::run_model(session, model, inputs);
-  const double first = lap();
-  double fastest = first;
-  for (int i = 0; i < 5; ++i) {
-    weft::run_model(session, model, inputs);
-    fastest = std::min(fastest, lap());
+  for (double& seconds : runs) {
+    lap();
+    weft::io::NamedArrays outputs = weft::run_model(session, model, inputs);
+    seconds = lap();
+    for (auto& [name, array] : inputs) {
+      if (const auto next = outputs.find("next_" + name); next != outputs.end()) array = std::move(next->second);
+    }
   }
-  std::cout << first << ' ' << fastest << ' ' << peak_bytes() - before << '\n';
+  const double first = runs.at(0);
+  std::ranges::sort(runs);
+  std::cout << first << ' ' << runs[runs.size() / 2] << ' ' << peak_bytes() - before << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -1,11 +1,13 @@
 """Compares the time and memory that weft and ONNX Runtime take to load and run each model.
 
 Each figure is the least of several fresh processes, on one thread, with the file in the page cache.
+An output "next_x" is the next run's input "x", so a decoder's cache grows from run to run.
 Only the memory is checked, since times vary.
 """
 
 import argparse
 import multiprocessing
+import statistics
 import subprocess
 import sys
 import time
@@ -17,7 +19,7 @@ import numpy as np
 import onnxruntime
 
 MOST_PEAK_OVER_WEIGHTS = 1.3
-ROUNDS = 5
+ROUNDS, RUNS = 3, 21
 
 
 class Cost(NamedTuple):
@@ -39,16 +41,17 @@ def onnx_runtime_cost(stem: Path) -> Cost:
     before, start = peak_bytes(), time.perf_counter()
     session = onnxruntime.InferenceSession(stem.with_suffix(".onnx"), options)
     load_seconds, load_bytes = time.perf_counter() - start, peak_bytes() - before
-    runs = []
-    for _ in range(6):
+    names, runs = [output.name for output in session.get_outputs()], []
+    for _ in range(RUNS):
         start = time.perf_counter()
-        session.run(None, inputs)
+        outputs = dict(zip(names, session.run(names, inputs)))
         runs.append(time.perf_counter() - start)
-    return Cost(load_seconds, load_bytes, runs[0], min(runs), peak_bytes() - before)
+        inputs = {name: outputs.get(f"next_{name}", array) for name, array in inputs.items()}
+    return Cost(load_seconds, load_bytes, runs[0], statistics.median(runs), peak_bytes() - before)
 
 
 def both_costs(program: Path, stem: Path) -> tuple[Cost, Cost]:
-    printed = subprocess.run([program, stem], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.check_output([str(program), str(stem), str(RUNS)], text=True)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return Cost(*map(float, printed.split())), process.submit(onnx_runtime_cost, stem).result()
 
@@ -58,7 +61,9 @@ def main() -> int:
     parser.add_argument("program", type=Path)
     parser.add_argument("folder", type=Path)
     args = parser.parse_args()
-    print("model       library       load s  peak/weights  first run s  run s  peak/weights")
+    print(
+        "model               library       load s  peak/weights  first run s   run s  peak/weights"
+    )
     fits = True
     for inputs in sorted(args.folder.glob("*.inputs.npz")):
         stem = inputs.with_suffix("").with_suffix("")
@@ -67,8 +72,8 @@ def main() -> int:
         ours, theirs = (Cost(*least) for least in np.min(rounds, axis=0))
         for library, cost in (("weft", ours), ("ONNX Runtime", theirs)):
             print(
-                f"{stem.name:12}{library:12}{cost.load_seconds:8.3f}{cost.load_bytes / weights:14.2f}"
-                f"{cost.first_run_seconds:13.3f}{cost.run_seconds:7.3f}{cost.run_bytes / weights:14.2f}"
+                f"{stem.name:20}{library:12}{cost.load_seconds:8.3f}{cost.load_bytes / weights:14.2f}"
+                f"{cost.first_run_seconds:13.3f}{cost.run_seconds:8.4f}{cost.run_bytes / weights:14.2f}"
             )
         fits = fits and ours.load_bytes <= MOST_PEAK_OVER_WEIGHTS * weights
     return 0 if fits else 1

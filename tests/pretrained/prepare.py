@@ -43,6 +43,22 @@ class LanguageModel(torch.nn.Module):
         return self.network(input_ids, attention_mask=attention_mask, use_cache=False).logits
 
 
+class Decoder(torch.nn.Module):
+    """One step of greedy decoding. After the logits it gives the next value of each input."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, input_ids: torch.Tensor, *cache: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        past = transformers.DynamicCache()
+        for layer, (keys, values) in enumerate(zip(cache[::2], cache[1::2])):
+            past.update(keys, values, layer)
+        logits = self.network(input_ids, past_key_values=past, use_cache=True).logits
+        grown = [tensor for layer in past.layers for tensor in (layer.keys, layer.values)]
+        return logits, logits.argmax(-1), *grown
+
+
 def padded_tokens(batch: int, length: int) -> Inputs:
     mask = torch.arange(length) < torch.arange(length, length - 3 * batch, -3)[:, None]
     return {"input_ids": torch.randint(1000, 20000, (batch, length)), "attention_mask": mask.long()}
@@ -82,6 +98,23 @@ def distilgpt2(path: Path) -> tuple[torch.nn.Module, Inputs]:
     return model, padded_tokens(3, 11)
 
 
+def distilgpt2_decoder(path: Path) -> tuple[torch.nn.Module, Inputs]:
+    network = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    model, prompt = Decoder(network).eval(), torch.randint(1000, 20000, (1, 50))
+    with torch.no_grad():
+        _, tokens, *cache = model(prompt)
+    inputs = {"input_ids": tokens[:, -1:], **{f"cache_{i}": x for i, x in enumerate(cache)}}
+    torch.onnx.export(
+        model,
+        tuple(inputs.values()),
+        path,
+        input_names=list(inputs),
+        output_names=["logits", *(f"next_{name}" for name in inputs)],
+        dynamic_shapes=[None, ({2: LENGTH},) * len(cache)],
+    )
+    return model, inputs
+
+
 def gradients_by_initializer(path: Path, model: torch.nn.Module) -> dict[str, np.ndarray]:
     """Exporters rename and transpose weights, so each is recognized by its values."""
     unmatched = [
@@ -115,8 +148,8 @@ def prepare(make: Callable[[Path], tuple[torch.nn.Module, Inputs]], folder: Path
     np.savez(stem.with_suffix(".inputs.npz"), **arrays)
 
     # In double, so that the reference's own rounding does not count.
-    wide = {name: x.double() if x.is_floating_point() else x for name, x in inputs.items()}
-    result = model.eval().double()(**wide)
+    wide = [x.double() if x.is_floating_point() else x for x in inputs.values()]
+    result = model.eval().double()(*wide)
     first = result if isinstance(result, torch.Tensor) else result[0]
     first.square().sum().backward()
     np.savez(stem.with_suffix(".gradients.npz"), **gradients_by_initializer(path, model))
@@ -134,7 +167,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (minilm, resnet18, distilgpt2):
+    for make in (minilm, resnet18, distilgpt2, distilgpt2_decoder):
         prepare(make, folder)
 
 

@@ -99,9 +99,10 @@ template <class T> class AttentionGradient {
     PerQuery factor{}, mean{}, rest{}, is_live{};
   };
 
+  /// In a plain softmax, a query that sees no key has NaN for all weights, hidden or not.
   bool may_skip(const AttentionInputs<T>& in, const Gradients& data, ThreadPool& pool) const {
     const std::size_t rows = problem_.batch * problem_.heads * problem_.queries;
-    return strip_.may_skip(in, pool) && all_finite(in.queries, rows * problem_.features, pool) &&
+    return problem_.hides && strip_.may_skip(in, pool) && all_finite(in.queries, rows * problem_.features, pool) &&
            all_finite(in.keys, problem_.batch * problem_.groups * problem_.keys * problem_.features, pool) &&
            all_finite(data.of_result, rows * problem_.value_features, pool);
   }

@@ -21,7 +21,7 @@ template <class T> class ScoreStrip {
  public:
   using V = Batch<T>;
 
-  static constexpr std::size_t most_queries = 256 / sizeof(T);
+  static constexpr std::size_t most_queries = std::min(2 * tile_columns<T>, 256 / sizeof(T));
   /// So many rows are worked on at once, since they fit the first cache beside a product's other operand.
   static constexpr std::size_t key_block = 16 * tile_rows;
 

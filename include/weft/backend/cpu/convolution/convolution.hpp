@@ -9,7 +9,7 @@
 #include "weft/backend/cpu/convolution/convolution_thin.hpp"
 #include "weft/backend/cpu/convolution/window.hpp"
 #include "weft/backend/cpu/gemm/epilogue.hpp"
-#include "weft/backend/cpu/gemm/gemm_pack.hpp"
+#include "weft/backend/cpu/gemm/gemm_packed.hpp"
 
 // Convolution and its transpose as products whose left side is read in place from padded NHWC images.
 namespace weft::detail::inline WEFT_ISA {
@@ -88,8 +88,15 @@ template <class T> class WindowProduct {
         const Range pixels = share_of(padding_.batch * sweep.rows * sweep.columns, parts_, part, tile_rows);
         for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
           const Range block{first, std::min(first + block_pixels, pixels.end)};
-          multiply_block(sweep, block, padded, panels, out, strips);
-          epilogue.apply(Matrix<T>::row_major(out + first * width_, block.size(), width_));
+          const auto results = Matrix<T>::row_major(out + first * width_, block.size(), width_);
+          if (is_matrix_product()) {
+            const auto rows = Matrix<const T>::row_major(padded + first * depth_, block.size(), depth_);
+            Panels<T>::of_packed(panels, depth_)
+                .multiply(rows, results, false, is_packed_ && first == pixels.begin, epilogue);
+          } else {
+            multiply_block(sweep, block, padded, panels, out, strips);
+            epilogue.apply(results);
+          }
         }
       }
     });
@@ -137,6 +144,15 @@ template <class T> class WindowProduct {
 
   /// Whether vectors are fuller along the source's channels than along the result's.
   bool is_thin() const { return 2 * width_ < lanes<T> && padding_.channels >= 2 * lanes<T>; }
+
+  /// Whether each pixel of the source gives one of the result, through one short sum.
+  bool is_matrix_product() const {
+    const auto is_pointwise = [](const WindowAxis& axis) {
+      return axis.taps == 1 && axis.stride == 1 && axis.input == axis.output;
+    };
+    return is_pointwise(sizes_.window.rows) && is_pointwise(sizes_.window.columns) && depth_ <= longest_sum &&
+           !is_thin();
+  }
 
   void add_tap(Sweep& sweep, std::size_t y, std::size_t x) {
     const std::size_t source = y * padding_.line_size() + x * padding_.channels;

@@ -38,11 +38,8 @@ template <class T> class Depthwise {
     images = repeated(images, scratch);
     pool.run(parts_, [&](std::size_t part) {
       const Range share = share_of(lines(), parts_, part);
-      for (std::size_t line = share.begin; line < share.end; ++line) {
-        T* const pixels = out + line * features_.line_size();
-        features_.compute(line, images, filter, pixels);
-        epilogue.apply(Matrix<T>::row_major(pixels, window_.columns.output, channels_));
-      }
+      for (std::size_t line = share.begin; line < share.end; ++line)
+        features_.compute(line, images, filter, out + line * features_.line_size(), epilogue);
     });
   }
 

@@ -8,7 +8,8 @@
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
 
 // Winograd's F(2x2, 3x3) computes a patch of 2x2 results from 16 products, where the plain way takes 36. Larger patches
-// would save more, but lose digits and spread a NaN to results that do not depend on it.
+// would save more, but their results would take rounding errors from pixels outside their own windows. A result that
+// should be exactly 0, as in front of an empty background, would then open a relu's gradient.
 namespace weft::detail::inline WEFT_ISA {
 
 inline constexpr std::size_t winograd_points = 16;
@@ -97,11 +98,15 @@ struct PatchedImages {
     std::size_t n = patches.begin / patch_columns / patch_rows;
     for (std::size_t i = 0; i < patches.size(); ++i) {
       std::array<std::size_t, Side * Side> pixels;
+      // A place before the image wraps around to one far behind it.
+      const std::size_t row = 2 * y - top, column = 2 * x - left;
+      const std::size_t corner = ((n * height + row) * width + column) * channels;
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < Side * Side; ++k) {
-        // A place before the image wraps around to one far behind it.
-        const std::size_t row = 2 * y + k / Side - top, column = 2 * x + k % Side - left;
-        pixels[k] = row < height && column < width ? ((n * height + row) * width + column) * channels : outside;
+      for (std::size_t k = 0; k < Side * Side; ++k) pixels[k] = corner + (k / Side * width + k % Side) * channels;
+      if (row >= height || row + Side > height || column >= width || column + Side > width) {
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < Side * Side; ++k)
+          pixels[k] = row + k / Side < height && column + k % Side < width ? pixels[k] : outside;
       }
       visit(i, 2 * x, pixels);
       if (++x < patch_columns) continue;
@@ -153,8 +158,13 @@ template <class T> class PatchReader {
     const std::size_t channels = layout_.channels, point_stride = points.point_stride;
     layout_.for_each_square<Side>(patches, [&](std::size_t i, std::size_t /*column*/, const auto& pixels) {
       std::array<const T*, Side * Side> from;
+      if (std::max(pixels.front(), pixels.back()) < tail_begin_) {
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < from.size(); ++k) from[k] = address_of(pixels[k]);
+        for (std::size_t k = 0; k < from.size(); ++k) from[k] = images_ + pixels[k];
+      } else {
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < from.size(); ++k) from[k] = address_of(pixels[k]);
+      }
       T* const row = out + i * points.row_stride;
       for (std::size_t c = 0; c < channels; c += lanes<T>) {
         transform_square<Side>(

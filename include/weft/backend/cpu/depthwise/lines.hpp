@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/backend/cpu/depthwise/reach.hpp"
+#include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/whole_vectors.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -23,8 +24,8 @@ template <class T> class DepthwiseLines {
 
   std::size_t line_size() const { return columns_.positions * channels_; }
 
-  /// Lines are counted through the whole batch.
-  void compute(std::size_t line, const T* source, const T* filter, T* out) const {
+  /// Lines are counted through the whole batch. Only features can have an epilogue.
+  void compute(std::size_t line, const T* source, const T* filter, T* out, const Epilogue<T>& epilogue = {}) const {
     const Reach rows = rows_.at(line % rows_.positions);
     const std::size_t source_line = columns_.sources * channels_;
     source += (line / rows_.positions * rows_.sources + rows.source) * source_line;
@@ -39,9 +40,10 @@ template <class T> class DepthwiseLines {
     for (const auto& [first, length, reach] : runs_) {
       const Taps taps{source + reach.source * channels_, filter + reach.tap * channels_, rows.count, reach.count};
       if (taps.rows * taps.columns <= most_taps) {
-        sum_run(steps, taps, length, out + first * channels_, false);
+        sum_run(steps, taps, length, out + first * channels_, false, epilogue);
       } else {
         sum_in_pieces(steps, taps, length, out + first * channels_);
+        epilogue.apply(Matrix<T>::row_major(out + first * channels_, length, channels_));
       }
     }
   }
@@ -78,12 +80,13 @@ template <class T> class DepthwiseLines {
         Taps piece = taps.from(steps, i, j);
         piece.rows = std::min(piece.rows, height);
         piece.columns = std::min(piece.columns, most_taps);
-        sum_run(steps, piece, length, out, i + j > 0);
+        sum_run(steps, piece, length, out, i + j > 0, {});
       }
     }
   }
 
-  static void sum_run(const Steps& steps, Taps taps, std::size_t length, T* out, bool add) {
+  static void sum_run(const Steps& steps, Taps taps, std::size_t length, T* out, bool add,
+                      const Epilogue<T>& epilogue) {
     const T* const source = taps.source;
     // Windows of three columns that move by one column are by far the most common.
     const bool slides = taps.columns == 3 && steps.source == steps.source_column;
@@ -96,45 +99,56 @@ template <class T> class DepthwiseLines {
       const auto sum = pixels == 1   ? sum_pixels<1, 1>
                        : pixels == 4 ? (slides ? sum_pixels<4, 3> : sum_pixels<4, 1>)
                                      : (slides ? sum_pixels<8, 3> : sum_pixels<8, 1>);
-      sum(steps, taps, out + x * steps.out, add);
+      sum(steps, taps, out + x * steps.out, add, epilogue);
     }
   }
 
   /// Neighbouring pixels share the load of each weight, and their sums do not wait for each other. If a row of taps is
   /// `Columns` wide and slides by one, they also share the loads of their sources.
+  template <std::size_t Pixels, std::size_t Columns, class Some>
+  [[gnu::always_inline]] static std::array<V, Pixels> sum_taps(Some some, std::size_t first, const Steps& steps,
+                                                               const Taps& taps) {
+    std::array<V, Pixels> sums;
+#pragma GCC unroll 8
+    for (std::size_t x = 0; x < Pixels; ++x) sums[x] = V(T{0});
+    for (std::size_t i = 0; i < taps.rows; ++i) {
+      for (std::size_t j = 0; j < (Columns == 1 ? taps.columns : 1); ++j) {
+        const Taps tap = taps.from(steps, i, j);
+        std::array<V, Columns> weights;
+#pragma GCC unroll 3
+        for (std::size_t k = 0; k < Columns; ++k) weights[k] = some.load(tap.from(steps, 0, k).filter + first);
+        const T* const source = tap.source + first;
+#pragma GCC unroll 10
+        for (std::size_t x = 0; x < Pixels + Columns - 1; ++x) {
+          const V value = some.load(source + x * steps.source);
+#pragma GCC unroll 3
+          for (std::size_t k = 0; k < Columns; ++k) {
+            if (x - k < Pixels) sums[x - k] = xsimd::fma(value, weights[k], sums[x - k]);
+          }
+        }
+      }
+    }
+    return sums;
+  }
+
   template <std::size_t Pixels, std::size_t Columns>
-  static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add) {
-    for_whole_vectors<T>(given.channels,
-                         [steps = given, taps = its_taps, out, add](auto some) __attribute__((always_inline)) {
+  static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add, const Epilogue<T>& its_epilogue) {
+    const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some)
+                         __attribute__((always_inline)) {
                            // With the channels' offset in the pointers, each load needs one register less.
                            const std::size_t first = std::exchange(some.first, 0);
-                           std::array<V, Pixels> sums;
+                           std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
+                           const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
+                           if (!epilogue.is_empty()) {
+                             const auto columns = epilogue.of_columns(some, first);
 #pragma GCC unroll 8
-                           for (std::size_t x = 0; x < Pixels; ++x) sums[x] = V(T{0});
-                           for (std::size_t i = 0; i < taps.rows; ++i) {
-                             for (std::size_t j = 0; j < (Columns == 1 ? taps.columns : 1); ++j) {
-                               const Taps tap = taps.from(steps, i, j);
-                               std::array<V, Columns> weights;
-#pragma GCC unroll 3
-                               for (std::size_t k = 0; k < Columns; ++k)
-                                 weights[k] = some.load(tap.from(steps, 0, k).filter + first);
-                               const T* const source = tap.source + first;
-#pragma GCC unroll 10
-                               for (std::size_t x = 0; x < Pixels + Columns - 1; ++x) {
-                                 const V value = some.load(source + x * steps.source);
-#pragma GCC unroll 3
-                                 for (std::size_t k = 0; k < Columns; ++k) {
-                                   if (x - k < Pixels) sums[x - k] = xsimd::fma(value, weights[k], sums[x - k]);
-                                 }
-                               }
-                             }
+                             for (std::size_t x = 0; x < Pixels; ++x) sums[x] = columns.finish(some, pixel(x), sums[x]);
                            }
 #pragma GCC unroll 8
-                           for (std::size_t x = 0; x < Pixels; ++x) {
-                             T* const pixel = out + first + x * steps.out;
-                             add ? some.add(pixel, sums[x]) : some.store(pixel, sums[x]);
-                           }
-                         });
+                           for (std::size_t x = 0; x < Pixels; ++x)
+                             add ? some.add(pixel(x), sums[x]) : some.store(pixel(x), sums[x]);
+                         };
+    for_whole_vectors<T>(given.channels, sum);
   }
 
   AxisReach rows_, columns_;

@@ -17,6 +17,8 @@ namespace weft::detail::inline WEFT_ISA {
 /// not folded into the weights, which would need a copy of them and turn infinite results into NaN.
 template <class T> class Epilogue {
  public:
+  using V = Batch<T>;
+
   /// A kernel should pass on about this much at a time.
   static constexpr std::size_t block_size = 16 * std::size_t{1024} / sizeof(T);
 
@@ -37,54 +39,72 @@ template <class T> class Epilogue {
       operands_[term] = terms->inputs[term] != 0 ? frame.input<T>(terms->inputs[term]) : nullptr;
     if (terms->is_rectified) low_ = 0;
     if (terms->is_capped_at_six) high_ = 6;
-    if (operands_[Term::low] != nullptr) low_ = static_cast<double>(*operands_[Term::low]);
-    if (operands_[Term::high] != nullptr) high_ = static_cast<double>(*operands_[Term::high]);
+    if (operands_[Term::low] != nullptr) low_ = *operands_[Term::low];
+    if (operands_[Term::high] != nullptr) high_ = *operands_[Term::high];
   }
 
-  /// `block` is a part of the output. Each element must be passed once.
+  /// The epilogue of one vector of columns.
+  struct Columns {
+    /// Finishes a value that is about to be stored at `at`.
+    template <class Some> [[gnu::always_inline]] V finish(Some some, const T* at, V value) const {
+      value = xsimd::fma(value + offset, scale, shift);
+      if (residual != nullptr) value += some.load(residual + (at - result));
+      return simd::at_most(simd::at_least(value, low), high);
+    }
+
+    V offset, scale, shift;
+    T low, high;
+    const T *result, *residual;
+  };
+
+  bool is_empty() const { return !std::is_floating_point_v<T> || result_ == nullptr; }
+
+  /// The output's column in which an element lies.
+  std::size_t column_of(const T* element) const { return static_cast<std::size_t>(element - result_) % columns_; }
+
+  /// `some` columns, counted from the output's column `first`.
+  template <class Some> [[gnu::always_inline]] Columns of_columns(Some some, std::size_t first) const {
+    const auto term = [&](Term which, T neutral) {
+      return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
+    };
+    const bool has_nan_bound = std::isnan(low_) || std::isnan(high_);
+    return {term(Term::bias, T{-0.0}) - term(Term::center, 0),
+            has_nan_bound ? V(std::numeric_limits<T>::quiet_NaN()) : term(Term::scale, 1),
+            term(Term::shift, T{-0.0}),
+            low_,
+            high_,
+            result_,
+            operands_[Term::residual]};
+  }
+
+  /// `block` is a part of the output. Each element must be finished once, here or through `of_columns`.
   void apply(const Matrix<T>& block) const {
     if constexpr (std::is_floating_point_v<T>) {
-      if (result_ != nullptr && block.columns != 0) apply_in_parts(block);
+      if (!is_empty() && block.rows != 0 && block.columns != 0) apply_in_parts(block);
     }
   }
 
  private:
   using Term = EpilogueTerms::Term;
-  using V = Batch<T>;
 
   [[gnu::noinline]] void apply_in_parts(const Matrix<T>& block) const {
-    const std::size_t first = static_cast<std::size_t>(block.data - result_) % columns_;
+    const std::size_t first = column_of(block.data), stride = columns_;
     const std::size_t step = std::max<std::size_t>(block_size / block.columns, tile_rows);
     for (std::size_t top = 0; top < block.rows; top += step) {
-      for_whole_vectors<T>(block.columns, [&](auto some) {
-        apply_to_columns(some, block.data + top * columns_, std::min(step, block.rows - top), first);
+      T* const corner = block.data + top * stride;
+      const std::size_t end = std::min(step, block.rows - top) * stride;
+      for_whole_vectors<T>(block.columns, [&, corner, end](auto some) {
+        const Columns columns = of_columns(some, first);
+        for (std::size_t i = 0; i < end; i += stride)
+          some.store(corner + i, columns.finish(some, corner + i, some.load(corner + i)));
       });
-    }
-  }
-
-  /// Goes down one vector of the columns of a block, which starts at `corner`, in the output's column `first`.
-  template <class Some> void apply_to_columns(Some some, T* corner, std::size_t rows, std::size_t first) const {
-    const auto term = [&](Term which, T neutral) {
-      return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
-    };
-    const V bias = term(Term::bias, T{-0.0}), center = term(Term::center, 0), shift = term(Term::shift, T{-0.0});
-    const double low = low_, high = high_;
-    const bool has_nan_bound = std::isnan(low) || std::isnan(high);
-    const V scale = has_nan_bound ? V(std::numeric_limits<T>::quiet_NaN()) : term(Term::scale, 1);
-    const std::size_t stride = columns_;
-    const T* const residual =
-        operands_[Term::residual] != nullptr ? operands_[Term::residual] + (corner - result_) : nullptr;
-    for (std::size_t i = 0; i < rows * stride; i += stride) {
-      V value = (some.load(corner + i) + bias - center) * scale + shift;
-      if (residual != nullptr) value += some.load(residual + i);
-      some.store(corner + i, simd::at_most(simd::at_least(value, low), high));
     }
   }
 
   const T* result_ = nullptr;
   std::size_t columns_ = 0;
   std::array<const T*, Term::count> operands_{};
-  double low_ = -std::numeric_limits<double>::infinity(), high_ = std::numeric_limits<double>::infinity();
+  T low_ = -std::numeric_limits<T>::infinity(), high_ = std::numeric_limits<T>::infinity();
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

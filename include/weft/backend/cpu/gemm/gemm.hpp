@@ -115,6 +115,7 @@ template <class T> class Gemm {
                  const Epilogue<T>& epilogue) const {
     // A long sum is complete only when it has been finished.
     const bool is_long = plan_.part_bytes != plan_.packed_bytes;
+    const Epilogue<T> not_yet;
     pool.run(plan_.parts, [&](std::size_t part) {
       const Range rows = plan_.split_columns ? Range{0, c.rows} : share_of(c.rows, plan_.parts, part, tile_rows);
       const Range columns =
@@ -128,7 +129,7 @@ template <class T> class Gemm {
           sum.before_block();
           const std::size_t depth = std::min(plan_.depth, a.columns - k);
           const In left = a.block(rows.begin, k, rows.size(), depth);
-          const Epilogue<T>* const finish = k + depth == a.columns && !is_long ? &epilogue : nullptr;
+          const Epilogue<T>& finish = k + depth == a.columns && !is_long ? epilogue : not_yet;
           plan_.is_packed ? multiply_packed(left, b.data + plan_.packed_at(k, j), block, k > 0, finish)
                           : multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish,
                                            streamed_after(b, k, j, width));
@@ -139,14 +140,13 @@ template <class T> class Gemm {
     });
   }
 
-  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>* epilogue) {
+  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>& epilogue) {
     if (c.rows == 0) return;
     const std::size_t step = round_up(ceil_div(c.rows, ceil_div(c.rows, Plan::most_passing_rows)), tile_rows);
     for (std::size_t i = 0; i < c.rows; i += step) {
       const std::size_t rows = std::min(step, c.rows - i);
-      const Out block = c.block(i, 0, rows, c.columns);
-      Panels<T>::of_packed(panels, a.columns).multiply(a.block(i, 0, rows, a.columns), block, add, i == 0);
-      if (epilogue != nullptr) epilogue->apply(block);
+      Panels<T>::of_packed(panels, a.columns)
+          .multiply(a.block(i, 0, rows, a.columns), c.block(i, 0, rows, c.columns), add, i == 0, epilogue);
     }
   }
 
@@ -158,7 +158,7 @@ template <class T> class Gemm {
     return width == b.columns && k + plan_.depth < b.rows ? b.at(k + plan_.depth, 0) : nullptr;
   }
 
-  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>* epilogue,
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>& epilogue,
                       const T* next) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
@@ -190,8 +190,8 @@ template <class T> class Gemm {
         prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
       }
       const std::size_t waiting = i + rows - finished;
-      if (epilogue == nullptr || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
-      epilogue->apply(c.block(finished, 0, waiting, c.columns));
+      if (epilogue.is_empty() || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
+      epilogue.apply(c.block(finished, 0, waiting, c.columns));
       finished += waiting;
     }
   }

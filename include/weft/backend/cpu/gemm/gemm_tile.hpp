@@ -65,34 +65,38 @@ struct NoPrefetch {
   void advance() {}
 };
 
-/// Sums the products of some strips. All `Rows` addresses of each must be readable.
+/// Adds the products of a strip to a tile. All `Rows` addresses must be readable.
+template <std::size_t Rows, std::size_t Vectors, class T, class Prefetch>
+[[gnu::always_inline]] inline void add_strip(std::array<Batch<T>, Rows * Vectors>& sums, const Strip<T>& strip,
+                                             Prefetch& ahead) {
+  using V = Batch<T>;
+  const T* b = strip.b;
+  const std::size_t a_step = strip.a_step;
+  const std::size_t b_step = strip.b_step;
+  const std::size_t a_end = strip.depth * a_step;
+  for (std::size_t at = 0; at != a_end; at += a_step, b += b_step) {
+    ahead.advance();
+    std::array<V, Vectors> right;
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
+#pragma GCC unroll 8
+    for (std::size_t row = 0; row < Rows; ++row) {
+      const V left(strip.a[row][at]);
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Vectors; ++v)
+        sums[row * Vectors + v] = xsimd::fma(left, right[v], sums[row * Vectors + v]);
+    }
+  }
+}
+
+/// Sums the products of some strips.
 template <class T, std::size_t Rows, std::size_t Vectors, class Prefetch = NoPrefetch>
 void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to, Prefetch ahead) {
   using V = Batch<T>;
   std::array<V, Rows * Vectors> sums;
 #pragma GCC unroll 32
   for (std::size_t i = 0; i < Rows * Vectors; ++i) sums[i] = V(T{0});
-
-  for (const Strip<T>* strip = strips; strip != strips + count; ++strip) {
-    const T* b = strip->b;
-    const std::size_t a_step = strip->a_step;
-    const std::size_t b_step = strip->b_step;
-    const std::size_t a_end = strip->depth * a_step;
-    for (std::size_t at = 0; at != a_end; at += a_step, b += b_step) {
-      ahead.advance();
-      std::array<V, Vectors> right;
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row < Rows; ++row) {
-        const V left(strip->a[row][at]);
-#pragma GCC unroll 4
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          sums[row * Vectors + v] = xsimd::fma(left, right[v], sums[row * Vectors + v]);
-        }
-      }
-    }
-  }
+  for (const Strip<T>* strip = strips; strip != strips + count; ++strip) add_strip<Rows, Vectors>(sums, *strip, ahead);
 
   if (to.rows == Rows && to.columns == Vectors * V::size) {
     return to.add ? store_tile<true, Vectors>(sums, to.c, to.row_stride)
@@ -111,43 +115,52 @@ template <class T> void multiply_strips(const Strip<T>* strips, std::size_t coun
   tiles[(to.rows - 1) / 2 * tile_vectors + (to.columns - 1) / lanes<T>](strips, count, to, {});
 }
 
-/// Multiplies tiles by one panel of packed weights, and meanwhile prefetches the next. A model's weights do not fit the
-/// caches, so the first tile of each panel would otherwise wait for memory. Asking for many lines at once would stall,
-/// so each step of a tile's loop asks for one.
+/// Prefetches the next panel of packed weights while tiles are multiplied by the present one. A model's weights do not
+/// fit the caches, so the first tile of each panel would otherwise wait for memory. Asking for many lines at once would
+/// stall, so each step of a tile's loop asks for one.
 template <class T> class PanelPrefetch {
  public:
   /// Prefetches nothing.
   PanelPrefetch() = default;
   /// The `next` panel may lie beyond the weights' end. So many `rows` of A pass the present one.
   PanelPrefetch(const T* next, std::size_t rows)
-      // With few tiles it asks for every second line, and the CPU fetches their neighbours.
-      : ahead_{reinterpret_cast<std::uintptr_t>(next),
-               std::min(2 * alignment, ceil_div(tile_columns<T> * sizeof(T), ceil_div(rows, tile_rows)))} {}
+      : address_(reinterpret_cast<std::uintptr_t>(next)),
+        // With few tiles it asks for every second line, and the CPU fetches their neighbours.
+        step_(std::min(2 * alignment, ceil_div(tile_columns<T> * sizeof(T), ceil_div(rows, tile_rows)))) {}
+
+  /// Only the widest tiles have a loop that prefetches.
+  bool serves(std::size_t columns) const { return step_ != 0 && columns + lanes<T> > tile_columns<T>; }
+
+  /// Unless it is inlined, g++ drops the call as having no effect.
+  [[gnu::always_inline]] void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    address_ += step_;
+  }
+
+  /// Catches up with a copy that has advanced so many times.
+  void skip(std::size_t steps) { address_ += step_ * steps; }
 
   void multiply(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to) {
-    const bool is_wide = to.columns + lanes<T> > tile_columns<T>;
-    if (ahead_.step == 0 || !is_wide || to.rows <= 2) return multiply_strips(strips, count, to);
-    to.rows > 4 ? multiply_tile<T, tile_rows, tile_vectors>(strips, count, to, ahead_)
-                : multiply_tile<T, 4, tile_vectors>(strips, count, to, ahead_);
-    for (std::size_t k = 0; k < count; ++k) ahead_.address += ahead_.step * strips[k].depth;
+    if (!serves(to.columns) || to.rows <= 2) return multiply_strips(strips, count, to);
+    to.rows > 4 ? multiply_tile<T, tile_rows, tile_vectors>(strips, count, to, *this)
+                : multiply_tile<T, 4, tile_vectors>(strips, count, to, *this);
+    for (std::size_t k = 0; k < count; ++k) skip(strips[k].depth);
   }
 
  private:
-  /// Unless `advance` is inlined, g++ drops the call as having no effect.
-  struct Ahead {
-    [[gnu::always_inline]] void advance() {
-      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-      address += step;
-    }
-
-    std::uintptr_t address = 0;
-    std::size_t step = 0;
-  } ahead_;
+  std::uintptr_t address_ = 0;
+  std::size_t step_ = 0;
 };
 
 /// The height of the next tile. Two tiles of 4 beat 6 and 2, whose few sums would wait for each other.
 constexpr std::size_t next_tile_rows(std::size_t left) {
   return left > tile_rows && left <= tile_rows + 2 ? tile_rows - 2 : std::min(left, tile_rows);
+}
+
+/// The rows that come before the first lower tile.
+constexpr std::size_t rows_in_whole_tiles(std::size_t rows) {
+  const std::size_t rest = rows % tile_rows;
+  return rows - rest - (rows > tile_rows && (rest == 1 || rest == 2) ? tile_rows : 0);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -6,7 +6,7 @@
 namespace test {
 
 TEST_CASE_METHOD(Fresh, "TensorFlow's solves and factorizations are imported") {
-  const auto column = [](const Doubles& values) -> Doubles { return xt::expand_dims(values, 1); };
+  const auto column = [](Doubles values) { return values.reshape({-1, 1}); };
   const auto imported = [&](const char* op, const Doubles& a, decltype(tf::NodeDef::attr) attributes = {},
                             const char* output = "y:0") {
     tf::NodeDef node{"y", op, {"a"}, std::move(attributes)};

@@ -7,7 +7,7 @@ endif()
 set(folder ${PROJECT_BINARY_DIR}/pretrained)
 
 add_executable(load_model EXCLUDE_FROM_ALL load_model.cpp)
-target_link_libraries(load_model PRIVATE weft_program weft_model_program weft::io weft_unoptimized)
+target_link_libraries(load_model PRIVATE weft_program weft_model_program weft::io)
 add_custom_target(pretrained COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/prepare.py ${folder} USES_TERMINAL
                   DEPENDS model_tests fine_tune load_model)
 

@@ -41,9 +41,18 @@ template <> struct BufferTraits<io::AnyArray> {
   }
 };
 
-/// A feed of an array in the tensor's dtype. Unlike other feeds, it does not even round.
+/// A feed of an array in the tensor's dtype. Unlike other feeds, it does not even round. An array that has that
+/// dtype already is read in place.
 inline Feed exact_feed(const AnyTensor& tensor, const io::AnyArray& array, Location where) {
   if (tensor.dtype() == DType::string) return {tensor, array.as<std::string>(), where};
+  if (tensor.dtype() == array.dtype()) {
+    const auto copy = [](const void* source, DType /*to*/, void* out) {
+      const std::span bytes = static_cast<const io::AnyArray*>(source)->bytes();
+      copy_bytes(out, bytes.data(), bytes.size());
+      return std::string();
+    };
+    return {tensor, FedValue{array.shape(), false, array.dtype(), array.bytes().data(), &array, copy}, where};
+  }
   return visit_dtype(tensor.dtype(), [&]<class To>(To /*zero*/) -> Feed {
     xt::xarray<To> converted = array.as<To>();
     visit_dtype(array.dtype(), [&]<class From>(From /*zero*/) {

@@ -101,6 +101,10 @@ class Feed {
   Feed(const X& tensor, A&& value, Location where = {})
       : tensor_(tensor), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
 
+  /// For a view that weft has made itself.
+  Feed(AnyTensor tensor, const detail::FedValue& value, Location where)
+      : tensor_(std::move(tensor)), value_(value), location_(where) {}
+
   /// For the tensor of a name, such as "add:0".
   template <detail::HostValue A>
   Feed(std::string_view name, A&& value, Location where = {})

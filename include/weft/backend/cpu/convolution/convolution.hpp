@@ -91,8 +91,8 @@ template <class T> class WindowProduct {
           const auto results = Matrix<T>::row_major(out + first * width_, block.size(), width_);
           if (is_matrix_product()) {
             const auto rows = Matrix<const T>::row_major(padded + first * depth_, block.size(), depth_);
-            Panels<T>::of_packed(panels, depth_)
-                .multiply(rows, results, false, is_packed_ && first == pixels.begin, epilogue);
+            Panels<T>::of_packed(panels, depth_, is_packed_ && first == pixels.begin)
+                .multiply(rows, results, false, epilogue);
           } else {
             multiply_block(sweep, block, padded, panels, out, strips);
             epilogue.apply(results);

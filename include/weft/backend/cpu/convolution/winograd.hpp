@@ -140,10 +140,9 @@ template <class T> class WinogradProduct {
         for (std::size_t point = 0; point < winograd_points; ++point) {
           plan_.source.template prefetch<4>(plan_.share_of_block(patches.end, point), source);
           plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
-          Panels<T>::of_packed(panels + point * filter_stride_, depth)
+          Panels<T>::of_packed(panels + point * filter_stride_, depth, is_packed_)
               .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
-                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false,
-                        is_packed_);
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
         }
         if (!write(patches, products, out)) is_finite = false;
         const std::size_t first = pixels_before(patches.begin), channels = plan_.target.channels;

@@ -145,8 +145,8 @@ template <class T> class Gemm {
     const std::size_t step = round_up(ceil_div(c.rows, ceil_div(c.rows, Plan::most_passing_rows)), tile_rows);
     for (std::size_t i = 0; i < c.rows; i += step) {
       const std::size_t rows = std::min(step, c.rows - i);
-      Panels<T>::of_packed(panels, a.columns)
-          .multiply(a.block(i, 0, rows, a.columns), c.block(i, 0, rows, c.columns), add, i == 0, epilogue);
+      Panels<T>::of_packed(panels, a.columns, i == 0)
+          .multiply(a.block(i, 0, rows, a.columns), c.block(i, 0, rows, c.columns), add, epilogue);
     }
   }
 
@@ -169,10 +169,20 @@ template <class T> class Gemm {
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
     if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    if (plan_.streams) {
+      // Panel by panel, so that each is fetched once.
+      const std::size_t rest = c.columns - unpacked;
+      Panels<T>::of_rows(b.data, b.row_stride)
+          .prefetching(next)
+          .multiply(a, c.block(0, 0, c.rows, unpacked), add, epilogue);
+      Panels<T>::of_packed(packed, depth)
+          .prefetching(unpacked == 0 ? next : nullptr)
+          .multiply(a, c.block(0, unpacked, c.rows, rest), add, epilogue);
+      return;
+    }
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > Plan::first_cache_bytes;
 
-    auto prefetch = next != nullptr ? PanelPrefetch<T>(next, c.rows) : PanelPrefetch<T>();
     for (std::size_t i = 0, rows = 0, finished = 0; i < c.rows; i += rows) {
       rows = next_tile_rows(c.rows - i);
       In left = a.block(i, 0, rows, depth);
@@ -187,7 +197,7 @@ template <class T> class Gemm {
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
         strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
         strip.b_step = j < unpacked ? b.row_stride : tile_width;
-        prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
+        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
       }
       const std::size_t waiting = i + rows - finished;
       if (epilogue.is_empty() || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;

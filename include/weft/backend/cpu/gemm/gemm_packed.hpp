@@ -69,20 +69,29 @@ template <class T> class Panels {
     pack_panels(b, memory);
     return of_packed(memory, b.rows);
   }
-  static Panels of_packed(const T* panels, std::size_t rows) { return {panels, width, rows * width}; }
+  /// Panels that `are_cold` are not in the cache yet, and are followed in memory by those that are multiplied next.
+  static Panels of_packed(const T* panels, std::size_t rows, bool are_cold = false) {
+    return Panels(panels, width, rows * width).prefetching(are_cold ? panels + rows * width : nullptr);
+  }
   /// Rows that are readable up to a whole number of vectors.
   static Panels of_rows(const T* rows, std::size_t stride) { return {rows, stride, width}; }
 
-  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous. Panels that `are_cold` are not in the
-  /// cache yet, and are followed in memory by those that are multiplied next.
-  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add, bool are_cold = false,
-                const Epilogue<T>& epilogue = {}) const {
+  /// These panels, each of whose products prefetches as many elements as it has, from `next` on. That may be null.
+  Panels prefetching(const T* next) const {
+    Panels panels = *this;
+    panels.next_ = next;
+    return panels;
+  }
+
+  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous.
+  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add, const Epilogue<T>& epilogue = {}) const {
+    if (c.rows == 0) return;
     // A panel stays in the first cache while the rows of `a` pass it.
     const T* panel = data_;
     for (std::size_t j = 0; j < c.columns; j += width, panel += panel_step_) {
       const std::size_t columns = std::min(width, c.columns - j);
       const std::size_t whole = columns % lanes<T> == 0 ? rows_in_whole_tiles(c.rows) : 0;
-      auto prefetch = are_cold ? PanelPrefetch<T>(panel + panel_step_, c.rows) : PanelPrefetch<T>();
+      auto prefetch = next_ != nullptr ? PanelPrefetch<T>(next_ + j * a.columns, c.rows) : PanelPrefetch<T>();
       Strip<T> strip{{a.data}, a.column_stride, panel, row_step_, a.columns};
       if (whole != 0)
         multiply_whole_tiles(strip, a.row_stride, {c.at(0, j), c.row_stride, whole, columns, add}, epilogue, prefetch);
@@ -113,7 +122,7 @@ template <class T> class Panels {
   Panels(const T* data, std::size_t row_step, std::size_t panel_step)
       : data_(data), row_step_(row_step), panel_step_(panel_step) {}
 
-  const T* data_;
+  const T *data_, *next_ = nullptr;
   std::size_t row_step_, panel_step_;
 };
 

@@ -18,6 +18,8 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
   for (std::size_t i = 0; i < c.rows; i += group) {
     std::array<const T*, group> rows;
     for (std::size_t r = 0; r < group; ++r) rows[r] = a.at(std::min(i + r, c.rows - 1), 0);
+    // A row is too short for the CPU's prefetchers to get going.
+    const std::size_t ahead = i + 2 * group <= c.rows ? group * a.row_stride : 0;
     for (std::size_t j = 0; j < c.columns; ++j) {
       const T* column = bt.at(j, 0);
       std::array<double, group> totals{};
@@ -26,7 +28,10 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
         for (std::size_t k = first, end = std::min(whole, first + longest_run); k < end; k += V::size) {
           const V right = V::load_unaligned(column + k);
 #pragma GCC unroll 4
-          for (std::size_t r = 0; r < group; ++r) sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
+          for (std::size_t r = 0; r < group; ++r) {
+            __builtin_prefetch(rows[r] + k + ahead, 0, 2);
+            sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
+          }
         }
 #pragma GCC unroll 4
         for (std::size_t r = 0; r < group; ++r) totals[r] += xsimd::reduce_add(sums[r]);

@@ -73,7 +73,7 @@ def over_budget() -> Iterator[str]:
 
 
 def missing_rewrites() -> Iterator[str]:
-    """Ops only declare their rewrites, so a header-only program that lacks the definitions fails to link."""
+    """Ops only declare their rewrites, so a header-only program fails to link without them."""
     tops = [f"weft/{path.name}" for path in sorted((SOURCE / "weft").glob("*.hpp"))]
     for top in [*tops, "weft/graph_def/freeze.hpp"]:
         headers = closure_with_bodies(top)

@@ -71,10 +71,9 @@ def main() -> int:
         rounds = [both_costs(args.program, stem) for _ in range(ROUNDS)]
         ours, theirs = (Cost(*least) for least in np.min(rounds, axis=0))
         for library, cost in (("weft", ours), ("ONNX Runtime", theirs)):
-            print(
-                f"{stem.name:20}{library:12}{cost.load_seconds:8.3f}{cost.load_bytes / weights:14.2f}"
-                f"{cost.first_run_seconds:13.3f}{cost.run_seconds:8.4f}{cost.run_bytes / weights:14.2f}"
-            )
+            loading = f"{cost.load_seconds:8.3f}{cost.load_bytes / weights:14.2f}"
+            running = f"{cost.first_run_seconds:13.3f}{cost.run_seconds:8.4f}"
+            print(f"{stem.name:20}{library:12}{loading}{running}{cost.run_bytes / weights:14.2f}")
         fits = fits and ours.load_bytes <= MOST_PEAK_OVER_WEIGHTS * weights
     return 0 if fits else 1
 

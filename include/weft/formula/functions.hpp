@@ -121,16 +121,9 @@ struct Cos : OnFloats {
   static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{-g * call<Sin>(x)}; }
 };
 
-struct Erf : OnFloats {
+struct Erf : Transcendental {
   static constexpr auto name = "Erf";
-  template <class V> static V value(V x) {
-    // For doubles, xsimd's is off by 10 epsilon, and converts a huge or NaN `x^2` to an integer.
-    if constexpr (std::same_as<simd::Lane<V>, double>) {
-      return simd::lanewise([](double lane) { return std::erf(lane); }, x);
-    } else {
-      return xsimd::erf(x);
-    }
-  }
+  static auto value(auto x) { return simd::erf(x); }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) {
     return std::tuple{g * (k<2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
   }

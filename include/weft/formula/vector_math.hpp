@@ -224,6 +224,28 @@ V lanewise(const Function& function, const V& x, const Rest&... rest) {
   }
 }
 
+/// A minimax fit of `erf(x) / x` on [0, 4] by a ratio of polynomials in `x^2`, with a relative error of 2.5e-8.
+template <bool Numerator> struct ErfRatio {
+  static consteval double coefficient(int power) {
+    constexpr std::array above{1.12837914, 0.193545292, 0.0531017798, 0.00388335529, 0.000284566406, 1.98678367e-06};
+    constexpr std::array below{1.0, 0.504857604, 0.115350098, 0.0152072729, 0.00118557438, 3.74202155e-05};
+    return (Numerator ? above : below)[static_cast<std::size_t>(power)];
+  }
+};
+
+/// xsimd's takes three times as long for floats, and for doubles is off by 10 epsilon.
+template <class V> V erf(const V& x) {
+  if constexpr (Number<V> || std::is_same_v<Lane<V>, double>) {
+    return lanewise([](auto lane) { return std::erf(lane); }, x);
+  } else {
+    // At this bound the ratio has passed 1, so that large arguments give exactly 1.
+    const V near = at_most(at_least(x, -5), 5);
+    const V square = near * near;
+    const V ratio = simd::divide(near * horner<ErfRatio<true>, 6>(square), horner<ErfRatio<false>, 6>(square));
+    return at_most(at_least(ratio, -1), 1);
+  }
+}
+
 /// A fit of `erfc(z) exp(z^2) / t` on [0, 10.5] in powers of `2t - 1`, where `t = 2 / (2 + z)`. Its relative error is
 /// 2e-08.
 struct ErfcSeries {

@@ -28,7 +28,8 @@ inline Value reduce_sum(const Value& x, const Axes& axes = Axes::all(), bool kee
   return reduce_by<SumRule>(x, axes, keepdims, numeric_dtypes);
 }
 inline Value reduce_mean(const Value& x, const Axes& axes = Axes::all(), bool keepdims = false) {
-  return reduce_by<MeanRule>(x, axes, keepdims, numeric_dtypes);
+  const auto op = [&]<class T>(T /*zero*/) { return mean_op<T>(axes, keepdims); };
+  return add_value(dispatch(MeanRule::name, x.dtype(), numeric_dtypes, op), {x});
 }
 inline Value reduce_prod(const Value& x, const Axes& axes = Axes::all(), bool keepdims = false) {
   return reduce_by<ProdRule>(x, axes, keepdims, numeric_dtypes);

@@ -99,10 +99,15 @@ template <class T> void fuse_layer_norm(PrunedGraph& graph);
 /// The options of a reduction that gives a Scalar. The mean of a loss is one, and so compiles no layer norm.
 struct OverAllAxes : ReduceOptions {};
 
+template <class T, bool MayNormalize = true> OpPtr mean_op(const Axes& axes, bool keepdims) {
+  OpPtr op = op_for<T, MeanRule>(Reduce{MeanRule::name, axes, keepdims});
+  if constexpr (Floating<T> && MayNormalize) op->rewrite = built_in<&fuse_layer_norm<T>>;
+  return op;
+}
+
 template <class T, class Options> Tensor<T> average(const Tensor<T>& x, const Options& options, Location where) {
-  const OpPtr op = op_for<T, MeanRule>(Reduce{MeanRule::name, options.axis, options.keepdims});
-  if constexpr (Floating<T> && !std::same_as<Options, OverAllAxes>) op->rewrite = built_in<&fuse_layer_norm<T>>;
-  return add_op<Tensor<T>>(op, {edge_of(x, where)}, {options.name, where});
+  return add_op<Tensor<T>>(mean_op<T, !std::same_as<Options, OverAllAxes>>(options.axis, options.keepdims),
+                           {edge_of(x, where)}, {options.name, where});
 }
 
 template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) {

@@ -1,6 +1,7 @@
 // weft's side of the model families in peers/README.md, at any sizes, through the public API alone.
 #include <weft/weft.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -134,7 +135,8 @@ Built inference(const Tensor& x, const Tensor& y, const Data& data, tf::Session&
        result = std::vector<float>(static_cast<std::size_t>(y.shape().num_elements()))](std::size_t n) mutable {
         callable.run_into(result, data.inputs[n]);
         // Only the steps before the timed ones are checked.
-        return taken > 10 || taken++ % 10 != 0 ? result[0] : fingerprint(result);
+        taken = std::min(taken + 1, 12);
+        return taken == 1 || taken == 11 ? fingerprint(result) : result[0];
       };
   return {{step}, [=, &data, &session] { return session.profile(y, {{x, data.inputs[0]}}); }};
 }

@@ -3732,7 +3732,7 @@ class Broadcasting : public Op {
 class FormulaOp final : public Broadcasting {
  public:
   FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
-            const FormulaTable* rule);
+            const FormulaTable* rule, Rewrite pass = nullptr);
 
   WEFT_INLINE void gradient(Backward& backward) const override;
 
@@ -3745,6 +3745,9 @@ template <auto Function, class T, class... Arguments> OpPtr scalar_op(const char
   return make_op<Broadcasting>(typeid(std::integral_constant<decltype(Function), Function>), type, dtype_of<T>,
                                dtype_of<T>, Loop{&map_elements<Function, T, Arguments...>}, fallible);
 }
+
+/// Defined in rewrites/gelu.ipp.
+template <class T> void fuse_gelu(PrunedGraph& graph);
 
 // What the library holds of an op of `built_in_ops`, and of a `BuiltInFormula`.
 template <class T, class F> const Op& library_op();
@@ -3851,7 +3854,9 @@ template <class T, class Definition, class... Args> const Op& compile_op(Apply<D
   constexpr DType dtype = is_mask<F> ? DType::boolean : dtype_of<T>;
   if constexpr (has_adjoint<T, F>) {
     static constexpr FormulaTable rule = rule_of<T>(F{});
-    static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, &rule);
+    Rewrite pass = nullptr;
+    if constexpr (std::same_as<Definition, Tanh>) pass = built_in<&fuse_gelu<T>>;
+    static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, &rule, pass);
     return op;
   } else {
     static const FormulaOp op(typeid(Definition), Definition::name, dtype_of<T>, dtype, fused_loop<T, F>, nullptr);
@@ -4677,6 +4682,28 @@ V lanewise(const Function& function, const V& x, const Rest&... rest) {
   }
 }
 
+/// A minimax fit of `erf(x) / x` on [0, 4] by a ratio of polynomials in `x^2`, with a relative error of 2.5e-8.
+template <bool Numerator> struct ErfRatio {
+  static consteval double coefficient(int power) {
+    constexpr std::array above{1.12837914, 0.193545292, 0.0531017798, 0.00388335529, 0.000284566406, 1.98678367e-06};
+    constexpr std::array below{1.0, 0.504857604, 0.115350098, 0.0152072729, 0.00118557438, 3.74202155e-05};
+    return (Numerator ? above : below)[static_cast<std::size_t>(power)];
+  }
+};
+
+/// xsimd's takes three times as long for floats, and for doubles is off by 10 epsilon.
+template <class V> V erf(const V& x) {
+  if constexpr (Number<V> || std::is_same_v<Lane<V>, double>) {
+    return lanewise([](auto lane) { return std::erf(lane); }, x);
+  } else {
+    // At this bound the ratio has passed 1, so that large arguments give exactly 1.
+    const V near = at_most(at_least(x, -5), 5);
+    const V square = near * near;
+    const V ratio = simd::divide(near * horner<ErfRatio<true>, 6>(square), horner<ErfRatio<false>, 6>(square));
+    return at_most(at_least(ratio, -1), 1);
+  }
+}
+
 /// A fit of `erfc(z) exp(z^2) / t` on [0, 10.5] in powers of `2t - 1`, where `t = 2 / (2 + z)`. Its relative error is
 /// 2e-08.
 struct ErfcSeries {
@@ -4845,16 +4872,9 @@ struct Cos : OnFloats {
   static constexpr auto gradient(auto g, auto /*y*/, auto x) { return std::tuple{-g * call<Sin>(x)}; }
 };
 
-struct Erf : OnFloats {
+struct Erf : Transcendental {
   static constexpr auto name = "Erf";
-  template <class V> static V value(V x) {
-    // For doubles, xsimd's is off by 10 epsilon, and converts a huge or NaN `x^2` to an integer.
-    if constexpr (std::same_as<simd::Lane<V>, double>) {
-      return simd::lanewise([](double lane) { return std::erf(lane); }, x);
-    } else {
-      return xsimd::erf(x);
-    }
-  }
+  static auto value(auto x) { return simd::erf(x); }
   static constexpr auto gradient(auto g, auto /*y*/, auto x) {
     return std::tuple{g * (k<2 * std::numbers::inv_sqrtpi> * call<Exp>(-(x * x)))};
   }
@@ -6036,6 +6056,23 @@ template <class Rule, class T> Tensor<T> reduce(const Tensor<T>& x, const Reduce
                            {options.name, where});
 }
 
+/// Defined in rewrites/layer_norm.ipp.
+template <class T> void fuse_layer_norm(PrunedGraph& graph);
+
+/// The options of a reduction that gives a Scalar. The mean of a loss is one, and so compiles no layer norm.
+struct OverAllAxes : ReduceOptions {};
+
+template <class T, bool MayNormalize = true> OpPtr mean_op(const Axes& axes, bool keepdims) {
+  OpPtr op = op_for<T, MeanRule>(Reduce{MeanRule::name, axes, keepdims});
+  if constexpr (Floating<T> && MayNormalize) op->rewrite = built_in<&fuse_layer_norm<T>>;
+  return op;
+}
+
+template <class T, class Options> Tensor<T> average(const Tensor<T>& x, const Options& options, Location where) {
+  return add_op<Tensor<T>>(mean_op<T, !std::same_as<Options, OverAllAxes>>(options.axis, options.keepdims),
+                           {edge_of(x, where)}, {options.name, where});
+}
+
 template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) {
   options.axis = to_axes(axes);
   return options;
@@ -6052,7 +6089,7 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
   }                                                                                                                 \
   /** The same reduction over all axes. */                                                                          \
   template <DTypes T, Dim... Dims> Scalar<T> function(Tensor<T, Dims...> x, Location where = {}) {                  \
-    return __VA_ARGS__(Tensor<T>(x), {}, where);                                                                    \
+    return __VA_ARGS__(Tensor<T>(x), detail::OverAllAxes(), where);                                                 \
   }                                                                                                                 \
   /** The same reduction over one axis or a list of them. */                                                        \
   template <DTypes T, Dim... Dims, detail::AxisList A = std::initializer_list<int>>                                 \
@@ -6063,7 +6100,7 @@ template <AxisList A> ReduceOptions along(const A& axes, ReduceOptions options) 
 /// The sum. Floats are added up in double precision across blocks.
 WEFT_REDUCTION(reduce_sum, Numeric, detail::reduce<detail::SumRule>)
 /// The mean; that of integers is truncated.
-WEFT_REDUCTION(reduce_mean, Numeric, detail::reduce<detail::MeanRule>)
+WEFT_REDUCTION(reduce_mean, Numeric, detail::average)
 /// The largest element, or NaN if there is one.
 WEFT_REDUCTION(reduce_max, Numeric, detail::reduce<detail::ExtremeRule<detail::Maximum>>)
 /// The smallest element, or NaN if there is one.
@@ -8341,6 +8378,10 @@ class Feed {
   Feed(const X& tensor, A&& value, Location where = {})
       : tensor_(tensor), value_(detail::FedValue::of_any_dtype(hold(std::forward<A>(value)))), location_(where) {}
 
+  /// For a view that weft has made itself.
+  Feed(AnyTensor tensor, const detail::FedValue& value, Location where)
+      : tensor_(std::move(tensor)), value_(value), location_(where) {}
+
   /// For the tensor of a name, such as "add:0".
   template <detail::HostValue A>
   Feed(std::string_view name, A&& value, Location where = {})
@@ -9462,7 +9503,9 @@ struct Attention {
   /// If not, it is a plain softmax: the bias is only added, and a query that sees no key gives NaN. It then takes no
   /// mask beside a bias.
   bool hides = true;
-  WEFT_ATTRIBUTES(scale, causal, has_bias, has_mask, heads_first, hides)
+  /// Whether weights that are NaN count as 0. Only a rewrite sets it: the gradient and the definition do not know it.
+  bool clears_nan = false;
+  WEFT_ATTRIBUTES(scale, causal, has_bias, has_mask, heads_first, hides, clears_nan)
 };
 
 /// It gives the gradients of the query, the key and the value, and if asked that of the bias.
@@ -20116,8 +20159,10 @@ WEFT_INLINE Kernel Broadcasting::lower(const Binding& /*binding*/) const { retur
 WEFT_INLINE void Broadcasting::list_attributes(OpAttributes& list) const { list.add("T", lane_); }
 
 WEFT_INLINE FormulaOp::FormulaOp(const std::type_info& kind, const char* op_type, DType lane, DType dtype, Loop loop,
-                                 const FormulaTable* rule)
-    : Broadcasting(kind, op_type, lane, dtype, loop), rule_(rule) {}
+                                 const FormulaTable* rule, Rewrite pass)
+    : Broadcasting(kind, op_type, lane, dtype, loop), rule_(rule) {
+  rewrite = pass;
+}
 
 WEFT_INLINE void FormulaOp::gradient(Backward& backward) const {
   if (rule_ == nullptr) fail<UnimplementedError>("this op defines no gradient");
@@ -24869,7 +24914,8 @@ class Plan : public Schedule {
     Stage& stage = stages.back();
     const bool is_fed = graph.is_fed(edge);
     if (!is_fed && (stage.begin == 0 || position.at(edge->node) >= stage.begin)) return;
-    if (!imported_.add(edge)) return;
+    // A part of a shortcut may have no shape and no value. Without it, the later stage does not take that shortcut.
+    if (is_optional(*edge->node) || !imported_.add(edge)) return;
     const bool is_unwritten =
         edge->node->traits().is_variable && first_write_.get(edge->node, order.size()) >= stage.begin;
     if (!is_fed && (is_unwritten || edge->node->op->is<Const>())) return stage.sources.push_back(edge);
@@ -28576,34 +28622,38 @@ struct NoPrefetch {
   void advance() {}
 };
 
-/// Sums the products of some strips. All `Rows` addresses of each must be readable.
+/// Adds the products of a strip to a tile. All `Rows` addresses must be readable.
+template <std::size_t Rows, std::size_t Vectors, class T, class Prefetch>
+[[gnu::always_inline]] inline void add_strip(std::array<Batch<T>, Rows * Vectors>& sums, const Strip<T>& strip,
+                                             Prefetch& ahead) {
+  using V = Batch<T>;
+  const T* b = strip.b;
+  const std::size_t a_step = strip.a_step;
+  const std::size_t b_step = strip.b_step;
+  const std::size_t a_end = strip.depth * a_step;
+  for (std::size_t at = 0; at != a_end; at += a_step, b += b_step) {
+    ahead.advance();
+    std::array<V, Vectors> right;
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
+#pragma GCC unroll 8
+    for (std::size_t row = 0; row < Rows; ++row) {
+      const V left(strip.a[row][at]);
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Vectors; ++v)
+        sums[row * Vectors + v] = xsimd::fma(left, right[v], sums[row * Vectors + v]);
+    }
+  }
+}
+
+/// Sums the products of some strips.
 template <class T, std::size_t Rows, std::size_t Vectors, class Prefetch = NoPrefetch>
 void multiply_tile(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to, Prefetch ahead) {
   using V = Batch<T>;
   std::array<V, Rows * Vectors> sums;
 #pragma GCC unroll 32
   for (std::size_t i = 0; i < Rows * Vectors; ++i) sums[i] = V(T{0});
-
-  for (const Strip<T>* strip = strips; strip != strips + count; ++strip) {
-    const T* b = strip->b;
-    const std::size_t a_step = strip->a_step;
-    const std::size_t b_step = strip->b_step;
-    const std::size_t a_end = strip->depth * a_step;
-    for (std::size_t at = 0; at != a_end; at += a_step, b += b_step) {
-      ahead.advance();
-      std::array<V, Vectors> right;
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row < Rows; ++row) {
-        const V left(strip->a[row][at]);
-#pragma GCC unroll 4
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          sums[row * Vectors + v] = xsimd::fma(left, right[v], sums[row * Vectors + v]);
-        }
-      }
-    }
-  }
+  for (const Strip<T>* strip = strips; strip != strips + count; ++strip) add_strip<Rows, Vectors>(sums, *strip, ahead);
 
   if (to.rows == Rows && to.columns == Vectors * V::size) {
     return to.add ? store_tile<true, Vectors>(sums, to.c, to.row_stride)
@@ -28622,43 +28672,52 @@ template <class T> void multiply_strips(const Strip<T>* strips, std::size_t coun
   tiles[(to.rows - 1) / 2 * tile_vectors + (to.columns - 1) / lanes<T>](strips, count, to, {});
 }
 
-/// Multiplies tiles by one panel of packed weights, and meanwhile prefetches the next. A model's weights do not fit the
-/// caches, so the first tile of each panel would otherwise wait for memory. Asking for many lines at once would stall,
-/// so each step of a tile's loop asks for one.
+/// Prefetches the next panel of packed weights while tiles are multiplied by the present one. A model's weights do not
+/// fit the caches, so the first tile of each panel would otherwise wait for memory. Asking for many lines at once would
+/// stall, so each step of a tile's loop asks for one.
 template <class T> class PanelPrefetch {
  public:
   /// Prefetches nothing.
   PanelPrefetch() = default;
   /// The `next` panel may lie beyond the weights' end. So many `rows` of A pass the present one.
   PanelPrefetch(const T* next, std::size_t rows)
-      // With few tiles it asks for every second line, and the CPU fetches their neighbours.
-      : ahead_{reinterpret_cast<std::uintptr_t>(next),
-               std::min(2 * alignment, ceil_div(tile_columns<T> * sizeof(T), ceil_div(rows, tile_rows)))} {}
+      : address_(reinterpret_cast<std::uintptr_t>(next)),
+        // With few tiles it asks for every second line, and the CPU fetches their neighbours.
+        step_(std::min(2 * alignment, ceil_div(tile_columns<T> * sizeof(T), ceil_div(rows, tile_rows)))) {}
+
+  /// Only the widest tiles have a loop that prefetches.
+  bool serves(std::size_t columns) const { return step_ != 0 && columns + lanes<T> > tile_columns<T>; }
+
+  /// Unless it is inlined, g++ drops the call as having no effect.
+  [[gnu::always_inline]] void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    address_ += step_;
+  }
+
+  /// Catches up with a copy that has advanced so many times.
+  void skip(std::size_t steps) { address_ += step_ * steps; }
 
   void multiply(const Strip<T>* strips, std::size_t count, const TileTarget<T>& to) {
-    const bool is_wide = to.columns + lanes<T> > tile_columns<T>;
-    if (ahead_.step == 0 || !is_wide || to.rows <= 2) return multiply_strips(strips, count, to);
-    to.rows > 4 ? multiply_tile<T, tile_rows, tile_vectors>(strips, count, to, ahead_)
-                : multiply_tile<T, 4, tile_vectors>(strips, count, to, ahead_);
-    for (std::size_t k = 0; k < count; ++k) ahead_.address += ahead_.step * strips[k].depth;
+    if (!serves(to.columns) || to.rows <= 2) return multiply_strips(strips, count, to);
+    to.rows > 4 ? multiply_tile<T, tile_rows, tile_vectors>(strips, count, to, *this)
+                : multiply_tile<T, 4, tile_vectors>(strips, count, to, *this);
+    for (std::size_t k = 0; k < count; ++k) skip(strips[k].depth);
   }
 
  private:
-  /// Unless `advance` is inlined, g++ drops the call as having no effect.
-  struct Ahead {
-    [[gnu::always_inline]] void advance() {
-      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-      address += step;
-    }
-
-    std::uintptr_t address = 0;
-    std::size_t step = 0;
-  } ahead_;
+  std::uintptr_t address_ = 0;
+  std::size_t step_ = 0;
 };
 
 /// The height of the next tile. Two tiles of 4 beat 6 and 2, whose few sums would wait for each other.
 constexpr std::size_t next_tile_rows(std::size_t left) {
   return left > tile_rows && left <= tile_rows + 2 ? tile_rows - 2 : std::min(left, tile_rows);
+}
+
+/// The rows that come before the first lower tile.
+constexpr std::size_t rows_in_whole_tiles(std::size_t rows) {
+  const std::size_t rest = rows % tile_rows;
+  return rows - rest - (rows > tile_rows && (rest == 1 || rest == 2) ? tile_rows : 0);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -28982,12 +29041,125 @@ template <class T> bool all_finite(const T* values, std::size_t count, ThreadPoo
 }  // namespace weft::detail::inline WEFT_ISA
 
 #endif
+// ---- weft/backend/cpu/gemm/epilogue.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_EPILOGUE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_GEMM_EPILOGUE_HPP
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <type_traits>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Finishes the results of a product while they are in the cache; see `EpilogueTerms`. A batch norm is applied here and
+/// not folded into the weights, which would need a copy of them and turn infinite results into NaN.
+template <class T> class Epilogue {
+ public:
+  using V = Batch<T>;
+
+  /// A kernel should pass on about this much at a time.
+  static constexpr std::size_t block_size = 16 * std::size_t{1024} / sizeof(T);
+
+  /// For `Call::epilogue_columns`. Rows shorter than the widest vector are left to element-wise loops.
+  static constexpr std::size_t offered_for(std::size_t columns) {
+    return std::is_floating_point_v<T> && columns >= 16 ? columns : 0;
+  }
+
+  /// Does nothing.
+  Epilogue() = default;
+
+  /// The epilogue of a call whose output has so many columns, if it has one.
+  Epilogue(const Frame& frame, std::size_t columns) : columns_(columns) {
+    const EpilogueTerms* terms = frame.epilogue;
+    if (terms == nullptr) return;
+    result_ = frame.output<T>();
+    for (std::size_t term = 0; term < Term::count; ++term)
+      operands_[term] = terms->inputs[term] != 0 ? frame.input<T>(terms->inputs[term]) : nullptr;
+    if (terms->is_rectified) low_ = 0;
+    if (terms->is_capped_at_six) high_ = 6;
+    if (operands_[Term::low] != nullptr) low_ = *operands_[Term::low];
+    if (operands_[Term::high] != nullptr) high_ = *operands_[Term::high];
+  }
+
+  /// The epilogue of one vector of columns.
+  struct Columns {
+    /// Finishes a value that is about to be stored at `at`.
+    template <class Some> [[gnu::always_inline]] V finish(Some some, const T* at, V value) const {
+      value = xsimd::fma(value + offset, scale, shift);
+      if (residual != nullptr) value += some.load(residual + (at - result));
+      return simd::at_most(simd::at_least(value, low), high);
+    }
+
+    V offset, scale, shift;
+    T low, high;
+    const T *result, *residual;
+  };
+
+  bool is_empty() const { return !std::is_floating_point_v<T> || result_ == nullptr; }
+
+  /// The output's column in which an element lies.
+  std::size_t column_of(const T* element) const { return static_cast<std::size_t>(element - result_) % columns_; }
+
+  /// `some` columns, counted from the output's column `first`.
+  template <class Some> [[gnu::always_inline]] Columns of_columns(Some some, std::size_t first) const {
+    const auto term = [&](Term which, T neutral) {
+      return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
+    };
+    const bool has_nan_bound = std::isnan(low_) || std::isnan(high_);
+    return {term(Term::bias, T{-0.0}) - term(Term::center, 0),
+            has_nan_bound ? V(std::numeric_limits<T>::quiet_NaN()) : term(Term::scale, 1),
+            term(Term::shift, T{-0.0}),
+            low_,
+            high_,
+            result_,
+            operands_[Term::residual]};
+  }
+
+  /// `block` is a part of the output. Each element must be finished once, here or through `of_columns`.
+  void apply(const Matrix<T>& block) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!is_empty() && block.rows != 0 && block.columns != 0) apply_in_parts(block);
+    }
+  }
+
+ private:
+  using Term = EpilogueTerms::Term;
+
+  [[gnu::noinline]] void apply_in_parts(const Matrix<T>& block) const {
+    const std::size_t first = column_of(block.data), stride = columns_;
+    const std::size_t step = std::max<std::size_t>(block_size / block.columns, tile_rows);
+    for (std::size_t top = 0; top < block.rows; top += step) {
+      T* const corner = block.data + top * stride;
+      const std::size_t end = std::min(step, block.rows - top) * stride;
+      for_whole_vectors<T>(block.columns, [&, corner, end](auto some) {
+        const Columns columns = of_columns(some, first);
+        for (std::size_t i = 0; i < end; i += stride)
+          some.store(corner + i, columns.finish(some, corner + i, some.load(corner + i)));
+      });
+    }
+  }
+
+  const T* result_ = nullptr;
+  std::size_t columns_ = 0;
+  std::array<const T*, Term::count> operands_{};
+  T low_ = -std::numeric_limits<T>::infinity(), high_ = std::numeric_limits<T>::infinity();
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
 // ---- weft/backend/cpu/gemm/gemm_packed.hpp
 #if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PACKED_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PACKED_HPP
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <type_traits>
+#include <utility>
 
 // For kernels that lay out the operands of their own products.
 namespace weft::detail::inline WEFT_ISA {
@@ -28996,6 +29168,45 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T> constexpr std::size_t padded_stride(std::size_t columns) {
   constexpr std::size_t line = std::max(alignment / sizeof(T), lanes<T>);
   return (ceil_div(columns, line) | 1U) * line;
+}
+
+/// Multiplies whole tiles that lie one below another, whose rows of A are `a_stride` apart, and applies the epilogue in
+/// registers. A shallow tile takes so few cycles that a call for each, and a second pass, would add a third to them.
+template <class T, std::size_t Vectors, class Prefetch = NoPrefetch>
+void multiply_tile_column(const Strip<T>& top, std::size_t a_stride, const TileTarget<T>& target,
+                          const Epilogue<T>& epilogue, Prefetch ahead) {
+  using V = Batch<T>;
+  constexpr Channels<V> whole{0};
+  const TileTarget<T> to = target;
+  const bool finishes = !epilogue.is_empty();
+  std::array<typename Epilogue<T>::Columns, Vectors> terms;
+  if constexpr (std::is_floating_point_v<T>) {
+    for (std::size_t v = 0; finishes && v < Vectors; ++v)
+      terms[v] = epilogue.of_columns(whole, epilogue.column_of(to.c) + v * V::size);
+  }
+  Strip<T> strip = top;
+  for (std::size_t first = 0; first < to.rows; first += tile_rows) {
+    std::array<V, tile_rows * Vectors> sums;
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = V(T{0});
+#pragma GCC unroll 8
+    for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = top.a[0] + (first + row) * a_stride;
+    add_strip<tile_rows, Vectors>(sums, strip, ahead);
+
+    T* const corner = to.c + first * to.row_stride;
+    const auto place = [=](std::size_t i) { return corner + i / Vectors * to.row_stride + i % Vectors * V::size; };
+    if (to.add) {
+#pragma GCC unroll 32
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += whole.load(place(i));
+    }
+    if constexpr (std::is_floating_point_v<T>) {
+      if (finishes) {
+#pragma GCC unroll 32
+        for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = terms[i % Vectors].finish(whole, place(i), sums[i]);
+      }
+    }
+    store_tile<false, Vectors>(sums, corner, to.row_stride);
+  }
 }
 
 /// A right-hand side that tiles can read as it lies, in memory that the caller owns.
@@ -29010,34 +29221,60 @@ template <class T> class Panels {
     pack_panels(b, memory);
     return of_packed(memory, b.rows);
   }
-  static Panels of_packed(const T* panels, std::size_t rows) { return {panels, width, rows * width}; }
+  /// Panels that `are_cold` are not in the cache yet, and are followed in memory by those that are multiplied next.
+  static Panels of_packed(const T* panels, std::size_t rows, bool are_cold = false) {
+    return Panels(panels, width, rows * width).prefetching(are_cold ? panels + rows * width : nullptr);
+  }
   /// Rows that are readable up to a whole number of vectors.
   static Panels of_rows(const T* rows, std::size_t stride) { return {rows, stride, width}; }
 
-  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous. Panels that `are_cold` are not in the
-  /// cache yet, and are followed in memory by those that are multiplied next.
-  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add, bool are_cold = false) const {
+  /// These panels, each of whose products prefetches as many elements as it has, from `next` on. That may be null.
+  Panels prefetching(const T* next) const {
+    Panels panels = *this;
+    panels.next_ = next;
+    return panels;
+  }
+
+  /// Writes or adds `a` times this matrix to `c`, whose rows are contiguous.
+  void multiply(const Matrix<const T>& a, const Matrix<T>& c, bool add, const Epilogue<T>& epilogue = {}) const {
+    if (c.rows == 0) return;
     // A panel stays in the first cache while the rows of `a` pass it.
     const T* panel = data_;
     for (std::size_t j = 0; j < c.columns; j += width, panel += panel_step_) {
-      auto prefetch = are_cold ? PanelPrefetch<T>(panel + panel_step_, c.rows) : PanelPrefetch<T>();
-      for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
+      const std::size_t columns = std::min(width, c.columns - j);
+      const std::size_t whole = columns % lanes<T> == 0 ? rows_in_whole_tiles(c.rows) : 0;
+      auto prefetch = next_ != nullptr ? PanelPrefetch<T>(next_ + j * a.columns, c.rows) : PanelPrefetch<T>();
+      Strip<T> strip{{a.data}, a.column_stride, panel, row_step_, a.columns};
+      if (whole != 0)
+        multiply_whole_tiles(strip, a.row_stride, {c.at(0, j), c.row_stride, whole, columns, add}, epilogue, prefetch);
+      if (whole == c.rows) continue;
+      for (std::size_t i = whole, rows = 0; i < c.rows; i += rows) {
         rows = next_tile_rows(c.rows - i);
-        Strip<T> strip{{}, a.column_stride, panel, row_step_, a.columns};
 #pragma GCC unroll 8
         for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = a.at(i + std::min(row, rows - 1), 0);
-        prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(width, c.columns - j), add});
+        prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, columns, add});
       }
+      epilogue.apply(c.block(whole, j, c.rows - whole, columns));
     }
   }
 
  private:
   static constexpr std::size_t width = tile_columns<T>;
 
+  static void multiply_whole_tiles(const Strip<T>& top, std::size_t a_stride, const TileTarget<T>& to,
+                                   const Epilogue<T>& epilogue, PanelPrefetch<T>& prefetch) {
+    static constexpr auto by_width = []<std::size_t... I>(std::index_sequence<I...>) {
+      return std::array{&multiply_tile_column<T, I + 1>...};
+    }(std::make_index_sequence<tile_vectors>{});
+    if (!prefetch.serves(to.columns)) return by_width[to.columns / lanes<T> - 1](top, a_stride, to, epilogue, {});
+    multiply_tile_column<T, tile_vectors>(top, a_stride, to, epilogue, prefetch);
+    prefetch.skip(to.rows / tile_rows * top.depth);
+  }
+
   Panels(const T* data, std::size_t row_step, std::size_t panel_step)
       : data_(data), row_step_(row_step), panel_step_(panel_step) {}
 
-  const T* data_;
+  const T *data_, *next_ = nullptr;
   std::size_t row_step_, panel_step_;
 };
 
@@ -29095,7 +29332,7 @@ template <class T> class ScoreStrip {
  public:
   using V = Batch<T>;
 
-  static constexpr std::size_t most_queries = 256 / sizeof(T);
+  static constexpr std::size_t most_queries = std::min(2 * tile_columns<T>, 256 / sizeof(T));
   /// So many rows are worked on at once, since they fit the first cache beside a product's other operand.
   static constexpr std::size_t key_block = 16 * tile_rows;
 
@@ -29432,9 +29669,10 @@ template <class T> class AttentionGradient {
     PerQuery factor{}, mean{}, rest{}, is_live{};
   };
 
+  /// In a plain softmax, a query that sees no key has NaN for all weights, hidden or not.
   bool may_skip(const AttentionInputs<T>& in, const Gradients& data, ThreadPool& pool) const {
     const std::size_t rows = problem_.batch * problem_.heads * problem_.queries;
-    return strip_.may_skip(in, pool) && all_finite(in.queries, rows * problem_.features, pool) &&
+    return problem_.hides && strip_.may_skip(in, pool) && all_finite(in.queries, rows * problem_.features, pool) &&
            all_finite(in.keys, problem_.batch * problem_.groups * problem_.keys * problem_.features, pool) &&
            all_finite(data.of_result, rows * problem_.value_features, pool);
   }
@@ -29577,6 +29815,37 @@ template <class T> class AttentionGradient {
 }  // namespace weft::detail::inline WEFT_ISA
 
 #endif
+// ---- weft/backend/cpu/attention/cleared_rows.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_ATTENTION_CLEARED_ROWS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_ATTENTION_CLEARED_ROWS_HPP
+
+#include <cmath>
+#include <cstddef>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Turns a result of attention into what it would be if the softmax had given 0 in place of NaN. A softmax is NaN in a
+/// whole row or nowhere, and such a row becomes the sum of 0 times each value, which is NaN if one is not finite.
+template <class T> void clear_nan_rows(const AttentionProblem& problem, const T* all_values, T* out) {
+  for (std::size_t i = 0; i < problem.batch * problem.heads; ++i) {
+    const QueryBlock head{i / problem.heads, i % problem.heads, {0, problem.queries}, problem.keys};
+    const Matrix<T> result = problem.query_rows(out, head, problem.value_features);
+    std::size_t first = 0;
+    while (first < result.rows && !std::isnan(*result.at(first, 0))) ++first;
+    const Matrix<const T> values = problem.key_rows(all_values, head, problem.value_features);
+    for (std::size_t column = 0; first < result.rows && column < result.columns; ++column) {
+      T cleared = 0;
+      for (std::size_t key = 0; key < values.rows; ++key) cleared += T{0} * *values.at(key, column);
+      for (std::size_t row = first; row < result.rows; ++row) {
+        if (std::isnan(*result.at(row, column))) *result.at(row, column) = cleared;
+      }
+    }
+  }
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
 // ---- weft/backend/cpu/gemm/gemm_thin.hpp
 #if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_THIN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_THIN_HPP
@@ -29596,6 +29865,8 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
   for (std::size_t i = 0; i < c.rows; i += group) {
     std::array<const T*, group> rows;
     for (std::size_t r = 0; r < group; ++r) rows[r] = a.at(std::min(i + r, c.rows - 1), 0);
+    // A row is too short for the CPU's prefetchers to get going.
+    const std::size_t ahead = i + 2 * group <= c.rows ? group * a.row_stride : 0;
     for (std::size_t j = 0; j < c.columns; ++j) {
       const T* column = bt.at(j, 0);
       std::array<double, group> totals{};
@@ -29604,7 +29875,10 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
         for (std::size_t k = first, end = std::min(whole, first + longest_run); k < end; k += V::size) {
           const V right = V::load_unaligned(column + k);
 #pragma GCC unroll 4
-          for (std::size_t r = 0; r < group; ++r) sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
+          for (std::size_t r = 0; r < group; ++r) {
+            __builtin_prefetch(rows[r] + k + ahead, 0, 2);
+            sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
+          }
         }
 #pragma GCC unroll 4
         for (std::size_t r = 0; r < group; ++r) totals[r] += xsimd::reduce_add(sums[r]);
@@ -30141,9 +30415,10 @@ template <class T> class OpFor<Attention, T> final : public OpWith<Attention, Co
   Kernel lower(const Binding& binding) const override {
     const AttentionCall<T> call(attrs, binding.inputs);
     if (call.is_empty()) return zeros_kernel(binding.outputs[0], dtypes[0]);
-    const auto with = [&call](const auto& kernel) {
-      const auto run = [call, kernel](const Frame& frame) {
+    const auto with = [&call, this](const auto& kernel) {
+      const auto run = [call, kernel, clears_nan = attrs.clears_nan](const Frame& frame) {
         kernel.run(call.inputs_in(frame), frame.output<T>(), frame.scratch, frame.pool);
+        if (clears_nan) clear_nan_rows(call.problem, frame.input<T>(2), frame.output<T>());
       };
       return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.problem.flops()};
     };
@@ -30483,96 +30758,6 @@ std::array<T, tile_rows> dot_windows(const T* const* corners, std::span<const Ta
 }  // namespace weft::detail::inline WEFT_ISA
 
 #endif
-// ---- weft/backend/cpu/gemm/epilogue.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_EPILOGUE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_CPU_GEMM_EPILOGUE_HPP
-
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstddef>
-#include <limits>
-#include <type_traits>
-
-namespace weft::detail::inline WEFT_ISA {
-
-/// Finishes the results of a product while they are in the cache; see `EpilogueTerms`. A batch norm is applied here and
-/// not folded into the weights, which would need a copy of them and turn infinite results into NaN.
-template <class T> class Epilogue {
- public:
-  /// A kernel should pass on about this much at a time.
-  static constexpr std::size_t block_size = 16 * std::size_t{1024} / sizeof(T);
-
-  /// For `Call::epilogue_columns`. Rows shorter than the widest vector are left to element-wise loops.
-  static constexpr std::size_t offered_for(std::size_t columns) {
-    return std::is_floating_point_v<T> && columns >= 16 ? columns : 0;
-  }
-
-  /// Does nothing.
-  Epilogue() = default;
-
-  /// The epilogue of a call whose output has so many columns, if it has one.
-  Epilogue(const Frame& frame, std::size_t columns) : columns_(columns) {
-    const EpilogueTerms* terms = frame.epilogue;
-    if (terms == nullptr) return;
-    result_ = frame.output<T>();
-    for (std::size_t term = 0; term < Term::count; ++term)
-      operands_[term] = terms->inputs[term] != 0 ? frame.input<T>(terms->inputs[term]) : nullptr;
-    if (terms->is_rectified) low_ = 0;
-    if (terms->is_capped_at_six) high_ = 6;
-    if (operands_[Term::low] != nullptr) low_ = static_cast<double>(*operands_[Term::low]);
-    if (operands_[Term::high] != nullptr) high_ = static_cast<double>(*operands_[Term::high]);
-  }
-
-  /// `block` is a part of the output. Each element must be passed once.
-  void apply(const Matrix<T>& block) const {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (result_ != nullptr && block.columns != 0) apply_in_parts(block);
-    }
-  }
-
- private:
-  using Term = EpilogueTerms::Term;
-  using V = Batch<T>;
-
-  [[gnu::noinline]] void apply_in_parts(const Matrix<T>& block) const {
-    const std::size_t first = static_cast<std::size_t>(block.data - result_) % columns_;
-    const std::size_t step = std::max<std::size_t>(block_size / block.columns, tile_rows);
-    for (std::size_t top = 0; top < block.rows; top += step) {
-      for_whole_vectors<T>(block.columns, [&](auto some) {
-        apply_to_columns(some, block.data + top * columns_, std::min(step, block.rows - top), first);
-      });
-    }
-  }
-
-  /// Goes down one vector of the columns of a block, which starts at `corner`, in the output's column `first`.
-  template <class Some> void apply_to_columns(Some some, T* corner, std::size_t rows, std::size_t first) const {
-    const auto term = [&](Term which, T neutral) {
-      return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
-    };
-    const V bias = term(Term::bias, T{-0.0}), center = term(Term::center, 0), shift = term(Term::shift, T{-0.0});
-    const double low = low_, high = high_;
-    const bool has_nan_bound = std::isnan(low) || std::isnan(high);
-    const V scale = has_nan_bound ? V(std::numeric_limits<T>::quiet_NaN()) : term(Term::scale, 1);
-    const std::size_t stride = columns_;
-    const T* const residual =
-        operands_[Term::residual] != nullptr ? operands_[Term::residual] + (corner - result_) : nullptr;
-    for (std::size_t i = 0; i < rows * stride; i += stride) {
-      V value = (some.load(corner + i) + bias - center) * scale + shift;
-      if (residual != nullptr) value += some.load(residual + i);
-      some.store(corner + i, simd::at_most(simd::at_least(value, low), high));
-    }
-  }
-
-  const T* result_ = nullptr;
-  std::size_t columns_ = 0;
-  std::array<const T*, Term::count> operands_{};
-  double low_ = -std::numeric_limits<double>::infinity(), high_ = std::numeric_limits<double>::infinity();
-};
-
-}  // namespace weft::detail::inline WEFT_ISA
-
-#endif
 // ---- weft/backend/cpu/convolution/convolution.hpp
 #if !defined(WEFT_HAS_BACKEND_CPU_CONVOLUTION_CONVOLUTION_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_BACKEND_CPU_CONVOLUTION_CONVOLUTION_HPP
@@ -30660,8 +30845,15 @@ template <class T> class WindowProduct {
         const Range pixels = share_of(padding_.batch * sweep.rows * sweep.columns, parts_, part, tile_rows);
         for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
           const Range block{first, std::min(first + block_pixels, pixels.end)};
-          multiply_block(sweep, block, padded, panels, out, strips);
-          epilogue.apply(Matrix<T>::row_major(out + first * width_, block.size(), width_));
+          const auto results = Matrix<T>::row_major(out + first * width_, block.size(), width_);
+          if (is_matrix_product()) {
+            const auto rows = Matrix<const T>::row_major(padded + first * depth_, block.size(), depth_);
+            Panels<T>::of_packed(panels, depth_, is_packed_ && first == pixels.begin)
+                .multiply(rows, results, false, epilogue);
+          } else {
+            multiply_block(sweep, block, padded, panels, out, strips);
+            epilogue.apply(results);
+          }
         }
       }
     });
@@ -30709,6 +30901,15 @@ template <class T> class WindowProduct {
 
   /// Whether vectors are fuller along the source's channels than along the result's.
   bool is_thin() const { return 2 * width_ < lanes<T> && padding_.channels >= 2 * lanes<T>; }
+
+  /// Whether each pixel of the source gives one of the result, through one short sum.
+  bool is_matrix_product() const {
+    const auto is_pointwise = [](const WindowAxis& axis) {
+      return axis.taps == 1 && axis.stride == 1 && axis.input == axis.output;
+    };
+    return is_pointwise(sizes_.window.rows) && is_pointwise(sizes_.window.columns) && depth_ <= longest_sum &&
+           !is_thin();
+  }
 
   void add_tap(Sweep& sweep, std::size_t y, std::size_t x) {
     const std::size_t source = y * padding_.line_size() + x * padding_.channels;
@@ -31445,8 +31646,8 @@ template <class T> class DepthwiseLines {
 
   std::size_t line_size() const { return columns_.positions * channels_; }
 
-  /// Lines are counted through the whole batch.
-  void compute(std::size_t line, const T* source, const T* filter, T* out) const {
+  /// Lines are counted through the whole batch. Only features can have an epilogue.
+  void compute(std::size_t line, const T* source, const T* filter, T* out, const Epilogue<T>& epilogue = {}) const {
     const Reach rows = rows_.at(line % rows_.positions);
     const std::size_t source_line = columns_.sources * channels_;
     source += (line / rows_.positions * rows_.sources + rows.source) * source_line;
@@ -31461,9 +31662,10 @@ template <class T> class DepthwiseLines {
     for (const auto& [first, length, reach] : runs_) {
       const Taps taps{source + reach.source * channels_, filter + reach.tap * channels_, rows.count, reach.count};
       if (taps.rows * taps.columns <= most_taps) {
-        sum_run(steps, taps, length, out + first * channels_, false);
+        sum_run(steps, taps, length, out + first * channels_, false, epilogue);
       } else {
         sum_in_pieces(steps, taps, length, out + first * channels_);
+        epilogue.apply(Matrix<T>::row_major(out + first * channels_, length, channels_));
       }
     }
   }
@@ -31500,12 +31702,13 @@ template <class T> class DepthwiseLines {
         Taps piece = taps.from(steps, i, j);
         piece.rows = std::min(piece.rows, height);
         piece.columns = std::min(piece.columns, most_taps);
-        sum_run(steps, piece, length, out, i + j > 0);
+        sum_run(steps, piece, length, out, i + j > 0, {});
       }
     }
   }
 
-  static void sum_run(const Steps& steps, Taps taps, std::size_t length, T* out, bool add) {
+  static void sum_run(const Steps& steps, Taps taps, std::size_t length, T* out, bool add,
+                      const Epilogue<T>& epilogue) {
     const T* const source = taps.source;
     // Windows of three columns that move by one column are by far the most common.
     const bool slides = taps.columns == 3 && steps.source == steps.source_column;
@@ -31518,45 +31721,56 @@ template <class T> class DepthwiseLines {
       const auto sum = pixels == 1   ? sum_pixels<1, 1>
                        : pixels == 4 ? (slides ? sum_pixels<4, 3> : sum_pixels<4, 1>)
                                      : (slides ? sum_pixels<8, 3> : sum_pixels<8, 1>);
-      sum(steps, taps, out + x * steps.out, add);
+      sum(steps, taps, out + x * steps.out, add, epilogue);
     }
   }
 
   /// Neighbouring pixels share the load of each weight, and their sums do not wait for each other. If a row of taps is
   /// `Columns` wide and slides by one, they also share the loads of their sources.
+  template <std::size_t Pixels, std::size_t Columns, class Some>
+  [[gnu::always_inline]] static std::array<V, Pixels> sum_taps(Some some, std::size_t first, const Steps& steps,
+                                                               const Taps& taps) {
+    std::array<V, Pixels> sums;
+#pragma GCC unroll 8
+    for (std::size_t x = 0; x < Pixels; ++x) sums[x] = V(T{0});
+    for (std::size_t i = 0; i < taps.rows; ++i) {
+      for (std::size_t j = 0; j < (Columns == 1 ? taps.columns : 1); ++j) {
+        const Taps tap = taps.from(steps, i, j);
+        std::array<V, Columns> weights;
+#pragma GCC unroll 3
+        for (std::size_t k = 0; k < Columns; ++k) weights[k] = some.load(tap.from(steps, 0, k).filter + first);
+        const T* const source = tap.source + first;
+#pragma GCC unroll 10
+        for (std::size_t x = 0; x < Pixels + Columns - 1; ++x) {
+          const V value = some.load(source + x * steps.source);
+#pragma GCC unroll 3
+          for (std::size_t k = 0; k < Columns; ++k) {
+            if (x - k < Pixels) sums[x - k] = xsimd::fma(value, weights[k], sums[x - k]);
+          }
+        }
+      }
+    }
+    return sums;
+  }
+
   template <std::size_t Pixels, std::size_t Columns>
-  static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add) {
-    for_whole_vectors<T>(given.channels,
-                         [steps = given, taps = its_taps, out, add](auto some) __attribute__((always_inline)) {
+  static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add, const Epilogue<T>& its_epilogue) {
+    const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some)
+                         __attribute__((always_inline)) {
                            // With the channels' offset in the pointers, each load needs one register less.
                            const std::size_t first = std::exchange(some.first, 0);
-                           std::array<V, Pixels> sums;
+                           std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
+                           const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
+                           if (!epilogue.is_empty()) {
+                             const auto columns = epilogue.of_columns(some, first);
 #pragma GCC unroll 8
-                           for (std::size_t x = 0; x < Pixels; ++x) sums[x] = V(T{0});
-                           for (std::size_t i = 0; i < taps.rows; ++i) {
-                             for (std::size_t j = 0; j < (Columns == 1 ? taps.columns : 1); ++j) {
-                               const Taps tap = taps.from(steps, i, j);
-                               std::array<V, Columns> weights;
-#pragma GCC unroll 3
-                               for (std::size_t k = 0; k < Columns; ++k)
-                                 weights[k] = some.load(tap.from(steps, 0, k).filter + first);
-                               const T* const source = tap.source + first;
-#pragma GCC unroll 10
-                               for (std::size_t x = 0; x < Pixels + Columns - 1; ++x) {
-                                 const V value = some.load(source + x * steps.source);
-#pragma GCC unroll 3
-                                 for (std::size_t k = 0; k < Columns; ++k) {
-                                   if (x - k < Pixels) sums[x - k] = xsimd::fma(value, weights[k], sums[x - k]);
-                                 }
-                               }
-                             }
+                             for (std::size_t x = 0; x < Pixels; ++x) sums[x] = columns.finish(some, pixel(x), sums[x]);
                            }
 #pragma GCC unroll 8
-                           for (std::size_t x = 0; x < Pixels; ++x) {
-                             T* const pixel = out + first + x * steps.out;
-                             add ? some.add(pixel, sums[x]) : some.store(pixel, sums[x]);
-                           }
-                         });
+                           for (std::size_t x = 0; x < Pixels; ++x)
+                             add ? some.add(pixel(x), sums[x]) : some.store(pixel(x), sums[x]);
+                         };
+    for_whole_vectors<T>(given.channels, sum);
   }
 
   AxisReach rows_, columns_;
@@ -31603,11 +31817,8 @@ template <class T> class Depthwise {
     images = repeated(images, scratch);
     pool.run(parts_, [&](std::size_t part) {
       const Range share = share_of(lines(), parts_, part);
-      for (std::size_t line = share.begin; line < share.end; ++line) {
-        T* const pixels = out + line * features_.line_size();
-        features_.compute(line, images, filter, pixels);
-        epilogue.apply(Matrix<T>::row_major(pixels, window_.columns.output, channels_));
-      }
+      for (std::size_t line = share.begin; line < share.end; ++line)
+        features_.compute(line, images, filter, out + line * features_.line_size(), epilogue);
     });
   }
 
@@ -31759,7 +31970,8 @@ template <class T> class DepthTaps {
 #include <cstddef>
 
 // Winograd's F(2x2, 3x3) computes a patch of 2x2 results from 16 products, where the plain way takes 36. Larger patches
-// would save more, but lose digits and spread a NaN to results that do not depend on it.
+// would save more, but their results would take rounding errors from pixels outside their own windows. A result that
+// should be exactly 0, as in front of an empty background, would then open a relu's gradient.
 namespace weft::detail::inline WEFT_ISA {
 
 inline constexpr std::size_t winograd_points = 16;
@@ -31848,11 +32060,15 @@ struct PatchedImages {
     std::size_t n = patches.begin / patch_columns / patch_rows;
     for (std::size_t i = 0; i < patches.size(); ++i) {
       std::array<std::size_t, Side * Side> pixels;
+      // A place before the image wraps around to one far behind it.
+      const std::size_t row = 2 * y - top, column = 2 * x - left;
+      const std::size_t corner = ((n * height + row) * width + column) * channels;
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < Side * Side; ++k) {
-        // A place before the image wraps around to one far behind it.
-        const std::size_t row = 2 * y + k / Side - top, column = 2 * x + k % Side - left;
-        pixels[k] = row < height && column < width ? ((n * height + row) * width + column) * channels : outside;
+      for (std::size_t k = 0; k < Side * Side; ++k) pixels[k] = corner + (k / Side * width + k % Side) * channels;
+      if (row >= height || row + Side > height || column >= width || column + Side > width) {
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < Side * Side; ++k)
+          pixels[k] = row + k / Side < height && column + k % Side < width ? pixels[k] : outside;
       }
       visit(i, 2 * x, pixels);
       if (++x < patch_columns) continue;
@@ -31904,8 +32120,13 @@ template <class T> class PatchReader {
     const std::size_t channels = layout_.channels, point_stride = points.point_stride;
     layout_.for_each_square<Side>(patches, [&](std::size_t i, std::size_t /*column*/, const auto& pixels) {
       std::array<const T*, Side * Side> from;
+      if (std::max(pixels.front(), pixels.back()) < tail_begin_) {
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < from.size(); ++k) from[k] = address_of(pixels[k]);
+        for (std::size_t k = 0; k < from.size(); ++k) from[k] = images_ + pixels[k];
+      } else {
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < from.size(); ++k) from[k] = address_of(pixels[k]);
+      }
       T* const row = out + i * points.row_stride;
       for (std::size_t c = 0; c < channels; c += lanes<T>) {
         transform_square<Side>(
@@ -32069,10 +32290,9 @@ template <class T> class WinogradProduct {
         for (std::size_t point = 0; point < winograd_points; ++point) {
           plan_.source.template prefetch<4>(plan_.share_of_block(patches.end, point), source);
           plan_.target.template prefetch<2>(plan_.share_of_block(patches.begin, point), out);
-          Panels<T>::of_packed(panels + point * filter_stride_, depth)
+          Panels<T>::of_packed(panels + point * filter_stride_, depth, is_packed_)
               .multiply({factors + point * from.point_stride, patches.size(), depth, from.row_stride, 1},
-                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false,
-                        is_packed_);
+                        {products + point * to.point_stride, patches.size(), width, to.row_stride, 1}, false);
         }
         if (!write(patches, products, out)) is_finite = false;
         const std::size_t first = pixels_before(patches.begin), channels = plan_.target.channels;
@@ -33395,6 +33615,7 @@ template <class T> class Gemm {
                  const Epilogue<T>& epilogue) const {
     // A long sum is complete only when it has been finished.
     const bool is_long = plan_.part_bytes != plan_.packed_bytes;
+    const Epilogue<T> not_yet;
     pool.run(plan_.parts, [&](std::size_t part) {
       const Range rows = plan_.split_columns ? Range{0, c.rows} : share_of(c.rows, plan_.parts, part, tile_rows);
       const Range columns =
@@ -33408,7 +33629,7 @@ template <class T> class Gemm {
           sum.before_block();
           const std::size_t depth = std::min(plan_.depth, a.columns - k);
           const In left = a.block(rows.begin, k, rows.size(), depth);
-          const Epilogue<T>* const finish = k + depth == a.columns && !is_long ? &epilogue : nullptr;
+          const Epilogue<T>& finish = k + depth == a.columns && !is_long ? epilogue : not_yet;
           plan_.is_packed ? multiply_packed(left, b.data + plan_.packed_at(k, j), block, k > 0, finish)
                           : multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish,
                                            streamed_after(b, k, j, width));
@@ -33419,14 +33640,13 @@ template <class T> class Gemm {
     });
   }
 
-  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>* epilogue) {
+  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>& epilogue) {
     if (c.rows == 0) return;
     const std::size_t step = round_up(ceil_div(c.rows, ceil_div(c.rows, Plan::most_passing_rows)), tile_rows);
     for (std::size_t i = 0; i < c.rows; i += step) {
       const std::size_t rows = std::min(step, c.rows - i);
-      const Out block = c.block(i, 0, rows, c.columns);
-      Panels<T>::of_packed(panels, a.columns).multiply(a.block(i, 0, rows, a.columns), block, add, i == 0);
-      if (epilogue != nullptr) epilogue->apply(block);
+      Panels<T>::of_packed(panels, a.columns, i == 0)
+          .multiply(a.block(i, 0, rows, a.columns), c.block(i, 0, rows, c.columns), add, epilogue);
     }
   }
 
@@ -33438,7 +33658,7 @@ template <class T> class Gemm {
     return width == b.columns && k + plan_.depth < b.rows ? b.at(k + plan_.depth, 0) : nullptr;
   }
 
-  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>* epilogue,
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>& epilogue,
                       const T* next) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
@@ -33449,10 +33669,20 @@ template <class T> class Gemm {
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
     if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    if (plan_.streams) {
+      // Panel by panel, so that each is fetched once.
+      const std::size_t rest = c.columns - unpacked;
+      Panels<T>::of_rows(b.data, b.row_stride)
+          .prefetching(next)
+          .multiply(a, c.block(0, 0, c.rows, unpacked), add, epilogue);
+      Panels<T>::of_packed(packed, depth)
+          .prefetching(unpacked == 0 ? next : nullptr)
+          .multiply(a, c.block(0, unpacked, c.rows, rest), add, epilogue);
+      return;
+    }
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > Plan::first_cache_bytes;
 
-    auto prefetch = next != nullptr ? PanelPrefetch<T>(next, c.rows) : PanelPrefetch<T>();
     for (std::size_t i = 0, rows = 0, finished = 0; i < c.rows; i += rows) {
       rows = next_tile_rows(c.rows - i);
       In left = a.block(i, 0, rows, depth);
@@ -33467,11 +33697,11 @@ template <class T> class Gemm {
       for (std::size_t j = 0; j < c.columns; j += tile_width) {
         strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
         strip.b_step = j < unpacked ? b.row_stride : tile_width;
-        prefetch.multiply(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
+        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
       }
       const std::size_t waiting = i + rows - finished;
-      if (epilogue == nullptr || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
-      epilogue->apply(c.block(finished, 0, waiting, c.columns));
+      if (epilogue.is_empty() || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
+      epilogue.apply(c.block(finished, 0, waiting, c.columns));
       finished += waiting;
     }
   }
@@ -40402,7 +40632,8 @@ class Rewriter {
   }
 
   /// Whether one node reads the value, and no fetch. A rule that would compute a value twice otherwise asks this.
-  bool has_one_reader(Edge value) const { return readers_.get(value) == 1; }
+  bool has_one_reader(Edge value) const { return reader_count(value) == 1; }
+  std::size_t reader_count(Edge value) const { return readers_.get(value); }
 
   /// Adds a node with one output before the one that the rule is looking at.
   Edge add(OpPtr op, Edges inputs) {
@@ -40564,6 +40795,72 @@ inline Edge add_transpose(Rewriter& rewriter, Edge x, const IntegerList& perm) {
 }  // namespace weft::detail
 
 #endif
+// ---- weft/rewrites/spelling.hpp
+#if !defined(WEFT_HAS_REWRITES_SPELLING_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_REWRITES_SPELLING_HPP
+
+#include <cstddef>
+#include <optional>
+
+namespace weft::detail {
+
+/// Reads arithmetic that can be written in several orders. Each function takes null, and then finds nothing.
+class Spelling {
+ public:
+  explicit Spelling(const Rewriter& rewriter) : rewriter_(rewriter) {}
+
+  /// An input of the node that computes a value, if that is an op of this kind, and otherwise null.
+  template <class Kind> Edge input_of(Edge value, std::size_t i = 0) const {
+    const Node* node = value != nullptr ? rewriter_.producer(value) : nullptr;
+    return node != nullptr && node->op->is<Kind>() ? rewriter_.input(*node, i) : nullptr;
+  }
+
+  /// Of the two inputs of such an op, the one whose partner `is_known`.
+  template <class Kind, class Test> Edge input_beside(Edge value, const Test& is_known) const {
+    const Edge first = input_of<Kind>(value, 0), second = input_of<Kind>(value, 1);
+    return first == nullptr ? nullptr : is_known(second) ? first : is_known(first) ? second : nullptr;
+  }
+
+  /// The value of a floating scalar constant that is not fed.
+  std::optional<double> number(Edge value) const {
+    const Node* node = value != nullptr && value->shape.rank() == 0 ? rewriter_.producer(value) : nullptr;
+    if (node == nullptr || !node->op->is<Const>()) return std::nullopt;
+    const auto& constant = static_cast<const Const&>(*node->op);
+    if (value->dtype == DType::float32) return *constant.data<float>();
+    return value->dtype == DType::float64 ? std::optional(*constant.data<double>()) : std::nullopt;
+  }
+
+  struct Factors {
+    Edges above, below;
+  };
+
+  /// What a value multiplies and divides, through two levels of ops. The inner ones have no other reader.
+  Factors factors_of(Edge value) const {
+    Factors factors;
+    split(value, 2, factors);
+    return factors;
+  }
+
+ private:
+  void split(Edge value, int levels, Factors& factors) const {
+    const bool is_open = levels == 2 || (levels == 1 && rewriter_.has_one_reader(value));
+    if (is_open && input_of<Mul>(value) != nullptr) {
+      split(input_of<Mul>(value, 0), levels - 1, factors);
+      split(input_of<Mul>(value, 1), levels - 1, factors);
+    } else if (is_open && input_of<Div>(value) != nullptr) {
+      split(input_of<Div>(value, 0), levels - 1, factors);
+      factors.below.push_back(input_of<Div>(value, 1));
+    } else {
+      factors.above.push_back(value);
+    }
+  }
+
+  const Rewriter& rewriter_;
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/rewrites/attention.ipp
 #if !defined(WEFT_HAS_REWRITES_ATTENTION_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_REWRITES_ATTENTION_IPP
@@ -40574,20 +40871,35 @@ inline Edge add_transpose(Rewriter& rewriter, Edge x, const IntegerList& perm) {
 
 namespace weft::detail {
 
+/// The shape of the first input, once the other three are known to be matrices, the same with their batch axes joined,
+/// and their transposes with those axes apart again.
+struct TransposedAsBatch {
+  Shape operator()(const Shapes& inputs) const {
+    const Shape &apart = inputs[1], &joined = inputs[2];
+    const bool is_transpose = apart.rank() >= 2 && joined.rank() == 3 && joined[1] == apart[-2] &&
+                              joined[2] == apart[-1] && inputs[3] == apart.with(-2, apart[-1]).with(-1, apart[-2]);
+    if (!is_transpose) fail("the reshapes around the key's transpose do not cancel");
+    return inputs[0];
+  }
+};
+
 /// `matmul(softmax(scale * matmul(query, key, transposed) + bias), value)`, where nothing else reads the scores. The
-/// scale and the bias may be missing, and `where` with minus infinity may stand for the bias.
-class AttentionPattern {
+/// scale and the bias may be missing, and `where` with minus infinity may stand for the bias. PyTorch's exporter
+/// also scales the key, transposes it between two reshapes, and replaces the softmax's NaN by 0.
+class AttentionPattern : Spelling {
  public:
   /// Matches the pattern that ends in `node`, or in the transpose that puts the positions back before the heads.
-  AttentionPattern(Rewriter& rewriter, const Node& node) : rewriter_(rewriter) {
+  AttentionPattern(Rewriter& rewriter, const Node& node) : Spelling(rewriter), rewriter_(rewriter) {
     is_transposed_ = swaps_heads(node);
     const Node* mixing = is_transposed_ ? inner(rewriter.input(node, 0)) : &node;
     if (!is_product(mixing, false)) return;
-    const Node* softmax = inner(rewriter.input(*mixing, 0));
+    const Node* softmax = before_clearing(rewriter.input(*mixing, 0));
     if (softmax == nullptr || !softmax->op->is<SoftmaxOfRows>() || softmax->op->as<SoftmaxOfRows>()->logarithm) return;
     const Node* scores = before_scale(before_mask(inner(rewriter.input(*softmax, 0))));
-    if (!is_product(scores, true)) return;
-    operands_ = {rewriter.input(*scores, 0), rewriter.input(*scores, 1), rewriter.input(*mixing, 1)};
+    if (!is_product(scores)) return;
+    const Edge right = rewriter.input(*scores, 1), key = is_product(scores, true) ? right : before_reshapes(right);
+    if (key == nullptr) return;
+    operands_ = {rewriter.input(*scores, 0), key, rewriter.input(*mixing, 1)};
     rank_ = softmax->output()->shape.rank();
     for (std::size_t i = 0; is_transposed_ && i < 3; ++i) {
       const Node* transpose = rewriter.producer(operands_[i]);
@@ -40600,22 +40912,25 @@ class AttentionPattern {
   /// Adds the op in its place, or gives null. With three axes, the batch serves as the heads.
   template <class T> Edge fuse() {
     if (!is_found_) return nullptr;
-    Attention attention{.scale = 1,
+    Attention attention{.scale = key_scale_,
                         .has_bias = bias_ != nullptr,
                         .has_mask = mask_ != nullptr,
                         .heads_first = !is_transposed_,
-                        .hides = false};
-    if (const std::optional<T> factor = number<T>(factor_)) {
-      attention.scale = scaling_->op->is<Div>() ? 1 / static_cast<double>(*factor) : *factor;
+                        .hides = false,
+                        .clears_nan = clears_nan_};
+    if (const std::optional<double> factor = number(factor_)) {
+      attention.scale = scaling_->op->is<Div>() ? key_scale_ / *factor : key_scale_ * *factor;
     } else if (factor_ != nullptr) {
       operands_[0] = rewriter_.add(scaling_->op, {operands_[0], factor_});
     }
     for (std::size_t i = 0; rank_ == 3 && i < 3; ++i)
       operands_[i] = add_reshape(rewriter_, {operands_[i]}, ExpandDims{0});
-    if (mask_ != nullptr && number<T>(fill_) != -std::numeric_limits<T>::infinity()) return nullptr;
+    if (mask_ != nullptr && number(fill_) != -std::numeric_limits<double>::infinity()) return nullptr;
     if (mask_hides_) mask_ = rewriter_.add(borrow(op_of<bool>(SingleOp<LogicalNot, bool, 1>{})()), {mask_});
     if (bias_ != nullptr || mask_ != nullptr) operands_.push_back(bias_ != nullptr ? bias_ : mask_);
-    const Edge result = rewriter_.add(op_for<T>(attention), operands_);
+    Edge result = rewriter_.add(op_for<T>(attention), operands_);
+    if (restored_ != nullptr)
+      result = add_reshape(rewriter_, {result, apart_, joined_, restored_}, TransposedAsBatch{});
     return rank_ == 3 ? add_reshape(rewriter_, {result}, Squeeze{0}) : result;
   }
 
@@ -40627,13 +40942,38 @@ class AttentionPattern {
     return product != nullptr && !product->transpose_a && product->transpose_b == transpose_b;
   }
 
+  static bool is_product(const Node* node) { return is_product(node, true) || is_product(node, false); }
+
   /// The node of a value that only the pattern reads, or null.
   const Node* inner(Edge value) const { return rewriter_.has_one_reader(value) ? rewriter_.producer(value) : nullptr; }
 
-  template <class T> std::optional<T> number(Edge scalar) const {
-    const Node* node = scalar != nullptr ? rewriter_.producer(scalar) : nullptr;
-    if (node == nullptr || !node->op->is<Const>() || scalar->shape.rank() != 0) return std::nullopt;
-    return *static_cast<const Const&>(*node->op).data<T>();
+  /// The node of the weights, or of `w` if they are `where(is_nan(w), 0, w)`.
+  const Node* before_clearing(Edge weights) {
+    const Edge test = input_of<Select>(weights), kept = input_of<Select>(weights, 2);
+    clears_nan_ = test != nullptr && input_of<IsNan>(test) == kept && number(input_of<Select>(weights, 1)) == 0.0;
+    if (!clears_nan_) return inner(weights);
+    const bool is_private = inner(weights) != nullptr && inner(test) != nullptr && rewriter_.reader_count(kept) == 2;
+    return is_private ? rewriter_.producer(kept) : nullptr;
+  }
+
+  Edge reshaped(Edge value) const {
+    const Node* node = rewriter_.producer(value);
+    return node != nullptr && dynamic_cast<const Reshape*>(node->op.get()) != nullptr ? rewriter_.input(*node, 0)
+                                                                                      : nullptr;
+  }
+
+  /// The key of `reshape(transpose(reshape(key), {0, 2, 1}))`, which may be multiplied by a constant, or null.
+  Edge before_reshapes(Edge transposed) {
+    const Edge unscaled = input_beside<Mul>(transposed, [this](Edge factor) {
+      key_scale_ = number(factor).value_or(1);
+      return number(factor).has_value();
+    });
+    restored_ = unscaled != nullptr ? unscaled : transposed;
+    const Edge turned = reshaped(restored_);
+    const Node* transpose = turned != nullptr ? rewriter_.producer(turned) : nullptr;
+    if (transpose == nullptr || permutation_of(*transpose) != IntegerList{0, 2, 1}) return nullptr;
+    joined_ = rewriter_.input(*transpose, 0);
+    return apart_ = reshaped(joined_);
   }
 
   /// Which input of a node is scaled by the other, a single number.
@@ -40646,7 +40986,7 @@ class AttentionPattern {
 
   bool is_scores(const Node* node) const {
     const std::optional<std::size_t> scaled = scaled_input(node);
-    return is_product(scaled ? inner(rewriter_.input(*node, *scaled)) : node, true);
+    return is_product(scaled ? inner(rewriter_.input(*node, *scaled)) : node);
   }
 
   const Node* before_scale(const Node* node) {
@@ -40678,8 +41018,11 @@ class AttentionPattern {
   Edges operands_;
   const Node* scaling_ = nullptr;
   Edge factor_ = nullptr, bias_ = nullptr, mask_ = nullptr, fill_ = nullptr;
+  /// What `TransposedAsBatch` checks.
+  Edge apart_ = nullptr, joined_ = nullptr, restored_ = nullptr;
+  double key_scale_ = 1;
   int rank_ = 0;
-  bool is_found_ = false, is_transposed_ = false, mask_hides_ = false;
+  bool is_found_ = false, is_transposed_ = false, mask_hides_ = false, clears_nan_ = false;
 };
 
 /// Products broadcast their batch axes and the attention op does not, so it serves only where the shapes allow.
@@ -40687,6 +41030,449 @@ template <class T> void fuse_attention(PrunedGraph& graph) {
   Rewriter rewriter(graph);
   rewriter.offer([&](const Node& node) {
     return node.output()->dtype == dtype_of<T> ? AttentionPattern(rewriter, node).fuse<T>() : nullptr;
+  });
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/rewrites/tanh_gelu.hpp
+#if !defined(WEFT_HAS_REWRITES_TANH_GELU_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_REWRITES_TANH_GELU_HPP
+
+#include <numbers>
+
+namespace weft::detail {
+
+/// GELU's form with `tanh`, through a sigmoid, which takes half as long. Unlike `nn::gelu`, and like the plain ops that
+/// it stands for, it is NaN at minus infinity.
+struct TanhGelu : Transcendental {
+  static constexpr auto name = "Gelu";
+  /// The coefficients of the polynomial inside `tanh`.
+  static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi, cubic = 0.044715 * linear;
+
+  template <class V> static V value(V x) {
+    using T = simd::Lane<V>;
+    return x * simd::sigmoid(x * (V(static_cast<T>(2 * linear)) + V(static_cast<T>(2 * cubic)) * x * x));
+  }
+};
+
+template <class T> const Op& tanh_gelu_op() {
+  using F = SingleOp<TanhGelu, T, 1>;
+  if constexpr (is_compiled) {
+    return built_in<&library_op<T, F>>();
+  } else {
+    return compile_op<T>(F{});
+  }
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/rewrites/gelu.ipp
+#if !defined(WEFT_HAS_REWRITES_GELU_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_REWRITES_GELU_IPP
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <optional>
+
+namespace weft::detail {
+
+/// `x * (1 + tanh(a * x + b * x^3)) / 2`, however its products and the polynomial are bracketed. The form with `erf`
+/// is no faster as one op, so it stays as it is written.
+class GeluPattern : Spelling {
+ public:
+  /// `precision` is how far, relatively, the constants may be from GELU's own.
+  GeluPattern(const Rewriter& rewriter, double precision)
+      : Spelling(rewriter), rewriter_(rewriter), precision_(precision) {}
+
+  /// The `x` of a value that is its GELU, or null.
+  Edge argument_of(Edge value) const {
+    const Factors factors = factors_of(value);
+    double scale = 1;
+    Edges rest;
+    for (const Edge divisor : factors.below) scale /= number(divisor).value_or(nan);
+    for (const Edge factor : factors.above) {
+      scale *= number(factor).value_or(1);
+      if (!number(factor)) rest.push_back(factor);
+    }
+    if (scale != 0.5 || rest.size() != 2) return nullptr;
+    return is_gate(rest[1], rest[0]) ? rest[0] : is_gate(rest[0], rest[1]) ? rest[1] : nullptr;
+  }
+
+ private:
+  static constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+
+  /// The coefficients from degree 0 to 3. They are NaN for anything else.
+  using Cubic = std::array<double, 4>;
+  static constexpr Cubic no_cubic{nan, nan, nan, nan};
+
+  static Cubic product(const Cubic& a, const Cubic& b) {
+    Cubic result{};
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      for (std::size_t j = 0; j < b.size(); ++j) {
+        if (i + j < result.size()) result[i + j] += a[i] * b[j];
+        if (i + j >= result.size() && a[i] * b[j] != 0) return no_cubic;
+      }
+    }
+    return result;
+  }
+
+  /// It takes only positive constants, so that no terms cancel, which an infinite `x` would turn into NaN.
+  Cubic polynomial(Edge value, Edge x, int depth) const {
+    if (value == x) return {0, 1, 0, 0};
+    if (const double constant = number(value).value_or(0); constant > 0) return {constant, 0, 0, 0};
+    const Node* node = depth > 0 ? rewriter_.producer(value) : nullptr;
+    if (node == nullptr) return no_cubic;
+    const auto input = [&](std::size_t i) { return polynomial(rewriter_.input(*node, i), x, depth - 1); };
+    if (node->op->is<Mul>()) return product(input(0), input(1));
+    if (node->op->is<Add>()) {
+      const Cubic a = input(0), b = input(1);
+      return {a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]};
+    }
+    const double power = node->op->is<Square>() ? 2 : number(input_of<Pow>(value, 1)).value_or(0);
+    if (power != 2 && power != 3) return no_cubic;
+    const Cubic base = input(0), square = product(base, base);
+    return power == 2 ? square : product(square, base);
+  }
+
+  /// Whether a value is `1 + tanh(...)` of `x`. A gradient reads both, and would have them computed anyway.
+  bool is_gate(Edge gate, Edge x) const {
+    const Edge curve = input_beside<Add>(gate, [this](Edge term) { return number(term) == 1.0; });
+    const Edge inner = input_of<Tanh>(curve);
+    if (inner == nullptr || !rewriter_.has_one_reader(gate) || !rewriter_.has_one_reader(curve)) return false;
+    const Cubic found = polynomial(inner, x, 6);
+    const auto is_near = [this](double got, double wanted) { return std::abs(got / wanted - 1) <= precision_; };
+    return found[0] == 0 && is_near(found[1], TanhGelu::linear) && found[2] == 0 && is_near(found[3], TanhGelu::cubic);
+  }
+
+  const Rewriter& rewriter_;
+  double precision_;
+};
+
+template <class T> void fuse_gelu(PrunedGraph& graph) {
+  Rewriter rewriter(graph);
+  const GeluPattern pattern(rewriter, 4 * static_cast<double>(std::numeric_limits<T>::epsilon()));
+  rewriter.apply("ends a GELU, which runs as one op", [&](const Node& node) -> Edge {
+    const Edge x = node.output()->dtype == dtype_of<T> ? pattern.argument_of(node.output()) : nullptr;
+    return x != nullptr ? rewriter.add(borrow(tanh_gelu_op<T>()), {x}) : nullptr;
+  });
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/cpu/normalization/layer_norm.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Layer normalization of the rows of a matrix that is not empty. Each row comes from memory once, forward or backward.
+template <class T> class LayerNormKernel {
+ public:
+  LayerNormKernel(std::size_t rows, std::size_t columns, double epsilon, std::size_t threads)
+      : rows_(rows),
+        columns_(columns),
+        padded_(round_up(columns, lanes<T>)),
+        parts_(parts_for(static_cast<double>(rows * padded_) * 8 / lanes<T>, threads)),
+        epsilon_(epsilon),
+        each_(1 / static_cast<double>(columns)),
+        totals_(own_.add<T>(2 * padded_)),
+        long_sum_(own_.add<std::byte>(LongSum<T>::bytes_for(2 * padded_, ceil_div(rows, group_rows)))) {}
+
+  /// Only the backward pass needs any.
+  std::size_t scratch_bytes() const { return parts_ * own_.bytes(); }
+
+  void forward(const T* x, const T* gamma, const T* beta, T* y, ThreadPool& pool) const {
+    pool.run(parts_, [&](std::size_t part) {
+      for_each_group(x, part, [&](Range rows, const Group& group) {
+        for (std::size_t i = rows.begin; i < rows.end; ++i) {
+          for_whole_vectors<T>(columns_, [=, row = group[i - rows.begin], out = y + i * columns_](auto some) {
+            some.store(out, xsimd::fma(row.normalized(some), some.load(gamma), some.load(beta)));
+          });
+        }
+      });
+    });
+  }
+
+  void backward(const T* x, const T* gamma, const T* of_y, T* of_x, T* of_gamma, T* of_beta, std::byte* scratch,
+                ThreadPool& pool) const {
+    const auto totals_of = [&](std::size_t part) { return totals_.in(scratch + part * own_.bytes()); };
+    pool.run(parts_, [&](std::size_t part) {
+      std::fill_n(totals_of(part), 2 * padded_, T{0});
+      LongSum<T> sum(totals_of(part), 2 * padded_, long_sum_.in(scratch + part * own_.bytes()));
+      for_each_group(x, part, [&](Range rows, const Group& group) {
+        sum.before_block();
+        pass_back(group, rows.size(), gamma, of_y + rows.begin * columns_, of_x + rows.begin * columns_,
+                  totals_of(part));
+      });
+      sum.finish();
+    });
+    T* const totals = totals_of(0);
+    for (std::size_t part = 1; part < parts_; ++part)
+      for_whole_vectors<T>(2 * padded_, [=, more = totals_of(part)](auto some) { some.add(totals, some.load(more)); });
+    std::copy_n(totals, columns_, of_gamma);
+    std::copy_n(totals + padded_, columns_, of_beta);
+  }
+
+ private:
+  using V = Batch<T>;
+
+  /// Each pass goes over several rows, whose sums across lanes then overlap.
+  static constexpr std::size_t group_rows = 8;
+  /// Sums stay in `T` for so many columns.
+  static constexpr std::size_t block_columns = 64 * lanes<T>;
+
+  /// The rounded mean of large, nearly equal values is as far off as they are apart, so `residual` has the rest.
+  struct Row {
+    template <class Some> V normalized(const Some& some) const { return (some.load(values) - mean - residual) * scale; }
+
+    const T* values;
+    T mean, residual, scale;
+  };
+  using Group = std::array<Row, group_rows>;
+
+  /// The means over a row of two terms, which `terms(channels)` gives.
+  template <class Terms> [[gnu::always_inline]] std::array<double, 2> means_of(const Terms& terms) const {
+    std::array<double, 2> totals{};
+    for (std::size_t first = 0; first < columns_; first += block_columns) {
+      V one(T{0}), other(T{0});
+      for_whole_vectors<T>(std::min(block_columns, columns_ - first), [&](auto some) {
+        some.first += first;
+        const std::array<V, 2> both = terms(some);
+        one += without_spare_lanes(some, both[0]);
+        other += without_spare_lanes(some, both[1]);
+      });
+      totals[0] += xsimd::reduce_add(one);
+      totals[1] += xsimd::reduce_add(other);
+    }
+    return {totals[0] * each_, totals[1] * each_};
+  }
+
+  void measure(const T* x, std::size_t count, Group& group) const {
+    const auto moments_from = [this](const T* values, T origin) __attribute__((always_inline)) {
+      return means_of([=](auto some) {
+        const V distance = some.load(values) - origin;
+        return std::array{distance, V(distance * distance)};
+      });
+    };
+    for (std::size_t i = 0; i < count; ++i) {
+      const T* const values = group[i].values = x + i * columns_;
+      group[i].mean = static_cast<T>(values[0] + moments_from(values, values[0])[0]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto [residual, square] = moments_from(group[i].values, group[i].mean);
+      group[i].residual = static_cast<T>(residual);
+      group[i].scale = static_cast<T>(1 / std::sqrt(std::max(square - residual * residual, 0.0) + epsilon_));
+    }
+  }
+
+  template <class Visit> void for_each_group(const T* x, std::size_t part, const Visit& visit) const {
+    const Range mine = share_of(rows_, parts_, part, group_rows);
+    Group group;
+    for (std::size_t first = mine.begin; first < mine.end; first += group_rows) {
+      const Range rows{first, std::min(first + group_rows, mine.end)};
+      measure(x + first * columns_, rows.size(), group);
+      visit(rows, group);
+    }
+  }
+
+  /// `totals` has the gradient of gamma, and after it that of beta.
+  void pass_back(const Group& group, std::size_t count, const T* gamma, const T* of_y, T* of_x, T* totals) const {
+    std::array<std::array<double, 2>, group_rows> means;
+    for (std::size_t i = 0; i < count; ++i) {
+      means[i] = means_of([=, row = group[i], upstream = of_y + i * columns_, of_beta = totals + padded_](auto some) {
+        const V slope = some.load(upstream), product = keep_zero(slope, slope * row.normalized(some));
+        const Channels<V> whole{some.first};
+        whole.add(totals, product);
+        whole.add(of_beta, slope);
+        return std::array{V(slope * some.load(gamma)), V(product * some.load(gamma))};
+      });
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const V level(static_cast<T>(means[i][0])), tilt(static_cast<T>(means[i][1]));
+      for_whole_vectors<T>(columns_, [=, row = group[i], at = i * columns_](auto some) {
+        const V centred =
+            some.load(of_y + at) * some.load(gamma) - level - keep_zero(tilt, tilt * row.normalized(some));
+        some.store(of_x + at, keep_zero(centred, centred * row.scale));
+      });
+    }
+  }
+
+  std::size_t rows_, columns_, padded_, parts_;
+  double epsilon_, each_;
+  /// The memory of each thread.
+  ScratchLayout own_;
+  ScratchArray<T> totals_;
+  ScratchArray<std::byte> long_sum_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
+// ---- weft/rewrites/normalized_rows.hpp
+#if !defined(WEFT_HAS_REWRITES_NORMALIZED_ROWS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_REWRITES_NORMALIZED_ROWS_HPP
+
+#include <cstddef>
+
+namespace weft::detail {
+
+/// `LayerNorm` for a rewrite, whose nodes nobody differentiates. A program thus compiles only the forward kernel.
+struct NormalizedRows {
+  double epsilon;
+  WEFT_ATTRIBUTES(epsilon)
+};
+
+template <class T> class OpFor<NormalizedRows, T> final : public OpWith<NormalizedRows> {
+ public:
+  explicit OpFor(const NormalizedRows& given) : OpWith(given, "LayerNorm", {dtype_of<T>}) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (!inputs[0].is_fully_defined()) return {inputs[0]};
+    if (inputs[0].rank() == 0 || inputs[0].num_elements() == 0) fail("there is no row to normalize");
+    for (std::size_t i = 1; i < inputs.size(); ++i) {
+      const Dim columns = inputs[0][-1];
+      if (inputs[i].rank() < 1 || inputs[i][-1] != columns || inputs[i].num_elements() != columns)
+        fail("gamma and beta must be one row each");
+    }
+    return {inputs[0]};
+  }
+
+  Kernel lower(const Binding& binding) const override {
+    const AxisSplit split(binding.inputs[0], -1);
+    const LayerNormKernel<T> kernel(split.outer, split.length, attrs.epsilon, binding.threads());
+    return Call{[kernel](const Frame& frame) {
+      kernel.forward(frame.input<T>(0), frame.input<T>(1), frame.input<T>(2), frame.output<T>(), frame.pool);
+    }};
+  }
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/rewrites/layer_norm.ipp
+#if !defined(WEFT_HAS_REWRITES_LAYER_NORM_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_REWRITES_LAYER_NORM_IPP
+
+#include <algorithm>
+#include <cstddef>
+
+namespace weft::detail {
+
+/// `(x - mean) / sqrt(variance + epsilon) * gamma + beta` along the last axis, or as Keras and TensorFlow write it,
+/// `x * scale + (beta - mean * scale)`.
+class LayerNormPattern : Spelling {
+ public:
+  LayerNormPattern(const Rewriter& rewriter, Edge value) : Spelling(rewriter), rewriter_(rewriter) {
+    for (std::size_t i = 0; i < 2 && beta == nullptr; ++i) {
+      const Edge product = input_of<Add>(value, i), rest = input_of<Add>(value, 1 - i);
+      if (product == nullptr || !rewriter.has_one_reader(product)) continue;
+      beta = is_standardized(product) ? rest : beta_of_shift(product, rest);
+    }
+  }
+
+  /// `beta` is null if the value is no such thing.
+  Edge x = nullptr, gamma = nullptr, beta = nullptr;
+  double epsilon = 0;
+
+ private:
+  /// What a value is the mean of, along the last axis, which it keeps.
+  Edge averaged(Edge mean) const {
+    if (const Edge kept = input_of<ReducedShape>(mean); kept && mean->node->op->as<ReducedShape>()->keepdims)
+      mean = kept;
+    while (const Edge same = input_of<Identity>(mean)) mean = same;
+    const Edge terms = input_of<Reduce>(mean);
+    if (terms == nullptr || !is_reduction<MeanRule>(*mean->node)) return nullptr;
+    const Reduce& reduce = *mean->node->op->as<Reduce>();
+    if (!reduce.keepdims || reduce.axes.list().size() != 1) return nullptr;
+    const Dim axis = reduce.axes.list()[0];
+    return axis == -1 || (axis >= 0 && axis == terms->shape.rank() - 1) ? terms : nullptr;
+  }
+
+  /// The tensor whose mean an op of this kind subtracts from it.
+  template <class Kind> Edge centered_by(Edge value) const {
+    const Edge source = input_of<Kind>(value);
+    return source != nullptr && averaged(input_of<Kind>(value, 1)) == source ? source : nullptr;
+  }
+
+  /// `nn::moments` subtracts a mean twice, which is the same as once.
+  Edge before_centering(Edge value) const {
+    while (const Edge source = centered_by<Sub>(value)) value = source;
+    return value;
+  }
+
+  /// What a value is the variance of.
+  Edge spread(Edge variance) const {
+    const Edge squares = averaged(variance);
+    if (const Edge source = centered_by<SquaredDifference>(squares)) return before_centering(source);
+    Edge deviations = input_of<Square>(squares);
+    if (number(input_of<Pow>(squares, 1)) == 2.0) deviations = input_of<Pow>(squares);
+    if (const Edge left = input_of<Mul>(squares); left && left == input_of<Mul>(squares, 1)) deviations = left;
+    return before_centering(centered_by<Sub>(deviations));
+  }
+
+  /// Whether a value is a root of this kind of `variance + epsilon`. A gradient reads the root too, and would have it
+  /// computed anyway. Without an epsilon, rounding would decide between a number and NaN for a constant row.
+  template <class Root> bool is_root(Edge root) {
+    const Edge sum = input_of<Root>(root);
+    const Edge variance = input_beside<Add>(sum, [this](Edge term) {
+      epsilon = number(term).value_or(0);
+      return epsilon > 0;
+    });
+    x = spread(variance);
+    return x != nullptr && rewriter_.has_one_reader(root);
+  }
+
+  bool is_standardized(Edge product) {
+    auto [above, below] = factors_of(product);
+    if (above.size() + below.size() != 3 || below.size() > 1) return false;
+    if (below.empty()) {
+      const auto root = std::find_if(above.begin(), above.end(), [this](Edge one) { return is_root<Rsqrt>(one); });
+      if (root == above.end()) return false;
+      above.erase(root);
+    } else if (!is_root<Sqrt>(below[0])) {
+      return false;
+    }
+    const auto is_centered = [this](Edge factor) { return before_centering(centered_by<Sub>(factor)) == x; };
+    gamma = is_centered(above[0]) ? above[1] : is_centered(above[1]) ? above[0] : nullptr;
+    return gamma != nullptr;
+  }
+
+  /// The `beta` of a shift that is `beta - mean * scale` or `-mean * scale + beta`, beside `x * scale`.
+  Edge beta_of_shift(Edge product, Edge shift) {
+    Edge scale = nullptr;
+    const Edge scaled = input_beside<Mul>(product, [&](Edge factor) {
+      scale = factor;
+      gamma = input_beside<Mul>(factor, [this](Edge root) { return is_root<Rsqrt>(root); });
+      return gamma != nullptr;
+    });
+    if (scaled == nullptr || before_centering(scaled) != x) return nullptr;
+    const auto unscaled = [&](Edge term) { return input_beside<Mul>(term, [&](Edge one) { return one == scale; }); };
+    if (averaged(unscaled(input_of<Sub>(shift, 1))) == scaled) return input_of<Sub>(shift);
+    return input_beside<Add>(shift, [&](Edge term) { return averaged(input_of<Neg>(unscaled(term))) == scaled; });
+  }
+
+  const Rewriter& rewriter_;
+};
+
+/// Gamma and beta may broadcast in any way, and the kernel takes one row of each.
+template <class T> void fuse_layer_norm(PrunedGraph& graph) {
+  Rewriter rewriter(graph);
+  rewriter.offer([&](const Node& node) -> Edge {
+    if (node.output()->dtype != dtype_of<T>) return nullptr;
+    const LayerNormPattern found(rewriter, node.output());
+    if (found.beta == nullptr) return nullptr;
+    return rewriter.add(op_for<T>(NormalizedRows{found.epsilon}), {found.x, found.gamma, found.beta});
   });
 }
 
@@ -43574,160 +44360,6 @@ template <class T> class OpFor<BatchNorm, T> final : public OpWith<BatchNorm, Co
 }  // namespace weft::detail
 
 #endif
-// ---- weft/backend/cpu/normalization/layer_norm.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP
-
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstddef>
-
-namespace weft::detail::inline WEFT_ISA {
-
-/// Layer normalization of the rows of a matrix that is not empty. Each row comes from memory once, forward or backward.
-template <class T> class LayerNormKernel {
- public:
-  LayerNormKernel(std::size_t rows, std::size_t columns, double epsilon, std::size_t threads)
-      : rows_(rows),
-        columns_(columns),
-        padded_(round_up(columns, lanes<T>)),
-        parts_(parts_for(static_cast<double>(rows * padded_) * 8 / lanes<T>, threads)),
-        epsilon_(epsilon),
-        each_(1 / static_cast<double>(columns)),
-        totals_(own_.add<T>(2 * padded_)),
-        long_sum_(own_.add<std::byte>(LongSum<T>::bytes_for(2 * padded_, ceil_div(rows, group_rows)))) {}
-
-  /// Only the backward pass needs any.
-  std::size_t scratch_bytes() const { return parts_ * own_.bytes(); }
-
-  void forward(const T* x, const T* gamma, const T* beta, T* y, ThreadPool& pool) const {
-    pool.run(parts_, [&](std::size_t part) {
-      for_each_group(x, part, [&](Range rows, const Group& group) {
-        for (std::size_t i = rows.begin; i < rows.end; ++i) {
-          for_whole_vectors<T>(columns_, [=, row = group[i - rows.begin], out = y + i * columns_](auto some) {
-            some.store(out, xsimd::fma(row.normalized(some), some.load(gamma), some.load(beta)));
-          });
-        }
-      });
-    });
-  }
-
-  void backward(const T* x, const T* gamma, const T* of_y, T* of_x, T* of_gamma, T* of_beta, std::byte* scratch,
-                ThreadPool& pool) const {
-    const auto totals_of = [&](std::size_t part) { return totals_.in(scratch + part * own_.bytes()); };
-    pool.run(parts_, [&](std::size_t part) {
-      std::fill_n(totals_of(part), 2 * padded_, T{0});
-      LongSum<T> sum(totals_of(part), 2 * padded_, long_sum_.in(scratch + part * own_.bytes()));
-      for_each_group(x, part, [&](Range rows, const Group& group) {
-        sum.before_block();
-        pass_back(group, rows.size(), gamma, of_y + rows.begin * columns_, of_x + rows.begin * columns_,
-                  totals_of(part));
-      });
-      sum.finish();
-    });
-    T* const totals = totals_of(0);
-    for (std::size_t part = 1; part < parts_; ++part)
-      for_whole_vectors<T>(2 * padded_, [=, more = totals_of(part)](auto some) { some.add(totals, some.load(more)); });
-    std::copy_n(totals, columns_, of_gamma);
-    std::copy_n(totals + padded_, columns_, of_beta);
-  }
-
- private:
-  using V = Batch<T>;
-
-  /// Each pass goes over several rows, whose sums across lanes then overlap.
-  static constexpr std::size_t group_rows = 8;
-  /// Sums stay in `T` for so many columns.
-  static constexpr std::size_t block_columns = 64 * lanes<T>;
-
-  /// The rounded mean of large, nearly equal values is as far off as they are apart, so `residual` has the rest.
-  struct Row {
-    template <class Some> V normalized(const Some& some) const { return (some.load(values) - mean - residual) * scale; }
-
-    const T* values;
-    T mean, residual, scale;
-  };
-  using Group = std::array<Row, group_rows>;
-
-  /// The means over a row of two terms, which `terms(channels)` gives.
-  template <class Terms> [[gnu::always_inline]] std::array<double, 2> means_of(const Terms& terms) const {
-    std::array<double, 2> totals{};
-    for (std::size_t first = 0; first < columns_; first += block_columns) {
-      V one(T{0}), other(T{0});
-      for_whole_vectors<T>(std::min(block_columns, columns_ - first), [&](auto some) {
-        some.first += first;
-        const std::array<V, 2> both = terms(some);
-        one += without_spare_lanes(some, both[0]);
-        other += without_spare_lanes(some, both[1]);
-      });
-      totals[0] += xsimd::reduce_add(one);
-      totals[1] += xsimd::reduce_add(other);
-    }
-    return {totals[0] * each_, totals[1] * each_};
-  }
-
-  void measure(const T* x, std::size_t count, Group& group) const {
-    const auto moments_from = [this](const T* values, T origin) __attribute__((always_inline)) {
-      return means_of([=](auto some) {
-        const V distance = some.load(values) - origin;
-        return std::array{distance, V(distance * distance)};
-      });
-    };
-    for (std::size_t i = 0; i < count; ++i) {
-      const T* const values = group[i].values = x + i * columns_;
-      group[i].mean = static_cast<T>(values[0] + moments_from(values, values[0])[0]);
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto [residual, square] = moments_from(group[i].values, group[i].mean);
-      group[i].residual = static_cast<T>(residual);
-      group[i].scale = static_cast<T>(1 / std::sqrt(std::max(square - residual * residual, 0.0) + epsilon_));
-    }
-  }
-
-  template <class Visit> void for_each_group(const T* x, std::size_t part, const Visit& visit) const {
-    const Range mine = share_of(rows_, parts_, part, group_rows);
-    Group group;
-    for (std::size_t first = mine.begin; first < mine.end; first += group_rows) {
-      const Range rows{first, std::min(first + group_rows, mine.end)};
-      measure(x + first * columns_, rows.size(), group);
-      visit(rows, group);
-    }
-  }
-
-  /// `totals` has the gradient of gamma, and after it that of beta.
-  void pass_back(const Group& group, std::size_t count, const T* gamma, const T* of_y, T* of_x, T* totals) const {
-    std::array<std::array<double, 2>, group_rows> means;
-    for (std::size_t i = 0; i < count; ++i) {
-      means[i] = means_of([=, row = group[i], upstream = of_y + i * columns_, of_beta = totals + padded_](auto some) {
-        const V slope = some.load(upstream), product = keep_zero(slope, slope * row.normalized(some));
-        const Channels<V> whole{some.first};
-        whole.add(totals, product);
-        whole.add(of_beta, slope);
-        return std::array{V(slope * some.load(gamma)), V(product * some.load(gamma))};
-      });
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      const V level(static_cast<T>(means[i][0])), tilt(static_cast<T>(means[i][1]));
-      for_whole_vectors<T>(columns_, [=, row = group[i], at = i * columns_](auto some) {
-        const V centred =
-            some.load(of_y + at) * some.load(gamma) - level - keep_zero(tilt, tilt * row.normalized(some));
-        some.store(of_x + at, keep_zero(centred, centred * row.scale));
-      });
-    }
-  }
-
-  std::size_t rows_, columns_, padded_, parts_;
-  double epsilon_, each_;
-  /// The memory of each thread.
-  ScratchLayout own_;
-  ScratchArray<T> totals_;
-  ScratchArray<std::byte> long_sum_;
-};
-
-}  // namespace weft::detail::inline WEFT_ISA
-
-#endif
 // ---- weft/ops/layer_norm_op.ipp
 #if !defined(WEFT_HAS_OPS_LAYER_NORM_OP_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_OPS_LAYER_NORM_OP_IPP
@@ -43940,6 +44572,8 @@ inline void list_formulas(const BuiltInList& list) {
   list_ops(list, built_in_ops<1>);
   list_ops(list, built_in_ops<2>);
   list_ops(list, built_in_ops<3>);
+  for_each_dtype(floating_dtypes,
+                 [&]<class T>(T /*zero*/) { list.function<&library_op<T, SingleOp<TanhGelu, T, 1>>>(); });
   list_rules<ApproximateGelu, Gelu, GruBlend, LogLoss>(list);
   list_rules<AdadeltaRule, AdagradRule, AdamRule, AdamScalars, CenteredRMSPropRule, DescentRule, MomentumRule,
              NesterovRule, RMSPropRule>(list);
@@ -43983,6 +44617,7 @@ inline void list_kernels(const BuiltInList& list) {
   list.ops<BlockLstmGrad>(floating_dtypes);
   list.ops<LayerNorm>(floating_dtypes);
   list.ops<LayerNormGrad>(floating_dtypes);
+  list.ops<NormalizedRows>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::false_type>(floating_dtypes);
   list.ops<SoftmaxOfRows, std::true_type>(floating_dtypes);
   list.ops<CrossEntropy, std::int32_t>(floating_dtypes);
@@ -44181,6 +44816,8 @@ inline void list_portable(const BuiltInList& list) {
     list.function<&dense_layer<T>>();
     list.function<&dropout_layer<T>>();
     list.function<&fuse_attention<T>>();
+    list.function<&fuse_gelu<T>>();
+    list.function<&fuse_layer_norm<T>>();
     list.function<&gradient_pairs<T>>();
     list.function<&group_normalization_layer<T>>();
     list.function<&layer_normalization_layer<T>>();
@@ -59340,7 +59977,8 @@ inline Value reduce_sum(const Value& x, const Axes& axes = Axes::all(), bool kee
   return reduce_by<SumRule>(x, axes, keepdims, numeric_dtypes);
 }
 inline Value reduce_mean(const Value& x, const Axes& axes = Axes::all(), bool keepdims = false) {
-  return reduce_by<MeanRule>(x, axes, keepdims, numeric_dtypes);
+  const auto op = [&]<class T>(T /*zero*/) { return mean_op<T>(axes, keepdims); };
+  return add_value(dispatch(MeanRule::name, x.dtype(), numeric_dtypes, op), {x});
 }
 inline Value reduce_prod(const Value& x, const Axes& axes = Axes::all(), bool keepdims = false) {
   return reduce_by<ProdRule>(x, axes, keepdims, numeric_dtypes);
@@ -69079,9 +69717,18 @@ template <> struct BufferTraits<io::AnyArray> {
   }
 };
 
-/// A feed of an array in the tensor's dtype. Unlike other feeds, it does not even round.
+/// A feed of an array in the tensor's dtype. Unlike other feeds, it does not even round. An array that has that
+/// dtype already is read in place.
 inline Feed exact_feed(const AnyTensor& tensor, const io::AnyArray& array, Location where) {
   if (tensor.dtype() == DType::string) return {tensor, array.as<std::string>(), where};
+  if (tensor.dtype() == array.dtype()) {
+    const auto copy = [](const void* source, DType /*to*/, void* out) {
+      const std::span bytes = static_cast<const io::AnyArray*>(source)->bytes();
+      copy_bytes(out, bytes.data(), bytes.size());
+      return std::string();
+    };
+    return {tensor, FedValue{array.shape(), false, array.dtype(), array.bytes().data(), &array, copy}, where};
+  }
   return visit_dtype(tensor.dtype(), [&]<class To>(To /*zero*/) -> Feed {
     xt::xarray<To> converted = array.as<To>();
     visit_dtype(array.dtype(), [&]<class From>(From /*zero*/) {

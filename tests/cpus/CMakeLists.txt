@@ -15,6 +15,7 @@ endif()
 
 add_executable(one_binary one_binary.cpp)
 target_link_libraries(one_binary PRIVATE weft::compiled)
+target_compile_options(one_binary PRIVATE $<$<CXX_COMPILER_ID:Clang>:-g>) # which must name no missing body
 
 # Header-only files for two CPUs in one program, and again with the wider one in a shared library. The file for the
 # oldest CPU comes first, so the linker keeps its copy of what both have.

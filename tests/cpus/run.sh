@@ -55,6 +55,11 @@ cmake --install subproject --prefix prefix
 configure from_sources -DWEFT_INSTRUCTION_SETS=default -DCMAKE_CXX_COMPILER=clang++-19
 cmake --build from_sources
 prints sse2 from_sources/one_binary
+echo "Two compilers in one program"
+if g++ from_sources/CMakeFiles/one_binary.dir/*.o subproject/weft/libweft.a >mixed.log 2>&1; then
+  echo "error: it links" >&2 && exit 1
+fi
+grep -m 1 needs_weft_built_by_clang mixed.log
 rm -r prefix
 
 echo "A package that has a shared library"

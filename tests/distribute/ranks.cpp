@@ -53,6 +53,7 @@ class Suite {
     a_message_outlasts_a_run_that_threw();
     statistics_and_metrics();
     losses_show_their_examples();
+    a_broadcast_renews_derived_values();
     noise_differs();
     datasets();
     iterators_resume();
@@ -188,6 +189,18 @@ class Suite {
     check(near(step_of(guarded_mean), -2));
     check(fails<tf::InvalidArgumentError>("{.examples",
                                           [&] { step_of([](const Tensor& each) { return tf::reduce_sum(each); }); }));
+  }
+
+  void a_broadcast_renews_derived_values() {
+    Fresh fresh;
+    const tf::Variable<double> weights(table(static_cast<std::size_t>(world_.rank()), 40, 40));
+    const Tensor x = tf::placeholder<double>({20, 40}), y = tf::matmul(x, weights);
+    const tf::Feeds feeds{{x, table(3, 20, 40)}};
+    fresh.session.run(tf::global_variables_initializer());
+    check(!fresh.session.explain(y, feeds).derived.empty());
+    check(is_same_everywhere(fresh.session.run(y, feeds)) == world_.is_chief());
+    tf::distribute::broadcast_global_variables(fresh.session);
+    check(is_same_everywhere(fresh.session.run(y, feeds)));
   }
 
   void noise_differs() {

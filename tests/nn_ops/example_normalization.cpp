@@ -36,4 +36,15 @@ TEST_CASE_METHOD(Fresh, "l2_normalize takes its axes and epsilon by position") {
   CHECK(near(session.run(tf::nn::l2_normalize(x, -1, 100, "floored")), {{0.3, 0.4}, {0, 1}}));
 }
 
+TEST_CASE_METHOD(Fresh, "layer and batch norm hold where the sum of the squares exceeds float") {
+  Floats signs = xt::ones<float>({512, 512});
+  for (std::size_t i = 0; i < signs.size(); ++i) signs.flat(i) = (i + i / 512) % 2 == 0 ? 1 : -1;
+  const tf::Tensor<float> x = tf::constant(Floats(signs * 4e18F));
+  const tf::Tensor<float> rows = tf::layers::layer_normalization(x);
+  const tf::Tensor<float> columns = tf::layers::batch_normalization(x, {.training = true});
+  initialize();
+  CHECK(near(session.run(rows), Doubles(signs)));
+  CHECK(near(session.run(columns), Doubles(signs)));
+}
+
 }  // namespace test

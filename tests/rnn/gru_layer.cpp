@@ -53,4 +53,14 @@ TEST_CASE("a network of GRU cells runs as one op, with the variables of its sing
   }
 }
 
+TEST_CASE_METHOD(Fresh, "feeding a recurrent layer's outputs leaves its states alone") {
+  std::mt19937 random(1);
+  const tf::Tensor<double> x = tf::placeholder<double>({4, 2, 3});
+  const tf::Tensor<double> y = tf::nn::dynamic_rnn(tf::rnn::GRUCell(5), x, {.time_major = true}).outputs;
+  const tf::Tensor<double> slope = std::get<0>(tf::gradients(y, x));
+  const Doubles inputs = uniform(random, {4, 2, 3});
+  initialize();
+  CHECK(near(session.run(slope, {{x, inputs}, {y, uniform(random, {4, 2, 5})}}), session.run(slope, {{x, inputs}})));
+}
+
 }  // namespace test

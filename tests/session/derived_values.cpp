@@ -192,4 +192,23 @@ TEST_CASE_METHOD(ScaledProduct, "a profile has each kernel's speed and line, as 
                                          ContainsSubstring(R"("name":"total")") && ContainsSubstring(line));
 }
 
+TEST_CASE_METHOD(Fresh, "products with the same weights share one packed copy") {
+  const tf::Tensor<float> x = tf::placeholder<float>({None, 200}),
+                          w = tf::Variable<float>(Floats(xt::ones<float>({200, 200})));
+  tf::Tensor<float> y = x;
+  for (int step = 0; step < 12; ++step) y = tf::matmul(y, w);
+  const tf::Explanation plan = session.explain(y, {{x, xt::ones<float>({10, 200})}});
+  CHECK(plan.derived.size() == 1);
+  CHECK(plan.kernels.size() == 12);
+}
+
+TEST_CASE_METHOD(Fresh, "reserving changes no derived value") {
+  const tf::Variable<float> v(Floats{1e-20F, 1});
+  const tf::Tensor<float> x = tf::placeholder<float>({None}), y = x + tf::reduce_min(tf::log(v * v));
+  initialize();
+  const auto call = session.make_callable(y, x);
+  call.reserve({2});
+  CHECK(call(Floats{0, 0})(0) == -inf);
+}
+
 }  // namespace test

@@ -96,4 +96,21 @@ TEST_CASE_METHOD(Fresh, "a tensor too large for memory gives a typed error") {
   CHECK_FAILS(ResourceExhaustedError, "cannot allocate", session.run(total));
 }
 
+TEST_CASE_METHOD(Fresh, "a gradient kernel checks its shapes, also when a feed replaces the forward op") {
+  using Narrow = tf::Tensor<float>;
+  const Narrow x = tf::placeholder<float>({None, 2, 64}), heads = tf::expand_dims(x, 1);
+  const std::vector<Narrow> results{tf::layers::layer_normalization(x),
+                                    tf::layers::batch_normalization(x, {.training = true}),
+                                    tf::nn::attention(heads, heads, heads),
+                                    tf::nn::dynamic_rnn(tf::rnn::GRUCell(64), x, {.time_major = true}).outputs,
+                                    tf::nn::dynamic_rnn(tf::rnn::LSTMCell(64), x, {.time_major = true}).outputs};
+  initialize();
+  for (const Narrow& y : results) {
+    const Narrow slope = std::get<0>(tf::gradients(Narrow(y * y), x));
+    const Floats few = session.run(y, {{x, xt::ones<float>({1, 2, 64})}});
+    CHECK_FAILS(InvalidArgumentError, "must be equal",
+                session.run(slope, {{x, xt::ones<float>({9, 2, 64})}, {y, few}}));
+  }
+}
+
 }  // namespace test

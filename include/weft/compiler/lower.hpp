@@ -21,6 +21,13 @@ class Lowerer {
   }
 
  private:
+  struct Prepared {
+    const Op* op;
+    Shape shape;
+    std::vector<std::size_t> layout;
+    SlotRef result;
+  };
+
   Lowerer(const Plan& plan, const Plan::Stage& stage, const LiveNodes& live, Resources& resources)
       : plan_(plan), stage_(stage), live_(live), resources_(resources) {
     for (const Edge edge : stage.imports)
@@ -125,8 +132,15 @@ class Lowerer {
   void prepare_input(Instruction& instruction, const Node& node) {
     const Preparation& preparation = *instruction.kernel.call.preparation;
     const SlotRef source = read(node.inputs[preparation.input]);
+    std::vector<Prepared>& earlier = prepared_[source.slot];
+    for (const Prepared& other : earlier) {
+      if (other.shape != source.shape || other.layout != preparation.layout || !other.op->equals(*node.op)) continue;
+      instruction.kernel.call.preparation.reset();
+      return instruction.inputs.push_back(other.result);
+    }
     const SlotRef prepared{
         add_slot({.bytes = preparation.size * size_of(source.dtype)}), source.dtype, {preparation.size}};
+    earlier.push_back({node.op.get(), source.shape, preparation.layout, prepared});
     instruction.inputs.push_back(prepared);
     code_.add({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
                {&node},
@@ -275,6 +289,8 @@ class Lowerer {
   const Plan::Stage& stage_;
   const LiveNodes& live_;
   Resources& resources_;
+  /// For each slot, its preparations so far, which all kernels that use the same weights share.
+  Table<int, std::vector<Prepared>> prepared_;
   Code code_;
   EdgeTable<int> slot_of_;
   NodeTable<int> current_;

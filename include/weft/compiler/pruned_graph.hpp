@@ -27,7 +27,7 @@ inline bool is_optional(const Node& node) {
 }
 
 inline const Node& origin_of(const Node& node) {
-  return node.id < AddedNode::first_id ? node : *static_cast<const AddedNode&>(node).origin;
+  return *(node.id < AddedNode::first_id ? &node : static_cast<const AddedNode&>(node).origin);
 }
 
 /// The nodes that one request needs, in creation order. Rewrites change this view, and never the user's graph.

@@ -20,6 +20,10 @@ constexpr int normalize_axis(Dim axis, const Shape& shape) {
   return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
 }
 
+constexpr bool is_last_axis(Dim axis, const Shape& shape) {
+  return axis == -1 || (axis >= 0 && axis == shape.rank() - 1);
+}
+
 /// The axes from `first` up to `last`.
 constexpr Shape sub_shape(const Shape& shape, int first, int last) {
   if (!shape.has_rank()) return shape;

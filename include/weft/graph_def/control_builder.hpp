@@ -177,7 +177,7 @@ class LoopBuilder {
   }
 
  private:
-  const Operand& declare(std::size_t i, const Operand& variable) const {
+  Operand declare(std::size_t i, const Operand& variable) const {
     if (i < loop_.declared.size() && variable.is_tensor()) refine_shape(variable.edge, loop_.declared[i], {});
     return variable;
   }

@@ -87,7 +87,7 @@ class ParsedModel {
   }
 
   /// A signature's name for a tensor goes before the graph's.
-  static const std::string& tensor_name(const Names& signature, const std::string& name) {
+  static std::string tensor_name(const Names& signature, const std::string& name) {
     for (const std::string& spelling : {name, other_spelling(name)}) {
       if (signature.contains(spelling)) return signature.at(spelling);
     }

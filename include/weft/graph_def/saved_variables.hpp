@@ -156,7 +156,7 @@ class SavedVariables {
   static OpPtr rows_of(const io::AnyArray& whole, std::string_view slice, io::Limits& left) {
     const Shape& shape = whole.shape();
     if (shape.rank() == 0) fail<DataLossError>("a scalar has no part '", slice, "'");
-    const std::string_view extents = slice.substr(slice.rfind(' ') + 1);
+    const std::string extents(slice.substr(slice.rfind(' ') + 1));
     Dim start = 0, size = shape[0];
     const char* const end = extents.data() + extents.size();
     const char* const comma = std::from_chars(extents.data(), end, start).ptr;

@@ -41,7 +41,8 @@ inline InstructionSet chosen_instruction_set() {
   return *chosen;
 }
 
-AnyFunction find_built_in(const std::type_info& key) {  // NOLINT(misc-definitions-in-headers)
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+AnyFunction WEFT_SAME_COMPILER::find_built_in(const std::type_info& key) {
   using Functions = std::unordered_map<std::type_index, AnyFunction>;
   // It is never destroyed, since the destructor of a program's own static object may still build a graph.
   static const Functions& functions = *[] {

@@ -59,7 +59,7 @@ template <class T> class OpFor<AttentionGrad, T> final : public OpWith<Attention
   explicit OpFor(const AttentionGrad& given)
       : OpWith(given, "AttentionGrad", std::vector<DType>(given.of_bias ? 4 : 3, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + std::ssize(dtypes)}; }
+  Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 
   Kernel lower(const Binding& binding) const override {
     const AttentionCall<T> call(attrs.forward, binding.inputs);

@@ -50,7 +50,9 @@ template <class T> class OpFor<BatchNormGrad, T> final : public OpWith<BatchNorm
       : OpWith(given, "BatchNormGrad",
                std::vector<DType>(given.forward.has_flag ? norm_training : norm_mean, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + std::ssize(dtypes)}; }
+  Shapes infer(const Shapes& inputs) const override {
+    return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 2, 1, 2, 3});
+  }
 
   Kernel lower(const Binding& binding) const override {
     const AxisSplit split(binding.inputs[norm_x], -1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <initializer_list>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/backprop.hpp"
@@ -39,6 +40,15 @@ class CompositeGradient : public Composite {
   }
 
  protected:
+  /// What `infer` gives. The last inputs must have the shapes of these `outputs` of the forward op. A feed may have
+  /// replaced that op, which then has checked nothing.
+  Shapes checked_shapes(const OpPtr& forward, const Shapes& inputs, std::initializer_list<std::size_t> outputs) const {
+    auto given = inputs.end() - std::ssize(outputs);
+    const Shapes expected = forward->infer({inputs.begin(), given});
+    for (const std::size_t output : outputs) expected[output].merge_with(*given++);
+    return {inputs.begin(), inputs.begin() + std::ssize(dtypes)};
+  }
+
   /// What `expand` gives, for a forward op with so many `results`, of whose outputs this op reads `saved`.
   Edges gradient_of(const OpPtr& forward, const Edges& inputs, std::ptrdiff_t results, std::ptrdiff_t saved) const {
     const auto upstream = inputs.end() - saved - results;

@@ -14,7 +14,7 @@ template <class T> class OpFor<LayerNormGrad, T> final : public OpWith<LayerNorm
  public:
   explicit OpFor(const LayerNormGrad& given) : OpWith(given, "LayerNormGrad", std::vector(3, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + 3}; }
+  Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 
   Kernel lower(const Binding& binding) const override {
     if (count_of(binding.inputs[0]) == 0) return all_zeros_kernel(binding.outputs, dtypes[0]);

@@ -36,8 +36,6 @@ Tensor<T> softmax_of_last_axis(const Tensor<T>& logits, Name name = {}, Rewrite 
   return add_op<Tensor<T>>(op, {edge_of(logits, name.location())}, name);
 }
 
-inline bool is_last_axis(Dim axis, const Shape& shape) { return axis == -1 || (axis >= 0 && axis == shape.rank() - 1); }
-
 template <bool Logarithm, class T>
 Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& options, Location at);
 

@@ -53,7 +53,7 @@ class AttentionPattern : Spelling {
 
   /// Adds the op in its place, or gives null. With three axes, the batch serves as the heads.
   template <class T> Edge fuse() {
-    if (!is_found_) return nullptr;
+    if (!is_found_ || (mask_ != nullptr && number(fill_) != -std::numeric_limits<double>::infinity())) return nullptr;
     Attention attention{.scale = key_scale_,
                         .has_bias = bias_ != nullptr,
                         .has_mask = mask_ != nullptr,
@@ -67,7 +67,6 @@ class AttentionPattern : Spelling {
     }
     for (std::size_t i = 0; rank_ == 3 && i < 3; ++i)
       operands_[i] = add_reshape(rewriter_, {operands_[i]}, ExpandDims{0});
-    if (mask_ != nullptr && number(fill_) != -std::numeric_limits<double>::infinity()) return nullptr;
     if (mask_hides_) mask_ = rewriter_.add(borrow(op_of<bool>(SingleOp<LogicalNot, bool, 1>{})()), {mask_});
     if (bias_ != nullptr || mask_ != nullptr) operands_.push_back(bias_ != nullptr ? bias_ : mask_);
     Edge result = rewriter_.add(op_for<T>(attention), operands_);

@@ -36,8 +36,7 @@ class LayerNormPattern : Spelling {
     if (terms == nullptr || !is_reduction<MeanRule>(*mean->node)) return nullptr;
     const Reduce& reduce = *mean->node->op->as<Reduce>();
     if (!reduce.keepdims || reduce.axes.list().size() != 1) return nullptr;
-    const Dim axis = reduce.axes.list()[0];
-    return axis == -1 || (axis >= 0 && axis == terms->shape.rank() - 1) ? terms : nullptr;
+    return is_last_axis(reduce.axes.list()[0], terms->shape) ? terms : nullptr;
   }
 
   /// The tensor whose mean an op of this kind subtracts from it.

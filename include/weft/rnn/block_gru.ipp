@@ -40,7 +40,9 @@ template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGr
   explicit OpFor(const BlockGruGrad& given)
       : OpWith(given, "BlockGRUGrad", std::vector<DType>(gru_inputs, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + gru_inputs}; }
+  Shapes infer(const Shapes& inputs) const override {
+    return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 0, 2});
+  }
 
   Kernel lower(const Binding& binding) const override {
     const GruCall<T> call(attrs.forward, binding);

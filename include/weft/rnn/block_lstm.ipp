@@ -42,7 +42,9 @@ template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstm
   explicit OpFor(const BlockLstmGrad& given)
       : OpWith(given, "BlockLSTMGrad", std::vector<DType>(block_inputs, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + block_inputs}; }
+  Shapes infer(const Shapes& inputs) const override {
+    return checked_shapes(op_for<T>(BlockLstm{}), inputs, {0, 1, 2, 0, 3, 4});
+  }
 
   Kernel lower(const Binding& binding) const override {
     const BlockCall<T> call(binding, true);

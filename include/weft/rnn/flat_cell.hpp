@@ -82,7 +82,10 @@ template <class T> struct FlatCell {
 
   /// What `scan` gives, by the cell's faster way if it has one.
   FlatStep<T> run(const Tensor<T>& inputs, const Tensors<T>& state, const AnyTensor& live) const {
-    return all_steps ? all_steps(inputs, state, live) : scan(step, inputs, state, live);
+    if (!all_steps) return scan(step, inputs, state, live);
+    auto [outputs, last] = all_steps(inputs, state, live);
+    // The gradient reads the op's own outputs as the earlier states, which a feed must not replace.
+    return {weft::identity(outputs), std::move(last)};
   }
 
   Function step{};

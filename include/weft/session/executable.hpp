@@ -216,6 +216,7 @@ class Executable {
 
   /// The feeds take their memory from the arena, as those of a real run do if they must be converted.
   void rehearse(const Rehearsal& rehearsal, const Shapes& shapes, Workspace& workspace) {
+    const FlushDenormals flush;  // the derived values that it computes are kept
     const ArenaPool::Loan loan(session_->arenas, workspace.last_arena);
     Run run(session_->variables, session_->steps, plan_.footprint, loan.arena(), workspace.undo_log, nullptr,
             session_->closed);

@@ -25,7 +25,7 @@ inline Range share_of(std::size_t count, std::size_t parts, std::size_t part, st
 /// How many threads a job of about `cycles` is worth. Handing work over costs a few thousand cycles, and more
 /// in cache misses, so small work stays on the caller's thread.
 inline std::size_t parts_for(double cycles, std::size_t threads) {
-  constexpr double least_cycles_per_part = 50'000;
+  constexpr double least_cycles_per_part = 20'000;
   return static_cast<std::size_t>(std::clamp(cycles / least_cycles_per_part, 1.0, static_cast<double>(threads)));
 }
 

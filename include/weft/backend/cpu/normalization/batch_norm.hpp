@@ -99,7 +99,9 @@ template <class T> class BatchNormForward {
       const double each = 1 / more;
       for (std::size_t c = 0; c < columns; ++c) {
         const double offset = sums[c] * each;
-        moments[c].merge({origins[c], offset, std::max(sums[passes_.padded + c] - sums[c] * offset, 0.0)}, count, more);
+        double squares = sums[passes_.padded + c];
+        if (std::isinf(squares)) squares = wide_squares(x + c, block, origins[c]);
+        moments[c].merge({origins[c], offset, std::max(squares - sums[c] * offset, 0.0)}, count, more);
         origins[c] = static_cast<T>(moments[c].origin + moments[c].offset);
       }
       count += more;
@@ -112,6 +114,16 @@ template <class T> class BatchNormForward {
       }
       if (block.size() != 0) add(block);
     });
+  }
+
+  /// A column's squared distances from an origin, where their sum overflows in `T`.
+  [[gnu::cold]] double wide_squares(const T* column, Range block, double origin) const {
+    double squares = 0;
+    for (std::size_t row = block.begin; row < block.end; ++row) {
+      const double distance = column[row * passes_.columns] - origin;
+      squares += distance * distance;
+    }
+    return squares;
   }
 
   ColumnPasses<T> passes_;

@@ -94,6 +94,16 @@ template <class T> class LayerNormKernel {
     return {totals[0] * each_, totals[1] * each_};
   }
 
+  /// The mean square of a row's deviations, where their sum overflows in `T`.
+  [[gnu::cold]] double wide_square(const Row& row) const {
+    double square = 0;
+    for (std::size_t c = 0; c < columns_; ++c) {
+      const double distance = static_cast<double>(row.values[c]) - row.mean;
+      square += distance * distance * each_;
+    }
+    return square;
+  }
+
   void measure(const T* x, std::size_t count, Group& group) const {
     const auto moments_from = [this](const T* values, T origin) __attribute__((always_inline)) {
       return means_of([=](auto some) {
@@ -106,7 +116,8 @@ template <class T> class LayerNormKernel {
       group[i].mean = static_cast<T>(values[0] + moments_from(values, values[0])[0]);
     }
     for (std::size_t i = 0; i < count; ++i) {
-      const auto [residual, square] = moments_from(group[i].values, group[i].mean);
+      auto [residual, square] = moments_from(group[i].values, group[i].mean);
+      if (std::isinf(square)) square = wide_square(group[i]);
       group[i].residual = static_cast<T>(residual);
       group[i].scale = static_cast<T>(1 / std::sqrt(std::max(square - residual * residual, 0.0) + epsilon_));
     }

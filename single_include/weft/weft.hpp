@@ -58,20 +58,38 @@ template <class T, class Parameter> using Deferred = typename Deferring<T, Param
 
 using AnyFunction = void (*)();
 
+// Compilers give some templates and lambdas different symbols, so a program fails to link to another's library.
+#ifdef __clang__
+#define WEFT_SAME_COMPILER needs_weft_built_by_clang
+#else
+#define WEFT_SAME_COMPILER needs_weft_built_by_gcc
+#endif
+
+inline namespace WEFT_SAME_COMPILER {
 /// The function that the library lists under a key. If that has a copy for each instruction set, it is the CPU's best.
 AnyFunction find_built_in(const std::type_info& key);
+}  // namespace WEFT_SAME_COMPILER
 
-template <auto Function> struct BuiltIn {
-  using Pointer = decltype(Function);
-
+template <class Key, class Pointer> struct LookedUp {
   operator Pointer() const {
-    static const auto found = reinterpret_cast<Pointer>(find_built_in(typeid(BuiltIn)));
+    static const auto found = reinterpret_cast<Pointer>(find_built_in(typeid(LookedUp)));
     return found;
   }
 };
 
+// Clang's debug information for a template holds the addresses among its arguments, and so would ask the linker for a
+// body that is not there. So this type stays incomplete, and `built_in` has no debug information.
+template <auto Function> struct FunctionName;
+
+template <auto Function> using BuiltIn = LookedUp<FunctionName<Function>, decltype(Function)>;
+
 /// `built_in<&f<float>>(x)` calls an instance of a function template whose body is in an .ipp file.
-template <auto Function> inline constexpr BuiltIn<Function> built_in{};
+template <auto Function>
+#ifdef __clang__
+[[gnu::nodebug]]
+#endif
+inline constexpr BuiltIn<Function>
+    built_in{};
 
 inline constexpr bool is_compiled = true;
 
@@ -1726,6 +1744,10 @@ constexpr std::size_t count_of(const Shape& shape) { return static_cast<std::siz
 constexpr int normalize_axis(Dim axis, const Shape& shape) {
   if (axis < -shape.rank() || axis >= shape.rank()) fail("axis ", axis, " is out of range for shape ", shape);
   return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
+}
+
+constexpr bool is_last_axis(Dim axis, const Shape& shape) {
+  return axis == -1 || (axis >= 0 && axis == shape.rank() - 1);
 }
 
 /// The axes from `first` up to `last`.
@@ -6210,8 +6232,6 @@ Tensor<T> softmax_of_last_axis(const Tensor<T>& logits, Name name = {}, Rewrite 
   op->rewrite = rewrite;
   return add_op<Tensor<T>>(op, {edge_of(logits, name.location())}, name);
 }
-
-inline bool is_last_axis(Dim axis, const Shape& shape) { return axis == -1 || (axis >= 0 && axis == shape.rank() - 1); }
 
 template <bool Logarithm, class T>
 Tensor<T> softmax_along(const Tensor<T>& logits, const nn::SoftmaxOptions& options, Location at);
@@ -14947,7 +14967,7 @@ inline Range share_of(std::size_t count, std::size_t parts, std::size_t part, st
 /// How many threads a job of about `cycles` is worth. Handing work over costs a few thousand cycles, and more
 /// in cache misses, so small work stays on the caller's thread.
 inline std::size_t parts_for(double cycles, std::size_t threads) {
-  constexpr double least_cycles_per_part = 50'000;
+  constexpr double least_cycles_per_part = 20'000;
   return static_cast<std::size_t>(std::clamp(cycles / least_cycles_per_part, 1.0, static_cast<double>(threads)));
 }
 
@@ -16409,7 +16429,10 @@ template <class T> struct FlatCell {
 
   /// What `scan` gives, by the cell's faster way if it has one.
   FlatStep<T> run(const Tensor<T>& inputs, const Tensors<T>& state, const AnyTensor& live) const {
-    return all_steps ? all_steps(inputs, state, live) : scan(step, inputs, state, live);
+    if (!all_steps) return scan(step, inputs, state, live);
+    auto [outputs, last] = all_steps(inputs, state, live);
+    // The gradient reads the op's own outputs as the earlier states, which a feed must not replace.
+    return {weft::identity(outputs), std::move(last)};
   }
 
   Function step{};
@@ -24481,7 +24504,7 @@ inline bool is_optional(const Node& node) {
 }
 
 inline const Node& origin_of(const Node& node) {
-  return node.id < AddedNode::first_id ? node : *static_cast<const AddedNode&>(node).origin;
+  return *(node.id < AddedNode::first_id ? &node : static_cast<const AddedNode&>(node).origin);
 }
 
 /// The nodes that one request needs, in creation order. Rewrites change this view, and never the user's graph.
@@ -25501,6 +25524,13 @@ class Lowerer {
   }
 
  private:
+  struct Prepared {
+    const Op* op;
+    Shape shape;
+    std::vector<std::size_t> layout;
+    SlotRef result;
+  };
+
   Lowerer(const Plan& plan, const Plan::Stage& stage, const LiveNodes& live, Resources& resources)
       : plan_(plan), stage_(stage), live_(live), resources_(resources) {
     for (const Edge edge : stage.imports)
@@ -25605,8 +25635,15 @@ class Lowerer {
   void prepare_input(Instruction& instruction, const Node& node) {
     const Preparation& preparation = *instruction.kernel.call.preparation;
     const SlotRef source = read(node.inputs[preparation.input]);
+    std::vector<Prepared>& earlier = prepared_[source.slot];
+    for (const Prepared& other : earlier) {
+      if (other.shape != source.shape || other.layout != preparation.layout || !other.op->equals(*node.op)) continue;
+      instruction.kernel.call.preparation.reset();
+      return instruction.inputs.push_back(other.result);
+    }
     const SlotRef prepared{
         add_slot({.bytes = preparation.size * size_of(source.dtype)}), source.dtype, {preparation.size}};
+    earlier.push_back({node.op.get(), source.shape, preparation.layout, prepared});
     instruction.inputs.push_back(prepared);
     code_.add({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
                {&node},
@@ -25755,6 +25792,8 @@ class Lowerer {
   const Plan::Stage& stage_;
   const LiveNodes& live_;
   Resources& resources_;
+  /// For each slot, its preparations so far, which all kernels that use the same weights share.
+  Table<int, std::vector<Prepared>> prepared_;
   Code code_;
   EdgeTable<int> slot_of_;
   NodeTable<int> current_;
@@ -27487,6 +27526,7 @@ class Executable {
 
   /// The feeds take their memory from the arena, as those of a real run do if they must be converted.
   void rehearse(const Rehearsal& rehearsal, const Shapes& shapes, Workspace& workspace) {
+    const FlushDenormals flush;  // the derived values that it computes are kept
     const ArenaPool::Loan loan(session_->arenas, workspace.last_arena);
     Run run(session_->variables, session_->steps, plan_.footprint, loan.arena(), workspace.undo_log, nullptr,
             session_->closed);
@@ -30255,6 +30295,7 @@ inline Expansion expansion_of(const Node& node) {
 
 #include <algorithm>
 #include <cstddef>
+#include <initializer_list>
 
 // The first gradient of a composite op is a composite op too. Its definition differentiates that of the forward op,
 // and higher orders differentiate that.
@@ -30286,6 +30327,15 @@ class CompositeGradient : public Composite {
   }
 
  protected:
+  /// What `infer` gives. The last inputs must have the shapes of these `outputs` of the forward op. A feed may have
+  /// replaced that op, which then has checked nothing.
+  Shapes checked_shapes(const OpPtr& forward, const Shapes& inputs, std::initializer_list<std::size_t> outputs) const {
+    auto given = inputs.end() - std::ssize(outputs);
+    const Shapes expected = forward->infer({inputs.begin(), given});
+    for (const std::size_t output : outputs) expected[output].merge_with(*given++);
+    return {inputs.begin(), inputs.begin() + std::ssize(dtypes)};
+  }
+
   /// What `expand` gives, for a forward op with so many `results`, of whose outputs this op reads `saved`.
   Edges gradient_of(const OpPtr& forward, const Edges& inputs, std::ptrdiff_t results, std::ptrdiff_t saved) const {
     const auto upstream = inputs.end() - saved - results;
@@ -30380,7 +30430,7 @@ template <class T> class OpFor<AttentionGrad, T> final : public OpWith<Attention
   explicit OpFor(const AttentionGrad& given)
       : OpWith(given, "AttentionGrad", std::vector<DType>(given.of_bias ? 4 : 3, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + std::ssize(dtypes)}; }
+  Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 
   Kernel lower(const Binding& binding) const override {
     const AttentionCall<T> call(attrs.forward, binding.inputs);
@@ -40911,7 +40961,7 @@ class AttentionPattern : Spelling {
 
   /// Adds the op in its place, or gives null. With three axes, the batch serves as the heads.
   template <class T> Edge fuse() {
-    if (!is_found_) return nullptr;
+    if (!is_found_ || (mask_ != nullptr && number(fill_) != -std::numeric_limits<double>::infinity())) return nullptr;
     Attention attention{.scale = key_scale_,
                         .has_bias = bias_ != nullptr,
                         .has_mask = mask_ != nullptr,
@@ -40925,7 +40975,6 @@ class AttentionPattern : Spelling {
     }
     for (std::size_t i = 0; rank_ == 3 && i < 3; ++i)
       operands_[i] = add_reshape(rewriter_, {operands_[i]}, ExpandDims{0});
-    if (mask_ != nullptr && number(fill_) != -std::numeric_limits<double>::infinity()) return nullptr;
     if (mask_hides_) mask_ = rewriter_.add(borrow(op_of<bool>(SingleOp<LogicalNot, bool, 1>{})()), {mask_});
     if (bias_ != nullptr || mask_ != nullptr) operands_.push_back(bias_ != nullptr ? bias_ : mask_);
     Edge result = rewriter_.add(op_for<T>(attention), operands_);
@@ -41258,6 +41307,16 @@ template <class T> class LayerNormKernel {
     return {totals[0] * each_, totals[1] * each_};
   }
 
+  /// The mean square of a row's deviations, where their sum overflows in `T`.
+  [[gnu::cold]] double wide_square(const Row& row) const {
+    double square = 0;
+    for (std::size_t c = 0; c < columns_; ++c) {
+      const double distance = static_cast<double>(row.values[c]) - row.mean;
+      square += distance * distance * each_;
+    }
+    return square;
+  }
+
   void measure(const T* x, std::size_t count, Group& group) const {
     const auto moments_from = [this](const T* values, T origin) __attribute__((always_inline)) {
       return means_of([=](auto some) {
@@ -41270,7 +41329,8 @@ template <class T> class LayerNormKernel {
       group[i].mean = static_cast<T>(values[0] + moments_from(values, values[0])[0]);
     }
     for (std::size_t i = 0; i < count; ++i) {
-      const auto [residual, square] = moments_from(group[i].values, group[i].mean);
+      auto [residual, square] = moments_from(group[i].values, group[i].mean);
+      if (std::isinf(square)) square = wide_square(group[i]);
       group[i].residual = static_cast<T>(residual);
       group[i].scale = static_cast<T>(1 / std::sqrt(std::max(square - residual * residual, 0.0) + epsilon_));
     }
@@ -41395,8 +41455,7 @@ class LayerNormPattern : Spelling {
     if (terms == nullptr || !is_reduction<MeanRule>(*mean->node)) return nullptr;
     const Reduce& reduce = *mean->node->op->as<Reduce>();
     if (!reduce.keepdims || reduce.axes.list().size() != 1) return nullptr;
-    const Dim axis = reduce.axes.list()[0];
-    return axis == -1 || (axis >= 0 && axis == terms->shape.rank() - 1) ? terms : nullptr;
+    return is_last_axis(reduce.axes.list()[0], terms->shape) ? terms : nullptr;
   }
 
   /// The tensor whose mean an op of this kind subtracts from it.
@@ -42478,7 +42537,9 @@ template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGr
   explicit OpFor(const BlockGruGrad& given)
       : OpWith(given, "BlockGRUGrad", std::vector<DType>(gru_inputs, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + gru_inputs}; }
+  Shapes infer(const Shapes& inputs) const override {
+    return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 0, 2});
+  }
 
   Kernel lower(const Binding& binding) const override {
     const GruCall<T> call(attrs.forward, binding);
@@ -42853,7 +42914,9 @@ template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstm
   explicit OpFor(const BlockLstmGrad& given)
       : OpWith(given, "BlockLSTMGrad", std::vector<DType>(block_inputs, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + block_inputs}; }
+  Shapes infer(const Shapes& inputs) const override {
+    return checked_shapes(op_for<T>(BlockLstm{}), inputs, {0, 1, 2, 0, 3, 4});
+  }
 
   Kernel lower(const Binding& binding) const override {
     const BlockCall<T> call(binding, true);
@@ -44133,7 +44196,9 @@ template <class T> class BatchNormForward {
       const double each = 1 / more;
       for (std::size_t c = 0; c < columns; ++c) {
         const double offset = sums[c] * each;
-        moments[c].merge({origins[c], offset, std::max(sums[passes_.padded + c] - sums[c] * offset, 0.0)}, count, more);
+        double squares = sums[passes_.padded + c];
+        if (std::isinf(squares)) squares = wide_squares(x + c, block, origins[c]);
+        moments[c].merge({origins[c], offset, std::max(squares - sums[c] * offset, 0.0)}, count, more);
         origins[c] = static_cast<T>(moments[c].origin + moments[c].offset);
       }
       count += more;
@@ -44146,6 +44211,16 @@ template <class T> class BatchNormForward {
       }
       if (block.size() != 0) add(block);
     });
+  }
+
+  /// A column's squared distances from an origin, where their sum overflows in `T`.
+  [[gnu::cold]] double wide_squares(const T* column, Range block, double origin) const {
+    double squares = 0;
+    for (std::size_t row = block.begin; row < block.end; ++row) {
+      const double distance = column[row * passes_.columns] - origin;
+      squares += distance * distance;
+    }
+    return squares;
   }
 
   ColumnPasses<T> passes_;
@@ -44292,7 +44367,9 @@ template <class T> class OpFor<BatchNormGrad, T> final : public OpWith<BatchNorm
       : OpWith(given, "BatchNormGrad",
                std::vector<DType>(given.forward.has_flag ? norm_training : norm_mean, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + std::ssize(dtypes)}; }
+  Shapes infer(const Shapes& inputs) const override {
+    return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 2, 1, 2, 3});
+  }
 
   Kernel lower(const Binding& binding) const override {
     const AxisSplit split(binding.inputs[norm_x], -1);
@@ -44372,7 +44449,7 @@ template <class T> class OpFor<LayerNormGrad, T> final : public OpWith<LayerNorm
  public:
   explicit OpFor(const LayerNormGrad& given) : OpWith(given, "LayerNormGrad", std::vector(3, dtype_of<T>)) {}
 
-  Shapes infer(const Shapes& inputs) const override { return {inputs.begin(), inputs.begin() + 3}; }
+  Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 
   Kernel lower(const Binding& binding) const override {
     if (count_of(binding.inputs[0]) == 0) return all_zeros_kernel(binding.outputs, dtypes[0]);
@@ -44884,7 +44961,8 @@ inline InstructionSet chosen_instruction_set() {
   return *chosen;
 }
 
-AnyFunction find_built_in(const std::type_info& key) {  // NOLINT(misc-definitions-in-headers)
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+AnyFunction WEFT_SAME_COMPILER::find_built_in(const std::type_info& key) {
   using Functions = std::unordered_map<std::type_index, AnyFunction>;
   // It is never destroyed, since the destructor of a program's own static object may still build a graph.
   static const Functions& functions = *[] {
@@ -59540,7 +59618,7 @@ class LoopBuilder {
   }
 
  private:
-  const Operand& declare(std::size_t i, const Operand& variable) const {
+  Operand declare(std::size_t i, const Operand& variable) const {
     if (i < loop_.declared.size() && variable.is_tensor()) refine_shape(variable.edge, loop_.declared[i], {});
     return variable;
   }
@@ -70369,7 +70447,7 @@ class SavedVariables {
   static OpPtr rows_of(const io::AnyArray& whole, std::string_view slice, io::Limits& left) {
     const Shape& shape = whole.shape();
     if (shape.rank() == 0) fail<DataLossError>("a scalar has no part '", slice, "'");
-    const std::string_view extents = slice.substr(slice.rfind(' ') + 1);
+    const std::string extents(slice.substr(slice.rfind(' ') + 1));
     Dim start = 0, size = shape[0];
     const char* const end = extents.data() + extents.size();
     const char* const comma = std::from_chars(extents.data(), end, start).ptr;
@@ -70798,7 +70876,7 @@ class ParsedModel {
   }
 
   /// A signature's name for a tensor goes before the graph's.
-  static const std::string& tensor_name(const Names& signature, const std::string& name) {
+  static std::string tensor_name(const Names& signature, const std::string& name) {
     for (const std::string& spelling : {name, other_spelling(name)}) {
       if (signature.contains(spelling)) return signature.at(spelling);
     }

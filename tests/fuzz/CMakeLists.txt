@@ -3,7 +3,7 @@
 set(WEFT_FUZZ_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner, and -O1 fuzzes faster")
 add_library(fuzzing INTERFACE)
 target_link_libraries(fuzzing INTERFACE weft_program weft::io)
-target_compile_options(fuzzing INTERFACE ${WEFT_FUZZ_OPTIMIZATION} -gline-tables-only
+target_compile_options(fuzzing INTERFACE ${WEFT_FUZZ_OPTIMIZATION} -march=native -gline-tables-only
                                          -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzzing INTERFACE -fsanitize=fuzzer,address,undefined)
 

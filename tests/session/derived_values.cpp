@@ -102,12 +102,13 @@ TEST_CASE_METHOD(ScaledProduct, "deriving a value again allocates nothing, at an
   float weight = 0, largest = 0;
   train.run_into(weight);
   infer.reserve(Shape{13, 20});
-  CHECK(allocations_in([&] {
-          for (std::size_t rows = 13; rows > 0; --rows) {
-            train.run_into(weight);
-            infer.run_into(largest, std::span(ones.data(), rows * 20));
-          }
-        }) == 0);
+  const auto train_and_infer = [&] {
+    for (std::size_t rows = 13; rows > 0; --rows) {
+      train.run_into(weight);
+      infer.run_into(largest, std::span(ones.data(), rows * 20));
+    }
+  };
+  CHECK(allocations_in(train_and_infer) == 0);
   CHECK(largest == 40 * 15);
 }
 

@@ -27,7 +27,7 @@ void multiply_tile_column(const Strip<T>& top, std::size_t a_stride, const TileT
   constexpr Channels<V> whole{0};
   const TileTarget<T> to = target;
   const bool finishes = !epilogue.is_empty();
-  std::array<typename Epilogue<T>::Columns, Vectors> terms;
+  std::array<typename Epilogue<T>::Columns, Vectors> terms{};
   if constexpr (std::is_floating_point_v<T>) {
     for (std::size_t v = 0; finishes && v < Vectors; ++v)
       terms[v] = epilogue.of_columns(whole, epilogue.column_of(to.c) + v * V::size);

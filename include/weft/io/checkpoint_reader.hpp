@@ -72,9 +72,10 @@ class CheckpointReader {
       entry.require_supported();
       const DType dtype = entry.type->dtype.value_or(DType::string);
       if (dtype == DType::string) detail::fail<UnimplementedError>("it holds strings");
-      const auto file = reader.shard_of(entry);
-      entry.require_in(*file);
-      entry.read_into(*file, allocate(dtype, entry.shape));
+      reader.with_shard_of(entry, [&](const detail::InputFile& file) {
+        entry.require_in(file);
+        entry.read_into(file, allocate(dtype, entry.shape));
+      });
     });
   }
 
@@ -102,15 +103,28 @@ class CheckpointReader {
     return result;
   }
 
-  std::shared_ptr<detail::InputFile> shard_of(const detail::CheckpointEntry& entry) const {
-    if (entry.shard == 0 && first_shard_) return first_shard_;
-    return std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+  /// A shard has no header and may start with any bytes, so they are looked at only when a read has failed.
+  template <class Read> void with_shard_of(const detail::CheckpointEntry& entry, const Read& read_from) const {
+    const auto file =
+        entry.shard == 0 && first_shard_
+            ? first_shard_
+            : std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+    try {
+      read_from(*file);
+    } catch (const DataLossError&) {
+      const std::string start = file->first_bytes();
+      if (!start.starts_with(detail::git_lfs_signature)) throw;
+      detail::fail<DataLossError>(file->path(), ": ", detail::not_a("a checkpoint's data", start));
+    }
   }
 
   io::AnyArray read(const detail::CheckpointEntry& entry) const {
     entry.require_supported();
-    const auto file = shard_of(entry);
-    return entry.type->dtype == DType::string ? detail::read_strings(entry, *file) : entry.read_numbers(*file);
+    io::AnyArray array;
+    with_shard_of(entry, [&](const detail::InputFile& file) {
+      array = entry.type->dtype == DType::string ? detail::read_strings(entry, file) : entry.read_numbers(file);
+    });
+    return array;
   }
 
   std::string prefix_;

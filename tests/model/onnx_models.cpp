@@ -152,6 +152,46 @@ TEST_CASE_METHOD(OnnxFile, "a loop's carry may grow, and gradients flow through 
   CHECK(near(session.run(slope, {{imported.input<float>(), Floats{2}}}), {4}));
 }
 
+TEST_CASE_METHOD(OnnxFile, "the mean of no elements is 0") {
+  const auto mean = [&](const Shape& shape, bool keepdims) {
+    const Message reduction = node("ReduceMean", {"x", "axes"}, {"y"}, {integer_attribute("keepdims", keepdims)});
+    return import(model(onnx::graph({value("x", shape)}, {reduction}, {"y"}, {integers("axes", {1}, {0})})));
+  };
+  const Floats nothing = xt::zeros<float>({0, 2});
+  for (const Shape& shape : {Shape{None, 2}, Shape::unknown()}) {
+    const tf::Model bag = mean(shape, false);
+    CHECK(near(run(bag, nothing), {0, 0}));
+    CHECK(near(run(bag, {{1, 2}, {3, 6}}), {2, 4}));
+  }
+  CHECK(near(run(mean({0, 2}, true), nothing), {{0, 0}}));
+  // What the rewrite of a layer normalization looks for.
+  CHECK(tf::detail::edge_of(mean({None, 2}, true).output<float>())->node->op->type == "Mean");
+}
+
+TEST_CASE_METHOD(OnnxFile, "a squeeze of a dynamic axis has the rank that the run gives it") {
+  const Messages branches{
+      graph_attribute("then_branch", onnx::graph({}, {node("Squeeze", {"x", "first"}, {"less"})}, {"less"})),
+      graph_attribute("else_branch", onnx::graph({}, {node("Identity", {"x"}, {"same"})}, {"same"}))};
+  const Messages stored{integers("first", {1}, {0}), integers("one", {1}, {1}), floats("w", {2, 2}, {1, 0, 10, -1})};
+  // As TorchScript does, it declares the ranks that an example with one row had.
+  const auto squeezed_before = [&](const Message& last, const Shape& declared) {
+    const Messages nodes{node("Shape", {"x"}, {"sizes"}), node("Gather", {"sizes", "first"}, {"rows"}),
+                         node("Equal", {"rows", "one"}, {"single"}), node("If", {"single"}, {"squeezed"}, branches),
+                         last};
+    return import(model(onnx::graph({value("x", {None, 2})}, nodes, {}, stored)
+                            .add(12, value("y", declared))
+                            .add(13, value("squeezed", {2}))));
+  };
+  const tf::Model product = squeezed_before(node("MatMul", {"squeezed", "w"}, {"y"}), {2});
+  CHECK(near(run(product, {{1, 2}}), {21, -2}));
+  CHECK(near(run(product, {{1, 2}, {3, 4}}), {{21, -2}, {43, -4}}));
+
+  const tf::Model ranked =
+      squeezed_before(node("Flatten", {"squeezed"}, {"y"}, {integer_attribute("axis", 0)}), {1, 2});
+  CHECK(ranked.inputs().size() == 1);
+  CHECK(near(run(ranked, {{1, 2}}), {{1, 2}}));
+}
+
 TEST_CASE_METHOD(OnnxFile, "sequences are split, edited, mapped and joined") {
   const Message square = onnx::graph({value("e")}, {node("Mul", {"e", "e"}, {"s"})}, {"s"});
   const auto edited = [&](std::int64_t position) {
@@ -215,6 +255,7 @@ TEST_CASE_METHOD(OnnxFile, "a model that cannot be imported adds nothing, and sa
   CHECK_FAILS(NotFoundError, "no tensor 'ghost'", of_nodes({node("Neg", {"ghost"}, {"y"})}));
   CHECK_FAILS(UnimplementedError, "attribute 'twist'",
               of_nodes({node("Neg", {"x"}, {"y"}, {integer_attribute("twist", 1)})}));
+  CHECK_FAILS(InvalidArgumentError, "at most 2 inputs, but has 3", of_nodes({node("Add", {"x", "x", "x"}, {"y"})}));
   CHECK_FAILS(InvalidArgumentError, "wrong type",
               of_nodes({node("Elu", {"x"}, {"y"}, {integer_attribute("alpha", 1)})}));
   CHECK_FAILS(UnimplementedError, "no dtype int8",

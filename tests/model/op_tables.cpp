@@ -2,6 +2,7 @@
 #include <weft/graph_def.hpp>
 #include <weft/io/file.hpp>
 #include <weft/model.hpp>
+#include <weft/onnx/input_counts.hpp>
 
 #include <cstdlib>
 #include <map>
@@ -40,6 +41,15 @@ TEST_CASE("the manual's tables of ops are current") {
   const std::string renewed = page.substr(0, page.find(mark) + mark.size()) + tables;
   if (std::getenv("WEFT_RENEW_DOCS") != nullptr) tf::io::write_file(path, renewed);
   CHECK(tf::io::read_file(path) == renewed);
+}
+
+TEST_CASE("each ONNX op has a limit on its inputs, unless it takes any number") {
+  std::vector<std::string> unlimited = tf::onnx_importable_ops();
+  std::erase_if(unlimited, [](const std::string& op) {
+    return tf::detail::onnx::most_inputs().contains(op) || op.starts_with("ai.onnx.preview.training.");
+  });
+  CHECK(tf::detail::comma_separated(unlimited) ==
+        "Concat, Einsum, Loop, Max, Mean, Min, Scan, SequenceConstruct, SequenceMap, Sum");
 }
 
 }  // namespace test

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "weft/model/builder.hpp"
+#include "weft/onnx/input_counts.hpp"
 #include "weft/onnx/outline.hpp"
 #include "weft/onnx/weight_roles.hpp"
 
@@ -44,6 +45,8 @@ struct OnnxFile {
   Outline outline;
   WeightRoles roles;
   TensorReader tensors;
+  /// Whether it cannot be imported unless each declared rank is taken as true.
+  bool needs_declared_ranks = false;
 
  private:
   std::string spelled_in_file(const std::string& name) const {
@@ -114,6 +117,8 @@ class Importer {
     }
   }
 
+  bool has_doubted_rank() const { return has_doubted_rank_; }
+
  private:
   /// The names of one graph or one call of a function.
   struct Scope {
@@ -180,12 +185,21 @@ class Importer {
           const std::string& name = node.outputs[i];
           if (name.empty()) continue;
           if (i >= results.size()) fail<UnimplementedError>("weft gives it ", results.size(), " outputs, not ", i + 1);
-          // Exporters often declare the sizes of their example, so only a rank that weft does not know is taken.
-          if (results[i].has_value() && !results[i].has_rank() && ranks.contains(name))
-            results[i].set_shape(Shape::unknown(ranks.at(name)));
+          if (results[i].has_value() && ranks.contains(name)) declare_rank(results[i], ranks.at(name));
           scope.values.emplace(name, results[i]);
         }
       });
+    }
+  }
+
+  /// Exporters often declare what their example had. So only a rank that weft does not know is taken, and not even
+  /// that once ranks depend on the run.
+  void declare_rank(const Value& value, int rank) {
+    if (value.has_rank()) return;
+    if (state_.has_varying_rank && !file_.needs_declared_ranks) {
+      has_doubted_rank_ = true;
+    } else {
+      value.set_shape(Shape::unknown(rank));
     }
   }
 
@@ -208,6 +222,7 @@ class Importer {
     if (node.op.domain.empty() && opset->second > newest_opset)
       fail<UnimplementedError>("weft knows opsets up to ", newest_opset, ", not ", opset->second,
                                "; export for one of those");
+    require_no_surplus_inputs(node);
     const OnnxNode imported(node, opset->second, std::move(inputs), attributes_of(node.attributes, scope), state_);
     Values results = file_.table.at(key)(imported);
     imported.require_all_understood();
@@ -270,12 +285,21 @@ class Importer {
   /// The graph's nodes before this one have been taken from the limits.
   std::size_t paid_for_ = default_store().size();
   int depth_ = 0;
+  bool has_doubted_rank_ = false;
 };
 
 /// Parses and checks a file, and gives what builds it.
 inline ModelBuilder::Format onnx_model(const std::string& path, const ModelOptions& options, const OnnxTable& table) {
   return [file = std::make_shared<OnnxFile>(path, options, table)](ModelBuilder& builder) {
-    Importer(*file, builder).run();
+    Importer importer(*file, builder);
+    try {
+      importer.run();
+    } catch (const Error&) {
+      if (!importer.has_doubted_rank()) throw;
+      // The op may need a rank. This is the dry run, so the nodes of the first attempt do no harm.
+      file->needs_declared_ranks = true;
+      Importer(*file, builder).run();
+    }
   };
 }
 

@@ -30,7 +30,11 @@ inline Values branch(const OnnxNode& n) {
     branches[side] = builder.finish(untyped::to_edges(graphs[side]({})));
   }
   const Edges yes = branches[0].results, no = branches[1].results;
-  for (std::size_t i = 0; i < yes.size() && i < no.size(); ++i) untyped::require_same_dtype(yes[i], no[i]);
+  for (std::size_t i = 0; i < yes.size() && i < no.size(); ++i) {
+    untyped::require_same_dtype(yes[i], no[i]);
+    const Shape &a = yes[i]->shape, &b = no[i]->shape;
+    if (a.has_rank() && b.has_rank() && a.rank() != b.rank()) n.state().has_varying_rank = true;
+  }
   const Edges results = add_cond(predicate.edge(), std::move(branches), {});
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i]->dtype != DType::variant) continue;

@@ -4,22 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "weft/model/look_up.hpp"
 #include "weft/model/value.hpp"
 #include "weft/onnx/choice.hpp"
 #include "weft/onnx/node.hpp"
 
 // Ops that turn labels, words and columns into features.
 namespace weft::detail::onnx {
-
-/// For each element of `x`, its first position in the vector `keys`, or else their number. NaN is a key like any other.
-inline Value position_among(const Value& keys, const Value& x) {
-  const Value all = concat({keys, flatten(x)}, 0), count = size_along(keys, 0);
-  const Distinct found = distinct(all);
-  Value positions = gather(found.first_positions, found.numbers);
-  if (is_floating(x.dtype()))
-    positions = where(is_nan(all), reduce_min(where(is_nan(all), range(size_along(all, 0)), count)), positions);
-  return reshape_like(minimum(slice(positions, {count}, {-1}), count), x);
-}
 
 /// The vector that a node gives in one of the attributes whose names start with `prefix`.
 inline Value typed_list(const OnnxNode& n, const std::string& prefix) {
@@ -45,7 +36,7 @@ inline Value import_label_encoder(const OnnxNode& n) {
   } else {
     fallback = is_floating(values.dtype()) ? scalar_like(values, real) : scalar_like(values, whole);
   }
-  return gather(concat({values, reshape(fallback, {1})}, 0), position_among(keys, n[0]));
+  return look_up(keys, values, fallback, n[0]);
 }
 
 /// For each place in the rows of `tokens`, which row of `grams` starts there with its tokens `step` apart, or else

@@ -9,7 +9,7 @@
 #include "weft/model/networks.hpp"
 #include "weft/onnx/choice.hpp"
 #include "weft/onnx/node.hpp"
-#include "weft/onnx/plain_op.hpp"
+#include "weft/onnx/only_if.hpp"
 #include "weft/onnx/window.hpp"
 
 namespace weft::detail::onnx {

@@ -41,10 +41,27 @@ inline Value reduce_as_asked(const OnnxNode& n, const Value& x, Reduction reduct
 /// Integers are reduced as doubles, and the result is truncated.
 inline Value in_floats(const Value& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float64); }
 
+inline bool may_be_empty_along(const Value& x, const Axes& axes) {
+  if (!x.has_rank()) return true;
+  const unsigned reduced = axes.mask_for(x.shape());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (has_axis(reduced, axis) && (x.size(axis) == None || x.size(axis) == 0)) return true;
+  }
+  return false;
+}
+
+/// ONNX leaves the mean of no elements open, and PyTorch's EmbeddingBag relies on ONNX Runtime's 0. A mean that keeps
+/// its axes may belong to a layer normalization, which a check in each run would hide from the rewrite.
+inline Value mean_or_zero(const Value& x, const Axes& axes, bool keepdims) {
+  if (x.shape().num_elements() == 0) return reduce_sum(x, axes, keepdims);
+  const Value mean = reduce_mean(x, axes, keepdims);
+  return !keepdims && may_be_empty_along(x, axes) ? where(element_count(x) == 0, 0, mean) : mean;
+}
+
 inline Values import_mean(const OnnxNode& n) {
   // Integers would be truncated once for each axis.
   const bool is_piecemeal = n.has(1) && !known_integers(n[1]);
-  return cast(reduce_as_asked(n, is_piecemeal ? in_floats(n[0]) : n[0], &untyped::reduce_mean), n[0].dtype());
+  return cast(reduce_as_asked(n, is_piecemeal ? in_floats(n[0]) : n[0], &mean_or_zero), n[0].dtype());
 }
 
 inline Value position_of_extreme(const OnnxNode& n, bool largest) {
@@ -68,8 +85,10 @@ inline Value accumulate(const OnnxNode& n, Value (*running)(const Value&, Dim, b
 
 /// NumPy's `matmul`, in which a vector is a row on the left and a column on the right, and is never transposed.
 inline Value numpy_matmul(const Value& a, const Value& b, bool transposes_a = false, bool transposes_b = false) {
-  const bool is_row = a.shape().rank() == 1, is_column = b.shape().rank() == 1;
-  Value product = matmul(is_row ? expand_dims(a, 0) : a, is_column ? expand_dims(b, 1) : b, transposes_a && !is_row,
+  // What has no known rank may turn out to be a vector. Against one matrix, any tensor can be taken as single rows.
+  const bool is_row = a.has_rank() ? a.rank() == 1 : b.shape().rank() == 2 && !transposes_a;
+  const bool is_column = b.shape().rank() == 1;
+  Value product = matmul(is_row ? expand_dims(a, -2) : a, is_column ? expand_dims(b, 1) : b, transposes_a && !is_row,
                          transposes_b && !is_column);
   if (is_row) product = squeeze(product, -2);
   return is_column ? squeeze(product, -1) : product;

@@ -13,7 +13,7 @@
 #include "weft/onnx/choice.hpp"
 #include "weft/onnx/interpolation.hpp"
 #include "weft/onnx/node.hpp"
-#include "weft/onnx/plain_op.hpp"
+#include "weft/onnx/only_if.hpp"
 
 namespace weft::detail::onnx {
 

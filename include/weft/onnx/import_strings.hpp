@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
+#include "weft/model/plain_op.hpp"
 #include "weft/model/value.hpp"
 #include "weft/onnx/choice.hpp"
 #include "weft/onnx/node.hpp"
-#include "weft/onnx/plain_op.hpp"
 #include "weft/session/run.hpp"
 
 namespace weft::detail::onnx {

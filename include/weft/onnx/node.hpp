@@ -48,6 +48,8 @@ struct ImportState {
   std::map<Edge, SequenceType> sequences{};
   /// The file's types of stored tensors.
   std::map<Edge, const StoredType*> stored_types{};
+  /// Whether an If so far gives another rank in each branch, as TorchScript's `squeeze` of a dynamic axis does.
+  bool has_varying_rank = false;
 };
 
 /// A graph that is an attribute of a node. Calling it adds its nodes, for these inputs.

@@ -1,4 +1,5 @@
 // Describes a model, or runs it on the arrays of an .npz file.
+#include <weft/graph_def/image_ops.hpp>
 #include <weft/io/npz.hpp>
 #include <weft/model.hpp>
 #include <weft/weft.hpp>
@@ -36,7 +37,7 @@ void run(int argc, char** argv) {
   example::Arguments arguments("Runs a model, or with only MODEL prints its inputs, outputs and ops.");
   std::string path, inputs, outputs, listed;
   std::vector<std::string> fetches;
-  tf::ModelOptions options;
+  tf::ModelOptions options{.ops = tf::image_ops()};
   int threads = 0;
   arguments.option("MODEL", path, "an ONNX file, a frozen GraphDef, or the folder of a SavedModel")
       .option("--inputs", inputs, "an .npz file with an array for each input, by name")

@@ -1,5 +1,6 @@
 // What stored_models.cpp does not show of TensorFlow's files: names, signatures, roles of weights, and refusals.
 #include <weft/graph_def/message.hpp>
+#include <weft/graph_def/op_table.hpp>
 #include <weft/io/npz.hpp>
 #include <weft/model.hpp>
 
@@ -193,12 +194,99 @@ TEST_CASE_METHOD(Fresh, "options choose among a SavedModel's graphs and signatur
   CHECK(session.run(counter.output<int>("calls"))() == 44);
 }
 
+TEST_CASE_METHOD(GraphFiles, "inputs that the chosen outputs do not need may still be fed") {
+  const tf::Model model = load({input("x"),
+                                input("spare"),
+                                {"narrow", "Placeholder", {}, {{"dtype", tf::DataType(5)}}},
+                                constant("off", false),
+                                {"flag", "PlaceholderWithDefault", {"off"}, {{"dtype", tf::DType::boolean}}},
+                                {"y", "Neg", {"x"}}},
+                               {}, {.outputs = {"y"}});
+  CHECK(names_of(model.inputs()) == Names{"x", "spare"});
+  CHECK(near(tf::run_model(session, model, {{"x", 2.F}, {"spare", 1.F}, {"flag", true}}).at("y").as<double>(), -2));
+  CHECK_FAILS(NotFoundError, "no input 'ghost'", tf::run_model(session, model, {{"x", 2.F}, {"ghost", 1.F}}));
+
+  const tf::Model saved = tf::import_model(stored("saved_session"), {.outputs = {"calls"}});
+  const tf::io::NamedArrays inputs = tf::io::read_npz(stored("saved_session.inputs.npz"));
+  CHECK(near(tf::run_model(session, saved, inputs).at("calls").as<double>(), 40));
+}
+
+TEST_CASE_METHOD(GraphFiles, "the option `ops` adds rows to the standard ones, or replaces them") {
+  const Nodes nodes{input("x"), {"a", "MatrixInverse", {"x"}}, {"b", "Abs", {"a"}}, {"y", "Neg", {"b"}}};
+  CHECK_FAILS(NotFoundError, "linalg_ops() has", load(nodes));
+  tf::OpTable ops;
+  ops.add("MatrixInverse", [](const tf::ImportedNode& node) { return tf::reciprocal(node.input<float>(0)); });
+  ops.add("Abs", [](const tf::ImportedNode& node) { return tf::square(node.input<float>(0)); });
+  CHECK(near(tf::run_model(session, load(nodes, {}, {.ops = ops}), {{"x", 2.F}}).at("y").as<double>(), -0.25));
+  CHECK_FAILS(NotFoundError, "'MatrixInverse'", load(nodes));
+}
+
+TEST_CASE_METHOD(GraphFiles, "a single signature is advised only if one can be imported") {
+  const auto refusal_without = [&](const std::string& model, const std::string& op) {
+    const std::string path = copy(model) + "/saved_model.pb";
+    std::string bytes = tf::io::read_file(path);
+    for (std::size_t at = bytes.find(op); at != std::string::npos; at = bytes.find(op, at)) bytes[at] = 'Z';
+    tf::io::write_file(path, bytes);
+    return message_of<tf::NotFoundError>([&] { tf::import_model(path); });
+  };
+  CHECK_THAT(refusal_without("saved_module", "Tanh"), ContainsSubstring("only one, and 'accumulate' needs none"));
+  // Keras 3 exports one function under two names.
+  CHECK_THAT(refusal_without("saved_keras3_masked_gru", "Tanh"),
+             ContainsSubstring("'Zanh'") && !ContainsSubstring("`signature`"));
+}
+
+TEST_CASE_METHOD(GraphFiles, "a lookup table is filled without running its initializer") {
+  Nodes nodes{input("x", {None}, tf::DType::string),
+              {"table", "HashTableV2", {}, {{"key_dtype", tf::DType::string}, {"value_dtype", tf::DType::float32}}},
+              constant("keys", std::vector<std::string>{"a", "b"}),
+              constant("values", Floats{3, 5}),
+              constant("otherwise", -1.F),
+              {"y", "LookupTableFindV2", {"table", "x", "otherwise"}}};
+  CHECK_FAILS(UnimplementedError, "only if one initializer fills it", load(nodes));
+  nodes.push_back({"negated", "Neg", {"values"}});
+  nodes.push_back({"fill", "InitializeTableV2", {"table", "keys", "negated"}});
+  const std::vector<std::string> words{"b", "", "a"};
+  CHECK(near(tf::run_model(session, load(nodes), {{"x", words}}).at("y").as<double>(), {-5, -1, -3}));
+  nodes.push_back({"refill", "LookupTableImportV2", {"table", "keys", "values"}});
+  CHECK_FAILS(UnimplementedError, "only if one initializer fills it", load(nodes));
+}
+
+TEST_CASE_METHOD(GraphFiles, "an op on real numbers refuses complex and uint64 ones") {
+  const tf::DataType complex64(8), uint64(23);
+  CHECK_FAILS(UnimplementedError, "no Mul in complex numbers",
+              load({input("x"), {"z", "Complex", {"x", "x"}}, {"y", "Mul", {"z", "z"}, {{"T", complex64}}}}));
+  CHECK_FAILS(UnimplementedError, "no Cast in uint64",
+              load({constant("x", -1),
+                    {"bits", "Cast", {"x"}, {{"DstT", uint64}}},
+                    {"y", "Cast", {"bits"}, {{"SrcT", uint64}, {"DstT", tf::DType::float32}}}}));
+}
+
+TEST_CASE_METHOD(GraphFiles, "gradients pass through colours and warps") {
+  const tf::Model model =
+      load({input("x", {1, 1, 2, 3}),
+            constant("shift", Floats{{1, 0, 0.25, 0, 1, 0, 0, 0}}),
+            constant("size", std::vector{1, 1}),
+            {"hsv", "RGBToHSV", {"x"}},
+            {"rgb", "HSVToRGB", {"hsv"}},
+            {"y", "ImageProjectiveTransformV2", {"rgb", "shift", "size"}, {{"interpolation", "BILINEAR"}}}});
+  const auto x = model.input<float>();
+  const auto [slope] = tf::gradients(tf::reduce_sum(model.output<float>()), x);
+  Floats pixels{0.25, 0.5, 1, 0.75, 0.5, 0.125};
+  pixels.reshape({1, 1, 2, 3});
+  CHECK(near(session.run(tf::reshape(slope, {-1}), {{x, pixels}}), {0.75, 0.75, 0.75, 0.25, 0.25, 0.25},
+             cancelling(1e-5)));
+}
+
 TEST_CASE_METHOD(GraphFiles, "a damaged SavedModel is refused") {
   const std::string data = copy("saved_module") + "/variables/variables.data-00000-of-00001";
   std::string bytes = tf::io::read_file(data);
   bytes[0] = static_cast<char>(bytes[0] ^ 1);
   tf::io::write_file(data, bytes);
   CHECK_FAILS(DataLossError, "checksum", tf::import_model(folder / "saved_module"));
+  tf::io::write_file(data, "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n");
+  CHECK_FAILS(DataLossError, "git lfs pull", tf::import_model(folder / "saved_module"));
+  tf::io::write_file(copy("saved_session") + "/variables/variables.data-00000-of-00001", tf::io::read_file(data));
+  CHECK_FAILS(DataLossError, "git lfs pull", tf::import_model(folder / "saved_session"));
   std::filesystem::remove_all(copy("saved_module") + "/variables");
   CHECK_FAILS(NotFoundError, "variables.index", tf::import_model(folder / "saved_module"));
   const std::string graph_file = copy("saved_module") + "/saved_model.pb";

@@ -12,11 +12,11 @@ os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf.compat.v1.layers and Slim are buil
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
 
-from graph_cases import arrays, keras_layers, mathematics, networks, sampling, v1_layers
+from graph_cases import arrays, keras_layers, mathematics, networks, preprocessing, sampling, v1_layers
 
 GRAPHS = {
     name: build
-    for module in (keras_layers, v1_layers, mathematics, arrays, networks, sampling)
+    for module in (keras_layers, v1_layers, mathematics, arrays, networks, sampling, preprocessing)
     for name, build in module.GRAPHS.items()
 }
 

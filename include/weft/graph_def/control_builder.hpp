@@ -32,7 +32,7 @@ struct CarryType {
 };
 
 inline void require_same_handle(const Operand& a, const Operand& b) {
-  if (a.is_handle() != b.is_handle() || (a.is_handle() && a.variable != b.variable))
+  if (a.is_handle() != b.is_handle() || (a.is_handle() && (a.variable != b.variable || a.table != b.table)))
     fail<UnimplementedError>("which variable a handle stands for must not depend on a branch or a loop's step");
 }
 
@@ -82,9 +82,10 @@ class BranchBuilder {
     Outcome outcome;
     for (std::size_t i = 0, next = 0; i < builder.first_.size(); ++i) {
       const Operand& first = builder.first_[i];
-      outcome.results.push_back(first.is_handle()
-                                    ? Operand{.variable = first.variable, .is_assigned = first.is_assigned}
-                                    : Operand{edges[next], builder.types_[next].list});
+      outcome.results.push_back(
+          first.is_handle()
+              ? Operand{.variable = first.variable, .is_assigned = first.is_assigned, .table = first.table}
+              : Operand{edges[next], builder.types_[next].list});
       next += first.is_handle() ? 0 : 1;
     }
     if (builder.results_.has_effects) outcome.effects.push_back(edges[0]->node);

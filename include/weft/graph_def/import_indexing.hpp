@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/graph_def/row.hpp"
+#include "weft/model/value_strings.hpp"
 #include "weft/ops/assertion.hpp"
 #include "weft/ops/combine_rows.hpp"
 
@@ -82,14 +83,21 @@ inline Value stitch(const TfNode& n) {
   const Value places = cast(untyped::concat(indices, 0), DType::int64), rows = untyped::concat(slices, 0);
   std::vector<Value> sizes = sizes_of(rows);
   sizes[0] = known_length == None ? maximum(reduce_max(places), -1) + 1 : scalar_like(places, known_length);
-  return scatter_nd(zeros(sizes, rows.dtype()), places, rows);
+  return rearranged({rows},
+                    [&](const std::vector<Value>& x) { return scatter_nd(zeros(sizes, x[0].dtype()), places, x[0]); });
+}
+
+inline Value scatter_into(const Value& x, const Value& indices, const Value& updates, Combine how = Combine::update) {
+  if (how != Combine::update) return scatter_nd(x, indices, updates, how);
+  return rearranged({x, updates},
+                    [&](const std::vector<Value>& both) { return scatter_nd(both[0], indices, both[1]); });
 }
 
 inline Value sparse_to_dense(const TfNode& n) {
   n.ignore({"validate_indices"});  // only asks to refuse indices that are not sorted
   const Value indices = n[0].rank() == 2 ? n[0] : reshape(n[0], {-1, 1});
   const Value background = broadcast_like(n.scalar(3), n.shaped_like(1));
-  return scatter_nd(background, indices, broadcast_to(n[2], {size_along(indices, 0)}));
+  return scatter_into(background, indices, broadcast_to(n[2], {size_along(indices, 0)}));
 }
 
 inline void add_indexing_ops(const Rows& rows) {
@@ -106,12 +114,14 @@ inline void add_indexing_ops(const Rows& rows) {
   });
   rows.add("ScatterNd", [](Node n) {
     require_checked_indices(n);
-    return scatter_nd(zeros(n.list(2), n[1].dtype()), n[0], n[1], Combine::add);
+    // A sum of bools is true if any of them is.
+    const Value updates = n[1].dtype() == DType::boolean ? cast(n[1], DType::int64) : n[1];
+    return cast(scatter_nd(zeros(n.list(2), updates.dtype()), n[0], updates, Combine::add), n[1].dtype());
   });
   for (const Combine how : {Combine::update, Combine::add, Combine::sub, Combine::min, Combine::max}) {
     rows.add("TensorScatter" + suffix_of(how), [how](Node n) {
       require_checked_indices(n);
-      return scatter_nd(n[0], n[1], n[2], how);
+      return scatter_into(n[0], n[1], n[2], how);
     });
   }
   rows.add("SparseToDense", &sparse_to_dense);

@@ -5,9 +5,11 @@
 #include <initializer_list>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "weft/graph_def/row.hpp"
 #include "weft/model/value_special.hpp"
+#include "weft/model/value_strings.hpp"
 #include "weft/ops/bitcast.hpp"
 #include "weft/ops/check_numerics.hpp"
 #include "weft/ops/where.hpp"
@@ -119,11 +121,13 @@ inline Value compare_for_equality(const TfNode& n) {
       if (a != b && a != 1 && b != 1 && a != None && b != None) return untyped::scalar(DType::boolean, !wants_equal);
     }
   }
-  return wants_equal ? n[0] == n[1] : n[0] != n[1];
+  const auto [a, b] = comparable(n[0], n[1]);
+  return wants_equal ? a == b : a != b;
 }
 
 inline Value convert_dtype(const TfNode& n) {
-  const auto to = n.attr<DType>("DstT");
+  const auto wanted = n.attr<DataType>("DstT");
+  const DType to = wanted == uint64 && is_index(n[0].dtype()) ? DType::int64 : wanted.dtype();
   if (n.attr("Truncate", false) && is_floating(n[0].dtype()) && is_floating(to) && size_of(to) < size_of(n[0].dtype()))
     fail<UnimplementedError>("weft rounds to a narrower float, and does not truncate");
   return cast(n[0], to);
@@ -131,6 +135,7 @@ inline Value convert_dtype(const TfNode& n) {
 
 inline Value bitcast(const TfNode& n) {
   const DataType from = n.attr("T", DataType(n[0].dtype())), to = n.attr<DataType>("type");
+  if (to == uint64 && from == DataType(DType::int64)) return n[0];
   if (from != DataType(n[0].dtype()) || to != DataType(to.dtype()))
     fail<UnimplementedError>("weft widens 16-bit floats, and so does not have their bits");
   return add_value(make_op<BitcastOp>(Bitcast{n[0].dtype(), to.dtype()}), {n[0]});
@@ -151,10 +156,12 @@ inline void add_math_ops(const Rows& rows) {
     for (const Value& term : n.inputs(1)) sum = sum + term;
     return sum;
   });
-  rows.add("SelectV2", [](Node n) { return where(n[0], n[1], n[2]); });
-  rows.add("Select", [](Node n) {
-    return dispatch("Select", n[1].dtype(), element_dtypes, [&]<class T>(T /*zero*/) {
-      return Value(where_rows(n[0].as<bool>(), n[1].as<T>(), n[2].as<T>()));
+  rows.add({"Select", "SelectV2"}, [](Node n) {
+    return rearranged({n[1], n[2]}, [&](const std::vector<Value>& sides) {
+      if (n.type() == "SelectV2") return where(n[0], sides[0], sides[1]);
+      return dispatch("Select", sides[0].dtype(), element_dtypes, [&]<class T>(T /*zero*/) {
+        return Value(where_rows(n[0].as<bool>(), sides[0].as<T>(), sides[1].as<T>()));
+      });
     });
   });
   rows.add("CheckNumerics", [](Node n) {

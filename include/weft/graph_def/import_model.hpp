@@ -13,8 +13,9 @@
 // Frozen GraphDefs and SavedModels as formats of `import_model`.
 namespace weft::detail::tensorflow {
 
-inline const OpTable& model_ops() {
-  static const OpTable ops = weft::standard_ops();
+inline OpTable model_ops(const ModelOptions& options) {
+  OpTable ops = weft::standard_ops();
+  if (options.ops.table != nullptr) ops.add(*options.ops.table);
   return ops;
 }
 
@@ -28,7 +29,7 @@ inline ModelBuilder::Format graph_def_model(const std::string& path, const Model
   proto::require_binary_graph(message.file().first_bytes());
   io::Limits left = options.limits;
   GraphFile file(message, left);
-  return builder_of(std::make_shared<ParsedModel>(std::move(file), nullptr, "", model_ops(), options, left));
+  return builder_of(std::make_shared<ParsedModel>(std::move(file), nullptr, "", model_ops(options), options, left));
 }
 
 /// Parses a SavedModel, given by its folder or its saved_model.pb, and gives what builds it.
@@ -48,7 +49,8 @@ inline ModelBuilder::Format saved_model(const std::string& path, const ModelOpti
   MetaGraph meta(file, options.tags, left);
   GraphFile graph = meta.take_graph();
   const std::string checkpoint = (folder / "variables" / "variables").string();
-  return builder_of(std::make_shared<ParsedModel>(std::move(graph), &meta, checkpoint, model_ops(), options, left));
+  return builder_of(
+      std::make_shared<ParsedModel>(std::move(graph), &meta, checkpoint, model_ops(options), options, left));
 }
 
 }  // namespace weft::detail::tensorflow

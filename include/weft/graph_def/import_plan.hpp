@@ -4,13 +4,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "weft/graph_def/blocks.hpp"
+#include "weft/graph_def/table_initializers.hpp"
 #include "weft/model/missing_ops.hpp"
 
 namespace weft::detail::tensorflow {
@@ -57,11 +60,11 @@ class ImportPlan {
 
   /// Plans the `results`, and those of the `further` nodes that are outside all branches and loops. `advice` ends the
   /// error for missing ops.
-  void make(std::vector<TensorRef> results, Positions further, std::string advice = {}) {
+  void make(std::vector<TensorRef> results, Positions further, const std::function<std::string()>& advice = {}) {
     graph.body = {std::move(results), std::move(further)};
+    TableInitializers(kinds, limits).connect(graph.wiring);
     plan(graph, 0);
-    if (missing_.contains("DecodeJpeg") || missing_.contains("DecodePng")) advice += "; image_ops() has the decoders";
-    missing_.require_none(advice);
+    if (!missing_.empty()) missing_.require_none((advice ? advice() : "") + advice_for_tables());
     if (in_cycle_ != nullptr) fail("node '", in_cycle_->name, "' depends on itself");
   }
 
@@ -80,6 +83,18 @@ class ImportPlan {
   Routine graph;
 
  private:
+  std::string advice_for_tables() const {
+    const auto lacks_any = [&](std::initializer_list<std::string_view> types) {
+      return std::ranges::any_of(types, [&](std::string_view type) { return missing_.contains(type); });
+    };
+    std::string advice;
+    if (lacks_any({"DecodeJpeg", "DecodePng"})) advice += "; image_ops() has the decoders";
+    if (lacks_any({"Cholesky", "LogMatrixDeterminant", "MatrixDeterminant", "MatrixInverse", "MatrixSolve",
+                   "MatrixTriangularSolve", "Qr", "SelfAdjointEigV2", "Svd"}))
+      advice += "; linalg_ops() has the solves and factorizations";
+    return advice;
+  }
+
   void plan(Routine& routine, std::uint64_t depth) {
     Wiring& wiring = routine.wiring;
     Block& body = routine.body;

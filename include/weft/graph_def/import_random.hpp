@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/graph_def/import_search.hpp"
+#include "weft/graph_def/random_algorithm.hpp"
 #include "weft/graph_def/row.hpp"
 #include "weft/ops/assertion.hpp"
 #include "weft/ops/candidate_sampler.hpp"
@@ -45,16 +46,11 @@ inline Value state_for_values(const TfNode& n, const Value& count) {
 
 inline Value state_of_seed(const Value& seed) { return add_value(make_op<StateOfSeedOp>(), {index_edge(seed)}); }
 
-/// TensorFlow's number for Philox, and for leaving the choice to the device, which on a CPU is Philox too.
-inline constexpr Dim philox_algorithm = 1, any_algorithm = 3;
-
 /// The state of a stateless op, and the position of the input after those that give it. A key and a counter are uint64
 /// in TensorFlow, and int64 of the same bits here.
 inline std::pair<Value, std::size_t> stateless_state(const TfNode& n) {
   if (!n.type().ends_with("V2")) return {state_of_seed(n[1]), 2};
-  const Dim algorithm = n.integer(3);
-  if (algorithm != philox_algorithm && algorithm != any_algorithm)
-    fail<UnimplementedError>("weft's random bits are Philox's, not those of algorithm ", algorithm);
+  require_philox(n.integer(3));
   return {untyped::concat({n.input(1, DType::int64), n.input(2, DType::int64)}, 0), 4};
 }
 

@@ -7,6 +7,7 @@
 
 #include "weft/graph_def/import_indexing.hpp"
 #include "weft/graph_def/row.hpp"
+#include "weft/model/non_max_suppression.hpp"
 #include "weft/ops/assertion.hpp"
 #include "weft/ops/unique.hpp"
 
@@ -66,7 +67,24 @@ inline Results unique_elements(const TfNode& n) {
   return found;
 }
 
+/// The positions of the boxes that stay. Version 3 adds a score to exceed, and version 4 gives their number too.
+inline Results suppress_boxes(const TfNode& n) {
+  n.ignore({"T_threshold"});
+  const auto floats = [](const Value& x) { return cast(x, DType::float32); };
+  const Value most = n.wide(2), boxes = n[0].set_shape({None, 4}), scores = n[1].set_shape({None});
+  const Value overlap =
+      n.type() == "NonMaxSuppression" ? untyped::scalar(DType::float32, n.attr("iou_threshold", 0.5F)) : n.scalar(3);
+  std::vector inputs{expand_dims(floats(boxes), 0), reshape(floats(scores), {1, 1, -1}), most, floats(overlap)};
+  if (n.type().ends_with("V3") || n.type().ends_with("V4")) inputs.push_back(floats(n.scalar(4)));
+  const Value kept = cast(unstack(add_plain(NonMaxSuppression{}, {DType::int64}, inputs)[0], 1)[2], DType::int32);
+  if (!n.type().ends_with("V4")) return kept;
+  const Value count = element_count(kept);
+  return {n.attr("pad_to_max_output_size", false) ? untyped::pad(kept, {0, most - count}) : kept,
+          cast(count, DType::int32)};
+}
+
 inline void add_search_ops(const Rows& rows) {
+  rows.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4"}, &suppress_boxes);
   rows.add({"TopK", "TopKV2"}, &largest);
   rows.add({"InTopK", "InTopKV2"}, &is_in_top_k);
   rows.add({"LowerBound", "UpperBound"}, [](const TfNode& n) {

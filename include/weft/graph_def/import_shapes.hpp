@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/graph_def/row.hpp"
+#include "weft/model/value_strings.hpp"
 #include "weft/ops/assertion.hpp"
 #include "weft/ops/placeholder_with_default.hpp"
 #include "weft/ops/print.hpp"
@@ -40,9 +41,9 @@ inline void add_source_ops(const Rows& rows) {
     return Value(add_placeholder_with_default(n[0].edge(), n.attr("shape", Shape::unknown()), n.imported().name()));
   });
   rows.add("NoOp", [](Node /*n*/) { return Results(); });
-  rows.add("IdentityN", [](Node n) { return n.inputs(); });
-  rows.add({"Identity", "Snapshot", "DeepCopy"}, [](Node n) { return n[0]; });
-  rows.add("StopGradient", [](Node n) { return stop_gradient(n[0]); });
+  rows.for_encoded_dtypes().add("IdentityN", [](Node n) { return n.inputs(); });
+  rows.for_encoded_dtypes().add({"Identity", "Snapshot", "DeepCopy"}, [](Node n) { return n[0]; });
+  rows.for_encoded_dtypes().add("StopGradient", [](Node n) { return stop_gradient(n[0]); });
   rows.add("PreventGradient", [](Node n) {
     n.ignore({"message"});  // the error that TensorFlow gives in place of a gradient, which weft has
     return n[0];
@@ -138,7 +139,8 @@ inline void add_shape_ops(const Rows& rows) {
     n.ignore({"init"});  // without it, any values will do
     return broadcast_as_listed(n, untyped::scalar(n.attr<DType>("dtype"), 0), 0);
   });
-  rows.add("ZerosLike", [](Node n) { return zeros_like(n[0]); });
+  rows.add("ZerosLike",
+           [](Node n) { return rearranged({n[0]}, [](const std::vector<Value>& x) { return zeros_like(x[0]); }); });
   rows.add("OnesLike", [](Node n) { return ones_like(n[0]); });
   rows.add("Range", &progression);
   rows.add("LinSpace", &evenly_spaced);

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "weft/graph_def/operand.hpp"
+#include "weft/graph_def/random_algorithm.hpp"
 #include "weft/model/value_indexing.hpp"
 #include "weft/model/value_shapes.hpp"
+#include "weft/ops/random_draw.hpp"
 #include "weft/variable/variable.hpp"
 
 // The ops on variables. The first input of each is a resource variable's handle, or a reference variable itself.
@@ -20,13 +22,19 @@ inline Operand variable_operand(const NodeDef& node, Edge variable, bool is_assi
 
 /// Whether an op writes the variable that is its first input.
 inline bool assigns(std::string_view op) {
-  return op.starts_with("Assign") || op.starts_with("ResourceScatter") ||
+  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || op == "RngReadAndSkip" ||
          (op.starts_with("Scatter") && op != "ScatterNd");
 }
 
 inline Edge variable_of(const HandleNode& n) {
   if (n.operand(0).variable == nullptr) fail("input 0 is not a variable");
   return n.operand(0).variable;
+}
+
+inline Edge assigned_variable(const HandleNode& n) {
+  const Edge variable = variable_of(n);
+  if (!n.operand(0).is_assigned) fail<UnimplementedError>("weft cannot tell beforehand which variable it assigns");
+  return variable;
 }
 
 inline Edge present_value(const HandleNode& n) {
@@ -42,8 +50,7 @@ inline void require_checked_indices(const HandleNode& n) {
 /// Adds an op for which `write` makes the node from the variable and the input at `value`.
 template <class Write> void add_write(HandleOps& ops, const std::string& op, std::size_t value, Write write) {
   ops[op] = [value, write](const HandleNode& n) -> Outcome {
-    const Edge variable = variable_of(n);
-    if (!n.operand(0).is_assigned) fail<UnimplementedError>("weft cannot tell beforehand which variable it assigns");
+    const Edge variable = assigned_variable(n);
     untyped::require_same_dtype(variable, n.tensor(value));
     const Edge written = write(n, variable, n.tensor(value));
     if (n.operand(0).is_handle()) return {{}, {written->node}};
@@ -80,7 +87,21 @@ inline void add_scatters(HandleOps& ops, const std::string& prefix, bool has_coo
   }
 }
 
+/// Gives the state of a `tf.random.Generator`, and moves it past the bits for so many values. It is the low and the
+/// high half of a counter, and a key.
+inline Outcome read_and_skip(const HandleNode& n) {
+  using untyped::Value;
+  imports::require_philox(n.integer(1));
+  const Edge variable = assigned_variable(n);
+  const Value state = Value(present_value(n)).set_shape({3}), low = element(state, 0);
+  const Value moved = low + Value(n.tensor(2)).set_shape({}) * DrawOp::blocks_per_value;
+  const Value carry = untyped::cast(low < 0 && moved >= 0, DType::int64);
+  const Value next = untyped::stack({moved, element(state, 1) + carry, element(state, 2)});
+  return {{Operand{state.edge()}}, {add_assign(variable, next.edge(), {})->node}};
+}
+
 inline void add_variable_ops(HandleOps& ops) {
+  ops["RngReadAndSkip"] = &read_and_skip;
   ops["ReadVariableOp"] = [](const HandleNode& n) { return tensor_outcome(present_value(n)); };
   ops["ResourceGather"] = [](const HandleNode& n) {
     const Dim batch_dims = n.attr<Dim>("batch_dims", 0);

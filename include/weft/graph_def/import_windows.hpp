@@ -7,6 +7,7 @@
 
 #include "weft/graph_def/row.hpp"
 #include "weft/model/networks.hpp"
+#include "weft/model/value_strings.hpp"
 #include "weft/ops/depth_to_space.hpp"
 
 // Convolution, pooling, and the other ops on blocks of pixels.
@@ -146,7 +147,9 @@ inline void add_window_ops(const Rows& rows) {
   rows.add({"DepthToSpace", "SpaceToDepth"}, [](const TfNode& n) {
     const Window window(n);
     const MoveBlocks move{n.type() == "DepthToSpace", n.attr<Dim>("block_size")};
-    return window.from_weft(add_typed("move of blocks", move, element_dtypes, {window.images(0)}));
+    return window.from_weft(rearranged({window.images(0)}, [&](const std::vector<Value>& images) {
+      return add_typed("move of blocks", move, element_dtypes, images);
+    }));
   });
 }
 

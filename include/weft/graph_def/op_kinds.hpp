@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "weft/graph_def/import_lists.hpp"
+#include "weft/graph_def/import_tables.hpp"
 #include "weft/graph_def/import_variables.hpp"
 #include "weft/graph_def/message.hpp"
 #include "weft/graph_def/op_table.hpp"
@@ -23,7 +24,7 @@ enum class OpKind : std::uint8_t {
   row,       ///< the op table builds it
   identity,  ///< passes its inputs on, which may be lists or handles; so does a NoOp, which has none
   variable,
-  handle_op,  ///< works on a variable, a TensorArray or a TensorList
+  handle_op,  ///< works on a variable, a lookup table, a TensorArray or a TensorList
   call,
   branch_call,  ///< If and Case
   loop_call,    ///< While
@@ -77,6 +78,7 @@ inline const HandleOps& handle_ops() {
   static const HandleOps ops = [] {
     HandleOps all;
     add_list_ops(all);
+    add_table_ops(all);
     add_variable_ops(all);
     return all;
   }();
@@ -90,7 +92,9 @@ inline void require_known_attributes(const NodeDef& node) {
                                                 "Tcond",
                                                 "Tin",
                                                 "Tindices",
+                                                "Tkey",
                                                 "Tout",
+                                                "Tval",
                                                 "allowed_devices",
                                                 "bad_indices_policy",
                                                 "batch_dims",
@@ -113,6 +117,7 @@ inline void require_known_attributes(const NodeDef& node) {
                                                 "frame_name",
                                                 "identical_element_shapes",
                                                 "is_constant",
+                                                "key_dtype",
                                                 "num_elements",
                                                 "num_outs",
                                                 "out_type",
@@ -125,8 +130,10 @@ inline void require_known_attributes(const NodeDef& node) {
                                                 "tensor_array_name",
                                                 "then_branch",
                                                 "use_locking",
+                                                "use_node_name_sharing",
                                                 "validate_indices",
-                                                "validate_shape"};
+                                                "validate_shape",
+                                                "value_dtype"};
   for (const auto& [key, value] : node.attr) {
     if (!key.starts_with('_') && !known.contains(key))
       fail<UnimplementedError>("weft does not know its attribute '", key, "'");
@@ -223,6 +230,7 @@ class OpKinds {
         {"Lu", {"lu", "p"}},
         {"MaxPoolWithArgmax", {"output", "argmax"}},
         {"Merge", {"output", "value_index"}},
+        {"NonMaxSuppression", {"selected_indices", "valid_outputs"}},
         {"Qr", {"q", "r"}},
         {"SelfAdjointEig", {"e", "v"}},
         {"SoftmaxCrossEntropyWithLogits", {"loss", "backprop"}},

@@ -42,6 +42,13 @@ struct ListType {
   std::optional<Shape> written{};
 };
 
+/// What a lookup table is filled with.
+struct TableEntries {
+  bool operator==(const TableEntries&) const = default;
+
+  Edge keys, values;
+};
+
 /// A tensor, a list or a handle. Handles are followed while the graph is built, so they need no tensor.
 struct Operand {
   bool is_handle() const { return edge == nullptr; }
@@ -55,6 +62,8 @@ struct Operand {
   bool is_assigned = false;
   /// A node that must run for its effect, such as an assignment or an assertion, before this is used.
   const Node* effect = nullptr;
+  /// For the handle of a lookup table.
+  std::optional<TableEntries> table{};
 };
 
 using Operands = std::vector<Operand>;

@@ -20,9 +20,9 @@ namespace weft::detail::tensorflow {
 class ParsedModel {
  public:
   /// `meta` is null for a frozen graph. `checkpoint` is the prefix of a SavedModel's variables.
-  ParsedModel(GraphFile file, const MetaGraph* meta, const std::string& checkpoint, const OpTable& ops,
+  ParsedModel(GraphFile file, const MetaGraph* meta, const std::string& checkpoint, OpTable ops,
               const ModelOptions& options, io::Limits left)
-      : file_(std::move(file)), plan_(file_.def, ops, options.limits) {
+      : file_(std::move(file)), ops_(std::move(ops)), plan_(file_.def, ops_, options.limits) {
     if (meta != nullptr) choose_signatures(*meta, options);
     if (meta == nullptr && (!options.signature.empty() || !options.tags.empty()))
       fail("only a SavedModel has signatures and tags");
@@ -34,8 +34,8 @@ class ParsedModel {
       outputs_.emplace_back(name, find(tensor_name(main_.outputs, name), "outputs"));
     if (!options.outputs.is_all()) signatures_.clear();
     if (options.outputs.is_all() && signatures_.empty()) unread_ = unread_nodes();
-    plan_.make(results(), unread_,
-               signatures_.size() > 1 ? "; the option `signature` imports only one" : advice_for_variables(meta));
+    plan_.make(results(), options.outputs.is_all() ? unread_ : own_inputs(meta),
+               [&] { return meta != nullptr ? advice_for_signatures(options) : advice_for_variables(); });
 
     std::optional<SavedVariables> variables;
     if (meta != nullptr) variables.emplace(checkpoint, *meta, file_.def, options.limits);
@@ -150,8 +150,55 @@ class ParsedModel {
     return all;
   }
 
-  std::string advice_for_variables(const MetaGraph* meta) {
-    for (std::size_t node = 0; meta == nullptr && node < wiring().size(); ++node) {
+  /// The inputs that the model has without `outputs`. They may be fed even if those do not need them.
+  Positions own_inputs(const MetaGraph* meta) {
+    std::set<std::string> listed;
+    for (const auto& [key, tensor] : main_.inputs) listed.insert(tensor);
+    Positions inputs;
+    for (std::size_t node = 0; node < wiring().size(); ++node) {
+      const bool is_listed = meta == nullptr || listed.contains(wiring()[node].def->name + ":0");
+      if (is_listed && !wiring().replaced().contains({node, 0}) && is_plain_input(node)) inputs.push_back(node);
+    }
+    return inputs;
+  }
+
+  /// Whether a node is an input that can be imported on its own. One that cannot must not hinder the outputs.
+  bool is_plain_input(std::size_t node) {
+    const NodeDef& def = *wiring()[node].def;
+    if ((def.op != "Placeholder" && def.op != "PlaceholderWithDefault") || is_unused_input(def)) return false;
+    try {
+      attribute<DType>(def, "dtype");
+      if (def.attr.contains("shape")) attribute<Shape>(def, "shape");
+      return std::ranges::all_of(wiring().wire(node).sources(), [&](std::size_t source) {
+        return wiring()[source].def->op == "Const" && wiring()[source].def->input.empty();
+      });
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  /// Names a signature that needs none of the missing ops, if there is one.
+  std::string advice_for_signatures(const ModelOptions& options) const {
+    constexpr std::size_t most_tried = 16;  // since each is planned anew
+    std::size_t tried = 0;
+    for (const auto& [name, signature] : signatures_) {
+      if (signatures_.size() == 1 || ++tried > most_tried) break;
+      try {
+        ImportPlan alone(file_.def, ops_, options.limits);
+        std::vector<TensorRef> outputs;
+        for (const auto& [key, tensor] : signature.outputs)
+          outputs.push_back(alone.graph.wiring.find_tensor(tensor, key));
+        alone.make(std::move(outputs), {});
+        return concat("; the option `signature` imports only one, and '", name, "' needs none of these");
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    return "";
+  }
+
+  std::string advice_for_variables() {
+    for (std::size_t node = 0; node < wiring().size(); ++node) {
       if (wiring()[node].kind == OpKind::variable) return "; the graph has variables, so freeze it first";
     }
     return "";
@@ -218,6 +265,7 @@ class ParsedModel {
   }
 
   GraphFile file_;
+  OpTable ops_;
   ImportPlan plan_;
   std::map<std::string, SignatureDef> signatures_;
   /// The signature that names the model's inputs and outputs.

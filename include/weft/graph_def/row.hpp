@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/graph_def/encoded_dtypes.hpp"
 #include "weft/graph_def/op_table.hpp"
 #include "weft/model/value.hpp"
 
@@ -118,20 +119,31 @@ class TfNode {
 
   /// Throws if the node has an attribute that could change its results, and that the row has not read.
   void require_understood() const {
-    // These only repeat the dtypes of the inputs, or their number.
-    constexpr std::array repeats{"Index",     "N",       "S",     "SrcT",       "T",
-                                 "TI",        "Ta",      "Taxis", "Tb",         "Tblock_shape",
-                                 "Tcrops",    "Tdim",    "Tidx",  "Tindex",     "Tindices",
-                                 "Tk",        "Tlabels", "Tlen",  "Tmultiples", "Tnumsegments",
-                                 "Tpaddings", "Tparams", "Tperm", "Tseed",      "Tsegmentids",
-                                 "Tshape",    "Tshift",  "U"};
     for (const auto& [key, value] : node_.def().attr) {
       if (key.starts_with('_') || std::ranges::count(read_, key) > 0 || std::ranges::count(repeats, key) > 0) continue;
       fail<UnimplementedError>("weft does not know its attribute '", key, "'");
     }
   }
 
+  /// Throws if an input is complex or uint64, which the row would take for the tensor that encodes it.
+  void require_plain_dtypes() const {
+    for (const auto& [key, value] : node_.def().attr) {
+      if (std::ranges::count(repeats, key) == 0) continue;
+      if (value == AttrValue(complex64) || value == AttrValue(complex128))
+        fail<UnimplementedError>("weft has no ", type(), " in complex numbers");
+      if (value == AttrValue(uint64)) fail<UnimplementedError>("weft has no ", type(), " in uint64");
+    }
+  }
+
  private:
+  /// These only repeat the dtypes of the inputs, or their number.
+  static constexpr std::array repeats{"Index",     "N",       "S",     "SrcT",       "T",
+                                      "TI",        "Ta",      "Taxis", "Tb",         "Tblock_shape",
+                                      "Tcrops",    "Tdim",    "Tidx",  "Tindex",     "Tindices",
+                                      "Tk",        "Tlabels", "Tlen",  "Tmultiples", "Tnumsegments",
+                                      "Tpaddings", "Tparams", "Tperm", "Tseed",      "Tsegmentids",
+                                      "Tshape",    "Tshift",  "U"};
+
   const ImportedNode& node_;
   mutable std::vector<std::string_view> read_;
 };
@@ -160,9 +172,17 @@ class Rows {
 
   explicit Rows(OpTable& table) : table_(table) {}
 
+  /// For rows that know how complex and uint64 tensors are encoded, or that only pass them on.
+  Rows for_encoded_dtypes() const {
+    Rows rows = *this;
+    rows.takes_encoded_ = true;
+    return rows;
+  }
+
   void add(const std::string& type, Row row) const {
-    table_.add(type, [row = std::move(row)](const ImportedNode& imported) {
+    table_.add(type, [row = std::move(row), takes_encoded = takes_encoded_](const ImportedNode& imported) {
       const TfNode node(imported);
+      if (!takes_encoded) node.require_plain_dtypes();
       const std::size_t first_new_id = default_store().size();
       const Results results = row(node);
       node.require_understood();
@@ -176,6 +196,7 @@ class Rows {
 
  private:
   OpTable& table_;
+  bool takes_encoded_ = false;
 };
 
 }  // namespace weft::detail::imports

@@ -11,7 +11,7 @@ WEFT_MODELS_INLINE OpTable tensorflow_ops();
 
 }  // namespace detail
 
-/// TensorFlow's ops on numbers, in all of weft's dtypes; floating dtypes in angle brackets make no difference.
+/// TensorFlow's ops for running networks; floating dtypes in angle brackets make no difference.
 template <Floating... Floats> OpTable standard_ops() { return detail::tensorflow_ops(); }
 
 }  // namespace weft

@@ -99,6 +99,12 @@ class Wiring {
     return node;
   }
 
+  /// Gives a node inputs that the file does not list.
+  void add_inputs(std::size_t position, const std::vector<TensorRef>& more) {
+    wire(position);
+    nodes_[position].inputs.insert(nodes_[position].inputs.end(), more.begin(), more.end());
+  }
+
   /// Makes the readers of a tensor read an argument.
   void replace(TensorRef tensor, std::size_t argument) { replaced_[tensor] = {TensorRef::argument, argument}; }
   const std::map<TensorRef, TensorRef>& replaced() const { return replaced_; }

@@ -14,6 +14,7 @@ namespace weft::detail {
 class MissingOps {
  public:
   void add(std::string_view op, std::string_view node) { nodes_.emplace(op, node); }
+  bool empty() const { return nodes_.empty(); }
   bool contains(std::string_view op) const { return nodes_.contains(op); }
 
   /// Throws if there are any; `advice` ends the message.

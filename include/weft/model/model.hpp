@@ -1,9 +1,12 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "weft/core/subset.hpp"
@@ -12,6 +15,21 @@
 #include "weft/variable/variable.hpp"
 
 namespace weft {
+
+class OpTable;
+
+namespace detail {
+
+/// Holds an OpTable, or none, so that only a program that gives one needs its header.
+struct OptionalOpTable {
+  OptionalOpTable() = default;
+  template <std::same_as<OpTable> Table>
+  OptionalOpTable(Table given) : table(std::make_shared<const Table>(std::move(given))) {}
+
+  std::shared_ptr<const OpTable> table;
+};
+
+}  // namespace detail
 
 /// The keyword arguments of `import_model`.
 struct ModelOptions {
@@ -27,6 +45,8 @@ struct ModelOptions {
   std::string signature{};
   /// The tags of the graph to take from a SavedModel. By default it is the one tagged "serve", or the only one.
   std::vector<std::string> tags{};
+  /// For TensorFlow's files, an OpTable such as `linalg_ops()`. Its rows join the standard ones, or replace them.
+  detail::OptionalOpTable ops{};
   io::Limits limits{};
 };
 

@@ -102,7 +102,54 @@ def saved_keras3(path: Path) -> None:
     storing.store_signature_results(path, TOKENS)
 
 
+def saved_lookups(path: Path) -> None:
+    """Tables of numbers and of words, which an initializer fills, and one that a branch reads."""
+    layers = keras.layers
+    module = tf.Module()
+    module.numbers = layers.IntegerLookup(vocabulary=[1, 3, 4], num_oov_indices=2).lookup_table
+    words = layers.StringLookup(vocabulary=["3", "-7"], mask_token="0", num_oov_indices=2)
+    names = layers.StringLookup(vocabulary=["one", "two"], invert=True)
+    hashing = layers.Hashing(1000)
+    module.tables = [words.lookup_table, names.lookup_table]
+
+    def serve(ids: Any) -> Arrays:
+        return {
+            "numbers": tf.cond(ids[0, 0] > 0, lambda: module.numbers.lookup(ids), lambda: ids),
+            "words": words(tf.as_string(ids)),
+            "names": hashing(names(ids)),
+            "size": module.numbers.size(),
+        }
+
+    inputs = {"ids": np.array([[3, 0, -7], [1, 2, 4]], np.int64)}
+    function = tf.function(serve, autograph=False)
+    signature = function.get_concrete_function(*storing.specs(inputs))
+    tf.saved_model.save(module, str(path), signature)
+    storing.write_arrays(path, inputs=inputs, outputs=signature(tf.constant(inputs["ids"])))
+    storing.keep_what_is_read(path)
+
+
+def saved_generator(path: Path) -> None:
+    """Three draws from a generator, whose counter passes 2^64 after the first."""
+    module = tf.Module()
+    module.generator = tf.random.Generator.from_state([-1000, 5, 42], "philox")
+
+    def serve(x: Any) -> Arrays:
+        return {
+            "first": x + module.generator.normal(tf.shape(x)),
+            "second": module.generator.uniform([5], 0, 100, tf.int32),
+            "third": module.generator.uniform([2]),
+            "state": module.generator.state.read_value(),
+        }
+
+    signature = tf.function(serve, autograph=False).get_concrete_function(*storing.specs(ROWS))
+    tf.saved_model.save(module, str(path), signature)
+    storing.write_arrays(path, inputs=ROWS, outputs=signature(tf.constant(ROWS["x"])))
+    storing.keep_what_is_read(path)
+
+
 MODELS: dict[str, Store] = {
+    "saved_lookups": saved_lookups,
+    "saved_generator": saved_generator,
     "saved_session": saved_session,
     "saved_module": saved_module,
     "saved_keras2": saved_keras2,

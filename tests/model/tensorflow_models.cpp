@@ -251,6 +251,21 @@ TEST_CASE_METHOD(GraphFiles, "a lookup table is filled without running its initi
   CHECK_FAILS(UnimplementedError, "only if one initializer fills it", load(nodes));
 }
 
+TEST_CASE_METHOD(GraphFiles, "strings are padded") {
+  using Words = std::vector<std::string>;
+  tf::io::AnyArray margins(tf::DType::int32, {1, 2});
+  margins.values<int>()[0] = 1;
+  const tf::Model model = load({constant("x", Words{"a", "b"}),
+                                constant("margins", margins),
+                                constant("dash", std::string("-")),
+                                {"blank", "Pad", {"x", "margins"}},
+                                {"dashed", "PadV2", {"x", "margins", "dash"}},
+                                {"mirrored", "MirrorPad", {"x", "margins"}, {{"mode", "REFLECT"}}}});
+  CHECK(tf::run_model(session, model, {}) == tf::io::NamedArrays{{"blank", Words{"", "a", "b"}},
+                                                                 {"dashed", Words{"-", "a", "b"}},
+                                                                 {"mirrored", Words{"b", "a", "b"}}});
+}
+
 TEST_CASE_METHOD(GraphFiles, "an op on real numbers refuses complex and uint64 ones") {
   const tf::DataType complex64(8), uint64(23);
   CHECK_FAILS(UnimplementedError, "no Mul in complex numbers",

@@ -8,14 +8,20 @@
 #include <vector>
 
 #include "weft/graph_def/row.hpp"
+#include "weft/model/value_strings.hpp"
 #include "weft/ops/roll.hpp"
 
 // The ops that join, cut, pad and rearrange tensors.
 namespace weft::detail::imports {
 
-inline Value pad_as_listed(const TfNode& n, PadMode mode, const ValueOrNumber& background = 0) {
+/// PadV2's third input is the background.
+inline Value pad_as_listed(const TfNode& n, PadMode mode) {
   n[1].set_shape({n[0].has_rank() ? n[0].rank() : None, 2});
-  return untyped::pad(n[0], n.is_known(1) ? Integers(n.integers(1)) : Integers(flatten(n[1])), mode, background);
+  const Integers margins = n.is_known(1) ? Integers(n.integers(1)) : Integers(flatten(n[1]));
+  return rearranged(n.type() == "PadV2" ? std::vector{n[0], n[2]} : std::vector{n[0]},
+                    [&](const std::vector<Value>& x) {
+                      return untyped::pad(x[0], margins, mode, x.size() > 1 ? ValueOrNumber(x[1]) : 0);
+                    });
 }
 
 inline Value mirror_pad(const TfNode& n) {
@@ -170,8 +176,7 @@ inline void add_array_ops(const Rows& rows) {
   rows.add("Slice", [](Node n) { return slice(n[0], n.list(1), n.list(2)); });
   rows.add("StridedSlice", &strided_slice_as_listed);
 
-  rows.add("Pad", [](Node n) { return pad_as_listed(n, PadMode::constant); });
-  rows.add("PadV2", [](Node n) { return pad_as_listed(n, PadMode::constant, n[2]); });
+  rows.add({"Pad", "PadV2"}, [](Node n) { return pad_as_listed(n, PadMode::constant); });
   rows.add("MirrorPad", &mirror_pad);
   rows.add("Tile", [](Node n) { return tile(n[0], n.list(1)); });
 

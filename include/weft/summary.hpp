@@ -2,6 +2,7 @@
 // <weft/summary/file_writer.hpp> and <weft/summary/scalar.hpp> instead, and do without libpng.
 #pragma once
 
+#include "weft/rewrites/rewrites.hpp"
 #include "weft/summary/file_writer.hpp"
 #include "weft/summary/histogram.hpp"
 #include "weft/summary/image.hpp"

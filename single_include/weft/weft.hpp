@@ -29219,7 +29219,7 @@ void multiply_tile_column(const Strip<T>& top, std::size_t a_stride, const TileT
   constexpr Channels<V> whole{0};
   const TileTarget<T> to = target;
   const bool finishes = !epilogue.is_empty();
-  std::array<typename Epilogue<T>::Columns, Vectors> terms;
+  std::array<typename Epilogue<T>::Columns, Vectors> terms{};
   if constexpr (std::is_floating_point_v<T>) {
     for (std::size_t v = 0; finishes && v < Vectors; ++v)
       terms[v] = epilogue.of_columns(whole, epilogue.column_of(to.c) + v * V::size);
@@ -47424,9 +47424,10 @@ class CheckpointReader {
       entry.require_supported();
       const DType dtype = entry.type->dtype.value_or(DType::string);
       if (dtype == DType::string) detail::fail<UnimplementedError>("it holds strings");
-      const auto file = reader.shard_of(entry);
-      entry.require_in(*file);
-      entry.read_into(*file, allocate(dtype, entry.shape));
+      reader.with_shard_of(entry, [&](const detail::InputFile& file) {
+        entry.require_in(file);
+        entry.read_into(file, allocate(dtype, entry.shape));
+      });
     });
   }
 
@@ -47454,15 +47455,28 @@ class CheckpointReader {
     return result;
   }
 
-  std::shared_ptr<detail::InputFile> shard_of(const detail::CheckpointEntry& entry) const {
-    if (entry.shard == 0 && first_shard_) return first_shard_;
-    return std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+  /// A shard has no header and may start with any bytes, so they are looked at only when a read has failed.
+  template <class Read> void with_shard_of(const detail::CheckpointEntry& entry, const Read& read_from) const {
+    const auto file =
+        entry.shard == 0 && first_shard_
+            ? first_shard_
+            : std::make_shared<detail::InputFile>(detail::shard_path(prefix_, entry.shard, index_.shards));
+    try {
+      read_from(*file);
+    } catch (const DataLossError&) {
+      const std::string start = file->first_bytes();
+      if (!start.starts_with(detail::git_lfs_signature)) throw;
+      detail::fail<DataLossError>(file->path(), ": ", detail::not_a("a checkpoint's data", start));
+    }
   }
 
   io::AnyArray read(const detail::CheckpointEntry& entry) const {
     entry.require_supported();
-    const auto file = shard_of(entry);
-    return entry.type->dtype == DType::string ? detail::read_strings(entry, *file) : entry.read_numbers(*file);
+    io::AnyArray array;
+    with_shard_of(entry, [&](const detail::InputFile& file) {
+      array = entry.type->dtype == DType::string ? detail::read_strings(entry, file) : entry.read_numbers(file);
+    });
+    return array;
   }
 
   std::string prefix_;
@@ -58988,6 +59002,13 @@ struct ListType {
   std::optional<Shape> written{};
 };
 
+/// What a lookup table is filled with.
+struct TableEntries {
+  bool operator==(const TableEntries&) const = default;
+
+  Edge keys, values;
+};
+
 /// A tensor, a list or a handle. Handles are followed while the graph is built, so they need no tensor.
 struct Operand {
   bool is_handle() const { return edge == nullptr; }
@@ -59001,6 +59022,8 @@ struct Operand {
   bool is_assigned = false;
   /// A node that must run for its effect, such as an assignment or an assertion, before this is used.
   const Node* effect = nullptr;
+  /// For the handle of a lookup table.
+  std::optional<TableEntries> table{};
 };
 
 using Operands = std::vector<Operand>;
@@ -59473,7 +59496,7 @@ struct CarryType {
 };
 
 inline void require_same_handle(const Operand& a, const Operand& b) {
-  if (a.is_handle() != b.is_handle() || (a.is_handle() && a.variable != b.variable))
+  if (a.is_handle() != b.is_handle() || (a.is_handle() && (a.variable != b.variable || a.table != b.table)))
     fail<UnimplementedError>("which variable a handle stands for must not depend on a branch or a loop's step");
 }
 
@@ -59523,9 +59546,10 @@ class BranchBuilder {
     Outcome outcome;
     for (std::size_t i = 0, next = 0; i < builder.first_.size(); ++i) {
       const Operand& first = builder.first_[i];
-      outcome.results.push_back(first.is_handle()
-                                    ? Operand{.variable = first.variable, .is_assigned = first.is_assigned}
-                                    : Operand{edges[next], builder.types_[next].list});
+      outcome.results.push_back(
+          first.is_handle()
+              ? Operand{.variable = first.variable, .is_assigned = first.is_assigned, .table = first.table}
+              : Operand{edges[next], builder.types_[next].list});
       next += first.is_handle() ? 0 : 1;
     }
     if (builder.results_.has_effects) outcome.effects.push_back(edges[0]->node);
@@ -60534,6 +60558,294 @@ inline std::vector<Value> top_k(const Value& x, const ValueOrNumber& k) {
 }  // namespace weft::detail::untyped
 
 #endif
+// ---- weft/model/value.hpp
+#if !defined(WEFT_HAS_MODEL_VALUE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_MODEL_VALUE_HPP
+
+// weft's ops on tensors whose dtype is known only at run time. All dispatch on dtypes is here, so that an importer is
+// plain code. value_special.hpp has the rarer element-wise ops, which the compiled library lacks.
+
+#endif
+// ---- weft/model/look_up.hpp
+#if !defined(WEFT_HAS_MODEL_LOOK_UP_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_MODEL_LOOK_UP_HPP
+
+// Tables whose keys and values are tensors of any dtypes.
+namespace weft::detail::untyped {
+
+/// For each element of `x`, its first position in the vector `keys`, or else their number. NaN is a key like any other.
+inline Value position_among(const Value& keys, const Value& x) {
+  const Value all = concat({keys, flatten(x)}, 0), count = size_along(keys, 0);
+  const Distinct found = distinct(all);
+  Value positions = gather(found.first_positions, found.numbers);
+  if (is_floating(x.dtype()))
+    positions = where(is_nan(all), reduce_min(where(is_nan(all), range(size_along(all, 0)), count)), positions);
+  return reshape_like(minimum(slice(positions, {count}, {-1}), count), x);
+}
+
+/// For each element of `x`, the value at its position among the keys, or else the one element of `fallback`.
+inline Value look_up(const Value& keys, const Value& values, const Value& fallback, const Value& x) {
+  return gather(concat({values, reshape(fallback, {1})}, 0), position_among(keys, x));
+}
+
+}  // namespace weft::detail::untyped
+
+#endif
+// ---- weft/graph_def/import_tables.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_TABLES_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_IMPORT_TABLES_HPP
+
+#include <string_view>
+
+// The ops on lookup tables that never change. The first input of each is a table's handle.
+namespace weft::detail::tensorflow {
+
+/// Whether an op fills a table with the keys and values that are its second and third input.
+inline bool fills_table(std::string_view op) { return op == "InitializeTableV2" || op == "LookupTableImportV2"; }
+
+inline const TableEntries& entries_of_table(const HandleNode& n) {
+  if (!n.operand(0).table) fail("input 0 is not a lookup table");
+  return *n.operand(0).table;
+}
+
+/// `TableInitializers` has given the node its keys and values as inputs.
+inline Outcome filled_table(const HandleNode& n) {
+  if (n.inputs().empty())
+    fail<UnimplementedError>("weft imports a table only if one initializer fills it with tensors of the main graph");
+  const untyped::Value keys = n.tensor(0), values = n.tensor(1);
+  if (keys.dtype() != n.attr<DType>("key_dtype") || values.dtype() != n.attr<DType>("value_dtype"))
+    fail("its initializer gives it keys of ", to_string(keys.dtype()), " and values of ", to_string(values.dtype()));
+  values.set_shape(keys.set_shape({None}).shape());
+  return {{Operand{.table = TableEntries{keys.edge(), values.edge()}}}};
+}
+
+inline void add_table_ops(HandleOps& ops) {
+  ops["HashTableV2"] = &filled_table;
+  ops["InitializeTableV2"] = ops["LookupTableImportV2"] = [](const HandleNode& n) {
+    entries_of_table(n);  // which are this node's, from the start
+    return Outcome{};
+  };
+  ops["LookupTableFindV2"] = [](const HandleNode& n) {
+    const TableEntries& table = entries_of_table(n);
+    return tensor_outcome(untyped::look_up(table.keys, table.values, n.tensor(2), n.tensor(1)).edge());
+  };
+  ops["LookupTableSizeV2"] = [](const HandleNode& n) {
+    return tensor_outcome(untyped::element_count(untyped::distinct(entries_of_table(n).keys).counts).edge());
+  };
+}
+
+}  // namespace weft::detail::tensorflow
+
+#endif
+// ---- weft/graph_def/random_algorithm.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_RANDOM_ALGORITHM_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_RANDOM_ALGORITHM_HPP
+
+namespace weft::detail::imports {
+
+/// TensorFlow's number for Philox, and for leaving the choice to the device, which on a CPU is Philox too.
+inline constexpr Dim philox_algorithm = 1, any_algorithm = 3;
+
+inline void require_philox(Dim algorithm) {
+  if (algorithm != philox_algorithm && algorithm != any_algorithm)
+    fail<UnimplementedError>("weft's random bits are Philox's, not those of algorithm ", algorithm);
+}
+
+}  // namespace weft::detail::imports
+
+#endif
+// ---- weft/ops/random_draw.hpp
+#if !defined(WEFT_HAS_OPS_RANDOM_DRAW_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_OPS_RANDOM_DRAW_HPP
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <type_traits>
+#include <utility>
+
+// Random numbers as TensorFlow's CPU kernels draw them, for imported graphs. A *state* is a vector of three int64: the
+// key, position and stream of a `Philox`. A stateless op computes its state from a seed, and any other reserves one.
+namespace weft::detail {
+
+/// Gives a state, and sets aside as many blocks from there on as its int64 input says.
+struct ReserveBits {
+  SeedPair seeds;
+  WEFT_ATTRIBUTES(seeds)
+};
+
+class ReserveBitsOp final : public OpWith<ReserveBits, RandomOp> {
+ public:
+  explicit ReserveBitsOp(const ReserveBits& given)
+      : OpWith(given, "ReserveBits", {DType::int64}, {.stateful = true}, given.seeds) {}
+
+  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{3}}; }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[stream = stream_for(binding)](const Frame& frame) {
+      const std::array<std::uint64_t, 3> state{stream->key, stream->used.fetch_add(*frame.input<std::uint64_t>(0)),
+                                               stream->stream};
+      std::ranges::copy(state, frame.output<std::uint64_t>());
+    }};
+  }
+};
+
+/// The state for a seed of two integers, which are scrambled so that neighbouring seeds are unrelated.
+struct StateOfSeed {};
+
+class StateOfSeedOp final : public OpWith<StateOfSeed> {
+ public:
+  StateOfSeedOp() : OpWith({}, "StateOfSeed", {DType::int64}) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    if (!inputs[0].is_compatible_with({2})) fail("a seed must be two integers, but has shape ", inputs[0]);
+    return {Shape{3}};
+  }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[seed = IndexInput(binding, 0)](const Frame& frame) {
+      constexpr std::uint64_t scrambling_key = 0x02461E293EC8F720;
+      Philox bits(scrambling_key, static_cast<std::uint64_t>(seed.at(frame, 1)),
+                  static_cast<std::uint64_t>(seed.at(frame, 0)));
+      const std::array<std::uint64_t, 3> state{bits.next_long(), 0, bits.next_long()};
+      std::ranges::copy(state, frame.output<std::uint64_t>());
+    }};
+  }
+};
+
+/// Draws from the state in its first input a tensor in the shape of its second.
+struct Draw {
+  enum class Law : std::uint8_t {
+    uniform,
+    normal,
+    truncated_normal,
+    /// A third input has the concentrations, whose axes come last in the result.
+    gamma,
+    /// Between the scalars that are the third and fourth input, or without those over all of the dtype.
+    integers,
+    /// The int64 positions of a vector, shuffled.
+    permutation,
+  };
+
+  Law law;
+  DType dtype;
+  WEFT_ATTRIBUTES(law, dtype)
+};
+
+class DrawOp final : public OpWith<Draw> {
+ public:
+  /// How many blocks of bits are set aside for each value, since one may be drawn again.
+  static constexpr std::size_t blocks_per_value = 256;
+
+  explicit DrawOp(const Draw& given)
+      : OpWith(given, "Draw", {given.dtype},
+               {.uses = {Use::value, Use::shape}, .fallible = given.law == Draw::Law::integers}) {}
+
+  Shapes infer(const Shapes& inputs) const override {
+    inputs[0].merge_with({3});
+    return {attrs.law == Draw::Law::gamma ? join_shapes(inputs[1], inputs[2]) : inputs[1]};
+  }
+  Kernel lower(const Binding& binding) const override {
+    const std::size_t count = count_of(binding.outputs[0]);
+    if (attrs.law == Draw::Law::permutation) return Call{[count](const Frame& frame) { shuffle(frame, count); }};
+    if (attrs.law == Draw::Law::integers) {
+      return visit_dtype(attrs.dtype, index_dtypes, [&]<class T>(T /*zero*/) {
+        return Call{[count, is_bounded = binding.inputs.size() > 2](const Frame& frame) {
+          draw_integers<T>(frame, count, is_bounded);
+        }};
+      });
+    }
+    const std::size_t alphas = attrs.law == Draw::Law::gamma ? count_of(binding.inputs[2]) : 0;
+    return visit_dtype(attrs.dtype, floating_dtypes, [&]<class T>(T /*zero*/) {
+      return Call{[count, alphas, law = attrs.law](const Frame& frame) {
+        law == Draw::Law::gamma ? draw_gammas<T>(frame, count, alphas) : draw_floats<T>(frame, count, law);
+      }};
+    });
+  }
+  void gradient(Backward& backward) const override {
+    if (attrs.law == Draw::Law::gamma && backward.wants(2))
+      fail<UnimplementedError>("this op defines no gradient; put stop_gradient around its input");
+  }
+
+ private:
+  static Philox bits_of(const Frame& frame) {
+    const auto* state = frame.input<std::uint64_t>(0);
+    return {state[0], state[2], state[1]};
+  }
+
+  static void shuffle(const Frame& frame, std::size_t count) {
+    Philox bits = bits_of(frame);
+    auto* order = frame.output<std::int64_t>();
+    std::iota(order, order + count, 0);
+    for (std::size_t i = 0; i + 1 < count; ++i) std::swap(order[i], order[i + bits.next_word() % (count - i)]);
+  }
+
+  /// Unlike weft's own op, this keeps the draws that favour the start of the range.
+  template <class T> static void draw_integers(const Frame& frame, std::size_t count, bool is_bounded) {
+    if (count == 0) return;
+    const auto bounds =
+        is_bounded ? UniformInteger<T>::between(*frame.input<T>(2), *frame.input<T>(3)) : UniformInteger<T>{0, 0};
+    Philox bits = bits_of(frame);
+    std::generate_n(frame.output<T>(), count, [&] {
+      const std::uint64_t drawn = sizeof(T) == 4 ? bits.next_word() : bits.next_long();
+      return static_cast<T>(is_bounded ? bounds.low + drawn % bounds.range : drawn);
+    });
+  }
+
+  template <class T> static void draw_floats(const Frame& frame, std::size_t count, Draw::Law law) {
+    const Philox first = bits_of(frame);
+    RandomGroup<T> group{};
+    for (std::size_t i = 0; i < count; i += group.size()) {
+      const bool is_truncated = law == Draw::Law::truncated_normal;
+      Philox bits = first.skipped(is_truncated ? i * (blocks_per_value / 4) : i / group.size());
+      if (law == Draw::Law::uniform) std::ranges::generate(group, [&] { return bits.uniform<T>(); });
+      if (law == Draw::Law::normal) Normal<T, false>{0, 1}(bits, nullptr, group);
+      if (is_truncated) Normal<T, true>{0, 1}(bits, nullptr, group);
+      std::copy_n(group.begin(), std::min(group.size(), count - i), frame.output<T>() + i);
+    }
+  }
+
+  /// The draws for one concentration have neighbouring places in the stream.
+  template <class T> static void draw_gammas(const Frame& frame, std::size_t count, std::size_t alphas) {
+    const Philox first = bits_of(frame);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t place = i % alphas * (count / alphas) + i / alphas;
+      frame.output<T>()[i] =
+          static_cast<T>(gamma(first.skipped(blocks_per_value * place), frame.input<T>(2)[i % alphas]));
+    }
+  }
+
+  /// Marsaglia and Tsang's method, as in `Philox::gamma`. Here uniform and normal numbers each take whole blocks, and
+  /// use the second number of a block first.
+  static double gamma(Philox bits, double alpha) {
+    if (!(alpha > 0)) return std::numeric_limits<double>::quiet_NaN();
+    if (std::isinf(alpha)) return alpha;
+    std::array<double, 2> pair{};
+    auto next = [&, is_spent = true]() mutable {
+      if (is_spent) pair = {bits.uniform<double>(), bits.uniform<double>()};
+      is_spent = !is_spent;
+      return pair[is_spent ? 0 : 1];
+    };
+    if (std::abs(alpha - 1) < std::numeric_limits<double>::epsilon()) return -std::log(1 - next());
+    const double d = alpha + (alpha < 1 ? 2.0 / 3 : -1.0 / 3), c = 1 / (3 * std::sqrt(d));
+    while (true) {
+      const auto [second, first] = bits.normal_pair<double>();
+      for (const double x : {first, second}) {
+        const double root = 1 + c * x, v = root * root * root;
+        if (root <= 0) continue;
+        const double u = next();
+        if (u < 1 - 0.0331 * x * x * x * x || std::log(u) < x * x / 2 + d * (1 - v + std::log(v)))
+          return alpha < 1 ? d * v * std::pow(next(), 1 / alpha) : d * v;
+      }
+    }
+  }
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/graph_def/import_variables.hpp
 #if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_VARIABLES_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_GRAPH_DEF_IMPORT_VARIABLES_HPP
@@ -60553,13 +60865,19 @@ inline Operand variable_operand(const NodeDef& node, Edge variable, bool is_assi
 
 /// Whether an op writes the variable that is its first input.
 inline bool assigns(std::string_view op) {
-  return op.starts_with("Assign") || op.starts_with("ResourceScatter") ||
+  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || op == "RngReadAndSkip" ||
          (op.starts_with("Scatter") && op != "ScatterNd");
 }
 
 inline Edge variable_of(const HandleNode& n) {
   if (n.operand(0).variable == nullptr) fail("input 0 is not a variable");
   return n.operand(0).variable;
+}
+
+inline Edge assigned_variable(const HandleNode& n) {
+  const Edge variable = variable_of(n);
+  if (!n.operand(0).is_assigned) fail<UnimplementedError>("weft cannot tell beforehand which variable it assigns");
+  return variable;
 }
 
 inline Edge present_value(const HandleNode& n) {
@@ -60575,8 +60893,7 @@ inline void require_checked_indices(const HandleNode& n) {
 /// Adds an op for which `write` makes the node from the variable and the input at `value`.
 template <class Write> void add_write(HandleOps& ops, const std::string& op, std::size_t value, Write write) {
   ops[op] = [value, write](const HandleNode& n) -> Outcome {
-    const Edge variable = variable_of(n);
-    if (!n.operand(0).is_assigned) fail<UnimplementedError>("weft cannot tell beforehand which variable it assigns");
+    const Edge variable = assigned_variable(n);
     untyped::require_same_dtype(variable, n.tensor(value));
     const Edge written = write(n, variable, n.tensor(value));
     if (n.operand(0).is_handle()) return {{}, {written->node}};
@@ -60613,7 +60930,21 @@ inline void add_scatters(HandleOps& ops, const std::string& prefix, bool has_coo
   }
 }
 
+/// Gives the state of a `tf.random.Generator`, and moves it past the bits for so many values. It is the low and the
+/// high half of a counter, and a key.
+inline Outcome read_and_skip(const HandleNode& n) {
+  using untyped::Value;
+  imports::require_philox(n.integer(1));
+  const Edge variable = assigned_variable(n);
+  const Value state = Value(present_value(n)).set_shape({3}), low = element(state, 0);
+  const Value moved = low + Value(n.tensor(2)).set_shape({}) * DrawOp::blocks_per_value;
+  const Value carry = untyped::cast(low < 0 && moved >= 0, DType::int64);
+  const Value next = untyped::stack({moved, element(state, 1) + carry, element(state, 2)});
+  return {{Operand{state.edge()}}, {add_assign(variable, next.edge(), {})->node}};
+}
+
 inline void add_variable_ops(HandleOps& ops) {
+  ops["RngReadAndSkip"] = &read_and_skip;
   ops["ReadVariableOp"] = [](const HandleNode& n) { return tensor_outcome(present_value(n)); };
   ops["ResourceGather"] = [](const HandleNode& n) {
     const Dim batch_dims = n.attr<Dim>("batch_dims", 0);
@@ -60665,7 +60996,7 @@ enum class OpKind : std::uint8_t {
   row,       ///< the op table builds it
   identity,  ///< passes its inputs on, which may be lists or handles; so does a NoOp, which has none
   variable,
-  handle_op,  ///< works on a variable, a TensorArray or a TensorList
+  handle_op,  ///< works on a variable, a lookup table, a TensorArray or a TensorList
   call,
   branch_call,  ///< If and Case
   loop_call,    ///< While
@@ -60719,6 +61050,7 @@ inline const HandleOps& handle_ops() {
   static const HandleOps ops = [] {
     HandleOps all;
     add_list_ops(all);
+    add_table_ops(all);
     add_variable_ops(all);
     return all;
   }();
@@ -60732,7 +61064,9 @@ inline void require_known_attributes(const NodeDef& node) {
                                                 "Tcond",
                                                 "Tin",
                                                 "Tindices",
+                                                "Tkey",
                                                 "Tout",
+                                                "Tval",
                                                 "allowed_devices",
                                                 "bad_indices_policy",
                                                 "batch_dims",
@@ -60755,6 +61089,7 @@ inline void require_known_attributes(const NodeDef& node) {
                                                 "frame_name",
                                                 "identical_element_shapes",
                                                 "is_constant",
+                                                "key_dtype",
                                                 "num_elements",
                                                 "num_outs",
                                                 "out_type",
@@ -60767,8 +61102,10 @@ inline void require_known_attributes(const NodeDef& node) {
                                                 "tensor_array_name",
                                                 "then_branch",
                                                 "use_locking",
+                                                "use_node_name_sharing",
                                                 "validate_indices",
-                                                "validate_shape"};
+                                                "validate_shape",
+                                                "value_dtype"};
   for (const auto& [key, value] : node.attr) {
     if (!key.starts_with('_') && !known.contains(key))
       fail<UnimplementedError>("weft does not know its attribute '", key, "'");
@@ -60865,6 +61202,7 @@ class OpKinds {
         {"Lu", {"lu", "p"}},
         {"MaxPoolWithArgmax", {"output", "argmax"}},
         {"Merge", {"output", "value_index"}},
+        {"NonMaxSuppression", {"selected_indices", "valid_outputs"}},
         {"Qr", {"q", "r"}},
         {"SelfAdjointEig", {"e", "v"}},
         {"SoftmaxCrossEntropyWithLogits", {"loss", "backprop"}},
@@ -60988,6 +61326,12 @@ class Wiring {
     if (node.inputs.size() < least)
       fail(node.def->op, " '", node.def->name, "' needs at least ", least, " inputs, but has ", node.inputs.size());
     return node;
+  }
+
+  /// Gives a node inputs that the file does not list.
+  void add_inputs(std::size_t position, const std::vector<TensorRef>& more) {
+    wire(position);
+    nodes_[position].inputs.insert(nodes_[position].inputs.end(), more.begin(), more.end());
   }
 
   /// Makes the readers of a tensor read an argument.
@@ -61581,6 +61925,84 @@ class BlockMaker {
 }  // namespace weft::detail::tensorflow
 
 #endif
+// ---- weft/graph_def/table_initializers.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_TABLE_INITIALIZERS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_TABLE_INITIALIZERS_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace weft::detail::tensorflow {
+
+/// TensorFlow fills a lookup table by an op that is run once, and that no output depends on. Here the table reads that
+/// op's keys and values itself, so it needs no initializer.
+class TableInitializers {
+ public:
+  TableInitializers(const OpKinds& kinds, const io::Limits& limits) : kinds_(kinds), limits_(limits) {}
+
+  /// Makes the keys and values of each of a graph's tables its inputs.
+  void connect(Wiring& graph) {
+    const auto is_table = [&](std::size_t node) {
+      return graph[node].kind == OpKind::handle_op && graph[node].def->op == "HashTableV2";
+    };
+    bool has_tables = false;
+    for (std::size_t node = 0; node < graph.size(); ++node) has_tables = has_tables || is_table(node);
+    if (!has_tables) return;
+    for (const auto& [table, entries] : trace(graph, 0)) {
+      if (!table.is_argument() && is_table(table.node)) graph.add_inputs(table.node, entries);
+    }
+  }
+
+ private:
+  /// The keys and the values for each handle. There are none if they cannot be traced, or if two ops disagree.
+  using Fillings = std::map<TensorRef, std::vector<TensorRef>>;
+
+  Fillings trace(Wiring& wiring, std::uint64_t depth) {
+    Fillings found;
+    const auto note = [&](TensorRef table, const std::vector<TensorRef>& entries) {
+      std::vector<TensorRef>& known = found.emplace(table, entries).first->second;
+      if (known != entries) known.clear();
+    };
+    for (std::size_t at = 0; at < wiring.size(); ++at) {
+      const WiredNode& node = wiring[at];
+      if (fills_table(node.def->op) && wiring.wire(at).inputs.size() == 3)
+        note(node.inputs[0], {node.inputs[1], node.inputs[2]});
+      if (node.kind != OpKind::call) continue;
+      const auto is_passed = [&](TensorRef inner) {
+        return inner.is_argument() && inner.index < wiring.wire(at).inputs.size();
+      };
+      for (const auto& [table, entries] : trace_call(node, depth + 1)) {
+        if (!is_passed(table)) continue;
+        const bool is_traced = !entries.empty() && is_passed(entries[0]) && is_passed(entries[1]);
+        note(node.inputs[table.index], is_traced
+                                           ? std::vector{node.inputs[entries[0].index], node.inputs[entries[1].index]}
+                                           : std::vector<TensorRef>());
+      }
+    }
+    return found;
+  }
+
+  const Fillings& trace_call(const WiredNode& call, std::uint64_t depth) {
+    check_limit("the depth of calls", depth, static_cast<std::uint64_t>(limits_.nesting), "nesting");
+    const FunctionDef& function = kinds_.function(OpKinds::callees(*call.def, call.kind)[0]);
+    const auto [traced, is_new] = functions_.try_emplace(&function);
+    if (is_new) {
+      Wiring wiring(function, kinds_);
+      traced->second = trace(wiring, depth);
+    }
+    return traced->second;
+  }
+
+  const OpKinds& kinds_;
+  const io::Limits& limits_;
+  std::map<const FunctionDef*, Fillings> functions_;
+};
+
+}  // namespace weft::detail::tensorflow
+
+#endif
 // ---- weft/model/missing_ops.hpp
 #if !defined(WEFT_HAS_MODEL_MISSING_OPS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_MODEL_MISSING_OPS_HPP
@@ -61597,6 +62019,7 @@ namespace weft::detail {
 class MissingOps {
  public:
   void add(std::string_view op, std::string_view node) { nodes_.emplace(op, node); }
+  bool empty() const { return nodes_.empty(); }
   bool contains(std::string_view op) const { return nodes_.contains(op); }
 
   /// Throws if there are any; `advice` ends the message.
@@ -61624,8 +62047,10 @@ class MissingOps {
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -61674,11 +62099,11 @@ class ImportPlan {
 
   /// Plans the `results`, and those of the `further` nodes that are outside all branches and loops. `advice` ends the
   /// error for missing ops.
-  void make(std::vector<TensorRef> results, Positions further, std::string advice = {}) {
+  void make(std::vector<TensorRef> results, Positions further, const std::function<std::string()>& advice = {}) {
     graph.body = {std::move(results), std::move(further)};
+    TableInitializers(kinds, limits).connect(graph.wiring);
     plan(graph, 0);
-    if (missing_.contains("DecodeJpeg") || missing_.contains("DecodePng")) advice += "; image_ops() has the decoders";
-    missing_.require_none(advice);
+    if (!missing_.empty()) missing_.require_none((advice ? advice() : "") + advice_for_tables());
     if (in_cycle_ != nullptr) fail("node '", in_cycle_->name, "' depends on itself");
   }
 
@@ -61697,6 +62122,18 @@ class ImportPlan {
   Routine graph;
 
  private:
+  std::string advice_for_tables() const {
+    const auto lacks_any = [&](std::initializer_list<std::string_view> types) {
+      return std::ranges::any_of(types, [&](std::string_view type) { return missing_.contains(type); });
+    };
+    std::string advice;
+    if (lacks_any({"DecodeJpeg", "DecodePng"})) advice += "; image_ops() has the decoders";
+    if (lacks_any({"Cholesky", "LogMatrixDeterminant", "MatrixDeterminant", "MatrixInverse", "MatrixSolve",
+                   "MatrixTriangularSolve", "Qr", "SelfAdjointEigV2", "Svd"}))
+      advice += "; linalg_ops() has the solves and factorizations";
+    return advice;
+  }
+
   void plan(Routine& routine, std::uint64_t depth) {
     Wiring& wiring = routine.wiring;
     Block& body = routine.body;
@@ -62388,18 +62825,29 @@ WEFT_MODELS_INLINE OpTable tensorflow_ops();
 
 }  // namespace detail
 
-/// TensorFlow's ops on numbers, in all of weft's dtypes; floating dtypes in angle brackets make no difference.
+/// TensorFlow's ops for running networks; floating dtypes in angle brackets make no difference.
 template <Floating... Floats> OpTable standard_ops() { return detail::tensorflow_ops(); }
 
 }  // namespace weft
 
 #endif
-// ---- weft/model/value.hpp
-#if !defined(WEFT_HAS_MODEL_VALUE_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP))
-#define WEFT_HAS_MODEL_VALUE_HPP
+// ---- weft/graph_def/encoded_dtypes.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_ENCODED_DTYPES_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_ENCODED_DTYPES_HPP
 
-// weft's ops on tensors whose dtype is known only at run time. All dispatch on dtypes is here, so that an importer is
-// plain code. value_special.hpp has the rarer element-wise ops, which the compiled library lacks.
+// Dtypes that weft lacks, but that a few ops pass to each other. A complex tensor is a real one with a last axis for
+// the two parts, and a uint64 one is an int64 one of the same bits.
+namespace weft::detail::imports {
+
+inline const DataType complex64{8}, complex128{18}, uint64{23};
+
+/// The dtype of a complex number's parts.
+inline DType part_dtype(DataType type) {
+  if (type != complex64 && type != complex128) fail("TensorFlow's DataType ", type.number, " is not complex");
+  return type == complex64 ? DType::float32 : DType::float64;
+}
+
+}  // namespace weft::detail::imports
 
 #endif
 // ---- weft/graph_def/row.hpp
@@ -62521,20 +62969,31 @@ class TfNode {
 
   /// Throws if the node has an attribute that could change its results, and that the row has not read.
   void require_understood() const {
-    // These only repeat the dtypes of the inputs, or their number.
-    constexpr std::array repeats{"Index",     "N",       "S",     "SrcT",       "T",
-                                 "TI",        "Ta",      "Taxis", "Tb",         "Tblock_shape",
-                                 "Tcrops",    "Tdim",    "Tidx",  "Tindex",     "Tindices",
-                                 "Tk",        "Tlabels", "Tlen",  "Tmultiples", "Tnumsegments",
-                                 "Tpaddings", "Tparams", "Tperm", "Tseed",      "Tsegmentids",
-                                 "Tshape",    "Tshift",  "U"};
     for (const auto& [key, value] : node_.def().attr) {
       if (key.starts_with('_') || std::ranges::count(read_, key) > 0 || std::ranges::count(repeats, key) > 0) continue;
       fail<UnimplementedError>("weft does not know its attribute '", key, "'");
     }
   }
 
+  /// Throws if an input is complex or uint64, which the row would take for the tensor that encodes it.
+  void require_plain_dtypes() const {
+    for (const auto& [key, value] : node_.def().attr) {
+      if (std::ranges::count(repeats, key) == 0) continue;
+      if (value == AttrValue(complex64) || value == AttrValue(complex128))
+        fail<UnimplementedError>("weft has no ", type(), " in complex numbers");
+      if (value == AttrValue(uint64)) fail<UnimplementedError>("weft has no ", type(), " in uint64");
+    }
+  }
+
  private:
+  /// These only repeat the dtypes of the inputs, or their number.
+  static constexpr std::array repeats{"Index",     "N",       "S",     "SrcT",       "T",
+                                      "TI",        "Ta",      "Taxis", "Tb",         "Tblock_shape",
+                                      "Tcrops",    "Tdim",    "Tidx",  "Tindex",     "Tindices",
+                                      "Tk",        "Tlabels", "Tlen",  "Tmultiples", "Tnumsegments",
+                                      "Tpaddings", "Tparams", "Tperm", "Tseed",      "Tsegmentids",
+                                      "Tshape",    "Tshift",  "U"};
+
   const ImportedNode& node_;
   mutable std::vector<std::string_view> read_;
 };
@@ -62563,9 +63022,17 @@ class Rows {
 
   explicit Rows(OpTable& table) : table_(table) {}
 
+  /// For rows that know how complex and uint64 tensors are encoded, or that only pass them on.
+  Rows for_encoded_dtypes() const {
+    Rows rows = *this;
+    rows.takes_encoded_ = true;
+    return rows;
+  }
+
   void add(const std::string& type, Row row) const {
-    table_.add(type, [row = std::move(row)](const ImportedNode& imported) {
+    table_.add(type, [row = std::move(row), takes_encoded = takes_encoded_](const ImportedNode& imported) {
       const TfNode node(imported);
+      if (!takes_encoded) node.require_plain_dtypes();
       const std::size_t first_new_id = default_store().size();
       const Results results = row(node);
       node.require_understood();
@@ -62579,9 +63046,49 @@ class Rows {
 
  private:
   OpTable& table_;
+  bool takes_encoded_ = false;
 };
 
 }  // namespace weft::detail::imports
+
+#endif
+// ---- weft/model/value_strings.hpp
+#if !defined(WEFT_HAS_MODEL_VALUE_STRINGS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_MODEL_VALUE_STRINGS_HPP
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+// Strings in the ops whose kernels take only numbers.
+namespace weft::detail::untyped {
+
+/// `move(sources)`, for a function that only copies elements or leaves zeros. For strings it moves their positions,
+/// among which 0 stands for the empty string.
+inline Value rearranged(const std::vector<Value>& sources,
+                        const std::function<Value(const std::vector<Value>&)>& move) {
+  if (sources[0].dtype() != DType::string) return move(sources);
+  std::vector<Value> strings{add_constant<std::string>(sources[0].graph(), std::vector<std::string>(1), {})}, positions;
+  Value first = scalar(DType::int64, 1);
+  for (const Value& source : sources) {
+    const Value count = element_count(source);
+    strings.push_back(flatten(source));
+    positions.push_back(reshape_like(first + range(count), source));
+    first = first + count;
+  }
+  return gather(concat(strings, 0), move(positions));
+}
+
+/// Two tensors of numbers that are equal where `a` and `b` are.
+inline std::pair<Value, Value> comparable(const Value& a, const Value& b) {
+  if (a.dtype() != DType::string) return {a, b};
+  const Value numbers = distinct(concat({flatten(a), flatten(b)}, 0)).numbers, count = element_count(a);
+  return {reshape_like(slice_along(numbers, 0, 0, count), a),
+          reshape_like(slice_along(numbers, 0, count, past_last), b)};
+}
+
+}  // namespace weft::detail::untyped
 
 #endif
 // ---- weft/graph_def/import_arrays.hpp
@@ -62598,9 +63105,14 @@ class Rows {
 // The ops that join, cut, pad and rearrange tensors.
 namespace weft::detail::imports {
 
-inline Value pad_as_listed(const TfNode& n, PadMode mode, const ValueOrNumber& background = 0) {
+/// PadV2's third input is the background.
+inline Value pad_as_listed(const TfNode& n, PadMode mode) {
   n[1].set_shape({n[0].has_rank() ? n[0].rank() : None, 2});
-  return untyped::pad(n[0], n.is_known(1) ? Integers(n.integers(1)) : Integers(flatten(n[1])), mode, background);
+  const Integers margins = n.is_known(1) ? Integers(n.integers(1)) : Integers(flatten(n[1]));
+  return rearranged(n.type() == "PadV2" ? std::vector{n[0], n[2]} : std::vector{n[0]},
+                    [&](const std::vector<Value>& x) {
+                      return untyped::pad(x[0], margins, mode, x.size() > 1 ? ValueOrNumber(x[1]) : 0);
+                    });
 }
 
 inline Value mirror_pad(const TfNode& n) {
@@ -62755,8 +63267,7 @@ inline void add_array_ops(const Rows& rows) {
   rows.add("Slice", [](Node n) { return slice(n[0], n.list(1), n.list(2)); });
   rows.add("StridedSlice", &strided_slice_as_listed);
 
-  rows.add("Pad", [](Node n) { return pad_as_listed(n, PadMode::constant); });
-  rows.add("PadV2", [](Node n) { return pad_as_listed(n, PadMode::constant, n[2]); });
+  rows.add({"Pad", "PadV2"}, [](Node n) { return pad_as_listed(n, PadMode::constant); });
   rows.add("MirrorPad", &mirror_pad);
   rows.add("Tile", [](Node n) { return tile(n[0], n.list(1)); });
 
@@ -62767,6 +63278,69 @@ inline void add_array_ops(const Rows& rows) {
   rows.add("Roll", [](Node n) { return Value(add_roll(n[0].edge(), Integers(n[1]), n.integers(2), {})); });
   rows.add({"SpaceToBatch", "SpaceToBatchND"}, &space_to_batch);
   rows.add({"BatchToSpace", "BatchToSpaceND"}, &batch_to_space);
+}
+
+}  // namespace weft::detail::imports
+
+#endif
+// ---- weft/graph_def/import_colours.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_COLOURS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_IMPORT_COLOURS_HPP
+
+#include <vector>
+
+// Hue, saturation and value, in plain ops so that they have gradients.
+namespace weft::detail::imports {
+
+inline std::vector<Value> three_channels(const Value& images) { return split_sized(images, {1, 1, 1}, -1); }
+
+/// A colour's measures, each with a last axis of size 1. A hue is a share of the way around the colour wheel.
+struct Colour {
+  explicit Colour(const Value& rgb) {
+    const std::vector<Value> channels = three_channels(rgb);
+    const Value red = channels[0], green = channels[1], blue = channels[2];
+    value = maximum(maximum(red, green), blue);
+    spread = value - minimum(minimum(red, green), blue);
+    saturation = where(value > 0, spread / where(value > 0, value, 1), 0);
+    const Value step = reciprocal(6 * where(spread > 0, spread, 1));
+    const Value turn = where(red == value, step * (green - blue),
+                             where(green == value, step * (blue - red) + 2.0 / 6, step * (red - green) + 4.0 / 6));
+    hue = where(turn < 0, turn + 1, turn);
+  }
+
+  Value hue, saturation, value;
+  /// From the darkest channel to the brightest.
+  Value spread;
+};
+
+/// The red, green and blue of a hue at its brightest and most saturated.
+inline Value pure_colour(const Value& hue) {
+  const Value sector = 6 * hue;
+  return clip(untyped::concat({abs(sector - 3) - 1, 2 - abs(sector - 2), 2 - abs(sector - 4)}, -1), 0, 1);
+}
+
+inline Value rgb_of(const Value& hue, const Value& saturation, const Value& value) {
+  return (1 - saturation + saturation * pure_colour(hue)) * value;
+}
+
+inline void add_colour_ops(const Rows& rows) {
+  using Node = const TfNode&;
+  rows.add("RGBToHSV", [](Node n) {
+    const Colour colour(n[0]);
+    return untyped::concat({colour.hue, colour.saturation, colour.value}, -1);
+  });
+  rows.add("HSVToRGB", [](Node n) {
+    const std::vector<Value> hsv = three_channels(n[0]);
+    return rgb_of(hsv[0], hsv[1], hsv[2]);
+  });
+  rows.add("AdjustSaturation", [](Node n) {
+    const Colour colour(n[0]);
+    return rgb_of(colour.hue, clip(colour.saturation * n.scalar(1), 0, 1), colour.value);
+  });
+  rows.add("AdjustHue", [](Node n) {
+    const Colour colour(n[0]);
+    return colour.value - colour.spread * (1 - pure_colour(floormod(colour.hue + n.scalar(1), 1)));
+  });
 }
 
 }  // namespace weft::detail::imports
@@ -62979,14 +63553,21 @@ inline Value stitch(const TfNode& n) {
   const Value places = cast(untyped::concat(indices, 0), DType::int64), rows = untyped::concat(slices, 0);
   std::vector<Value> sizes = sizes_of(rows);
   sizes[0] = known_length == None ? maximum(reduce_max(places), -1) + 1 : scalar_like(places, known_length);
-  return scatter_nd(zeros(sizes, rows.dtype()), places, rows);
+  return rearranged({rows},
+                    [&](const std::vector<Value>& x) { return scatter_nd(zeros(sizes, x[0].dtype()), places, x[0]); });
+}
+
+inline Value scatter_into(const Value& x, const Value& indices, const Value& updates, Combine how = Combine::update) {
+  if (how != Combine::update) return scatter_nd(x, indices, updates, how);
+  return rearranged({x, updates},
+                    [&](const std::vector<Value>& both) { return scatter_nd(both[0], indices, both[1]); });
 }
 
 inline Value sparse_to_dense(const TfNode& n) {
   n.ignore({"validate_indices"});  // only asks to refuse indices that are not sorted
   const Value indices = n[0].rank() == 2 ? n[0] : reshape(n[0], {-1, 1});
   const Value background = broadcast_like(n.scalar(3), n.shaped_like(1));
-  return scatter_nd(background, indices, broadcast_to(n[2], {size_along(indices, 0)}));
+  return scatter_into(background, indices, broadcast_to(n[2], {size_along(indices, 0)}));
 }
 
 inline void add_indexing_ops(const Rows& rows) {
@@ -63003,12 +63584,14 @@ inline void add_indexing_ops(const Rows& rows) {
   });
   rows.add("ScatterNd", [](Node n) {
     require_checked_indices(n);
-    return scatter_nd(zeros(n.list(2), n[1].dtype()), n[0], n[1], Combine::add);
+    // A sum of bools is true if any of them is.
+    const Value updates = n[1].dtype() == DType::boolean ? cast(n[1], DType::int64) : n[1];
+    return cast(scatter_nd(zeros(n.list(2), updates.dtype()), n[0], updates, Combine::add), n[1].dtype());
   });
   for (const Combine how : {Combine::update, Combine::add, Combine::sub, Combine::min, Combine::max}) {
     rows.add("TensorScatter" + suffix_of(how), [how](Node n) {
       require_checked_indices(n);
-      return scatter_nd(n[0], n[1], n[2], how);
+      return scatter_into(n[0], n[1], n[2], how);
     });
   }
   rows.add("SparseToDense", &sparse_to_dense);
@@ -63112,6 +63695,7 @@ class BitcastOp final : public OpWith<Bitcast> {
 #include <initializer_list>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 // The element-wise ops.
 namespace weft::detail::imports {
@@ -63220,11 +63804,13 @@ inline Value compare_for_equality(const TfNode& n) {
       if (a != b && a != 1 && b != 1 && a != None && b != None) return untyped::scalar(DType::boolean, !wants_equal);
     }
   }
-  return wants_equal ? n[0] == n[1] : n[0] != n[1];
+  const auto [a, b] = comparable(n[0], n[1]);
+  return wants_equal ? a == b : a != b;
 }
 
 inline Value convert_dtype(const TfNode& n) {
-  const auto to = n.attr<DType>("DstT");
+  const auto wanted = n.attr<DataType>("DstT");
+  const DType to = wanted == uint64 && is_index(n[0].dtype()) ? DType::int64 : wanted.dtype();
   if (n.attr("Truncate", false) && is_floating(n[0].dtype()) && is_floating(to) && size_of(to) < size_of(n[0].dtype()))
     fail<UnimplementedError>("weft rounds to a narrower float, and does not truncate");
   return cast(n[0], to);
@@ -63232,6 +63818,7 @@ inline Value convert_dtype(const TfNode& n) {
 
 inline Value bitcast(const TfNode& n) {
   const DataType from = n.attr("T", DataType(n[0].dtype())), to = n.attr<DataType>("type");
+  if (to == uint64 && from == DataType(DType::int64)) return n[0];
   if (from != DataType(n[0].dtype()) || to != DataType(to.dtype()))
     fail<UnimplementedError>("weft widens 16-bit floats, and so does not have their bits");
   return add_value(make_op<BitcastOp>(Bitcast{n[0].dtype(), to.dtype()}), {n[0]});
@@ -63252,10 +63839,12 @@ inline void add_math_ops(const Rows& rows) {
     for (const Value& term : n.inputs(1)) sum = sum + term;
     return sum;
   });
-  rows.add("SelectV2", [](Node n) { return where(n[0], n[1], n[2]); });
-  rows.add("Select", [](Node n) {
-    return dispatch("Select", n[1].dtype(), element_dtypes, [&]<class T>(T /*zero*/) {
-      return Value(where_rows(n[0].as<bool>(), n[1].as<T>(), n[2].as<T>()));
+  rows.add({"Select", "SelectV2"}, [](Node n) {
+    return rearranged({n[1], n[2]}, [&](const std::vector<Value>& sides) {
+      if (n.type() == "SelectV2") return where(n[0], sides[0], sides[1]);
+      return dispatch("Select", sides[0].dtype(), element_dtypes, [&]<class T>(T /*zero*/) {
+        return Value(where_rows(n[0].as<bool>(), sides[0].as<T>(), sides[1].as<T>()));
+      });
     });
   });
   rows.add("CheckNumerics", [](Node n) {
@@ -63614,7 +64203,9 @@ inline void add_window_ops(const Rows& rows) {
   rows.add({"DepthToSpace", "SpaceToDepth"}, [](const TfNode& n) {
     const Window window(n);
     const MoveBlocks move{n.type() == "DepthToSpace", n.attr<Dim>("block_size")};
-    return window.from_weft(add_typed("move of blocks", move, element_dtypes, {window.images(0)}));
+    return window.from_weft(rearranged({window.images(0)}, [&](const std::vector<Value>& images) {
+      return add_typed("move of blocks", move, element_dtypes, images);
+    }));
   });
 }
 
@@ -63702,6 +64293,105 @@ inline void add_nn_ops(const Rows& rows) {
 }  // namespace weft::detail::imports
 
 #endif
+// ---- weft/model/plain_op.hpp
+#if !defined(WEFT_HAS_MODEL_PLAIN_OP_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_MODEL_PLAIN_OP_HPP
+
+#include <utility>
+#include <vector>
+
+namespace weft::detail::untyped {
+
+/// An op that no composition of weft's ops gives, and that has no gradient. Its `Rule` is a struct of attributes with a
+/// `type`, a shape rule `infer`, and `run(frame, input shapes)`, which allocates the outputs.
+template <class Rule> class PlainOp final : public OpWith<Rule> {
+ public:
+  PlainOp(const Rule& rule, std::vector<DType> output_dtypes)
+      : OpWith<Rule>(rule, Rule::type, std::move(output_dtypes), {.fallible = true, .dynamic = true}) {}
+
+  Shapes infer(const Shapes& inputs) const override { return this->attrs.infer(inputs); }
+  Kernel lower(const Binding& binding) const override {
+    return Call{[this, shapes = binding.inputs](const Frame& frame) { this->attrs.run(frame, shapes); }};
+  }
+};
+
+template <class Rule>
+std::vector<Value> add_plain(const Rule& rule, const std::vector<DType>& dtypes, const std::vector<Value>& inputs) {
+  const Node& node = add_node(make_op<PlainOp<Rule>>(rule, dtypes), to_edges(inputs), {});
+  return to_values(outputs_from(node, 0));
+}
+
+}  // namespace weft::detail::untyped
+
+#endif
+// ---- weft/model/non_max_suppression.hpp
+#if !defined(WEFT_HAS_MODEL_NON_MAX_SUPPRESSION_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_MODEL_NON_MAX_SUPPRESSION_HPP
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail::untyped {
+
+/// Takes boxes as two opposite corners, their scores for each class, the most boxes for a class, the largest overlap
+/// and perhaps a score to exceed. It gives a row of image, class and box for each box that stays.
+struct NonMaxSuppression {
+  static constexpr auto type = "NonMaxSuppression";
+
+  static Shapes infer(const Shapes& inputs) {
+    const Shape boxes = inputs[0].merge_with({None, None, 4});
+    inputs[1].merge_with({boxes[0], None, boxes[1]});
+    return {Shape{None, 3}};
+  }
+
+  static void run(const Frame& frame, const Shapes& shapes) {
+    const Dim classes = shapes[1][1], count = shapes[1][2], most = *frame.input<std::int64_t>(2);
+    const float largest_overlap = *frame.input<float>(3);
+    const float* const least_score = shapes.size() > 4 ? frame.input<float>(4) : nullptr;
+    std::vector<std::int64_t> rows;
+    for (Dim line = 0; count > 0 && line < shapes[1][0] * classes; ++line) {
+      const float* const boxes = frame.input<float>(0) + line / classes * count * 4;
+      std::vector<Dim> kept;
+      for (const Dim box : best_first(frame.input<float>(1) + line * count, count, least_score)) {
+        if (std::ssize(kept) >= most) break;
+        const auto hides = [&](Dim other) { return overlap(boxes + 4 * box, boxes + 4 * other) > largest_overlap; };
+        if (std::ranges::any_of(kept, hides)) continue;
+        kept.push_back(box);
+        rows.insert(rows.end(), {line / classes, line % classes, box});
+      }
+    }
+    std::ranges::copy(rows, frame.allocate<std::int64_t>(0, {rows.size() / 3, 3}));
+  }
+
+  /// A NaN score never counts.
+  static std::vector<Dim> best_first(const float* scores, Dim count, const float* least) {
+    std::vector<Dim> order;
+    for (Dim box = 0; box < count; ++box) {
+      if (least != nullptr ? scores[box] > *least : !std::isnan(scores[box])) order.push_back(box);
+    }
+    std::ranges::sort(order, [scores](Dim a, Dim b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
+    return order;
+  }
+
+  /// The intersection over the union.
+  static float overlap(const float* a, const float* b) {
+    float shared = 1, area_a = 1, area_b = 1;
+    for (int axis = 0; axis < 2; ++axis) {
+      const auto [low_a, high_a] = std::minmax(a[axis], a[axis + 2]);
+      const auto [low_b, high_b] = std::minmax(b[axis], b[axis + 2]);
+      shared *= std::max(std::min(high_a, high_b) - std::max(low_a, low_b), 0.0F);
+      area_a *= high_a - low_a;
+      area_b *= high_b - low_b;
+    }
+    return shared > 0 ? shared / (area_a + area_b - shared) : 0;
+  }
+};
+
+}  // namespace weft::detail::untyped
+
+#endif
 // ---- weft/graph_def/import_search.hpp
 #if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_SEARCH_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_GRAPH_DEF_IMPORT_SEARCH_HPP
@@ -63767,7 +64457,24 @@ inline Results unique_elements(const TfNode& n) {
   return found;
 }
 
+/// The positions of the boxes that stay. Version 3 adds a score to exceed, and version 4 gives their number too.
+inline Results suppress_boxes(const TfNode& n) {
+  n.ignore({"T_threshold"});
+  const auto floats = [](const Value& x) { return cast(x, DType::float32); };
+  const Value most = n.wide(2), boxes = n[0].set_shape({None, 4}), scores = n[1].set_shape({None});
+  const Value overlap =
+      n.type() == "NonMaxSuppression" ? untyped::scalar(DType::float32, n.attr("iou_threshold", 0.5F)) : n.scalar(3);
+  std::vector inputs{expand_dims(floats(boxes), 0), reshape(floats(scores), {1, 1, -1}), most, floats(overlap)};
+  if (n.type().ends_with("V3") || n.type().ends_with("V4")) inputs.push_back(floats(n.scalar(4)));
+  const Value kept = cast(unstack(add_plain(NonMaxSuppression{}, {DType::int64}, inputs)[0], 1)[2], DType::int32);
+  if (!n.type().ends_with("V4")) return kept;
+  const Value count = element_count(kept);
+  return {n.attr("pad_to_max_output_size", false) ? untyped::pad(kept, {0, most - count}) : kept,
+          cast(count, DType::int32)};
+}
+
 inline void add_search_ops(const Rows& rows) {
+  rows.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4"}, &suppress_boxes);
   rows.add({"TopK", "TopKV2"}, &largest);
   rows.add({"InTopK", "InTopKV2"}, &is_in_top_k);
   rows.add({"LowerBound", "UpperBound"}, [](const TfNode& n) {
@@ -63780,198 +64487,6 @@ inline void add_search_ops(const Rows& rows) {
 }
 
 }  // namespace weft::detail::imports
-
-#endif
-// ---- weft/ops/random_draw.hpp
-#if !defined(WEFT_HAS_OPS_RANDOM_DRAW_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
-#define WEFT_HAS_OPS_RANDOM_DRAW_HPP
-
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <numeric>
-#include <type_traits>
-#include <utility>
-
-// Random numbers as TensorFlow's CPU kernels draw them, for imported graphs. A *state* is a vector of three int64: the
-// key, position and stream of a `Philox`. A stateless op computes its state from a seed, and any other reserves one.
-namespace weft::detail {
-
-/// Gives a state, and sets aside as many blocks from there on as its int64 input says.
-struct ReserveBits {
-  SeedPair seeds;
-  WEFT_ATTRIBUTES(seeds)
-};
-
-class ReserveBitsOp final : public OpWith<ReserveBits, RandomOp> {
- public:
-  explicit ReserveBitsOp(const ReserveBits& given)
-      : OpWith(given, "ReserveBits", {DType::int64}, {.stateful = true}, given.seeds) {}
-
-  Shapes infer(const Shapes& /*inputs*/) const override { return {Shape{3}}; }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[stream = stream_for(binding)](const Frame& frame) {
-      const std::array<std::uint64_t, 3> state{stream->key, stream->used.fetch_add(*frame.input<std::uint64_t>(0)),
-                                               stream->stream};
-      std::ranges::copy(state, frame.output<std::uint64_t>());
-    }};
-  }
-};
-
-/// The state for a seed of two integers, which are scrambled so that neighbouring seeds are unrelated.
-struct StateOfSeed {};
-
-class StateOfSeedOp final : public OpWith<StateOfSeed> {
- public:
-  StateOfSeedOp() : OpWith({}, "StateOfSeed", {DType::int64}) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    if (!inputs[0].is_compatible_with({2})) fail("a seed must be two integers, but has shape ", inputs[0]);
-    return {Shape{3}};
-  }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[seed = IndexInput(binding, 0)](const Frame& frame) {
-      constexpr std::uint64_t scrambling_key = 0x02461E293EC8F720;
-      Philox bits(scrambling_key, static_cast<std::uint64_t>(seed.at(frame, 1)),
-                  static_cast<std::uint64_t>(seed.at(frame, 0)));
-      const std::array<std::uint64_t, 3> state{bits.next_long(), 0, bits.next_long()};
-      std::ranges::copy(state, frame.output<std::uint64_t>());
-    }};
-  }
-};
-
-/// Draws from the state in its first input a tensor in the shape of its second.
-struct Draw {
-  enum class Law : std::uint8_t {
-    uniform,
-    normal,
-    truncated_normal,
-    /// A third input has the concentrations, whose axes come last in the result.
-    gamma,
-    /// Between the scalars that are the third and fourth input, or without those over all of the dtype.
-    integers,
-    /// The int64 positions of a vector, shuffled.
-    permutation,
-  };
-
-  Law law;
-  DType dtype;
-  WEFT_ATTRIBUTES(law, dtype)
-};
-
-class DrawOp final : public OpWith<Draw> {
- public:
-  /// How many blocks of bits are set aside for each value, since one may be drawn again.
-  static constexpr std::size_t blocks_per_value = 256;
-
-  explicit DrawOp(const Draw& given)
-      : OpWith(given, "Draw", {given.dtype},
-               {.uses = {Use::value, Use::shape}, .fallible = given.law == Draw::Law::integers}) {}
-
-  Shapes infer(const Shapes& inputs) const override {
-    inputs[0].merge_with({3});
-    return {attrs.law == Draw::Law::gamma ? join_shapes(inputs[1], inputs[2]) : inputs[1]};
-  }
-  Kernel lower(const Binding& binding) const override {
-    const std::size_t count = count_of(binding.outputs[0]);
-    if (attrs.law == Draw::Law::permutation) return Call{[count](const Frame& frame) { shuffle(frame, count); }};
-    if (attrs.law == Draw::Law::integers) {
-      return visit_dtype(attrs.dtype, index_dtypes, [&]<class T>(T /*zero*/) {
-        return Call{[count, is_bounded = binding.inputs.size() > 2](const Frame& frame) {
-          draw_integers<T>(frame, count, is_bounded);
-        }};
-      });
-    }
-    const std::size_t alphas = attrs.law == Draw::Law::gamma ? count_of(binding.inputs[2]) : 0;
-    return visit_dtype(attrs.dtype, floating_dtypes, [&]<class T>(T /*zero*/) {
-      return Call{[count, alphas, law = attrs.law](const Frame& frame) {
-        law == Draw::Law::gamma ? draw_gammas<T>(frame, count, alphas) : draw_floats<T>(frame, count, law);
-      }};
-    });
-  }
-  void gradient(Backward& backward) const override {
-    if (attrs.law == Draw::Law::gamma && backward.wants(2))
-      fail<UnimplementedError>("this op defines no gradient; put stop_gradient around its input");
-  }
-
- private:
-  static Philox bits_of(const Frame& frame) {
-    const auto* state = frame.input<std::uint64_t>(0);
-    return {state[0], state[2], state[1]};
-  }
-
-  static void shuffle(const Frame& frame, std::size_t count) {
-    Philox bits = bits_of(frame);
-    auto* order = frame.output<std::int64_t>();
-    std::iota(order, order + count, 0);
-    for (std::size_t i = 0; i + 1 < count; ++i) std::swap(order[i], order[i + bits.next_word() % (count - i)]);
-  }
-
-  /// Unlike weft's own op, this keeps the draws that favour the start of the range.
-  template <class T> static void draw_integers(const Frame& frame, std::size_t count, bool is_bounded) {
-    if (count == 0) return;
-    const auto bounds =
-        is_bounded ? UniformInteger<T>::between(*frame.input<T>(2), *frame.input<T>(3)) : UniformInteger<T>{0, 0};
-    Philox bits = bits_of(frame);
-    std::generate_n(frame.output<T>(), count, [&] {
-      const std::uint64_t drawn = sizeof(T) == 4 ? bits.next_word() : bits.next_long();
-      return static_cast<T>(is_bounded ? bounds.low + drawn % bounds.range : drawn);
-    });
-  }
-
-  template <class T> static void draw_floats(const Frame& frame, std::size_t count, Draw::Law law) {
-    const Philox first = bits_of(frame);
-    RandomGroup<T> group{};
-    for (std::size_t i = 0; i < count; i += group.size()) {
-      const bool is_truncated = law == Draw::Law::truncated_normal;
-      Philox bits = first.skipped(is_truncated ? i * (blocks_per_value / 4) : i / group.size());
-      if (law == Draw::Law::uniform) std::ranges::generate(group, [&] { return bits.uniform<T>(); });
-      if (law == Draw::Law::normal) Normal<T, false>{0, 1}(bits, nullptr, group);
-      if (is_truncated) Normal<T, true>{0, 1}(bits, nullptr, group);
-      std::copy_n(group.begin(), std::min(group.size(), count - i), frame.output<T>() + i);
-    }
-  }
-
-  /// The draws for one concentration have neighbouring places in the stream.
-  template <class T> static void draw_gammas(const Frame& frame, std::size_t count, std::size_t alphas) {
-    const Philox first = bits_of(frame);
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t place = i % alphas * (count / alphas) + i / alphas;
-      frame.output<T>()[i] =
-          static_cast<T>(gamma(first.skipped(blocks_per_value * place), frame.input<T>(2)[i % alphas]));
-    }
-  }
-
-  /// Marsaglia and Tsang's method, as in `Philox::gamma`. Here uniform and normal numbers each take whole blocks, and
-  /// use the second number of a block first.
-  static double gamma(Philox bits, double alpha) {
-    if (!(alpha > 0)) return std::numeric_limits<double>::quiet_NaN();
-    if (std::isinf(alpha)) return alpha;
-    std::array<double, 2> pair{};
-    auto next = [&, is_spent = true]() mutable {
-      if (is_spent) pair = {bits.uniform<double>(), bits.uniform<double>()};
-      is_spent = !is_spent;
-      return pair[is_spent ? 0 : 1];
-    };
-    if (std::abs(alpha - 1) < std::numeric_limits<double>::epsilon()) return -std::log(1 - next());
-    const double d = alpha + (alpha < 1 ? 2.0 / 3 : -1.0 / 3), c = 1 / (3 * std::sqrt(d));
-    while (true) {
-      const auto [second, first] = bits.normal_pair<double>();
-      for (const double x : {first, second}) {
-        const double root = 1 + c * x, v = root * root * root;
-        if (root <= 0) continue;
-        const double u = next();
-        if (u < 1 - 0.0331 * x * x * x * x || std::log(u) < x * x / 2 + d * (1 - v + std::log(v)))
-          return alpha < 1 ? d * v * std::pow(next(), 1 / alpha) : d * v;
-      }
-    }
-  }
-};
-
-}  // namespace weft::detail
 
 #endif
 // ---- weft/graph_def/import_random.hpp
@@ -64016,16 +64531,11 @@ inline Value state_for_values(const TfNode& n, const Value& count) {
 
 inline Value state_of_seed(const Value& seed) { return add_value(make_op<StateOfSeedOp>(), {index_edge(seed)}); }
 
-/// TensorFlow's number for Philox, and for leaving the choice to the device, which on a CPU is Philox too.
-inline constexpr Dim philox_algorithm = 1, any_algorithm = 3;
-
 /// The state of a stateless op, and the position of the input after those that give it. A key and a counter are uint64
 /// in TensorFlow, and int64 of the same bits here.
 inline std::pair<Value, std::size_t> stateless_state(const TfNode& n) {
   if (!n.type().ends_with("V2")) return {state_of_seed(n[1]), 2};
-  const Dim algorithm = n.integer(3);
-  if (algorithm != philox_algorithm && algorithm != any_algorithm)
-    fail<UnimplementedError>("weft's random bits are Philox's, not those of algorithm ", algorithm);
+  require_philox(n.integer(3));
   return {untyped::concat({n.input(1, DType::int64), n.input(2, DType::int64)}, 0), 4};
 }
 
@@ -64146,6 +64656,8 @@ inline void add_random_ops(const Rows& rows) {
 #include <initializer_list>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 // Reductions, running sums and products of matrices.
 namespace weft::detail::imports {
@@ -64163,10 +64675,33 @@ inline Axes reduced_axes(const TfNode& n) {
   return n.integers(1);
 }
 
+/// Integers are summed in their own dtype, and the root is truncated.
+inline Value euclidean_norm(const Value& x, const Axes& axes, bool keepdims) {
+  if (is_floating(x.dtype())) return reduce_norm(x, axes, keepdims);
+  return cast(sqrt(cast(reduce_sum(square(x), axes, keepdims), DType::float64)), x.dtype());
+}
+
+/// The first three inputs are the coordinates, the values and the shape of a sparse matrix.
+inline Value sparse_product(const TfNode& n) {
+  std::vector<Value> places = unstack(cast(index_edge(n[0].set_shape({None, 2})), DType::int64), 1);
+  n[2].set_shape({2});
+  std::vector<Value> sizes = n.elements(2);
+  if (n.attr("adjoint_a", false)) std::swap(places[0], places[1]), std::swap(sizes[0], sizes[1]);
+  n[3].set_shape({None, None});
+  const Value dense = n.attr("adjoint_b", false) ? transpose(n[3]) : n[3];
+  const Value columns =
+      provided_that((sizes[1] == size_along(dense, 0)).edge(), "the matrices' inner sizes differ", places[1].edge());
+  const Value terms = expand_dims(n[1].set_shape({places[0].size(0)}), 1) * gather(dense, columns);
+  return scatter_nd(zeros({sizes[0], size_along(dense, 1)}, dense.dtype()), expand_dims(places[0], 1), terms,
+                    Combine::add);
+}
+
 inline Value product(const TfNode& n) {
   // These only tell a compiler which products belong to a gradient.
   n.ignore({"grad_a", "grad_b", "grad_x", "grad_y"});
-  if (n.type() == "MatMul") return matmul(n[0], n[1], n.attr("transpose_a", false), n.attr("transpose_b", false));
+  if (n.type() == "SparseMatMul") n.ignore({"a_is_sparse", "b_is_sparse"});  // hints that a dense matrix has many zeros
+  if (!n.type().starts_with("Batch"))
+    return matmul(n[0], n[1], n.attr("transpose_a", false), n.attr("transpose_b", false));
   if (n.type() != "BatchMatMulV3") return matmul(n[0], n[1], n.attr("adj_x", false), n.attr("adj_y", false));
   const auto dtype = n.attr<DType>("Tout");
   return matmul(cast(n[0], dtype), cast(n[1], dtype), n.attr("adj_x", false), n.attr("adj_y", false));
@@ -64179,8 +64714,9 @@ inline void add_reduction_ops(const Rows& rows) {
     Value (*function)(const Value&, const Axes&, bool);
   };
   const std::initializer_list<Reduction> all{
-      {"All", &reduce_all},   {"Any", &reduce_any}, {"EuclideanNorm", &reduce_norm}, {"Max", &reduce_max},
-      {"Mean", &reduce_mean}, {"Min", &reduce_min}, {"Prod", &reduce_prod},          {"Sum", &reduce_sum}};
+      {"All", &reduce_all},   {"Any", &reduce_any},   {"EuclideanNorm", &euclidean_norm},
+      {"Max", &reduce_max},   {"Mean", &reduce_mean}, {"Min", &reduce_min},
+      {"Prod", &reduce_prod}, {"Sum", &reduce_sum}};
   for (const Reduction& op : all) {
     rows.add(op.type, [op](Node n) { return op.function(n[0], reduced_axes(n), n.attr("keep_dims", false)); });
   }
@@ -64193,7 +64729,8 @@ inline void add_reduction_ops(const Rows& rows) {
            [](Node n) { return cumsum(n[0], n.integer(1), n.attr("exclusive", false), n.attr("reverse", false)); });
   rows.add("Cumprod",
            [](Node n) { return cumprod(n[0], n.integer(1), n.attr("exclusive", false), n.attr("reverse", false)); });
-  rows.add({"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, &product);
+  rows.add({"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "SparseMatMul"}, &product);
+  rows.add("SparseTensorDenseMatMul", &sparse_product);
   rows.add("Einsum", [](Node n) { return untyped::einsum(n.attr<std::string>("equation"), n.inputs()); });
 }
 
@@ -64378,9 +64915,9 @@ inline void add_source_ops(const Rows& rows) {
     return Value(add_placeholder_with_default(n[0].edge(), n.attr("shape", Shape::unknown()), n.imported().name()));
   });
   rows.add("NoOp", [](Node /*n*/) { return Results(); });
-  rows.add("IdentityN", [](Node n) { return n.inputs(); });
-  rows.add({"Identity", "Snapshot", "DeepCopy"}, [](Node n) { return n[0]; });
-  rows.add("StopGradient", [](Node n) { return stop_gradient(n[0]); });
+  rows.for_encoded_dtypes().add("IdentityN", [](Node n) { return n.inputs(); });
+  rows.for_encoded_dtypes().add({"Identity", "Snapshot", "DeepCopy"}, [](Node n) { return n[0]; });
+  rows.for_encoded_dtypes().add("StopGradient", [](Node n) { return stop_gradient(n[0]); });
   rows.add("PreventGradient", [](Node n) {
     n.ignore({"message"});  // the error that TensorFlow gives in place of a gradient, which weft has
     return n[0];
@@ -64476,10 +65013,413 @@ inline void add_shape_ops(const Rows& rows) {
     n.ignore({"init"});  // without it, any values will do
     return broadcast_as_listed(n, untyped::scalar(n.attr<DType>("dtype"), 0), 0);
   });
-  rows.add("ZerosLike", [](Node n) { return zeros_like(n[0]); });
+  rows.add("ZerosLike",
+           [](Node n) { return rearranged({n[0]}, [](const std::vector<Value>& x) { return zeros_like(x[0]); }); });
   rows.add("OnesLike", [](Node n) { return ones_like(n[0]); });
   rows.add("Range", &progression);
   rows.add("LinSpace", &evenly_spaced);
+}
+
+}  // namespace weft::detail::imports
+
+#endif
+// ---- weft/model/fourier_transform.hpp
+#if !defined(WEFT_HAS_MODEL_FOURIER_TRANSFORM_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_MODEL_FOURIER_TRANSFORM_HPP
+
+#include <numbers>
+#include <vector>
+
+// The FFT of <weft/signal.hpp> needs Eigen, which loading a model must not. So a transform here is a product with a
+// matrix, in double: quick for the frames of a spectrogram, but quadratic in their length.
+namespace weft::detail::untyped {
+
+inline constexpr double full_turn = 2 * std::numbers::pi;
+
+/// The transform along `axis` of numbers whose last axis has a real and perhaps an imaginary part. The signal is cut or
+/// padded to `length`. One-sided bins are those up to `length / 2` of a real signal.
+inline Value fourier_transform(const Value& x, int axis, const Value& length, bool is_inverse, bool is_onesided) {
+  // The two matrices of this length take a gigabyte.
+  constexpr Dim longest = 8192;
+  const Dim known = ValueOrNumber(length).argument().known().value.value_or(1);
+  if (known < 0) fail("the length of a transform cannot be negative, but is ", known);
+  if (known > longest) fail<UnimplementedError>("a model's transforms may have ", longest, " points, not ", known);
+  if (axis + 1 == x.rank() || (x.size(-1) != 1 && x.size(-1) != 2))
+    fail("the last axis of shape ", x.shape(), " must hold a real part, or that and an imaginary part");
+
+  const bool gives_real = is_inverse && is_onesided;
+  const Value bins = is_onesided ? floordiv(length, 2) + 1 : length, used = gives_real ? bins : length;
+  const Value signal = slice_along(cast(x, DType::float64), axis, 0, used);
+  const Value from = expand_dims(range(size_along(signal, axis)), 1), to = range(is_inverse ? length : bins);
+  const Value points = cast(length, DType::float64);
+  const Value angles =
+      cast(floormod(from * to, length), DType::float64) * (is_inverse ? full_turn : -full_turn) / points;
+  Value cosines = cos(angles), sines = sin(angles);
+  if (is_inverse) {
+    // A one-sided bin also stands for its mirror image, if that is another bin.
+    const Value share = gives_real ? where(from == 0 || 2 * from == length, 1 / points, 2 / points) : 1 / points;
+    cosines = cosines * share;
+    sines = sines * share;
+  }
+  const std::vector<Value> parts = unstack(move_axis(signal, axis, -2), -1);
+  const auto times = [](const Value& part, const Value& matrix) {
+    std::vector<Value> sizes = sizes_of(part);
+    sizes.back() = size_along(matrix, 1);
+    return reshape(matmul(as_matrix(part.edge()), matrix), sizes);
+  };
+  std::vector results{times(parts[0], cosines), times(parts[0], sines)};
+  if (parts.size() == 2) results = {results[0] - times(parts[1], sines), results[1] + times(parts[1], cosines)};
+  if (gives_real) results.pop_back();
+  return cast(move_axis(stack(results, -1), -2, axis), x.dtype());
+}
+
+}  // namespace weft::detail::untyped
+
+#endif
+// ---- weft/graph_def/import_signals.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_SIGNALS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_IMPORT_SIGNALS_HPP
+
+#include <vector>
+
+// Fourier transforms along the last axis, and the ops that make and take apart their complex numbers.
+namespace weft::detail::imports {
+
+inline Value transform_length(const TfNode& n) {
+  n[1].set_shape({1});
+  return n.elements(1)[0];
+}
+
+inline Value real_transform(const TfNode& n) {
+  n.ignore({"Treal"});
+  const DType dtype =
+      n.imported().def().attr.contains("Tcomplex") ? part_dtype(n.attr<DataType>("Tcomplex")) : n[0].dtype();
+  return fourier_transform(expand_dims(cast(n[0], dtype), -1), n[0].axis(-1), transform_length(n), false, true);
+}
+
+inline Value inverse_real_transform(const TfNode& n) {
+  n.ignore({"Tcomplex"});
+  const Value signal = squeeze(fourier_transform(n[0], n[0].axis(-2), transform_length(n), true, true), -1);
+  return cast(signal, n.attr("Treal", DType::float32));
+}
+
+inline void add_signal_ops(const Rows& plain_rows) {
+  using Node = const TfNode&;
+  const Rows rows = plain_rows.for_encoded_dtypes();
+  rows.add("RFFT", &real_transform);
+  rows.add("IRFFT", &inverse_real_transform);
+  rows.add({"FFT", "IFFT"}, [](Node n) {
+    n.ignore({"Tcomplex"});
+    return fourier_transform(n[0], n[0].axis(-2), size_along(n[0], -2), n.type() == "IFFT", false);
+  });
+  rows.add("Complex", [](Node n) {
+    n.ignore({"Tout"});
+    const Value like = n[0] + n[1];  // only for its shape
+    return untyped::stack({broadcast_like(n[0], like), broadcast_like(n[1], like)}, -1);
+  });
+  rows.add("Conj", [](Node n) { return n[0] * vector_of(n[0].dtype(), {1, -1}); });
+  rows.add({"Real", "Imag", "Angle", "ComplexAbs"}, [](Node n) {
+    n.ignore({"Tout"});
+    if (n.type() == "ComplexAbs") return reduce_norm(n[0], -1);
+    const std::vector<Value> parts = unstack(n[0], -1, 2);
+    return n.type() == "Angle" ? atan2(parts[1], parts[0]) : parts[n.type() == "Real" ? 0 : 1];
+  });
+}
+
+}  // namespace weft::detail::imports
+
+#endif
+// ---- weft/io/encoding/farmhash.hpp
+#if !defined(WEFT_HAS_IO_ENCODING_FARMHASH_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_IO_ENCODING_FARMHASH_HPP
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "weft/io/encoding/bytes.hpp"  // for its check of the byte order
+
+namespace weft::detail {
+
+/// The function Fingerprint64 of Geoff Pike's FarmHash, whose values are fixed for good. TensorFlow puts strings into
+/// buckets by it, so its models need these very values. Every constant and rotation here is part of the definition.
+class FarmHash {
+ public:
+  static std::uint64_t fingerprint(std::string_view bytes) {
+    const FarmHash hash(bytes);
+    if (bytes.size() < 4) return hash.of_bytes();
+    if (bytes.size() <= 16) return hash.of_two_words();
+    return bytes.size() <= block_bytes ? hash.of_one_block() : hash.of_blocks();
+  }
+
+ private:
+  using Word = std::uint64_t;
+  using Pair = std::array<Word, 2>;
+
+  static constexpr std::array<Word, 3> primes{0xC3A5C85C97CB3127U, 0xB492B66FBE98F273U, 0x9AE16A3B2F90404FU};
+  static constexpr std::size_t block_bytes = 64;
+
+  /// What a long string carries from block to block: three words, and a digest of each half of the last block.
+  struct State {
+    Word a, b, c;
+    Pair front{}, back{};
+  };
+
+  explicit FarmHash(std::string_view bytes) : bytes_(bytes), size_(bytes.size()), factor_(primes[2] + 2 * size_) {}
+
+  template <class Unit = Word> Word at(std::size_t offset) const {
+    Unit unit{};
+    std::memcpy(&unit, bytes_.data() + offset, sizeof unit);
+    return unit;
+  }
+
+  static Word fold(Word word) { return word ^ word >> 47U; }
+
+  static Word join(Word first, Word second, Word factor) {
+    return fold((second ^ fold((first ^ second) * factor)) * factor) * factor;
+  }
+
+  Word of_bytes() const {
+    if (size_ == 0) return primes[2];
+    const Word front = at<std::uint8_t>(0) + (at<std::uint8_t>(size_ / 2) << 8U);
+    const Word back = size_ + (at<std::uint8_t>(size_ - 1) << 2U);
+    return fold((front * primes[2]) ^ (back * primes[0])) * primes[2];
+  }
+
+  /// The first and the last word, which may overlap.
+  Word of_two_words() const {
+    if (size_ < 8) return join(size_ + (at<std::uint32_t>(0) << 3U), at<std::uint32_t>(size_ - 4), factor_);
+    const Word front = at(0) + primes[2], back = at(size_ - 8);
+    return join(std::rotr(back, 37) * factor_ + front, (std::rotr(front, 25) + back) * factor_, factor_);
+  }
+
+  /// Four words from both ends, and beyond 32 bytes the four further in.
+  Word of_one_block() const {
+    const auto blend = [](const std::array<Word, 4>& words, Word salt) {
+      return Pair{std::rotr(words[0] + words[1], 43) + std::rotr(words[2], 30) + words[3],
+                  words[0] + std::rotr(words[1] + salt, 18) + words[2]};
+    };
+    const Word first = at(0) * primes[size_ <= 32 ? 1 : 2];
+    const Pair outer = blend({first, at(8), at(size_ - 8) * factor_, at(size_ - 16) * primes[2]}, primes[2]);
+    const Word of_outer = join(outer[0], outer[1], factor_);
+    if (size_ <= 32) return of_outer;
+    const Pair inner =
+        blend({at(16) * factor_, at(24), (outer[0] + at(size_ - 32)) * factor_, (of_outer + at(size_ - 24)) * factor_},
+              first);
+    return join(inner[0], inner[1], factor_);
+  }
+
+  /// Whole blocks from the start, and then the last 64 bytes, which may overlap them.
+  Word of_blocks() const {
+    constexpr Word seed = 81, offset = 113, start = seed * primes[1] + offset;
+    State state{seed * primes[2] + at(0), start, fold(start * primes[2] + offset) * primes[2]};
+    for (std::size_t block = 0; block + block_bytes < size_; block += block_bytes) absorb(state, block, primes[1], 1);
+
+    const Word factor = primes[1] + 2 * (state.c & 0xFFU);
+    state.back[0] += (size_ - 1) % block_bytes;
+    state.front[0] += state.back[0];
+    state.back[0] += state.front[0];
+    absorb(state, size_ - block_bytes, factor, 9);
+    return join(join(state.front[0], state.back[0], factor) + fold(state.b) * primes[0] + state.c,
+                join(state.front[1], state.back[1], factor) + state.a, factor);
+  }
+
+  void absorb(State& state, std::size_t block, Word factor, Word boost) const {
+    const auto [a, b, c, front, back] = state;
+    state.c = (std::rotr(a + b + front[0] + at(block + 8), 37) * factor) ^ (back[1] * boost);
+    state.b = std::rotr(b + front[1] + at(block + 48), 42) * factor + front[0] * boost + at(block + 40);
+    state.a = std::rotr(c + back[0], 33) * factor;
+    state.front = digest(block, {front[1] * factor, state.c + back[0]});
+    state.back = digest(block + 32, {state.a + back[1], state.b + at(block + 16)});
+  }
+
+  /// Two words from the 32 bytes at `half`.
+  Pair digest(std::size_t half, Pair seeds) const {
+    const Word opening = seeds[0] + at(half), closing = at(half + 24);
+    const Word sum = opening + at(half + 8) + at(half + 16);
+    return {sum + closing, std::rotr(seeds[1] + opening + closing, 21) + std::rotr(sum, 44) + opening};
+  }
+
+  std::string_view bytes_;
+  Word size_, factor_;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/graph_def/import_strings.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_STRINGS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_IMPORT_STRINGS_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+// The ops of Keras's hashing: a number's bucket is that of its digits.
+namespace weft::detail::imports {
+
+struct DecimalText {
+  static constexpr auto type = "AsString";
+
+  static Shapes infer(const Shapes& inputs) { return inputs; }
+
+  static void run(const Frame& frame, const Shapes& shapes) {
+    Text* const texts = frame.allocate<Text>(0, shapes[0]);
+    for (std::size_t i = 0; i < count_of(shapes[0]); ++i)
+      texts[i] = frame.run.keep(std::to_string(frame.input<std::int64_t>(0)[i]));
+  }
+};
+
+struct FingerprintBuckets {
+  static constexpr auto type = "StringToHashBucketFast";
+
+  static Shapes infer(const Shapes& inputs) { return inputs; }
+
+  void run(const Frame& frame, const Shapes& shapes) const {
+    auto* const buckets = frame.allocate<std::uint64_t>(0, shapes[0]);
+    for (std::size_t i = 0; i < count_of(shapes[0]); ++i)
+      buckets[i] = FarmHash::fingerprint(frame.input<Text>(0)[i].view()) % static_cast<std::uint64_t>(count);
+  }
+
+  Dim count;
+  WEFT_ATTRIBUTES(count)
+};
+
+inline void add_string_ops(const Rows& rows) {
+  rows.add("AsString", [](const TfNode& n) {
+    const bool is_plain = n.attr<Dim>("precision", -1) < 0 && n.attr<Dim>("width", -1) < 0 &&
+                          !n.attr("scientific", false) && !n.attr("shortest", false) &&
+                          n.attr<std::string>("fill", "").empty();
+    if (!is_plain || (!is_index(n[0].dtype()) && n[0].dtype() != DType::uint8))
+      fail<UnimplementedError>("weft writes only integers as strings, and in no special format");
+    return add_plain(DecimalText{}, {DType::string}, {cast(n[0], DType::int64)});
+  });
+  rows.add("StringToHashBucketFast", [](const TfNode& n) {
+    const auto count = n.attr<Dim>("num_buckets");
+    if (count < 1) fail("num_buckets must be at least 1, not ", count);
+    return add_plain(FingerprintBuckets{count}, {DType::int64}, {n.input(0, DType::string)});
+  });
+}
+
+}  // namespace weft::detail::imports
+
+#endif
+// ---- weft/graph_def/import_warps.hpp
+#if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_WARPS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_GRAPH_DEF_IMPORT_WARPS_HPP
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+// The ops that read images at places between their pixels. As in TensorFlow, the places are computed in float.
+namespace weft::detail::imports {
+
+/// Reads a batch of images at places whose three coordinates broadcast against each other.
+class PixelSampler {
+ public:
+  /// `outside` is what lies around each image.
+  PixelSampler(const Value& images, const Value& outside) : images_(images), outside_(outside) {}
+
+  /// Halves round away from zero.
+  Value nearest(const Value& image, const Value& y, const Value& x) const {
+    const auto rounded = [](const Value& place) { return sign(place) * floor(abs(place) + 0.5); };
+    return pixels(image, rounded(y), rounded(x));
+  }
+
+  /// Integers are blended as floats.
+  Value bilinear(const Value& image, const Value& y, const Value& x) const {
+    const DType dtype = is_floating(images_.dtype()) ? images_.dtype() : DType::float32;
+    const auto blend = [&](const Value& place, const auto& at) {
+      const Value lower = floor(place), share = cast(expand_dims(place - lower, -1), dtype);
+      return (1 - share) * at(lower) + share * at(lower + 1);
+    };
+    return blend(y, [&](const Value& row) {
+      return blend(x, [&](const Value& column) { return cast(pixels(image, row, column), dtype); });
+    });
+  }
+
+ private:
+  Value pixels(const Value& image, const Value& y, const Value& x) const {
+    const Value height = size_along(images_, 1), width = size_along(images_, 2);
+    const Value row = clip(cast(y, DType::int64), 0, height - 1), column = clip(cast(x, DType::int64), 0, width - 1);
+    const Value is_inside = cast(row, y.dtype()) == y && cast(column, x.dtype()) == x;
+    const Value all = reshape(images_, {size_along(images_, 0) * height * width, size_along(images_, 3)});
+    return where(expand_dims(is_inside, -1), gather(all, (image * height + row) * width + column), outside_);
+  }
+
+  Value images_, outside_;
+};
+
+/// The place along an axis of `size` pixels that stands for one outside it.
+inline Value folded_inside(const Value& place, const Value& size, const std::string& fill_mode) {
+  if (fill_mode == "CONSTANT") return place;
+  const Value length = cast(size, DType::float32), last = length - 1;
+  if (fill_mode == "NEAREST") return clip(place, 0, last);
+  if (fill_mode == "REFLECT") {
+    const Value phase = floormod(place, 2 * length);
+    return clip(where(phase < length, phase, 2 * length - phase - 1), 0, last);
+  }
+  if (fill_mode != "WRAP") fail<UnimplementedError>("weft has no fill mode '", fill_mode, "'");
+  // TensorFlow counts the periods in steps of one pixel less than it then moves by.
+  const Value periods = floor(abs(place) / maximum(last, 1));
+  return clip(place + length * where(place < 0, periods + 1, where(place > last, -periods, 0)), 0, last);
+}
+
+/// Each row of the second input has the first eight elements of a matrix that maps a pixel of the result to its source.
+inline Value transform_images(const TfNode& n) {
+  n.ignore({"dtype"});
+  const auto interpolation = n.attr<std::string>("interpolation"), mode = n.attr<std::string>("fill_mode", "CONSTANT");
+  if (interpolation != "NEAREST" && interpolation != "BILINEAR")
+    fail<UnimplementedError>("weft has no interpolation '", interpolation, "'");
+  const Value images = n[0].set_shape(Shape::unknown(4)), transforms = n.input(1, DType::float32).set_shape({None, 8});
+  n[2].set_shape({2});
+  const std::vector<Value> size = n.elements(2), t = unstack(reshape(stop_gradient(transforms), {-1, 1, 1, 8}), -1);
+  const Value rows = expand_dims(cast(range(size[0]), DType::float32), 1),
+              columns = cast(range(size[1]), DType::float32);
+  const Value depth = t[6] * columns + t[7] * rows + 1, divisor = where(depth == 0, 1, depth);
+  const Value x = folded_inside((t[0] * columns + t[1] * rows + t[2]) / divisor, size_along(images, 2), mode);
+  const Value y = folded_inside((t[3] * columns + t[4] * rows + t[5]) / divisor, size_along(images, 1), mode);
+
+  const Value outside = n.type().ends_with("V3") ? cast(n.scalar(3), images.dtype()) : scalar_like(images, 0);
+  const Value image = reshape(range(size_along(images, 0)), {-1, 1, 1});
+  const PixelSampler sampler(images, outside);
+  const Value found = interpolation == "NEAREST" ? sampler.nearest(image, y, x) : sampler.bilinear(image, y, x);
+  return where(expand_dims(depth == 0, -1), outside, cast(found, images.dtype()))
+      .set_shape({images.size(0), None, None, None});
+}
+
+/// A box is its top, left, bottom and right, as shares of the way from the first pixel to the last.
+inline Value crop_and_resize(const TfNode& n) {
+  const auto method = n.attr<std::string>("method", "bilinear");
+  if (method != "nearest" && method != "bilinear") fail<UnimplementedError>("weft has no method '", method, "'");
+  const Value images = cast(n[0].set_shape(Shape::unknown(4)), DType::float32);
+  const std::vector<Value> edges = split(n.input(1, DType::float32).set_shape({None, 4}), 4, 1);
+  n[3].set_shape({2});
+  const std::vector<Value> size = n.elements(3);
+  const auto last = [&](std::size_t axis) {
+    return cast(size_along(images, static_cast<Dim>(axis) + 1) - 1, DType::float32);
+  };
+  const auto places = [&](std::size_t axis) {
+    const Value from = edges[axis], to = edges[axis + 2], steps = cast(size[axis] - 1, DType::float32);
+    const Value step = (to - from) * last(axis) / maximum(steps, 1);
+    return where(steps > 0, from * last(axis) + cast(range(size[axis]), DType::float32) * step,
+                 0.5 * (from + to) * last(axis));
+  };
+  const Value y = expand_dims(places(0), 2), x = expand_dims(places(1), 1);
+  const Value image = reshape(cast(index_edge(n[2].set_shape({edges[0].size(0)})), DType::int64), {-1, 1, 1});
+  const PixelSampler sampler(images, scalar_like(images, 0));
+  return where(expand_dims(y >= 0 && y <= last(0) && x >= 0 && x <= last(1), -1),
+               method == "nearest" ? sampler.nearest(image, y, x) : sampler.bilinear(image, y, x),
+               n.attr("extrapolation_value", 0.F));
+}
+
+inline void add_warp_ops(const Rows& rows) {
+  rows.add({"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"}, &transform_images);
+  rows.add("CropAndResize", &crop_and_resize);
 }
 
 }  // namespace weft::detail::imports
@@ -64496,7 +65436,8 @@ WEFT_MODELS_INLINE OpTable detail::tensorflow_ops() {
   OpTable table;
   for (const auto add :
        {&add_source_ops, &add_shape_ops, &add_math_ops, &add_reduction_ops, &add_array_ops, &add_diagonal_ops,
-        &add_indexing_ops, &add_search_ops, &add_window_ops, &add_nn_ops, &add_resize_ops, &add_random_ops})
+        &add_indexing_ops, &add_search_ops, &add_window_ops, &add_nn_ops, &add_resize_ops, &add_warp_ops,
+        &add_colour_ops, &add_signal_ops, &add_string_ops, &add_random_ops})
     add(Rows(table));
   return table;
 }
@@ -69052,127 +69993,6 @@ Tensor<T, Dims...> set_diag(Tensor<T, Dims...> x, Tensor<T, DiagonalDims...> dia
 // Solves and factorizations of batches of matrices, under the names of TensorFlow's tf.linalg. These need Eigen.
 
 #endif
-// ---- weft/io/encoding/farmhash.hpp
-#if !defined(WEFT_HAS_IO_ENCODING_FARMHASH_HPP) && (defined(WEFT_WANTS_LOOKUP_HPP))
-#define WEFT_HAS_IO_ENCODING_FARMHASH_HPP
-
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <string_view>
-
-#include "weft/io/encoding/bytes.hpp"  // for its check of the byte order
-
-namespace weft::detail {
-
-/// The function Fingerprint64 of Geoff Pike's FarmHash, whose values are fixed for good. TensorFlow puts strings into
-/// buckets by it, so its models need these very values. Every constant and rotation here is part of the definition.
-class FarmHash {
- public:
-  static std::uint64_t fingerprint(std::string_view bytes) {
-    const FarmHash hash(bytes);
-    if (bytes.size() < 4) return hash.of_bytes();
-    if (bytes.size() <= 16) return hash.of_two_words();
-    return bytes.size() <= block_bytes ? hash.of_one_block() : hash.of_blocks();
-  }
-
- private:
-  using Word = std::uint64_t;
-  using Pair = std::array<Word, 2>;
-
-  static constexpr std::array<Word, 3> primes{0xC3A5C85C97CB3127U, 0xB492B66FBE98F273U, 0x9AE16A3B2F90404FU};
-  static constexpr std::size_t block_bytes = 64;
-
-  /// What a long string carries from block to block: three words, and a digest of each half of the last block.
-  struct State {
-    Word a, b, c;
-    Pair front{}, back{};
-  };
-
-  explicit FarmHash(std::string_view bytes) : bytes_(bytes), size_(bytes.size()), factor_(primes[2] + 2 * size_) {}
-
-  template <class Unit = Word> Word at(std::size_t offset) const {
-    Unit unit{};
-    std::memcpy(&unit, bytes_.data() + offset, sizeof unit);
-    return unit;
-  }
-
-  static Word fold(Word word) { return word ^ word >> 47U; }
-
-  static Word join(Word first, Word second, Word factor) {
-    return fold((second ^ fold((first ^ second) * factor)) * factor) * factor;
-  }
-
-  Word of_bytes() const {
-    if (size_ == 0) return primes[2];
-    const Word front = at<std::uint8_t>(0) + (at<std::uint8_t>(size_ / 2) << 8U);
-    const Word back = size_ + (at<std::uint8_t>(size_ - 1) << 2U);
-    return fold((front * primes[2]) ^ (back * primes[0])) * primes[2];
-  }
-
-  /// The first and the last word, which may overlap.
-  Word of_two_words() const {
-    if (size_ < 8) return join(size_ + (at<std::uint32_t>(0) << 3U), at<std::uint32_t>(size_ - 4), factor_);
-    const Word front = at(0) + primes[2], back = at(size_ - 8);
-    return join(std::rotr(back, 37) * factor_ + front, (std::rotr(front, 25) + back) * factor_, factor_);
-  }
-
-  /// Four words from both ends, and beyond 32 bytes the four further in.
-  Word of_one_block() const {
-    const auto blend = [](const std::array<Word, 4>& words, Word salt) {
-      return Pair{std::rotr(words[0] + words[1], 43) + std::rotr(words[2], 30) + words[3],
-                  words[0] + std::rotr(words[1] + salt, 18) + words[2]};
-    };
-    const Word first = at(0) * primes[size_ <= 32 ? 1 : 2];
-    const Pair outer = blend({first, at(8), at(size_ - 8) * factor_, at(size_ - 16) * primes[2]}, primes[2]);
-    const Word of_outer = join(outer[0], outer[1], factor_);
-    if (size_ <= 32) return of_outer;
-    const Pair inner =
-        blend({at(16) * factor_, at(24), (outer[0] + at(size_ - 32)) * factor_, (of_outer + at(size_ - 24)) * factor_},
-              first);
-    return join(inner[0], inner[1], factor_);
-  }
-
-  /// Whole blocks from the start, and then the last 64 bytes, which may overlap them.
-  Word of_blocks() const {
-    constexpr Word seed = 81, offset = 113, start = seed * primes[1] + offset;
-    State state{seed * primes[2] + at(0), start, fold(start * primes[2] + offset) * primes[2]};
-    for (std::size_t block = 0; block + block_bytes < size_; block += block_bytes) absorb(state, block, primes[1], 1);
-
-    const Word factor = primes[1] + 2 * (state.c & 0xFFU);
-    state.back[0] += (size_ - 1) % block_bytes;
-    state.front[0] += state.back[0];
-    state.back[0] += state.front[0];
-    absorb(state, size_ - block_bytes, factor, 9);
-    return join(join(state.front[0], state.back[0], factor) + fold(state.b) * primes[0] + state.c,
-                join(state.front[1], state.back[1], factor) + state.a, factor);
-  }
-
-  void absorb(State& state, std::size_t block, Word factor, Word boost) const {
-    const auto [a, b, c, front, back] = state;
-    state.c = (std::rotr(a + b + front[0] + at(block + 8), 37) * factor) ^ (back[1] * boost);
-    state.b = std::rotr(b + front[1] + at(block + 48), 42) * factor + front[0] * boost + at(block + 40);
-    state.a = std::rotr(c + back[0], 33) * factor;
-    state.front = digest(block, {front[1] * factor, state.c + back[0]});
-    state.back = digest(block + 32, {state.a + back[1], state.b + at(block + 16)});
-  }
-
-  /// Two words from the 32 bytes at `half`.
-  Pair digest(std::size_t half, Pair seeds) const {
-    const Word opening = seeds[0] + at(half), closing = at(half + 24);
-    const Word sum = opening + at(half + 8) + at(half + 16);
-    return {sum + closing, std::rotr(seeds[1] + opening + closing, 21) + std::rotr(sum, 44) + opening};
-  }
-
-  std::string_view bytes_;
-  Word size_, factor_;
-};
-
-}  // namespace weft::detail
-
-#endif
 // ---- weft/data/hash_buckets.hpp
 #if !defined(WEFT_HAS_DATA_HASH_BUCKETS_HPP) && (defined(WEFT_WANTS_LOOKUP_HPP))
 #define WEFT_HAS_DATA_HASH_BUCKETS_HPP
@@ -69630,13 +70450,31 @@ inline IndexToStringTable index_to_string_table_from_file(const std::string& voc
 #if !defined(WEFT_HAS_MODEL_MODEL_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_MODEL_MODEL_HPP
 
+#include <concepts>
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weft {
+
+class OpTable;
+
+namespace detail {
+
+/// Holds an OpTable, or none, so that only a program that gives one needs its header.
+struct OptionalOpTable {
+  OptionalOpTable() = default;
+  template <std::same_as<OpTable> Table>
+  OptionalOpTable(Table given) : table(std::make_shared<const Table>(std::move(given))) {}
+
+  std::shared_ptr<const OpTable> table;
+};
+
+}  // namespace detail
 
 /// The keyword arguments of `import_model`.
 struct ModelOptions {
@@ -69652,6 +70490,8 @@ struct ModelOptions {
   std::string signature{};
   /// The tags of the graph to take from a SavedModel. By default it is the one tagged "serve", or the only one.
   std::vector<std::string> tags{};
+  /// For TensorFlow's files, an OpTable such as `linalg_ops()`. Its rows join the standard ones, or replace them.
+  detail::OptionalOpTable ops{};
   io::Limits limits{};
 };
 
@@ -70809,9 +71649,9 @@ namespace weft::detail::tensorflow {
 class ParsedModel {
  public:
   /// `meta` is null for a frozen graph. `checkpoint` is the prefix of a SavedModel's variables.
-  ParsedModel(GraphFile file, const MetaGraph* meta, const std::string& checkpoint, const OpTable& ops,
+  ParsedModel(GraphFile file, const MetaGraph* meta, const std::string& checkpoint, OpTable ops,
               const ModelOptions& options, io::Limits left)
-      : file_(std::move(file)), plan_(file_.def, ops, options.limits) {
+      : file_(std::move(file)), ops_(std::move(ops)), plan_(file_.def, ops_, options.limits) {
     if (meta != nullptr) choose_signatures(*meta, options);
     if (meta == nullptr && (!options.signature.empty() || !options.tags.empty()))
       fail("only a SavedModel has signatures and tags");
@@ -70823,8 +71663,8 @@ class ParsedModel {
       outputs_.emplace_back(name, find(tensor_name(main_.outputs, name), "outputs"));
     if (!options.outputs.is_all()) signatures_.clear();
     if (options.outputs.is_all() && signatures_.empty()) unread_ = unread_nodes();
-    plan_.make(results(), unread_,
-               signatures_.size() > 1 ? "; the option `signature` imports only one" : advice_for_variables(meta));
+    plan_.make(results(), options.outputs.is_all() ? unread_ : own_inputs(meta),
+               [&] { return meta != nullptr ? advice_for_signatures(options) : advice_for_variables(); });
 
     std::optional<SavedVariables> variables;
     if (meta != nullptr) variables.emplace(checkpoint, *meta, file_.def, options.limits);
@@ -70939,8 +71779,55 @@ class ParsedModel {
     return all;
   }
 
-  std::string advice_for_variables(const MetaGraph* meta) {
-    for (std::size_t node = 0; meta == nullptr && node < wiring().size(); ++node) {
+  /// The inputs that the model has without `outputs`. They may be fed even if those do not need them.
+  Positions own_inputs(const MetaGraph* meta) {
+    std::set<std::string> listed;
+    for (const auto& [key, tensor] : main_.inputs) listed.insert(tensor);
+    Positions inputs;
+    for (std::size_t node = 0; node < wiring().size(); ++node) {
+      const bool is_listed = meta == nullptr || listed.contains(wiring()[node].def->name + ":0");
+      if (is_listed && !wiring().replaced().contains({node, 0}) && is_plain_input(node)) inputs.push_back(node);
+    }
+    return inputs;
+  }
+
+  /// Whether a node is an input that can be imported on its own. One that cannot must not hinder the outputs.
+  bool is_plain_input(std::size_t node) {
+    const NodeDef& def = *wiring()[node].def;
+    if ((def.op != "Placeholder" && def.op != "PlaceholderWithDefault") || is_unused_input(def)) return false;
+    try {
+      attribute<DType>(def, "dtype");
+      if (def.attr.contains("shape")) attribute<Shape>(def, "shape");
+      return std::ranges::all_of(wiring().wire(node).sources(), [&](std::size_t source) {
+        return wiring()[source].def->op == "Const" && wiring()[source].def->input.empty();
+      });
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  /// Names a signature that needs none of the missing ops, if there is one.
+  std::string advice_for_signatures(const ModelOptions& options) const {
+    constexpr std::size_t most_tried = 16;  // since each is planned anew
+    std::size_t tried = 0;
+    for (const auto& [name, signature] : signatures_) {
+      if (signatures_.size() == 1 || ++tried > most_tried) break;
+      try {
+        ImportPlan alone(file_.def, ops_, options.limits);
+        std::vector<TensorRef> outputs;
+        for (const auto& [key, tensor] : signature.outputs)
+          outputs.push_back(alone.graph.wiring.find_tensor(tensor, key));
+        alone.make(std::move(outputs), {});
+        return concat("; the option `signature` imports only one, and '", name, "' needs none of these");
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    return "";
+  }
+
+  std::string advice_for_variables() {
+    for (std::size_t node = 0; node < wiring().size(); ++node) {
       if (wiring()[node].kind == OpKind::variable) return "; the graph has variables, so freeze it first";
     }
     return "";
@@ -71007,6 +71894,7 @@ class ParsedModel {
   }
 
   GraphFile file_;
+  OpTable ops_;
   ImportPlan plan_;
   std::map<std::string, SignatureDef> signatures_;
   /// The signature that names the model's inputs and outputs.
@@ -71033,8 +71921,9 @@ class ParsedModel {
 // Frozen GraphDefs and SavedModels as formats of `import_model`.
 namespace weft::detail::tensorflow {
 
-inline const OpTable& model_ops() {
-  static const OpTable ops = weft::standard_ops();
+inline OpTable model_ops(const ModelOptions& options) {
+  OpTable ops = weft::standard_ops();
+  if (options.ops.table != nullptr) ops.add(*options.ops.table);
   return ops;
 }
 
@@ -71048,7 +71937,7 @@ inline ModelBuilder::Format graph_def_model(const std::string& path, const Model
   proto::require_binary_graph(message.file().first_bytes());
   io::Limits left = options.limits;
   GraphFile file(message, left);
-  return builder_of(std::make_shared<ParsedModel>(std::move(file), nullptr, "", model_ops(), options, left));
+  return builder_of(std::make_shared<ParsedModel>(std::move(file), nullptr, "", model_ops(options), options, left));
 }
 
 /// Parses a SavedModel, given by its folder or its saved_model.pb, and gives what builds it.
@@ -71068,7 +71957,8 @@ inline ModelBuilder::Format saved_model(const std::string& path, const ModelOpti
   MetaGraph meta(file, options.tags, left);
   GraphFile graph = meta.take_graph();
   const std::string checkpoint = (folder / "variables" / "variables").string();
-  return builder_of(std::make_shared<ParsedModel>(std::move(graph), &meta, checkpoint, model_ops(), options, left));
+  return builder_of(
+      std::make_shared<ParsedModel>(std::move(graph), &meta, checkpoint, model_ops(options), options, left));
 }
 
 }  // namespace weft::detail::tensorflow
@@ -74704,6 +75594,77 @@ class ModelParser {
 }  // namespace weft::detail::onnx
 
 #endif
+// ---- weft/onnx/input_counts.hpp
+#if !defined(WEFT_HAS_ONNX_INPUT_COUNTS_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_ONNX_INPUT_COUNTS_HPP
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace weft::detail::onnx {
+
+/// The most inputs that each op has in any opset. Those that take any number are not listed.
+inline const std::map<std::string_view, std::size_t>& most_inputs() {
+  // A space ends each name.
+  static constexpr std::array<std::string_view, 10> ops_by_count{
+      "Constant RandomNormal RandomUniform SequenceEmpty ",  // 0
+      "Abs Acos Acosh ArgMax ArgMin Asin Asinh Atan Atanh AveragePool Bernoulli BitCast BitwiseNot "
+      "BlackmanWindow Cast Ceil Celu ConcatFromSequence ConstantOfShape Cos Cosh DepthToSpace Det "
+      "DynamicQuantizeLinear Elu Erf Erfc Exp Expm1 EyeLike Flatten Floor Gelu GlobalAveragePool GlobalLpPool "
+      "GlobalMaxPool HammingWindow HannWindow HardSigmoid HardSwish Hardmax Identity If IsInf IsNaN LRN "
+      "LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization LpPool MaxPool MeanVarianceNormalization Mish "
+      "Multinomial Neg NonZero Not Optional OptionalGetElement OptionalHasElement RandomNormalLike "
+      "RandomUniformLike Reciprocal Relu Round Selu SequenceLength Shape Shrink Sigmoid Sign Sin Sinh Size "
+      "Softmax Softplus Softsign SpaceToDepth Sqrt StringNormalizer StringSplit Swish Tan Tanh TfIdfVectorizer "
+      "ThresholdedRelu Transpose Unique ai.onnx.ml.Binarizer ai.onnx.ml.LabelEncoder ai.onnx.ml.Scaler "
+      "com.microsoft.Gelu com.microsoft.QuickGelu ",  // 1
+      "Add AffineGrid And BitShift BitwiseAnd BitwiseOr BitwiseXor CastLike CenterCropPad Compress CumProd "
+      "CumSum Div Equal Expand Gather GatherElements GatherND GeGLU Greater GreaterOrEqual GridSample Less "
+      "LessOrEqual MatMul Mod Mul Or PRelu Pow RMSNormalization ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
+      "ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Reshape ReverseSequence SequenceAt "
+      "SequenceErase SimplifiedLayerNormalization Split SplitToSequence Squeeze StringConcat Sub SwiGLU TopK "
+      "Trilu Unsqueeze Upsample Xor ai.onnx.ml.ArrayFeatureExtractor com.microsoft.BiasGelu "
+      "com.microsoft.FastGelu com.microsoft.FusedMatMul ",  // 2
+      "Clip Col2Im Conv ConvTranspose DFT DequantizeLinear Dropout Gemm GroupNormalization InstanceNormalization "
+      "LayerNormalization MaxUnpool NegativeLogLikelihoodLoss OneHot QuantizeLinear Range RoiAlign Scatter "
+      "ScatterElements ScatterND SequenceInsert SoftmaxCrossEntropyLoss TensorScatter Tile Where "
+      "ai.onnx.preview.FlexAttention com.microsoft.FusedGemm ",  // 3
+      "CausalConvWithState ConvInteger GroupedMatMul MatMulInteger Pad Resize RotaryEmbedding STFT "
+      "com.microsoft.FusedConv com.microsoft.SkipSimplifiedLayerNormalization ",  // 4
+      "BatchNormalization DeformConv MelWeightMatrix NonMaxSuppression Slice "
+      "com.microsoft.SkipLayerNormalization ",               // 5
+      "GRU LinearAttention RNN ",                            // 6
+      "Attention com.microsoft.Attention ",                  // 7
+      "LSTM QLinearMatMul ",                                 // 8
+      "QLinearConv com.microsoft.EmbedLayerNormalization ",  // 9
+  };
+  static const std::map<std::string_view, std::size_t> counts = [] {
+    std::map<std::string_view, std::size_t> all;
+    for (std::size_t count = 0; count < ops_by_count.size(); ++count) {
+      for (std::string_view rest = ops_by_count[count]; !rest.empty(); rest.remove_prefix(rest.find(' ') + 1))
+        all[rest.substr(0, rest.find(' '))] = count;
+    }
+    return all;
+  }();
+  return counts;
+}
+
+/// A row would pass over such an input, though the file's writer meant something by it.
+inline void require_no_surplus_inputs(const NodeProto& node) {
+  const auto most = most_inputs().find(node.op.key());
+  if (most == most_inputs().end()) return;
+  for (std::size_t i = most->second; i < node.inputs.size(); ++i) {
+    if (!node.inputs[i].empty()) fail("it takes at most ", most->second, " inputs, but has ", node.inputs.size());
+  }
+}
+
+}  // namespace weft::detail::onnx
+
+#endif
 // ---- weft/onnx/tensor_reader.hpp
 #if !defined(WEFT_HAS_ONNX_TENSOR_READER_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_ONNX_TENSOR_READER_HPP
@@ -74961,6 +75922,8 @@ struct ImportState {
   std::map<Edge, SequenceType> sequences{};
   /// The file's types of stored tensors.
   std::map<Edge, const StoredType*> stored_types{};
+  /// Whether an If so far gives another rank in each branch, as TorchScript's `squeeze` of a dynamic axis does.
+  bool has_varying_rank = false;
 };
 
 /// A graph that is an attribute of a node. Calling it adds its nodes, for these inputs.
@@ -75490,6 +76453,8 @@ struct OnnxFile {
   Outline outline;
   WeightRoles roles;
   TensorReader tensors;
+  /// Whether it cannot be imported unless each declared rank is taken as true.
+  bool needs_declared_ranks = false;
 
  private:
   std::string spelled_in_file(const std::string& name) const {
@@ -75560,6 +76525,8 @@ class Importer {
     }
   }
 
+  bool has_doubted_rank() const { return has_doubted_rank_; }
+
  private:
   /// The names of one graph or one call of a function.
   struct Scope {
@@ -75626,12 +76593,21 @@ class Importer {
           const std::string& name = node.outputs[i];
           if (name.empty()) continue;
           if (i >= results.size()) fail<UnimplementedError>("weft gives it ", results.size(), " outputs, not ", i + 1);
-          // Exporters often declare the sizes of their example, so only a rank that weft does not know is taken.
-          if (results[i].has_value() && !results[i].has_rank() && ranks.contains(name))
-            results[i].set_shape(Shape::unknown(ranks.at(name)));
+          if (results[i].has_value() && ranks.contains(name)) declare_rank(results[i], ranks.at(name));
           scope.values.emplace(name, results[i]);
         }
       });
+    }
+  }
+
+  /// Exporters often declare what their example had. So only a rank that weft does not know is taken, and not even
+  /// that once ranks depend on the run.
+  void declare_rank(const Value& value, int rank) {
+    if (value.has_rank()) return;
+    if (state_.has_varying_rank && !file_.needs_declared_ranks) {
+      has_doubted_rank_ = true;
+    } else {
+      value.set_shape(Shape::unknown(rank));
     }
   }
 
@@ -75654,6 +76630,7 @@ class Importer {
     if (node.op.domain.empty() && opset->second > newest_opset)
       fail<UnimplementedError>("weft knows opsets up to ", newest_opset, ", not ", opset->second,
                                "; export for one of those");
+    require_no_surplus_inputs(node);
     const OnnxNode imported(node, opset->second, std::move(inputs), attributes_of(node.attributes, scope), state_);
     Values results = file_.table.at(key)(imported);
     imported.require_all_understood();
@@ -75716,12 +76693,21 @@ class Importer {
   /// The graph's nodes before this one have been taken from the limits.
   std::size_t paid_for_ = default_store().size();
   int depth_ = 0;
+  bool has_doubted_rank_ = false;
 };
 
 /// Parses and checks a file, and gives what builds it.
 inline ModelBuilder::Format onnx_model(const std::string& path, const ModelOptions& options, const OnnxTable& table) {
   return [file = std::make_shared<OnnxFile>(path, options, table)](ModelBuilder& builder) {
-    Importer(*file, builder).run();
+    Importer importer(*file, builder);
+    try {
+      importer.run();
+    } catch (const Error&) {
+      if (!importer.has_doubted_rank()) throw;
+      // The op may need a rank. This is the dry run, so the nodes of the first attempt do no harm.
+      file->needs_declared_ranks = true;
+      Importer(*file, builder).run();
+    }
   };
 }
 
@@ -76629,7 +77615,11 @@ inline Values branch(const OnnxNode& n) {
     branches[side] = builder.finish(untyped::to_edges(graphs[side]({})));
   }
   const Edges yes = branches[0].results, no = branches[1].results;
-  for (std::size_t i = 0; i < yes.size() && i < no.size(); ++i) untyped::require_same_dtype(yes[i], no[i]);
+  for (std::size_t i = 0; i < yes.size() && i < no.size(); ++i) {
+    untyped::require_same_dtype(yes[i], no[i]);
+    const Shape &a = yes[i]->shape, &b = no[i]->shape;
+    if (a.has_rank() && b.has_rank() && a.rank() != b.rank()) n.state().has_varying_rank = true;
+  }
   const Edges results = add_cond(predicate.edge(), std::move(branches), {});
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i]->dtype != DType::variant) continue;
@@ -76925,127 +77915,14 @@ inline void add_convolution_ops(OnnxTable& table) {
 }  // namespace weft::detail::onnx
 
 #endif
-// ---- weft/onnx/plain_op.hpp
-#if !defined(WEFT_HAS_ONNX_PLAIN_OP_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
-#define WEFT_HAS_ONNX_PLAIN_OP_HPP
-
-#include <algorithm>
-#include <cstdint>
-#include <string>
-#include <utility>
-#include <vector>
-
-namespace weft::detail::onnx {
-
-using namespace untyped;
-
-/// An op that no composition of weft's ops gives, and that has no gradient. Its `Rule` is a struct of attributes with a
-/// `type`, a shape rule `infer`, and `run(frame, input shapes)`, which allocates the outputs.
-template <class Rule> class PlainOp final : public OpWith<Rule> {
- public:
-  PlainOp(const Rule& rule, std::vector<DType> output_dtypes)
-      : OpWith<Rule>(rule, Rule::type, std::move(output_dtypes), {.fallible = true, .dynamic = true}) {}
-
-  Shapes infer(const Shapes& inputs) const override { return this->attrs.infer(inputs); }
-  Kernel lower(const Binding& binding) const override {
-    return Call{[this, shapes = binding.inputs](const Frame& frame) { this->attrs.run(frame, shapes); }};
-  }
-};
-
-template <class Rule>
-std::vector<Value> add_plain(const Rule& rule, const std::vector<DType>& dtypes, const std::vector<Value>& inputs) {
-  const Node& node = add_node(make_op<PlainOp<Rule>>(rule, dtypes), to_edges(inputs), {});
-  return to_values(outputs_from(node, 0));
-}
-
-/// Passes on its first input, of int64, if its second is true.
-struct Supported {
-  static constexpr auto type = "Supported";
-
-  static Shapes infer(const Shapes& inputs) { return {inputs[0]}; }
-
-  void run(const Frame& frame, const Shapes& shapes) const {
-    if (!*frame.input<bool>(1)) fail<UnimplementedError>(refusal);
-    std::copy_n(frame.input<std::int64_t>(0), count_of(shapes[0]), frame.allocate<std::int64_t>(0, shapes[0]));
-  }
-
-  std::string refusal;
-  WEFT_ATTRIBUTES(refusal)
-};
-
-/// `sizes`, in a run that fails with `refusal` unless all of `holds` is true.
-inline Value only_if(const Value& holds, const Value& sizes, const std::string& refusal) {
-  return add_plain(Supported{refusal}, {DType::int64}, {cast(sizes, DType::int64), reduce_all(holds)})[0];
-}
-
-}  // namespace weft::detail::onnx
-
-#endif
 // ---- weft/onnx/import_detection.hpp
 #if !defined(WEFT_HAS_ONNX_IMPORT_DETECTION_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_ONNX_IMPORT_DETECTION_HPP
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 namespace weft::detail::onnx {
-
-/// Takes boxes as two opposite corners, their scores for each class, the most boxes for a class, the largest overlap
-/// and perhaps a score to exceed. It gives a row of image, class and box for each box that stays.
-struct NonMaxSuppression {
-  static constexpr auto type = "NonMaxSuppression";
-
-  static Shapes infer(const Shapes& inputs) {
-    const Shape boxes = inputs[0].merge_with({None, None, 4});
-    inputs[1].merge_with({boxes[0], None, boxes[1]});
-    return {Shape{None, 3}};
-  }
-
-  static void run(const Frame& frame, const Shapes& shapes) {
-    const Dim classes = shapes[1][1], count = shapes[1][2], most = *frame.input<std::int64_t>(2);
-    const float largest_overlap = *frame.input<float>(3);
-    const float* const least_score = shapes.size() > 4 ? frame.input<float>(4) : nullptr;
-    std::vector<std::int64_t> rows;
-    for (Dim line = 0; count > 0 && line < shapes[1][0] * classes; ++line) {
-      const float* const boxes = frame.input<float>(0) + line / classes * count * 4;
-      std::vector<Dim> kept;
-      for (const Dim box : best_first(frame.input<float>(1) + line * count, count, least_score)) {
-        if (std::ssize(kept) >= most) break;
-        const auto hides = [&](Dim other) { return overlap(boxes + 4 * box, boxes + 4 * other) > largest_overlap; };
-        if (std::ranges::any_of(kept, hides)) continue;
-        kept.push_back(box);
-        rows.insert(rows.end(), {line / classes, line % classes, box});
-      }
-    }
-    std::ranges::copy(rows, frame.allocate<std::int64_t>(0, {rows.size() / 3, 3}));
-  }
-
-  /// A NaN score never counts.
-  static std::vector<Dim> best_first(const float* scores, Dim count, const float* least) {
-    std::vector<Dim> order;
-    for (Dim box = 0; box < count; ++box) {
-      if (least != nullptr ? scores[box] > *least : !std::isnan(scores[box])) order.push_back(box);
-    }
-    std::ranges::sort(order, [scores](Dim a, Dim b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
-    return order;
-  }
-
-  /// The intersection over the union.
-  static float overlap(const float* a, const float* b) {
-    float shared = 1, area_a = 1, area_b = 1;
-    for (int axis = 0; axis < 2; ++axis) {
-      const auto [low_a, high_a] = std::minmax(a[axis], a[axis + 2]);
-      const auto [low_b, high_b] = std::minmax(b[axis], b[axis + 2]);
-      shared *= std::max(std::min(high_a, high_b) - std::max(low_a, low_b), 0.0F);
-      area_a *= high_a - low_a;
-      area_b *= high_b - low_b;
-    }
-    return shared > 0 ? shared / (area_a + area_b - shared) : 0;
-  }
-};
 
 inline void add_detection_ops(OnnxTable& table) {
   table["NonMaxSuppression"] = [](const OnnxNode& n) -> Values {
@@ -77159,16 +78036,6 @@ inline void add_determinant_op(OnnxTable& table) {
 // Ops that turn labels, words and columns into features.
 namespace weft::detail::onnx {
 
-/// For each element of `x`, its first position in the vector `keys`, or else their number. NaN is a key like any other.
-inline Value position_among(const Value& keys, const Value& x) {
-  const Value all = concat({keys, flatten(x)}, 0), count = size_along(keys, 0);
-  const Distinct found = distinct(all);
-  Value positions = gather(found.first_positions, found.numbers);
-  if (is_floating(x.dtype()))
-    positions = where(is_nan(all), reduce_min(where(is_nan(all), range(size_along(all, 0)), count)), positions);
-  return reshape_like(minimum(slice(positions, {count}, {-1}), count), x);
-}
-
 /// The vector that a node gives in one of the attributes whose names start with `prefix`.
 inline Value typed_list(const OnnxNode& n, const std::string& prefix) {
   GraphStore& graph = n[0].graph();
@@ -77193,7 +78060,7 @@ inline Value import_label_encoder(const OnnxNode& n) {
   } else {
     fallback = is_floating(values.dtype()) ? scalar_like(values, real) : scalar_like(values, whole);
   }
-  return gather(concat({values, reshape(fallback, {1})}, 0), position_among(keys, n[0]));
+  return look_up(keys, values, fallback, n[0]);
 }
 
 /// For each place in the rows of `tokens`, which row of `grams` starts there with its tokens `step` apart, or else
@@ -77511,10 +78378,27 @@ inline Value reduce_as_asked(const OnnxNode& n, const Value& x, Reduction reduct
 /// Integers are reduced as doubles, and the result is truncated.
 inline Value in_floats(const Value& x) { return is_floating(x.dtype()) ? x : cast(x, DType::float64); }
 
+inline bool may_be_empty_along(const Value& x, const Axes& axes) {
+  if (!x.has_rank()) return true;
+  const unsigned reduced = axes.mask_for(x.shape());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (has_axis(reduced, axis) && (x.size(axis) == None || x.size(axis) == 0)) return true;
+  }
+  return false;
+}
+
+/// ONNX leaves the mean of no elements open, and PyTorch's EmbeddingBag relies on ONNX Runtime's 0. A mean that keeps
+/// its axes may belong to a layer normalization, which a check in each run would hide from the rewrite.
+inline Value mean_or_zero(const Value& x, const Axes& axes, bool keepdims) {
+  if (x.shape().num_elements() == 0) return reduce_sum(x, axes, keepdims);
+  const Value mean = reduce_mean(x, axes, keepdims);
+  return !keepdims && may_be_empty_along(x, axes) ? where(element_count(x) == 0, 0, mean) : mean;
+}
+
 inline Values import_mean(const OnnxNode& n) {
   // Integers would be truncated once for each axis.
   const bool is_piecemeal = n.has(1) && !known_integers(n[1]);
-  return cast(reduce_as_asked(n, is_piecemeal ? in_floats(n[0]) : n[0], &untyped::reduce_mean), n[0].dtype());
+  return cast(reduce_as_asked(n, is_piecemeal ? in_floats(n[0]) : n[0], &mean_or_zero), n[0].dtype());
 }
 
 inline Value position_of_extreme(const OnnxNode& n, bool largest) {
@@ -77538,8 +78422,10 @@ inline Value accumulate(const OnnxNode& n, Value (*running)(const Value&, Dim, b
 
 /// NumPy's `matmul`, in which a vector is a row on the left and a column on the right, and is never transposed.
 inline Value numpy_matmul(const Value& a, const Value& b, bool transposes_a = false, bool transposes_b = false) {
-  const bool is_row = a.shape().rank() == 1, is_column = b.shape().rank() == 1;
-  Value product = matmul(is_row ? expand_dims(a, 0) : a, is_column ? expand_dims(b, 1) : b, transposes_a && !is_row,
+  // What has no known rank may turn out to be a vector. Against one matrix, any tensor can be taken as single rows.
+  const bool is_row = a.has_rank() ? a.rank() == 1 : b.shape().rank() == 2 && !transposes_a;
+  const bool is_column = b.shape().rank() == 1;
+  Value product = matmul(is_row ? expand_dims(a, -2) : a, is_column ? expand_dims(b, 1) : b, transposes_a && !is_row,
                          transposes_b && !is_column);
   if (is_row) product = squeeze(product, -2);
   return is_column ? squeeze(product, -1) : product;
@@ -77965,6 +78851,41 @@ inline void add_optimizer_ops(OnnxTable& table) {
       return std::vector{(1 - decay) * moved, mean, squares};
     });
   };
+}
+
+}  // namespace weft::detail::onnx
+
+#endif
+// ---- weft/onnx/only_if.hpp
+#if !defined(WEFT_HAS_ONNX_ONLY_IF_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_ONNX_ONLY_IF_HPP
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+namespace weft::detail::onnx {
+
+using namespace untyped;
+
+/// Passes on its first input, of int64, if its second is true.
+struct Supported {
+  static constexpr auto type = "Supported";
+
+  static Shapes infer(const Shapes& inputs) { return {inputs[0]}; }
+
+  void run(const Frame& frame, const Shapes& shapes) const {
+    if (!*frame.input<bool>(1)) fail<UnimplementedError>(refusal);
+    std::copy_n(frame.input<std::int64_t>(0), count_of(shapes[0]), frame.allocate<std::int64_t>(0, shapes[0]));
+  }
+
+  std::string refusal;
+  WEFT_ATTRIBUTES(refusal)
+};
+
+/// `sizes`, in a run that fails with `refusal` unless all of `holds` is true.
+inline Value only_if(const Value& holds, const Value& sizes, const std::string& refusal) {
+  return add_plain(Supported{refusal}, {DType::int64}, {cast(sizes, DType::int64), reduce_all(holds)})[0];
 }
 
 }  // namespace weft::detail::onnx
@@ -79288,52 +80209,10 @@ inline void add_shape_ops(OnnxTable& table) {
 #define WEFT_HAS_ONNX_IMPORT_SIGNALS_HPP
 
 #include <cstddef>
-#include <numbers>
 #include <utility>
 #include <vector>
 
-// The FFT of <weft/signal.hpp> needs Eigen, which loading a model must not. So a transform here is a product with a
-// matrix, in double: quick for the frames of a spectrogram, but quadratic in their length.
 namespace weft::detail::onnx {
-
-inline constexpr double full_turn = 2 * std::numbers::pi;
-
-/// The transform along `axis` of numbers whose last axis has a real and perhaps an imaginary part. The signal is cut or
-/// padded to `length`. One-sided bins are those up to `length / 2` of a real signal.
-inline Value fourier_transform(const Value& x, int axis, const Value& length, bool is_inverse, bool is_onesided) {
-  // The two matrices of this length take a gigabyte.
-  constexpr Dim longest = 8192;
-  const Dim known = ValueOrNumber(length).argument().known().value.value_or(1);
-  if (known < 0) fail("the length of a transform cannot be negative, but is ", known);
-  if (known > longest) fail<UnimplementedError>("a model's transforms may have ", longest, " points, not ", known);
-  if (axis + 1 == x.rank() || (x.size(-1) != 1 && x.size(-1) != 2))
-    fail("the last axis of shape ", x.shape(), " must hold a real part, or that and an imaginary part");
-
-  const bool gives_real = is_inverse && is_onesided;
-  const Value bins = is_onesided ? floordiv(length, 2) + 1 : length, used = gives_real ? bins : length;
-  const Value signal = slice_along(cast(x, DType::float64), axis, 0, used);
-  const Value from = expand_dims(range(size_along(signal, axis)), 1), to = range(is_inverse ? length : bins);
-  const Value points = cast(length, DType::float64);
-  const Value angles =
-      cast(floormod(from * to, length), DType::float64) * (is_inverse ? full_turn : -full_turn) / points;
-  Value cosines = cos(angles), sines = sin(angles);
-  if (is_inverse) {
-    // A one-sided bin also stands for its mirror image, if that is another bin.
-    const Value share = gives_real ? where(from == 0 || 2 * from == length, 1 / points, 2 / points) : 1 / points;
-    cosines = cosines * share;
-    sines = sines * share;
-  }
-  const std::vector<Value> parts = unstack(move_axis(signal, axis, -2), -1);
-  const auto times = [](const Value& part, const Value& matrix) {
-    std::vector<Value> sizes = sizes_of(part);
-    sizes.back() = size_along(matrix, 1);
-    return reshape(matmul(as_matrix(part.edge()), matrix), sizes);
-  };
-  std::vector results{times(parts[0], cosines), times(parts[0], sines)};
-  if (parts.size() == 2) results = {results[0] - times(parts[1], sines), results[1] + times(parts[1], cosines)};
-  if (gives_real) results.pop_back();
-  return cast(move_axis(stack(results, -1), -2, axis), x.dtype());
-}
 
 /// `build(axis)` for the axis that only a run knows, which must be from `first` to `last`.
 template <class Build> Value for_chosen_axis(const Value& axis, int first, int last, const Build& build) {

@@ -12,7 +12,15 @@ os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf.compat.v1.layers and Slim are buil
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
 
-from graph_cases import arrays, keras_layers, mathematics, networks, preprocessing, sampling, v1_layers
+from graph_cases import (
+    arrays,
+    keras_layers,
+    mathematics,
+    networks,
+    preprocessing,
+    sampling,
+    v1_layers,
+)
 
 GRAPHS = {
     name: build

@@ -10,6 +10,7 @@
 #include "weft/graph/operation.hpp"
 #include "weft/graph_def/message.hpp"
 #include "weft/model/config.hpp"
+#include "weft/rewrites/rewrites.hpp"
 #include "weft/session/session.hpp"
 
 namespace weft {

@@ -58,6 +58,13 @@ TEST_CASE_METHOD(Fresh, "comparisons of sizes give static shapes") {
   CHECK_FALSE(tf::detail::KnownIntegers().truth_of((size_along(x, 0) == 5).edge()).has_value());
 }
 
+TEST_CASE_METHOD(Fresh, "a layer norm that a file spells out is one kernel") {
+  const auto fed = tf::placeholder<float>({None, 5});
+  const Value x = fed, row = tf::constant({1.F, 2.F, 3.F, 4.F, 5.F}), centered = x - reduce_mean(x, -1, true);
+  const Value y = centered / sqrt(reduce_mean(square(centered), -1, true) + 1e-5) * row + row;
+  CHECK(session.explain(y.as<float>(), {{fed, xt::ones<float>({2, 5})}}).kernels.size() == 1);
+}
+
 TEST_CASE_METHOD(Fresh, "arithmetic on sizes starts no stage") {
   const auto fed = tf::placeholder<std::int64_t>({None, None});
   const Value x = fed, rows = size_along(x, 0), columns = size_along(x, 1);

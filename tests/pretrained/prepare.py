@@ -152,7 +152,8 @@ def prepare(make: Callable[[Path], tuple[torch.nn.Module, Inputs]], folder: Path
     result = model.eval().double()(*wide)
     first = result if isinstance(result, torch.Tensor) else result[0]
     first.square().sum().backward()
-    np.savez(stem.with_suffix(".gradients.npz"), **gradients_by_initializer(path, model))
+    gradients = gradients_by_initializer(path, model)
+    np.savez(stem.with_suffix(".gradients.npz"), allow_pickle=False, **gradients)
 
     session = onnxruntime.InferenceSession(path)
     names = [output.name for output in session.get_outputs()]

@@ -329,6 +329,37 @@ TEST_CASE("each path of a product applies its epilogue, also when the product su
   }
 }
 
+TEST_CASE("epilogues in registers reach every element once, at any size") {
+  std::mt19937 random(6);
+  const auto pick = [&](tf::Dim low, tf::Dim high) { return std::uniform_int_distribution(low, high)(random); };
+  for (unsigned trial = 0; trial < 40; ++trial) {
+    Fresh fresh;
+    tf::Feeds feeds;
+    const auto fixed = [&](const Shape& shape) -> Wide4 { return tf::constant(uniform(random, shape)); };
+    const auto fed = [&](const Shape& shape) {
+      const Wide4 tensor = tf::placeholder<double>(shape);
+      feeds.emplace_back(tensor, uniform(random, shape));
+      return tensor;
+    };
+    // Weights of over a megabyte that are not fixed are streamed.
+    const bool streams = trial % 10 < 2, turns = trial % 2 == 1;
+    const tf::Dim width = streams ? pick(370, 400) : pick(16, 80), depth = streams ? 370 : pick(1, 40);
+    const tf::Dim height = pick(1, 4), length = pick(1, 12);
+    const Wide4 x = fed({1, height, length, depth});
+    const Wide4 product =
+        streams ? tf::matmul(x, fed(turns ? Shape{width, depth} : Shape{depth, width}), {.transpose_b = turns})
+        : turns ? tf::nn::conv2d(x, fixed({1, 1, depth, width}))
+                : tf::nn::depthwise_conv2d(fed({2, height, 2 * length, width}), fixed({3, 3, width, 1}),
+                                           {.strides = pick(1, 2), .padding = tf::Padding::same});
+    Wide4 y = (product - fixed({width})) * fixed({width}) + fixed({width});
+    y = tf::nn::relu6(y + fed(y.shape()));
+    CAPTURE(trial, width, depth, height, length);
+    CHECK(fresh.session.explain(y, feeds).kernels.size() == 1);
+    const Doubles want = tf::Session({.threads = 1, .fuse = false}).run(y, feeds);
+    CHECK(near(tf::Session({.threads = 1 + static_cast<int>(trial % 3)}).run(y, feeds), want, cancelling(1e-11)));
+  }
+}
+
 TEST_CASE_METHOD(Fresh, "a product transposes its operands itself") {
   const Wide4 a = tf::placeholder<double, 2, 2>();
   const Wide4 turned = tf::transpose(a), product = tf::matmul(turned, turned);

@@ -40,9 +40,9 @@ template <class Key, class Pointer> struct LookedUp {
 
 // Clang's debug information for a template holds the addresses among its arguments, and so would ask the linker for a
 // body that is not there. So this type stays incomplete, and `built_in` has no debug information.
-template <auto Function> struct FunctionName;
+template <auto Function> struct AddressOf;
 
-template <auto Function> using BuiltIn = LookedUp<FunctionName<Function>, decltype(Function)>;
+template <auto Function> using BuiltIn = LookedUp<AddressOf<Function>, decltype(Function)>;
 
 /// `built_in<&f<float>>(x)` calls an instance of a function template whose body is in an .ipp file.
 template <auto Function>

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Takes weft by each route of docs/installing.md, outside the checkout, and builds and runs a training program.
-# Usage: run.sh [ROUTE...]. It needs micromamba, and environment.yml's packages in build/deps.
+# Usage: run.sh [ROUTE...]. It needs micromamba, clang 19, and environment.yml's packages in build/deps.
 set -euo pipefail
 
 routes=(installed archive subdirectory fetch_content single_header conan_recipe vcpkg_port)
@@ -154,6 +154,8 @@ for route in "${routes[@]}"; do
   started=$SECONDS
   (
     cd "$work/$route"
+    # Clang compiles the program in half the time, and the other routes have g++.
+    case $route in archive | subdirectory | fetch_content) export CXX=clang++-19 ;; esac
     "$route"
   ) >"$log" 2>&1
   rm "$log"

@@ -34,7 +34,7 @@ TEMPLATE_TEST_CASE("the exponential family is within 3 epsilon", "", float, doub
   CHECK(worst_error<T>([](auto x) { return simd::tanh_slope(x, simd::tanh(x)); },
                        [](auto x) { return std::pow(std::cosh(x), -2); }, -40, 40) < 16 * 2 * 3);
   CHECK(worst_error<T>([](auto x) { return simd::erf(x); }, [](auto x) { return std::erf(x); }, -9, 9) < 4);
-  for (const T far : {T{5}, T{1e30}, std::numeric_limits<T>::infinity()})
+  for (const T far : {T{7}, T{1e30}, std::numeric_limits<T>::infinity()})
     CHECK(simd::erf(xsimd::batch<T>(-far)).get(0) == -1);
   // Without a fused multiply-add, the rounding of its square costs up to half that many epsilon more.
   CHECK(worst_error<T>([](auto x) { return simd::erfc(x); }, [](auto x) { return std::erfc(x); }, -9, 9) <

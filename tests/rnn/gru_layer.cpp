@@ -48,7 +48,7 @@ TEST_CASE("a network of GRU cells runs as one op, with the variables of its sing
     const tf::Tensor<double> layer = tf::nn::dynamic_rnn(cell, xs, {.time_major = true}).outputs;
     const tf::Tensor<double> steps = tf::stack(tf::nn::static_rnn(cell, tf::unstack(xs)).outputs);
     fresh.initialize();
-    CHECK(layer.op().type() == "BlockGRU");
+    CHECK(layer.op().inputs().at(0).op().type() == "BlockGRU");
     CHECK(near(fresh.session.run(layer), fresh.session.run(steps), cancelling(1e-12)));
   }
 }

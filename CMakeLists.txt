@@ -48,7 +48,7 @@ if(WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS OR WEFT_BUILD_ACCEPTANCE OR WEFT
 endif()
 include(cmake/Compiled.cmake)
 weft_add_compiled_library(${PROJECT_SOURCE_DIR}/src)
-weft_add_models_library(${PROJECT_SOURCE_DIR}/src)
+weft_add_compiled_parts(${PROJECT_SOURCE_DIR}/src)
 
 include(cmake/Parts.cmake)
 if(TARGET weft::io)

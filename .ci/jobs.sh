@@ -28,7 +28,8 @@ need() {
 
 install_tools() {
   local packages=(ccache clang-19 clang-format-19 clang-tidy-22 cmake dataset-fashion-mnist doxygen g++
-    g++-aarch64-linux-gnu git libclang-rt-19-dev libopenmpi-dev make openmpi-bin python3 qemu-user)
+    g++-aarch64-linux-gnu git libclang-rt-19-dev libopenmpi-dev make ocl-icd-libopencl1 oclgrind opencl-c-headers openmpi-bin
+    pocl-opencl-icd python3 qemu-user)
   if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}" >/dev/null
@@ -98,6 +99,26 @@ job_mpi() {
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo \
     mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \
     build/examples/distributed --data /usr/share/datasets/fashion-mnist | require_accuracy
+}
+
+# PoCL stands in for a GPU. It compiles a kernel twice as fast without optimization, and still takes a quarter of a second.
+use_pocl() {
+  export WEFT_GPU=opencl:cpu POCL_CACHE_DIR=$PWD/build/pocl POCL_MAX_PTHREAD_COUNT=1
+  export POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable POCL_WORK_GROUP_METHOD=loops POCL_WORK_GROUP_SPECIALIZATION=0
+}
+
+job_gpu() {
+  use_pocl
+  cmake --preset gpu -U 'MPI*'
+  cmake --build build --target gpu ranks -j 2
+  ctest --preset gpu --label-exclude every_kernel
+  WEFT_TEST_DEVICE=/gpu:0 WEFT_KERNEL_CACHE=$PWD/build/tests/gpu/kernels ctest --preset mpi
+}
+
+# It takes half an hour of CPU time, and so runs only when it is named.
+job_every_kernel() {
+  use_pocl
+  cmake --workflow --preset gpu
 }
 
 # On all of Fashion-MNIST, and the benchmark's losses.

@@ -18,6 +18,7 @@
 #include "networks.hpp"
 #include "protocol.hpp"
 #include "support/arguments.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -176,20 +177,19 @@ Built build(const Model& model, const Data& data, tf::Session& session) {
 
 void run(int argc, char** argv) {
   std::string workload, profile;
-  int threads = 1;
   double seconds = 2;
   example::Arguments arguments("Times one model in weft, and prints a line of JSON.");
   arguments.option("--workload", workload, "a family and its sizes, such as gru-32-50-64-128")
-      .option("--threads", threads, "the session's threads", 1)
       .option("--seconds", seconds, "the timed part of the run")
       .option("--profile", profile, "a file for the profile of a step");
+  example::SessionFlags flags(arguments, 1);
   if (!arguments.parse(argc, argv)) return;
 
   const Model model = model_named(workload);
   const Data data = data_for(model);
-  tf::Session session({.threads = threads});
+  tf::Session session(flags.options());
   Built built;
-  bench::measure(workload, threads, seconds, [&] { return (built = build(model, data, session)).program; });
+  bench::measure(workload, flags.threads, seconds, [&] { return (built = build(model, data, session)).program; });
   if (!profile.empty() && !(std::ofstream(profile) << built.profile()))
     throw std::runtime_error("cannot write " + profile);
 }

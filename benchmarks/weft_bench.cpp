@@ -10,6 +10,7 @@
 #include "models.hpp"
 #include "protocol.hpp"
 #include "support/arguments.hpp"
+#include "support/session_flags.hpp"
 #include "transformer.hpp"
 
 namespace {
@@ -187,17 +188,16 @@ Job make_job(const std::string& workload) {
 
 void run(int argc, char** argv) {
   std::string workload;
-  int threads = 1;
   double seconds = 2;
   example::Arguments arguments("Times one workload in weft, and prints a line of JSON.");
   arguments.option("--workload", workload, "tiny, softmax, mlp, cnn, lstm, subpixel, fused, infer or transformer")
-      .option("--threads", threads, "the session's threads", 1)
       .option("--seconds", seconds, "the timed part of the run");
+  example::SessionFlags flags(arguments, 1);
   if (!arguments.parse(argc, argv)) return;
 
   const Job job = make_job(workload);
-  bench::measure(workload, threads, seconds, [&] {
-    tf::Session session({.threads = threads});
+  bench::measure(workload, flags.threads, seconds, [&] {
+    tf::Session session(flags.options());
     return job.build(job, session);
   });
 }

@@ -1,6 +1,6 @@
-# weft_add_compiled_library(<folder of the sources>) and weft_add_models_library(<the same>)
-# Add weft::compiled and weft::models, each of which is built only if something links to it. The build and the installed
-# package both use these.
+# weft_add_compiled_library(<folder of the sources>) and weft_add_compiled_parts(<the same>)
+# Add weft::compiled, and weft::models and weft::gpu, each of which is built only if something links to it. The build and
+# the installed package both use these.
 
 set(weft_default_sets default)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY AND
@@ -69,11 +69,15 @@ function(weft_add_compiled_library sources)
   endforeach()
 endfunction()
 
-function(weft_add_models_library sources)
-  add_library(weft_models EXCLUDE_FROM_ALL ${sources}/models.cpp)
-  add_library(weft::models ALIAS weft_models)
-  set_target_properties(weft_models PROPERTIES DEFINE_SYMBOL "")
-  target_link_libraries(weft_models PUBLIC weft::compiled)
-  target_compile_definitions(weft_models PUBLIC WEFT_COMPILED_MODELS)
-  weft_set_library_options(weft_models)
+function(weft_add_compiled_parts sources)
+  foreach(part IN ITEMS models gpu)
+    string(TOUPPER ${part} upper)
+    add_library(weft_${part} EXCLUDE_FROM_ALL ${sources}/${part}.cpp)
+    add_library(weft::${part} ALIAS weft_${part})
+    set_target_properties(weft_${part} PROPERTIES DEFINE_SYMBOL "")
+    target_link_libraries(weft_${part} PUBLIC weft::compiled)
+    target_compile_definitions(weft_${part} PUBLIC WEFT_COMPILED_${upper})
+    weft_set_library_options(weft_${part})
+  endforeach()
+  target_link_libraries(weft_gpu PUBLIC ${CMAKE_DL_LIBS})
 endfunction()

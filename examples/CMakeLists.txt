@@ -1,5 +1,5 @@
 add_library(example_support INTERFACE)
-target_link_libraries(example_support INTERFACE weft_program weft_command_line ZLIB::ZLIB $<TARGET_NAME_IF_EXISTS:weft::io>)
+target_link_libraries(example_support INTERFACE weft_program weft_gpu_program weft_command_line ZLIB::ZLIB $<TARGET_NAME_IF_EXISTS:weft::io>)
 target_include_directories(example_support INTERFACE .)
 target_compile_definitions(example_support INTERFACE WEFT_EXAMPLE_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 

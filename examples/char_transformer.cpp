@@ -16,6 +16,7 @@
 
 #include "support/arguments.hpp"
 #include "support/progress.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -97,6 +98,7 @@ void run(int argc, char** argv) {
       .option("--length", length, "characters to write")
       .option("--temperature", temperature, "lower is more predictable", 0.01)
       .option("--seed", seed, "for the weights, the batches and the writing");
+  example::SessionFlags flags(arguments);
   if (!arguments.parse(argc, argv)) return;
 
   std::mt19937 random(seed);
@@ -122,7 +124,7 @@ void run(int argc, char** argv) {
   const auto with_past = [&](const Tensor& latest) { return remembered(latest, position); };
   const auto drawn = tf::random::categorical(model(byte, blocks, with_past)[0] / temperature, 1);
 
-  tf::Session session;
+  tf::Session session(flags.options());
   session.run(tf::global_variables_initializer());
   example::Progress progress("training", steps);
   for (std::size_t i = 0; i < steps; ++i) {

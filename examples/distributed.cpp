@@ -10,6 +10,7 @@
 
 #include "support/arguments.hpp"
 #include "support/fashion_mnist.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -30,13 +31,13 @@ auto rows_of(const example::Images& images) {
 void run(int argc, char** argv) {
   std::string folder, logdir;
   std::int64_t epochs = 10, batch = 256;
-  int threads = 1;
   example::Arguments arguments("Trains a perceptron on Fashion-MNIST under mpirun, and prints its test accuracy.");
   arguments.option("--data", folder, "a folder with the four IDX files, plain or gzipped")
       .option("--epochs", epochs, "passes over the training images", 1)
       .option("--batch", batch, "images in a step, on all ranks together", 1)
       .option("--threads", threads, "for each rank; 0 for one on each core")
       .option("--logdir", logdir, "a folder for checkpoints, from which a restart resumes");
+  example::SessionFlags flags(arguments, 1);
   if (!arguments.parse(argc, argv)) return;
 
   const tf::distribute::World world;  // 1. Join the other ranks.
@@ -59,7 +60,7 @@ void run(int argc, char** argv) {
   const auto train = optimizer.minimize(loss, {.global_step = step});
   const tf::distribute::Saver saver;  // 4. Have the chief write the checkpoints.
 
-  tf::Session session({.threads = threads});
+  tf::Session session(flags.options());
   if (logdir.empty() || !saver.restore_latest(session, logdir)) session.run(tf::global_variables_initializer());
   for (std::int64_t done = session.run(step)(); done < epochs * steps_in_epoch;) {
     session.run(train);

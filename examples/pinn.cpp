@@ -10,6 +10,7 @@
 
 #include "support/arguments.hpp"
 #include "support/progress.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -35,6 +36,7 @@ void run(int argc, char** argv) {
       .option("--points", points, "times at which the equation must hold", 2)
       .option("--width", width, "units in each of the two hidden layers", 1)
       .option("--seed", seed, "for the weights");
+  example::SessionFlags flags(arguments, 1);
   if (!arguments.parse(argc, argv)) return;
 
   tf::set_random_seed(seed);
@@ -49,7 +51,7 @@ void run(int argc, char** argv) {
   const tf::train::LBFGSOptimizer optimizer(tf::reduce_mean(tf::square(residual)),
                                             {.max_iterations = iterations, .history = 50});
 
-  tf::Session session({.threads = 1});
+  tf::Session session(flags.options());
   session.run(tf::global_variables_initializer());
   example::Progress progress("L-BFGS", iterations);
   const auto result = optimizer.minimize(session, {{t, times(points)}}, [&](const tf::train::LBFGSResult& so_far) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "support/arguments.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -38,14 +39,13 @@ void run(int argc, char** argv) {
   std::string path, inputs, outputs, listed;
   std::vector<std::string> fetches;
   tf::ModelOptions options{.ops = tf::image_ops()};
-  int threads = 0;
   arguments.option("MODEL", path, "an ONNX file, a frozen GraphDef, or the folder of a SavedModel")
       .option("--inputs", inputs, "an .npz file with an array for each input, by name")
       .option("--outputs", outputs, "the .npz file to write; its names lose a leading slash")
       .option("--fetch", fetches, "a tensor to compute, in place of the model's outputs; may be repeated")
       .option("--signature", options.signature, "for a SavedModel")
-      .option("--find", listed, "print the tensors whose names have this text")
-      .option("--threads", threads, "0 for one on each core");
+      .option("--find", listed, "print the tensors whose names have this text");
+  example::SessionFlags flags(arguments);
   if (!arguments.parse(argc, argv)) return;
   if (!inputs.empty() && outputs.empty()) throw std::invalid_argument("--inputs needs --outputs");
 
@@ -60,7 +60,7 @@ void run(int argc, char** argv) {
   }
   if (outputs.empty()) return;
 
-  tf::Session session({.threads = threads});
+  tf::Session session(flags.options());
   session.run(tf::global_variables_initializer());
   const tf::io::NamedArrays fed = inputs.empty() ? tf::io::NamedArrays() : tf::io::read_npz(inputs);
   // PyTorch starts the names of inner tensors with a slash, which a name in an archive must not have.

@@ -11,6 +11,7 @@
 #include "support/arguments.hpp"
 #include "support/photos.hpp"
 #include "support/progress.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -45,6 +46,7 @@ void run(int argc, char** argv) {
       .option("--comparison", comparison, "gets bicubic, result and original side by side")
       .option("--enlarge", input, "a photo of your own to enlarge after training")
       .option("--output", output, "gets that photo's enlargement");
+  example::SessionFlags flags(arguments);
   if (!arguments.parse(argc, argv)) return;
   constexpr std::size_t batch = 16, patch = 24;
   const std::vector<Photo> photos = example::read_photos(training, 1, patch * scale);
@@ -65,7 +67,7 @@ void run(int argc, char** argv) {
   for (auto& [gradient, variable] : pairs) gradient = tf::clip_by_value(gradient, -bound, bound);
   auto train = optimizer.apply_gradients(pairs, {.global_step = global_step});
 
-  tf::Session session;
+  tf::Session session(flags.options());
   session.run(tf::global_variables_initializer());
   const auto step = session.make_callable(std::tuple{loss, train}, small, missing);
   std::mt19937 random(1);

@@ -16,8 +16,8 @@ OWN_INCLUDE = re.compile(r'^#include "(weft/.+)"\n', re.MULTILINE)
 OPTIONAL_INCLUDE = re.compile(r'^(#if __has_include\(<.+>\))\n#include "(weft/.+)"\n#endif\n', re.M)
 # How a header includes its bodies, and <weft/weft.hpp> the library's.
 BODIES = re.compile(r'^#ifndef WEFT_COMPILED\n((?:#include "weft/.+"\n)+)#endif\n', re.MULTILINE)
-# The single header has no weft::models, so these always follow their header.
-MODEL_BODIES = re.compile(r'^#ifndef WEFT_COMPILED_MODELS\n#include "(weft/.+)"\n#endif\n', re.M)
+# The single header has no weft::models and no weft::gpu, so these always follow their header.
+PART_BODIES = re.compile(r'^#ifndef WEFT_COMPILED_[A-Z]+\n#include "(weft/.+)"\n#endif\n', re.M)
 LIBRARY = re.compile(r'^#ifdef WEFT_IMPLEMENTATION\n#include "(weft/.+)"\n#endif\n', re.MULTILINE)
 NOTICE = "// Generated from include/ by scripts/amalgamate.py. Edit the headers there."
 
@@ -30,11 +30,11 @@ def closure(header: str, found: dict[str, str]) -> dict[str, str]:
     """Adds a header's text to `found`, after that of the headers which it always includes."""
     if header not in found:
         text = LIBRARY.sub("", BODIES.sub("", required_text(header)))
-        declarations = MODEL_BODIES.sub("", text)
+        declarations = PART_BODIES.sub("", text)
         for included in OWN_INCLUDE.findall(declarations):
             closure(included, found)
         found[header] = OWN_INCLUDE.sub("", declarations).replace("#pragma once\n", "")
-        for bodies in MODEL_BODIES.findall(text):
+        for bodies in PART_BODIES.findall(text):
             closure(bodies, found)
     return found
 

@@ -27,6 +27,7 @@ TOPICS = {
     "data": "datasets, iterators, queues and the hashing of strings",
     "distribute": "training on several processes over MPI",
     "formula": "formulas, from which element-wise ops are made",
+    "gpu": "finding GPUs",
     "graph": "tensors, operations, graphs, scopes and gradients",
     "graph_def": "graphs as files",
     "graph_util": "freezing a graph",

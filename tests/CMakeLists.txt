@@ -14,7 +14,7 @@ function(weft_add_test_program name)
 endfunction()
 
 add_library(test_support STATIC ${PROJECT_SOURCE_DIR}/examples/support/allocations.cpp)
-target_link_libraries(test_support PUBLIC weft_program weft_model_program weft::io Catch2::Catch2WithMain)
+target_link_libraries(test_support PUBLIC weft_program weft_model_program weft_gpu_program weft::io Catch2::Catch2WithMain)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
 target_compile_definitions(test_support PUBLIC WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_precompile_headers(test_support PRIVATE support/test.hpp)
@@ -37,6 +37,7 @@ set_tests_properties(core_tests op_tests PROPERTIES COST 10) # the longest start
 include(nn_ops/plugins.cmake)
 
 add_subdirectory(conformance conformance_files)
+add_subdirectory(gpu)
 add_subdirectory(interop)
 add_subdirectory(onnx_nodes onnx_nodes_files)
 add_subdirectory(pretrained)

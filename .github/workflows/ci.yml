@@ -19,7 +19,8 @@ jobs:
       fail-fast: false
       matrix:
         jobs:
-          - test interop accuracy bench mpi
+          - test interop accuracy bench mpi gpu
+          - every_kernel
           - lint headers reference
           - sse2 avx2 avx512 neon
           - asan tsan fuzz

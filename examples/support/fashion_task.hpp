@@ -15,6 +15,7 @@
 #include "support/arguments.hpp"
 #include "support/fashion_mnist.hpp"
 #include "support/progress.hpp"
+#include "support/session_flags.hpp"
 
 namespace example {
 
@@ -23,14 +24,13 @@ class FashionTask {
  public:
   /// Declares the options, with the example's own defaults.
   FashionTask(Arguments& arguments, std::size_t epochs, std::size_t batch, double rate)
-      : epochs_(epochs), batch_(batch), rate_(rate) {
+      : epochs_(epochs), batch_(batch), rate_(rate), flags_(arguments) {
     arguments.option("--data", folder_, "a folder with the four IDX files, plain or gzipped")
         .option("--epochs", epochs_, "passes over the training images", 1)
         .option("--batch", batch_, "images in a step", 1)
         .option("--rate", rate_, "the first learning rate, which decays to 0")
         .option("--validation", validation_, "hold out this many training images, and score on them instead")
         .option("--seed", seed_, "for the weights and the order of the images")
-        .option("--threads", threads_, "0 for one on each core")
         .option("--logdir", logdir_, "a folder for a TensorBoard log");
   }
 
@@ -51,7 +51,7 @@ class FashionTask {
   /// The session that it gives has the trained variables.
   weft::Session fit(const weft::Tensor<float>& logits, const weft::Tensor<float>& loss, const weft::Operation& train) {
     const auto correct = weft::reduce_sum(weft::cast<int>(weft::argmax(logits, 1) == labels));
-    weft::Session session({.threads = threads_});
+    weft::Session session(flags_.options());
     session.run(weft::global_variables_initializer());
     std::optional<weft::summary::FileWriter> log;
     if (!logdir_.empty()) log.emplace(logdir_, session.graph());
@@ -99,7 +99,7 @@ class FashionTask {
   std::size_t epochs_, batch_, validation_ = 0;
   double rate_;
   unsigned seed_ = 1;
-  int threads_ = 0;
+  SessionFlags flags_;
   std::optional<FashionMnist> data_;
 };
 

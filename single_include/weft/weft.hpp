@@ -476,6 +476,12 @@ class CancelledError : public Error {
   using Error::Error;
 };
 
+/// A GPU's driver or compiler has failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 namespace detail {
 
 template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {
@@ -3762,10 +3768,13 @@ class FormulaOp final : public Broadcasting {
   const FormulaTable* rule_;
 };
 
+/// The kind of a `scalar_op`.
+template <auto Function> using ScalarKind = std::integral_constant<decltype(Function), Function>;
+
 /// An op that calls `Function` on each element, or pair of elements, one by one. It has no gradient.
 template <auto Function, class T, class... Arguments> OpPtr scalar_op(const char* type, bool fallible) {
-  return make_op<Broadcasting>(typeid(std::integral_constant<decltype(Function), Function>), type, dtype_of<T>,
-                               dtype_of<T>, Loop{&map_elements<Function, T, Arguments...>}, fallible);
+  return make_op<Broadcasting>(typeid(ScalarKind<Function>), type, dtype_of<T>, dtype_of<T>,
+                               Loop{&map_elements<Function, T, Arguments...>}, fallible);
 }
 
 /// Defined in rewrites/gelu.ipp.
@@ -8539,7 +8548,48 @@ template <class Result, Storable... Fed> class Callable {
 
 }  // namespace weft
 
+// ---- weft/session/devices.hpp
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+struct SessionOptions;
+
+namespace detail {
+
+class Accelerator;
+
+/// The back end's record of a GPU. A session gets at the back end through it, and so needs none of its code.
+struct Hardware {
+  std::unique_ptr<Accelerator> (*accelerator_for)(const SessionOptions& options);
+};
+
+}  // namespace detail
+
+/// A GPU that `gpu::devices()` has found. Copies are the same GPU, and share its compiled kernels.
+struct Device {
+  /// Its driver and model, such as "CUDA: NVIDIA H100".
+  std::string description;
+  /// What the back end knows of it.
+  std::shared_ptr<detail::Hardware> hardware;
+};
+
+/// A vector of GPUs, which a session calls "/gpu:0", "/gpu:1" and so on.
+struct Devices : std::vector<Device> {
+  using vector::vector;
+
+  /// Why none was found, if none was.
+  std::string why_empty{};
+};
+
+}  // namespace weft
+
 // ---- weft/session/options.hpp
+
+#include <string>
 
 namespace weft {
 
@@ -8551,10 +8601,14 @@ struct SessionOptions {
   bool fuse = true;
   /// Whether a run stops at the first op that gives NaN or an infinity. It turns `fuse` off.
   bool check_numerics = false;
-  /// Whether ops that ask for a device that is not there, such as any GPU, run on the CPU with a warning.
+  /// Whether ops that ask for a device that is not there run on the CPU with a warning.
   bool allow_soft_placement = false;
   /// Whether each op's device is printed to `stderr` before the first run that follows its creation.
   bool log_device_placement = false;
+  /// The GPUs that ops may ask for, from `gpu::devices()`.
+  Devices devices{};
+  /// The device of the ops that ask for none, such as "/gpu:0". By default they run where their inputs are.
+  std::string default_device{};
 };
 
 }  // namespace weft
@@ -8579,6 +8633,20 @@ struct PlannedKernel {
   std::vector<Shape> outputs;
   /// The line that built its first operation.
   Location location;
+  /// Where it runs, such as "/device:CPU:0" or "/device:GPU:0".
+  std::string device;
+};
+
+/// A value that each run moves between the CPU and a GPU.
+struct PlannedCopy {
+  /// The operation or variable whose value it is.
+  std::string operation;
+  /// The device that has it.
+  std::string from;
+  /// The device that needs it.
+  std::string to;
+  /// Its size.
+  std::size_t bytes = 0;
 };
 
 /// How a session would carry out a run.
@@ -8597,6 +8665,8 @@ struct Explanation {
   std::vector<PlannedKernel> derived;
   /// The memory in which the session keeps their results.
   std::size_t derived_bytes = 0;
+  /// The copies between devices, in order.
+  std::vector<PlannedCopy> copies;
 
   friend std::ostream& operator<<(std::ostream& out, const Explanation& plan);
 };
@@ -8687,7 +8757,7 @@ class Session {
   /// The graph that this session runs.
   Graph graph() const;
 
-  /// The full names of the devices: this process's CPU, and in a `distribute::World` each rank's.
+  /// The full names of the devices: the CPU and the session's GPUs, and in a `distribute::World` each rank's.
   std::vector<std::string> list_devices() const;
 
   /// Computes `fetch`, with the values of `feeds` in place of their tensors. A run that throws changes no variable.
@@ -9703,6 +9773,7 @@ Tensor<T> repeat(Tensor<T, Dims...> inputs, int repetitions, const Layer& layer,
 
 // ---- weft/ops/window_ops.hpp
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -9712,6 +9783,10 @@ namespace weft::detail {
 
 /// A convolution ties three tensors together. It and its two gradients each compute one from the other two.
 enum ConvolutionRole : std::uint8_t { images_role, filter_role, features_role };
+
+/// The inputs of the op that computes a role: the source, then the weights. A third input lends only its shape.
+inline constexpr std::array<std::array<ConvolutionRole, 2>, 3> convolution_inputs{
+    {{features_role, filter_role}, {images_role, features_role}, {images_role, filter_role}}};
 
 struct Convolution {
   ConvolutionRole role;
@@ -11061,6 +11136,10 @@ struct WeightedCrossEntropy : Transcendental {
 /// The cross entropy of logits with labels, which are class numbers if they are integers. The second
 /// output is its slope, `softmax * sum(labels) - labels`, so that the gradient costs no second softmax.
 struct CrossEntropy {};
+
+inline void require_label(Dim label, Dim classes) {
+  if (label < 0 || label >= classes) fail("label ", label, " is not in [0, ", classes, ")");
+}
 
 template <class Logits>
 inline constexpr Shape rows_of = Logits::static_shape.rank() == 0 ? Shape{} : without_axis(Logits::static_shape, -1);
@@ -14942,6 +15021,38 @@ class Arena {
 
 }  // namespace weft::detail
 
+// ---- weft/backend/accelerator.hpp
+
+#include <cstddef>
+#include <memory>
+
+// What a session knows of its GPUs. <weft/gpu.hpp> implements it, so other programs compile none of that.
+namespace weft::detail {
+
+struct Node;
+class DeviceCopies;
+class Offload;
+class Resources;
+
+/// In place of a GPU's number.
+inline constexpr int on_host = -1;
+
+/// The GPUs of one session.
+class Accelerator {
+ public:
+  Accelerator() = default;
+  Accelerator(const Accelerator&) = delete;
+  Accelerator& operator=(const Accelerator&) = delete;
+  virtual ~Accelerator() = default;
+
+  virtual bool asks_for_gpu(const Node& node) const = 0;
+  virtual std::unique_ptr<DeviceCopies> copies_of(std::byte* memory, std::size_t bytes) const = 0;
+  /// The GPUs' part of a new program.
+  virtual std::unique_ptr<Offload> offload(Resources& resources) = 0;
+};
+
+}  // namespace weft::detail
+
 // ---- weft/backend/cpu/thread_pool.hpp
 
 #include <algorithm>
@@ -15054,6 +15165,8 @@ class Resources {
   /// Otherwise each node is a kernel of its own, and every value reaches memory.
   const bool fuses;
   VariableVersions versions;
+  /// Null in a session without GPUs.
+  std::unique_ptr<Accelerator> accelerator;
 
  private:
   template <class State, class... Arguments> State& state_at(const void* key, const Arguments&... arguments) {
@@ -15168,7 +15281,11 @@ struct Literal {
 
 /// The output is an element-wise function of the inputs, which are broadcast to its shape.
 struct Map {
+  static Map copy(DType dtype) { return {copy_loop(dtype), true}; }
+
   Loop loop;
+  /// Whether it only passes its one input on.
+  bool copies = false;
 };
 
 /// The output reduces the first input; `kept` is its shape with a 1 for each reduced axis.
@@ -17496,7 +17613,8 @@ class TrainingStep {
 
   void assign(Edge variable, Edge value);
 
-  void update_rows(Loop loop, Edges variables, const RowGradient& rows, const Edges& scalars, bool all_rows);
+  void update_rows(const FormulaTable& rule, Edges variables, const RowGradient& rows, const Edges& scalars,
+                   bool all_rows);
 
   /// These assignments exist already and users may run them too, so a skipped step takes them back.
   void update_statistics_behind(const Edges& causes);
@@ -17545,15 +17663,14 @@ struct OptimizerAccess {
   }
 };
 
-/// The loop that computes all results of a rule with so many arguments.
-template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
+/// The formulas of a rule with so many arguments, and the loop that computes them all.
+template <class T, int Arguments, class Rule> FormulaTable table_with_loop(const Rule& rule) {
   const auto formulas = trace_numbers<Arguments>(rule);
-  if constexpr (std::is_base_of_v<BuiltInFormula<Arguments>, Rule>) {
-    return table_of_rule<T, Arguments, Rule>(formulas).loop;
-  } else {
-    // A rule of a single op has no loop in its table.
-    return []<class... Fs>(std::tuple<Fs...> /*results*/) { return fused_loop<T, Fs...>; }(formulas);
-  }
+  FormulaTable table = table_of_rule<T, Arguments, Rule>(formulas);
+  // A rule of a single op has no loop in its table.
+  if constexpr (!std::is_base_of_v<BuiltInFormula<Arguments>, Rule>)
+    table.loop = []<class... Fs>(std::tuple<Fs...> /*results*/) { return fused_loop<T, Fs...>; }(formulas);
+  return table;
 }
 
 std::vector<AnyVariable> variables_to_train(const VariableSubset& var_list, Location where);
@@ -17667,7 +17784,7 @@ template <class Derived> class Optimizer {
     const auto with_state = [&](const auto&... variables) {
       const auto rows = detail::row_gradient(detail::edge_of(gradient));
       if (!rows) return assign(state, fuse(rule, variables.read_value()..., gradient, Scalar<T>(scalars)...));
-      step_->update_rows(detail::loop_of_rule<T, sizeof...(variables) + 1 + sizeof...(scalars)>(rule),
+      step_->update_rows(detail::table_with_loop<T, sizeof...(variables) + 1 + sizeof...(scalars)>(rule),
                          {detail::edge_of(variables)...}, *rows, {detail::edge_of(Scalar<T>(scalars))...},
                          Derived::moves_all_rows);
     };
@@ -19836,7 +19953,7 @@ WEFT_INLINE Edge add_scalar(GraphStore& graph, DType dtype, double value, Name n
 
 #endif
 // ---- weft/backend/cpu/reduction/reducer.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_REDUCTION_REDUCER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_REDUCTION_REDUCER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_REDUCTION_REDUCER_HPP
 
 #include <algorithm>
@@ -20006,7 +20123,7 @@ template <> class OpFor<BroadcastLike> final : public OpWith<BroadcastLike> {
   }
   Kernel lower(const Binding& binding) const override {
     if (count_of(binding.inputs[0]) == count_of(binding.inputs[1])) return Alias{};
-    return Map{copy_loop(dtypes[0])};
+    return Map::copy(dtypes[0]);
   }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
@@ -20226,7 +20343,7 @@ WEFT_INLINE Name OperandNames::operand(std::size_t position) {
 
 #endif
 // ---- weft/graph/node_table.hpp
-#if !defined(WEFT_HAS_GRAPH_NODE_TABLE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_GRAPH_NODE_TABLE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_GRAPH_NODE_TABLE_HPP
 
 #include <concepts>
@@ -20318,7 +20435,7 @@ Edge zero_gradient(Edge like);
 
 #endif
 // ---- weft/graph/walk.hpp
-#if !defined(WEFT_HAS_GRAPH_WALK_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_GRAPH_WALK_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_GRAPH_WALK_HPP
 
 #include <algorithm>
@@ -21305,7 +21422,7 @@ WEFT_INLINE Edge with_same_shape(Edge x, Edge like) {
 
 #endif
 // ---- weft/backend/cpu/convolution/window.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_CONVOLUTION_WINDOW_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_CONVOLUTION_WINDOW_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_CONVOLUTION_WINDOW_HPP
 
 #include <algorithm>
@@ -21619,7 +21736,7 @@ WEFT_INLINE void require_a_window(Edge input, Edge result, Location where) {
 
 #endif
 // ---- weft/backend/cpu/convolution/channels.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_CONVOLUTION_CHANNELS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
+#if !defined(WEFT_HAS_BACKEND_CPU_CONVOLUTION_CHANNELS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP))
 #define WEFT_HAS_BACKEND_CPU_CONVOLUTION_CHANNELS_HPP
 
 #include <cstddef>
@@ -21915,16 +22032,28 @@ inline std::atomic<int> cluster_tasks{0};
 /// Which of them this process is.
 inline std::atomic<int> cluster_task{0};
 
-std::vector<std::string> available_devices();
+std::vector<std::string> available_devices(std::size_t gpus);
 
 /// Finds a device for each node of a session's graph, whether or not a run needs that node.
 class Placer {
  public:
-  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs);
+  struct Rules {
+    std::size_t gpus;
+    std::string why_no_gpu, default_device;
+    bool is_soft, logs;
+  };
+
+  explicit Placer(Rules rules);
+
+  void place_new_nodes(const GraphStore& graph);
 
  private:
-  static std::string find(const Node& node, bool is_soft);
+  /// `asker` names who has asked, and `context` where.
+  std::string find(const std::string& name, const std::string& asker, const std::string& context) const;
 
+  Rules rules_;
+  /// The type and number of the default device, once it has been found.
+  DeviceSpec default_;
   std::mutex mutex_;
   std::size_t placed_ = 0;
   Table<std::string, std::string> found_;
@@ -22627,7 +22756,7 @@ template <> class OpFor<BroadcastTo> final : public OpWith<BroadcastTo> {
     require_broadcasts_to(inputs[0], attrs.shape);
     return {attrs.shape};
   }
-  Kernel lower(const Binding& /*binding*/) const override { return Map{copy_loop(dtypes[0])}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Map::copy(dtypes[0]); }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
   }
@@ -22659,7 +22788,7 @@ WEFT_INLINE Tensor<std::string> constant(std::initializer_list<const char*> text
 
 #endif
 // ---- weft/ops/random_op.hpp
-#if !defined(WEFT_HAS_OPS_RANDOM_OP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#if !defined(WEFT_HAS_OPS_RANDOM_OP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_OPS_RANDOM_OP_HPP
 
 #include <atomic>
@@ -22692,8 +22821,10 @@ class RandomOp : public Op, public Resumable {
   WEFT_INLINE std::function<void()> prepare_restore(const Node& node, Resources& resources,
                                                     std::string_view bytes) const override;
 
+  RandomStream* stream_of(const Node& node, Resources& resources) const;
+
  protected:
-  RandomStream* stream_for(const Binding& binding) const;
+  RandomStream* stream_for(const Binding& binding) const { return stream_of(binding.node, binding.resources); }
 
  private:
   struct Saved {
@@ -22960,7 +23091,7 @@ WEFT_INLINE VariableScopeState VariableScope::nested(std::string_view name, cons
 
 #endif
 // ---- weft/backend/cpu/reduction/row_sums.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_REDUCTION_ROW_SUMS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#if !defined(WEFT_HAS_BACKEND_CPU_REDUCTION_ROW_SUMS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_BACKEND_CPU_REDUCTION_ROW_SUMS_HPP
 
 #include <algorithm>
@@ -23617,7 +23748,7 @@ class FlushDenormals {
 
 #endif
 // ---- weft/backend/arena_layout.hpp
-#if !defined(WEFT_HAS_BACKEND_ARENA_LAYOUT_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_ARENA_LAYOUT_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_ARENA_LAYOUT_HPP
 
 #include <algorithm>
@@ -23708,7 +23839,7 @@ class ArenaLayout {
 
 #endif
 // ---- weft/compiler/derived_values.hpp
-#if !defined(WEFT_HAS_COMPILER_DERIVED_VALUES_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_DERIVED_VALUES_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_DERIVED_VALUES_HPP
 
 #include <cstddef>
@@ -23771,7 +23902,7 @@ class DerivedValues {
 
 #endif
 // ---- weft/backend/cpu/elementwise/driver.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_ELEMENTWISE_DRIVER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_ELEMENTWISE_DRIVER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_ELEMENTWISE_DRIVER_HPP
 
 #include <algorithm>
@@ -23983,7 +24114,7 @@ class Driver {
 
 #endif
 // ---- weft/compiler/instruction.hpp
-#if !defined(WEFT_HAS_COMPILER_INSTRUCTION_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_INSTRUCTION_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_INSTRUCTION_HPP
 
 #include <algorithm>
@@ -24025,7 +24156,8 @@ struct Slot {
   bool is_temporary() const { return storage == Storage::program && !is_result; }
 };
 
-/// A slot with the dtype and shape in which an instruction reads or writes it.
+/// A slot with the dtype and shape in which an instruction reads or writes it. An input that lends its shape has no
+/// slot.
 struct SlotRef {
   int slot = Driver::unused;
   DType dtype{};
@@ -24068,6 +24200,8 @@ struct Instruction {
   const Region* region = nullptr;
   /// Whether its outputs are fixed.
   bool is_fixed = false;
+  /// The number of its GPU.
+  int device = on_host;
 };
 
 /// A stage as instructions on slots, which the passes between lowering and layout edit.
@@ -24115,7 +24249,7 @@ inline void erase_dropped(Code& code) {
 
 #endif
 // ---- weft/compiler/derive.hpp
-#if !defined(WEFT_HAS_COMPILER_DERIVE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_DERIVE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_DERIVE_HPP
 
 #include <algorithm>
@@ -24279,7 +24413,7 @@ class Deriver {
 
 #endif
 // ---- weft/compiler/dataflow.hpp
-#if !defined(WEFT_HAS_COMPILER_DATAFLOW_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_DATAFLOW_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_DATAFLOW_HPP
 
 #include <cstddef>
@@ -24322,7 +24456,7 @@ struct Dataflow {
 
 #endif
 // ---- weft/compiler/epilogue.hpp
-#if !defined(WEFT_HAS_COMPILER_EPILOGUE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_EPILOGUE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_EPILOGUE_HPP
 
 #include <array>
@@ -24452,7 +24586,7 @@ class EpilogueFuser {
 
 #endif
 // ---- weft/compiler/footprint.hpp
-#if !defined(WEFT_HAS_COMPILER_FOOTPRINT_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_COMPILER_FOOTPRINT_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_COMPILER_FOOTPRINT_HPP
 
 #include <algorithm>
@@ -24478,7 +24612,7 @@ struct Footprint {
 
 #endif
 // ---- weft/compiler/pruned_graph.hpp
-#if !defined(WEFT_HAS_COMPILER_PRUNED_GRAPH_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_PRUNED_GRAPH_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_PRUNED_GRAPH_HPP
 
 #include <algorithm>
@@ -24578,7 +24712,7 @@ inline bool names_variables(const Node& node) {
 
 #endif
 // ---- weft/compiler/merge_equal.hpp
-#if !defined(WEFT_HAS_COMPILER_MERGE_EQUAL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_MERGE_EQUAL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_MERGE_EQUAL_HPP
 
 #include <algorithm>
@@ -24664,7 +24798,7 @@ class EqualNodes {
 
 #endif
 // ---- weft/compiler/schedule.hpp
-#if !defined(WEFT_HAS_COMPILER_SCHEDULE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_SCHEDULE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_SCHEDULE_HPP
 
 #include <algorithm>
@@ -24806,7 +24940,7 @@ inline Schedule schedule_nodes(const PrunedGraph& graph, const Edges& fetches) {
 
 #endif
 // ---- weft/compiler/plan.hpp
-#if !defined(WEFT_HAS_COMPILER_PLAN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_PLAN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_PLAN_HPP
 
 #include <algorithm>
@@ -24973,7 +25107,7 @@ class Plan : public Schedule {
 
 #endif
 // ---- weft/compiler/in_place.hpp
-#if !defined(WEFT_HAS_COMPILER_IN_PLACE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_IN_PLACE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_IN_PLACE_HPP
 
 #include <algorithm>
@@ -25102,7 +25236,7 @@ inline void use_input_homes(Code& code, const Dataflow& flow) {
 
 #endif
 // ---- weft/compiler/fusion.hpp
-#if !defined(WEFT_HAS_COMPILER_FUSION_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_FUSION_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_FUSION_HPP
 
 #include <algorithm>
@@ -25114,6 +25248,10 @@ namespace weft::detail {
 
 /// The instructions of one step: loops and reductions that iterate over one shape together, or any one other kernel.
 using Instructions = std::vector<Instruction>;
+
+/// The most inputs and outputs of a fused kernel on a GPU, and the most reductions. OpenCL promises only 1024 bytes of
+/// arguments, and 32 kB that a group's threads share.
+inline constexpr std::size_t most_gpu_operands = 48, most_gpu_folds = 4;
 
 inline bool reads_slot(const Instruction& instruction, int slot) {
   const auto is_it = [slot](const SlotRef& input) { return input.is_used() && input.slot == slot; };
@@ -25171,8 +25309,21 @@ class Fuser {
     const auto awaits = [&](const Instruction& member) {
       return member.kernel.kind == Kernel::Kind::fold && reads_output_of(instruction, member);
     };
-    return instruction.is_fusable() && step.instructions[0].iteration_shape() == instruction.iteration_shape() &&
+    const Instruction& first = step.instructions[0];
+    return instruction.is_fusable() && first.iteration_shape() == instruction.iteration_shape() &&
+           first.device == instruction.device && (first.device == on_host || fit_one_launch(instruction, step)) &&
            std::none_of(step.instructions.begin(), step.instructions.end(), awaits);
+  }
+
+  /// A GPU's kernel has a limited number of operands, and arranges its threads for one way of reducing.
+  static bool fit_one_launch(const Instruction& instruction, const OpenStep& step) {
+    std::size_t operands = instruction.inputs.size() + instruction.outputs.size(), folds = 1;
+    for (const Instruction& member : step.instructions) {
+      operands += member.inputs.size() + member.outputs.size();
+      if (member.kernel.kind != Kernel::Kind::fold || instruction.kernel.kind != Kernel::Kind::fold) continue;
+      if (member.kernel.fold.kept != instruction.kernel.fold.kept || ++folds > most_gpu_folds) return false;
+    }
+    return operands <= most_gpu_operands;
   }
 
   /// Whether an instruction could have used the memory that the step keeps alive by staying open. This is what adds a
@@ -25250,7 +25401,7 @@ class Fuser {
 
 #endif
 // ---- weft/compiler/joint_pass.hpp
-#if !defined(WEFT_HAS_COMPILER_JOINT_PASS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_JOINT_PASS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_JOINT_PASS_HPP
 
 #include <algorithm>
@@ -25309,7 +25460,7 @@ inline void compute_results_with_adjoints(Instructions& step, Dataflow& flow) {
 
 #endif
 // ---- weft/compiler/live_nodes.hpp
-#if !defined(WEFT_HAS_COMPILER_LIVE_NODES_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_LIVE_NODES_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_LIVE_NODES_HPP
 
 #include <algorithm>
@@ -25505,7 +25656,7 @@ class LiveNodes {
 
 #endif
 // ---- weft/compiler/lower.hpp
-#if !defined(WEFT_HAS_COMPILER_LOWER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_LOWER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_LOWER_HPP
 
 #include <algorithm>
@@ -25595,8 +25746,7 @@ class Lowerer {
     if (!copy_of_.contains(value.slot)) {
       const int copy = add_slot({.bytes = slot_at(value.slot).bytes});
       copy_of_.add(value.slot, copy);
-      copies_.push_back(
-          {Map{copy_loop(value.dtype)}, {edge->node}, {value}, {{copy, value.dtype, value.shape}}, *write});
+      copies_.push_back({Map::copy(value.dtype), {edge->node}, {value}, {{copy, value.dtype, value.shape}}, *write});
     }
     value.slot = copy_of_.at(value.slot);
     return value;
@@ -25656,8 +25806,11 @@ class Lowerer {
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
       const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
+      // A GPU has no use for weights that are packed for the CPU.
+      const bool may_prepare = !resources_.accelerator || !resources_.accelerator->asks_for_gpu(node);
       return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
-                             variables_among(node.inputs), fixed_inputs(node)});
+                             variables_among(node.inputs),
+                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size())});
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -25716,6 +25869,7 @@ class Lowerer {
         const bool is_unread =
             std::find(call.unread_inputs.begin(), call.unread_inputs.end(), i) != call.unread_inputs.end();
         if (!variables && use == Use::value && !is_unread) inputs[i] = read(node.inputs[i]);
+        if (use == Use::shape) inputs[i].shape = live_.shape(node.inputs[i]);
       }
     }
     for (UndoSave& save : instruction.undo_saves) {
@@ -25809,10 +25963,11 @@ class Lowerer {
 
 #endif
 // ---- weft/compiler/step.hpp
-#if !defined(WEFT_HAS_COMPILER_STEP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_STEP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_STEP_HPP
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -25820,6 +25975,8 @@ namespace weft::detail {
 
 /// One call of a kernel in a program.
 struct Step {
+  enum class Role : std::uint8_t { computes, uploads, downloads };
+
   Call call;
   Nodes nodes;
   /// Slots, in the order in which the kernel expects them.
@@ -25832,6 +25989,10 @@ struct Step {
   /// For each stored output of fused loops, the inputs that it may overwrite, since no later loop reads them.
   std::vector<std::vector<std::size_t>> replaceable;
   std::size_t scratch_offset = 0;
+  Role role = Role::computes;
+  /// The number of its GPU, and the outputs that it leaves there.
+  int device = on_host;
+  std::vector<SlotRef> stored_on_device;
 };
 
 /// The step for a kernel that cannot be fused.
@@ -25902,8 +26063,71 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
 }  // namespace weft::detail
 
 #endif
+// ---- weft/compiler/offload.hpp
+#if !defined(WEFT_HAS_COMPILER_OFFLOAD_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_COMPILER_OFFLOAD_HPP
+
+#include <cstddef>
+#include <vector>
+
+namespace weft::detail {
+
+class Program;
+
+/// A value that a program moves between the host and a GPU.
+struct Transfer {
+  const Node* node;
+  int from, to;
+  std::size_t bytes;
+};
+
+/// The part of one program that runs on GPUs. The first three functions are passes of the compiler, in their order.
+class Offload {
+ public:
+  /// While it lives, the program has memory on its GPUs.
+  class Loan {
+   public:
+    explicit Loan(Offload* offload) : offload_(offload) {
+      if (offload_ != nullptr) offload_->begin();
+    }
+    ~Loan() {
+      if (offload_ != nullptr) offload_->end();
+    }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+
+   private:
+    Offload* offload_;
+  };
+
+  Offload() = default;
+  Offload(const Offload&) = delete;
+  Offload& operator=(const Offload&) = delete;
+  virtual ~Offload() = default;
+
+  /// Gives each instruction its device, and tells whether any is a GPU.
+  virtual bool place(Code& code) = 0;
+  /// The step for instructions on a GPU.
+  virtual Step step_for(const Instructions& instructions, const std::vector<Slot>& slots, const Dataflow& flow) = 0;
+  /// Adds the steps that move values. After it, a step's inputs and stored outputs are those in the host's memory.
+  virtual void add_transfers(Program& program, const Edges& imports) = 0;
+
+  /// Waits for the steps so far, and throws if one has failed.
+  virtual void wait() = 0;
+
+  std::vector<Transfer> transfers;
+
+ private:
+  /// Compiles and allocates, so that neither can fail after a write.
+  virtual void begin() = 0;
+  virtual void end() noexcept = 0;
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/compiler/program.hpp
-#if !defined(WEFT_HAS_COMPILER_PROGRAM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_COMPILER_PROGRAM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_PROGRAM_HPP
 
 #include <cstddef>
@@ -25920,12 +26144,13 @@ class Program {
       : import_shapes(std::move(shapes)) {
     const bool fuses = resources.fuses;
     Code code = Lowerer::lower(plan, stage, LiveNodes(plan, stage, import_shapes, fuses), resources);
-    if (fuses) {
-      Deriver::derive(code, plan.is_last(stage), resources);
-      accumulate_in_place(code);
-      assign_in_place(code, plan);
-      EpilogueFuser::fuse(code, plan.options.is_body);
-    }
+    if (fuses) Deriver::derive(code, plan.is_last(stage), resources);
+    if (resources.accelerator) offload = resources.accelerator->offload(resources);
+    // Only the CPU's kernels can add to a sum in place, or take an epilogue.
+    const bool is_all_on_host = !offload || !offload->place(code);
+    if (fuses && is_all_on_host) accumulate_in_place(code);
+    if (fuses) assign_in_place(code, plan);
+    if (fuses && is_all_on_host) EpilogueFuser::fuse(code, plan.options.is_body);
     Dataflow flow(code);
     use_input_homes(code, flow);
     Fuser fuser(code, flow, plan, fuses);
@@ -25939,6 +26164,7 @@ class Program {
     steps.reserve(first_regular + fuser.steps.size());
     for (const Instruction& instruction : code.derivation) add_step({instruction}, flow, resources, false);
     for (Instructions& instructions : fuser.steps) add_step(std::move(instructions), flow, resources, fuses);
+    if (offload) offload->add_transfers(*this, stage.imports);
     lay_out_slots();
   }
 
@@ -25950,6 +26176,8 @@ class Program {
   std::size_t first_regular;
   /// Owns those values.
   std::vector<std::shared_ptr<void>> derived;
+  /// Null in a session without GPUs. It knows constants and derived values by their addresses, and so ends first.
+  std::unique_ptr<Offload> offload;
   /// The first step that needs the write lock.
   std::size_t first_late;
   /// The stage's exports, or the fetches if it is the last.
@@ -25976,11 +26204,15 @@ class Program {
     }
   }
 
+  Step step_for(Instructions& instructions, const Dataflow& flow, const Resources& resources, bool fuses) {
+    if (instructions[0].device != on_host) return offload->step_for(instructions, slots, flow);
+    if (!instructions[0].is_fusable()) return call_step(instructions[0]);
+    return fused_step(instructions, slots, flow, resources.pool.threads(), fuses);
+  }
+
   void add_step(Instructions instructions, Dataflow& flow, const Resources& resources, bool fuses) {
-    compute_results_with_adjoints(instructions, flow);
-    Step& step = steps.emplace_back(instructions[0].is_fusable()
-                                        ? fused_step(instructions, slots, flow, resources.pool.threads(), fuses)
-                                        : call_step(instructions[0]));
+    if (instructions[0].device == on_host) compute_results_with_adjoints(instructions, flow);
+    Step& step = steps.emplace_back(step_for(instructions, flow, resources, fuses));
     for (const Instruction& part : instructions) {
       step.nodes.insert(step.nodes.end(), part.nodes.begin(), part.nodes.end());
       step.initializes.insert(step.initializes.end(), part.initializes.begin(), part.initializes.end());
@@ -26043,24 +26275,52 @@ class Program {
 
 #endif
 // ---- weft/session/variable_cell.hpp
-#if !defined(WEFT_HAS_SESSION_VARIABLE_CELL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_SESSION_VARIABLE_CELL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_SESSION_VARIABLE_CELL_HPP
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace weft::detail {
 
+/// The copies that GPUs have of a variable's value. It stays where it was last written until it is needed elsewhere.
+class DeviceCopies {
+ public:
+  DeviceCopies() = default;
+  DeviceCopies(const DeviceCopies&) = delete;
+  DeviceCopies& operator=(const DeviceCopies&) = delete;
+  virtual ~DeviceCopies() = default;
+
+  /// Brings the host's memory up to date.
+  virtual void bring_home() = 0;
+  /// Outdates the copies.
+  virtual void note_host_write() noexcept = 0;
+};
+
 /// A variable's value in one session.
 struct VariableCell {
-  VariableCell(const Node& node, VariableVersions* session_versions)
+  VariableCell(const Node& node, Resources* resources)
       : variable(&node),
         bytes(count_of(node.output()->shape) * size_of(node.output()->dtype)),
         memory(bytes),
-        versions(session_versions) {}
+        versions(&resources->versions) {
+    if (resources->accelerator) copies = resources->accelerator->copies_of(memory.data(), bytes);
+  }
 
   static VariableCell& of(const Node& variable, Resources& resources) {
-    return resources.state<VariableCell>(variable, variable, &resources.versions);
+    return resources.state<VariableCell>(variable, variable, &resources);
+  }
+
+  /// The host's memory, once it has any newer value from a GPU.
+  std::byte* value() const {
+    if (copies) copies->bring_home();
+    return memory.data();
+  }
+
+  /// For a write to that memory by anything but a kernel.
+  void note_host_write() const {
+    if (copies) copies->note_host_write();
   }
 
   /// Outdates what was derived from the value. `VariableLock::lock` does that for all variables.
@@ -26076,6 +26336,8 @@ struct VariableCell {
   const Node* variable;
   std::size_t bytes;
   Buffer memory;
+  /// Null in a session without GPUs.
+  std::unique_ptr<DeviceCopies> copies;
   bool initialized = false;
   VariableVersions* versions;
   std::uint64_t version = 0;
@@ -26361,6 +26623,7 @@ class Rehearsal {
 
   /// Whether a step's kernel is called. A branch or loop is, and rehearses its bodies.
   bool calls(const Step& step) const {
+    if (step.role == Step::Role::uploads) return true;
     const Node& last = *step.nodes.back();
     if (!last.op->bodies().empty()) return true;
     if (last.traits().dynamic && !known_.contains(&last)) refuse("its shape depends on values");
@@ -26395,7 +26658,7 @@ class Rehearsal {
 
 #endif
 // ---- weft/session/undo_log.hpp
-#if !defined(WEFT_HAS_SESSION_UNDO_LOG_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_SESSION_UNDO_LOG_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_SESSION_UNDO_LOG_HPP
 
 #include <algorithm>
@@ -26428,7 +26691,7 @@ class UndoLog {
     if (saved_of(cell).is_whole) return;
     const std::size_t bytes = cell.initialized ? cell.bytes : 0;
     const Entry& entry = entries_.emplace_back(Entry{&cell, arena.allocate(cell.bytes), 0, bytes, cell.initialized});
-    copy_bytes(entry.memory.data, cell.memory.data(), bytes);
+    copy_bytes(entry.memory.data, cell.value(), bytes);
     cell.saved.is_whole = true;
   }
 
@@ -26439,10 +26702,16 @@ class UndoLog {
     const std::size_t bytes = rows.size_bytes() + rows.size() * width;
     cell.saved.row_bytes += bytes + alignment;
     if (cell.saved.row_bytes >= cell.bytes) return save(cell, arena);
+    cell.value();
     const Entry& entry =
         entries_.emplace_back(Entry{&cell, arena.allocate(bytes), rows.size(), width, cell.initialized});
     copy_bytes(entry.memory.data, rows.data(), rows.size_bytes());
     for (std::size_t i = 0; i < rows.size(); ++i) copy_bytes(entry.copy_of_row(i), entry.row(i), width);
+  }
+
+  /// Fetches the new values from the GPUs. `undo` cannot, since it must not fail.
+  void prepare_redo() const {
+    for (const Entry& entry : entries_) entry.cell->value();
   }
 
   /// Gives the variables their old values. The log then holds the new ones, for `redo`.
@@ -26471,6 +26740,7 @@ class UndoLog {
       }
       std::swap(initialized, cell->initialized);
       cell->note_change();
+      cell->note_host_write();
     }
 
     VariableCell* cell;
@@ -26492,7 +26762,7 @@ class UndoLog {
 
 #endif
 // ---- weft/session/variable_lock.hpp
-#if !defined(WEFT_HAS_SESSION_VARIABLE_LOCK_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_SESSION_VARIABLE_LOCK_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_SESSION_VARIABLE_LOCK_HPP
 
 #include <algorithm>
@@ -26665,7 +26935,7 @@ using StepGate = Fair<std::shared_mutex>;
 
 #endif
 // ---- weft/session/run.hpp
-#if !defined(WEFT_HAS_SESSION_RUN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_SESSION_RUN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_SESSION_RUN_HPP
 
 #include <atomic>
@@ -26691,6 +26961,7 @@ class Run {
   class IteratorWait {
    public:
     explicit IteratorWait(Run& run) : run_(run), parked_{run.footprint_, run.undo_log} {
+      run.undo_log.prepare_redo();
       if (run_.hold_ == Hold::reads) run_.lock_.unlock_shared();
       if (run_.hold_ >= Hold::turn) run_.lock_.park(parked_, run_.hold_ == Hold::writes);
     }
@@ -26840,11 +27111,13 @@ class Executor {
       plan_.is_last(stage) ? prepare_destinations(program, destinations) : prepare_exports(program, stage, run.arena);
 
       Arena::Block block = program.take_block(run.arena);
+      const Offload::Loan device_memory(program.offload.get());
       Port* const dynamic_outputs = ports.data() + stage.first_dynamic_port;
       if (run.observer != nullptr) run.observer->before_steps();
       program.derivation.refresh([&](const Step& step) { call_observed(step, program, dynamic_outputs, run); });
       run.rehearsal == nullptr ? run_steps(program, dynamic_outputs, run)
                                : rehearse_steps(program, dynamic_outputs, run, plan_.is_last(stage));
+      if (program.offload) program.offload->wait();
       plan_.is_last(stage) ? copy_to_destinations(program, destinations) : check_dynamic_shapes(stage);
       release(block, run.arena);
       for (const std::size_t port : stage.expiring_ports) release(ports[port].memory, run.arena);
@@ -26984,8 +27257,13 @@ class Executor {
 #define WEFT_HAS_SESSION_EXPLAIN_HPP
 
 #include <cstddef>
+#include <string>
 
 namespace weft::detail {
+
+inline std::string device_name(int device) {
+  return device == on_host ? "/device:CPU:0" : concat("/device:GPU:", device);
+}
 
 inline PlannedKernel describe(const Step& step) {
   PlannedKernel kernel;
@@ -26994,6 +27272,10 @@ inline PlannedKernel describe(const Step& step) {
     kernel.types.push_back(step.call.preparation ? node->op->type + "Weights" : node->op->type);
   }
   for (const SlotRef& output : step.stored) kernel.outputs.push_back(output.shape);
+  for (const SlotRef& output : step.stored_on_device) kernel.outputs.push_back(output.shape);
+  if (step.role != Step::Role::computes)
+    kernel.types.assign(step.nodes.size(), step.role == Step::Role::uploads ? "Upload" : "Download");
+  kernel.device = device_name(step.device);
   kernel.location = step.nodes.front()->location;
   return kernel;
 }
@@ -27004,9 +27286,15 @@ inline Explanation explain(const Plan& plan, const Program& first_stage) {
   for (std::size_t i = 0; i < plan.stages[0].exports.size(); ++i) {
     if (first_stage.is_direct[i]) explanation.arena_bytes += first_stage.slots[first_stage.results[i].index()].bytes;
   }
-  for (std::size_t at = 0; at < first_stage.steps.size(); ++at)
-    (at < first_stage.first_regular ? explanation.derived : explanation.kernels)
-        .push_back(describe(first_stage.steps[at]));
+  for (std::size_t at = 0; at < first_stage.steps.size(); ++at) {
+    const Step& step = first_stage.steps[at];
+    if (step.role != Step::Role::computes) continue;
+    (at < first_stage.first_regular ? explanation.derived : explanation.kernels).push_back(describe(step));
+  }
+  for (std::size_t i = 0; first_stage.offload && i < first_stage.offload->transfers.size(); ++i) {
+    const auto& [node, from, to, bytes] = first_stage.offload->transfers[i];
+    explanation.copies.push_back({node->name, device_name(from), device_name(to), bytes});
+  }
   for (const Slot& slot : first_stage.slots) explanation.derived_bytes += slot.derived != nullptr ? slot.bytes : 0;
   for (std::size_t at = plan.stages[0].end; at < plan.order.size(); ++at) {
     if (&origin_of(*plan.order[at]) == plan.order[at]) explanation.planned_later.push_back(plan.order[at]->name);
@@ -27338,9 +27626,7 @@ class Executable {
       : session_(std::move(session)),
         plan_(checked(std::move(request), store_of(session_->graph)),
               {.rewrites = session_->resources.fuses, .can_fail_anywhere = session_->options.check_numerics}) {
-    const SessionOptions& options = session_->options;
-    session_->placer.place_new_nodes(store_of(session_->graph), options.allow_soft_placement,
-                                     options.log_device_placement);
+    session_->placer.place_new_nodes(store_of(session_->graph));
     for_each_node(plan_.order, [this](const Node& node) {
       if (dynamic_cast<const PreparingOp*>(node.op.get()) != nullptr) preparing_.push_back(&node);
     });
@@ -27610,8 +27896,11 @@ WEFT_INLINE std::ostream& operator<<(std::ostream& out, const Explanation& plan)
       << " bytes\n";
   for (const PlannedKernel& kernel : plan.kernels) {
     out << "  " << kernel.operations.back() << ": " << detail::comma_separated(kernel.types) << " -> "
-        << detail::comma_separated(kernel.outputs) << '\n';
+        << detail::comma_separated(kernel.outputs) << (kernel.device == "/device:CPU:0" ? "" : " on " + kernel.device)
+        << '\n';
   }
+  for (const auto& [operation, from, to, bytes] : plan.copies)
+    out << "  " << operation << " is copied from " << from << " to " << to << ", " << bytes << " bytes\n";
   for (const auto& [operation, equal] : plan.merged) out << "  " << operation << " is the same as " << equal << '\n';
   for (const auto& [operation, change] : plan.rewritten) out << "  " << operation << ' ' << change << '\n';
   if (!plan.derived.empty())
@@ -27730,6 +28019,7 @@ class GrowthWatch {
 #define WEFT_HAS_SESSION_PROFILER_HPP
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <numeric>
@@ -27748,8 +28038,8 @@ class Profiler final : public Observer {
 
   void after_step(const LoadedProgram& /*program*/, const Step& step, const Port* /*ports*/) override {
     const double seconds = Seconds(Clock::now() - last_).count();
-    const bool prepares = step.call.preparation != nullptr;
-    Table<const Node*, std::size_t>& rows = prepares ? preparation_rows_ : rows_;
+    Table<const Node*, std::size_t>& rows =
+        step.call.preparation ? preparation_rows_ : rows_[static_cast<std::size_t>(step.role)];
     if (rows.add(step.nodes.back(), profile_.kernels.size())) profile_.kernels.push_back({describe(step)});
     const std::size_t position = rows.at(step.nodes.back());
     if (profile_.timeline.size() < most_calls)
@@ -27783,7 +28073,9 @@ class Profiler final : public Observer {
   static constexpr std::size_t most_calls = 1'000'000;
 
   Profile profile_;
-  Table<const Node*, std::size_t> rows_, preparation_rows_;
+  /// For each role of a step.
+  std::array<Table<const Node*, std::size_t>, 3> rows_;
+  Table<const Node*, std::size_t> preparation_rows_;
   Clock::time_point first_, last_;
 };
 
@@ -27824,7 +28116,9 @@ WEFT_INLINE Session::~Session() = default;
 
 WEFT_INLINE Graph Session::graph() const { return state().graph; }
 
-WEFT_INLINE std::vector<std::string> Session::list_devices() const { return detail::available_devices(); }
+WEFT_INLINE std::vector<std::string> Session::list_devices() const {
+  return detail::available_devices(state().options.devices.size());
+}
 
 WEFT_INLINE void Session::run(std::string_view name, const Feeds& feeds, Location where) {
   run(graph().get_operation_by_name(name, where), feeds, where);
@@ -28505,7 +28799,7 @@ WEFT_INLINE Dim LayerScope::depth_of(const AnyTensor& input, int least, int most
 
 #endif
 // ---- weft/backend/cpu/whole_vectors.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_WHOLE_VECTORS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_WHOLE_VECTORS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_WHOLE_VECTORS_HPP
 
 #include <array>
@@ -28597,7 +28891,7 @@ template <class T, class Visit>
 
 #endif
 // ---- weft/backend/cpu/gemm/gemm_tile.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_TILE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_TILE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_TILE_HPP
 
 #include <algorithm>
@@ -28764,7 +29058,7 @@ constexpr std::size_t rows_in_whole_tiles(std::size_t rows) {
 
 #endif
 // ---- weft/backend/cpu/transpose.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_TRANSPOSE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_TRANSPOSE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_TRANSPOSE_HPP
 
 #include <algorithm>
@@ -28833,7 +29127,7 @@ void copy_transposed(const T* from, std::size_t from_stride, std::size_t rows, s
 
 #endif
 // ---- weft/backend/cpu/gemm/gemm_pack.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PACK_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PACK_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PACK_HPP
 
 #include <algorithm>
@@ -28917,7 +29211,7 @@ template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
 
 #endif
 // ---- weft/backend/cpu/attention/problem.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_ATTENTION_PROBLEM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_ATTENTION_PROBLEM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_ATTENTION_PROBLEM_HPP
 
 #include <algorithm>
@@ -29322,7 +29616,7 @@ template <class T> class Panels {
 
 #endif
 // ---- weft/backend/cpu/scratch.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_SCRATCH_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_SCRATCH_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_SCRATCH_HPP
 
 #include <cstddef>
@@ -29556,7 +29850,7 @@ template <class T> class ScoreStrip {
 
 #endif
 // ---- weft/backend/cpu/long_sum.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_LONG_SUM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_LONG_SUM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_LONG_SUM_HPP
 
 #include <algorithm>
@@ -32487,10 +32781,6 @@ namespace weft {
 
 namespace detail {
 
-/// The inputs of the op that computes a role: the source, then the weights. A third input lends only its shape.
-inline constexpr std::array<std::array<ConvolutionRole, 2>, 3> convolution_inputs{
-    {{features_role, filter_role}, {images_role, features_role}, {images_role, filter_role}}};
-
 inline namespace WEFT_ISA {
 
 template <class T, class Filter> struct ConvolutionKernels;
@@ -33366,7 +33656,7 @@ template <class T> Tensor<T> add_dropout(const Tensor<T>& x, const nn::DropoutOp
 
 #endif
 // ---- weft/ops/norm.ipp
-#if !defined(WEFT_HAS_OPS_NORM_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_OPS_NORM_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_OPS_NORM_IPP
 
 #include <cmath>
@@ -34049,8 +34339,7 @@ template <class T, class Label> class OpFor<CrossEntropy, T, Label> final : publ
     const auto is_favourite = [&](T probability) { return is_confident && probability > T{0.5}; };
     if constexpr (sparse) {
       const Label label = *labels;
-      if (label < 0 || static_cast<std::size_t>(label) >= classes)
-        fail("label ", label, " is not in [0, ", classes, ")");
+      require_label(label, static_cast<Dim>(classes));
       slope[label] = is_favourite(slope[label]) ? -others : slope[label] - 1;
       return log_sum - (logits[label] - scale.max);
     } else {
@@ -34331,7 +34620,7 @@ metrics::Metric streaming_auc(const Tensor<T>& labels, const Tensor<T>& predicti
 
 #endif
 // ---- weft/ops/batch_norm_op.hpp
-#if !defined(WEFT_HAS_OPS_BATCH_NORM_OP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_OPS_BATCH_NORM_OP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_OPS_BATCH_NORM_OP_HPP
 
 #include <cstdint>
@@ -34368,7 +34657,7 @@ template <class T> Edges plain_batch_norm(const BatchNorm& attrs, const Edges& i
 
 #endif
 // ---- weft/ops/layer_norm_op.hpp
-#if !defined(WEFT_HAS_OPS_LAYER_NORM_OP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#if !defined(WEFT_HAS_OPS_LAYER_NORM_OP_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_OPS_LAYER_NORM_OP_HPP
 
 // Layer normalization along the last axis as one op.
@@ -36705,7 +36994,7 @@ template <> class OpFor<RepeatMiddle> final : public OpWith<RepeatMiddle> {
   explicit OpFor(const RepeatMiddle& given) : OpWith(given, "Repeat", {given.dtype}, {.elementwise = true}) {}
 
   Shapes infer(const Shapes& inputs) const override { return {inputs[0].with(1, attrs.times)}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Map{copy_loop(dtypes[0])}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Map::copy(dtypes[0]); }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
   }
@@ -36749,7 +37038,7 @@ template <> class OpFor<RepeatMiddleByCarrier> final : public OpWith<RepeatMiddl
   Shapes infer(const Shapes& inputs) const override { return {inputs[0].with(1, inputs[1][attrs.axis])}; }
   Kernel lower(const Binding& binding) const override {
     if (binding.inputs[0] == binding.outputs[0]) return Alias{};
-    return Map{copy_loop(dtypes[0])};
+    return Map::copy(dtypes[0]);
   }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
@@ -39180,7 +39469,7 @@ WEFT_INLINE void Arena::reset() noexcept {
 
 #endif
 // ---- weft/core/threads.hpp
-#if !defined(WEFT_HAS_CORE_THREADS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_CORE_THREADS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_CORE_THREADS_HPP
 
 #if __has_include(<pthread.h>)
@@ -41086,7 +41375,7 @@ template <class T> void fuse_attention(PrunedGraph& graph) {
 
 #endif
 // ---- weft/rewrites/tanh_gelu.hpp
-#if !defined(WEFT_HAS_REWRITES_TANH_GELU_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_REWRITES_TANH_GELU_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_REWRITES_TANH_GELU_HPP
 
 #include <numbers>
@@ -41215,7 +41504,7 @@ template <class T> void fuse_gelu(PrunedGraph& graph) {
 
 #endif
 // ---- weft/backend/cpu/normalization/layer_norm.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_BACKEND_CPU_NORMALIZATION_LAYER_NORM_HPP
 
 #include <algorithm>
@@ -41380,7 +41669,7 @@ template <class T> class LayerNormKernel {
 
 #endif
 // ---- weft/rewrites/normalized_rows.hpp
-#if !defined(WEFT_HAS_REWRITES_NORMALIZED_ROWS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_REWRITES_NORMALIZED_ROWS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_REWRITES_NORMALIZED_ROWS_HPP
 
 #include <cstddef>
@@ -43136,7 +43425,7 @@ WEFT_INLINE Edge compacted(Edge x) {
 
 #endif
 // ---- weft/ops/all_finite.hpp
-#if !defined(WEFT_HAS_OPS_ALL_FINITE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_MODEL_HPP))
+#if !defined(WEFT_HAS_OPS_ALL_FINITE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_OPS_ALL_FINITE_HPP
 
 namespace weft::detail {
@@ -43148,7 +43437,7 @@ struct AllFinite {};
 
 #endif
 // ---- weft/train/row_update.hpp
-#if !defined(WEFT_HAS_TRAIN_ROW_UPDATE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#if !defined(WEFT_HAS_TRAIN_ROW_UPDATE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_TRAIN_ROW_UPDATE_HPP
 
 #include <algorithm>
@@ -43167,39 +43456,43 @@ namespace weft::detail {
 /// indices of a gradient by rows, whether to act at all, and the loop's scalars. It cannot throw.
 class UpdateRows final : public Op {
  public:
-  /// With `all_rows`, the rows that have no gradient get one of zero.
-  UpdateRows(Loop loop, std::size_t variables, bool all_rows)
-      : Op("SparseApply", {}, {.uses = std::vector(variables, Use::update)}),
-        loop_(loop),
-        variables_(variables),
-        all_rows_(all_rows) {}
+  UpdateRows(const FormulaTable& its_rule, std::size_t count, bool moves_all_rows)
+      : Op("SparseApply", {}, {.uses = std::vector(count, Use::update)}),
+        rule(its_rule),
+        variables(count),
+        all_rows(moves_all_rows) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    Lookup{}.result(inputs[0], inputs[variables_ + 1]).merge_with(inputs[variables_]);
-    for (std::size_t i = variables_ + 2; i < inputs.size(); ++i) inputs[i].merge_with({});
+    Lookup{}.result(inputs[0], inputs[variables + 1]).merge_with(inputs[variables]);
+    for (std::size_t i = variables + 2; i < inputs.size(); ++i) inputs[i].merge_with({});
     return {};
   }
 
   Kernel lower(const Binding& binding) const override {
     const DType dtype = binding.node.inputs[0]->dtype;
-    const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables_ + 1]);
-    const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype), dtype};
+    const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables + 1]);
+    const Sweep sweep{*this, sizes, binding.inputs.size() - variables - 3, size_of(dtype), dtype};
     return Call{.run = [sweep](const Frame& frame) { sweep.run(frame); },
                 .scratch_bytes = sweep.entries_at() + RowSums::scratch_bytes(sizes.count),
-                .written_rows = all_rows_ ? std::nullopt : std::optional(variables_ + 1),
+                .written_rows = all_rows ? std::nullopt : std::optional(variables + 1),
                 .written_row_bytes = sizes.width * size_of(dtype)};
   }
+
+  const FormulaTable rule;
+  const std::size_t variables;
+  /// Whether the rows that have no gradient get one of zero.
+  const bool all_rows;
 
  private:
   /// Its scratch holds a padded row for each variable and for the gradient, a vector for each scalar and for zero, and
   /// the sorted indices.
   struct Sweep {
-    std::size_t row_bytes() const { return round_up(round_up(sizes.width, op.loop_.lanes) * item, alignment); }
-    std::size_t scalars_at() const { return (op.variables_ + 1) * row_bytes(); }
+    std::size_t row_bytes() const { return round_up(round_up(sizes.width, op.rule.loop.lanes) * item, alignment); }
+    std::size_t scalars_at() const { return (op.variables + 1) * row_bytes(); }
     std::size_t entries_at() const { return scalars_at() + (scalars + 1) * alignment; }
 
     void run(const Frame& frame) const {
-      const std::size_t count = op.variables_;
+      const std::size_t count = op.variables;
       if (!*frame.input<bool>(count + 2)) return;
       std::memset(frame.scratch, 0, entries_at());
       std::array<LoopInput, max_loop_operands> inputs{};
@@ -43212,7 +43505,7 @@ class UpdateRows final : public Op {
       std::size_t next_row = 0;
       const auto idle_until = [&](std::size_t row) {
         inputs[count] = {frame.scratch + scalars_at() + scalars * alignment, 0};
-        if (op.all_rows_) update({next_row * sizes.width, row * sizes.width}, inputs.data(), frame);
+        if (op.all_rows) update({next_row * sizes.width, row * sizes.width}, inputs.data(), frame);
         next_row = row + 1;
       };
       const auto visit = [&](std::size_t row) {
@@ -43229,7 +43522,7 @@ class UpdateRows final : public Op {
 
     /// Updates whole vectors where they are, and the rest through copies.
     void update(Range elements, LoopInput* inputs, const Frame& frame) const {
-      const std::size_t whole = elements.size() / op.loop_.lanes * op.loop_.lanes;
+      const std::size_t whole = elements.size() / op.rule.loop.lanes * op.rule.loop.lanes;
       run_loop(whole, inputs, [&](std::size_t i) { return frame.variable<std::byte>(i) + elements.begin * item; });
       if (whole < elements.size()) update_copies({elements.begin + whole, elements.end}, inputs, frame);
     }
@@ -43237,15 +43530,15 @@ class UpdateRows final : public Op {
     void update_copies(Range elements, LoopInput* inputs, const Frame& frame) const {
       const auto home = [&](std::size_t i) { return frame.variable<std::byte>(i) + elements.begin * item; };
       const auto copy = [&](std::size_t i) { return frame.scratch + i * row_bytes(); };
-      for (std::size_t i = 0; i < op.variables_; ++i) copy_bytes(copy(i), home(i), elements.size() * item);
-      run_loop(round_up(elements.size(), op.loop_.lanes), inputs, copy);
-      for (std::size_t i = 0; i < op.variables_; ++i) copy_bytes(home(i), copy(i), elements.size() * item);
+      for (std::size_t i = 0; i < op.variables; ++i) copy_bytes(copy(i), home(i), elements.size() * item);
+      run_loop(round_up(elements.size(), op.rule.loop.lanes), inputs, copy);
+      for (std::size_t i = 0; i < op.variables; ++i) copy_bytes(home(i), copy(i), elements.size() * item);
     }
 
     template <class Address> void run_loop(std::size_t elements, LoopInput* inputs, const Address& address_of) const {
       std::array<void*, max_loop_operands> outputs;
-      for (std::size_t i = 0; i < op.variables_; ++i) inputs[i] = {outputs[i] = address_of(i), moving};
-      op.loop_.run(elements, inputs, outputs.data());
+      for (std::size_t i = 0; i < op.variables; ++i) inputs[i] = {outputs[i] = address_of(i), moving};
+      op.rule.loop.run(elements, inputs, outputs.data());
     }
 
     static constexpr std::size_t moving = ~std::size_t{0};
@@ -43255,10 +43548,6 @@ class UpdateRows final : public Op {
     std::size_t scalars, item;
     DType dtype;
   };
-
-  Loop loop_;
-  std::size_t variables_;
-  bool all_rows_;
 };
 
 }  // namespace weft::detail
@@ -43323,9 +43612,9 @@ WEFT_INLINE void TrainingStep::assign(Edge variable, Edge value) {
   writes_.push_back(add_assign(variable, value, {})->node);
 }
 
-WEFT_INLINE void TrainingStep::update_rows(Loop loop, Edges variables, const RowGradient& rows, const Edges& scalars,
-                                           bool all_rows) {
-  OpPtr op = make_op<UpdateRows>(loop, variables.size(), all_rows);
+WEFT_INLINE void TrainingStep::update_rows(const FormulaTable& rule, Edges variables, const RowGradient& rows,
+                                           const Edges& scalars, bool all_rows) {
+  OpPtr op = make_op<UpdateRows>(rule, variables.size(), all_rows);
   Edges inputs = std::move(variables);
   inputs.insert(inputs.end(), {rows.values, rows.indices, is_taken()});
   inputs.insert(inputs.end(), scalars.begin(), scalars.end());
@@ -43797,45 +44086,67 @@ WEFT_INLINE Edge zero_gradient(Edge like) {
 #if !defined(WEFT_HAS_GRAPH_PLACER_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_GRAPH_PLACER_IPP
 
+#include <cstddef>
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace weft::detail {
 
-WEFT_INLINE std::vector<std::string> available_devices() {
-  std::vector<std::string> names{"/job:localhost/replica:0/task:0/device:CPU:0"};
+WEFT_INLINE std::vector<std::string> available_devices(std::size_t gpus) {
+  std::vector<std::string> names;
+  const auto add_task = [&](const char* job, int task) {
+    for (std::size_t i = 0; i <= gpus; ++i)
+      names.push_back(
+          concat("/job:", job, "/replica:0/task:", task, "/device:", i == 0 ? "CPU:" : "GPU:", i - (i != 0)));
+  };
+  add_task("localhost", 0);
   for (const char* job : {"ps", "worker"}) {
-    for (int task = 0; task < cluster_tasks; ++task)
-      names.push_back(concat("/job:", job, "/replica:0/task:", task, "/device:CPU:0"));
+    for (int task = 0; task < cluster_tasks; ++task) add_task(job, task);
   }
   return names;
 }
 
-WEFT_INLINE void Placer::place_new_nodes(const GraphStore& graph, bool is_soft, bool logs) {
+WEFT_INLINE Placer::Placer(Rules rules) : rules_(std::move(rules)) {
+  if (rules_.default_device.empty()) return;
+  const DeviceSpec found = DeviceSpec::parse(find(rules_.default_device, "default_device", ""));
+  default_.type = found.type;
+  default_.index = found.index;
+}
+
+WEFT_INLINE void Placer::place_new_nodes(const GraphStore& graph) {
   const std::lock_guard lock(mutex_);
   for (; placed_ < graph.size(); ++placed_) {
     const Node& node = graph.node(placed_);
     std::string& device = found_[node.device];
-    if (device.empty()) device = find(node, is_soft);
-    if (logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
+    if (device.empty())
+      device = find(node.device, concat("'", node.name, "'"), concat(" (built at ", node.location, ")"));
+    if (rules_.logs) std::fprintf(stderr, "%s: (%s): %s\n", node.name.c_str(), node.op->type.c_str(), device.c_str());
   }
 }
 
-WEFT_INLINE std::string Placer::find(const Node& node, bool is_soft) {
-  const DeviceSpec asked = DeviceSpec::parse(node.device);
-  const std::vector<std::string> devices = available_devices();
+WEFT_INLINE std::string Placer::find(const std::string& name, const std::string& asker,
+                                     const std::string& context) const {
+  DeviceSpec asked = DeviceSpec::parse(name);
+  if (asked.type.empty()) asked.complete_from(default_);
+  const std::vector<std::string> devices = available_devices(rules_.gpus);
   for (const std::string& device : devices) {
     DeviceSpec full = asked;
     full.complete_from(DeviceSpec::parse(device));
     if (full.to_string() == device) return device;
   }
-  const std::string problem =
-      "'" + node.name + "' asks for " + node.device + ", but " +
-      (asked.type == "GPU" ? "weft has no GPU back end" : "the devices are [" + comma_separated(devices) + "]");
-  if (!is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU (built at ", node.location, ")");
-  warn(problem + "; all ops that ask for it run on " + devices[0]);
+  std::string problem = concat(asker, " asks for ", name, ", but ");
+  if (asked.type != "GPU" || rules_.gpus != 0) {
+    problem += concat("the devices are [", comma_separated(devices), "]");
+  } else if (rules_.why_no_gpu.empty()) {
+    problem += "the session has no GPU; give it `.devices = weft::gpu::devices()` from <weft/gpu.hpp>";
+  } else {
+    problem += concat("no GPU was found: ", rules_.why_no_gpu);
+  }
+  if (!rules_.is_soft) fail(problem, "; with allow_soft_placement it runs on the CPU", context);
+  warn(concat(problem, "; all ops that ask for it run on ", devices[0]));
   return devices[0];
 }
 
@@ -43887,8 +44198,8 @@ WEFT_INLINE std::function<void()> RandomOp::prepare_restore(const Node& node, Re
   };
 }
 
-WEFT_INLINE RandomStream* RandomOp::stream_for(const Binding& binding) const {
-  return &binding.resources.state<RandomStream>(binding.node, seeds_);
+WEFT_INLINE RandomStream* RandomOp::stream_of(const Node& node, Resources& resources) const {
+  return &resources.state<RandomStream>(node, seeds_);
 }
 
 }  // namespace weft::detail
@@ -43928,7 +44239,14 @@ WEFT_INLINE SessionState::SessionState(Graph its_graph, const SessionOptions& it
     : graph(std::move(its_graph)),
       options(its_options),
       resources(session_threads(options.threads), options.fuse && !options.check_numerics),
-      variables(resources.versions) {}
+      variables(resources.versions),
+      placer({options.devices.size(), options.devices.why_empty, options.default_device, options.allow_soft_placement,
+              options.log_device_placement}) {
+  for (const Device& device : options.devices) {
+    if (!device.hardware) fail("a session's devices must come from gpu::devices()");
+  }
+  if (!options.devices.empty()) resources.accelerator = options.devices[0].hardware->accelerator_for(options);
+}
 
 WEFT_INLINE void SessionState::require_open() const {
   if (closed) fail<FailedPreconditionError>("the session is closed");
@@ -45161,7 +45479,7 @@ using NamedArrays = std::map<std::string, AnyArray>;
 
 #endif
 // ---- weft/io/encoding/bytes.hpp
-#if !defined(WEFT_HAS_IO_ENCODING_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_ENCODING_BYTES_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_ENCODING_BYTES_HPP
 
 #include <bit>
@@ -45359,7 +45677,7 @@ inline const StoredType& stored_type_of(DType dtype) { return *find_stored_type(
 
 #endif
 // ---- weft/io/encoding/crc32c.hpp
-#if !defined(WEFT_HAS_IO_ENCODING_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_ENCODING_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_ENCODING_CRC32C_HPP
 
 #include <array>
@@ -45407,7 +45725,7 @@ constexpr std::uint32_t masked(std::uint32_t checksum) { return std::rotr(checks
 
 #endif
 // ---- weft/io/limits.hpp
-#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_LIMITS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_LIMITS_HPP
 
 #include <cstdint>
@@ -45451,7 +45769,7 @@ inline void take_memory(std::string_view what, std::uint64_t bytes, io::Limits& 
 
 #endif
 // ---- weft/io/system/descriptor.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_SYSTEM_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_SYSTEM_DESCRIPTOR_HPP
 
 #include <fcntl.h>
@@ -45553,7 +45871,7 @@ class Descriptor {
 
 #endif
 // ---- weft/io/system/folder.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_SYSTEM_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_SYSTEM_FOLDER_HPP
 
 #include <algorithm>
@@ -45644,7 +45962,7 @@ inline void remove_file(const std::string& path) {
 
 #endif
 // ---- weft/io/system/temporary_file.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_TEMPORARY_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_SYSTEM_TEMPORARY_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_SYSTEM_TEMPORARY_FILE_HPP
 
 #include <fcntl.h>
@@ -45725,7 +46043,7 @@ class TemporaryFile {
 
 #endif
 // ---- weft/io/file.hpp
-#if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_FILE_HPP
 
 #include <algorithm>
@@ -47593,7 +47911,7 @@ inline io::NamedArrays read_variables(const train::NamedVariables& variables, Se
   const std::shared_lock lock(session.variables);
   for (const auto& [cell, value] : copies) {
     cell->require_initialized();
-    copy_bytes(value->bytes().data(), cell->memory.data(), cell->bytes);
+    copy_bytes(value->bytes().data(), cell->value(), cell->bytes);
   }
   return values;
 }
@@ -47623,6 +47941,7 @@ class Assignments {
     const std::lock_guard lock(session_.variables);
     for (const auto& [cell, value] : values_) {
       copy_bytes(cell->memory.data(), value.bytes().data(), cell->bytes);
+      cell->note_host_write();
       cell->initialized = true;
     }
   }
@@ -55478,7 +55797,7 @@ class FrozenGraph {
     if (const Const* constant = as_constant(node)) return constant->data<void>();
     const VariableCell& cell = VariableCell::of(node, state_.resources);
     cell.require_initialized();
-    return cell.memory.data();
+    return cell.value();
   }
 
  private:
@@ -56278,7 +56597,9 @@ inline void broadcast_variables(SessionState& session, const std::string& more) 
   for (const AnyVariable& variable : variables) {
     VariableCell& cell = cell_of(variable, session);
     broadcast_bytes(&cell.initialized, sizeof cell.initialized, chief, "the chief's variables");
-    if (cell.initialized) broadcast_bytes(cell.memory.data(), cell.bytes, chief, "the chief's variables");
+    if (!cell.initialized) continue;
+    broadcast_bytes(cell.value(), cell.bytes, chief, "the chief's variables");
+    cell.note_host_write();
   }
 }
 
@@ -56940,6 +57261,4608 @@ class World {
 #if !defined(WEFT_HAS_DISTRIBUTE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP))
 #define WEFT_HAS_DISTRIBUTE_HPP
 // Training on several processes or machines. It needs MPI, of which it uses the C interface.
+
+#endif
+// ---- weft/gpu.hpp
+#if !defined(WEFT_HAS_GPU_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_HPP
+// GPUs through CUDA or OpenCL. Both are loaded at run time, so a program links to neither.
+
+// The CMake target weft::gpu compiles the back end once, and defines WEFT_COMPILED_GPU.
+#ifdef WEFT_COMPILED_GPU
+#define WEFT_GPU_INLINE
+#else
+#define WEFT_GPU_INLINE inline
+#endif
+
+namespace weft::gpu {
+
+/// This machine's GPUs, for `SessionOptions::devices`: CUDA's, or else OpenCL's. If there is none, the result is empty
+/// and says why. The environment variable `WEFT_GPU` may choose `cuda`, `opencl`, `opencl:cpu` or `none`.
+WEFT_GPU_INLINE Devices devices();
+
+}  // namespace weft::gpu
+
+#endif
+// ---- weft/gpu/drivers/driver.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_DRIVER_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_DRIVER_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+// All that differs between CUDA and OpenCL.
+namespace weft::detail::gpu {
+
+/// A place in a device's memory. OpenCL has no pointers to it, so the buffer and the offset in bytes stay apart.
+struct Address {
+  void* buffer = nullptr;
+  std::size_t offset = 0;
+};
+
+/// A kernel's argument: a number or a buffer.
+struct Argument {
+  static Argument from_bytes(const void* data, std::size_t size) {
+    Argument argument{0, size};
+    std::memcpy(&argument.bits, data, size);
+    return argument;
+  }
+  template <class T> static Argument of(T value) { return from_bytes(static_cast<const void*>(&value), sizeof(T)); }
+
+  std::uint64_t bits = 0;
+  std::size_t bytes = 0;
+};
+
+/// `c = a * b`, or `c += a * b`, for a batch of matrices whose rows or columns are contiguous.
+struct BlasProduct {
+  struct Operand {
+    Address data;
+    /// The distance in elements between rows, or if it `is_transposed` between columns, and between matrices.
+    std::size_t leading, batch_stride;
+    bool is_transposed;
+  };
+
+  DType dtype;
+  std::size_t batch, m, n, k;
+  Operand a, b, c;
+  bool accumulates;
+};
+
+/// One device with one queue, which carries out its commands in order. `compile`, `load` and `wait` may be called from
+/// any thread at any time, and the rest from one thread at a time.
+class DeviceDriver {
+ public:
+  DeviceDriver() = default;
+  DeviceDriver(const DeviceDriver&) = delete;
+  DeviceDriver& operator=(const DeviceDriver&) = delete;
+  virtual ~DeviceDriver() = default;
+
+  /// Memory on the device, which is there for certain when this returns.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* buffer) noexcept = 0;
+  /// Host memory that the device copies to and from without holding up the caller.
+  virtual void* allocate_staging(std::size_t bytes) = 0;
+  virtual void release_staging(void* memory) noexcept = 0;
+
+  /// The binary of a source with a function `weft_kernel`; see kernels/source.hpp for its language.
+  virtual std::string compile(const std::string& source) = 0;
+  /// The kernel of a binary, which lasts as long as the driver.
+  virtual void* load(const std::string& binary) = 0;
+
+  // These only join the queue. The host's memory must stay as it is until the next `wait`.
+  virtual void upload(Address to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, Address from, std::size_t bytes) = 0;
+  virtual void launch(void* kernel, std::size_t groups, std::size_t group_size, std::span<Argument> arguments) = 0;
+  /// Only for a device that `has_blas`.
+  virtual void multiply(const BlasProduct& product) = 0;
+
+  virtual void wait() = 0;
+};
+
+/// What is known of a device before it is opened.
+struct DeviceInfo {
+  std::string description;
+  /// All besides the source that a binary depends on: the model, the compiler's version and its options.
+  std::string compiler;
+  bool has_doubles = true, has_blas = false;
+  /// The threads of each work-group: 256, or 64 on a device that cannot have so many.
+  std::size_t group_size = 256;
+  std::size_t memory_bytes = 0;
+  /// Up to this size a kernel's indices have 32 bits, with room to add two of them.
+  std::size_t most_small_index = (std::size_t{1} << 30U) - 1024;
+  std::function<std::unique_ptr<DeviceDriver>()> open{};
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernel_cache.hpp
+#if !defined(WEFT_HAS_GPU_KERNEL_CACHE_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNEL_CACHE_HPP
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weft::detail::gpu {
+
+/// Compiled kernels on disk. An entry is a line with the CRC-32C of the rest, the whole key, and the binary.
+class KernelCache {
+ public:
+  /// WEFT_KERNEL_CACHE, or else a folder in the user's cache. It is empty if there is to be none.
+  static std::string default_folder() {
+    if (const char* named = std::getenv("WEFT_KERNEL_CACHE")) return named;
+    const auto below = [](const char* variable, const char* rest) {
+      const char* root = std::getenv(variable);
+      return root != nullptr && *root == '/' ? concat(root, rest) : std::string();
+    };
+    const std::string standard = below("XDG_CACHE_HOME", "/weft/kernels");
+    return standard.empty() ? below("HOME", "/.cache/weft/kernels") : standard;
+  }
+
+  /// A binary is code that will be run, so a folder that anybody else can write is not used.
+  explicit KernelCache(const std::string& folder) {
+    if (folder.empty()) return;
+    std::error_code ignored;
+    if (std::filesystem::create_directories(folder, ignored))
+      std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
+    struct stat status{};
+    if (::stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+      warn(concat("compiled kernels are not kept, since the folder '", folder, "' cannot be made"));
+    } else if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+      warn(concat("compiled kernels are not kept, since other users can write to '", folder, "'"));
+    } else {
+      folder_ = std::filesystem::absolute(folder);
+    }
+  }
+
+  /// The binary for a key, unless its entry is missing or damaged.
+  std::optional<std::string> find(const std::string& key) const {
+    if (folder_.empty()) return std::nullopt;
+    try {
+      const std::string entry = io::read_file(path_of(key));
+      const std::string_view rest = std::string_view(entry).substr(entry.find('\n') + 1);
+      if (!entry.starts_with(first_line(rest)) || !rest.starts_with(key + '\0')) return std::nullopt;
+      return std::string(rest.substr(key.size() + 1));
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  void add(const std::string& key, const std::string& binary) const {
+    if (folder_.empty()) return;
+    try {
+      const std::string rest = key + '\0' + binary;
+      io::write_file(path_of(key), first_line(rest) + rest);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a full disk only costs the next program some time
+    }
+  }
+
+ private:
+  static std::string first_line(std::string_view rest) { return concat(crc32c(rest), "\n"); }
+
+  std::string path_of(const std::string& key) const {
+    return folder_ / concat(std::hash<std::string>{}(key), ".kernel");
+  }
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/queue.hpp
+#if !defined(WEFT_HAS_GPU_QUEUE_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_QUEUE_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace weft::detail::gpu {
+
+/// An open device, for any number of threads. All their commands are carried out in one order, so whoever gets the
+/// variables' lock next sees the writes that were enqueued under it.
+class Queue : public std::enable_shared_from_this<Queue> {
+ public:
+  /// Owns memory of the device, or staging memory, and keeps the device open.
+  using Memory = std::shared_ptr<void>;
+
+  Queue(DeviceInfo its_info, const std::string& cache_folder)
+      : info(std::move(its_info)), driver_(info.open()), cache_(cache_folder) {}
+
+  Memory allocate(std::size_t bytes) { return own(&DeviceDriver::allocate, &DeviceDriver::release, bytes); }
+  Memory allocate_staging(std::size_t bytes) {
+    return own(&DeviceDriver::allocate_staging, &DeviceDriver::release_staging, bytes);
+  }
+
+  /// The kernel of a source, from memory, from the disk or from the compiler.
+  void* kernel_of(const std::string& source) {
+    const std::lock_guard lock(kernels_mutex_);
+    if (void* const known = kernels_.get(source)) return known;
+    const std::string key = concat(info.description, "\n", info.compiler, "\n", source);
+    if (const auto binary = cache_.find(key)) {
+      try {
+        return kernels_[source] = driver_->load(*binary);
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a driver may refuse what another has built
+      }
+    }
+    const std::string binary = driver_->compile(source);
+    void* const kernel = kernels_[source] = driver_->load(binary);
+    cache_.add(key, binary);
+    return kernel;
+  }
+
+  void upload(Address to, const void* from, std::size_t bytes) { enqueue(&DeviceDriver::upload, to, from, bytes); }
+  void download(void* to, Address from, std::size_t bytes) { enqueue(&DeviceDriver::download, to, from, bytes); }
+  void launch(void* kernel, std::size_t groups, std::span<Argument> arguments) {
+    enqueue(&DeviceDriver::launch, kernel, groups, info.group_size, arguments);
+  }
+  void multiply(const BlasProduct& product) { enqueue(&DeviceDriver::multiply, product); }
+  void wait() { driver_->wait(); }
+
+  const DeviceInfo info;
+
+ private:
+  template <class Command, class... Arguments> void enqueue(Command command, const Arguments&... arguments) {
+    const std::lock_guard lock(mutex_);
+    (*driver_.*command)(arguments...);
+  }
+
+  Memory own(void* (DeviceDriver::*take)(std::size_t), void (DeviceDriver::*release)(void*) noexcept,
+             std::size_t bytes) {
+    void* memory = nullptr;
+    try {
+      const std::lock_guard lock(mutex_);
+      memory = (*driver_.*take)(std::max<std::size_t>(bytes, 1));
+    } catch (Error& error) {
+      error.add_context(concat("cannot allocate ", bytes, " bytes for '", info.description, "': "), "");
+      throw;
+    }
+    return {memory, [self = shared_from_this(), release](void* owned) { self->enqueue(release, owned); }};
+  }
+
+  std::unique_ptr<DeviceDriver> driver_;
+  KernelCache cache_;
+  std::mutex mutex_, kernels_mutex_;
+  Table<std::string, void*> kernels_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/block_pool.hpp
+#if !defined(WEFT_HAS_GPU_BLOCK_POOL_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_BLOCK_POOL_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <list>
+#include <mutex>
+
+namespace weft::detail::gpu {
+
+/// A session's memory for runs on one device: a block for each program that is under way at once.
+class BlockPool {
+ public:
+  struct Block {
+    Queue::Memory memory, staging;
+    std::size_t bytes = 0, staging_bytes = 0;
+    bool is_lent = false;
+  };
+
+  /// The smallest idle block that is large enough, or else the largest, grown.
+  Block& borrow(Queue& queue, std::size_t bytes, std::size_t staging_bytes) {
+    const std::lock_guard lock(mutex_);
+    Block* best = nullptr;
+    for (Block& block : blocks_) {
+      if (block.is_lent) continue;
+      const bool is_better =
+          best == nullptr ||
+          (best->bytes < bytes ? block.bytes > best->bytes : block.bytes >= bytes && block.bytes < best->bytes);
+      if (is_better) best = &block;
+    }
+    Block& block = best != nullptr ? *best : blocks_.emplace_back();
+    grow(block.memory, block.bytes, bytes, [&] { return queue.allocate(bytes); });
+    grow(block.staging, block.staging_bytes, staging_bytes, [&] { return queue.allocate_staging(staging_bytes); });
+    block.is_lent = true;
+    return block;
+  }
+
+  void give_back(Block& block) {
+    const std::lock_guard lock(mutex_);
+    block.is_lent = false;
+  }
+
+ private:
+  template <class Allocate>
+  static void grow(Queue::Memory& memory, std::size_t& capacity, std::size_t bytes, const Allocate& allocate) {
+    if (memory && capacity >= bytes) return;
+    memory.reset();
+    capacity = 0;
+    memory = allocate();
+    capacity = bytes;
+  }
+
+  std::mutex mutex_;
+  std::list<Block> blocks_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/helpers.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_HELPERS_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_HELPERS_HPP
+
+#include <array>
+#include <string_view>
+
+namespace weft::detail::gpu {
+
+/// The definition of a function that kernels call as `name$`. Each does what its namesake on the CPU does.
+inline std::string_view helper_named(std::string_view name) {
+  constexpr std::array definitions{
+      "FUNCTION T larger$(T a, T b) { return a > b || a != a ? a : b; }",
+      "FUNCTION T smaller$(T a, T b) { return a < b || a != a ? a : b; }",
+      "FUNCTION T keep_zero$(T incoming, T partial) { return incoming == 0 ? (T)0 : partial; }",
+      "FUNCTION T times$(T gradient, T factor) { return keep_zero$(gradient, gradient * factor); }",
+      "FUNCTION T sigmoid$(T x) { const T small = exp(-fabs(x)); return (x < 0 ? small : (T)1) / (1 + small); }",
+      // A library's tanh may stop an ulp short of 1.
+      "FUNCTION T tanh$(T x) { return fabs(x) > (sizeof(T) == 4 ? 10 : 20) ? copysign((T)1, x) : tanh(x); }",
+      "FUNCTION T softplus$(T x) { return (x < 0 ? (T)0 : x) + log1p(exp(-fabs(x))); }",
+      R"(FUNCTION T tanh_slope$(T x, T y) {
+        const T difference = fma(-y, y, (T)1), sum = 1 + fabs(y);
+        return difference < (T)0.0625f ? exp(-2 * fabs(x)) * (sum * sum) : difference;
+      })",
+      R"(FUNCTION T cross_entropy$(T logit, T positive, T negative, T weight) {
+        return times$(logit > 0 ? negative : positive, fabs(logit)) + weight * softplus$(-fabs(logit));
+      })",
+      R"(FUNCTION T over_squared_norm$(T a, T b) {
+        const T scale = larger$(fabs(a), fabs(b)), p = a / scale, q = b / scale;
+        return scale == 0 || isinf(scale) ? (T)0 : p / (p * p + q * q) / scale;
+      })",
+      R"(FUNCTION T floor_divide$(T a, T b) {
+        const T quotient = a / b;
+        if (!isfinite(quotient) || quotient != floor(quotient)) return floor(quotient);
+        const T excess = quotient == 0 ? a : fma(-quotient, b, a);
+        return excess != 0 && (excess < 0) != (b < 0) ? quotient - 1 : quotient;
+      })",
+      R"(FUNCTION T floor_modulo$(T a, T b) {
+        const T rest = fmod(a, b);
+        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+      })",
+
+      // A sigmoid as `Gate` keeps it.
+      "FUNCTION T gate_of$(T x) { const T small = exp(-fabs(x)); return copysign(small / (1 + small), x); }",
+      "FUNCTION T gate_value$(T kept) { return copysign((T)1, kept) < 0 ? -kept : 1 - kept; }",
+      "FUNCTION T gate_slope$(T kept) { return fma(-kept, kept, fabs(kept)); }",
+
+      // The next number of `Philox::uniform`. The last `block` of bits has so many words `used`.
+      R"(FUNCTION T uniform$(u64 key, u64 stream, u64* position, u32* block, int* used) {
+        if (*used == 4) {
+          u32 a = (u32)*position, b = (u32)(*position >> 32), c = (u32)stream, d = (u32)(stream >> 32);
+          for (u32 pass = 0; pass < 10; ++pass) {
+            const u64 first = (u64)0xD2511F53u * a, second = (u64)0xCD9E8D57u * c;
+            a = (u32)(second >> 32) ^ b ^ ((u32)key + pass * 0x9E3779B9u), b = (u32)second;
+            c = (u32)(first >> 32) ^ d ^ ((u32)(key >> 32) + pass * 0xBB67AE85u), d = (u32)first;
+          }
+          block[0] = a, block[1] = b, block[2] = c, block[3] = d;
+          *position += 1, *used = 0;
+        }
+        const u32 word = block[(*used)++];
+        if (sizeof(T) == 4) return (T)(word & 0x7FFFFFu) / (1 << 23);
+        return (T)((u64)(word & 0xFFFFFu) << 32 | block[(*used)++]) / (T)((u64)1 << 52);
+      })",
+
+      // What the threads of a row have found, for each of them. All threads of the group must call these.
+      R"(FUNCTION LOCAL const wide* exchange$(LOCAL wide* shared, wide mine, Index lanes) {
+        BARRIER();
+        shared[LOCAL_ID] = mine;
+        BARRIER();
+        return shared + LOCAL_ID / lanes * lanes;
+      })",
+      R"(FUNCTION wide sum_of_lanes$(LOCAL const wide* found, Index lanes) {
+        wide total = 0;
+        for (Index lane = 0; lane < lanes; ++lane) total += found[lane];
+        return total;
+      })",
+      R"(FUNCTION wide largest_of_lanes$(LOCAL const wide* found, Index lanes) {
+        wide top = found[0];
+        for (Index lane = 1; lane < lanes; ++lane) top = fmax(top, found[lane]);
+        return top;
+      })",
+  };
+  for (const std::string_view definition : definitions) {
+    if (definition.substr(0, definition.find('$')).ends_with(concat(" ", name))) return definition;
+  }
+  fail<NotFoundError>("kernels have no function '", name, "'");
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/source.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_SOURCE_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_SOURCE_HPP
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// Kernels are written in the C that CUDA and OpenCL share, with the macros of each driver's `dialect` for the rest.
+// `T` is a kernel's element type, `U` the type in which that wraps, `wide` that of long sums, and `Index` that of
+// sizes.
+//
+// Sizes are arguments, so a kernel serves all shapes. No text of a user's or a file's is part of any source.
+namespace weft::detail::gpu {
+
+/// Elements in a slot or in a step's scratch memory, from an offset in bytes on.
+struct Array {
+  static constexpr int scratch = -2;
+
+  Array from(std::size_t element) const { return {slot, dtype, offset + element * size_of(dtype)}; }
+
+  int slot = 0;
+  DType dtype{};
+  std::size_t offset = 0;
+};
+
+/// An array, or a number, which may be one that the host finds for each launch.
+struct Parameter {
+  std::optional<Array> array{};
+  Argument value{};
+  std::function<Argument(const Frame&)> from_host{};
+};
+
+inline const char* type_name(DType dtype) {
+  switch (dtype) {
+    case DType::float32: return "float";
+    case DType::float64: return "double";
+    case DType::int32: return "int";
+    case DType::int64: return "i64";
+    default: return "u8";
+  }
+}
+
+/// Declares `T` and `U`.
+inline std::string element_types(DType dtype) {
+  const char* const wrapping = is_floating(dtype) ? type_name(dtype) : dtype == DType::int64 ? "u64" : "u32";
+  return concat("typedef ", type_name(dtype), " T; typedef ", wrapping, " U;\n");
+}
+
+/// A number of a dtype, exactly.
+inline std::string literal(DType dtype, double value) {
+  return visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+    const T number = convert<T>(value);
+    std::string text;
+    if constexpr (Floating<T>) {
+      std::array<char, 32> digits{};
+      text.assign(
+          digits.data(),
+          std::to_chars(digits.data(), digits.data() + digits.size(), number, std::chars_format::scientific).ptr);
+      text = std::isnan(number)   ? "NAN"
+             : std::isinf(number) ? concat(number < 0 ? "-" : "", "INFINITY")
+                                  : concat(text, sizeof(T) == 4 ? "f" : "");
+    } else {
+      text = number < T{} ? concat("(", number + 1, " - 1)") : concat(number);  // the lowest has no literal
+    }
+    return concat("((", type_name(dtype), ")", text, ")");
+  });
+}
+
+/// The parameters of a kernel and the functions that it calls.
+class Source {
+ public:
+  explicit Source(DType element) : dtype(element) {}
+
+  Source& reads(std::string_view name, const Array& array) { return add_array("GLOBAL const ", name, array); }
+  Source& writes(std::string_view name, const Array& array) { return add_array("GLOBAL ", name, array); }
+
+  /// An `Index`, which may also stand for a stride or a flag.
+  template <std::integral Integer> Source& size(std::string_view name, Integer value) {
+    const auto wide = static_cast<std::int64_t>(value);
+    largest_size = std::max(largest_size, static_cast<std::size_t>(std::abs(wide)));
+    return size(name, Parameter{.value = Argument::of(wide)});
+  }
+  Source& size(std::string_view name, Parameter int64) {
+    prologue_ += concat("const Index ", name, " = (Index)", name, "_;\n");
+    return add(concat("i64 ", name, "_"), std::move(int64));
+  }
+
+  Source& number(std::string_view name, DType type, double value) {
+    return number(
+        name, type,
+        Parameter{.value = visit_dtype(type, [&]<class T>(T /*zero*/) { return Argument::of(convert<T>(value)); })});
+  }
+  Source& number(std::string_view name, DType type, Parameter parameter) {
+    return add(concat(type_name(type), " ", name), std::move(parameter));
+  }
+
+  /// Adds statements or macros that the whole body sees.
+  Source& declares(std::string_view text) {
+    prologue_ += concat(with_helpers(text, dtype), "\n");
+    return *this;
+  }
+
+  /// Code with each `name$` replaced by that function of helpers.hpp for a dtype, which the kernel then has.
+  std::string with_helpers(std::string_view code, DType type) {
+    std::string result;
+    for (std::size_t mark = 0; (mark = code.find('$')) != std::string_view::npos; code.remove_prefix(mark + 1)) {
+      const std::size_t start = code.find_last_not_of("abcdefghijklmnopqrstuvwxyz_", mark - 1) + 1;
+      result += concat(code.substr(0, mark), "_", type_name(type));
+      define(code.substr(start, mark - start), type);
+    }
+    return result += code;
+  }
+
+  std::string text(std::string_view body) const {
+    Source whole = *this;
+    const std::string code = whole.with_helpers(body, dtype);
+    return concat(whole.definitions_, "KERNEL weft_kernel(", comma_separated(declarations_), ") {\n",
+                  element_types(dtype), prologue_, code, "\n}\n");
+  }
+
+  DType dtype;
+  std::vector<Parameter> parameters;
+  std::size_t largest_size = 0;
+
+ private:
+  Source& add(std::string declaration, Parameter parameter) {
+    declarations_.push_back(std::move(declaration));
+    parameters.push_back(std::move(parameter));
+    return *this;
+  }
+
+  Source& add_array(const char* qualifiers, std::string_view name, const Array& array) {
+    const std::string pointer = concat(qualifiers, type_name(array.dtype), "*");
+    prologue_ += concat(pointer, " const ", name, " = (", pointer, ")(", name, "_ + ", name, "_offset);\n");
+    return add(concat("GLOBAL char* ", name, "_, i64 ", name, "_offset"), {.array = array});
+  }
+
+  void define(std::string_view helper, DType type) {
+    std::string name = concat(helper, type_name(type));
+    if (std::ranges::find(defined_, name) != defined_.end()) return;
+    defined_.push_back(std::move(name));
+    const std::string code = with_helpers(helper_named(helper), type);
+    definitions_ += concat("#define T ", type_name(type), "\n", code, "\n#undef T\n");
+  }
+
+  std::vector<std::string> declarations_, defined_;
+  std::string definitions_, prologue_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/commands.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_COMMANDS_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_COMMANDS_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// A product for the driver's BLAS, whose addresses are not known yet.
+struct LibraryProduct {
+  BlasProduct call;
+  Array a, b, c;
+};
+
+/// The launch of a step's kernel with this number, or else a `product`.
+struct Command {
+  std::size_t kernel = 0, groups = 0;
+  std::vector<Parameter> parameters{};
+  std::optional<LibraryProduct> product{};
+};
+
+/// What a step does on a device. No operand of such a step is empty.
+class Commands {
+ public:
+  using Question = std::function<bool(const SlotRef&)>;
+
+  /// While it lives, `scratch` gives memory that later commands may use again.
+  class Temporaries {
+   public:
+    explicit Temporaries(Commands& commands) : commands_(commands), top_(commands.scratch_top_) {}
+    ~Temporaries() { commands_.scratch_top_ = top_; }
+    Temporaries(const Temporaries&) = delete;
+    Temporaries& operator=(const Temporaries&) = delete;
+
+   private:
+    Commands& commands_;
+    std::size_t top_;
+  };
+
+  /// The two questions can be asked only while the step is being lowered.
+  Commands(const DeviceInfo& its_device, Resources& its_resources, Question on_host, Question needed)
+      : device(its_device), resources(its_resources), is_on_host(std::move(on_host)), is_needed(std::move(needed)) {}
+
+  DType wide() const { return device.has_doubles ? DType::float64 : DType::float32; }
+
+  /// Declares the `sum` of so many terms that one thread adds. Most GPUs are slow at doubles, so a short one is a `T`.
+  static const char* sum_of(std::size_t terms) { return terms <= 128 ? "T sum = 0;\n" : "wide sum = 0;\n"; }
+
+  Array input(const SlotRef& value) {
+    if (std::ranges::find(inputs, value.slot, &SlotRef::slot) == inputs.end()) inputs.push_back(value);
+    return output(value);
+  }
+  Array output(const SlotRef& value) {
+    largest_ = std::max(largest_, count_of(value.shape));
+    return {value.slot, value.dtype};
+  }
+  /// Gives the slot, whose address in the host's memory a `Frame` then has.
+  std::size_t host_input(const SlotRef& value) {
+    return static_cast<std::size_t>(host_inputs.emplace_back(value.slot));
+  }
+
+  Array scratch(DType dtype, std::size_t count) {
+    const Array array{Array::scratch, dtype, scratch_top_};
+    largest_ = std::max(largest_, count);
+    scratch_top_ += round_up(count * size_of(dtype), alignment);
+    scratch_peak_ = std::max(scratch_peak_, scratch_top_);
+    return array;
+  }
+  std::size_t scratch_bytes() const { return scratch_peak_; }
+
+  void launch(const Source& source, std::size_t groups, std::string_view body) {
+    std::string text = source.text(body);
+    const auto kernel = static_cast<std::size_t>(std::ranges::find(kernels_, text) - kernels_.begin());
+    if (kernel == kernels_.size()) kernels_.push_back(std::move(text));
+    largest_ = std::max(largest_, source.largest_size);
+    list.push_back({kernel, groups, source.parameters});
+  }
+
+  /// A thread for each `i` below `count`.
+  void for_each(Source source, std::size_t count, std::string_view body) {
+    launch(source.size("threads", count), ceil_div(count, device.group_size),
+           concat("const Index i = GROUP_ID * GROUP + LOCAL_ID;\nif (i >= threads) return;\n", body));
+  }
+
+  /// A GPU divides 32-bit integers several times faster than 64-bit ones.
+  std::vector<std::string> sources() const {
+    const std::string types =
+        concat("#define GROUP ", device.group_size, "\ntypedef unsigned char u8;\ntypedef unsigned int u32;\ntypedef ",
+               type_name(wide()), " wide;\ntypedef ", largest_ <= device.most_small_index ? "int" : "i64", " Index;\n");
+    std::vector<std::string> all = kernels_;
+    for (std::string& source : all) source.insert(0, types);
+    return all;
+  }
+
+  const DeviceInfo& device;
+  Resources& resources;
+  /// Whether an input is in the host's memory, and whether anything after the step reads an output.
+  Question is_on_host, is_needed;
+
+  std::vector<Command> list;
+  /// What the device reads, and what the host reads to check it or to pass it as an argument.
+  std::vector<SlotRef> inputs;
+  std::vector<int> host_inputs;
+  /// These throw for bad input before anything is launched, so no error has to come back from the device.
+  std::vector<std::function<void(const Frame&)>> checks;
+
+ private:
+  std::vector<std::string> kernels_;
+  std::size_t scratch_top_ = 0, scratch_peak_ = 0, largest_ = 0;
+};
+
+/// An instruction that is not fused, as the function that lowers its op sees it.
+struct Task {
+  template <class Attributes> const Attributes& attrs() const { return *op().as<Attributes>(); }
+  const Op& op() const { return *instruction.nodes[0]->op; }
+  DType dtype() const { return instruction.outputs[0].dtype; }
+
+  std::size_t input_count() const { return instruction.inputs.size(); }
+  const Shape& shape(std::size_t i) const { return instruction.inputs[i].shape; }
+  const Shape& output_shape(std::size_t i = 0) const { return instruction.outputs[i].shape; }
+  Array input(std::size_t i) const { return commands.input(instruction.inputs[i]); }
+  Array output(std::size_t i = 0) const { return commands.output(instruction.outputs[i]); }
+  bool needs(std::size_t i) const { return commands.is_needed(instruction.outputs[i]); }
+
+  const Instruction& instruction;
+  Commands& commands;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/mirror.hpp
+#if !defined(WEFT_HAS_GPU_MIRROR_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_MIRROR_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// A value that outlives runs, in the host's memory and on the devices that have needed it: a variable, a constant or
+/// a derived value. It knows which of those are up to date.
+class Mirror final : public DeviceCopies {
+ public:
+  Mirror(std::byte* host, std::size_t bytes) : host_(host), bytes_(bytes) {}
+
+  /// The buffer on a session's device, which the first call allocates.
+  void* reserve(std::size_t device, Queue& queue) {
+    const std::lock_guard lock(mutex_);
+    if (copies_.size() <= device) copies_.resize(device + 1);
+    if (!copies_[device].memory) copies_[device] = {&queue, queue.allocate(bytes_)};
+    return copies_[device].memory.get();
+  }
+
+  /// Brings a reserved buffer up to date. The host's memory has changed if it comes with another `version`.
+  void bring_to(std::size_t device, std::uint64_t version = 0) {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(version_, version) != version) outdate_copies();
+    Copy& copy = copies_[device];
+    if (copy.is_current) return;
+    download();
+    copy.queue->upload({copy.memory.get()}, host_, bytes_);
+    copy.queue->wait();
+    copy.is_current = true;
+  }
+
+  void note_write_on(std::size_t device) {
+    const std::lock_guard lock(mutex_);
+    outdate_copies();
+    copies_[device].is_current = true;
+    is_home_ = false;
+  }
+
+  void bring_home() override {
+    const std::lock_guard lock(mutex_);
+    download();
+  }
+
+  void note_host_write() noexcept override {
+    const std::lock_guard lock(mutex_);
+    outdate_copies();
+    is_home_ = true;
+  }
+
+ private:
+  struct Copy {
+    Queue* queue = nullptr;
+    Queue::Memory memory;
+    bool is_current = false;
+  };
+
+  void outdate_copies() {
+    for (Copy& copy : copies_) copy.is_current = false;
+  }
+
+  void download() {
+    for (const Copy& copy : copies_) {
+      if (is_home_ || !copy.is_current) continue;
+      copy.queue->download(host_, {copy.memory.get()}, bytes_);
+      copy.queue->wait();
+      is_home_ = true;
+    }
+  }
+
+  std::byte* host_;
+  std::size_t bytes_;
+  /// Runs that only read the variables may fetch the value at the same time.
+  std::mutex mutex_;
+  bool is_home_ = true;
+  std::uint64_t version_ = 0;
+  std::vector<Copy> copies_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/device_step.hpp
+#if !defined(WEFT_HAS_GPU_DEVICE_STEP_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DEVICE_STEP_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// What one program has on one device.
+struct Share {
+  /// Where a slot is: in a mirror's buffer, or else at an offset in the block.
+  struct Place {
+    std::shared_ptr<Mirror> mirror;
+    void* buffer = nullptr;
+    std::size_t offset = 0;
+  };
+
+  Address address_of(int slot) const {
+    const Place& place = places.at(slot);
+    return place.mirror ? Address{place.buffer} : Address{block->memory.get(), place.offset};
+  }
+  std::byte* staging_at(std::size_t offset) const { return static_cast<std::byte*>(block->staging.get()) + offset; }
+
+  /// Waits, unless the step with this ticket is known to be done.
+  void wait_for(std::uint64_t ticket) {
+    if (ticket <= done) return;
+    queue->wait();
+    done = enqueued;
+  }
+
+  std::size_t device = 0;
+  Table<int, Place> places;
+  std::size_t block_bytes = 0, staging_bytes = 0;
+  /// Null until the program first runs, and if it does not use the device.
+  Queue* queue = nullptr;
+  /// Null between runs.
+  BlockPool::Block* block = nullptr;
+  /// The tickets of the last step that was enqueued, and of the last that is done.
+  std::uint64_t enqueued = 0, done = 0;
+};
+
+/// The commands of one step, with all that must happen around them.
+class DeviceStep {
+ public:
+  /// An output that the host needs. It sets out at once, so that one wait serves all that are on their way.
+  struct Download {
+    int slot;
+    std::size_t bytes, staging_offset;
+  };
+
+  /// An input that outlives the run.
+  struct Resident {
+    Mirror* mirror;
+    const DerivedValue* derived;
+  };
+
+  DeviceStep(Share& its_share, Commands its_commands) : share(its_share), commands(std::move(its_commands)) {}
+
+  void compile() {
+    for (const Command& command : commands.list) arguments_.reserve(2 * command.parameters.size());
+    kernels_.clear();
+    for (const std::string& source : commands.sources()) kernels_.push_back(share.queue->kernel_of(source));
+  }
+
+  void run(const Frame& frame) {
+    for (const auto& check : commands.checks) check(frame);
+    for (const auto [mirror, derived] : residents)
+      mirror->bring_to(share.device, derived != nullptr ? derived->version : 0);
+    ticket = ++share.enqueued;
+    for (const Command& command : commands.list) command.product ? multiply(*command.product) : launch(command, frame);
+    for (Mirror* variable : written) variable->note_write_on(share.device);
+    for (const auto [slot, bytes, offset] : downloads)
+      share.queue->download(share.staging_at(offset), share.address_of(slot), bytes);
+  }
+
+  Share& share;
+  Commands commands;
+  std::size_t scratch_offset = 0;
+  std::vector<Resident> residents;
+  std::vector<Mirror*> written;
+  std::vector<Download> downloads;
+  std::uint64_t ticket = 0;
+
+ private:
+  Address address_of(const Array& array) const {
+    Address address = array.slot == Array::scratch ? Address{share.block->memory.get(), scratch_offset}
+                                                   : share.address_of(array.slot);
+    address.offset += array.offset;
+    return address;
+  }
+
+  void launch(const Command& command, const Frame& frame) {
+    arguments_.clear();
+    for (const Parameter& parameter : command.parameters) {
+      if (!parameter.array) {
+        arguments_.push_back(parameter.from_host ? parameter.from_host(frame) : parameter.value);
+        continue;
+      }
+      const Address address = address_of(*parameter.array);
+      arguments_.insert(arguments_.end(), {Argument::of(address.buffer), Argument::of(std::uint64_t{address.offset})});
+    }
+    share.queue->launch(kernels_[command.kernel], command.groups, arguments_);
+  }
+
+  void multiply(const LibraryProduct& product) const {
+    BlasProduct call = product.call;
+    call.a.data = address_of(product.a);
+    call.b.data = address_of(product.b);
+    call.c.data = address_of(product.c);
+    share.queue->multiply(call);
+  }
+
+  std::vector<void*> kernels_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/iteration.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_ITERATION_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_ITERATION_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// A shape that some operands broadcast to, with neighbouring axes merged unless an operand has only one of them. The
+/// kernel calls the merged sizes `n0`, `n1`, … and its coordinates `c0`, `c1`, …
+class Iteration {
+ public:
+  Iteration(const Shape& full, const Shapes& operands, Source& source) : full_(full) {
+    std::vector<Dim> sizes;
+    for (int axis = 0; axis < full.rank(); ++axis) {
+      if (full[axis] == 1) continue;
+      const auto agrees = [&](const Shape& operand) { return has(operand, axis) == has(operand, axes_.back()); };
+      if (axes_.empty() || !std::ranges::all_of(operands, agrees)) {
+        axes_.push_back(axis);
+        sizes.push_back(1);
+      }
+      sizes.back() *= full[axis];
+    }
+    for (std::size_t k = 0; k < sizes.size(); ++k) source.size(concat("n", k), sizes[k]);
+  }
+
+  /// Declares the coordinates along the axes that an operand has, or lacks, from their position in row-major order.
+  std::string coordinates(const std::string& position, const Shape& operand, bool that_it_has = true) const {
+    std::vector<std::size_t> chosen;
+    for (std::size_t k = 0; k < axes_.size(); ++k) {
+      if (has(operand, axes_[k]) == that_it_has) chosen.push_back(k);
+    }
+    std::string code, rest = position;
+    for (std::size_t i = chosen.size(); i-- > 0;) {
+      code += concat("const Index c", chosen[i], " = ", rest, i == 0 ? "" : concat(" % n", chosen[i]), ";\n");
+      rest += concat(" / n", chosen[i]);
+    }
+    return code;
+  }
+
+  /// Where an operand has the element at those coordinates.
+  std::string offset_in(const Shape& operand) const {
+    std::string offset;
+    for (std::size_t k = 0; k < axes_.size(); ++k) {
+      if (has(operand, axes_[k]))
+        offset = offset.empty() ? concat("c", k) : concat("(", offset, " * n", k, " + c", k, ")");
+    }
+    return offset.empty() ? "0" : offset;
+  }
+
+  bool has_last_axis(const Shape& operand) const { return !axes_.empty() && has(operand, axes_.back()); }
+
+ private:
+  bool has(const Shape& operand, int axis) const {
+    const int from_end = axis - full_.rank();
+    return from_end >= -operand.rank() && operand[from_end] != 1;
+  }
+
+  Shape full_;
+  /// The first axis of each merged one.
+  std::vector<int> axes_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/reduction.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_REDUCTION_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_REDUCTION_HPP
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The two ways in which threads combine values. Neither has atomics, so each gives the same bits every time.
+namespace weft::detail::gpu {
+
+/// So many threads share a sum of so many terms, so that adding up their parts takes no longer than making them.
+inline std::size_t lanes_for(std::size_t terms, const DeviceInfo& device) {
+  return std::min(std::bit_ceil(static_cast<std::size_t>(std::sqrt(static_cast<double>(terms)))), device.group_size);
+}
+
+/// Folds `terms` values into each of `outputs` results.
+struct Reduction {
+  struct Total {
+    DType dtype;
+    std::string identity = "0";
+    /// In terms of `a` and `b`.
+    std::string combined = "a + b";
+  };
+
+  std::size_t outputs, terms;
+  /// Whether the terms of an output are neighbours in memory, or else the outputs.
+  bool is_along_rows;
+  std::vector<Total> totals;
+  /// Code that declares `term0`, `term1`, … for the term `at` of the output `out`.
+  std::string term;
+  /// Code that stores that output from `total0`, `total1`, … It knows the number of `terms`.
+  std::string finish;
+};
+
+/// How the threads of one launch share a reduction: `lanes` threads of each of `parts` groups have one output.
+struct ReductionPass {
+  ReductionPass(std::size_t outputs, std::size_t its_terms, bool along_rows, const DeviceInfo& device)
+      : terms(its_terms), is_along_rows(along_rows) {
+    // So many groups fill any GPU. A fixed number makes the order of a sum the same on all of them.
+    constexpr std::size_t enough_groups = 512, fewest_terms_of_thread = 16, warp = 32;
+    const std::size_t fewest_lanes = is_along_rows ? lanes_for(terms, device) : device.group_size / warp;
+    lanes = std::min(std::max(fewest_lanes, device.group_size / std::bit_ceil(outputs)), std::bit_ceil(terms));
+    groups = ceil_div(outputs, device.group_size / lanes);
+    parts = std::max<std::size_t>(std::min(enough_groups / groups, terms / (lanes * fewest_terms_of_thread)), 1);
+  }
+
+  std::size_t terms, lanes = 1, groups = 1, parts = 1;
+  bool is_along_rows;
+};
+
+inline std::string body_of(const Reduction& reduction) {
+  const auto for_totals = [&](const auto& code_for) {
+    std::string code;
+    for (std::size_t k = 0; k < reduction.totals.size(); ++k) code += code_for(k, type_name(reduction.totals[k].dtype));
+    return code;
+  };
+  const auto combine = [&](const char* name, const char* index) {
+    return for_totals([&](std::size_t k, const char* type) {
+      return concat("{ const ", type, " a = total", k, ", b = ", name, k, index, "; total", k, " = (", type, ")(",
+                    reduction.totals[k].combined, "); }\n");
+    });
+  };
+  const std::string start = for_totals([&](std::size_t k, const char* type) {
+    return concat("SHARED ", type, " shared", k, "[GROUP];\n", type, " total", k, " = ", reduction.totals[k].identity,
+                  ";\n");
+  });
+  const std::string share = for_totals(
+      [](std::size_t k, const char*) { return concat("shared", k, "[column * lanes + lane] = total", k, ";\n"); });
+  const std::string leave = for_totals(
+      [](std::size_t k, const char*) { return concat("parts", k, "[out * parts + part] = total", k, ";\n"); });
+  return concat(start, R"(const Index columns = GROUP / lanes;
+    const Index lane = is_along_rows ? LOCAL_ID % lanes : LOCAL_ID / columns;
+    const Index column = is_along_rows ? LOCAL_ID / lanes : LOCAL_ID % columns;
+    const Index part = GROUP_ID % parts, out = GROUP_ID / parts * columns + column;
+    for (Index at = part * lanes + lane; out < outputs && at < terms_of_pass; at += parts * lanes) {
+      if (is_second) {
+    )",
+                combine("parts", "[out * terms_of_pass + at]"), "} else {\n", reduction.term, "\n", combine("term", ""),
+                "}\n}\n", share, R"(BARRIER();
+    if (lane != 0 || out >= outputs) return;
+    for (Index other = 1; other < lanes; ++other) {
+    )",
+                combine("shared", "[column * lanes + other]"), "}\nif (parts > 1) {\n", leave, "} else {\n",
+                reduction.finish, "\n}");
+}
+
+/// If there are too few outputs to fill the device, a second launch of the same kernel combines the parts.
+inline void add_reduction(Commands& commands, Source source, const Reduction& reduction) {
+  const Commands::Temporaries temporaries(commands);
+  const ReductionPass first(reduction.outputs, reduction.terms, reduction.is_along_rows, commands.device);
+  for (std::size_t k = 0; k < reduction.totals.size(); ++k)
+    source.writes(concat("parts", k),
+                  commands.scratch(reduction.totals[k].dtype, first.parts > 1 ? reduction.outputs * first.parts : 1));
+  source.size("outputs", reduction.outputs).size("terms", reduction.terms);
+  const std::string body = body_of(reduction);
+  const auto launch = [&](const ReductionPass& pass, bool is_second) {
+    const std::size_t parts = is_second ? 1 : pass.parts;
+    commands.launch(Source(source)
+                        .size("terms_of_pass", pass.terms)
+                        .size("lanes", pass.lanes)
+                        .size("parts", parts)
+                        .size("is_along_rows", pass.is_along_rows)
+                        .size("is_second", is_second),
+                    pass.groups * parts, body);
+  };
+  launch(first, false);
+  if (first.parts > 1) launch({reduction.outputs, first.parts, true, commands.device}, true);
+}
+
+/// A team of threads for each `row` of so many elements. `FOR_ROW(j)` goes through a thread's share, `ROW_SUM` and
+/// `ROW_MAX` combine what the team has found, and `is_leader` holds for one of them. The body must not return early.
+inline void for_each_row(Commands& commands, Source source, std::size_t rows, std::size_t length,
+                         std::string_view body) {
+  const std::size_t lanes = lanes_for(length, commands.device);
+  commands.launch(source.size("rows", rows).size("row_length", length).size("lanes", lanes),
+                  ceil_div(rows, commands.device.group_size / lanes),
+                  concat(R"(
+    SHARED wide shared[GROUP];
+    const Index lane = LOCAL_ID % lanes, team = GROUP_ID * (GROUP / lanes) + LOCAL_ID / lanes;
+    const Index row = team < rows ? team : 0, end = team < rows ? row_length : 0, is_leader = team < rows && lane == 0;
+    #define FOR_ROW(j) for (Index j = lane; j < end; j += lanes)
+    #define ROW_SUM(mine) sum_of_lanes$(exchange$(shared, mine, lanes), lanes)
+    #define ROW_MAX(mine) largest_of_lanes$(exchange$(shared, mine, lanes), lanes)
+    )",
+                         body));
+}
+
+/// Sums the columns of a matrix whose rows are `stride` apart.
+inline void sum_columns(Commands& commands, const Array& matrix, std::size_t rows, std::size_t columns,
+                        std::size_t stride, const Array& sums) {
+  add_reduction(
+      commands, Source(matrix.dtype).reads("x", matrix).writes("y", sums).size("stride", stride),
+      {columns, rows, false, {{commands.wide()}}, "const wide term0 = x[at * stride + out];", "y[out] = (T)total0;"});
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/product.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_PRODUCT_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_PRODUCT_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <string>
+
+// Matrix products. Convolutions and attention are products too, whose operands lie elsewhere.
+namespace weft::detail::gpu {
+
+/// For each `batch`, the product of an `m` by `k` and a `k` by `n` matrix.
+struct Product {
+  std::size_t batch, m, n, k;
+  /// Code that may set `value`, which is 0, to the left operand's element at `row` and `depth`, and to the right one's
+  /// at `depth` and `column`.
+  std::string left, right;
+  /// Code that stores the `value` at `row` and `column`.
+  std::string store;
+  /// Whether neighbours along the depth are neighbours in memory, which neighbouring threads should then read.
+  bool left_runs_deep = true, right_runs_deep = false;
+};
+
+/// A group computes a square tile, each thread 4 by 4 of its elements, from slices of the operands in shared memory.
+/// Sums are kept in two levels, so that long ones keep their digits.
+inline std::string body_of(const Product& product) {
+  return concat(R"(
+    #define SIDE (GROUP == 256 ? 16 : 8)
+    #define TILE (4 * SIDE)
+    #define SLICE 16
+    #define FOR_FOUR(i) _Pragma("unroll") for (int i = 0; i < 4; ++i)
+    SHARED T lefts[SLICE][TILE + 1], rights[SLICE][TILE + 1];
+    const Index across = (n + TILE - 1) / TILE, down = (m + TILE - 1) / TILE;
+    const Index first_column = GROUP_ID % across * TILE, first_row = GROUP_ID / across % down * TILE;
+    const Index part = GROUP_ID / across / down % parts, batch = GROUP_ID / across / down / parts;
+    const Index end = (part + 1) * span < k ? (part + 1) * span : k;
+    T sums[4][4], totals[4][4];
+    FOR_FOUR(i) FOR_FOUR(j) sums[i][j] = totals[i][j] = 0;
+    Index start = part * span;
+    do {
+      for (Index e = LOCAL_ID; e < TILE * SLICE; e += GROUP) {
+        {
+          const Index d = left_runs_deep ? e % SLICE : e / TILE, at = left_runs_deep ? e / SLICE : e % TILE;
+          const Index row = first_row + at, depth = start + d;
+          T value = 0;
+          if (row < m && depth < end) { )",
+                product.left, R"( }
+          lefts[d][at] = value;
+        }
+        {
+          const Index d = right_runs_deep ? e % SLICE : e / TILE, at = right_runs_deep ? e / SLICE : e % TILE;
+          const Index column = first_column + at, depth = start + d;
+          T value = 0;
+          if (column < n && depth < end) { )",
+                product.right, R"( }
+          rights[d][at] = value;
+        }
+      }
+      BARRIER();
+      for (int d = 0; d < SLICE; ++d) {
+        FOR_FOUR(i) FOR_FOUR(j) sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
+      }
+      start += SLICE;
+      if (start % 64 == 0) {
+        FOR_FOUR(i) FOR_FOUR(j) totals[i][j] += sums[i][j], sums[i][j] = 0;
+      }
+      BARRIER();
+    } while (start < end);
+    FOR_FOUR(i) FOR_FOUR(j) {
+      const Index row = first_row + LOCAL_ID / SIDE + i * SIDE, column = first_column + LOCAL_ID % SIDE + j * SIDE;
+      const T value = totals[i][j] + sums[i][j];
+      if (row >= m || column >= n) continue;
+      if (parts > 1) {
+        partial[((batch * parts + part) * m + row) * n + column] = value;
+      } else { )",
+                product.store, R"( }
+    })");
+}
+
+/// A product with a vector would leave nearly all of a tile empty, so each of its elements is a reduction.
+inline void add_thin_product(Commands& commands, const Source& source, const Product& product) {
+  constexpr const char* place = "const Index column = out % n, row = out / n % m, batch = out / n / m;\n";
+  const bool runs_deep = product.m <= product.n ? product.right_runs_deep : product.left_runs_deep;
+  add_reduction(commands, source,
+                {product.batch * product.m * product.n,
+                 product.k,
+                 runs_deep,
+                 {{commands.wide()}},
+                 concat(place, "const Index depth = at;\nT left, value = 0;\n{ ", product.left,
+                        " }\nleft = value, value = 0;\n{ ", product.right, " }\nconst wide term0 = left * value;"),
+                 concat(place, "const T value = (T)total0;\n", product.store)});
+}
+
+/// If there are too few tiles to fill the device, several groups share the depth, and a second kernel adds their parts.
+inline void add_product(Commands& commands, Source source, const Product& product) {
+  source.size("m", product.m).size("n", product.n).size("k", product.k);
+  source.size("left_runs_deep", product.left_runs_deep).size("right_runs_deep", product.right_runs_deep);
+  if (std::min(product.m, product.n) <= 2) return add_thin_product(commands, source, product);
+
+  constexpr std::size_t enough_groups = 256, least_span = 256, slice = 16;
+  const std::size_t tile = commands.device.group_size == 256 ? 64 : 32;
+  const std::size_t tiles = product.batch * ceil_div(product.m, tile) * ceil_div(product.n, tile);
+  const std::size_t results = product.batch * product.m * product.n;
+  const std::size_t most_parts = std::max<std::size_t>(std::min(enough_groups / tiles, product.k / least_span), 1);
+  const std::size_t span = round_up(ceil_div(product.k, most_parts), slice), parts = ceil_div(product.k, span);
+  const Commands::Temporaries temporaries(commands);
+  source.writes("partial", commands.scratch(source.dtype, parts > 1 ? parts * results : 1)).size("parts", parts);
+  commands.launch(source.size("span", span), tiles * parts, body_of(product));
+  if (parts == 1) return;
+  commands.for_each(source, results,
+                    concat(R"(
+    const Index column = i % n, row = i / n % m, batch = i / n / m;
+    wide total = 0;
+    for (Index part = 0; part < parts; ++part) total += partial[((batch * parts + part) * m + row) * n + column];
+    const T value = (T)total;
+    )",
+                           product.store));
+}
+
+/// Matrices whose rows, or whose columns if they are transposed, are contiguous and `leading` elements apart.
+struct Matrices {
+  Matrices transposed() const { return {data, leading, !is_transposed, batch_stride}; }
+  /// From a row and a column of the memory on.
+  Matrices from(std::size_t row, std::size_t column = 0) const {
+    return {data.from(row * leading + column), leading, is_transposed, batch_stride};
+  }
+
+  Array data;
+  std::size_t leading;
+  bool is_transposed = false;
+  std::size_t batch_stride = 0;
+};
+
+struct ProductSizes {
+  std::size_t m, n, k, batch = 1;
+  bool accumulates = false;
+};
+
+/// `c = a * b`, or `c += a * b`.
+inline void multiply(Commands& commands, const Matrices& a, const Matrices& b, const Matrices& c,
+                     const ProductSizes& sizes) {
+  const auto [m, n, k, batch, accumulates] = sizes;
+  // A library's sizes are ints, and it may sum a long product in one float.
+  const bool fits =
+      std::max({m, n, a.leading, b.leading, c.leading, batch}) <= std::numeric_limits<int>::max() && k <= 65536;
+  if (commands.device.has_blas && fits) {
+    const auto operand = [](const Matrices& x) {
+      return BlasProduct::Operand{{}, x.leading, x.batch_stride, x.is_transposed};
+    };
+    const BlasProduct call{c.data.dtype, batch, m, n, k, operand(a), operand(b), operand(c), accumulates};
+    return commands.list.push_back({.product = LibraryProduct{call, a.data, b.data, c.data}});
+  }
+  Source source(c.data.dtype);
+  for (const auto& [name, x] : {std::pair{"a", a}, {"b", b}, {"c", c}}) {
+    source.writes(name, x.data).size(concat(name, "_batch"), x.batch_stride);
+    source.size(concat(name, "_down"), x.is_transposed ? 1 : x.leading)
+        .size(concat(name, "_across"), x.is_transposed ? x.leading : 1);
+  }
+  add_product(
+      commands, source.size("accumulates", accumulates),
+      {batch, m, n, k, "value = a[batch * a_batch + row * a_down + depth * a_across];",
+       "value = b[batch * b_batch + depth * b_down + column * b_across];",
+       "GLOBAL T* const to = c + batch * c_batch + row * c_down + column; *to = accumulates ? *to + value : value;",
+       !a.is_transposed, b.is_transposed});
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/softmax.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_SOFTMAX_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_SOFTMAX_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace weft::detail::gpu {
+
+/// Measures a row of `LOGIT(j)`, whose softmax is then `exp(LOGIT(j) - top) / sum`. The largest terms are counted apart
+/// from the `rest`, so that a probability near 1 keeps the digits of its distance from 1.
+inline constexpr const char* measure_softmax = R"(
+    T top = -INFINITY;
+    FOR_ROW(j) top = fmax(top, LOGIT(j));
+    top = (T)ROW_MAX(top);
+    wide ties = 0, rest = 0;
+    FOR_ROW(j) {
+      const T below = LOGIT(j) - top;
+      if (below == 0) ties += 1; else rest += exp(below);
+    }
+    ties = ROW_SUM(ties);
+    rest = ROW_SUM(rest);
+    const T sum = (T)(ties + rest), log_sum = log1p((T)(ties - 1 + rest));
+)";
+
+inline void for_each_softmax(const Task& task, Source source, const char* body) {
+  const AxisSplit split(task.shape(0), -1);
+  for_each_row(
+      task.commands, source.reads("logits", task.input(0)), split.outer, split.length,
+      concat("const Index first = row * row_length;\n#define LOGIT(j) logits[first + j]\n", measure_softmax, body));
+}
+
+inline bool lower_softmax(const Task& task) {
+  for_each_softmax(
+      task, Source(task.dtype()).writes("y", task.output()).size("logarithm", task.attrs<SoftmaxOfRows>().logarithm),
+      "FOR_ROW(j) y[first + j] = logarithm ? LOGIT(j) - top - log_sum : exp(LOGIT(j) - top) / sum;");
+  return true;
+}
+
+inline bool lower_cross_entropy(const Task& task) {
+  const SlotRef& labels = task.instruction.inputs[1];
+  const Source source = Source(task.dtype())
+                            .reads("labels", task.input(1))
+                            .writes("losses", task.output(0))
+                            .writes("slopes", task.output(1));
+  if (is_floating(labels.dtype)) {
+    for_each_softmax(task, source, R"(
+      wide loss = 0, mass = 0;
+      FOR_ROW(j) {
+        loss += times$(labels[first + j], log_sum - (LOGIT(j) - top));
+        mass += labels[first + j];
+      }
+      loss = ROW_SUM(loss);
+      mass = ROW_SUM(mass);
+      if (is_leader) losses[row] = (T)loss + 0 * log_sum;
+      FOR_ROW(j) {
+        const T below = LOGIT(j) - top, label = labels[first + j];
+        slopes[first + j] = below == 0 && ties == 1 ? (T)(mass - label - rest / sum * mass) : exp(below) / sum * (T)mass - label;
+      })");
+    return true;
+  }
+  task.commands.checks.emplace_back(
+      [slot = task.commands.host_input(labels), labels, classes = task.shape(0)[-1]](const Frame& frame) {
+        visit_dtype(labels.dtype, index_dtypes, [&]<class Label>(Label /*zero*/) {
+          for (const Label label : std::span(static_cast<const Label*>(frame.addresses[slot]), count_of(labels.shape)))
+            require_label(label, classes);
+        });
+      });
+  for_each_softmax(task, source, R"(
+    const Index label = (Index)labels[row];
+    if (is_leader) losses[row] = log_sum - (LOGIT(label) - top);
+    FOR_ROW(j) {
+      const T below = LOGIT(j) - top;
+      slopes[first + j] = j == label && below == 0 && ties == 1 ? -(T)rest / sum : exp(below) / sum - (j == label);
+    })");
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/attention.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_ATTENTION_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_ATTENTION_HPP
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <string>
+
+namespace weft::detail::gpu {
+
+/// Attention for a chunk of the queries at a time, whose scores take at most a 64th of the device's memory. A `batch`
+/// of the products is one head of the keys, and a `row` is one of the chunk's queries in one of the heads that share
+/// it.
+class AttentionByChunks {
+ public:
+  AttentionByChunks(const Task& task, const Attention& attrs)
+      : task_(task), commands_(task.commands), attrs_(attrs), source_(task.dtype()) {
+    const auto size = [&](std::size_t input, int axis) { return static_cast<std::size_t>(task.shape(input)[axis]); };
+    const int head_axis = attrs.heads_first ? 1 : 2;
+    examples_ = size(0, 0), heads_ = size(0, head_axis), groups_ = size(1, head_axis);
+    queries_ = size(0, 3 - head_axis), keys_ = size(1, 3 - head_axis), features_ = size(0, 3), widths_ = size(2, 3);
+    chunk_ = std::clamp<std::size_t>(
+        commands_.device.memory_bytes / 64 / size_of(task.dtype()) / (examples_ * heads_ * keys_), 1, queries_);
+
+    source_.reads("q", task.input(0)).reads("key", task.input(1)).reads("v", task.input(2));
+    source_.writes("weights", commands_.scratch(task.dtype(), examples_ * heads_ * chunk_ * keys_));
+    source_.writes("sees", commands_.scratch(DType::boolean, examples_ * heads_ * chunk_));
+    source_.size("heads", heads_).size("groups", groups_).size("queries", queries_).size("keys", keys_);
+    source_.size("features", features_).size("width", widths_).size("heads_first", attrs.heads_first);
+    source_.number("scale", task.dtype(), attrs.scale.value_or(1 / std::sqrt(static_cast<double>(features_))));
+  }
+
+  void forward() {
+    for_each_chunk([&](Source source, std::size_t rows) {
+      add_product(
+          commands_, source.writes("y", task_.output()),
+          {examples_ * groups_, rows, widths_, keys_, "value = weights[SCORE(row, depth)];",
+           "value = v[KEY(depth) * width + column];", "y[QUERY(row) * width + column] = SEES(row) ? value : (T)0;"});
+    });
+  }
+
+  void backward(bool of_bias) {
+    source_.reads("of_y", task_.input(task_.input_count() - 1))
+        .writes("slopes", commands_.scratch(task_.dtype(), examples_ * heads_ * chunk_ * keys_));
+    for_each_chunk([&](const Source& source, std::size_t rows) {
+      const std::size_t batch = examples_ * groups_;
+      const auto giving = [&](std::size_t output) { return Source(source).writes("y", task_.output(output)); };
+      add_product(commands_, source,
+                  {batch, rows, keys_, widths_, "if (SEES(row)) value = of_y[QUERY(row) * width + depth];",
+                   "value = v[KEY(column) * width + depth];", "slopes[SCORE(row, column)] = value;", true, true});
+      // The second mean finds what rounding took from the first, which is all there is for a weight of nearly 1.
+      for_each_score_row(source, rows, R"(
+        wide mean = 0, rest = 0, size = 0;
+        FOR_ROW(j) mean += weights[first + j] * slopes[first + j], size += fabs(slopes[first + j]);
+        const T centre = (T)ROW_SUM(mean);
+        size = ROW_SUM(size);
+        FOR_ROW(j) rest += weights[first + j] * (slopes[first + j] - centre);
+        rest = ROW_SUM(rest);
+        FOR_ROW(j) slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * (slopes[first + j] - centre - (T)rest);)");
+      add_product(
+          commands_, giving(0),
+          {batch, rows, features_, keys_, "value = slopes[SCORE(row, depth)];",
+           "value = key[KEY(depth) * features + column];", "y[QUERY(row) * features + column] = scale * value;"});
+      add_product(commands_, giving(1),
+                  {batch, keys_, features_, rows, "value = slopes[SCORE(depth, row)];",
+                   "value = scale * q[QUERY(depth) * features + column];",
+                   "ADD_TO(y[KEY(row) * features + column], value);", false});
+      add_product(commands_, giving(2),
+                  {batch, keys_, widths_, rows, "value = weights[SCORE(depth, row)];",
+                   "if (SEES(depth)) value = of_y[QUERY(depth) * width + column];",
+                   "ADD_TO(y[KEY(row) * width + column], value);", false});
+      if (of_bias) add_bias_gradient(giving(3), rows / (heads_ / groups_));
+    });
+  }
+
+ private:
+  /// Calls `use_weights` for each chunk, once its weights are there.
+  template <class Use> void for_each_chunk(const Use& use_weights) {
+    for (std::size_t first = 0; first < queries_; first += chunk_) {
+      const std::size_t count = std::min(chunk_, queries_ - first), rows = heads_ / groups_ * count;
+      const Source source = Source(source_).size("first_query", first).size("chunk", count).declares(R"(
+        const Index sharers = heads / groups;
+        #define PLACE(head, all_heads, at, length) (heads_first ? (batch / groups * all_heads + (head)) * length + (at) : (batch / groups * length + (at)) * all_heads + (head))
+        #define QUERY(r) PLACE(batch % groups * sharers + (r) / chunk, heads, first_query + (r) % chunk, queries)
+        #define KEY(j) PLACE(batch % groups, groups, j, keys)
+        #define SEES(r) sees[batch * sharers * chunk + (r)]
+        #define SCORE(r, j) ((batch * sharers * chunk + (r)) * keys + (j))
+        #define ADD_TO(total, term) total = first_query == 0 ? term : total + term
+      )");
+      add_product(commands_, source,
+                  {examples_ * groups_, rows, keys_, features_, "value = scale * q[QUERY(row) * features + depth];",
+                   "value = key[KEY(column) * features + depth];", "weights[SCORE(row, column)] = value;", true, true});
+      for_each_score_row(Source(source).size("clears_nan", attrs_.clears_nan), rows,
+                         concat(R"(
+        #define LOGIT(j) (IS_ALLOWED(j) ? weights[first + j] + BIAS(j) : (T)-INFINITY)
+        wide allowed = 0;
+        FOR_ROW(j) allowed += IS_ALLOWED(j);
+        const int sees_a_key = ROW_SUM(allowed) > 0 || !hides;
+        if (is_leader) sees[row] = sees_a_key;)",
+                                measure_softmax, R"(
+        FOR_ROW(j) {
+          const T weight = exp(LOGIT(j) - top) / sum;
+          weights[first + j] = !sees_a_key || (clears_nan && weight != weight) ? (T)0 : weight;
+        })"));
+      use_weights(source, rows);
+    }
+  }
+
+  /// The body knows which keys are allowed, and their bias.
+  void for_each_score_row(Source source, std::size_t rows, const std::string& body) {
+    const auto element_of = [&](const char* name, std::size_t input) {
+      const ScoreStrides strides = ScoreStrides::of(task_.shape(input));
+      source.reads(name, task_.input(input))
+          .size(concat(name, "0"), strides.example)
+          .size(concat(name, "1"), strides.head);
+      source.size(concat(name, "2"), strides.query).size(concat(name, "3"), strides.key);
+      return concat(name, "[row / chunk / heads * ", name, "0 + row / chunk % heads * ", name, "1 + query * ", name,
+                    "2 + j * ", name, "3]");
+    };
+    const std::string bias = attrs_.has_bias ? element_of("bias", 3) : "(T)0",
+                      mask = attrs_.has_mask ? element_of("mask", attrs_.has_bias ? 4 : 3) : "1";
+    for_each_row(commands_, source.size("causal", attrs_.causal).size("hides", attrs_.hides),
+                 examples_ * groups_ * rows, keys_,
+                 concat("const Index first = row * keys, query = first_query + row % chunk;\n#define BIAS(j) ", bias,
+                        "\n#define IS_ALLOWED(j) ((!causal || j <= query + keys - queries) && ", mask,
+                        " && (!hides || BIAS(j) != -INFINITY))\n", body));
+  }
+
+  /// Sums the slopes of a chunk's scores along the axes that the bias lacks.
+  void add_bias_gradient(Source source, std::size_t count) {
+    const ScoreStrides strides = ScoreStrides::of(task_.shape(3));
+    const Shape scores{examples_, heads_, count, keys_};
+    const Shape kept{strides.example != 0 ? examples_ : 1, strides.head != 0 ? heads_ : 1,
+                     strides.query != 0 ? count : 1, strides.key != 0 ? keys_ : 1};
+    const Iteration iteration(scores, {kept}, source);
+    source.size("kept_queries", kept[2]).size("kept_keys", kept[3]).size("has_queries", strides.query != 0);
+    add_reduction(commands_, source,
+                  {count_of(kept),
+                   count_of(scores) / count_of(kept),
+                   !iteration.has_last_axis(kept),
+                   {{commands_.wide()}},
+                   concat(iteration.coordinates("out", kept), iteration.coordinates("at", kept, false),
+                          "const wide term0 = slopes[", iteration.offset_in(scores), "];"),
+                   R"(
+      const Index block = kept_queries * kept_keys;
+      if (has_queries) y[(out / block * queries + first_query) * kept_keys + out % block] = (T)total0;
+      else ADD_TO(y[out], (T)total0);)"});
+  }
+
+  const Task& task_;
+  Commands& commands_;
+  const Attention& attrs_;
+  Source source_;
+  std::size_t examples_, heads_, groups_, queries_, keys_, features_, widths_, chunk_;
+};
+
+inline bool lower_attention(const Task& task) {
+  AttentionByChunks(task, task.attrs<Attention>()).forward();
+  return true;
+}
+
+inline bool lower_attention_gradient(const Task& task) {
+  const auto& [forward, of_bias] = task.attrs<AttentionGrad>();
+  AttentionByChunks(task, forward).backward(of_bias && task.needs(3));
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/window.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_WINDOW_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_WINDOW_HPP
+
+#include <cstddef>
+#include <string>
+
+namespace weft::detail::gpu {
+
+/// A window that slides over images or volumes. Pixels of the input and positions of the window are numbered through
+/// the whole batch. The kernel knows the number of `taps`.
+class Window {
+ public:
+  Window(const Slide& slide, const Shape& input, const Shape& window, Source& source)
+      : taps(count_of(window)),
+        pixels(count_of(without_axis(input, -1))),
+        positions(static_cast<std::size_t>(input[0])),
+        axes_(window.rank()) {
+    for (int axis = 0; axis < axes_; ++axis) {
+      const WindowAxis along = slide.along(axis, input, window);
+      positions *= along.output;
+      source.size(concat("inputs", axis), along.input)
+          .size(concat("outputs", axis), along.output)
+          .size(concat("taps", axis), along.taps);
+      source.size(concat("stride", axis), along.stride)
+          .size(concat("dilation", axis), along.dilation)
+          .size(concat("before", axis), along.before);
+    }
+    source.size("taps", taps);
+  }
+
+  /// Declares the `pixel` that a tap reads at a position, which is -1 in the padding.
+  std::string pixel_under(const char* position, const char* tap) const {
+    return translate("pixel", position, tap, "outputs", "inputs",
+                     "const Index to = from * stride# + its_tap * dilation# - before#, fits = 1;");
+  }
+
+  /// Declares the `position` at which a tap reads a pixel, or -1.
+  std::string position_over(const char* pixel, const char* tap) const {
+    return translate(
+        "position", pixel, tap, "inputs", "outputs",
+        "const Index start = from + before# - its_tap * dilation#, to = start / stride#, fits = start % stride# == 0;");
+  }
+
+  std::size_t taps, pixels, positions;
+
+ private:
+  /// Applies `rule` along each axis, whose number stands for `#`.
+  std::string translate(const char* result, const char* given, const char* tap, const char* given_sizes,
+                        const char* result_sizes, const char* rule) const {
+    const std::string step = concat("{ const Index from = rest % ", given_sizes, "#, its_tap = other_taps % taps#;\n",
+                                    rule, "\nis_inside = is_inside && fits && to >= 0 && to < ", result_sizes,
+                                    "#;\nif (is_inside) found += to * scale;\nrest /= ", given_sizes,
+                                    "#; other_taps /= taps#; scale *= ", result_sizes, "#; }\n");
+    std::string code = concat("Index ", result, ";\n{ Index rest = ", given, ", other_taps = ", tap,
+                              ", found = 0, scale = 1, is_inside = 1;\n");
+    for (int axis = axes_; axis-- > 0;) {
+      for (const char letter : step) code += letter == '#' ? static_cast<char>('0' + axis) : letter;
+    }
+    return concat(code, result, " = is_inside ? found + rest * scale : -1; }\n");
+  }
+
+  int axes_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/convolution.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_CONVOLUTION_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_CONVOLUTION_HPP
+
+#include <array>
+#include <cstddef>
+
+namespace weft::detail::gpu {
+
+/// Each of the three is a product whose left operand is read through the window, so no copy of it is made.
+inline Product convolution_product(ConvolutionRole role, const Window& window, std::size_t in, std::size_t out) {
+  if (role == features_role) {
+    return {1,
+            window.positions,
+            out,
+            window.taps * in,
+            window.pixel_under("row", "depth / ins") + "if (pixel >= 0) value = images[pixel * ins + depth % ins];",
+            "value = filter[depth * outs + column];",
+            "features[row * outs + column] = value;"};
+  }
+  if (role == images_role) {
+    return {1,
+            window.pixels,
+            in,
+            window.taps * out,
+            window.position_over("row", "depth / outs") +
+                "if (position >= 0) value = features[position * outs + depth % outs];",
+            "value = filter[(depth / outs * ins + column) * outs + depth % outs];",
+            "images[row * ins + column] = value;",
+            true,
+            true};
+  }
+  return {1,
+          window.taps * in,
+          out,
+          window.positions,
+          window.pixel_under("depth", "row / ins") + "if (pixel >= 0) value = images[pixel * ins + row % ins];",
+          "value = features[depth * outs + column];",
+          "filter[row * outs + column] = value;",
+          false};
+}
+
+/// Each of the `in` channels has `out` features of its own.
+inline void add_depthwise(Commands& commands, Source source, ConvolutionRole role, const Window& window, std::size_t in,
+                          std::size_t out) {
+  source.size("channels", in * out);
+  if (role == features_role) {
+    commands.for_each(source, window.positions * in * out,
+                      concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
+                             window.pixel_under("i / channels", "tap"), R"(
+        if (pixel >= 0) sum += images[pixel * ins + i % channels / outs] * filter[tap * channels + i % channels];
+      }
+      features[i] = (T)sum;)"));
+  } else if (role == images_role) {
+    commands.for_each(source, window.pixels * in,
+                      concat(Commands::sum_of(window.taps * out), "for (Index tap = 0; tap < taps; ++tap) {\n",
+                             window.position_over("i / ins", "tap"), R"(
+        for (Index c = i % ins * outs; position >= 0 && c < (i % ins + 1) * outs; ++c)
+          sum += features[position * channels + c] * filter[tap * channels + c];
+      }
+      images[i] = (T)sum;)"));
+  } else {
+    add_reduction(
+        commands, source,
+        {window.taps * in * out,
+         window.positions,
+         false,
+         {{commands.wide()}},
+         window.pixel_under("at", "out / channels") + "const wide term0 = pixel < 0 ? (T)0 : images[pixel * ins + out "
+                                                      "% channels / outs] * features[at * channels + out % channels];",
+         "filter[out] = (T)total0;"});
+  }
+}
+
+inline bool lower_convolution(const Task& task) {
+  const auto& attrs = task.attrs<Convolution>();
+  std::array<Shape, 3> shapes;
+  std::array<Array, 3> arrays;
+  shapes[attrs.role] = task.output_shape();
+  arrays[attrs.role] = task.output();
+  for (std::size_t i = 0; i < 2; ++i) {
+    shapes[convolution_inputs[attrs.role][i]] = task.shape(i);
+    arrays[convolution_inputs[attrs.role][i]] = task.input(i);
+  }
+  const Shape& filter = shapes[filter_role];
+  const auto in = static_cast<std::size_t>(filter[-2]), out = static_cast<std::size_t>(filter[-1]);
+  Source source(task.dtype());
+  const Window window(attrs.slide, shapes[images_role], sub_shape(filter, 0, filter.rank() - 2), source);
+  source.writes("images", arrays[images_role])
+      .writes("filter", arrays[filter_role])
+      .writes("features", arrays[features_role])
+      .size("ins", in)
+      .size("outs", out);
+  const bool is_pointwise = window.taps == 1 &&
+                            attrs.slide.strides.per_axis(filter.rank() - 2, "strides").num_elements() == 1 &&
+                            window.pixels == window.positions;
+  if (attrs.is_depthwise) {
+    add_depthwise(task.commands, source, attrs.role, window, in, out);
+  } else if (is_pointwise) {
+    const Matrices images{arrays[images_role], in}, weights{arrays[filter_role], out},
+        features{arrays[features_role], out};
+    if (attrs.role == features_role) multiply(task.commands, images, weights, features, {window.pixels, out, in});
+    if (attrs.role == images_role)
+      multiply(task.commands, features, weights.transposed(), images, {window.pixels, in, out});
+    if (attrs.role == filter_role)
+      multiply(task.commands, images.transposed(), features, weights, {in, out, window.pixels});
+  } else {
+    add_product(task.commands, source, convolution_product(attrs.role, window, in, out));
+  }
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/element_functions.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_ELEMENT_FUNCTIONS_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_ELEMENT_FUNCTIONS_HPP
+
+#include <algorithm>
+#include <typeinfo>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// An element-wise op as an expression of its arguments `a`, `b` and `c`, whose last has the type `T`.
+struct ElementFunction {
+  const std::type_info& kind;
+  const char* expression;
+  /// If that does not suit integers.
+  const char* of_integers = nullptr;
+};
+
+/// Null for an op that runs on the CPU: one that can fail, a gamma function, or a user's own, which has no source.
+inline const ElementFunction* element_function(const std::type_info& kind) {
+  static const std::vector<ElementFunction> all{
+      {typeid(Add), "(U)a + (U)b"},
+      {typeid(BiasAdd), "(U)a + (U)b"},
+      {typeid(Sub), "(U)a - (U)b"},
+      {typeid(Mul), "(U)a * (U)b"},
+      {typeid(Div), "a / b"},
+      {typeid(DivNoNan), "b == 0 ? (T)0 : a / b"},
+      {typeid(FloorDiv), "floor_divide$(a, b)"},
+      {typeid(FloorMod), "floor_modulo$(a, b)"},
+      {typeid(Neg), "-a", "0 - (U)a"},
+      {typeid(Abs), "fabs(a)", "a < 0 ? 0 - (U)a : (U)a"},
+      {typeid(Sign), "a > 0 ? (T)1 : a < 0 ? (T)-1 : a"},
+      {typeid(Square), "(U)a * (U)a"},
+      {typeid(SquaredDifference), "((U)a - (U)b) * ((U)a - (U)b)"},
+      {typeid(Maximum), "larger$(a, b)"},
+      {typeid(Minimum), "smaller$(a, b)"},
+      {typeid(Floor), "floor(a)"},
+      {typeid(Ceil), "ceil(a)"},
+      {typeid(Round), "rint(a)"},
+      {typeid(Reciprocal), "1 / a"},
+      {typeid(Sqrt), "sqrt(a)"},
+      {typeid(Rsqrt), "1 / sqrt(a)"},
+      {typeid(Pow), "pow(a, b)"},
+      {typeid(Exp), "exp(a)"},
+      {typeid(Expm1), "expm1(a)"},
+      {typeid(Log), "log(a)"},
+      {typeid(Log1p), "log1p(a)"},
+      {typeid(Erf), "erf(a)"},
+      {typeid(Erfc), "erfc(a)"},
+
+      {typeid(Sin), "sin(a)"},
+      {typeid(Cos), "cos(a)"},
+      {typeid(Tan), "tan(a)"},
+      {typeid(Asin), "asin(a)"},
+      {typeid(Acos), "acos(a)"},
+      {typeid(Atan), "atan(a)"},
+      {typeid(Atan2), "atan2(a, b)"},
+      {typeid(Sinh), "sinh(a)"},
+      {typeid(Cosh), "cosh(a)"},
+      {typeid(Asinh), "asinh(a)"},
+      {typeid(Acosh), "acosh(a)"},
+      {typeid(Atanh), "atanh(a)"},
+      {typeid(OneMinusSquare), "(1 - a) * (1 + a)"},
+      {typeid(AsinhSlope), "1 / hypot((T)1, a)"},
+      {typeid(OverSquaredNorm), "over_squared_norm$(a, b)"},
+
+      {typeid(Tanh), "tanh$(a)"},
+      {typeid(TanhSlope), "tanh_slope$(a, b)"},
+      {typeid(Sigmoid), "sigmoid$(a)"},
+      {typeid(Softplus), "softplus$(a)"},
+      {typeid(Silu), "(a < -1000 ? (T)-1000 : a) * sigmoid$(a)"},
+      {typeid(TanhGelu), "a * sigmoid$(a * ((T)1.5957691216057308 + (T)0.07135481627260025 * a * a))"},
+      {typeid(Relu), "a < 0 ? (T)0 : a"},
+      {typeid(Relu6), "a < 0 ? (T)0 : a > 6 ? (T)6 : a"},
+      {typeid(LeakyRelu), "a > 0 ? a : b == 0 && a < 0 ? (T)0 : b * a"},
+      {typeid(Elu), "a < 0 ? expm1(a) : a"},
+      {typeid(Selu), "a < 0 ? (T)1.7580993408473768599 * expm1(a) : (T)1.0507009873554804934 * a"},
+      {typeid(Huber), "fabs(a) <= b ? (T)0.5f * a * a : b * (fabs(a) - (T)0.5f * b)"},
+      {typeid(SigmoidCrossEntropy), "cross_entropy$(b, a, 1 - a, (T)1)"},
+      {typeid(WeightedCrossEntropy), "cross_entropy$(b, c * a, 1 - a, c * a + (1 - a))"},
+      {typeid(KeepZero), "keep_zero$(a, b)"},
+      {typeid(KeepZeroGrad), "a == 0 && b != b ? (T)0 : c"},
+      {typeid(ScalarKind<&unit_for<float, true>>), "a > 0 && !isinf(a) ? ldexp((T)1, ilogb(a)) : (T)1"},
+      {typeid(ScalarKind<&unit_for<double, true>>), "a > 0 && !isinf(a) ? ldexp((T)1, ilogb(a)) : (T)1"},
+      {typeid(ScalarKind<&unit_for<float, false>>), "a > 0 && !isinf(a) ? a : (T)1"},
+      {typeid(ScalarKind<&unit_for<double, false>>), "a > 0 && !isinf(a) ? a : (T)1"},
+
+      {typeid(Equal), "a == b"},
+      {typeid(NotEqual), "a != b"},
+      {typeid(Less), "a < b"},
+      {typeid(LessEqual), "a <= b"},
+      {typeid(Greater), "a > b"},
+      {typeid(GreaterEqual), "a >= b"},
+      {typeid(LogicalAnd), "a && b"},
+      {typeid(LogicalOr), "a || b"},
+      {typeid(LogicalNot), "!a"},
+      {typeid(IsNan), "a != a"},
+      {typeid(IsFinite), "fabs(a) < INFINITY"},
+      {typeid(Select), "a ? b : c"},
+      {typeid(Choose), "a ? b : c"},
+
+      {typeid(BitwiseAnd), "a & b"},
+      {typeid(BitwiseOr), "a | b"},
+      {typeid(BitwiseXor), "a ^ b"},
+      {typeid(Invert), "~a"},
+      {typeid(LeftShift), "(U)b < 8 * sizeof(T) ? (U)a << b : 0"},
+      {typeid(RightShift), "(U)b < 8 * sizeof(T) ? a >> b : a < 0 ? -1 : 0"},
+  };
+  const auto found = std::ranges::find_if(all, [&](const ElementFunction& function) { return function.kind == kind; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/formulas.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_FORMULAS_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_FORMULAS_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+inline bool is_printable(const FormulaTable& table) {
+  return std::ranges::all_of(table.steps, [](const FormulaStep& step) {
+    return step.op == nullptr || element_function(step.op().kind()) != nullptr;
+  });
+}
+
+/// Whether an instruction gives each element from those of its inputs. Two ops do whose CPU kernels are no loops.
+inline bool is_formula(const Instruction& instruction) {
+  const Op& op = *instruction.nodes[0]->op;
+  return instruction.kernel.kind == Kernel::Kind::map || op.is<ReducedCount>() || op.is<BiasCorrection>();
+}
+
+/// Prints element-wise instructions as the statements of one thread.
+class FormulaPrinter {
+ public:
+  /// A variable of the kernel. One that is not needed has no name.
+  struct Value {
+    std::string name;
+    DType dtype{};
+  };
+  using Values = std::vector<Value>;
+
+  static bool can_print(const Instruction& instruction, const DeviceInfo& device) {
+    if (instruction.inputs.size() + instruction.outputs.size() > most_gpu_operands) return false;
+    if (instruction.region != nullptr) return is_printable(*instruction.region->table);
+    const Op& op = *instruction.nodes[0]->op;
+    return instruction.kernel.map.copies || op.is<Assign>() || op.is<Cast>() || op.is<ReducedCount>() ||
+           (op.is<BiasCorrection>() && device.has_doubles) || element_function(op.kind()) != nullptr;
+  }
+
+  FormulaPrinter(Commands& commands, Source& source) : commands_(commands), source_(source) {}
+
+  /// An element of an input. A single number that the host has is passed as an argument, which needs no copy.
+  Value load(const SlotRef& input, const std::string& offset) {
+    const std::string name = new_name("x");
+    if (count_of(input.shape) != 1 || !commands_.is_on_host(input)) {
+      source_.reads(name, commands_.input(input));
+      return let(input.dtype, concat(name, "[", offset, "]"));
+    }
+    const auto from_host = [slot = commands_.host_input(input), bytes = size_of(input.dtype)](const Frame& frame) {
+      return Argument::from_bytes(frame.addresses[slot], bytes);
+    };
+    source_.number(name, input.dtype, Parameter{.from_host = from_host});
+    return {name, input.dtype};
+  }
+
+  void store(const SlotRef& output, const std::string& offset, const Value& value) {
+    const std::string name = new_name("y");
+    source_.writes(name, commands_.output(output));
+    code += concat(name, "[", offset, "] = ", value.name, ";\n");
+  }
+
+  Value let(DType dtype, const std::string& expression) {
+    Value value{new_name("v"), dtype};
+    code += concat("const ", type_name(dtype), " ", value.name, " = ", expression, ";\n");
+    return value;
+  }
+
+  /// The outputs of an instruction that it `can_print`.
+  Values apply(const Instruction& instruction, const Values& inputs) {
+    if (instruction.region != nullptr) return apply(*instruction.region->table, inputs, instruction.outputs);
+    const Op& op = *instruction.nodes[0]->op;
+    if (instruction.kernel.map.copies || (op.is<Assign>() && op.use(0) == Use::overwrite)) return inputs;
+    if (op.is<Assign>()) return {apply(op.type == "AssignAdd" ? typeid(Add) : typeid(Sub), op.dtypes[0], inputs)};
+    if (op.is<Cast>()) return {cast(inputs[0], op.dtypes[0])};
+    if (const auto* count = op.as<ReducedCount>()) {
+      const Shape& shape = instruction.inputs[0].shape;
+      double terms = 1;
+      for (int axis = 0; axis < shape.rank(); ++axis)
+        terms *= has_axis(count->axes.mask_for(shape), axis) ? static_cast<double>(shape[axis]) : 1;
+      return {argument(op.dtypes[0], terms)};
+    }
+    if (const auto* correction = op.as<BiasCorrection>()) {
+      const Values arguments{argument(DType::float64, std::log(correction->beta)),
+                             argument(DType::float64, std::log(correction->rounded_beta)),
+                             cast(inputs[0], DType::float64)};
+      return {evaluate("c < 1e-4 ? 1 - c : -expm1(a * fmax(round(log(c) / b), 1.0))", op.dtypes[0], arguments)};
+    }
+    return {apply(op.kind(), op.dtypes[0], inputs)};
+  }
+
+  /// The outputs of a formula that have a slot.
+  Values apply(const FormulaTable& table, const Values& inputs, const std::vector<SlotRef>& outputs) {
+    std::vector<bool> is_needed(table.steps.size());
+    for (std::size_t j = 0; j < outputs.size(); ++j) {
+      if (outputs[j].is_used()) is_needed[static_cast<std::size_t>(table.outputs[j])] = true;
+    }
+    for (std::size_t i = table.steps.size(); i-- > 0;) {
+      for (const auto argument : table.steps[i].arguments()) {
+        if (is_needed[i]) is_needed[static_cast<std::size_t>(argument)] = true;
+      }
+    }
+    Values steps(table.steps.size()), results(outputs.size());
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const FormulaStep& step = table.steps[i];
+      if (!is_needed[i]) continue;
+      Values arguments;
+      for (const auto argument : step.arguments()) arguments.push_back(steps[static_cast<std::size_t>(argument)]);
+      steps[i] = step.op != nullptr ? apply(step.op().kind(), step.op().dtypes[0], arguments)
+                 : step.input >= 0  ? inputs[static_cast<std::size_t>(step.input)]
+                                    : Value{literal(table.dtype, step.constant), table.dtype};
+    }
+    for (std::size_t j = 0; j < outputs.size(); ++j) {
+      if (outputs[j].is_used()) results[j] = steps[static_cast<std::size_t>(table.outputs[j])];
+    }
+    return results;
+  }
+
+  std::string code;
+
+ private:
+  std::string new_name(const char* prefix) { return concat(prefix, names_++); }
+
+  Value argument(DType dtype, double number) {
+    Value value{new_name("x"), dtype};
+    source_.number(value.name, dtype, number);
+    return value;
+  }
+
+  Value apply(const std::type_info& kind, DType dtype, const Values& arguments) {
+    const ElementFunction& function = *element_function(kind);
+    const bool is_of_integers = !is_floating(arguments.back().dtype) && function.of_integers != nullptr;
+    return evaluate(is_of_integers ? function.of_integers : function.expression, dtype, arguments);
+  }
+
+  /// As `convert` does, a float saturates on its way to an integer, and NaN becomes 0.
+  Value cast(const Value& x, DType to) {
+    if (to == DType::boolean) return evaluate("a != 0", to, {x});
+    if (is_floating(to) || !is_floating(x.dtype)) return evaluate("a", to, {x});
+    const auto bound = [to](double infinity) { return literal(to, infinity); };
+    const std::string low = bound(-std::numeric_limits<double>::infinity()),
+                      high = bound(std::numeric_limits<double>::infinity());
+    return evaluate(
+        concat("a >= (T)", high, " ? ", high, " : a <= (T)", low, " ? ", low, " : a != a ? 0 : (", type_name(to), ")a"),
+        to, {x});
+  }
+
+  Value evaluate(std::string_view expression, DType dtype, const Values& arguments) {
+    Value result{new_name("v"), dtype};
+    code += concat(type_name(dtype), " ", result.name, ";\n{ ", element_types(arguments.back().dtype));
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      code += concat("const ", type_name(arguments[i].dtype), " ", std::string_view("abc").substr(i, 1), " = ",
+                     arguments[i].name, "; ");
+    code += concat(result.name, " = (", type_name(dtype), ")(",
+                   source_.with_helpers(expression, arguments.back().dtype), "); }\n");
+    return result;
+  }
+
+  Commands& commands_;
+  Source& source_;
+  std::size_t names_ = 0;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/fused.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_FUSED_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_FUSED_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// One kernel for element-wise instructions and reductions that iterate over one shape.
+namespace weft::detail::gpu {
+
+inline std::string_view reduction_of(const Instruction& fold) {
+  const auto* reduce = fold.nodes[0]->op->as<Reduce>();
+  return reduce != nullptr ? reduce->reduction : "Sum";
+}
+
+/// The total of a mean of int64 has 128 bits.
+inline bool can_reduce(const Instruction& fold) {
+  return reduction_of(fold) != "Mean" || fold.outputs[0].dtype != DType::int64;
+}
+
+/// Adds the totals of a fold whose term is `x`, and gives the expression of its result.
+inline std::string add_totals(Reduction& reduction, std::string_view kind, const FormulaPrinter::Value& x, DType wide) {
+  const auto add = [&](Reduction::Total total, const std::string& term) {
+    const std::size_t k = reduction.totals.size();
+    reduction.term += concat("const ", type_name(total.dtype), " term", k, " = ", term, ";\n");
+    reduction.totals.push_back(std::move(total));
+    return concat("total", k);
+  };
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (kind == "Max") return add({x.dtype, literal(x.dtype, -infinity), "a > b || a != a ? a : b"}, x.name);
+  if (kind == "Min") return add({x.dtype, literal(x.dtype, infinity), "a < b || a != a ? a : b"}, x.name);
+  if (kind == "All") return add({x.dtype, "1", "a && b"}, x.name);
+  if (kind == "Any") return add({x.dtype, "0", "a || b"}, x.name);
+  const bool is_integer = !is_floating(x.dtype);
+  const DType total = is_integer ? DType::int64 : wide;
+  if (kind == "Prod") return add({total, "1", is_integer ? "(u64)a * (u64)b" : "a * b"}, x.name);
+  if (kind == "Sum" || x.dtype != total)
+    return add({total, "0", is_integer ? "(u64)a + (u64)b" : "a + b"}, x.name) + (kind == "Sum" ? "" : " / terms");
+  // A mean must not overflow. Where no type is wider, huge terms are scaled down into a sum of their own.
+  const std::string scale = literal(total, 0x1p64),
+                    is_small =
+                        concat("fabs(", x.name, ") < ", literal(total, total == DType::float64 ? 0x1p950 : 0x1p64));
+  const std::string small = add({total}, concat(is_small, " ? ", x.name, " : 0"));
+  return concat(small, " / terms + ", add({total}, concat(is_small, " ? 0 : ", x.name, " / ", scale)), " / terms * ",
+                scale);
+}
+
+inline void lower_fused(const Instructions& instructions, Commands& commands) {
+  const Shape& full = instructions[0].iteration_shape();
+  const auto is_fold = [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::fold; };
+  const auto first_fold = std::ranges::find_if(instructions, is_fold);
+  const bool reduces = first_fold != instructions.end();
+  const Shape& kept = reduces ? first_fold->kernel.fold.kept : full;
+  Shapes operands{kept};
+  for (const Instruction& instruction : instructions) {
+    for (const SlotRef& input : instruction.inputs) {
+      if (input.is_used()) operands.push_back(input.shape);
+    }
+  }
+  Source source(DType::float32);
+  const Iteration iteration(full, operands, source);
+  FormulaPrinter printer(commands, source);
+  printer.code = reduces ? concat(iteration.coordinates("out", kept), iteration.coordinates("at", kept, false),
+                                  "const Index i = ", iteration.offset_in(full), ";\n")
+                         : iteration.coordinates("i", full);
+
+  // One slot may be read in several shapes, through reshapes that copy nothing.
+  Table<std::string, FormulaPrinter::Value> values;
+  const auto offset_of = [&](const SlotRef& value) {
+    return count_of(value.shape) == count_of(full) ? "i" : iteration.offset_in(value.shape);
+  };
+  const auto key_of = [&](const SlotRef& value) { return concat(value.slot, " ", offset_of(value)); };
+  Reduction reduction{count_of(kept), count_of(full) / count_of(kept), !iteration.has_last_axis(kept), {}, {}, {}};
+  std::vector<SlotRef> stored;
+  for (const Instruction& instruction : instructions) {
+    FormulaPrinter::Values inputs(instruction.inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const SlotRef& input = instruction.inputs[i];
+      if (!input.is_used()) continue;
+      if (!values.contains(key_of(input))) values.add(key_of(input), printer.load(input, offset_of(input)));
+      inputs[i] = values.at(key_of(input));
+    }
+    if (is_fold(instruction)) {
+      const std::string name = concat("result", reduction.totals.size());
+      source.writes(name, commands.output(instruction.outputs[0]));
+      const std::string result = add_totals(reduction, reduction_of(instruction), inputs[0], commands.wide());
+      reduction.finish += concat(name, "[out] = (", type_name(inputs[0].dtype), ")(", result, ");\n");
+      continue;
+    }
+    const FormulaPrinter::Values results = printer.apply(instruction, inputs);
+    for (std::size_t j = 0; j < instruction.outputs.size(); ++j) {
+      const SlotRef& output = instruction.outputs[j];
+      if (output.is_used()) values.add(key_of(output), results[j]);
+      if (output.is_used() && commands.is_needed(output)) stored.push_back(output);
+    }
+  }
+  // All stores come last, since an output may be a variable that an input is too.
+  for (const SlotRef& output : stored) printer.store(output, "i", values.at(key_of(output)));
+  if (!reduces) return commands.for_each(source, count_of(full), printer.code);
+  reduction.term.insert(0, printer.code);
+  add_reduction(commands, source, reduction);
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/copies.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_COPIES_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_COPIES_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// The ops that only move elements.
+namespace weft::detail::gpu {
+
+/// A block within an array. `shift` adds to the layout's offset what only a run knows.
+struct Placed {
+  Array array;
+  ItemLayout layout;
+  Parameter shift{.value = Argument::of(std::int64_t{0})};
+};
+
+inline void copy_block(Commands& commands, const Shape& block, const Placed& from, const Placed& to) {
+  struct Axis {
+    Dim size, from, to;
+  };
+  std::vector<Axis> axes{{1, 0, 0}};  // innermost first
+  for (int axis = block.rank(); axis-- > 0;) {
+    const Axis next{block[axis], from.layout.stride(axis), to.layout.stride(axis)};
+    Axis& inner = axes.back();
+    if (inner.size == 1) {
+      inner = next;
+    } else if (next.from == inner.from * inner.size && next.to == inner.to * inner.size) {
+      inner.size *= next.size;
+    } else if (next.size != 1) {
+      axes.push_back(next);
+    }
+  }
+  Source source(from.array.dtype);
+  source.reads("x", from.array).size("x_start", from.layout.offset).size("x_shift", from.shift);
+  source.writes("y", to.array).size("y_start", to.layout.offset).size("y_shift", to.shift);
+  std::string body = "Index rest = i, from = x_start + x_shift, to = y_start + y_shift;\n";
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    source.size(concat("n", k), axes[k].size).size(concat("from", k), axes[k].from).size(concat("to", k), axes[k].to);
+    const std::string coordinate = k + 1 < axes.size() ? concat("rest % n", k) : "rest";
+    body += concat("from += ", coordinate, " * from", k, "; to += ", coordinate, " * to", k, "; rest /= n", k, ";\n");
+  }
+  commands.for_each(source, count_of(block), body + "y[to] = x[from];");
+}
+
+inline Placed whole(const Array& array, const Shape& shape) { return {array, ItemLayout::dense(shape)}; }
+
+inline void copy_elements(Commands& commands, const Array& from, const Array& to, std::size_t count) {
+  copy_block(commands, {count}, whole(from, {count}), whole(to, {count}));
+}
+
+inline void fill(Commands& commands, const Array& scalar, const Array& to, std::size_t count) {
+  copy_block(commands, {count}, {scalar, {}}, whole(to, {count}));
+}
+
+inline void clear(Commands& commands, const Array& array, std::size_t count) {
+  commands.for_each(Source(array.dtype).writes("y", array), count, "y[i] = 0;");
+}
+
+inline bool lower_read_view(const Task& task) {
+  const StridedView view = static_cast<const ReadView&>(task.op()).view_of(task.shape(0));
+  copy_block(task.commands, view.shape, {task.input(0), view.layout}, whole(task.output(), view.shape));
+  return true;
+}
+
+inline bool lower_write_view(const Task& task) {
+  const StridedView view = task.attrs<WriteView>().read->view_of(task.output_shape());
+  if (count_of(view.shape) != count_of(task.output_shape()))
+    clear(task.commands, task.output(), count_of(task.output_shape()));
+  copy_block(task.commands, view.shape, whole(task.input(0), view.shape), {task.output(), view.layout});
+  return true;
+}
+
+inline bool lower_pad(const Task& task) {
+  const StridedView view = Unpad{task.attrs<ConstantPad>().margins}(task.output_shape());
+  fill(task.commands, task.input(1), task.output(), count_of(task.output_shape()));
+  copy_block(task.commands, view.shape, whole(task.input(0), view.shape), {task.output(), view.layout});
+  return true;
+}
+
+/// Calls `copy(i, block, layout)` with each part's place in the whole.
+template <class Copy>
+void for_each_part(const Seam& seam, const std::vector<SlotRef>& parts, const Shape& all, const Copy& copy) {
+  const int axis = normalize_axis(seam.axis, all);
+  ItemLayout within = ItemLayout::dense(all);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Shape block = seam.is_stacked ? all.with(axis, 1) : parts[i].shape;
+    copy(i, block, within);
+    within.offset += block[axis] * within.stride(axis);
+  }
+}
+
+inline bool lower_join(const Task& task) {
+  for_each_part(task.attrs<Join>().seam, task.instruction.inputs, task.output_shape(),
+                [&](std::size_t i, const Shape& block, const ItemLayout& within) {
+                  copy_block(task.commands, block, whole(task.input(i), block), {task.output(), within});
+                });
+  return true;
+}
+
+inline bool lower_split(const Task& task) {
+  for_each_part(task.attrs<Split>().seam, task.instruction.outputs, task.shape(0),
+                [&](std::size_t i, const Shape& block, const ItemLayout& within) {
+                  if (task.needs(i))
+                    copy_block(task.commands, block, {task.input(0), within}, whole(task.output(i), block));
+                });
+  return true;
+}
+
+/// The block whose checked begin, which the host has, is the second input.
+inline Placed block_within(const Task& task, const Array& array, const Shape& all) {
+  const ItemLayout layout = ItemLayout::dense(all);
+  const auto shift = [layout, rank = all.rank(),
+                      slot = task.commands.host_input(task.instruction.inputs[1])](const Frame& frame) {
+    std::int64_t items = 0;
+    for (int axis = 0; axis < rank; ++axis)
+      items += static_cast<const std::int64_t*>(frame.addresses[slot])[axis] * layout.stride(axis);
+    return Argument::of(items);
+  };
+  return {array, layout, {.from_host = shift}};
+}
+
+inline bool lower_read_block(const Task& task) {
+  copy_block(task.commands, task.output_shape(), block_within(task, task.input(0), task.shape(0)),
+             whole(task.output(), task.output_shape()));
+  return true;
+}
+
+inline bool lower_write_block(const Task& task) {
+  const std::size_t count = count_of(task.output_shape());
+  task.attrs<WriteBlock>().has_background ? fill(task.commands, task.input(4), task.output(), count)
+                                          : clear(task.commands, task.output(), count);
+  copy_block(task.commands, task.shape(0), whole(task.input(0), task.shape(0)),
+             block_within(task, task.output(), task.output_shape()));
+  return true;
+}
+
+/// Between `[line of blocks, block, line in it, run]` in depth and `[line of blocks, line in it, block, run]` in space.
+inline bool lower_move_blocks(const Task& task) {
+  const auto [to_space, size] = task.attrs<MoveBlocks>();
+  const Shape& space = to_space ? task.output_shape() : task.shape(0);
+  const Shape block{space[0] * space[1] / size, size, space[2] / size, size * space[3]};
+  ItemLayout in_depth = ItemLayout::dense({block[0], block[2], block[1], block[3]});
+  std::swap(in_depth.stride(1), in_depth.stride(2));
+  const ItemLayout in_space = ItemLayout::dense(block);
+  copy_block(task.commands, block, {task.input(0), to_space ? in_depth : in_space},
+             {task.output(), to_space ? in_space : in_depth});
+  return true;
+}
+
+inline bool lower_band_part(const Task& task) {
+  const auto& attrs = task.attrs<BandPart>();
+  const Shape& shape = task.shape(0);
+  const auto bound = [](Dim given, Dim most) { return given < 0 ? most : std::min(given, most); };
+  Source source = Source(task.dtype())
+                      .reads("x", task.input(0))
+                      .writes("y", task.output())
+                      .size("rows", shape[-2])
+                      .size("columns", shape[-1]);
+  task.commands.for_each(
+      source.size("below", bound(attrs.lower, shape[-2])).size("above", bound(attrs.upper, shape[-1])), count_of(shape),
+      R"(
+    const Index right = i % columns - i / columns % rows;
+    y[i] = -right <= below && right <= above ? x[i] : (T)0;)");
+  return true;
+}
+
+inline bool lower_one_hot(const Task& task) {
+  const AxisSplit split(task.output_shape(), task.attrs<OneHot>().axis);
+  Source source =
+      Source(task.dtype()).reads("indices", task.input(0)).reads("on", task.input(1)).reads("off", task.input(2));
+  task.commands.for_each(source.writes("y", task.output()).size("depth", split.length).size("inner", split.inner),
+                         count_of(task.output_shape()),
+                         "y[i] = indices[i / inner / depth * inner + i % inner] == i / inner % depth ? *on : *off;");
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/recurrent.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_RECURRENT_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_RECURRENT_HPP
+
+#include <cstddef>
+
+namespace weft::detail::gpu {
+
+inline bool lower_zero_state(const Task& task) {
+  clear(task.commands, task.output(), count_of(task.output_shape()));
+  return true;
+}
+
+/// What the layers of LSTMs and GRUs share. Sequences are `[time, batch, width]`, and both layers save for their
+/// gradients what the CPU's kernels do. Only the products with the state are made step by step.
+struct RecurrentLayer {
+  /// `flags` is the input that says which steps are live, if there is one.
+  RecurrentLayer(const Task& its_task, std::size_t state, std::size_t flags)
+      : task(its_task),
+        commands(task.commands),
+        steps(static_cast<std::size_t>(task.shape(0)[0])),
+        batch(static_cast<std::size_t>(task.shape(0)[1])),
+        inputs(static_cast<std::size_t>(task.shape(0)[2])),
+        units(static_cast<std::size_t>(task.shape(state)[1])),
+        rows(steps * batch),
+        source(task.dtype()) {
+    const bool has_flags = task.input_count() > flags && task.instruction.inputs[flags].dtype == DType::boolean;
+    if (has_flags) source.reads("live", task.input(flags));
+    source.size("batch", batch)
+        .size("n", units)
+        .declares(has_flags ? "#define IS_LIVE(row) live[row]" : "#define IS_LIVE(row) 1");
+    source.reads("first_h", task.input(state));
+  }
+
+  Matrices scratch(std::size_t its_rows, std::size_t columns) const {
+    return {commands.scratch(task.dtype(), its_rows * columns), columns};
+  }
+
+  /// A thread for each unit `u` of each sequence in one step, which is a `row` of the sequences. `i` is its place in a
+  /// state, and `at` in the outputs.
+  void for_each_unit(std::size_t step, const char* body) const {
+    commands.for_each(Source(source).size("first_row", step * batch), batch * units,
+                      concat("const Index u = i % n, row = first_row + i / n, at = row * n + u;\n", body));
+  }
+
+  /// For each row its input, and beside it the state before it, from `hs`. Padding may hold NaN, and becomes 0.
+  Matrices operands() const {
+    const Matrices both = scratch(rows, inputs + units);
+    commands.for_each(Source(source).reads("xs", task.input(0)).writes("y", both.data).size("inputs", inputs),
+                      rows * both.leading, R"(
+      const Index row = i / (inputs + n), column = i % (inputs + n), at = row * n + column - inputs;
+      y[i] = !IS_LIVE(row) ? (T)0 : column < inputs ? xs[row * inputs + column] : row < batch ? first_h[at] : hs[at - batch * n];)");
+    return both;
+  }
+
+  const Task& task;
+  Commands& commands;
+  std::size_t steps, batch, inputs, units, rows;
+  Source source;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/gru.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_GRU_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_GRU_HPP
+
+#include <cstddef>
+
+// See backend/cpu/recurrent/gru_layer.hpp for how the variables are stored, and for what a step saves.
+namespace weft::detail::gpu {
+
+/// The kernels and biases of a layer, or their gradients, by their use. The state has biases only `after` the reset.
+struct GruParts {
+  template <class ArrayOf> GruParts(const RecurrentLayer& layer, bool after, const ArrayOf& array_of) {
+    const std::size_t n = layer.units;
+    const Matrices first{array_of(gru_kernels), after ? 3 * n : 2 * n},
+        second{array_of(gru_kernels + 1), after ? 3 * n : n};
+    x_gates = first;
+    x_candidate = after ? first.from(0, 2 * n) : second;
+    h_gates = after ? second : first.from(layer.inputs);
+    h_candidate = after ? second.from(0, 2 * n) : second.from(layer.inputs);
+    x_gates_bias = array_of(gru_biases);
+    h_bias = array_of(gru_biases + 1);
+    x_candidate_bias = after ? x_gates_bias.from(2 * n) : h_bias;
+  }
+
+  Matrices x_gates{}, x_candidate{}, h_gates{}, h_candidate{};
+  Array x_gates_bias, x_candidate_bias, h_bias;
+};
+
+inline RecurrentLayer gru_layer(const Task& task, bool after) {
+  RecurrentLayer layer(task, gru_h, gru_inputs);
+  layer.source.size("after", after).declares(R"(
+    const Index reset_at = after ? n : 0, update_at = after ? 0 : n;
+    #define SAVED(part) saved[(row * 4 + part) * n + u]
+    enum { RESET, UPDATE, CANDIDATE, STATE };)");
+  return layer;
+}
+
+inline bool lower_gru(const Task& task) {
+  const bool after = task.attrs<BlockGru>().reset_after;
+  RecurrentLayer layer = gru_layer(task, after);
+  Commands& commands = task.commands;
+  const GruParts parts(layer, after, [&](std::size_t i) { return task.input(i); });
+  const std::size_t n = layer.units, batch = layer.batch;
+  const Matrices xs{task.input(gru_xs), layer.inputs}, h{task.output(1), n}, saved{task.output(2), 4 * n};
+  const Matrices sums = layer.scratch(layer.rows, 3 * n), products = layer.scratch(batch, 3 * n);
+  layer.source.reads("gates_bias", parts.x_gates_bias)
+      .reads("candidate_bias", parts.x_candidate_bias)
+      .reads("h_bias", parts.h_bias);
+  layer.source.reads("sums", sums.data)
+      .reads("products", products.data)
+      .writes("hs", task.output(0))
+      .writes("h", h.data)
+      .writes("saved", saved.data);
+  copy_elements(commands, task.input(gru_h), h.data, batch * n);
+  multiply(commands, xs, parts.x_gates, sums, {layer.rows, 2 * n, layer.inputs});
+  multiply(commands, xs, parts.x_candidate, sums.from(0, 2 * n), {layer.rows, n, layer.inputs});
+  for (std::size_t step = 0; step < layer.steps; ++step) {
+    multiply(commands, h, parts.h_gates, products, {batch, after ? 3 * n : 2 * n, n});
+    layer.for_each_unit(step, R"(
+      #define GATE(c) gate_of$(sums[row * 3 * n + c] + gates_bias[c] + products[i / n * 3 * n + c] + (after ? h_bias[c] : (T)0))
+      SAVED(RESET) = GATE(reset_at + u);
+      SAVED(UPDATE) = GATE(update_at + u);
+      SAVED(STATE) = after ? products[(i / n * 3 + 2) * n + u] + h_bias[2 * n + u] : gate_value$(SAVED(RESET)) * h[i];)");
+    if (!after)
+      multiply(commands, saved.from(step * batch, 3 * n), parts.h_candidate, products.from(0, 2 * n), {batch, n, n});
+    layer.for_each_unit(step, R"(
+      if (!IS_LIVE(row)) {
+        hs[at] = SAVED(RESET) = SAVED(UPDATE) = SAVED(CANDIDATE) = SAVED(STATE) = 0;
+        return;
+      }
+      const T of_state = after ? SAVED(STATE) * gate_value$(SAVED(RESET)) : products[(i / n * 3 + 2) * n + u];
+      const T candidate = sums[(row * 3 + 2) * n + u] + candidate_bias[u] + of_state, update = gate_value$(SAVED(UPDATE));
+      SAVED(CANDIDATE) = candidate;
+      hs[at] = h[i] = update * h[i] + (1 - update) * tanh$(candidate);)");
+  }
+  return true;
+}
+
+/// A row of `slopes` has the gradients of the gates' sums, of the candidate's sum, and of the reset gate's product.
+inline bool lower_gru_gradient(const Task& task) {
+  const bool after = task.attrs<BlockGruGrad>().forward.reset_after;
+  RecurrentLayer layer = gru_layer(task, after);
+  Commands& commands = task.commands;
+  const GruParts parts(layer, after, [&](std::size_t i) { return task.input(i); }),
+      of(layer, after, [&](std::size_t i) { return task.output(i); });
+  const std::size_t n = layer.units, batch = layer.batch, rows = layer.rows, first = task.input_count() - 4;
+  const Matrices slopes = layer.scratch(rows, 4 * n), of_h{task.output(gru_h), n}, saved{task.input(first + 3), 4 * n};
+  layer.source.reads("of_hs", task.input(first))
+      .reads("hs", task.input(first + 2))
+      .reads("saved", saved.data)
+      .writes("of_h", of_h.data)
+      .writes("slopes", slopes.data)
+      .declares(R"(
+    #define SLOPE(start) slopes[row * 4 * n + (start) + u]
+    #define H_BEFORE (row < batch ? first_h[i] : hs[at - batch * n]))");
+  copy_elements(commands, task.input(first + 1), of_h.data, batch * n);
+  for (std::size_t step = layer.steps; step-- > 0;) {
+    const Matrices here = slopes.from(step * batch);
+    layer.for_each_unit(step, R"(
+      SLOPE(0) = SLOPE(n) = SLOPE(2 * n) = SLOPE(3 * n) = 0;
+      if (!IS_LIVE(row)) return;
+      const T fresh = tanh$(SAVED(CANDIDATE)), update = gate_value$(SAVED(UPDATE)), dh = of_h[i] + of_hs[at];
+      const T dc = times$(dh, (1 - update) * tanh_slope$(SAVED(CANDIDATE), fresh));
+      SLOPE(update_at) = times$(dh, (H_BEFORE - fresh) * gate_slope$(SAVED(UPDATE)));
+      SLOPE(2 * n) = dc;
+      of_h[i] = times$(dh, update);
+      if (!after) return;
+      SLOPE(reset_at) = times$(dc, SAVED(STATE) * gate_slope$(SAVED(RESET)));
+      SLOPE(3 * n) = times$(dc, gate_value$(SAVED(RESET)));)");
+    if (after) {
+      multiply(commands, here.from(0, 3 * n), parts.h_candidate.transposed(), of_h,
+               {.m = batch, .n = n, .k = n, .accumulates = true});
+    } else {
+      multiply(commands, here.from(0, 2 * n), parts.h_candidate.transposed(), here.from(0, 3 * n), {batch, n, n});
+      layer.for_each_unit(step, R"(
+        if (!IS_LIVE(row)) return;
+        SLOPE(reset_at) = times$(SLOPE(3 * n), H_BEFORE * gate_slope$(SAVED(RESET)));
+        of_h[i] += times$(SLOPE(3 * n), gate_value$(SAVED(RESET)));)");
+    }
+    multiply(commands, here, parts.h_gates.transposed(), of_h, {.m = batch, .n = n, .k = 2 * n, .accumulates = true});
+  }
+  const Matrices of_candidate = slopes.from(0, 2 * n), of_product = slopes.from(0, 3 * n);
+  if (task.needs(gru_xs)) {
+    const Matrices of_xs{task.output(gru_xs), layer.inputs};
+    multiply(commands, slopes, parts.x_gates.transposed(), of_xs, {rows, layer.inputs, 2 * n});
+    multiply(commands, of_candidate, parts.x_candidate.transposed(), of_xs,
+             {.m = rows, .n = layer.inputs, .k = n, .accumulates = true});
+  }
+  const Matrices operands = layer.operands(), xs = operands.transposed(),
+                 hs = operands.from(0, layer.inputs).transposed();
+  multiply(commands, xs, slopes, of.x_gates, {layer.inputs, 2 * n, rows});
+  multiply(commands, xs, of_candidate, of.x_candidate, {layer.inputs, n, rows});
+  multiply(commands, hs, slopes, of.h_gates, {n, 2 * n, rows});
+  multiply(commands, after ? hs : saved.from(0, 3 * n).transposed(), after ? of_product : of_candidate, of.h_candidate,
+           {n, n, rows});
+  sum_columns(commands, slopes.data, rows, 2 * n, 4 * n, of.x_gates_bias);
+  sum_columns(commands, of_candidate.data, rows, n, 4 * n, of.x_candidate_bias);
+  if (!after) return true;
+  copy_elements(commands, of.x_gates_bias, of.h_bias, 2 * n);
+  sum_columns(commands, of_product.data, rows, n, 4 * n, of.h_bias.from(2 * n));
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/lstm.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_LSTM_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_LSTM_HPP
+
+#include <cstddef>
+
+// See backend/cpu/recurrent/lstm_gates.hpp for what a step computes.
+namespace weft::detail::gpu {
+
+inline bool lower_lstm(const Task& task) {
+  RecurrentLayer layer(task, block_h, block_inputs);
+  Commands& commands = task.commands;
+  const std::size_t n = layer.units, batch = layer.batch;
+  const Matrices weights{task.input(block_weights), 4 * n}, gates{task.output(3), 4 * n}, h{task.output(2), n};
+  layer.source.reads("bias", task.input(block_bias)).writes("hs", task.output(0)).writes("c", task.output(1));
+  layer.source.writes("h", h.data).writes("gates", gates.data).writes("cs", task.output(4));
+  copy_elements(commands, task.input(block_c), task.output(1), batch * n);
+  copy_elements(commands, task.input(block_h), h.data, batch * n);
+  multiply(commands, {task.input(block_xs), layer.inputs}, weights, gates, {layer.rows, 4 * n, layer.inputs});
+  for (std::size_t step = 0; step < layer.steps; ++step) {
+    multiply(commands, h, weights.from(layer.inputs), gates.from(step * batch),
+             {.m = batch, .n = 4 * n, .k = n, .accumulates = true});
+    layer.for_each_unit(step, R"(
+      GLOBAL T* const g = gates + row * 4 * n + u;
+      T in = 0, candidate = 0, forget = 0, out = 0, output = 0;
+      if (IS_LIVE(row)) {
+        in = gate_of$(g[0] + bias[u]), candidate = g[n] + bias[n + u];
+        forget = gate_of$(g[2 * n] + bias[2 * n + u]), out = gate_of$(g[3 * n] + bias[3 * n + u]);
+        c[i] = gate_value$(forget) * c[i] + gate_value$(in) * tanh$(candidate);
+        h[i] = output = gate_value$(out) * tanh$(c[i]);
+      }
+      g[0] = in, g[n] = candidate, g[2 * n] = forget, g[3 * n] = out;
+      cs[at] = c[i], hs[at] = output;)");
+  }
+  return true;
+}
+
+inline bool lower_lstm_gradient(const Task& task) {
+  RecurrentLayer layer(task, block_h, block_inputs);
+  Commands& commands = task.commands;
+  const std::size_t n = layer.units, batch = layer.batch, first = task.input_count() - 6;
+  const Matrices weights{task.input(block_weights), 4 * n}, of_sums = layer.scratch(layer.rows, 4 * n),
+                                                            of_h{task.output(block_h), n};
+  layer.source.reads("of_hs", task.input(first))
+      .reads("hs", task.input(first + 3))
+      .reads("gates", task.input(first + 4))
+      .reads("cs", task.input(first + 5));
+  layer.source.reads("first_c", task.input(block_c))
+      .writes("of_c", task.output(block_c))
+      .writes("of_h", of_h.data)
+      .writes("of_sums", of_sums.data);
+  copy_elements(commands, task.input(first + 1), task.output(block_c), batch * n);
+  copy_elements(commands, task.input(first + 2), of_h.data, batch * n);
+  for (std::size_t step = layer.steps; step-- > 0;) {
+    layer.for_each_unit(step, R"(
+      GLOBAL const T* const g = gates + row * 4 * n + u;
+      GLOBAL T* const of_g = of_sums + row * 4 * n + u;
+      if (!IS_LIVE(row)) {
+        of_g[0] = of_g[n] = of_g[2 * n] = of_g[3 * n] = 0;
+        return;
+      }
+      const T dh = of_h[i] + of_hs[at], squashed = tanh$(cs[at]), fresh = tanh$(g[n]);
+      const T dc = of_c[i] + dh * gate_value$(g[3 * n]) * tanh_slope$(cs[at], squashed);
+      of_g[0] = dc * fresh * gate_slope$(g[0]);
+      of_g[n] = dc * gate_value$(g[0]) * tanh_slope$(g[n], fresh);
+      of_g[2 * n] = dc * (row < batch ? first_c[i] : cs[at - batch * n]) * gate_slope$(g[2 * n]);
+      of_g[3 * n] = dh * squashed * gate_slope$(g[3 * n]);
+      of_c[i] = dc * gate_value$(g[2 * n]);
+      of_h[i] = 0;)");
+    multiply(commands, of_sums.from(step * batch), weights.from(layer.inputs).transposed(), of_h,
+             {.m = batch, .n = n, .k = 4 * n, .accumulates = true});
+  }
+  if (task.needs(block_weights))
+    multiply(commands, layer.operands().transposed(), of_sums, {task.output(block_weights), 4 * n},
+             {layer.inputs + n, 4 * n, layer.rows});
+  if (task.needs(block_bias)) sum_columns(commands, of_sums.data, layer.rows, 4 * n, 4 * n, task.output(block_bias));
+  if (task.needs(block_xs))
+    multiply(commands, of_sums, weights.transposed(), {task.output(block_xs), layer.inputs},
+             {layer.rows, layer.inputs, 4 * n});
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/matmul.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_MATMUL_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_MATMUL_HPP
+
+#include <cstddef>
+
+namespace weft::detail::gpu {
+
+inline bool lower_matmul(const Task& task) {
+  if (!is_floating(task.dtype())) return false;
+  const auto [transpose_a, transpose_b] = task.attrs<MatMul>();
+  const ProductShape product(task.shape(0), task.shape(1), transpose_a, transpose_b);
+  const Shape batch = ProductShape::batch_of(task.output_shape()), of_a = ProductShape::batch_of(task.shape(0)),
+              of_b = ProductShape::batch_of(task.shape(1));
+  const auto m = static_cast<std::size_t>(product.m), n = static_cast<std::size_t>(product.n),
+             k = static_cast<std::size_t>(product.k);
+  const std::size_t count = count_of(batch);
+  const Matrices a{task.input(0), transpose_a ? m : k, transpose_a, count_of(of_a) == 1 ? 0 : m * k};
+  const Matrices b{task.input(1), transpose_b ? k : n, transpose_b, count_of(of_b) == 1 ? 0 : k * n};
+  const Matrices c{task.output(), n, false, m * n};
+  const auto is_one_or_all = [count](const Shape& its) { return count_of(its) == 1 || count_of(its) == count; };
+  if (count_of(of_b) == 1 && !transpose_a) {
+    multiply(task.commands, a, b, c, {count * m, n, k});  // Many matrices times one are a single tall product.
+  } else if (is_one_or_all(of_a) && is_one_or_all(of_b)) {
+    multiply(task.commands, a, b, c, {m, n, k, count});
+  } else {
+    Source source(task.dtype());
+    const Iteration matrices(batch, {of_a, of_b}, source);
+    const std::string coordinates = matrices.coordinates("batch", batch);
+    add_product(task.commands, source.reads("a", a.data).reads("b", b.data).writes("c", c.data),
+                {count, m, n, k,
+                 concat(coordinates, "value = a[", matrices.offset_in(of_a),
+                        " * m * k + (left_runs_deep ? row * k + depth : depth * m + row)];"),
+                 concat(coordinates, "value = b[", matrices.offset_in(of_b),
+                        " * k * n + (right_runs_deep ? column * k + depth : depth * n + column)];"),
+                 "c[(batch * m + row) * n + column] = value;", !transpose_a, transpose_b});
+  }
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/normalization.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_NORMALIZATION_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_NORMALIZATION_HPP
+
+#include <cstddef>
+
+// Statistics are measured from the first value, since the rounded mean of large, nearly equal values is as far off as
+// they are apart.
+namespace weft::detail::gpu {
+
+inline constexpr const char* measure_layer = R"(
+    const Index first = row * row_length;
+    const wide origin = x[first];
+    wide offset = 0, square = 0;
+    FOR_ROW(j) offset += x[first + j] - origin;
+    offset = ROW_SUM(offset) / row_length;
+    #define DEVIATION(j) (x[first + j] - origin - offset)
+    FOR_ROW(j) square += DEVIATION(j) * DEVIATION(j);
+    const wide scale = 1 / sqrt(ROW_SUM(square) / row_length + epsilon);
+    #define NORMALIZED(j) ((T)(DEVIATION(j) * scale))
+)";
+
+inline Source layer_norm_source(const Task& task, double epsilon) {
+  return Source(task.dtype())
+      .reads("x", task.input(0))
+      .reads("gamma", task.input(1))
+      .number("epsilon", task.commands.wide(), epsilon);
+}
+
+template <class Attributes> bool lower_layer_norm(const Task& task) {
+  const AxisSplit split(task.shape(0), -1);
+  for_each_row(
+      task.commands,
+      layer_norm_source(task, task.attrs<Attributes>().epsilon).reads("beta", task.input(2)).writes("y", task.output()),
+      split.outer, split.length,
+      concat(measure_layer, "FOR_ROW(j) y[first + j] = NORMALIZED(j) * gamma[j] + beta[j];"));
+  return true;
+}
+
+inline bool lower_layer_norm_gradient(const Task& task) {
+  Commands& commands = task.commands;
+  const AxisSplit split(task.shape(0), -1);
+  Source source = layer_norm_source(task, task.attrs<LayerNormGrad>().forward.epsilon);
+  source.reads("of_y", task.input(3))
+      .writes("of_x", task.output(0))
+      .writes("of_gamma", task.output(1))
+      .writes("of_beta", task.output(2));
+  source.writes("offsets", commands.scratch(commands.wide(), split.outer))
+      .writes("scales", commands.scratch(commands.wide(), split.outer));
+  for_each_row(commands, source, split.outer, split.length, concat(measure_layer, R"(
+    if (is_leader) offsets[row] = offset, scales[row] = scale;
+    wide level = 0, tilt = 0;
+    FOR_ROW(j) {
+      level += of_y[first + j] * gamma[j];
+      tilt += times$(of_y[first + j], NORMALIZED(j)) * gamma[j];
+    }
+    level = ROW_SUM(level) / row_length;
+    tilt = ROW_SUM(tilt) / row_length;
+    FOR_ROW(j) of_x[first + j] = times$(of_y[first + j] * gamma[j] - (T)level - times$((T)tilt, NORMALIZED(j)), (T)scale);)"));
+  add_reduction(commands, source,
+                {split.length,
+                 split.outer,
+                 false,
+                 {{commands.wide()}, {commands.wide()}},
+                 R"(
+    const T slope = of_y[at * outputs + out];
+    const wide deviation = x[at * outputs + out] - (wide)x[at * outputs] - offsets[at];
+    const wide term0 = times$(slope, (T)(deviation * scales[at])), term1 = slope;)",
+                 "of_gamma[out] = (T)total0; of_beta[out] = (T)total1;"});
+  return true;
+}
+
+/// Its kernels know whether the statistics `are_measured`, or else given.
+inline Source batch_norm_source(const Task& task, const BatchNorm& attrs) {
+  Source source(task.dtype());
+  source.reads("x", task.input(norm_x)).reads("gamma", task.input(norm_gamma)).size("features", task.shape(norm_x)[-1]);
+  if (attrs.has_flag) source.reads("training", task.input(norm_training));
+  return source.number("epsilon", task.commands.wide(), attrs.epsilon)
+      .declares(attrs.has_flag ? "const int are_measured = *training;" : "const int are_measured = 1;");
+}
+
+inline bool lower_batch_norm(const Task& task) {
+  const auto& attrs = task.attrs<BatchNorm>();
+  Commands& commands = task.commands;
+  const AxisSplit split(task.shape(norm_x), -1);
+  Source source = batch_norm_source(task, attrs);
+  source.writes("mean", task.output(1)).writes("variance", task.output(2)).writes("residual", task.output(3));
+  source.reads("given_mean", attrs.has_flag ? task.input(norm_mean) : task.output(1))
+      .reads("given_variance", attrs.has_flag ? task.input(norm_variance) : task.output(2));
+  add_reduction(commands, source,
+                {split.length,
+                 split.outer,
+                 false,
+                 {{commands.wide()}},
+                 "const wide term0 = are_measured ? x[at * features + out] - (wide)x[out] : 0;",
+                 R"(
+    const wide origin = x[out], offset = total0 / terms;
+    const T rounded = are_measured ? (T)(origin + offset) : given_mean[out];
+    mean[out] = rounded;
+    residual[out] = are_measured ? (T)(origin - rounded + offset) : (T)0;)"});
+  add_reduction(commands, source,
+                {split.length,
+                 split.outer,
+                 false,
+                 {{commands.wide()}},
+                 R"(
+    const wide deviation = are_measured ? x[at * features + out] - (wide)mean[out] - residual[out] : 0;
+    const wide term0 = deviation * deviation;)",
+                 "variance[out] = are_measured ? (T)(total0 / terms) : given_variance[out];"});
+  if (!task.needs(0)) return true;
+  commands.for_each(source.reads("beta", task.input(norm_beta)).writes("y", task.output(0)), split.outer * split.length,
+                    R"(
+    const Index c = i % features;
+    const T factor = gamma[c] / sqrt(variance[c] + (T)epsilon);
+    y[i] = (x[i] - mean[c]) * factor + (beta[c] - times$(residual[c], factor));)");
+  return true;
+}
+
+/// The gradient of `x` is `factor * of_y + slope * (x - mean) + level`, as in `BatchNormBackward`.
+inline bool lower_batch_norm_gradient(const Task& task) {
+  const BatchNorm& attrs = task.attrs<BatchNormGrad>().forward;
+  Commands& commands = task.commands;
+  const AxisSplit split(task.shape(norm_x), -1);
+  Source source = batch_norm_source(task, attrs);
+  std::size_t next = task.input_count() - 6;
+  for (const char* name : {"of_y", "of_mean", "of_variance", "mean", "variance", "residual"})
+    source.reads(name, task.input(next++));
+  for (const char* name : {"factors", "slopes", "levels"})
+    source.writes(name, commands.scratch(task.dtype(), split.length));
+  Source of_columns =
+      Source(source).writes("of_gamma", task.output(norm_gamma)).writes("of_beta", task.output(norm_beta));
+  if (attrs.has_flag)
+    of_columns.writes("of_given_mean", task.output(norm_mean)).writes("of_given_variance", task.output(norm_variance));
+  add_reduction(commands, of_columns,
+                {split.length,
+                 split.outer,
+                 false,
+                 {{commands.wide()}, {commands.wide()}},
+                 R"(
+    const T slope = of_y[at * features + out];
+    const wide term0 = slope, term1 = times$(slope, x[at * features + out] - mean[out]);)",
+                 concat(R"(
+    #define TIMES(gradient, partial) ((gradient) == 0 ? (wide)0 : (gradient) * (partial))
+    const wide scale = 1 / sqrt(variance[out] + epsilon), factor = scale * gamma[out];
+    const wide of_factor = total1 - TIMES(total0, residual[out]), to_mean = of_mean[out] - TIMES(total0, factor);
+    const wide to_variance = of_variance[out] - TIMES(of_factor, factor * scale * scale / 2);
+    const T slope = are_measured ? (T)(2 * to_variance / terms) : (T)0;
+    of_beta[out] = (T)total0;
+    of_gamma[out] = (T)TIMES(of_factor, scale);
+    factors[out] = (T)factor;
+    slopes[out] = slope;
+    levels[out] = are_measured ? (T)(to_mean / terms - TIMES(slope, (wide)residual[out])) : (T)0;
+    )",
+                        attrs.has_flag ? "of_given_mean[out] = are_measured ? (T)0 : (T)to_mean; "
+                                         "of_given_variance[out] = are_measured ? (T)0 : (T)to_variance;"
+                                       : "")});
+  if (!task.needs(norm_x)) return true;
+  commands.for_each(source.writes("of_x", task.output(norm_x)), split.outer * split.length, R"(
+    const Index c = i % features;
+    of_x[i] = times$(of_y[i], factors[c]) + (times$(slopes[c], x[i] - mean[c]) + levels[c]);)");
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/pooling.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_POOLING_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_POOLING_HPP
+
+#include <cstddef>
+#include <string>
+
+namespace weft::detail::gpu {
+
+/// Windows overlap, so a gradient goes in two passes: each window finds its share, and then each pixel collects.
+inline bool lower_pool(const Task& task) {
+  const auto& attrs = task.attrs<Pool>();
+  Commands& commands = task.commands;
+  const Shape& images = task.shape(0);
+  const Shape ksize = attrs.ksize.per_axis(2, "ksize");
+  // A thread visits every tap, while the CPU skips the padding of a window that is far larger than the image.
+  if (ksize[0] > 2 * images[1] + 8 || ksize[1] > 2 * images[2] + 8) return false;
+  Source source(task.dtype());
+  const Window window(attrs.slide, images, ksize, source);
+  const auto channels = static_cast<std::size_t>(images[3]);
+  const std::size_t outputs = window.positions * channels;
+  source.size("channels", channels).size("counts_padding", attrs.counts_padding).writes("y", task.output());
+  if (attrs.pass != PoolPass::spread) source.reads("x", task.input(0));
+  if (task.input_count() > 1) source.reads("values", task.input(1));
+
+  const auto for_pixels = [&](const char* body) {
+    return concat("for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("i / channels", "tap"),
+                  "if (pixel < 0) continue;\nconst Index at = pixel * channels + i % channels;\n", body, "\n}\n");
+  };
+  // The first maximum, or the first NaN.
+  const std::string find_maximum =
+      "Index best = -1;\nT top = 0;\n" +
+      for_pixels("if (best < 0 || (top == top && !(x[at] <= top))) best = at, top = x[at];");
+  const std::string measure =
+      concat("Index area = 0;\n", for_pixels("++area;"), "const Index divisor = counts_padding ? taps : area;\n");
+  const auto collect = [&](const char* share) {
+    commands.for_each(source, window.pixels * channels,
+                      concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
+                             window.position_over("i / channels", "tap"),
+                             "const Index at = position * channels + i % channels;\nif (position >= 0) sum += ", share,
+                             ";\n}\ny[i] = (T)sum;"));
+  };
+  switch (attrs.pass) {
+    case PoolPass::maximum: commands.for_each(source, outputs, find_maximum + "y[i] = top;"); break;
+    case PoolPass::take_at_maximum: commands.for_each(source, outputs, find_maximum + "y[i] = values[best];"); break;
+    case PoolPass::put_at_maximum:
+      commands.for_each(source.writes("chosen", commands.scratch(DType::int64, outputs)), outputs,
+                        find_maximum + "chosen[i] = best;");
+      collect("chosen[at] == i ? values[at] : (T)0");
+      break;
+    case PoolPass::average:
+      // Distances from the first pixel keep a constant as it is. If their sum is not finite, the terms may still be.
+      commands.for_each(
+          source, outputs,
+          concat(measure, "wide first = 0, distances = 0, slowly = 0;\nIndex seen = 0;\n",
+                 for_pixels("if (seen++ == 0) first = x[at];\ndistances += x[at] - first;"),
+                 "const wide mean = (first + distances / area) * ((wide)area / divisor);\nif (!isfinite(mean)) ",
+                 for_pixels("slowly += (wide)x[at] / divisor;"), "y[i] = (T)(isfinite(mean) ? mean : slowly);"));
+      break;
+    case PoolPass::spread:
+      commands.for_each(source.writes("shares", commands.scratch(task.dtype(), outputs)), outputs,
+                        measure + "shares[i] = values[i] / divisor;");
+      collect("shares[at]");
+  }
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/random.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_RANDOM_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_RANDOM_HPP
+
+#include <cstddef>
+#include <string>
+
+// Random floats from the bits that the CPU would use. The host keeps each op's place in its stream.
+namespace weft::detail::gpu {
+
+/// A thread draws a group of `values` from blocks of bits that start `stride` blocks after those of the group before.
+inline void add_draws(const Task& task, Source source, std::size_t stride, const char* draw) {
+  RandomStream* const stream =
+      static_cast<const RandomOp&>(task.op()).stream_of(*task.instruction.nodes[0], task.commands.resources);
+  const std::size_t count = count_of(task.output_shape());
+  const auto add = [&](const char* name, auto get) {
+    source.number(name, DType::int64,
+                  Parameter{.from_host = [get](const Frame& /*frame*/) { return Argument::of(get()); }});
+  };
+  add("key", [stream] { return stream->key.load(); });
+  add("stream", [stream] { return stream->stream.load(); });
+  add("start", [stream, count] { return stream->used.fetch_add(256 * count); });
+  source.writes("y", task.output()).size("count", count).size("stride", stride);
+  task.commands.for_each(source, ceil_div(count, 16 / size_of(task.dtype())),
+                         concat(R"(
+    #define TOGETHER ((int)(16 / sizeof(T)))
+    #define UNIFORM() uniform$(key, stream, &position, block, &used)
+    u64 position = (u64)start + (u64)i * stride;
+    u32 block[4];
+    int used = 4;
+    T values[TOGETHER];
+    )",
+                                draw, R"(
+    for (int k = 0; k < TOGETHER && i * TOGETHER + k < count; ++k) y[i * TOGETHER + k] = values[k];)"));
+}
+
+template <class Distribution> bool lower_uniform(const Task& task) {
+  const auto& range = task.attrs<Random<Distribution>>().distribution;
+  add_draws(task, Source(task.dtype()).number("low", task.dtype(), range.low).number("high", task.dtype(), range.high),
+            Distribution::stride, R"(
+    #define DRAW(value) { const T share = UNIFORM(); value = isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low; }
+    for (int k = 0; k < TOGETHER; ++k) DRAW(values[k]);
+    position = (u64)start + count + (u64)128 * TOGETHER * i;
+    for (int k = 0; k < TOGETHER; ++k) {
+      while (low < high ? values[k] >= high : low > high && values[k] <= high) DRAW(values[k]);
+    })");
+  return true;
+}
+
+template <class T, bool Truncated> bool lower_normal(const Task& task) {
+  const auto [mean, stddev] = task.attrs<Random<Normal<T, Truncated>>>().distribution;
+  add_draws(task,
+            Source(task.dtype())
+                .number("mean", task.dtype(), mean)
+                .number("stddev", task.dtype(), stddev)
+                .size("truncated", Truncated),
+            Normal<T, Truncated>::stride, R"(
+    for (int k = 0; k < TOGETHER;) {
+      const T radius = sqrt(-2 * log(fmax(UNIFORM(), (T)1e-7)));
+      const T angle = (T)((wide)6.283185307179586 * UNIFORM());
+      for (int second = 0; second < 2; ++second) {
+        const T value = radius * (second ? cos(angle) : sin(angle));
+        if (k < TOGETHER && (!truncated || fabs(value) < 2)) values[k++] = value * stddev + mean;
+      }
+    })");
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/scatter.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_SCATTER_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_SCATTER_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+#include <utility>
+
+// Looking rows up, and adding them back. The host has checked all indices. Scatters sort them, so that one thread
+// combines all that goes to an element, in the order in which it was given.
+namespace weft::detail::gpu {
+
+inline Source lookup_source(DType dtype, const Array& indices, const LookupSizes& sizes) {
+  return Source(dtype)
+      .reads("indices", indices)
+      .size("tables", sizes.tables)
+      .size("length", sizes.length)
+      .size("width", sizes.width)
+      .size("count", sizes.count);
+}
+
+inline bool lower_gather(const Task& task) {
+  const LookupSizes sizes(task.attrs<Gather>().lookup, task.shape(0), task.shape(1));
+  task.commands.for_each(
+      lookup_source(task.dtype(), task.input(1), sizes).reads("x", task.input(0)).writes("y", task.output()),
+      count_of(task.output_shape()), R"(
+    const Index table = i / width / count;
+    y[i] = x[(table * length + (Index)indices[table / tables * count + i / width % count]) * width + i % width];)");
+  return true;
+}
+
+/// The positions of each batch's indices, in a stable order. A pass merges 32 sorted runs at a time: each thread finds
+/// the rank of its element by a binary search in each.
+inline Array sorted_order(Commands& commands, const Array& indices, const LookupSizes& sizes) {
+  constexpr std::size_t ways = 32;
+  const std::size_t all = sizes.batches * sizes.count;
+  Array sorted = commands.scratch(DType::int64, all), spare = commands.scratch(DType::int64, all);
+  for (std::size_t run = 1; run == 1 || run < sizes.count; run *= ways) {
+    std::swap(sorted, spare);
+    Source source = Source(DType::int64).reads("indices", indices).reads("from", spare).writes("to", sorted);
+    commands.for_each(
+        source.size("count", sizes.count).size("run", run).size("span", std::min(run * ways, sizes.count)), all, R"(
+      #define POSITION(p) (run == 1 ? (p) : (Index)from[base + (p)])
+      const Index at = i % count, base = i - at, begin = at / span * span, end = begin + span < count ? begin + span : count;
+      const Index mine = POSITION(at);
+      const i64 key = indices[base + mine];
+      Index rank = 0;
+      for (Index start = begin; start < end; start += run) {
+        Index low = start, high = start + run < end ? start + run : end;
+        while (low < high) {
+          const Index middle = low + (high - low) / 2, other = POSITION(middle);
+          if (indices[base + other] < key || (indices[base + other] == key && other < mine)) low = middle + 1; else high = middle;
+        }
+        rank += low - start;
+      }
+      to[base + begin + rank] = mine;)");
+  }
+  return sorted;
+}
+
+/// Adds the macros `ROW(p)`, the `p`th smallest index, and `FOR_EQUAL(p)`, which goes through the
+/// indices that equal `row` from `first` on. The body defines the `table`.
+inline Source scatter_source(Commands& commands, DType dtype, const Array& indices, const LookupSizes& sizes) {
+  return lookup_source(dtype, indices, sizes).reads("order", sorted_order(commands, indices, sizes)).declares(R"(
+    #define GIVEN(p) ((Index)order[table / tables * count + (p)])
+    #define ROW(p) ((Index)indices[table / tables * count + GIVEN(p)])
+    #define FOR_EQUAL(p) for (Index p = first; p < count && ROW(p) == row; ++p)
+  )");
+}
+
+/// Leaves a thread for each column of each distinct `row`, whose indices start at `first` in the order.
+inline constexpr const char* take_distinct_row = R"(
+    const Index column = i % width, first = i / width % count, table = i / width / count, row = ROW(first);
+    if (first > 0 && ROW(first - 1) == row) return;
+)";
+
+/// Combines rows into a table in place. The `updates` may be one scalar for all.
+inline void combine_rows(const Task& task, Combine how, const LookupSizes& sizes, const Array& indices,
+                         std::size_t updates) {
+  constexpr std::array combined{"b", "(U)a + (U)b", "(U)a - (U)b", "(U)a * (U)b", "smaller$(a, b)", "larger$(a, b)"};
+  Source source = scatter_source(task.commands, task.dtype(), indices, sizes);
+  source.reads("updates", task.input(updates))
+      .writes("y", task.output())
+      .size("is_scalar", task.shape(updates).rank() == 0);
+  const std::string apply = concat("a = (T)(", combined[static_cast<std::size_t>(how)], ");");
+  const bool sums_first = is_floating(task.dtype()) && (how == Combine::add || how == Combine::sub);
+  task.commands.for_each(source, sizes.batches * sizes.tables * sizes.count * sizes.width,
+                         concat(take_distinct_row, R"(
+    #define UPDATE(p) updates[is_scalar ? 0 : (table * count + GIVEN(p)) * width + column]
+    T a = y[(table * length + row) * width + column];
+    )",
+                                sums_first ? "wide sum = 0;\nFOR_EQUAL(p) sum += UPDATE(p);\n{ const T b = (T)sum; "
+                                           : "FOR_EQUAL(p) { const T b = UPDATE(p); ",
+                                apply, " }\ny[(table * length + row) * width + column] = a;"));
+}
+
+inline bool lower_scatter_sum(const Task& task) {
+  clear(task.commands, task.output(), count_of(task.output_shape()));
+  combine_rows(task, Combine::add, {task.attrs<ScatterSum>().lookup, task.output_shape(), task.shape(1)}, task.input(1),
+               0);
+  return true;
+}
+
+inline bool lower_scatter(const Task& task) {
+  copy_elements(task.commands, task.input(0), task.output(), count_of(task.shape(0)));
+  combine_rows(task, task.attrs<Scatter>().how, {{}, task.shape(0), task.shape(1)}, task.input(1), 2);
+  return true;
+}
+
+inline bool lower_scatter_variable(const Task& task) {
+  const auto [how, has_coordinates] = task.attrs<ScatterVariable>();
+  task.input(0);  // The other rows stay as they are.
+  const Shape table = has_coordinates ? MergedIndexedAxes{}({task.shape(0), task.shape(3)}) : task.shape(0);
+  combine_rows(task, how, {{}, table, task.shape(1)}, task.input(1), 2);
+  return true;
+}
+
+/// An optimizer's rule on the rows of an embedding that were looked up, or on all of them.
+inline bool lower_update_rows(const Task& task) {
+  const auto& op = static_cast<const UpdateRows&>(task.op());
+  const std::vector<SlotRef>& inputs = task.instruction.inputs;
+  if (!is_printable(op.rule) || inputs.size() + op.variables + 4 > most_gpu_operands) return false;
+  const LookupSizes sizes({}, task.shape(0), task.shape(op.variables + 1));
+  Source source = scatter_source(task.commands, task.dtype(), task.input(op.variables + 1), sizes)
+                      .reads("values", task.input(op.variables));
+  FormulaPrinter printer(task.commands, source);
+  printer.code = !op.all_rows ? take_distinct_row : R"(
+    const Index column = i % width, row = i / width, table = 0;
+    Index first = 0;
+    for (Index high = count; first < high;) {
+      const Index middle = first + (high - first) / 2;
+      if (ROW(middle) < row) first = middle + 1; else high = middle;
+    }
+  )";
+  const std::string is_taken = printer.load(inputs[op.variables + 2], "0").name;
+  printer.code +=
+      concat("if (!", is_taken, ") return;\nwide sum = 0;\nFOR_EQUAL(p) sum += values[GIVEN(p) * width + column];\n");
+  FormulaPrinter::Values arguments;
+  for (std::size_t i = 0; i < op.variables; ++i) arguments.push_back(printer.load(inputs[i], "row * width + column"));
+  arguments.push_back(printer.let(task.dtype(), "(T)sum"));
+  for (std::size_t i = op.variables + 3; i < inputs.size(); ++i) arguments.push_back(printer.load(inputs[i], "0"));
+  const FormulaPrinter::Values results = printer.apply(op.rule, arguments, task.instruction.outputs);
+  for (std::size_t i = 0; i < op.variables; ++i)
+    printer.store(task.instruction.outputs[i], "row * width + column", results[i]);
+  task.commands.for_each(source, (op.all_rows ? sizes.length : sizes.count) * sizes.width, printer.code);
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/search.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_SEARCH_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_SEARCH_HPP
+
+#include <cstddef>
+
+// Looking through a tensor for its extremes, or for what is not finite.
+namespace weft::detail::gpu {
+
+/// The first NaN, or else the first extreme. Positions travel as `wide` numbers, those of NaN below 0.
+inline bool lower_arg_extreme(const Task& task) {
+  const auto& attrs = task.attrs<ArgExtreme>();
+  const AxisSplit split(task.shape(0), attrs.axis);
+  const DType dtype = task.instruction.inputs[0].dtype;
+  if (!is_floating(dtype) || split.length > std::size_t{1} << 24U) return false;
+  const Source source = Source(dtype)
+                            .reads("x", task.input(0))
+                            .writes("y", task.output())
+                            .size("inner", split.inner)
+                            .number("direction", dtype, attrs.largest ? 1 : -1);
+  for_each_row(task.commands, source, split.outer * split.inner, split.length, R"(
+    #define VALUE(j) (direction * x[(row / inner * row_length + j) * inner + row % inner])
+    T top = -INFINITY;
+    FOR_ROW(j) top = fmax(top, VALUE(j));
+    top = (T)ROW_MAX(top);
+    wide best = row_length;
+    FOR_ROW(j) best = fmin(best, (wide)(VALUE(j) != VALUE(j) ? j - row_length : VALUE(j) == top ? j : row_length));
+    best = -ROW_MAX(-best);
+    if (is_leader) y[row] = (Index)(best < 0 ? best + row_length : best);)");
+  return true;
+}
+
+inline bool lower_all_finite(const Task& task) {
+  for (std::size_t i = 0; i < task.input_count(); ++i) {
+    const Array x = task.input(i);
+    add_reduction(task.commands, Source(x.dtype).reads("x", x).writes("y", task.output()).size("is_first", i == 0),
+                  {1,
+                   count_of(task.shape(i)),
+                   true,
+                   {{DType::boolean, "1", "a && b"}},
+                   "const u8 term0 = fabs(x[at]) < INFINITY;",
+                   "*y = total0 && (is_first || *y);"});
+  }
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/kernels/table.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_TABLE_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_TABLE_HPP
+
+#include <algorithm>
+#include <typeinfo>
+#include <vector>
+
+// The ops that a GPU can run, besides the formulas of element_functions.hpp and the reductions.
+namespace weft::detail::gpu {
+
+/// Adds the commands of a task, or gives false if only the CPU can do it.
+using Lowering = bool (*)(const Task&);
+
+inline Lowering lowering_of(const Op& op) {
+  struct Row {
+    const std::type_info& kind;
+    Lowering lowering;
+  };
+  static const std::vector<Row> rows{
+      {typeid(MatMul), lower_matmul},
+      {typeid(Convolution), lower_convolution},
+      {typeid(Pool), lower_pool},
+      {typeid(SoftmaxOfRows), lower_softmax},
+      {typeid(CrossEntropy), lower_cross_entropy},
+      {typeid(ArgExtreme), lower_arg_extreme},
+      {typeid(AllFinite), lower_all_finite},
+      {typeid(LayerNorm), lower_layer_norm<LayerNorm>},
+      {typeid(NormalizedRows), lower_layer_norm<NormalizedRows>},
+      {typeid(LayerNormGrad), lower_layer_norm_gradient},
+      {typeid(BatchNorm), lower_batch_norm},
+      {typeid(BatchNormGrad), lower_batch_norm_gradient},
+      {typeid(Attention), lower_attention},
+      {typeid(AttentionGrad), lower_attention_gradient},
+      {typeid(ZeroState), lower_zero_state},
+      {typeid(BlockLstm), lower_lstm},
+      {typeid(BlockLstmGrad), lower_lstm_gradient},
+      {typeid(BlockGru), lower_gru},
+      {typeid(BlockGruGrad), lower_gru_gradient},
+      {typeid(WriteView), lower_write_view},
+      {typeid(ConstantPad), lower_pad},
+      {typeid(Join), lower_join},
+      {typeid(Split), lower_split},
+      {typeid(ReadBlock), lower_read_block},
+      {typeid(WriteBlock), lower_write_block},
+      {typeid(MoveBlocks), lower_move_blocks},
+      {typeid(BandPart), lower_band_part},
+      {typeid(OneHot), lower_one_hot},
+      {typeid(Gather), lower_gather},
+      {typeid(ScatterSum), lower_scatter_sum},
+      {typeid(Scatter), lower_scatter},
+      {typeid(ScatterVariable), lower_scatter_variable},
+      {typeid(UpdateRows), lower_update_rows},
+      {typeid(Random<Uniform<float>>), lower_uniform<Uniform<float>>},
+      {typeid(Random<Uniform<double>>), lower_uniform<Uniform<double>>},
+      {typeid(Random<DropoutNoise<float>>), lower_uniform<DropoutNoise<float>>},
+      {typeid(Random<DropoutNoise<double>>), lower_uniform<DropoutNoise<double>>},
+      {typeid(Random<Normal<float, false>>), lower_normal<float, false>},
+      {typeid(Random<Normal<double, false>>), lower_normal<double, false>},
+      {typeid(Random<Normal<float, true>>), lower_normal<float, true>},
+      {typeid(Random<Normal<double, true>>), lower_normal<double, true>},
+  };
+  if (dynamic_cast<const ReadView*>(&op) != nullptr) return lower_read_view;
+  const auto found = std::ranges::find_if(rows, [&](const Row& row) { return row.kind == op.kind(); });
+  return found == rows.end() ? nullptr : found->lowering;
+}
+
+inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device, Resources& resources) {
+  if (is_formula(instruction)) return FormulaPrinter::can_print(instruction, device);
+  if (instruction.kernel.kind == Kernel::Kind::fold) return can_reduce(instruction);
+  const Node& node = *instruction.nodes[0];
+  const bool is_packed_for_cpu = instruction.kernel.call.preparation || instruction.inputs.size() != node.inputs.size();
+  const Lowering lowering = lowering_of(*node.op);
+  const auto always = [](const SlotRef& /*value*/) { return true; };
+  Commands trial(device, resources, always, always);
+  return lowering != nullptr && !is_packed_for_cpu && lowering({instruction, trial});
+}
+
+/// For the instructions of one step, each of which `has_kernel`.
+inline void lower(const Instructions& instructions, Commands& commands) {
+  if (instructions[0].is_fusable()) return lower_fused(instructions, commands);
+  lowering_of (*instructions[0].nodes[0]->op)({instructions[0], commands});
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/session_devices.hpp
+#if !defined(WEFT_HAS_GPU_SESSION_DEVICES_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_SESSION_DEVICES_HPP
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// A GPU of the machine. It is opened on first use, since a context takes hundreds of megabytes.
+class Gpu : public Hardware {
+ public:
+  Gpu(Hardware entry, DeviceInfo its_info, std::string cache_folder)
+      : Hardware(entry), info(std::move(its_info)), cache_folder_(std::move(cache_folder)) {}
+
+  Queue& queue() {
+    const std::lock_guard lock(mutex_);
+    if (!queue_) queue_ = std::make_shared<Queue>(info, cache_folder_);
+    return *queue_;
+  }
+
+  const DeviceInfo info;
+
+ private:
+  std::string cache_folder_;
+  std::mutex mutex_;
+  std::shared_ptr<Queue> queue_;
+};
+
+/// What the programs of one session share: its GPUs, their memory for runs, and the constants on them.
+class SessionDevices {
+ public:
+  /// What a node asks for if it leaves its device open.
+  static constexpr int anywhere = -2;
+
+  explicit SessionDevices(const SessionOptions& options)
+      : is_soft(options.allow_soft_placement), checks_numerics(options.check_numerics), pools(options.devices.size()) {
+    for (const Device& device : options.devices) gpus.push_back(std::static_pointer_cast<Gpu>(device.hardware));
+    default_ = number_in(options.default_device);
+  }
+
+  /// A GPU's number, `on_host` or `anywhere`.
+  int asked_by(const Node& node) const { return number_in(origin_of(node).device); }
+
+  /// The mirror of a constant or a derived value, which goes with the last program that uses it.
+  std::shared_ptr<Mirror> mirror_of(const void* memory, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Mirror> mirror = mirrors_[memory].lock();
+    if (!mirror)
+      mirrors_[memory] = mirror = std::make_shared<Mirror>(static_cast<std::byte*>(const_cast<void*>(memory)), bytes);
+    return mirror;
+  }
+
+  const bool is_soft, checks_numerics;
+  std::vector<std::shared_ptr<Gpu>> gpus;
+  std::vector<BlockPool> pools;
+
+ private:
+  /// Only soft placement lets a GPU that is not there get this far.
+  int number_in(const std::string& name) const {
+    const DeviceSpec spec = DeviceSpec::parse(name);
+    if (spec.type.empty()) return default_;
+    const int number = spec.index.empty() ? 0 : std::stoi(spec.index);
+    return spec.type == "GPU" && number < std::ssize(gpus) ? number : on_host;
+  }
+
+  int default_ = anywhere;
+  std::mutex mutex_;
+  std::map<const void*, std::weak_ptr<Mirror>> mirrors_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/placement.hpp
+#if !defined(WEFT_HAS_GPU_PLACEMENT_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_PLACEMENT_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// Other memory that an op owns may change from run to run, as a message of MPI's does.
+inline bool is_constant_or_derived(const Slot& slot) { return slot.storage == Slot::Storage::op && slot.is_fixed; }
+
+/// Gives each instruction of a stage its device.
+class Placement {
+ public:
+  Placement(Code& code, const SessionDevices& devices, Resources& resources)
+      : code_(code),
+        devices_(devices),
+        resources_(resources),
+        homes_(code.slots.size(), on_host),
+        is_given_(code.slots.size()) {
+    for (std::size_t slot = 0; slot < code.slots.size(); ++slot) {
+      const Slot& its = code.slots[slot];
+      if (its.variable != nullptr) homes_[slot] = home_of(*its.variable, devices);
+      is_given_[slot] = is_constant_or_derived(its);
+    }
+    for (Instruction& instruction : code.instructions) place(instruction);
+    move_seeds_to_readers();
+  }
+
+  /// Where a variable is meant to be. One that is not floating, such as a step counter, stays with the host.
+  static int home_of(const Node& variable, const SessionDevices& devices) {
+    return is_floating(variable.output()->dtype) ? std::max(devices.asked_by(variable), on_host) : on_host;
+  }
+
+ private:
+  template <class Test> static bool any_operand(const Instruction& instruction, const Test& test) {
+    const auto passes = [&](const SlotRef& value) { return value.is_used() && test(value); };
+    return std::ranges::any_of(instruction.inputs, passes) || std::ranges::any_of(instruction.outputs, passes);
+  }
+
+  /// The first GPU that has an operand, or else the host.
+  int beside_operands(const Instruction& instruction) const {
+    int device = on_host;
+    any_operand(instruction, [&](const SlotRef& value) { return (device = homes_[value.index()]) != on_host; });
+    return device;
+  }
+
+  /// Shapes, indices, counters and learning rates are mostly needed by the host, which would have to wait for them.
+  static bool is_bookkeeping(const Instruction& instruction) {
+    if (!any_operand(instruction, [](const SlotRef& value) { return is_floating(value.dtype); })) return true;
+    const auto is_index = [](const SlotRef& value) {
+      return value.dtype == DType::int32 || value.dtype == DType::int64;
+    };
+    if (std::ranges::all_of(instruction.outputs, is_index)) return true;
+    return std::ranges::any_of(instruction.inputs, &SlotRef::is_used) &&
+           !any_operand(instruction, [](const SlotRef& value) { return count_of(value.shape) > 1; });
+  }
+
+  void place(Instruction& instruction) {
+    const int asked = devices_.asked_by(*instruction.nodes.back()), beside = beside_operands(instruction);
+    const int wanted = asked == SessionDevices::anywhere ? beside : asked;
+    if (wanted != on_host && (beside != on_host || !is_bookkeeping(instruction)))
+      try_device(instruction, wanted, asked >= 0);
+    const bool is_given = instruction.nodes.back()->traits().pure &&
+                          std::ranges::all_of(instruction.inputs, [this](const SlotRef& input) {
+                            return !input.is_used() || is_given_[input.index()];
+                          });
+    for (const SlotRef& output : instruction.outputs) {
+      if (!output.is_used()) continue;
+      homes_[output.index()] = instruction.device;
+      is_given_[output.index()] = is_given;
+    }
+  }
+
+  void try_device(Instruction& instruction, int device, bool has_asked) const {
+    const DeviceInfo& info = devices_.gpus[static_cast<std::size_t>(device)]->info;
+    if (!info.has_doubles &&
+        any_operand(instruction, [](const SlotRef& value) { return value.dtype == DType::float64; })) {
+      if (devices_.is_soft || !has_asked) return;
+      const Node& node = *instruction.nodes.back();
+      fail<UnimplementedError>(
+          "'", node.name, "' is float64, but '", info.description,
+          "' has no doubles; use float, or with allow_soft_placement it runs on the CPU (built at ", node.location,
+          ")");
+    }
+    const auto is_unfit = [](const SlotRef& value) {
+      return count_of(value.shape) == 0 || value.dtype == DType::string || value.dtype == DType::variant;
+    };
+    if (any_operand(instruction, is_unfit) || !has_kernel(instruction, info, resources_)) return;
+    instruction.device = device;
+    if (is_formula(instruction)) instruction.kernel = Map{.loop = {}, .copies = instruction.kernel.map.copies};
+    // The list of rows may be on the device, where the undo log cannot read it.
+    for (UndoSave& save : instruction.undo_saves) save = {save.variable_slot};
+  }
+
+  /// A gradient starts from constants and shapes. If those ops ask for no device, they go where they are read.
+  void move_seeds_to_readers() {
+    std::vector<int> read_on(code_.slots.size(), on_host);
+    for (auto instruction = code_.instructions.rbegin(); instruction != code_.instructions.rend(); ++instruction) {
+      for (const SlotRef& output : instruction->outputs) {
+        if (!output.is_used() || !is_given_[output.index()] || !is_floating(output.dtype)) continue;
+        const bool is_open =
+            instruction->device == on_host && devices_.asked_by(*instruction->nodes.back()) == SessionDevices::anywhere;
+        if (is_open && read_on[output.index()] != on_host) try_device(*instruction, read_on[output.index()], false);
+      }
+      for (const SlotRef& input : instruction->inputs) {
+        if (input.is_used() && instruction->device != on_host) read_on[input.index()] = instruction->device;
+      }
+    }
+  }
+
+  Code& code_;
+  const SessionDevices& devices_;
+  Resources& resources_;
+  /// For each slot, the device that has it, and whether it follows from constants and shapes alone.
+  std::vector<int> homes_;
+  std::vector<bool> is_given_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/transfers.hpp
+#if !defined(WEFT_HAS_GPU_TRANSFERS_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_TRANSFERS_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+inline std::size_t bytes_of(const SlotRef& value) { return count_of(value.shape) * size_of(value.dtype); }
+
+/// Goes through a program's steps, and moves each value to where it is read just before its first reader there.
+class Transfers {
+ public:
+  /// `device_steps` are those of the program's steps on devices, in order.
+  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<Transfer>& transfers,
+            std::span<const std::unique_ptr<DeviceStep>> device_steps, SessionDevices& devices, Resources& resources)
+      : program_(program),
+        makers_(makers),
+        transfers_(transfers),
+        devices_(devices),
+        resources_(resources),
+        values_(program.slots.size()) {
+    std::vector<Step> steps = std::exchange(program.steps, {});
+    const std::size_t first_late = program.first_late;
+    auto next = device_steps.begin();
+    for (std::size_t at = 0; at < steps.size(); ++at) {
+      if (at == first_late) program.first_late = program.steps.size();
+      steps[at].device == on_host ? add_host_step(std::move(steps[at]), at < program.first_regular)
+                                  : add_device_step(std::move(steps[at]), **next++);
+    }
+    for (const SlotRef& result : program.results) {
+      if (const Node* variable = program.slots[result.index()].variable) {
+        fetch_variable(*variable, {variable});
+      } else {
+        bring_home(result.slot);
+      }
+    }
+  }
+
+ private:
+  /// An output of a step on a device. It has that `producer` until it has been brought home.
+  struct Value {
+    DeviceStep* producer = nullptr;
+    SlotRef output;
+    Nodes nodes;
+  };
+
+  const Slot& slot_at(int slot) const { return program_.slots[static_cast<std::size_t>(slot)]; }
+  Value& value_at(int slot) { return values_[static_cast<std::size_t>(slot)]; }
+
+  /// The mirror belongs to the session, which outlives its programs.
+  std::shared_ptr<Mirror> mirror_of(const Node& variable) const {
+    return {std::shared_ptr<void>(), static_cast<Mirror*>(VariableCell::of(variable, resources_).copies.get())};
+  }
+
+  /// Lists the copy of a variable that is read where it does not live. Runs find out for themselves where it is.
+  void expect_variable_on(int device, const Node& variable) {
+    const int home = homes_.get(&variable, Placement::home_of(variable, devices_));
+    const bool moves = home != device && (home != on_host || homes_.contains(&variable));
+    if (moves && listed_.add(&variable))
+      transfers_.push_back({&variable, home, device, VariableCell::of(variable, resources_).bytes});
+  }
+
+  /// Gives the variables among the inputs, which a run must look for itself.
+  std::vector<Mirror*> bring_home(const std::vector<int>& inputs, bool is_derivation = false) {
+    std::vector<Mirror*> variables;
+    for (const int input : inputs) {
+      if (input == Driver::unused) continue;
+      const Node* variable = slot_at(input).variable;
+      variable != nullptr ? variables.push_back(mirror_of(*variable).get()) : bring_home(input);
+      if (variable != nullptr && !is_derivation) expect_variable_on(on_host, *variable);
+    }
+    return variables;
+  }
+
+  void bring_home(int slot) {
+    Value& value = value_at(slot);
+    DeviceStep* const producer = std::exchange(value.producer, nullptr);
+    if (producer == nullptr) return;
+    const std::size_t bytes = bytes_of(value.output), offset = take_staging(producer->share, bytes);
+    producer->downloads.push_back({slot, bytes, offset});
+    transfers_.push_back({makers_.at(slot), static_cast<int>(producer->share.device), on_host, bytes});
+    add_transfer(Step::Role::downloads, value.nodes, [producer, slot, bytes, offset](const Frame& frame) {
+      producer->share.wait_for(producer->ticket);
+      copy_bytes(frame.addresses[slot], producer->share.staging_at(offset), bytes);
+    }).stored = {value.output};
+  }
+
+  Step& fetch_variable(const Node& variable, const Nodes& nodes) {
+    expect_variable_on(on_host, variable);
+    return add_transfer(Step::Role::downloads, nodes,
+                        [mirror = mirror_of(variable)](const Frame& /*frame*/) { mirror->bring_home(); });
+  }
+
+  void send(const SlotRef& value, DeviceStep& reader, const Nodes& readers) {
+    Share& share = reader.share;
+    const Slot& slot = slot_at(value.slot);
+    const std::size_t bytes = bytes_of(value);
+    if (slot.variable != nullptr || is_constant_or_derived(slot)) {
+      if (slot.variable != nullptr) expect_variable_on(static_cast<int>(share.device), *slot.variable);
+      share.places.add(
+          value.slot, {slot.variable != nullptr ? mirror_of(*slot.variable) : devices_.mirror_of(slot.address, bytes)});
+      return reader.residents.push_back({share.places.at(value.slot).mirror.get(), slot.derived});
+    }
+    if (!share.places.add(value.slot, {})) return;
+    bring_home(value.slot);
+    transfers_.push_back({makers_.get(value.slot, readers.back()), on_host, static_cast<int>(share.device), bytes});
+    const std::size_t offset = take_staging(share, bytes);
+    Step& step = add_transfer(Step::Role::uploads, {readers.back()},
+                              [&share, slot = value.slot, bytes, offset](const Frame& frame) {
+                                copy_bytes(share.staging_at(offset), frame.addresses[slot], bytes);
+                                ++share.enqueued;
+                                share.queue->upload(share.address_of(slot), share.staging_at(offset), bytes);
+                              });
+    step.inputs = {value.slot};
+    step.device = static_cast<int>(share.device);
+    step.stored_on_device = {value};
+  }
+
+  static std::size_t take_staging(Share& share, std::size_t bytes) {
+    return std::exchange(share.staging_bytes, share.staging_bytes + round_up(bytes, alignment));
+  }
+
+  Step& add_transfer(Step::Role role, const Nodes& nodes, std::function<void(const Frame&)> run) {
+    Step& step = program_.steps.emplace_back();
+    step.role = role;
+    step.nodes = nodes;
+    step.call.run = std::move(run);
+    return step;
+  }
+
+  /// Has a step fetch the variables that it reads on the host, and outdate the copies of those that it writes there.
+  static void surround(Call& call, std::vector<Mirror*> read, std::vector<Mirror*> written) {
+    if (read.empty() && written.empty()) return;
+    call.run = [run = std::move(call.run), read = std::move(read), written = std::move(written)](const Frame& frame) {
+      for (Mirror* variable : read) variable->bring_home();
+      run(frame);
+      for (Mirror* variable : written) variable->note_host_write();
+    };
+  }
+
+  void add_host_step(Step step, bool is_derivation) {
+    // A branch or loop only lends variables to its body, whose own steps see to them.
+    const Op& op = *step.nodes.back()->op;
+    const bool lends = !op.bodies().empty();
+    std::vector<int> inputs = step.inputs;
+    for (std::size_t i = 0; lends && i < inputs.size(); ++i) {
+      if (names_variable(op.use(i))) inputs[i] = Driver::unused;
+    }
+    std::vector<Mirror*> read = bring_home(inputs, is_derivation), written;
+    for (const SlotRef& output : step.stored) {
+      const Node* variable = slot_at(output.slot).variable;
+      if (variable == nullptr || lends) continue;
+      written.push_back(mirror_of(*variable).get());
+      homes_[variable] = on_host;
+    }
+    surround(step.call, std::move(read), std::move(written));
+    program_.steps.push_back(std::move(step));
+  }
+
+  void add_device_step(Step step, DeviceStep& on_device) {
+    step.inputs = on_device.commands.host_inputs;
+    surround(step.call, bring_home(step.inputs), {});
+    for (const SlotRef& input : on_device.commands.inputs) send(input, on_device, step.nodes);
+    step.stored_on_device = std::exchange(step.stored, {});
+    for (const SlotRef& output : step.stored_on_device) {
+      const Node* variable = slot_at(output.slot).variable;
+      on_device.share.places.add(output.slot, {variable != nullptr ? mirror_of(*variable) : nullptr});
+      if (variable == nullptr) {
+        value_at(output.slot) = {&on_device, output, step.nodes};
+      } else {
+        on_device.written.push_back(mirror_of(*variable).get());
+        homes_[variable] = step.device;
+      }
+    }
+    program_.steps.push_back(step);
+    for (std::size_t i = 0; devices_.checks_numerics && i < step.stored_on_device.size(); ++i) {
+      const SlotRef& output = step.stored_on_device[i];
+      if (const Node* variable = slot_at(output.slot).variable) fetch_variable(*variable, step.nodes).stored = {output};
+      bring_home(output.slot);
+    }
+  }
+
+  Program& program_;
+  const Table<int, const Node*>& makers_;
+  std::vector<Transfer>& transfers_;
+  SessionDevices& devices_;
+  Resources& resources_;
+  std::vector<Value> values_;
+  /// For the variables that the steps so far have written, where they did.
+  Table<const Node*, int> homes_;
+  Set<const Node*> listed_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/device_program.hpp
+#if !defined(WEFT_HAS_GPU_DEVICE_PROGRAM_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DEVICE_PROGRAM_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+class DeviceProgram final : public Offload {
+ public:
+  DeviceProgram(SessionDevices& devices, Resources& resources)
+      : devices_(devices), resources_(resources), shares_(devices.gpus.size()) {
+    for (std::size_t i = 0; i < shares_.size(); ++i) shares_[i].device = i;
+  }
+
+  bool place(Code& code) override {
+    const Placement placement(code, devices_, resources_);
+    bool uses_a_gpu = false;
+    for (const Instruction& instruction : code.instructions) {
+      uses_a_gpu = uses_a_gpu || instruction.device != on_host;
+      for (const SlotRef& output : instruction.outputs) {
+        makers_.add(output.slot, instruction.nodes.back());
+        if (!output.is_used() || instruction.device == on_host) continue;
+        made_on_device_.add(output.slot);
+        if (const Node* variable = code.slots[output.index()].variable) written_on_device_.add(variable);
+      }
+    }
+    return uses_a_gpu;
+  }
+
+  Step step_for(const Instructions& instructions, const std::vector<Slot>& slots, const Dataflow& flow) override {
+    Table<int, std::size_t> reads_here;
+    for (const Instruction& instruction : instructions) {
+      for (const SlotRef& input : instruction.inputs) ++reads_here[input.slot];
+    }
+    const auto is_needed = [&](const SlotRef& output) {
+      return !resources_.fuses || !slots[output.index()].is_temporary() ||
+             reads_here.get(output.slot) != flow.reads[output.index()];
+    };
+    const auto is_on_host = [&](const SlotRef& input) {
+      const Node* variable = slots[input.index()].variable;
+      if (variable == nullptr) return !made_on_device_.contains(input.slot);
+      return !written_on_device_.contains(variable) && Placement::home_of(*variable, devices_) == on_host;
+    };
+    Step step;
+    step.device = instructions[0].device;
+    Share& share = shares_[static_cast<std::size_t>(step.device)];
+    Commands commands(devices_.gpus[share.device]->info, resources_, is_on_host, is_needed);
+    lower(instructions, commands);
+    for (const Instruction& instruction : instructions) {
+      for (const SlotRef& output : instruction.outputs) {
+        if (output.is_used() && (instruction.kernel.kind != Kernel::Kind::map || is_needed(output)))
+          step.stored.push_back(output);
+      }
+    }
+    DeviceStep* const on_device = steps_.emplace_back(std::make_unique<DeviceStep>(share, std::move(commands))).get();
+    blamed_.push_back(instructions.back().nodes.back());
+    step.call.flops = instructions[0].kernel.call.flops;
+    step.call.run = [on_device](const Frame& frame) {
+      on_device->run(frame);
+      // A profile puts the time down to the step that has just ended.
+      if (frame.run.observer != nullptr) on_device->share.wait_for(on_device->ticket);
+    };
+    return step;
+  }
+
+  void add_transfers(Program& program, const Edges& imports) override {
+    for (std::size_t i = 0; i < imports.size(); ++i) makers_.add(static_cast<int>(i), imports[i]->node);
+    const Transfers added(program, makers_, transfers, steps_, devices_, resources_);
+    for (Share& share : shares_) lay_out(program, share);
+  }
+
+  void wait() override {
+    for (Share& share : shares_) share.wait_for(share.enqueued);
+  }
+
+ private:
+  /// Gives the slots that only this program's runs need their offsets in the device's block, by their lifetimes.
+  void lay_out(const Program& program, Share& share) {
+    std::vector<std::pair<const Step*, DeviceStep*>> own;
+    Table<int, std::size_t> last_use;
+    auto next = steps_.begin();
+    for (const Step& step : program.steps) {
+      DeviceStep* const computes =
+          step.device != on_host && step.role == Step::Role::computes ? next++->get() : nullptr;
+      if (std::cmp_not_equal(step.device, share.device)) continue;
+      for (const SlotRef& output : step.stored_on_device) last_use[output.slot] = own.size();
+      for (std::size_t i = 0; computes != nullptr && i < computes->commands.inputs.size(); ++i)
+        last_use[computes->commands.inputs[i].slot] = own.size();
+      own.emplace_back(&step, computes);
+    }
+    ArenaLayout layout;
+    std::vector<std::vector<SlotRef>> dying(own.size());
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      const auto [step, computes] = own[at];
+      for (const SlotRef& output : step->stored_on_device) {
+        if (share.places[output.slot].mirror) continue;
+        share.places[output.slot].offset = layout.allocate(bytes_of(output));
+        dying[last_use.at(output.slot)].push_back(output);
+      }
+      if (computes != nullptr) {
+        computes->scratch_offset = layout.allocate(computes->commands.scratch_bytes());
+        layout.release(computes->scratch_offset, computes->commands.scratch_bytes());
+        for (const std::vector<SlotRef>* operands :
+             {&std::as_const(computes->commands.inputs), &step->stored_on_device}) {
+          for (const SlotRef& operand : *operands) {
+            if (share.places.at(operand.slot).mirror) mirrored_.emplace_back(&share, operand.slot);
+          }
+        }
+      }
+      for (const SlotRef& value : dying[at]) layout.release(share.places.at(value.slot).offset, bytes_of(value));
+    }
+    share.block_bytes = layout.peak();
+  }
+
+  void load() {
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      Share& share = steps_[i]->share;
+      try {
+        share.queue = &devices_.gpus[share.device]->queue();
+        steps_[i]->compile();
+      } catch (Error& error) {
+        blamed_[i]->blame(error);
+        throw;
+      }
+    }
+    for (const auto& [share, slot] : mirrored_) {
+      Share::Place& place = share->places[slot];
+      place.buffer = place.mirror->reserve(share->device, *share->queue);
+    }
+    is_loaded_ = true;
+  }
+
+  void begin() override {
+    if (!is_loaded_) load();
+    try {
+      for (Share& share : shares_) {
+        if (share.queue != nullptr)
+          share.block = &devices_.pools[share.device].borrow(*share.queue, share.block_bytes, share.staging_bytes);
+      }
+    } catch (...) {
+      end();
+      throw;
+    }
+  }
+
+  void end() noexcept override {
+    for (Share& share : shares_) {
+      if (share.block == nullptr) continue;
+      try {
+        share.wait_for(share.enqueued);  // A run that has thrown may still be copying.
+      } catch (const Error&) {           // NOLINT(bugprone-empty-catch): the run has an error already
+      }
+      devices_.pools[share.device].give_back(*std::exchange(share.block, nullptr));
+    }
+  }
+
+  SessionDevices& devices_;
+  Resources& resources_;
+  /// One for each of the session's GPUs.
+  std::vector<Share> shares_;
+  /// The steps that compute on a GPU, and the node that an error of each names.
+  std::vector<std::unique_ptr<DeviceStep>> steps_;
+  Nodes blamed_;
+  std::vector<std::pair<Share*, int>> mirrored_;
+  /// For each slot that a run fills, the node whose value it is.
+  Table<int, const Node*> makers_;
+  Set<int> made_on_device_;
+  Set<const Node*> written_on_device_;
+  bool is_loaded_ = false;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/accelerator.hpp
+#if !defined(WEFT_HAS_GPU_ACCELERATOR_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_ACCELERATOR_HPP
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+// Where the back end meets a session.
+namespace weft::detail::gpu {
+
+class GpuAccelerator final : public Accelerator {
+ public:
+  explicit GpuAccelerator(const SessionOptions& options) : devices_(options) {}
+
+  bool asks_for_gpu(const Node& node) const override { return devices_.asked_by(node) >= 0; }
+  std::unique_ptr<DeviceCopies> copies_of(std::byte* memory, std::size_t bytes) const override {
+    return std::make_unique<Mirror>(memory, bytes);
+  }
+  std::unique_ptr<Offload> offload(Resources& resources) override {
+    return std::make_unique<DeviceProgram>(devices_, resources);
+  }
+
+ private:
+  SessionDevices devices_;
+};
+
+inline Device make_device(const DeviceInfo& info, const std::string& cache_folder = KernelCache::default_folder()) {
+  const auto accelerator_for = [](const SessionOptions& options) -> std::unique_ptr<Accelerator> {
+    return std::make_unique<GpuAccelerator>(options);
+  };
+  return {info.description, std::make_shared<Gpu>(Hardware{accelerator_for}, info, cache_folder)};
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/drivers/shared_library.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_SHARED_LIBRARY_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_SHARED_LIBRARY_HPP
+
+#include <dlfcn.h>
+
+#include <initializer_list>
+#include <string>
+
+namespace weft::detail::gpu {
+
+/// A vendor's library. It is never unloaded, since drivers keep threads of their own.
+class SharedLibrary {
+ public:
+  /// Opens the first of the `names` that the system finds.
+  SharedLibrary(std::initializer_list<const char*> names) {
+    std::string first_error;
+    for (const char* name : names) {
+      handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+      name_ = name;
+      if (handle_ != nullptr) return;
+      if (first_error.empty()) first_error = dlerror();
+    }
+    fail<NotFoundError>(first_error);
+  }
+
+  void* find(const char* symbol) const {
+    void* const address = dlsym(handle_, symbol);
+    if (address == nullptr) fail<NotFoundError>(name_, " is too old to have ", symbol);
+    return address;
+  }
+
+ private:
+  void* handle_ = nullptr;
+  const char* name_ = nullptr;
+};
+
+template <class Signature> struct Imported;
+
+/// A function of such a library. The tests compare its signature with that in the vendor's header.
+template <class Result, class... Arguments> struct Imported<Result(Arguments...)> {
+  Imported(const SharedLibrary& library, const char* its_name)
+      : name(its_name), address(reinterpret_cast<Result (*)(Arguments...)>(library.find(its_name))) {}
+
+  Result operator()(Arguments... arguments) const { return address(arguments...); }
+
+  const char* name;
+  Result (*address)(Arguments...);
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/drivers/cuda_api.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_CUDA_API_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_CUDA_API_HPP
+
+#include <cstddef>
+#include <cstdint>
+
+// The parts of CUDA's driver API, NVRTC and cuBLAS that weft calls. Every handle is a `void*`, and every enum an `int`.
+namespace weft::detail::gpu::cu {
+
+using Pointer = std::uint64_t;
+using Size = std::size_t;
+using Stride = std::int64_t;
+
+inline constexpr int out_of_memory = 2, capability_major = 75, capability_minor = 76, blas_alloc_failed = 3;
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr int not_transposed = 0, transposed = 1;
+
+struct Api {
+  SharedLibrary library{"libcuda.so.1"};
+
+  Imported<int(unsigned)> init{library, "cuInit"};
+  Imported<int(int, const char**)> error_string{library, "cuGetErrorString"};
+  Imported<int(int*)> device_count{library, "cuDeviceGetCount"};
+  Imported<int(int*, int)> device{library, "cuDeviceGet"};
+  Imported<int(char*, int, int)> device_name{library, "cuDeviceGetName"};
+  Imported<int(int*, int, int)> attribute{library, "cuDeviceGetAttribute"};
+  Imported<int(Size*, int)> total_memory{library, "cuDeviceTotalMem_v2"};
+
+  Imported<int(void**, int)> retain_context{library, "cuDevicePrimaryCtxRetain"};
+  Imported<int(int)> release_context{library, "cuDevicePrimaryCtxRelease_v2"};
+  Imported<int(void*)> push_context{library, "cuCtxPushCurrent_v2"};
+  Imported<int(void**)> pop_context{library, "cuCtxPopCurrent_v2"};
+  Imported<int(void**, unsigned)> create_stream{library, "cuStreamCreate"};
+  Imported<int(void*)> destroy_stream{library, "cuStreamDestroy_v2"};
+  Imported<int(void*)> synchronize{library, "cuStreamSynchronize"};
+
+  Imported<int(Pointer*, Size)> allocate{library, "cuMemAlloc_v2"};
+  Imported<int(Pointer)> free{library, "cuMemFree_v2"};
+  Imported<int(void**, Size)> allocate_pinned{library, "cuMemAllocHost_v2"};
+  Imported<int(void*)> free_pinned{library, "cuMemFreeHost"};
+  Imported<int(Pointer, const void*, Size, void*)> upload{library, "cuMemcpyHtoDAsync_v2"};
+  Imported<int(void*, Pointer, Size, void*)> download{library, "cuMemcpyDtoHAsync_v2"};
+
+  Imported<int(void**, const void*)> load_module{library, "cuModuleLoadData"};
+  Imported<int(void*)> unload_module{library, "cuModuleUnload"};
+  Imported<int(void**, void*, const char*)> function{library, "cuModuleGetFunction"};
+  Imported<int(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**)>
+      launch{library, "cuLaunchKernel"};
+};
+
+struct NvrtcApi {
+  SharedLibrary library{"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
+
+  Imported<int(int*, int*)> version{library, "nvrtcVersion"};
+  Imported<int(int*)> architecture_count{library, "nvrtcGetNumSupportedArchs"};
+  Imported<int(int*)> architectures{library, "nvrtcGetSupportedArchs"};
+  Imported<int(void**, const char*, const char*, int, const char* const*, const char* const*)> create{
+      library, "nvrtcCreateProgram"};
+  Imported<int(void**)> destroy{library, "nvrtcDestroyProgram"};
+  Imported<int(void*, int, const char* const*)> compile{library, "nvrtcCompileProgram"};
+  Imported<int(void*, Size*)> log_size{library, "nvrtcGetProgramLogSize"};
+  Imported<int(void*, char*)> log{library, "nvrtcGetProgramLog"};
+  Imported<int(void*, Size*)> cubin_size{library, "nvrtcGetCUBINSize"};
+  Imported<int(void*, char*)> cubin{library, "nvrtcGetCUBIN"};
+  Imported<int(void*, Size*)> ptx_size{library, "nvrtcGetPTXSize"};
+  Imported<int(void*, char*)> ptx{library, "nvrtcGetPTX"};
+};
+
+struct BlasApi {
+  template <class T>
+  using Gemm = int(void*, int, int, int, int, int, const T*, const T*, int, Stride, const T*, int, Stride, const T*, T*,
+                   int, Stride, int);
+
+  SharedLibrary library{"libcublas.so", "libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
+
+  Imported<int(void**)> create{library, "cublasCreate_v2"};
+  Imported<int(void*)> destroy{library, "cublasDestroy_v2"};
+  Imported<int(void*, void*)> set_stream{library, "cublasSetStream_v2"};
+  Imported<Gemm<float>> gemm_of_floats{library, "cublasSgemmStridedBatched"};
+  Imported<Gemm<double>> gemm_of_doubles{library, "cublasDgemmStridedBatched"};
+};
+
+}  // namespace weft::detail::gpu::cu
+
+#endif
+// ---- weft/gpu/drivers/nvrtc.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_NVRTC_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_NVRTC_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// Compiles kernels for one model of GPU, and needs none to be there.
+class Nvrtc {
+ public:
+  /// `capability` is 90 for compute capability 9.0. A GPU that is newer than NVRTC gets PTX, which its driver compiles.
+  explicit Nvrtc(int capability) {
+    int count = 0;
+    call(api_.architecture_count, &count);
+    std::vector<int> known(static_cast<std::size_t>(count));
+    call(api_.architectures, known.data());
+    std::erase_if(known, [capability](int architecture) { return architecture > capability; });
+    if (known.empty()) fail<NotFoundError>("this NVRTC is too new for compute capability ", capability / 10.0);
+    const int nearest = std::ranges::max(known);
+    is_native_ = nearest == capability;
+    architecture_ = concat("--gpu-architecture=", is_native_ ? "sm_" : "compute_", nearest);
+  }
+
+  /// All besides the source that a binary depends on.
+  std::string identity() const {
+    int major = 0, minor = 0;
+    call(api_.version, &major, &minor);
+    return concat("NVRTC ", major, ".", minor, ", ", comma_separated(options()), "\n", dialect);
+  }
+
+  std::string compile(const std::string& source) const {
+    void* program = nullptr;
+    call(api_.create, &program, (dialect + source).c_str(), "weft_kernel.cu", 0, nullptr, nullptr);
+    const std::unique_ptr<void*, int (*)(void**)> owner(&program, api_.destroy.address);
+    const auto result = [program](const auto& size_of, const auto& get) {
+      std::size_t size = 0;
+      call(size_of, program, &size);
+      std::string bytes(size, '\0');
+      call(get, program, bytes.data());
+      return bytes;
+    };
+    const auto flags = options();
+    if (api_.compile(program, static_cast<int>(flags.size()), flags.data()) != 0)
+      fail<DeviceError>("NVRTC cannot compile a kernel: ", result(api_.log_size, api_.log).c_str());
+    return is_native_ ? result(api_.cubin_size, api_.cubin) : result(api_.ptx_size, api_.ptx);
+  }
+
+ private:
+  static constexpr const char* dialect = R"(#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP)
+#define FUNCTION static __device__ __forceinline__
+#define GLOBAL
+#define SHARED __shared__
+#define LOCAL
+#define GROUP_ID ((Index)blockIdx.x)
+#define LOCAL_ID ((Index)threadIdx.x)
+#define BARRIER() __syncthreads()
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+typedef long long i64;
+typedef unsigned long long u64;
+)";
+
+  /// A run on the CPU flushes denormals too.
+  std::array<const char*, 2> options() const { return {architecture_.c_str(), "--ftz=true"}; }
+
+  template <class Function, class... Arguments> static void call(const Function& function, Arguments... arguments) {
+    if (const int status = function(arguments...); status != 0)
+      fail<DeviceError>(function.name, " failed with NVRTC's error ", status);
+  }
+
+  cu::NvrtcApi api_;
+  std::string architecture_;
+  bool is_native_ = false;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/drivers/cuda.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_CUDA_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_CUDA_HPP
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+class Cuda final : public DeviceDriver {
+ public:
+  static std::vector<DeviceInfo> find() {
+    const cu::Api api;
+    int count = 0;
+    check(api, api.init, 0U);
+    check(api, api.device_count, &count);
+    if (count == 0) fail<NotFoundError>("the driver has no GPU");
+    std::vector<DeviceInfo> found;
+    found.reserve(static_cast<std::size_t>(count));
+    for (int ordinal = 0; ordinal < count; ++ordinal) found.push_back(describe(api, ordinal));
+    return found;
+  }
+
+  Cuda(const cu::Api& api, int device, Nvrtc compiler, const std::optional<cu::BlasApi>& blas)
+      : api_(api), device_(device), compiler_(std::move(compiler)), blas_api_(blas) {
+    // The primary context is the one that the program's own CUDA code uses too.
+    check(api_, api_.retain_context, &context_, device_);
+    try {
+      call(api_.create_stream, &stream_, cu::stream_non_blocking);
+      if (blas_api_) call_blas(blas_api_->create, &blas_);
+      if (blas_api_) call_blas(blas_api_->set_stream, blas_, stream_);
+    } catch (...) {
+      close();
+      throw;
+    }
+  }
+  ~Cuda() override { close(); }
+  Cuda(const Cuda&) = delete;
+  Cuda& operator=(const Cuda&) = delete;
+
+  void* allocate(std::size_t bytes) override {
+    cu::Pointer buffer = 0;
+    call(api_.allocate, &buffer, bytes);
+    return std::bit_cast<void*>(buffer);
+  }
+  void release(void* buffer) noexcept override { in_context(api_.free, pointer_to({buffer})); }
+  void* allocate_staging(std::size_t bytes) override {
+    void* memory = nullptr;
+    call(api_.allocate_pinned, &memory, bytes);
+    return memory;
+  }
+  void release_staging(void* memory) noexcept override { in_context(api_.free_pinned, memory); }
+
+  std::string compile(const std::string& source) override { return compiler_.compile(source); }
+
+  void* load(const std::string& binary) override {
+    const std::lock_guard lock(modules_mutex_);
+    modules_.reserve(modules_.size() + 1);
+    void *module = nullptr, *kernel = nullptr;
+    call(api_.load_module, &module, binary.c_str());
+    modules_.push_back(module);
+    call(api_.function, &kernel, module, "weft_kernel");
+    return kernel;
+  }
+
+  void upload(Address to, const void* from, std::size_t bytes) override {
+    call(api_.upload, pointer_to(to), from, bytes, stream_);
+  }
+  void download(void* to, Address from, std::size_t bytes) override {
+    call(api_.download, to, pointer_to(from), bytes, stream_);
+  }
+
+  void launch(void* kernel, std::size_t groups, std::size_t group_size, std::span<Argument> arguments) override {
+    addresses_.clear();
+    for (Argument& argument : arguments) addresses_.push_back(&argument.bits);
+    call(api_.launch, kernel, static_cast<unsigned>(groups), 1U, 1U, static_cast<unsigned>(group_size), 1U, 1U, 0U,
+         stream_, addresses_.data(), nullptr);
+  }
+
+  void multiply(const BlasProduct& product) override {
+    if (!blas_api_) fail<UnimplementedError>("cuBLAS is not installed");
+    product.dtype == DType::float32 ? multiply<float>(blas_api_->gemm_of_floats, product)
+                                    : multiply<double>(blas_api_->gemm_of_doubles, product);
+  }
+
+  void wait() override { call(api_.synchronize, stream_); }
+
+ private:
+  static cu::Pointer pointer_to(Address address) { return std::bit_cast<cu::Pointer>(address.buffer) + address.offset; }
+
+  static void require_success(const cu::Api& api, int status, const char* function) {
+    if (status == 0) return;
+    if (status == cu::out_of_memory) fail<ResourceExhaustedError>("the device is out of memory");
+    const char* cause = nullptr;
+    api.error_string(status, &cause);
+    fail<DeviceError>(function, " failed with CUDA's error ", status, ": ", cause != nullptr ? cause : "unknown");
+  }
+
+  template <class Function, class... Arguments>
+  static void check(const cu::Api& api, const Function& function, Arguments... arguments) {
+    require_success(api, function(arguments...), function.name);
+  }
+
+  static DeviceInfo describe(const cu::Api& api, int ordinal) {
+    int device = 0, major = 0, minor = 0;
+    std::array<char, 256> name{};
+    std::size_t memory = 0;
+    check(api, api.device, &device, ordinal);
+    check(api, api.device_name, name.data(), static_cast<int>(name.size()), device);
+    check(api, api.attribute, &major, cu::capability_major, device);
+    check(api, api.attribute, &minor, cu::capability_minor, device);
+    check(api, api.total_memory, &memory, device);
+    const Nvrtc compiler(10 * major + minor);
+    std::optional<cu::BlasApi> blas;
+    try {
+      blas.emplace();
+    } catch (const NotFoundError&) {  // NOLINT(bugprone-empty-catch): weft's own kernel multiplies then
+    }
+    return {.description = concat("CUDA: ", name.data()),
+            .compiler = compiler.identity(),
+            .has_blas = blas.has_value(),
+            .memory_bytes = memory,
+            .open = [=] { return std::make_unique<Cuda>(api, device, compiler, blas); }};
+  }
+
+  /// Any thread may call, and gets its own current context back.
+  template <class Function, class... Arguments> int in_context(const Function& function, Arguments... arguments) const {
+    if (const int status = api_.push_context(context_); status != 0) return status;
+    const int status = function(arguments...);
+    void* ours = nullptr;
+    api_.pop_context(&ours);
+    return status;
+  }
+
+  template <class Function, class... Arguments> void call(const Function& function, Arguments... arguments) const {
+    require_success(api_, in_context(function, arguments...), function.name);
+  }
+
+  template <class Function, class... Arguments> void call_blas(const Function& function, Arguments... arguments) const {
+    const int status = in_context(function, arguments...);
+    if (status == cu::blas_alloc_failed) fail<ResourceExhaustedError>("the device is out of memory for cuBLAS");
+    if (status != 0) fail<DeviceError>(function.name, " failed with cuBLAS's error ", status);
+  }
+
+  /// cuBLAS stores by columns, and so computes the transposed product. Its default mode keeps all of a float's digits.
+  template <class T> void multiply(const Imported<cu::BlasApi::Gemm<T>>& gemm, const BlasProduct& product) const {
+    const auto& [dtype, batch, m, n, k, a, b, c, accumulates] = product;
+    const T one = 1, kept = accumulates ? 1 : 0;
+    const auto size = [](std::size_t value) { return static_cast<int>(value); };
+    const auto form = [](const BlasProduct::Operand& x) {
+      return x.is_transposed ? cu::transposed : cu::not_transposed;
+    };
+    const auto data = [](const BlasProduct::Operand& x) { return std::bit_cast<T*>(pointer_to(x.data)); };
+    const auto stride = [](const BlasProduct::Operand& x) { return static_cast<cu::Stride>(x.batch_stride); };
+    call_blas(gemm, blas_, form(b), form(a), size(n), size(m), size(k), &one, data(b), size(b.leading), stride(b),
+              data(a), size(a.leading), stride(a), &kept, data(c), size(c.leading), stride(c), size(batch));
+  }
+
+  void close() noexcept {
+    if (blas_api_ && blas_ != nullptr) in_context(blas_api_->destroy, blas_);
+    for (void* module : modules_) in_context(api_.unload_module, module);
+    if (stream_ != nullptr) in_context(api_.destroy_stream, stream_);
+    api_.release_context(device_);
+  }
+
+  cu::Api api_;
+  int device_;
+  Nvrtc compiler_;
+  std::optional<cu::BlasApi> blas_api_;
+  void *context_ = nullptr, *stream_ = nullptr, *blas_ = nullptr;
+  std::mutex modules_mutex_;
+  std::vector<void*> modules_;
+  /// Those of one launch's arguments.
+  std::vector<void*> addresses_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/drivers/opencl_api.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_OPENCL_API_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_OPENCL_API_HPP
+
+#include <cstddef>
+#include <cstdint>
+
+// The part of OpenCL 1.2 that weft calls. Every handle is a `void*`.
+namespace weft::detail::gpu::cl {
+
+using Status = std::int32_t;
+using Count = std::uint32_t;
+using Bits = std::uint64_t;
+using Size = std::size_t;
+
+inline constexpr Status allocation_failure = -4, out_of_resources = -5, out_of_host_memory = -6,
+                        invalid_buffer_size = -61, platform_not_found = -1001;
+inline constexpr Bits type_cpu = 2, type_gpu = 4, read_write = 1, correctly_rounded_divide_sqrt = 128;
+inline constexpr Count max_work_group_size = 0x1004, single_fp_config = 0x101B, global_mem_size = 0x101F,
+                       device_name = 0x102B, driver_version = 0x102D, device_version = 0x102F,
+                       double_fp_config = 0x1032, binary_sizes = 0x1165, binaries = 0x1166, build_log = 0x1183;
+
+struct Api {
+  SharedLibrary library{"libOpenCL.so.1", "libOpenCL.so"};
+
+  Imported<Status(Count, void**, Count*)> platforms{library, "clGetPlatformIDs"};
+  Imported<Status(void*, Bits, Count, void**, Count*)> devices{library, "clGetDeviceIDs"};
+  Imported<Status(void*, Count, Size, void*, Size*)> device_info{library, "clGetDeviceInfo"};
+
+  Imported<void*(const std::intptr_t*, Count, void* const*, void*, void*, Status*)> create_context{library,
+                                                                                                   "clCreateContext"};
+  Imported<Status(void*)> release_context{library, "clReleaseContext"};
+  Imported<void*(void*, void*, Bits, Status*)> create_queue{library, "clCreateCommandQueue"};
+  Imported<Status(void*)> release_queue{library, "clReleaseCommandQueue"};
+  Imported<Status(void*)> finish{library, "clFinish"};
+
+  Imported<void*(void*, Bits, Size, void*, Status*)> create_buffer{library, "clCreateBuffer"};
+  Imported<Status(void*)> release_buffer{library, "clReleaseMemObject"};
+  Imported<Status(void*, void*, Count, Size, Size, const void*, Count, void* const*, void**)> write{
+      library, "clEnqueueWriteBuffer"};
+  Imported<Status(void*, void*, Count, Size, Size, void*, Count, void* const*, void**)> read{library,
+                                                                                             "clEnqueueReadBuffer"};
+
+  Imported<void*(void*, Count, const char**, const Size*, Status*)> program_from_source{library,
+                                                                                        "clCreateProgramWithSource"};
+  Imported<void*(void*, Count, void* const*, const Size*, const unsigned char**, Status*, Status*)> program_from_binary{
+      library, "clCreateProgramWithBinary"};
+  Imported<Status(void*, Count, void* const*, const char*, void*, void*)> build{library, "clBuildProgram"};
+  Imported<Status(void*, Count, Size, void*, Size*)> program_info{library, "clGetProgramInfo"};
+  Imported<Status(void*, void*, Count, Size, void*, Size*)> build_info{library, "clGetProgramBuildInfo"};
+  Imported<Status(void*)> release_program{library, "clReleaseProgram"};
+
+  Imported<void*(void*, const char*, Status*)> create_kernel{library, "clCreateKernel"};
+  Imported<Status(void*)> release_kernel{library, "clReleaseKernel"};
+  Imported<Status(void*, Count, Size, const void*)> set_argument{library, "clSetKernelArg"};
+  Imported<Status(void*, void*, Count, const Size*, const Size*, const Size*, Count, void* const*, void**)> launch{
+      library, "clEnqueueNDRangeKernel"};
+};
+
+}  // namespace weft::detail::gpu::cl
+
+#endif
+// ---- weft/gpu/drivers/opencl.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_OPENCL_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_OPENCL_HPP
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+class OpenCl final : public DeviceDriver {
+ public:
+  /// The devices of a type, on all platforms.
+  static std::vector<DeviceInfo> find(cl::Bits type) {
+    const cl::Api api;
+    std::vector<DeviceInfo> found;
+    std::array<void*, 64> platforms{}, devices{};
+    cl::Count platform_count = 0;
+    const cl::Status status = api.platforms(platforms.size(), platforms.data(), &platform_count);
+    if (status == cl::platform_not_found) fail<NotFoundError>("no driver is installed");
+    check(status, api.platforms.name);
+    for (void* platform : std::span(platforms).first(platform_count)) {
+      // A broken platform, such as one whose hardware is gone, must not hide the others.
+      cl::Count count = 0;
+      if (api.devices(platform, type, devices.size(), devices.data(), &count) != 0) continue;
+      for (void* device : std::span(devices).first(count)) found.push_back(describe(api, device));
+    }
+    if (found.empty()) fail<NotFoundError>("no driver has a ", type == cl::type_cpu ? "CPU device" : "GPU");
+    return found;
+  }
+
+  OpenCl(const cl::Api& api, void* device, std::string options)
+      : api_(api),
+        device_(device),
+        options_(std::move(options)),
+        context_(create(api.release_context, api.create_context, nullptr, 1U, &device_, nullptr, nullptr)),
+        queue_(create(api.release_queue, api.create_queue, context_.get(), device, cl::Bits{0})) {}
+
+  void* allocate(std::size_t bytes) override {
+    Owned buffer = create(api_.release_buffer, api_.create_buffer, context_.get(), cl::read_write, bytes, nullptr);
+    // Drivers find the memory only when a buffer is first used.
+    const char zero = 0;
+    upload({buffer.get(), bytes - 1}, &zero, 1);
+    wait();
+    return buffer.release();
+  }
+  void release(void* buffer) noexcept override { api_.release_buffer(buffer); }
+  void* allocate_staging(std::size_t bytes) override { return ::operator new(bytes); }
+  void release_staging(void* memory) noexcept override { ::operator delete(memory); }
+
+  std::string compile(const std::string& source) override {
+    std::array<const char*, 2> texts{dialect, source.c_str()};
+    const Owned program =
+        create(api_.release_program, api_.program_from_source, context_.get(), 2U, texts.data(), nullptr);
+    build(program.get());
+    std::size_t size = 0;
+    call(api_.program_info, program.get(), cl::binary_sizes, sizeof size, &size, nullptr);
+    std::string binary(size, '\0');
+    char* data = binary.data();
+    call(api_.program_info, program.get(), cl::binaries, sizeof data, static_cast<void*>(&data), nullptr);
+    return binary;
+  }
+
+  void* load(const std::string& binary) override {
+    const std::size_t size = binary.size();
+    const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+    const Owned program =
+        create(api_.release_program, api_.program_from_binary, context_.get(), 1U, &device_, &size, &data, nullptr);
+    build(program.get());
+    Owned kernel = create(api_.release_kernel, api_.create_kernel, program.get(), "weft_kernel");
+    const std::lock_guard lock(kernels_mutex_);
+    return kernels_.emplace_back(std::move(kernel)).get();
+  }
+
+  void upload(Address to, const void* from, std::size_t bytes) override {
+    call(api_.write, queue_.get(), to.buffer, 0U, to.offset, bytes, from, 0U, nullptr, nullptr);
+  }
+  void download(void* to, Address from, std::size_t bytes) override {
+    call(api_.read, queue_.get(), from.buffer, 0U, from.offset, bytes, to, 0U, nullptr, nullptr);
+  }
+
+  void launch(void* kernel, std::size_t groups, std::size_t group_size, std::span<Argument> arguments) override {
+    for (cl::Count i = 0; i < arguments.size(); ++i)
+      call(api_.set_argument, kernel, i, arguments[i].bytes, &arguments[i].bits);
+    const std::size_t threads = groups * group_size;
+    call(api_.launch, queue_.get(), kernel, 1U, nullptr, &threads, &group_size, 0U, nullptr, nullptr);
+  }
+  void multiply(const BlasProduct& /*product*/) override { fail<UnimplementedError>("OpenCL has no BLAS"); }
+
+  void wait() override { call(api_.finish, queue_.get()); }
+
+ private:
+  using Owned = std::unique_ptr<void, cl::Status (*)(void*)>;
+
+  static constexpr const char* dialect = R"(#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define FUNCTION static inline
+#define GLOBAL __global
+#define SHARED __local
+#define LOCAL __local
+#define GROUP_ID ((Index)get_group_id(0))
+#define LOCAL_ID ((Index)get_local_id(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+typedef long i64;
+typedef ulong u64;
+)";
+
+  static void check(cl::Status status, const char* function) {
+    if (status == 0) return;
+    if (status == cl::allocation_failure || status == cl::out_of_resources || status == cl::out_of_host_memory)
+      fail<ResourceExhaustedError>("the device is out of memory or other resources (", function, " gave ", status, ")");
+    if (status == cl::invalid_buffer_size) fail<ResourceExhaustedError>("the device has no buffer of that size");
+    fail<DeviceError>(function, " failed with OpenCL's error ", status);
+  }
+
+  template <class Function, class... Arguments> static void call(const Function& function, Arguments... arguments) {
+    check(function(arguments...), function.name);
+  }
+
+  template <class Function, class... Arguments>
+  static Owned create(const Imported<cl::Status(void*)>& release, const Function& function, Arguments... arguments) {
+    cl::Status status = 0;
+    Owned object(function(arguments..., &status), release.address);
+    check(status, function.name);
+    return object;
+  }
+
+  /// The text that `query(size, data, &size)` gives.
+  template <class Query> static std::string text_of(const Query& query) {
+    std::size_t size = 0;
+    query(0U, nullptr, &size);
+    std::string text(size, '\0');
+    query(size, text.data(), nullptr);
+    return text.substr(0, text.find('\0'));
+  }
+
+  static DeviceInfo describe(const cl::Api& api, void* device) {
+    const auto text = [&](cl::Count what) {
+      return text_of([&](auto... rest) { call(api.device_info, device, what, rest...); });
+    };
+    const auto number = [&]<class T>(cl::Count what, T value) {
+      api.device_info(device, what, sizeof value, &value, nullptr);
+      return value;
+    };
+    const bool rounds_correctly = (number(cl::single_fp_config, cl::Bits{}) & cl::correctly_rounded_divide_sqrt) != 0;
+    // A run on the CPU flushes denormals too.
+    const std::string options =
+        concat("-w -cl-denorms-are-zero", rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    return {.description = "OpenCL: " + text(cl::device_name),
+            .compiler = concat(text(cl::device_version), ", ", text(cl::driver_version), ", ", options, "\n", dialect),
+            .has_doubles = number(cl::double_fp_config, cl::Bits{}) != 0,
+            .group_size = number(cl::max_work_group_size, std::size_t{}) >= 256 ? 256U : 64U,
+            .memory_bytes = number(cl::global_mem_size, cl::Bits{}),
+            .open = [api, device, options] { return std::make_unique<OpenCl>(api, device, options); }};
+  }
+
+  void build(void* program) const {
+    if (api_.build(program, 1, &device_, options_.c_str(), nullptr, nullptr) == 0) return;
+    fail<DeviceError>("OpenCL cannot compile a kernel: ",
+                      text_of([&](auto... rest) { api_.build_info(program, device_, cl::build_log, rest...); }));
+  }
+
+  cl::Api api_;
+  void* device_;
+  std::string options_;
+  Owned context_, queue_;
+  std::mutex kernels_mutex_;
+  std::vector<Owned> kernels_;
+};
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu/drivers/choice.hpp
+#if !defined(WEFT_HAS_GPU_DRIVERS_CHOICE_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_DRIVERS_CHOICE_HPP
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::detail::gpu {
+
+/// The devices of the first driver that `choice`, a value of WEFT_GPU, allows and that has any. Otherwise `why_none`
+/// gets what each driver lacks.
+inline std::vector<DeviceInfo> find_devices(std::string_view choice, std::string& why_none) {
+  std::vector<DeviceInfo> found;
+  std::string lacks;
+  const auto ask = [&](const char* driver, const auto& find) {
+    try {
+      if (found.empty()) found = find();
+    } catch (const Error& error) {
+      lacks += concat(lacks.empty() ? "" : "; ", driver, ": ", error.what());
+    }
+  };
+  if (choice.empty() || choice == "cuda") ask("CUDA", Cuda::find);
+  if (choice.empty() || choice == "opencl") ask("OpenCL", [] { return OpenCl::find(cl::type_gpu); });
+  if (choice == "opencl:cpu") ask("OpenCL", [] { return OpenCl::find(cl::type_cpu); });
+  if (choice == "none") lacks = "WEFT_GPU is 'none'";
+  if (found.empty() && lacks.empty()) fail("WEFT_GPU must be cuda, opencl, opencl:cpu or none, not '", choice, "'");
+  if (found.empty()) why_none = lacks;
+  return found;
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
+// ---- weft/gpu.ipp
+#if !defined(WEFT_HAS_GPU_IPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_IPP
+
+#include <cstdlib>
+#include <string>
+
+namespace weft::gpu {
+
+WEFT_GPU_INLINE Devices devices() {
+  const char* const choice = std::getenv("WEFT_GPU");
+  Devices found;
+  for (const auto& info : detail::gpu::find_devices(choice != nullptr ? choice : "", found.why_empty))
+    found.push_back(detail::gpu::make_device(info));
+  return found;
+}
+
+}  // namespace weft::gpu
 
 #endif
 // ---- weft/model/config.hpp

@@ -8,7 +8,7 @@
 
 namespace test {
 
-TEST_CASE("slices and transpositions have derivatives of every order") {
+TEST_CASE("slices and transpositions have derivatives of every order", "[gpu]") {
   check_derivatives([](const Inputs& x) { return tf::transpose(x[0], {2, 0, 1}); }, {{{2, 3, 2}}});
   check_derivatives([](const Inputs& x) { return tf::reverse(x[0], {0, -1}); }, {{{2, 3}}});
   check_derivatives([](const Inputs& x) { return tf::slice(x[0], {1, 0}, {-1, 2}); }, {{{3, 3}}});
@@ -16,7 +16,7 @@ TEST_CASE("slices and transpositions have derivatives of every order") {
   check_derivatives([](const Inputs& x) { return tf::reverse_sequence(x[0], {3, 0}); }, {{{2, 4}}});
 }
 
-TEST_CASE("joins, splits and copies have derivatives of every order") {
+TEST_CASE("joins, splits and copies have derivatives of every order", "[gpu]") {
   check_derivatives([](const Inputs& x) { return tf::concat({x[0], x[1], x[0]}, -1); }, {{{2, 1}, {2, 3}}});
   check_derivatives([](const Inputs& x) { return tf::stack(x, 1); }, {{{3}, {3}}});
   check_derivatives([](const Inputs& x) { return tf::split(x[0], {1, -1, 1}, 1)[1]; }, {{{2, 4}}});
@@ -45,7 +45,7 @@ TEST_CASE_METHOD(Fresh, "braces take handles of different types") {
 
 TEMPLATE_TEST_CASE("large moves agree with xtensor on several threads", "", std::uint8_t, float, std::int64_t) {
   const Fresh fresh;
-  tf::Session session(fresh.graph, {.threads = 3});
+  tf::Session session(fresh.graph, on_test_device(3));
   std::mt19937 random(1);
   const xt::xarray<TestType> values = uniform<TestType>(random, {19, 5, 33, 35}, 0, 200);
   const auto x = tf::constant(values);
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(Fresh, "strided_slice follows Python for every small slice") {
   CHECK(near(session.run(tf::strided_slice(x, {Limits::max()}, {Limits::min()}, {Limits::min()})), Doubles{3}));
 }
 
-TEST_CASE_METHOD(Fresh, "empty tensors pass through moves and their gradients") {
+TEST_CASE_METHOD(Fresh, "empty tensors pass through moves and their gradients", "[gpu]") {
   const auto x = tf::placeholder<double, None, 3>();
   const tf::Feeds feeds{{x, Doubles::from_shape({0, 3})}};
   const std::vector<std::pair<tf::Tensor<double>, Shape>> cases{

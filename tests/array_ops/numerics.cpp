@@ -51,7 +51,7 @@ TEST_CASE("losses have derivatives of every order") {
       {{{3, 2}, {3, 2}}});
 }
 
-TEST_CASE_METHOD(Fresh, "a product with zeros has the right derivatives at every order") {
+TEST_CASE_METHOD(Fresh, "a product with zeros has the right derivatives at every order", "[gpu]") {
   const auto x = tf::placeholder<double, 3>();
   const auto first = slope_of<double>(tf::reduce_prod(x), x);
   const auto second = slope_of<double>(tf::gather(first, 0), x);
@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Fresh, "a product with zeros has the right derivatives at every
   }
 }
 
-TEST_CASE_METHOD(Fresh, "norms are right at zero and at both ends of float's range") {
+TEST_CASE_METHOD(Fresh, "norms are right at zero and at both ends of float's range", "[gpu]") {
   const auto x = tf::placeholder<float, None>();
   for (const tf::Tensor<float>& y :
        std::vector<tf::Tensor<float>>{tf::norm(x), tf::norm(x, {.ord = 3}), tf::global_norm({x})}) {
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(Fresh, "clip_by_global_norm passes an unconnected gradient on")
   CHECK(!clipped[1]);
 }
 
-TEST_CASE_METHOD(Fresh, "a branch that is not taken adds no NaN to a gradient") {
+TEST_CASE_METHOD(Fresh, "a branch that is not taken adds no NaN to a gradient", "[gpu]") {
   const auto x = tf::constant(Doubles{{inf, 0, -inf}, {nan, 1, 2}, {-inf, -inf, -inf}});
   for (const tf::Tensor<double>& y : std::vector<tf::Tensor<double>>{
            tf::reduce_prod(x, {0, 1}), tf::reduce_prod(x, 1), tf::reduce_logsumexp(x, 1), tf::norm(x, {.axis = 1}),
@@ -127,7 +127,7 @@ TEST_CASE_METHOD(Fresh, "a branch that is not taken adds no NaN to a gradient") 
   }
 }
 
-TEST_CASE_METHOD(Fresh, "infinite logits give finite answers, and NaN shows") {
+TEST_CASE_METHOD(Fresh, "infinite logits give finite answers, and NaN shows", "[gpu]") {
   const auto logits = tf::constant(Doubles{-inf, inf, inf, nan});
   const auto loss = tf::nn::sigmoid_cross_entropy_with_logits(tf::constant(Doubles{0, 1, 0, 0}), logits);
   CHECK(near(session.run(loss), {0, 0, inf, nan}));

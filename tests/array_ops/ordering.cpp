@@ -23,7 +23,7 @@ TEST_CASE("sorting, searching and unique agree with the standard library") {
   std::mt19937 random(5);
   const auto check = [&]<class T>(T /*zero*/, int length) {
     Fresh fresh;
-    tf::Session session({.threads = 2});
+    tf::Session session(on_test_device(2));
     const xt::xarray<T> values = xt::round(4 * uniform(random, {length, 3}, -300, 300)) / 4;
     const auto x = tf::constant(values);
     const Ints order = session.run(tf::argsort(x, 0));

@@ -17,7 +17,7 @@ bool scatters_densely(const tf::Explanation& plan) {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("an update by rows equals the dense one", "", tf::train::GradientDescentOptimizer,
+TEMPLATE_TEST_CASE("an update by rows equals the dense one", "[gpu]", tf::train::GradientDescentOptimizer,
                    tf::train::AdamOptimizer) {
   Fresh fresh;
   std::mt19937 random(3);

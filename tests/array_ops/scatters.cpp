@@ -2,7 +2,7 @@
 
 namespace test {
 
-TEST_CASE_METHOD(Fresh, "gather_nd and the scatters index several axes") {
+TEST_CASE_METHOD(Fresh, "gather_nd and the scatters index several axes", "[gpu]") {
   const auto x = tf::constant(Floats{{1, 2, 3}, {4, 5, 6}});
   CHECK(near(session.run(tf::gather_nd(x, {{0, 2}, {1, 0}})), {3, 4}));
   CHECK(tf::gather_nd(tf::placeholder<float, None, 3, 5>(), tf::placeholder<int, None, 2>()).shape() == Shape{None, 5});

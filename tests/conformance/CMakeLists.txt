@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB models_and_files CONFIGURE_DEPENDS training.cpp rnn.cpp files_*.cpp linalg.cpp spectra.cpp)
 list(REMOVE_ITEM sources ${models_and_files})
 add_library(conformance_models OBJECT ${models_and_files})
-target_link_libraries(conformance_models PUBLIC weft_program weft_model_program weft::io weft::signal test_matrix_ops PRIVATE weft_unoptimized)
+target_link_libraries(conformance_models PUBLIC weft_program weft_model_program weft_gpu_program weft::io weft::signal test_matrix_ops PRIVATE weft_unoptimized)
 
 add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE conformance_models)

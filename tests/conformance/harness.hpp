@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "../support/compare.hpp"
+#include "../support/device.hpp"
 
 namespace conformance {
 
@@ -204,7 +205,7 @@ template <class T> struct Trial {
   double tolerance;
   tf::Graph graph;
   decltype(graph.as_default()) as_default = graph.as_default();
-  tf::Session session{graph, {.threads = 1}};
+  tf::Session session{graph, test::on_test_device()};
 };
 
 /// Throws if `attrs` has a key that is not `known`.

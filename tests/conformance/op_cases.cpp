@@ -118,7 +118,7 @@ template <class T> class Trial {
   const Json& record_;
   tf::Graph graph_;
   decltype(graph_.as_default()) as_default_ = graph_.as_default();
-  tf::Session session_{graph_};
+  tf::Session session_{graph_, test::on_test_device(0)};
   Outputs inputs_;
   tf::Feeds feeds_;
 };

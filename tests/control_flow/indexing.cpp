@@ -52,7 +52,7 @@ TEST_CASE("rows of a gradient pass through branches in a loop, whether the other
   check_derivatives(nested, {{{4, 2}}});
 }
 
-TEST_CASE_METHOD(Fresh, "the gradients of many look-ups and slices are added in one buffer") {
+TEST_CASE_METHOD(Fresh, "the gradients of many look-ups and slices are added in one buffer", "[cpu]") {
   std::mt19937 random(2);
   const auto x = tf::placeholder<double, 64, 32>();
   Real loss = tf::constant(0.0);
@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Fresh, "the gradients of many look-ups and slices are added in 
       near(session.run(slope, feeds), tf::Session({.threads = 1, .fuse = false}).run(slope, feeds), cancelling(1e-13)));
 }
 
-TEST_CASE_METHOD(Fresh, "a loop's gradient makes no tensor of the indexed one's size in each step") {
+TEST_CASE_METHOD(Fresh, "a loop's gradient makes no tensor of the indexed one's size in each step", "[cpu]") {
   const tf::Variable by_rows(tf::ones<double>({50, 2})), by_columns(tf::ones<double>({2, 50}));
   const auto read = [&](auto i) { return Real(tf::gather(by_rows, i) + tf::gather(by_columns, i, {.axis = 1})); };
   const auto step = tf::train::GradientDescentOptimizer(0.1).minimize(tf::reduce_sum(recurrence(read, {4, 9, 4})));

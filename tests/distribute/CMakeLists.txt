@@ -1,5 +1,5 @@
 add_executable(ranks EXCLUDE_FROM_ALL ranks.cpp)
-target_link_libraries(ranks PRIVATE weft_program weft::mpi weft_unoptimized)
+target_link_libraries(ranks PRIVATE weft_program weft_gpu_program weft::mpi weft_unoptimized)
 target_include_directories(ranks PRIVATE ..)
 target_compile_definitions(ranks PRIVATE WEFT_TEST_DIR="${PROJECT_SOURCE_DIR}/tests")
 add_test(NAME ranks COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/run.sh $<TARGET_FILE:ranks> ${MPIEXEC_EXECUTABLE})

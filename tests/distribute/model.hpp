@@ -4,6 +4,7 @@
 #include <weft/distribute.hpp>
 #include <weft/weft.hpp>
 #include "support/compare.hpp"
+#include "support/device.hpp"
 
 #include <algorithm>
 #include <array>
@@ -48,7 +49,7 @@ inline bool all_near(const Values& got, const Values& want, double tolerance = 1
 struct Fresh {
   tf::Graph graph;
   decltype(graph.as_default()) as_default = graph.as_default();
-  tf::Session session{graph, {.threads = 1}};
+  tf::Session session{graph, test::on_test_device()};
 };
 
 enum class Mode : std::uint8_t { alone, all_reduce, servers };

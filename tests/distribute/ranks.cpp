@@ -194,7 +194,7 @@ class Suite {
   void a_broadcast_renews_derived_values() {
     Fresh fresh;
     const tf::Variable<double> weights(table(static_cast<std::size_t>(world_.rank()), 40, 40));
-    const Tensor x = tf::placeholder<double>({20, 40}), y = tf::matmul(x, weights);
+    const Tensor x = tf::placeholder<double>({20, 40}), y = tf::matmul(x, tf::square(weights));
     const tf::Feeds feeds{{x, table(3, 20, 40)}};
     fresh.session.run(tf::global_variables_initializer());
     check(!fresh.session.explain(y, feeds).derived.empty());
@@ -274,7 +274,7 @@ class Suite {
       check(model.graph.get_operation_by_name(name).device() == task(owner));
       check(model.values().contains(name + "/Adam_1") == (world_.rank() == owner));
     }
-    check(std::ssize(model.session.list_devices()) == 1 + std::ptrdiff_t{2} * world_.size());
+    check(std::ssize(tf::Session().list_devices()) == 1 + std::ptrdiff_t{2} * world_.size());
     const auto beyond = tf::device(task(world_.size()));
     const tf::Variable<double> lost(1.0);
     distribute::DistributedOptimizer optimizer{tf::train::AdamOptimizer()};

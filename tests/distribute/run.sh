@@ -24,6 +24,7 @@ expect() {
 }
 
 expect ok ' 0 failed' 2 two
+if [[ -n ${WEFT_TEST_DEVICE:-} ]]; then exit "$failed"; fi # the other cases are the same on any device
 expect ok ' 0 failed' 3 three
 # Each job that ends early is resumed on another number of ranks.
 expect error 'the disk is on fire' 2 thrown throw

@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Fresh, "colocated ops and slots follow their op") {
   CHECK(device_of_new_op() == "/job:ps/task:1");
 }
 
-TEST_CASE_METHOD(Fresh, "a device that is not there needs soft placement") {
+TEST_CASE_METHOD(Fresh, "a device that is not there needs soft placement", "[cpu]") {
   const std::string cpu = "/job:localhost/replica:0/task:0/device:CPU:0";
   CHECK(session.list_devices() == std::vector{cpu});
   const auto on = [](const char* name) {
@@ -65,14 +65,14 @@ TEST_CASE_METHOD(Fresh, "a device that is not there needs soft placement") {
   const auto fine = on("/cpu:0");
   CHECK(session.run(fine)() == 2);
   const auto on_gpu = on("/gpu:0");
-  CHECK_FAILS(InvalidArgumentError, "weft has no GPU back end", session.run(on_gpu));
+  CHECK_FAILS(InvalidArgumentError, "the session has no GPU", session.run(on_gpu));
   CHECK_FAILS(InvalidArgumentError, "'two_1' asks for /device:GPU:0", tf::Session().run(fine));
 
   tf::Session soft({.threads = 1, .allow_soft_placement = true, .log_device_placement = true});
   int result = 0;
   const std::string log = stderr_of([&] { result = soft.run(on_gpu)(); });
   CHECK(result == 2);
-  CHECK_THAT(log, ContainsSubstring("no GPU back end") && ContainsSubstring("two_1: (Const): " + cpu));
+  CHECK_THAT(log, ContainsSubstring("has no GPU") && ContainsSubstring("two_1: (Const): " + cpu));
   CHECK(stderr_of([&] { soft.run(fine); }).empty());
 
   for (const char* absent : {"/cpu:1", "/job:ps/task:0"}) {

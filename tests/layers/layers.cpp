@@ -95,7 +95,7 @@ TEST_CASE_METHOD(Fresh, "repeat and stack give Slim's names") {
         "fc/fc_1/kernel(1 2) fc/fc_2/kernel(2 2) Stack/dense/kernel(1 3) Stack/dense_1/kernel(3 4) ");
 }
 
-TEST_CASE_METHOD(Fresh, "a step moves the statistics of the normalizations behind it, once, and no others") {
+TEST_CASE_METHOD(Fresh, "a step moves the statistics of the normalizations behind it, once, and no others", "[gpu]") {
   auto x = tf::placeholder<double, None, 1>("x");
   auto training = tf::placeholder_with_default(true);
   const layers::ArgScope defaults(layers::BatchNormOptions{.momentum = 0.5, .training = training});
@@ -121,7 +121,7 @@ TEST_CASE_METHOD(Fresh, "a step moves the statistics of the normalizations behin
   CHECK(session.run(graph.get_tensor_by_name<double>("used/gamma:0"))(0) == 1);
 }
 
-TEST_CASE_METHOD(Fresh, "a normalization in a loop moves its statistics in each step") {
+TEST_CASE_METHOD(Fresh, "a normalization in a loop moves its statistics in each step", "[gpu]") {
   const auto step = [](const tf::Tensor<double>& /*last*/, const tf::Tensor<double>& batch) {
     return layers::batch_normalization(batch, {.momentum = 0.5, .training = true});
   };

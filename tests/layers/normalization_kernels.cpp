@@ -19,7 +19,7 @@ template <class T> tf::detail::Edges normalized_operands(Trial<T>& trial, int nu
   return tf::detail::edges_of(operands, {});
 }
 
-TEMPLATE_TEST_CASE("the kernels of batch normalization equal its definition", "", float, double) {
+TEMPLATE_TEST_CASE("the kernels of batch normalization equal its definition", "[gpu]", float, double) {
   std::mt19937 random(31);
   for (int i = 0; i < 24; ++i) {
     Trial<TestType> trial(random);
@@ -35,7 +35,7 @@ TEMPLATE_TEST_CASE("the kernels of batch normalization equal its definition", ""
   }
 }
 
-TEMPLATE_TEST_CASE("the kernels of layer normalization equal its definition", "", float, double) {
+TEMPLATE_TEST_CASE("the kernels of layer normalization equal its definition", "[gpu]", float, double) {
   std::mt19937 random(32);
   for (int i = 0; i < 24; ++i) {
     Trial<TestType> trial(random);

@@ -66,7 +66,7 @@ TEST_CASE("attention has derivatives of every order") {
   check_derivatives(attend, {{{1, 2, 4, 2}, {1, 3, 2, 2}, {1, 3, 2, 1}, {4, 1, 3}}});
 }
 
-TEST_CASE_METHOD(Fresh, "a query that sees no key gives zeros and gets no gradient") {
+TEST_CASE_METHOD(Fresh, "a query that sees no key gives zeros and gets no gradient", "[gpu]") {
   const tf::Tensor<double> q = tf::ones<double>({1, 2, 1, 1}), k = tf::reshape(tf::constant({0.0, 1.0}), {1, 2, 1, 1});
   const tf::Tensor<double> bias = tf::constant(Doubles{{-inf, -inf}, {0, -1}});
   for (const tf::nn::AttentionOptions& options :

@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Fresh, "attention keeps the digits of a weight of nearly 1") {
   CHECK(near(session.run(tf::reshape(dk, {2})), {400 * std::exp(-20.0), -400 * std::exp(-20.0)}));
 }
 
-TEST_CASE_METHOD(Fresh, "attention and its gradient do not hold all scores") {
+TEST_CASE_METHOD(Fresh, "attention and its gradient do not hold all scores", "[cpu]") {
   const auto bytes_for = [&](int length) {
     const tf::Tensor<float> x = tf::random_normal({1, length, 2, 8});
     const auto y = tf::nn::attention(x, x, x, {.mask = tf::random_normal({length}) > 0, .causal = true});

@@ -27,7 +27,7 @@ TEMPLATE_TEST_CASE("convolutions and their gradients equal a naive loop", "", fl
   const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
   for (int trial = 0; trial < 200; ++trial) {
     const Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = pick(1, 4)});
+    tf::Session session(fresh.graph, on_test_device(pick(1, 4)));
     const bool depthwise = trial % 3 == 0;
     const bool large = trial % 10 < 2;  // enough work to be shared out
     const tf::nn::ConvolutionOptions options{.strides = {pick(1, large ? 2 : 4), pick(1, 3)},
@@ -50,7 +50,7 @@ TEMPLATE_TEST_CASE("3x3 convolutions with many channels, which are transformed, 
   const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
   for (int trial = 0; trial < 16; ++trial) {
     const Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
+    tf::Session session(fresh.graph, on_test_device(1 + trial % 3));
     const tf::nn::ConvolutionOptions options{.padding = trial % 2 == 0 ? tf::Padding::same : tf::Padding::valid};
     const int wide = pick(16, trial < 4 ? 70 : 35), narrow = pick(8, 20);
     const Shape filter = trial % 4 < 2 ? Shape{3, 3, wide, narrow} : Shape{3, 3, narrow, wide};
@@ -66,7 +66,7 @@ TEST_CASE("convolutions with explicit padding, also wider than the window, equal
   const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
   for (int trial = 0; trial < 120; ++trial) {
     const Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = pick(1, 3)});
+    tf::Session session(fresh.graph, on_test_device(pick(1, 3)));
     const bool transforms = trial % 8 == 1, depthwise = trial % 4 == 0;
     tf::nn::ConvolutionOptions options{.padding = {{pick(0, 3), pick(0, 5)}, {pick(0, 3), pick(0, 5)}}};
     if (!transforms) options.strides = {pick(1, 3), pick(1, 3)}, options.dilations = {pick(1, 2), pick(1, 2)};
@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Fresh, "a NaN in an image reaches only the features whose windo
   CHECK(features(0, 7, 8, 0) == 9 * 16);
 }
 
-TEST_CASE("convolutions have derivatives of every order") {
+TEST_CASE("convolutions have derivatives of every order", "[gpu]") {
   const tf::nn::ConvolutionOptions options{.strides = {2, 1}, .padding = tf::Padding::same, .dilations = {1, 2}};
   const Domain domain{{{2, 3, 3, 2}, {2, 2, 2, 2}}};
   check_derivatives([&](const Inputs& x) { return tf::nn::conv2d(x[0], x[1], options); }, domain);
@@ -165,7 +165,7 @@ TEST_CASE("a gradient that is mostly zeros gives what the dense product does") {
         size(1, 2)};
     INFO(images << " with " << filter);
     Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
+    tf::Session session(fresh.graph, on_test_device(1 + trial % 3));
     const std::vector<tf::Tensor<double>> sources{tf::constant(uniform(random, images)),
                                                   tf::constant(uniform(random, filter))};
     const auto features = tf::nn::conv2d(sources[0], sources[1], options);

@@ -10,7 +10,7 @@ TEMPLATE_TEST_CASE("depthwise convolution equals a naive loop for any run of pix
   };
   for (int trial = 0; trial < 48; ++trial) {
     const Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = pick(1, 3)});
+    tf::Session session(fresh.graph, on_test_device(pick(1, 3)));
     // Most are MobileNet's windows. The last have more taps than one sum takes, or lines longer than a patch.
     const bool is_usual = trial < 30, is_huge = trial >= 46, is_long = trial == 44 || trial == 45;
     const int side = trial % 5 == 0 ? 5 : 3, channels = is_huge ? 2 : pick(1, 40);

@@ -12,7 +12,7 @@ template <class T> tf::Tensor<T> slope_of(const tf::Tensor<T>& y, const tf::Tens
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
 
-TEST_CASE_METHOD(Fresh, "activations and their slopes keep their tails, and their limits at infinity") {
+TEST_CASE_METHOD(Fresh, "activations and their slopes keep their tails, and their limits at infinity", "[gpu]") {
   struct Case {
     std::function<Tensor(const Tensor&)> op;
     double (*value)(double), (*slope)(double);
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(Fresh, "activations and their slopes keep their tails, and thei
   CHECK((slope(0) == 0 && slope(2) == 1));
 }
 
-TEST_CASE_METHOD(Fresh, "a confident softmax keeps the tail in its logarithm, its loss and their slopes") {
+TEST_CASE_METHOD(Fresh, "a confident softmax keeps the tail in its logarithm, its loss and their slopes", "[gpu]") {
   const double tail = std::exp(-30.0);
   const Tensor logits = tf::constant(Floats{{0, -30}}), first = tf::constant(Floats{{1, 0}});
   const auto check = [&](const Tensor& y, double sign) {
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(Fresh, "a weight of 0 masks any value, in each loss and in its 
   }
 }
 
-TEST_CASE_METHOD(Fresh, "a mean lies between its terms, however large") {
+TEST_CASE_METHOD(Fresh, "a mean lies between its terms, however large", "[gpu]") {
   const auto check = [&]<class T>(T value) {
     const tf::Tensor<T> x = tf::fill({64, 32}, value);
     CHECK(session.run(tf::reduce_mean(x))() == value);
@@ -152,7 +152,7 @@ TEST_CASE_METHOD(Fresh, "a mean lies between its terms, however large") {
   }
 }
 
-TEST_CASE_METHOD(Fresh, "variances and normalizations survive large, nearly equal values") {
+TEST_CASE_METHOD(Fresh, "variances and normalizations survive large, nearly equal values", "[gpu]") {
   const Tensor neighbours = tf::constant(Floats{{1e8F, 1e8F + 8}});  // no float lies between them
   const Tensor by_layer = tf::layers::layer_normalization(neighbours, {.epsilon = 0});
   const Tensor by_batch =
@@ -168,7 +168,7 @@ TEST_CASE_METHOD(Fresh, "variances and normalizations survive large, nearly equa
   CHECK(session.run(tf::image::per_image_standardization(tf::reshape(neighbours, {1, 2, 1})))(0, 1, 0) == 1);
 }
 
-TEST_CASE_METHOD(Fresh, "the sums inside products and convolutions keep their digits") {
+TEST_CASE_METHOD(Fresh, "the sums inside products and convolutions keep their digits", "[gpu]") {
   const auto tenths = [](const Shape& shape) { return tf::fill(shape, 0.1F); };
   const auto check = [&](const Tensor& sums, double terms) {
     CAPTURE(sums.name());

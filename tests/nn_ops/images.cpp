@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Fresh, "image ops give the same bits on any number of threads, 
   CHECK(results[8].shape() == Shape{None, 120, 120, 4});
   const Doubles images = uniform(random, {4, 40, 40, 36});
   const bool same =
-      session.run(results, {{x, images}}) == tf::Session(graph, {.threads = 3}).run(results, {{x, images}});
+      session.run(results, {{x, images}}) == tf::Session(graph, on_test_device(3)).run(results, {{x, images}});
   CHECK(same);
   for (const Doubles& value : session.run(results, {{x, uniform(random, {0, 40, 40, 36})}}))
     CHECK(value.shape()[0] == 0);

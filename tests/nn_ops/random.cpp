@@ -35,7 +35,7 @@ TEST_CASE("seeds make values repeat where they do in TensorFlow") {
   CHECK(what_repeats(0, 0) == std::array{false, true, true, true});
 }
 
-TEST_CASE_METHOD(Fresh, "seeded values are TensorFlow's") {
+TEST_CASE_METHOD(Fresh, "seeded values are TensorFlow's", "[gpu]") {
   const auto pair_for = [](tf::Seed seed) { return *tf::detail::seeds_for(tf::detail::default_store(), seed); };
   using Pair = std::array<std::uint64_t, 2>;
   CHECK(pair_for(2) == Pair{87654321, 2});
@@ -67,7 +67,7 @@ TEST_CASE_METHOD(Fresh, "random values do not depend on the number of threads") 
                                            tf::nn::dropout(x, 0.5),
                                            tf::cast<float>(tf::random::categorical(x, 7)),
                                            tf::cast<float>(tf::random_uniform<int>(shape, {.maxval = 9}))};
-  tf::Session threaded(graph, {.threads = 3});
+  tf::Session threaded(graph, on_test_device(3));
   for (int run = 0; run < 2; ++run) {
     const bool same = session.run(all) == threaded.run(all);
     CHECK(same);

@@ -8,7 +8,7 @@ TEST_CASE("a 3-D convolution and its gradients are sums of 2-D ones") {
   const auto pick = [&](unsigned low, unsigned high) { return static_cast<int>(low + random() % (high - low + 1)); };
   for (int trial = 0; trial < 30; ++trial) {
     const Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
+    tf::Session session(fresh.graph, on_test_device(1 + trial % 3));
     const bool large = trial % 10 < 2;  // for Winograd's transform and for threads
     const int stride = pick(1, 3), dilation = pick(1, 2), before = pick(0, 3), after = pick(0, 3), taps = pick(1, 3);
     const int side = large ? 12 : pick(3, 5), in = large ? 17 : pick(1, 9), out = large ? 16 : pick(1, 5);

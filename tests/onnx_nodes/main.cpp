@@ -15,6 +15,8 @@
 #include <string>
 #include <vector>
 
+#include "../support/device.hpp"
+
 namespace tf = weft;
 namespace fs = std::filesystem;
 namespace onnx = weft::detail::onnx;
@@ -78,7 +80,7 @@ std::string run(const fs::path& folder, Kind kind) {
   const tf::Graph graph;
   const auto as_default = graph.as_default();
   const tf::Model model = tf::import_model(folder / "model.onnx");
-  tf::Session session({.threads = 1});
+  tf::Session session(test::on_test_device());
   for (const fs::directory_entry& data : fs::directory_iterator(folder)) {
     if (!data.is_directory()) continue;
     const auto stored = [&](const char* side, std::size_t i) {

@@ -27,7 +27,7 @@ TEST_CASE("element-wise ops have the right derivatives up to third order") {
 #undef OF
 }
 
-TEST_CASE_METHOD(Fresh, "a NaN is never hidden, and finite answers stay finite") {
+TEST_CASE_METHOD(Fresh, "a NaN is never hidden, and finite answers stay finite", "[gpu]") {
   auto x = tf::constant<float>({nan, 1.0});
   for (const tf::Tensor<float>& y : std::vector<tf::Tensor<float>>{tf::nn::relu(x), tf::maximum(x, 0),
                                                                    tf::maximum(0, x), tf::minimum(2, x), tf::sign(x)}) {
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(Fresh, "a NaN is never hidden, and finite answers stay finite")
   CHECK(near(session.run(tf::softplus(far)), {0, 0, 1000, inf, nan}, 0));
 }
 
-TEMPLATE_TEST_CASE("every dtype has arithmetic, comparisons and selection", "", std::uint8_t, std::int64_t) {
+TEMPLATE_TEST_CASE("every dtype has arithmetic, comparisons and selection", "[gpu]", std::uint8_t, std::int64_t) {
   Fresh fresh;
   const Doubles values = xt::arange<double>(100);
   auto x = tf::constant<TestType>(values);
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Fresh, "bool tensors have logic and selection") {
   CHECK(near(session.run(tf::where(a, 2.f, 3.f)), {2, 2, 3, 3}));
 }
 
-TEST_CASE_METHOD(Fresh, "casts have no undefined cases, and pass gradients between floats") {
+TEST_CASE_METHOD(Fresh, "casts have no undefined cases, and pass gradients between floats", "[gpu]") {
   auto x = tf::constant({-2.7, 2.7, 1e30, -inf, nan});
   CHECK(near(session.run(tf::cast<int>(x)), {-2, 2, 2147483647, -2147483648.0, 0}, 0));
   CHECK(near(session.run(tf::cast<bool>(x)), {1, 1, 1, 1, 1}));

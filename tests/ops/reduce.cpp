@@ -35,18 +35,18 @@ TEST_CASE("reductions over any axes equal a plain loop") {
     }
     CAPTURE(shape, kept);
     auto x = tf::constant(values);
-    tf::Session session({.threads = 1 + trial % 3});
+    tf::Session session(on_test_device(1 + trial % 3));
     REQUIRE(near(session.run(tf::reduce_sum(x, axes, {.keepdims = true})), sum, cancelling(1e-4)));
     REQUIRE(near(session.run(tf::reduce_max(x, axes, {.keepdims = true})), largest, 0));
   }
 }
 
-TEST_CASE_METHOD(Fresh, "long float sums keep their digits") {
+TEST_CASE_METHOD(Fresh, "long float sums keep their digits", "[gpu]") {
   CHECK(session.run(tf::reduce_sum(tf::ones({1 << 25})))() == 33554432);
   CHECK(session.run(tf::reduce_sum(tf::ones({1 << 25, 2}), 0))(1) == 33554432);
 }
 
-TEST_CASE_METHOD(Fresh, "ties share a gradient, NaN wins, and empty axes give the identity") {
+TEST_CASE_METHOD(Fresh, "ties share a gradient, NaN wins, and empty axes give the identity", "[gpu]") {
   auto x = tf::constant({1.f, 2.f, 2.f, 2.f});
   CHECK(near(session.run(std::get<0>(tf::gradients(tf::reduce_max(x), x))), {0, 1.0 / 3, 1.0 / 3, 1.0 / 3}));
   CHECK(session.run(tf::argmax(x))() == 1);

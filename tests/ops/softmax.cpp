@@ -19,7 +19,7 @@ TEST_CASE_METHOD(Fresh, "softmax equals its definition for any number of classes
   for (const int classes : {1, 3, 8, 10, 67, 5000}) {
     const Doubles logits = uniform(random, {150, classes}, -5, 5);
     const Doubles want = xt::exp(logits) / xt::eval(xt::sum(xt::eval(xt::exp(logits)), {1}, xt::keep_dims));
-    CHECK(near(tf::Session({.threads = 2}).run(tf::nn::softmax(tf::constant(logits) + 1000)), want, 1e-12));
+    CHECK(near(tf::Session(on_test_device(2)).run(tf::nn::softmax(tf::constant(logits) + 1000)), want, 1e-12));
   }
 }
 

@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Fresh, "a number, feed, constant or fill that does not fit its 
   CHECK(session.run(tf::cast<int>(tf::constant(1.5)))() == 1);
 }
 
-TEST_CASE_METHOD(Fresh, "an open end is never reached") {
+TEST_CASE_METHOD(Fresh, "an open end is never reached", "[gpu]") {
   for (const auto& [low, high] : {std::pair{1000.0, 1001.0}, {1.0, 1.0000002}, {-3e38, 3e38}}) {
     const Floats draws = session.run(tf::random_uniform({100'000}, {.minval = low, .maxval = high, .seed = 1}));
     CHECK(std::ranges::min(draws.storage()) >= static_cast<float>(low));

@@ -44,7 +44,7 @@ TEST_CASE("an LSTM layer as one op equals its steps, for any sizes, lengths and 
                   units = size(37);
     INFO(batch << " x " << steps << " x " << depth << " with " << units << " units");
     Fresh fresh;
-    tf::Session session(fresh.graph, {.threads = 1 + trial % 3});
+    tf::Session session(fresh.graph, on_test_device(1 + trial % 3));
     const Sequence x = tf::constant(uniform(random, {steps, batch, depth}));
     const rnn::LSTMStateTuple<Sequence> first{tf::constant(uniform(random, {batch, units})),
                                               tf::constant(uniform(random, {batch, units}))};

@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Fresh, "check_numerics stops at the first bad value, and change
   CHECK(session.run(y, {{x, 0}})() == -1);
 }
 
-TEST_CASE_METHOD(Fresh, "a profile has a row for each kernel, or without fusion for each op") {
+TEST_CASE_METHOD(Fresh, "a profile has a row for each kernel, or without fusion for each op", "[cpu]") {
   auto x = tf::constant(Floats{{1, 2}, {3, 4}});
   const tf::Tensor<float> y = tf::tanh(tf::matmul(x, x) + 1);
   CHECK(session.profile(y).kernels.size() == 2);

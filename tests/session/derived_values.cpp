@@ -33,7 +33,7 @@ struct ScaledProduct : Fresh {
 
 }  // namespace
 
-TEST_CASE_METHOD(ScaledProduct, "derived values are computed once, and shared between plans and shapes") {
+TEST_CASE_METHOD(ScaledProduct, "derived values are computed once, and shared between plans and shapes", "[cpu]") {
   const tf::Explanation plan = session.explain(y, feeds);
   CHECK(plan.kernels.size() == 1);
   REQUIRE(plan.derived.size() == 2);
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Fresh, "a session keeps no broadcast, no initial value, and no 
   CHECK(kept(h) < sizeof(float) * 5 * 256 * 256);
 }
 
-TEST_CASE_METHOD(Fresh, "weights are packed also after an op whose shape depends on data") {
+TEST_CASE_METHOD(Fresh, "weights are packed also after an op whose shape depends on data", "[cpu]") {
   const Narrow weights = tf::constant(xt::ones<float>({20, 72})), x = tf::placeholder<float>({None, 20});
   const Narrow y = tf::matmul(tf::boolean_mask(x, tf::reduce_sum(x, 1) > 0), weights);
   const tf::Feeds feeds{{x, xt::ones<float>({13, 20})}};
@@ -134,7 +134,7 @@ TEST_CASE_METHOD(Fresh, "weights are packed also after an op whose shape depends
   CHECK(session.run(y, feeds)(12, 71) == 20);
 }
 
-TEST_CASE("packed products with epilogues equal plain ones, at any size and on any number of threads") {
+TEST_CASE("packed products with epilogues equal plain ones, at any size and on any number of threads", "[cpu]") {
   std::mt19937 random(5);
   const auto one_of = [&](std::initializer_list<tf::Dim> sizes) { return sizes.begin()[random() % sizes.size()]; };
   for (int trial = 0; trial < 48; ++trial) {
@@ -176,7 +176,7 @@ TEST_CASE_METHOD(Fresh, "an epilogue does not overwrite the sum that a loop adds
   }
 }
 
-TEST_CASE_METHOD(ScaledProduct, "a profile has each kernel's speed and line, as a table and as a trace") {
+TEST_CASE_METHOD(ScaledProduct, "a profile has each kernel's speed and line, as a table and as a trace", "[cpu]") {
   const Narrow sum = tf::reduce_sum(y, {.name = "total"});
   const std::string line = "derived_values.cpp:" + std::to_string(__LINE__ - 1);
   result();
@@ -193,7 +193,7 @@ TEST_CASE_METHOD(ScaledProduct, "a profile has each kernel's speed and line, as 
                                          ContainsSubstring(R"("name":"total")") && ContainsSubstring(line));
 }
 
-TEST_CASE_METHOD(Fresh, "products with the same weights share one packed copy") {
+TEST_CASE_METHOD(Fresh, "products with the same weights share one packed copy", "[cpu]") {
   const tf::Tensor<float> x = tf::placeholder<float>({None, 200}),
                           w = tf::Variable<float>(Floats(xt::ones<float>({200, 200})));
   tf::Tensor<float> y = x;

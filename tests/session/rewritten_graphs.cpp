@@ -329,7 +329,7 @@ TEST_CASE("each path of a product applies its epilogue, also when the product su
   }
 }
 
-TEST_CASE("epilogues in registers reach every element once, at any size") {
+TEST_CASE("epilogues in registers reach every element once, at any size", "[cpu]") {
   std::mt19937 random(6);
   const auto pick = [&](tf::Dim low, tf::Dim high) { return std::uniform_int_distribution(low, high)(random); };
   for (unsigned trial = 0; trial < 40; ++trial) {

@@ -69,7 +69,7 @@ TEST_CASE_METHOD(Fresh, "plans and shapes are remembered within bounds, and stay
   }
 }
 
-TEST_CASE_METHOD(Fresh, "explain lists the kernels, what each fuses and the arena") {
+TEST_CASE_METHOD(Fresh, "explain lists the kernels, what each fuses and the arena", "[cpu]") {
   auto x = tf::placeholder<float, None, 4>("x");
   auto y = tf::nn::relu(tf::matmul(x, tf::get_variable<float, 4, 16>("w")) + 1);
   const tf::Explanation plan = session.explain(y, {{x, xt::ones<float>({8, 4})}});

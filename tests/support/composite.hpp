@@ -38,7 +38,7 @@ template <class T> struct Trial : Fresh {
     auto plain = tf::detail::wrap_all<tf::Tensor<T>>(tf::detail::expansion_of(node).results);
     auto fast = tf::detail::wrap_all<tf::Tensor<T>>(tf::detail::outputs_from(node, 0));
     fast.resize(plain.size());
-    tf::Session threaded(graph, {.threads = pick(1, 3)});
+    tf::Session threaded(graph, on_test_device(pick(1, 3)));
     const std::vector<xt::xarray<T>> alone = threaded.run(fast, feeds);
 
     tf::GradientOptions options{.unconnected_gradients = tf::UnconnectedGradients::zero};
@@ -47,7 +47,8 @@ template <class T> struct Trial : Fresh {
     for (auto* results : {&plain, &fast}) {
       for (const auto& slope : tf::gradients(*results, operands, options)) results->push_back(slope);
     }
-    const std::vector<xt::xarray<T>> got = threaded.run(fast, feeds), want = session.run(plain, feeds);
+    const std::vector<xt::xarray<T>> got = threaded.run(fast, feeds),
+                                     want = tf::Session(graph, {.threads = 1}).run(plain, feeds);
     for (std::size_t i = 0; i < want.size(); ++i) {
       double largest = 1;
       for (const double element : want[i].storage())

@@ -18,6 +18,7 @@
 
 #include "support/allocations.hpp"
 #include "support/compare.hpp"
+#include "support/device.hpp"
 
 namespace test {
 
@@ -38,7 +39,7 @@ inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 struct Fresh {
   tf::Graph graph;
   decltype(graph.as_default()) as_default = graph.as_default();
-  tf::Session session{graph, {.threads = 1}};
+  tf::Session session{graph, on_test_device()};
 
   void initialize() { session.run(tf::global_variables_initializer()); }
 };

@@ -22,7 +22,7 @@ TEMPLATE_TEST_CASE_SIG("Adam places epsilon as asked", "", ((bool AsPyTorch), As
   }
 }
 
-TEST_CASE_METHOD(Fresh, "Adam fits a line") {
+TEST_CASE_METHOD(Fresh, "Adam fits a line", "[gpu]") {
   auto x = tf::placeholder<float, None, 1>("x");
   auto y = tf::placeholder<float, None, 1>("y");
   auto w = tf::get_variable<float, 1, 1>("w", tf::zeros_initializer());
@@ -36,7 +36,7 @@ TEST_CASE_METHOD(Fresh, "Adam fits a line") {
   CHECK(std::abs(session.run(b)(0) - 1) < 1e-2);
 }
 
-TEST_CASE_METHOD(Fresh, "an update is one pass in place") {
+TEST_CASE_METHOD(Fresh, "an update is one pass in place", "[cpu]") {
   auto w = tf::get_variable<float, 100'000>("w");
   auto g = tf::placeholder<float, 100'000>("g");
   const auto train = tf::train::AdamOptimizer().apply_gradients<float>({{g, w}});

@@ -8,6 +8,7 @@
 #include <typeinfo>
 #include <vector>
 
+#include "weft/backend/accelerator.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/shape_rules.hpp"
@@ -41,6 +42,8 @@ class Resources {
   /// Otherwise each node is a kernel of its own, and every value reaches memory.
   const bool fuses;
   VariableVersions versions;
+  /// Null in a session without GPUs.
+  std::unique_ptr<Accelerator> accelerator;
 
  private:
   template <class State, class... Arguments> State& state_at(const void* key, const Arguments&... arguments) {

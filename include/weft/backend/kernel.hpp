@@ -17,7 +17,7 @@
 #include "weft/core/buffer.hpp"
 #include "weft/core/dtype.hpp"
 #include "weft/core/shape_rules.hpp"
-#include "weft/formula/loop.hpp"
+#include "weft/formula/scalar_loop.hpp"
 
 // What an op becomes once its input shapes are known. This is all that a session knows of ops.
 namespace weft::detail {
@@ -87,7 +87,11 @@ struct Literal {
 
 /// The output is an element-wise function of the inputs, which are broadcast to its shape.
 struct Map {
+  static Map copy(DType dtype) { return {copy_loop(dtype), true}; }
+
   Loop loop;
+  /// Whether it only passes its one input on.
+  bool copies = false;
 };
 
 /// The output reduces the first input; `kept` is its shape with a 1 for each reduced axis.

@@ -13,6 +13,10 @@ namespace weft::detail {
 /// The instructions of one step: loops and reductions that iterate over one shape together, or any one other kernel.
 using Instructions = std::vector<Instruction>;
 
+/// The most inputs and outputs of a fused kernel on a GPU, and the most reductions. OpenCL promises only 1024 bytes of
+/// arguments, and 32 kB that a group's threads share.
+inline constexpr std::size_t most_gpu_operands = 48, most_gpu_folds = 4;
+
 inline bool reads_slot(const Instruction& instruction, int slot) {
   const auto is_it = [slot](const SlotRef& input) { return input.is_used() && input.slot == slot; };
   return std::any_of(instruction.inputs.begin(), instruction.inputs.end(), is_it);
@@ -69,8 +73,21 @@ class Fuser {
     const auto awaits = [&](const Instruction& member) {
       return member.kernel.kind == Kernel::Kind::fold && reads_output_of(instruction, member);
     };
-    return instruction.is_fusable() && step.instructions[0].iteration_shape() == instruction.iteration_shape() &&
+    const Instruction& first = step.instructions[0];
+    return instruction.is_fusable() && first.iteration_shape() == instruction.iteration_shape() &&
+           first.device == instruction.device && (first.device == on_host || fit_one_launch(instruction, step)) &&
            std::none_of(step.instructions.begin(), step.instructions.end(), awaits);
+  }
+
+  /// A GPU's kernel has a limited number of operands, and arranges its threads for one way of reducing.
+  static bool fit_one_launch(const Instruction& instruction, const OpenStep& step) {
+    std::size_t operands = instruction.inputs.size() + instruction.outputs.size(), folds = 1;
+    for (const Instruction& member : step.instructions) {
+      operands += member.inputs.size() + member.outputs.size();
+      if (member.kernel.kind != Kernel::Kind::fold || instruction.kernel.kind != Kernel::Kind::fold) continue;
+      if (member.kernel.fold.kept != instruction.kernel.fold.kept || ++folds > most_gpu_folds) return false;
+    }
+    return operands <= most_gpu_operands;
   }
 
   /// Whether an instruction could have used the memory that the step keeps alive by staying open. This is what adds a

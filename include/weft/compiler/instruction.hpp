@@ -44,7 +44,8 @@ struct Slot {
   bool is_temporary() const { return storage == Storage::program && !is_result; }
 };
 
-/// A slot with the dtype and shape in which an instruction reads or writes it.
+/// A slot with the dtype and shape in which an instruction reads or writes it. An input that lends its shape has no
+/// slot.
 struct SlotRef {
   int slot = Driver::unused;
   DType dtype{};
@@ -87,6 +88,8 @@ struct Instruction {
   const Region* region = nullptr;
   /// Whether its outputs are fixed.
   bool is_fixed = false;
+  /// The number of its GPU.
+  int device = on_host;
 };
 
 /// A stage as instructions on slots, which the passes between lowering and layout edit.

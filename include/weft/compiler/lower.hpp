@@ -7,7 +7,6 @@
 
 #include "weft/compiler/instruction.hpp"
 #include "weft/compiler/live_nodes.hpp"
-#include "weft/formula/scalar_loop.hpp"
 #include "weft/graph/node_table.hpp"
 
 namespace weft::detail {
@@ -92,8 +91,7 @@ class Lowerer {
     if (!copy_of_.contains(value.slot)) {
       const int copy = add_slot({.bytes = slot_at(value.slot).bytes});
       copy_of_.add(value.slot, copy);
-      copies_.push_back(
-          {Map{copy_loop(value.dtype)}, {edge->node}, {value}, {{copy, value.dtype, value.shape}}, *write});
+      copies_.push_back({Map::copy(value.dtype), {edge->node}, {value}, {{copy, value.dtype, value.shape}}, *write});
     }
     value.slot = copy_of_.at(value.slot);
     return value;
@@ -153,8 +151,11 @@ class Lowerer {
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
       const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
+      // A GPU has no use for weights that are packed for the CPU.
+      const bool may_prepare = !resources_.accelerator || !resources_.accelerator->asks_for_gpu(node);
       return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
-                             variables_among(node.inputs), fixed_inputs(node)});
+                             variables_among(node.inputs),
+                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size())});
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -213,6 +214,7 @@ class Lowerer {
         const bool is_unread =
             std::find(call.unread_inputs.begin(), call.unread_inputs.end(), i) != call.unread_inputs.end();
         if (!variables && use == Use::value && !is_unread) inputs[i] = read(node.inputs[i]);
+        if (use == Use::shape) inputs[i].shape = live_.shape(node.inputs[i]);
       }
     }
     for (UndoSave& save : instruction.undo_saves) {

@@ -11,7 +11,7 @@
 #include "weft/compiler/in_place.hpp"
 #include "weft/compiler/joint_pass.hpp"
 #include "weft/compiler/lower.hpp"
-#include "weft/compiler/step.hpp"
+#include "weft/compiler/offload.hpp"
 
 namespace weft::detail {
 
@@ -22,12 +22,13 @@ class Program {
       : import_shapes(std::move(shapes)) {
     const bool fuses = resources.fuses;
     Code code = Lowerer::lower(plan, stage, LiveNodes(plan, stage, import_shapes, fuses), resources);
-    if (fuses) {
-      Deriver::derive(code, plan.is_last(stage), resources);
-      accumulate_in_place(code);
-      assign_in_place(code, plan);
-      EpilogueFuser::fuse(code, plan.options.is_body);
-    }
+    if (fuses) Deriver::derive(code, plan.is_last(stage), resources);
+    if (resources.accelerator) offload = resources.accelerator->offload(resources);
+    // Only the CPU's kernels can add to a sum in place, or take an epilogue.
+    const bool is_all_on_host = !offload || !offload->place(code);
+    if (fuses && is_all_on_host) accumulate_in_place(code);
+    if (fuses) assign_in_place(code, plan);
+    if (fuses && is_all_on_host) EpilogueFuser::fuse(code, plan.options.is_body);
     Dataflow flow(code);
     use_input_homes(code, flow);
     Fuser fuser(code, flow, plan, fuses);
@@ -41,6 +42,7 @@ class Program {
     steps.reserve(first_regular + fuser.steps.size());
     for (const Instruction& instruction : code.derivation) add_step({instruction}, flow, resources, false);
     for (Instructions& instructions : fuser.steps) add_step(std::move(instructions), flow, resources, fuses);
+    if (offload) offload->add_transfers(*this, stage.imports);
     lay_out_slots();
   }
 
@@ -52,6 +54,8 @@ class Program {
   std::size_t first_regular;
   /// Owns those values.
   std::vector<std::shared_ptr<void>> derived;
+  /// Null in a session without GPUs. It knows constants and derived values by their addresses, and so ends first.
+  std::unique_ptr<Offload> offload;
   /// The first step that needs the write lock.
   std::size_t first_late;
   /// The stage's exports, or the fetches if it is the last.
@@ -78,11 +82,15 @@ class Program {
     }
   }
 
+  Step step_for(Instructions& instructions, const Dataflow& flow, const Resources& resources, bool fuses) {
+    if (instructions[0].device != on_host) return offload->step_for(instructions, slots, flow);
+    if (!instructions[0].is_fusable()) return call_step(instructions[0]);
+    return fused_step(instructions, slots, flow, resources.pool.threads(), fuses);
+  }
+
   void add_step(Instructions instructions, Dataflow& flow, const Resources& resources, bool fuses) {
-    compute_results_with_adjoints(instructions, flow);
-    Step& step = steps.emplace_back(instructions[0].is_fusable()
-                                        ? fused_step(instructions, slots, flow, resources.pool.threads(), fuses)
-                                        : call_step(instructions[0]));
+    if (instructions[0].device == on_host) compute_results_with_adjoints(instructions, flow);
+    Step& step = steps.emplace_back(step_for(instructions, flow, resources, fuses));
     for (const Instruction& part : instructions) {
       step.nodes.insert(step.nodes.end(), part.nodes.begin(), part.nodes.end());
       step.initializes.insert(step.initializes.end(), part.initializes.begin(), part.initializes.end());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace weft::detail {
 
 /// One call of a kernel in a program.
 struct Step {
+  enum class Role : std::uint8_t { computes, uploads, downloads };
+
   Call call;
   Nodes nodes;
   /// Slots, in the order in which the kernel expects them.
@@ -25,6 +28,10 @@ struct Step {
   /// For each stored output of fused loops, the inputs that it may overwrite, since no later loop reads them.
   std::vector<std::vector<std::size_t>> replaceable;
   std::size_t scratch_offset = 0;
+  Role role = Role::computes;
+  /// The number of its GPU, and the outputs that it leaves there.
+  int device = on_host;
+  std::vector<SlotRef> stored_on_device;
 };
 
 /// The step for a kernel that cannot be fused.

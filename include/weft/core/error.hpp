@@ -85,6 +85,12 @@ class CancelledError : public Error {
   using Error::Error;
 };
 
+/// A GPU's driver or compiler has failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 namespace detail {
 
 template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {

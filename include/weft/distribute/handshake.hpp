@@ -57,7 +57,9 @@ inline void broadcast_variables(SessionState& session, const std::string& more) 
   for (const AnyVariable& variable : variables) {
     VariableCell& cell = cell_of(variable, session);
     broadcast_bytes(&cell.initialized, sizeof cell.initialized, chief, "the chief's variables");
-    if (cell.initialized) broadcast_bytes(cell.memory.data(), cell.bytes, chief, "the chief's variables");
+    if (!cell.initialized) continue;
+    broadcast_bytes(cell.value(), cell.bytes, chief, "the chief's variables");
+    cell.note_host_write();
   }
 }
 

@@ -23,7 +23,7 @@ template <> class OpFor<BroadcastLike> final : public OpWith<BroadcastLike> {
   }
   Kernel lower(const Binding& binding) const override {
     if (count_of(binding.inputs[0]) == count_of(binding.inputs[1])) return Alias{};
-    return Map{copy_loop(dtypes[0])};
+    return Map::copy(dtypes[0]);
   }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));

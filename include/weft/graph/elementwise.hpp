@@ -49,10 +49,13 @@ class FormulaOp final : public Broadcasting {
   const FormulaTable* rule_;
 };
 
+/// The kind of a `scalar_op`.
+template <auto Function> using ScalarKind = std::integral_constant<decltype(Function), Function>;
+
 /// An op that calls `Function` on each element, or pair of elements, one by one. It has no gradient.
 template <auto Function, class T, class... Arguments> OpPtr scalar_op(const char* type, bool fallible) {
-  return make_op<Broadcasting>(typeid(std::integral_constant<decltype(Function), Function>), type, dtype_of<T>,
-                               dtype_of<T>, Loop{&map_elements<Function, T, Arguments...>}, fallible);
+  return make_op<Broadcasting>(typeid(ScalarKind<Function>), type, dtype_of<T>, dtype_of<T>,
+                               Loop{&map_elements<Function, T, Arguments...>}, fallible);
 }
 
 /// Defined in rewrites/gelu.ipp.

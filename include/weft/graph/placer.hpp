@@ -18,16 +18,28 @@ inline std::atomic<int> cluster_tasks{0};
 /// Which of them this process is.
 inline std::atomic<int> cluster_task{0};
 
-std::vector<std::string> available_devices();
+std::vector<std::string> available_devices(std::size_t gpus);
 
 /// Finds a device for each node of a session's graph, whether or not a run needs that node.
 class Placer {
  public:
-  void place_new_nodes(const GraphStore& graph, bool is_soft, bool logs);
+  struct Rules {
+    std::size_t gpus;
+    std::string why_no_gpu, default_device;
+    bool is_soft, logs;
+  };
+
+  explicit Placer(Rules rules);
+
+  void place_new_nodes(const GraphStore& graph);
 
  private:
-  static std::string find(const Node& node, bool is_soft);
+  /// `asker` names who has asked, and `context` where.
+  std::string find(const std::string& name, const std::string& asker, const std::string& context) const;
 
+  Rules rules_;
+  /// The type and number of the default device, once it has been found.
+  DeviceSpec default_;
   std::mutex mutex_;
   std::size_t placed_ = 0;
   Table<std::string, std::string> found_;

@@ -122,7 +122,7 @@ class FrozenGraph {
     if (const Const* constant = as_constant(node)) return constant->data<void>();
     const VariableCell& cell = VariableCell::of(node, state_.resources);
     cell.require_initialized();
-    return cell.memory.data();
+    return cell.value();
   }
 
  private:

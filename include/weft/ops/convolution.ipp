@@ -20,10 +20,6 @@ namespace weft {
 
 namespace detail {
 
-/// The inputs of the op that computes a role: the source, then the weights. A third input lends only its shape.
-inline constexpr std::array<std::array<ConvolutionRole, 2>, 3> convolution_inputs{
-    {{features_role, filter_role}, {images_role, features_role}, {images_role, filter_role}}};
-
 inline namespace WEFT_ISA {
 
 template <class T, class Filter> struct ConvolutionKernels;

@@ -46,6 +46,10 @@ struct WeightedCrossEntropy : Transcendental {
 /// output is its slope, `softmax * sum(labels) - labels`, so that the gradient costs no second softmax.
 struct CrossEntropy {};
 
+inline void require_label(Dim label, Dim classes) {
+  if (label < 0 || label >= classes) fail("label ", label, " is not in [0, ", classes, ")");
+}
+
 template <class Logits>
 inline constexpr Shape rows_of = Logits::static_shape.rank() == 0 ? Shape{} : without_axis(Logits::static_shape, -1);
 

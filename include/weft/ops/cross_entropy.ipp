@@ -84,8 +84,7 @@ template <class T, class Label> class OpFor<CrossEntropy, T, Label> final : publ
     const auto is_favourite = [&](T probability) { return is_confident && probability > T{0.5}; };
     if constexpr (sparse) {
       const Label label = *labels;
-      if (label < 0 || static_cast<std::size_t>(label) >= classes)
-        fail("label ", label, " is not in [0, ", classes, ")");
+      require_label(label, static_cast<Dim>(classes));
       slope[label] = is_favourite(slope[label]) ? -others : slope[label] - 1;
       return log_sum - (logits[label] - scale.max);
     } else {

@@ -34,8 +34,10 @@ class RandomOp : public Op, public Resumable {
   WEFT_INLINE std::function<void()> prepare_restore(const Node& node, Resources& resources,
                                                     std::string_view bytes) const override;
 
+  RandomStream* stream_of(const Node& node, Resources& resources) const;
+
  protected:
-  RandomStream* stream_for(const Binding& binding) const;
+  RandomStream* stream_for(const Binding& binding) const { return stream_of(binding.node, binding.resources); }
 
  private:
   struct Saved {

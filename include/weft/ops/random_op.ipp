@@ -43,8 +43,8 @@ WEFT_INLINE std::function<void()> RandomOp::prepare_restore(const Node& node, Re
   };
 }
 
-WEFT_INLINE RandomStream* RandomOp::stream_for(const Binding& binding) const {
-  return &binding.resources.state<RandomStream>(binding.node, seeds_);
+WEFT_INLINE RandomStream* RandomOp::stream_of(const Node& node, Resources& resources) const {
+  return &resources.state<RandomStream>(node, seeds_);
 }
 
 }  // namespace weft::detail

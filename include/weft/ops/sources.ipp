@@ -30,7 +30,7 @@ template <> class OpFor<BroadcastTo> final : public OpWith<BroadcastTo> {
     require_broadcasts_to(inputs[0], attrs.shape);
     return {attrs.shape};
   }
-  Kernel lower(const Binding& /*binding*/) const override { return Map{copy_loop(dtypes[0])}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Map::copy(dtypes[0]); }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
   }

@@ -18,7 +18,7 @@ template <> class OpFor<RepeatMiddle> final : public OpWith<RepeatMiddle> {
   explicit OpFor(const RepeatMiddle& given) : OpWith(given, "Repeat", {given.dtype}, {.elementwise = true}) {}
 
   Shapes infer(const Shapes& inputs) const override { return {inputs[0].with(1, attrs.times)}; }
-  Kernel lower(const Binding& /*binding*/) const override { return Map{copy_loop(dtypes[0])}; }
+  Kernel lower(const Binding& /*binding*/) const override { return Map::copy(dtypes[0]); }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));
   }
@@ -62,7 +62,7 @@ template <> class OpFor<RepeatMiddleByCarrier> final : public OpWith<RepeatMiddl
   Shapes infer(const Shapes& inputs) const override { return {inputs[0].with(1, inputs[1][attrs.axis])}; }
   Kernel lower(const Binding& binding) const override {
     if (binding.inputs[0] == binding.outputs[0]) return Alias{};
-    return Map{copy_loop(dtypes[0])};
+    return Map::copy(dtypes[0]);
   }
   void gradient(Backward& backward) const override {
     backward.give(0, sum_like(backward.upstream_edge(), backward.node().inputs[0]));

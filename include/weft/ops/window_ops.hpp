@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -11,6 +12,10 @@ namespace weft::detail {
 
 /// A convolution ties three tensors together. It and its two gradients each compute one from the other two.
 enum ConvolutionRole : std::uint8_t { images_role, filter_role, features_role };
+
+/// The inputs of the op that computes a role: the source, then the weights. A third input lends only its shape.
+inline constexpr std::array<std::array<ConvolutionRole, 2>, 3> convolution_inputs{
+    {{features_role, filter_role}, {images_role, features_role}, {images_role, filter_role}}};
 
 struct Convolution {
   ConvolutionRole role;

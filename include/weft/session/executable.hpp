@@ -28,9 +28,7 @@ class Executable {
       : session_(std::move(session)),
         plan_(checked(std::move(request), store_of(session_->graph)),
               {.rewrites = session_->resources.fuses, .can_fail_anywhere = session_->options.check_numerics}) {
-    const SessionOptions& options = session_->options;
-    session_->placer.place_new_nodes(store_of(session_->graph), options.allow_soft_placement,
-                                     options.log_device_placement);
+    session_->placer.place_new_nodes(store_of(session_->graph));
     for_each_node(plan_.order, [this](const Node& node) {
       if (dynamic_cast<const PreparingOp*>(node.op.get()) != nullptr) preparing_.push_back(&node);
     });

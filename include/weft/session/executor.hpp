@@ -41,11 +41,13 @@ class Executor {
       plan_.is_last(stage) ? prepare_destinations(program, destinations) : prepare_exports(program, stage, run.arena);
 
       Arena::Block block = program.take_block(run.arena);
+      const Offload::Loan device_memory(program.offload.get());
       Port* const dynamic_outputs = ports.data() + stage.first_dynamic_port;
       if (run.observer != nullptr) run.observer->before_steps();
       program.derivation.refresh([&](const Step& step) { call_observed(step, program, dynamic_outputs, run); });
       run.rehearsal == nullptr ? run_steps(program, dynamic_outputs, run)
                                : rehearse_steps(program, dynamic_outputs, run, plan_.is_last(stage));
+      if (program.offload) program.offload->wait();
       plan_.is_last(stage) ? copy_to_destinations(program, destinations) : check_dynamic_shapes(stage);
       release(block, run.arena);
       for (const std::size_t port : stage.expiring_ports) release(ports[port].memory, run.arena);

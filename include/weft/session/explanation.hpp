@@ -21,6 +21,20 @@ struct PlannedKernel {
   std::vector<Shape> outputs;
   /// The line that built its first operation.
   Location location;
+  /// Where it runs, such as "/device:CPU:0" or "/device:GPU:0".
+  std::string device;
+};
+
+/// A value that each run moves between the CPU and a GPU.
+struct PlannedCopy {
+  /// The operation or variable whose value it is.
+  std::string operation;
+  /// The device that has it.
+  std::string from;
+  /// The device that needs it.
+  std::string to;
+  /// Its size.
+  std::size_t bytes = 0;
 };
 
 /// How a session would carry out a run.
@@ -39,6 +53,8 @@ struct Explanation {
   std::vector<PlannedKernel> derived;
   /// The memory in which the session keeps their results.
   std::size_t derived_bytes = 0;
+  /// The copies between devices, in order.
+  std::vector<PlannedCopy> copies;
 
   friend std::ostream& operator<<(std::ostream& out, const Explanation& plan);
 };

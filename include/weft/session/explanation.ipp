@@ -13,8 +13,11 @@ WEFT_INLINE std::ostream& operator<<(std::ostream& out, const Explanation& plan)
       << " bytes\n";
   for (const PlannedKernel& kernel : plan.kernels) {
     out << "  " << kernel.operations.back() << ": " << detail::comma_separated(kernel.types) << " -> "
-        << detail::comma_separated(kernel.outputs) << '\n';
+        << detail::comma_separated(kernel.outputs) << (kernel.device == "/device:CPU:0" ? "" : " on " + kernel.device)
+        << '\n';
   }
+  for (const auto& [operation, from, to, bytes] : plan.copies)
+    out << "  " << operation << " is copied from " << from << " to " << to << ", " << bytes << " bytes\n";
   for (const auto& [operation, equal] : plan.merged) out << "  " << operation << " is the same as " << equal << '\n';
   for (const auto& [operation, change] : plan.rewritten) out << "  " << operation << ' ' << change << '\n';
   if (!plan.derived.empty())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <numeric>
@@ -24,8 +25,8 @@ class Profiler final : public Observer {
 
   void after_step(const LoadedProgram& /*program*/, const Step& step, const Port* /*ports*/) override {
     const double seconds = Seconds(Clock::now() - last_).count();
-    const bool prepares = step.call.preparation != nullptr;
-    Table<const Node*, std::size_t>& rows = prepares ? preparation_rows_ : rows_;
+    Table<const Node*, std::size_t>& rows =
+        step.call.preparation ? preparation_rows_ : rows_[static_cast<std::size_t>(step.role)];
     if (rows.add(step.nodes.back(), profile_.kernels.size())) profile_.kernels.push_back({describe(step)});
     const std::size_t position = rows.at(step.nodes.back());
     if (profile_.timeline.size() < most_calls)
@@ -59,7 +60,9 @@ class Profiler final : public Observer {
   static constexpr std::size_t most_calls = 1'000'000;
 
   Profile profile_;
-  Table<const Node*, std::size_t> rows_, preparation_rows_;
+  /// For each role of a step.
+  std::array<Table<const Node*, std::size_t>, 3> rows_;
+  Table<const Node*, std::size_t> preparation_rows_;
   Clock::time_point first_, last_;
 };
 

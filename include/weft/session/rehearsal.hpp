@@ -27,6 +27,7 @@ class Rehearsal {
 
   /// Whether a step's kernel is called. A branch or loop is, and rehearses its bodies.
   bool calls(const Step& step) const {
+    if (step.role == Step::Role::uploads) return true;
     const Node& last = *step.nodes.back();
     if (!last.op->bodies().empty()) return true;
     if (last.traits().dynamic && !known_.contains(&last)) refuse("its shape depends on values");

@@ -25,6 +25,7 @@ class Run {
   class IteratorWait {
    public:
     explicit IteratorWait(Run& run) : run_(run), parked_{run.footprint_, run.undo_log} {
+      run.undo_log.prepare_redo();
       if (run_.hold_ == Hold::reads) run_.lock_.unlock_shared();
       if (run_.hold_ >= Hold::turn) run_.lock_.park(parked_, run_.hold_ == Hold::writes);
     }

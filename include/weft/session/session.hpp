@@ -41,7 +41,7 @@ class Session {
   /// The graph that this session runs.
   Graph graph() const;
 
-  /// The full names of the devices: this process's CPU, and in a `distribute::World` each rank's.
+  /// The full names of the devices: the CPU and the session's GPUs, and in a `distribute::World` each rank's.
   std::vector<std::string> list_devices() const;
 
   /// Computes `fetch`, with the values of `feeds` in place of their tensors. A run that throws changes no variable.

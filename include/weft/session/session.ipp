@@ -37,7 +37,9 @@ WEFT_INLINE Session::~Session() = default;
 
 WEFT_INLINE Graph Session::graph() const { return state().graph; }
 
-WEFT_INLINE std::vector<std::string> Session::list_devices() const { return detail::available_devices(); }
+WEFT_INLINE std::vector<std::string> Session::list_devices() const {
+  return detail::available_devices(state().options.devices.size());
+}
 
 WEFT_INLINE void Session::run(std::string_view name, const Feeds& feeds, Location where) {
   run(graph().get_operation_by_name(name, where), feeds, where);

@@ -19,7 +19,14 @@ WEFT_INLINE SessionState::SessionState(Graph its_graph, const SessionOptions& it
     : graph(std::move(its_graph)),
       options(its_options),
       resources(session_threads(options.threads), options.fuse && !options.check_numerics),
-      variables(resources.versions) {}
+      variables(resources.versions),
+      placer({options.devices.size(), options.devices.why_empty, options.default_device, options.allow_soft_placement,
+              options.log_device_placement}) {
+  for (const Device& device : options.devices) {
+    if (!device.hardware) fail("a session's devices must come from gpu::devices()");
+  }
+  if (!options.devices.empty()) resources.accelerator = options.devices[0].hardware->accelerator_for(options);
+}
 
 WEFT_INLINE void SessionState::require_open() const {
   if (closed) fail<FailedPreconditionError>("the session is closed");

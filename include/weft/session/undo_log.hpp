@@ -33,7 +33,7 @@ class UndoLog {
     if (saved_of(cell).is_whole) return;
     const std::size_t bytes = cell.initialized ? cell.bytes : 0;
     const Entry& entry = entries_.emplace_back(Entry{&cell, arena.allocate(cell.bytes), 0, bytes, cell.initialized});
-    copy_bytes(entry.memory.data, cell.memory.data(), bytes);
+    copy_bytes(entry.memory.data, cell.value(), bytes);
     cell.saved.is_whole = true;
   }
 
@@ -44,10 +44,16 @@ class UndoLog {
     const std::size_t bytes = rows.size_bytes() + rows.size() * width;
     cell.saved.row_bytes += bytes + alignment;
     if (cell.saved.row_bytes >= cell.bytes) return save(cell, arena);
+    cell.value();
     const Entry& entry =
         entries_.emplace_back(Entry{&cell, arena.allocate(bytes), rows.size(), width, cell.initialized});
     copy_bytes(entry.memory.data, rows.data(), rows.size_bytes());
     for (std::size_t i = 0; i < rows.size(); ++i) copy_bytes(entry.copy_of_row(i), entry.row(i), width);
+  }
+
+  /// Fetches the new values from the GPUs. `undo` cannot, since it must not fail.
+  void prepare_redo() const {
+    for (const Entry& entry : entries_) entry.cell->value();
   }
 
   /// Gives the variables their old values. The log then holds the new ones, for `redo`.
@@ -76,6 +82,7 @@ class UndoLog {
       }
       std::swap(initialized, cell->initialized);
       cell->note_change();
+      cell->note_host_write();
     }
 
     VariableCell* cell;

@@ -86,7 +86,7 @@ inline io::NamedArrays read_variables(const train::NamedVariables& variables, Se
   const std::shared_lock lock(session.variables);
   for (const auto& [cell, value] : copies) {
     cell->require_initialized();
-    copy_bytes(value->bytes().data(), cell->memory.data(), cell->bytes);
+    copy_bytes(value->bytes().data(), cell->value(), cell->bytes);
   }
   return values;
 }
@@ -116,6 +116,7 @@ class Assignments {
     const std::lock_guard lock(session_.variables);
     for (const auto& [cell, value] : values_) {
       copy_bytes(cell->memory.data(), value.bytes().data(), cell->bytes);
+      cell->note_host_write();
       cell->initialized = true;
     }
   }

@@ -34,15 +34,14 @@ struct OptimizerAccess {
   }
 };
 
-/// The loop that computes all results of a rule with so many arguments.
-template <class T, int Arguments, class Rule> Loop loop_of_rule(const Rule& rule) {
+/// The formulas of a rule with so many arguments, and the loop that computes them all.
+template <class T, int Arguments, class Rule> FormulaTable table_with_loop(const Rule& rule) {
   const auto formulas = trace_numbers<Arguments>(rule);
-  if constexpr (std::is_base_of_v<BuiltInFormula<Arguments>, Rule>) {
-    return table_of_rule<T, Arguments, Rule>(formulas).loop;
-  } else {
-    // A rule of a single op has no loop in its table.
-    return []<class... Fs>(std::tuple<Fs...> /*results*/) { return fused_loop<T, Fs...>; }(formulas);
-  }
+  FormulaTable table = table_of_rule<T, Arguments, Rule>(formulas);
+  // A rule of a single op has no loop in its table.
+  if constexpr (!std::is_base_of_v<BuiltInFormula<Arguments>, Rule>)
+    table.loop = []<class... Fs>(std::tuple<Fs...> /*results*/) { return fused_loop<T, Fs...>; }(formulas);
+  return table;
 }
 
 std::vector<AnyVariable> variables_to_train(const VariableSubset& var_list, Location where);
@@ -156,7 +155,7 @@ template <class Derived> class Optimizer {
     const auto with_state = [&](const auto&... variables) {
       const auto rows = detail::row_gradient(detail::edge_of(gradient));
       if (!rows) return assign(state, fuse(rule, variables.read_value()..., gradient, Scalar<T>(scalars)...));
-      step_->update_rows(detail::loop_of_rule<T, sizeof...(variables) + 1 + sizeof...(scalars)>(rule),
+      step_->update_rows(detail::table_with_loop<T, sizeof...(variables) + 1 + sizeof...(scalars)>(rule),
                          {detail::edge_of(variables)...}, *rows, {detail::edge_of(Scalar<T>(scalars))...},
                          Derived::moves_all_rows);
     };

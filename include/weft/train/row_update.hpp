@@ -13,6 +13,7 @@
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/graph/region.hpp"
 #include "weft/ops/row_gradient.hpp"
 
 namespace weft::detail {
@@ -21,39 +22,43 @@ namespace weft::detail {
 /// indices of a gradient by rows, whether to act at all, and the loop's scalars. It cannot throw.
 class UpdateRows final : public Op {
  public:
-  /// With `all_rows`, the rows that have no gradient get one of zero.
-  UpdateRows(Loop loop, std::size_t variables, bool all_rows)
-      : Op("SparseApply", {}, {.uses = std::vector(variables, Use::update)}),
-        loop_(loop),
-        variables_(variables),
-        all_rows_(all_rows) {}
+  UpdateRows(const FormulaTable& its_rule, std::size_t count, bool moves_all_rows)
+      : Op("SparseApply", {}, {.uses = std::vector(count, Use::update)}),
+        rule(its_rule),
+        variables(count),
+        all_rows(moves_all_rows) {}
 
   Shapes infer(const Shapes& inputs) const override {
-    Lookup{}.result(inputs[0], inputs[variables_ + 1]).merge_with(inputs[variables_]);
-    for (std::size_t i = variables_ + 2; i < inputs.size(); ++i) inputs[i].merge_with({});
+    Lookup{}.result(inputs[0], inputs[variables + 1]).merge_with(inputs[variables]);
+    for (std::size_t i = variables + 2; i < inputs.size(); ++i) inputs[i].merge_with({});
     return {};
   }
 
   Kernel lower(const Binding& binding) const override {
     const DType dtype = binding.node.inputs[0]->dtype;
-    const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables_ + 1]);
-    const Sweep sweep{*this, sizes, binding.inputs.size() - variables_ - 3, size_of(dtype), dtype};
+    const LookupSizes sizes({}, binding.inputs[0], binding.inputs[variables + 1]);
+    const Sweep sweep{*this, sizes, binding.inputs.size() - variables - 3, size_of(dtype), dtype};
     return Call{.run = [sweep](const Frame& frame) { sweep.run(frame); },
                 .scratch_bytes = sweep.entries_at() + RowSums::scratch_bytes(sizes.count),
-                .written_rows = all_rows_ ? std::nullopt : std::optional(variables_ + 1),
+                .written_rows = all_rows ? std::nullopt : std::optional(variables + 1),
                 .written_row_bytes = sizes.width * size_of(dtype)};
   }
+
+  const FormulaTable rule;
+  const std::size_t variables;
+  /// Whether the rows that have no gradient get one of zero.
+  const bool all_rows;
 
  private:
   /// Its scratch holds a padded row for each variable and for the gradient, a vector for each scalar and for zero, and
   /// the sorted indices.
   struct Sweep {
-    std::size_t row_bytes() const { return round_up(round_up(sizes.width, op.loop_.lanes) * item, alignment); }
-    std::size_t scalars_at() const { return (op.variables_ + 1) * row_bytes(); }
+    std::size_t row_bytes() const { return round_up(round_up(sizes.width, op.rule.loop.lanes) * item, alignment); }
+    std::size_t scalars_at() const { return (op.variables + 1) * row_bytes(); }
     std::size_t entries_at() const { return scalars_at() + (scalars + 1) * alignment; }
 
     void run(const Frame& frame) const {
-      const std::size_t count = op.variables_;
+      const std::size_t count = op.variables;
       if (!*frame.input<bool>(count + 2)) return;
       std::memset(frame.scratch, 0, entries_at());
       std::array<LoopInput, max_loop_operands> inputs{};
@@ -66,7 +71,7 @@ class UpdateRows final : public Op {
       std::size_t next_row = 0;
       const auto idle_until = [&](std::size_t row) {
         inputs[count] = {frame.scratch + scalars_at() + scalars * alignment, 0};
-        if (op.all_rows_) update({next_row * sizes.width, row * sizes.width}, inputs.data(), frame);
+        if (op.all_rows) update({next_row * sizes.width, row * sizes.width}, inputs.data(), frame);
         next_row = row + 1;
       };
       const auto visit = [&](std::size_t row) {
@@ -83,7 +88,7 @@ class UpdateRows final : public Op {
 
     /// Updates whole vectors where they are, and the rest through copies.
     void update(Range elements, LoopInput* inputs, const Frame& frame) const {
-      const std::size_t whole = elements.size() / op.loop_.lanes * op.loop_.lanes;
+      const std::size_t whole = elements.size() / op.rule.loop.lanes * op.rule.loop.lanes;
       run_loop(whole, inputs, [&](std::size_t i) { return frame.variable<std::byte>(i) + elements.begin * item; });
       if (whole < elements.size()) update_copies({elements.begin + whole, elements.end}, inputs, frame);
     }
@@ -91,15 +96,15 @@ class UpdateRows final : public Op {
     void update_copies(Range elements, LoopInput* inputs, const Frame& frame) const {
       const auto home = [&](std::size_t i) { return frame.variable<std::byte>(i) + elements.begin * item; };
       const auto copy = [&](std::size_t i) { return frame.scratch + i * row_bytes(); };
-      for (std::size_t i = 0; i < op.variables_; ++i) copy_bytes(copy(i), home(i), elements.size() * item);
-      run_loop(round_up(elements.size(), op.loop_.lanes), inputs, copy);
-      for (std::size_t i = 0; i < op.variables_; ++i) copy_bytes(home(i), copy(i), elements.size() * item);
+      for (std::size_t i = 0; i < op.variables; ++i) copy_bytes(copy(i), home(i), elements.size() * item);
+      run_loop(round_up(elements.size(), op.rule.loop.lanes), inputs, copy);
+      for (std::size_t i = 0; i < op.variables; ++i) copy_bytes(home(i), copy(i), elements.size() * item);
     }
 
     template <class Address> void run_loop(std::size_t elements, LoopInput* inputs, const Address& address_of) const {
       std::array<void*, max_loop_operands> outputs;
-      for (std::size_t i = 0; i < op.variables_; ++i) inputs[i] = {outputs[i] = address_of(i), moving};
-      op.loop_.run(elements, inputs, outputs.data());
+      for (std::size_t i = 0; i < op.variables; ++i) inputs[i] = {outputs[i] = address_of(i), moving};
+      op.rule.loop.run(elements, inputs, outputs.data());
     }
 
     static constexpr std::size_t moving = ~std::size_t{0};
@@ -109,10 +114,6 @@ class UpdateRows final : public Op {
     std::size_t scalars, item;
     DType dtype;
   };
-
-  Loop loop_;
-  std::size_t variables_;
-  bool all_rows_;
 };
 
 }  // namespace weft::detail

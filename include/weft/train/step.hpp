@@ -1,7 +1,7 @@
 #pragma once
 
-#include "weft/formula/loop.hpp"
 #include "weft/graph/control.hpp"
+#include "weft/graph/region.hpp"
 
 namespace weft::detail {
 
@@ -26,7 +26,8 @@ class TrainingStep {
 
   void assign(Edge variable, Edge value);
 
-  void update_rows(Loop loop, Edges variables, const RowGradient& rows, const Edges& scalars, bool all_rows);
+  void update_rows(const FormulaTable& rule, Edges variables, const RowGradient& rows, const Edges& scalars,
+                   bool all_rows);
 
   /// These assignments exist already and users may run them too, so a skipped step takes them back.
   void update_statistics_behind(const Edges& causes);

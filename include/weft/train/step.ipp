@@ -63,9 +63,9 @@ WEFT_INLINE void TrainingStep::assign(Edge variable, Edge value) {
   writes_.push_back(add_assign(variable, value, {})->node);
 }
 
-WEFT_INLINE void TrainingStep::update_rows(Loop loop, Edges variables, const RowGradient& rows, const Edges& scalars,
-                                           bool all_rows) {
-  OpPtr op = make_op<UpdateRows>(loop, variables.size(), all_rows);
+WEFT_INLINE void TrainingStep::update_rows(const FormulaTable& rule, Edges variables, const RowGradient& rows,
+                                           const Edges& scalars, bool all_rows) {
+  OpPtr op = make_op<UpdateRows>(rule, variables.size(), all_rows);
   Edges inputs = std::move(variables);
   inputs.insert(inputs.end(), {rows.values, rows.indices, is_taken()});
   inputs.insert(inputs.end(), scalars.begin(), scalars.end());

@@ -1,0 +1,2 @@
+// All of weft::gpu.
+#include "weft/gpu.ipp"

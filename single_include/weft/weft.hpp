@@ -26075,7 +26075,7 @@ namespace weft::detail {
 class Program;
 
 /// A value that a program moves between the host and a GPU.
-struct Transfer {
+struct DeviceTransfer {
   const Node* node;
   int from, to;
   std::size_t bytes;
@@ -26115,7 +26115,7 @@ class Offload {
   /// Waits for the steps so far, and throws if one has failed.
   virtual void wait() = 0;
 
-  std::vector<Transfer> transfers;
+  std::vector<DeviceTransfer> transfers;
 
  private:
   /// Compiles and allocates, so that neither can fail after a write.
@@ -58482,7 +58482,8 @@ inline std::string body_of(const Product& product) {
       }
       BARRIER();
       for (int d = 0; d < SLICE; ++d) {
-        FOR_FOUR(i) FOR_FOUR(j) sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
+        FOR_FOUR(i) FOR_FOUR(j)
+          sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
       }
       start += SLICE;
       if (start % 64 == 0) {
@@ -58649,7 +58650,8 @@ inline bool lower_cross_entropy(const Task& task) {
       if (is_leader) losses[row] = (T)loss + 0 * log_sum;
       FOR_ROW(j) {
         const T below = LOGIT(j) - top, label = labels[first + j];
-        slopes[first + j] = below == 0 && ties == 1 ? (T)(mass - label - rest / sum * mass) : exp(below) / sum * (T)mass - label;
+        if (below == 0 && ties == 1) slopes[first + j] = (T)(mass - label - rest / sum * mass);
+        else slopes[first + j] = exp(below) / sum * (T)mass - label;
       })");
     return true;
   }
@@ -58732,7 +58734,10 @@ class AttentionByChunks {
         size = ROW_SUM(size);
         FOR_ROW(j) rest += weights[first + j] * (slopes[first + j] - centre);
         rest = ROW_SUM(rest);
-        FOR_ROW(j) slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * (slopes[first + j] - centre - (T)rest);)");
+        FOR_ROW(j) {
+          const T centred = slopes[first + j] - centre - (T)rest;
+          slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * centred;
+        })");
       add_product(
           commands_, giving(0),
           {batch, rows, features_, keys_, "value = slopes[SCORE(row, depth)];",
@@ -58756,7 +58761,9 @@ class AttentionByChunks {
       const std::size_t count = std::min(chunk_, queries_ - first), rows = heads_ / groups_ * count;
       const Source source = Source(source_).size("first_query", first).size("chunk", count).declares(R"(
         const Index sharers = heads / groups;
-        #define PLACE(head, all_heads, at, length) (heads_first ? (batch / groups * all_heads + (head)) * length + (at) : (batch / groups * length + (at)) * all_heads + (head))
+        #define PLACE(head, all_heads, at, length) \
+          (heads_first ? (batch / groups * all_heads + (head)) * length + (at) \
+                       : (batch / groups * length + (at)) * all_heads + (head))
         #define QUERY(r) PLACE(batch % groups * sharers + (r) / chunk, heads, first_query + (r) % chunk, queries)
         #define KEY(j) PLACE(batch % groups, groups, j, keys)
         #define SEES(r) sees[batch * sharers * chunk + (r)]
@@ -59655,7 +59662,8 @@ struct RecurrentLayer {
     commands.for_each(Source(source).reads("xs", task.input(0)).writes("y", both.data).size("inputs", inputs),
                       rows * both.leading, R"(
       const Index row = i / (inputs + n), column = i % (inputs + n), at = row * n + column - inputs;
-      y[i] = !IS_LIVE(row) ? (T)0 : column < inputs ? xs[row * inputs + column] : row < batch ? first_h[at] : hs[at - batch * n];)");
+      if (!IS_LIVE(row)) y[i] = 0;
+      else y[i] = column < inputs ? xs[row * inputs + column] : row < batch ? first_h[at] : hs[at - batch * n];)");
     return both;
   }
 
@@ -59727,10 +59735,11 @@ inline bool lower_gru(const Task& task) {
   for (std::size_t step = 0; step < layer.steps; ++step) {
     multiply(commands, h, parts.h_gates, products, {batch, after ? 3 * n : 2 * n, n});
     layer.for_each_unit(step, R"(
-      #define GATE(c) gate_of$(sums[row * 3 * n + c] + gates_bias[c] + products[i / n * 3 * n + c] + (after ? h_bias[c] : (T)0))
+      #define OF_STATE(c) (products[i / n * 3 * n + c] + (after ? h_bias[c] : (T)0))
+      #define GATE(c) gate_of$(sums[row * 3 * n + c] + gates_bias[c] + OF_STATE(c))
       SAVED(RESET) = GATE(reset_at + u);
       SAVED(UPDATE) = GATE(update_at + u);
-      SAVED(STATE) = after ? products[(i / n * 3 + 2) * n + u] + h_bias[2 * n + u] : gate_value$(SAVED(RESET)) * h[i];)");
+      SAVED(STATE) = after ? OF_STATE(2 * n + u) : gate_value$(SAVED(RESET)) * h[i];)");
     if (!after)
       multiply(commands, saved.from(step * batch, 3 * n), parts.h_candidate, products.from(0, 2 * n), {batch, n, n});
     layer.for_each_unit(step, R"(
@@ -59739,7 +59748,8 @@ inline bool lower_gru(const Task& task) {
         return;
       }
       const T of_state = after ? SAVED(STATE) * gate_value$(SAVED(RESET)) : products[(i / n * 3 + 2) * n + u];
-      const T candidate = sums[(row * 3 + 2) * n + u] + candidate_bias[u] + of_state, update = gate_value$(SAVED(UPDATE));
+      const T candidate = sums[(row * 3 + 2) * n + u] + candidate_bias[u] + of_state;
+      const T update = gate_value$(SAVED(UPDATE));
       SAVED(CANDIDATE) = candidate;
       hs[at] = h[i] = update * h[i] + (1 - update) * tanh$(candidate);)");
   }
@@ -60000,7 +60010,10 @@ inline bool lower_layer_norm_gradient(const Task& task) {
     }
     level = ROW_SUM(level) / row_length;
     tilt = ROW_SUM(tilt) / row_length;
-    FOR_ROW(j) of_x[first + j] = times$(of_y[first + j] * gamma[j] - (T)level - times$((T)tilt, NORMALIZED(j)), (T)scale);)"));
+    FOR_ROW(j) {
+      const T centred = of_y[first + j] * gamma[j] - (T)level - times$((T)tilt, NORMALIZED(j));
+      of_x[first + j] = times$(centred, (T)scale);
+    })"));
   add_reduction(commands, source,
                 {split.length,
                  split.outer,
@@ -60218,7 +60231,8 @@ template <class Distribution> bool lower_uniform(const Task& task) {
   const auto& range = task.attrs<Random<Distribution>>().distribution;
   add_draws(task, Source(task.dtype()).number("low", task.dtype(), range.low).number("high", task.dtype(), range.high),
             Distribution::stride, R"(
-    #define DRAW(value) { const T share = UNIFORM(); value = isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low; }
+    #define SPREAD(share) (isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low)
+    #define DRAW(value) { const T share = UNIFORM(); value = SPREAD(share); }
     for (int k = 0; k < TOGETHER; ++k) DRAW(values[k]);
     position = (u64)start + count + (u64)128 * TOGETHER * i;
     for (int k = 0; k < TOGETHER; ++k) {
@@ -60294,15 +60308,16 @@ inline Array sorted_order(Commands& commands, const Array& indices, const Lookup
     commands.for_each(
         source.size("count", sizes.count).size("run", run).size("span", std::min(run * ways, sizes.count)), all, R"(
       #define POSITION(p) (run == 1 ? (p) : (Index)from[base + (p)])
-      const Index at = i % count, base = i - at, begin = at / span * span, end = begin + span < count ? begin + span : count;
-      const Index mine = POSITION(at);
+      const Index at = i % count, base = i - at, mine = POSITION(at);
+      const Index begin = at / span * span, end = begin + span < count ? begin + span : count;
       const i64 key = indices[base + mine];
       Index rank = 0;
       for (Index start = begin; start < end; start += run) {
         Index low = start, high = start + run < end ? start + run : end;
         while (low < high) {
           const Index middle = low + (high - low) / 2, other = POSITION(middle);
-          if (indices[base + other] < key || (indices[base + other] == key && other < mine)) low = middle + 1; else high = middle;
+          if (indices[base + other] < key || (indices[base + other] == key && other < mine)) low = middle + 1;
+          else high = middle;
         }
         rank += low - start;
       }
@@ -60759,7 +60774,7 @@ inline std::size_t bytes_of(const SlotRef& value) { return count_of(value.shape)
 class Transfers {
  public:
   /// `device_steps` are those of the program's steps on devices, in order.
-  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<Transfer>& transfers,
+  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<DeviceTransfer>& transfers,
             std::span<const std::unique_ptr<DeviceStep>> device_steps, SessionDevices& devices, Resources& resources)
       : program_(program),
         makers_(makers),
@@ -60930,7 +60945,7 @@ class Transfers {
 
   Program& program_;
   const Table<int, const Node*>& makers_;
-  std::vector<Transfer>& transfers_;
+  std::vector<DeviceTransfer>& transfers_;
   SessionDevices& devices_;
   Resources& resources_;
   std::vector<Value> values_;
@@ -60954,6 +60969,7 @@ class Transfers {
 
 namespace weft::detail::gpu {
 
+/// The steps of one program that run on GPUs, with their memory there.
 class DeviceProgram final : public Offload {
  public:
   DeviceProgram(SessionDevices& devices, Resources& resources)
@@ -61096,8 +61112,9 @@ class DeviceProgram final : public Offload {
     for (Share& share : shares_) {
       if (share.block == nullptr) continue;
       try {
-        share.wait_for(share.enqueued);  // A run that has thrown may still be copying.
-      } catch (const Error&) {           // NOLINT(bugprone-empty-catch): the run has an error already
+        // A run that has thrown may still be copying.
+        share.wait_for(share.enqueued);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the run has an error already
       }
       devices_.pools[share.device].give_back(*std::exchange(share.block, nullptr));
     }

@@ -10,7 +10,7 @@ namespace weft::detail {
 class Program;
 
 /// A value that a program moves between the host and a GPU.
-struct Transfer {
+struct DeviceTransfer {
   const Node* node;
   int from, to;
   std::size_t bytes;
@@ -50,7 +50,7 @@ class Offload {
   /// Waits for the steps so far, and throws if one has failed.
   virtual void wait() = 0;
 
-  std::vector<Transfer> transfers;
+  std::vector<DeviceTransfer> transfers;
 
  private:
   /// Compiles and allocates, so that neither can fail after a write.

@@ -12,6 +12,7 @@
 
 namespace weft::detail::gpu {
 
+/// The steps of one program that run on GPUs, with their memory there.
 class DeviceProgram final : public Offload {
  public:
   DeviceProgram(SessionDevices& devices, Resources& resources)
@@ -154,8 +155,9 @@ class DeviceProgram final : public Offload {
     for (Share& share : shares_) {
       if (share.block == nullptr) continue;
       try {
-        share.wait_for(share.enqueued);  // A run that has thrown may still be copying.
-      } catch (const Error&) {           // NOLINT(bugprone-empty-catch): the run has an error already
+        // A run that has thrown may still be copying.
+        share.wait_for(share.enqueued);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the run has an error already
       }
       devices_.pools[share.device].give_back(*std::exchange(share.block, nullptr));
     }

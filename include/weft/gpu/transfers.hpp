@@ -19,7 +19,7 @@ inline std::size_t bytes_of(const SlotRef& value) { return count_of(value.shape)
 class Transfers {
  public:
   /// `device_steps` are those of the program's steps on devices, in order.
-  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<Transfer>& transfers,
+  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<DeviceTransfer>& transfers,
             std::span<const std::unique_ptr<DeviceStep>> device_steps, SessionDevices& devices, Resources& resources)
       : program_(program),
         makers_(makers),
@@ -190,7 +190,7 @@ class Transfers {
 
   Program& program_;
   const Table<int, const Node*>& makers_;
-  std::vector<Transfer>& transfers_;
+  std::vector<DeviceTransfer>& transfers_;
   SessionDevices& devices_;
   Resources& resources_;
   std::vector<Value> values_;

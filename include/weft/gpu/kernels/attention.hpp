@@ -61,7 +61,10 @@ class AttentionByChunks {
         size = ROW_SUM(size);
         FOR_ROW(j) rest += weights[first + j] * (slopes[first + j] - centre);
         rest = ROW_SUM(rest);
-        FOR_ROW(j) slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * (slopes[first + j] - centre - (T)rest);)");
+        FOR_ROW(j) {
+          const T centred = slopes[first + j] - centre - (T)rest;
+          slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * centred;
+        })");
       add_product(
           commands_, giving(0),
           {batch, rows, features_, keys_, "value = slopes[SCORE(row, depth)];",
@@ -85,7 +88,9 @@ class AttentionByChunks {
       const std::size_t count = std::min(chunk_, queries_ - first), rows = heads_ / groups_ * count;
       const Source source = Source(source_).size("first_query", first).size("chunk", count).declares(R"(
         const Index sharers = heads / groups;
-        #define PLACE(head, all_heads, at, length) (heads_first ? (batch / groups * all_heads + (head)) * length + (at) : (batch / groups * length + (at)) * all_heads + (head))
+        #define PLACE(head, all_heads, at, length) \
+          (heads_first ? (batch / groups * all_heads + (head)) * length + (at) \
+                       : (batch / groups * length + (at)) * all_heads + (head))
         #define QUERY(r) PLACE(batch % groups * sharers + (r) / chunk, heads, first_query + (r) % chunk, queries)
         #define KEY(j) PLACE(batch % groups, groups, j, keys)
         #define SEES(r) sees[batch * sharers * chunk + (r)]

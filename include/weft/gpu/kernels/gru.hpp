@@ -59,10 +59,11 @@ inline bool lower_gru(const Task& task) {
   for (std::size_t step = 0; step < layer.steps; ++step) {
     multiply(commands, h, parts.h_gates, products, {batch, after ? 3 * n : 2 * n, n});
     layer.for_each_unit(step, R"(
-      #define GATE(c) gate_of$(sums[row * 3 * n + c] + gates_bias[c] + products[i / n * 3 * n + c] + (after ? h_bias[c] : (T)0))
+      #define OF_STATE(c) (products[i / n * 3 * n + c] + (after ? h_bias[c] : (T)0))
+      #define GATE(c) gate_of$(sums[row * 3 * n + c] + gates_bias[c] + OF_STATE(c))
       SAVED(RESET) = GATE(reset_at + u);
       SAVED(UPDATE) = GATE(update_at + u);
-      SAVED(STATE) = after ? products[(i / n * 3 + 2) * n + u] + h_bias[2 * n + u] : gate_value$(SAVED(RESET)) * h[i];)");
+      SAVED(STATE) = after ? OF_STATE(2 * n + u) : gate_value$(SAVED(RESET)) * h[i];)");
     if (!after)
       multiply(commands, saved.from(step * batch, 3 * n), parts.h_candidate, products.from(0, 2 * n), {batch, n, n});
     layer.for_each_unit(step, R"(
@@ -71,7 +72,8 @@ inline bool lower_gru(const Task& task) {
         return;
       }
       const T of_state = after ? SAVED(STATE) * gate_value$(SAVED(RESET)) : products[(i / n * 3 + 2) * n + u];
-      const T candidate = sums[(row * 3 + 2) * n + u] + candidate_bias[u] + of_state, update = gate_value$(SAVED(UPDATE));
+      const T candidate = sums[(row * 3 + 2) * n + u] + candidate_bias[u] + of_state;
+      const T update = gate_value$(SAVED(UPDATE));
       SAVED(CANDIDATE) = candidate;
       hs[at] = h[i] = update * h[i] + (1 - update) * tanh$(candidate);)");
   }

@@ -58,7 +58,10 @@ inline bool lower_layer_norm_gradient(const Task& task) {
     }
     level = ROW_SUM(level) / row_length;
     tilt = ROW_SUM(tilt) / row_length;
-    FOR_ROW(j) of_x[first + j] = times$(of_y[first + j] * gamma[j] - (T)level - times$((T)tilt, NORMALIZED(j)), (T)scale);)"));
+    FOR_ROW(j) {
+      const T centred = of_y[first + j] * gamma[j] - (T)level - times$((T)tilt, NORMALIZED(j));
+      of_x[first + j] = times$(centred, (T)scale);
+    })"));
   add_reduction(commands, source,
                 {split.length,
                  split.outer,

@@ -59,7 +59,8 @@ inline std::string body_of(const Product& product) {
       }
       BARRIER();
       for (int d = 0; d < SLICE; ++d) {
-        FOR_FOUR(i) FOR_FOUR(j) sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
+        FOR_FOUR(i) FOR_FOUR(j)
+          sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
       }
       start += SLICE;
       if (start % 64 == 0) {

@@ -41,7 +41,8 @@ template <class Distribution> bool lower_uniform(const Task& task) {
   const auto& range = task.attrs<Random<Distribution>>().distribution;
   add_draws(task, Source(task.dtype()).number("low", task.dtype(), range.low).number("high", task.dtype(), range.high),
             Distribution::stride, R"(
-    #define DRAW(value) { const T share = UNIFORM(); value = isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low; }
+    #define SPREAD(share) (isfinite(high - low) ? share * (high - low) + low : share * high + (1 - share) * low)
+    #define DRAW(value) { const T share = UNIFORM(); value = SPREAD(share); }
     for (int k = 0; k < TOGETHER; ++k) DRAW(values[k]);
     position = (u64)start + count + (u64)128 * TOGETHER * i;
     for (int k = 0; k < TOGETHER; ++k) {

@@ -51,7 +51,8 @@ struct RecurrentLayer {
     commands.for_each(Source(source).reads("xs", task.input(0)).writes("y", both.data).size("inputs", inputs),
                       rows * both.leading, R"(
       const Index row = i / (inputs + n), column = i % (inputs + n), at = row * n + column - inputs;
-      y[i] = !IS_LIVE(row) ? (T)0 : column < inputs ? xs[row * inputs + column] : row < batch ? first_h[at] : hs[at - batch * n];)");
+      if (!IS_LIVE(row)) y[i] = 0;
+      else y[i] = column < inputs ? xs[row * inputs + column] : row < batch ? first_h[at] : hs[at - batch * n];)");
     return both;
   }
 

@@ -46,15 +46,16 @@ inline Array sorted_order(Commands& commands, const Array& indices, const Lookup
     commands.for_each(
         source.size("count", sizes.count).size("run", run).size("span", std::min(run * ways, sizes.count)), all, R"(
       #define POSITION(p) (run == 1 ? (p) : (Index)from[base + (p)])
-      const Index at = i % count, base = i - at, begin = at / span * span, end = begin + span < count ? begin + span : count;
-      const Index mine = POSITION(at);
+      const Index at = i % count, base = i - at, mine = POSITION(at);
+      const Index begin = at / span * span, end = begin + span < count ? begin + span : count;
       const i64 key = indices[base + mine];
       Index rank = 0;
       for (Index start = begin; start < end; start += run) {
         Index low = start, high = start + run < end ? start + run : end;
         while (low < high) {
           const Index middle = low + (high - low) / 2, other = POSITION(middle);
-          if (indices[base + other] < key || (indices[base + other] == key && other < mine)) low = middle + 1; else high = middle;
+          if (indices[base + other] < key || (indices[base + other] == key && other < mine)) low = middle + 1;
+          else high = middle;
         }
         rank += low - start;
       }

@@ -57,7 +57,8 @@ inline bool lower_cross_entropy(const Task& task) {
       if (is_leader) losses[row] = (T)loss + 0 * log_sum;
       FOR_ROW(j) {
         const T below = LOGIT(j) - top, label = labels[first + j];
-        slopes[first + j] = below == 0 && ties == 1 ? (T)(mass - label - rest / sum * mass) : exp(below) / sum * (T)mass - label;
+        if (below == 0 && ties == 1) slopes[first + j] = (T)(mass - label - rest / sum * mass);
+        else slopes[first + j] = exp(below) / sum * (T)mass - label;
       })");
     return true;
   }

@@ -1,14 +1,8 @@
 // GPUs through CUDA or OpenCL. Both are loaded at run time, so a program links to neither.
 #pragma once
 
+#include "weft/gpu/config.hpp"
 #include "weft/weft.hpp"
-
-// The CMake target weft::gpu compiles the back end once, and defines WEFT_COMPILED_GPU.
-#ifdef WEFT_COMPILED_GPU
-#define WEFT_GPU_INLINE
-#else
-#define WEFT_GPU_INLINE inline
-#endif
 
 namespace weft::gpu {
 

@@ -5,6 +5,7 @@
 
 #include "weft/gpu.hpp"
 #include "weft/gpu/accelerator.hpp"
+#include "weft/gpu/config.hpp"
 #include "weft/gpu/drivers/choice.hpp"
 
 namespace weft::gpu {

@@ -57263,17 +57263,22 @@ class World {
 // Training on several processes or machines. It needs MPI, of which it uses the C interface.
 
 #endif
-// ---- weft/gpu.hpp
-#if !defined(WEFT_HAS_GPU_HPP) && (defined(WEFT_WANTS_GPU_HPP))
-#define WEFT_HAS_GPU_HPP
-// GPUs through CUDA or OpenCL. Both are loaded at run time, so a program links to neither.
-
+// ---- weft/gpu/config.hpp
+#if !defined(WEFT_HAS_GPU_CONFIG_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_CONFIG_HPP
 // The CMake target weft::gpu compiles the back end once, and defines WEFT_COMPILED_GPU.
+
 #ifdef WEFT_COMPILED_GPU
 #define WEFT_GPU_INLINE
 #else
 #define WEFT_GPU_INLINE inline
 #endif
+
+#endif
+// ---- weft/gpu.hpp
+#if !defined(WEFT_HAS_GPU_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_HPP
+// GPUs through CUDA or OpenCL. Both are loaded at run time, so a program links to neither.
 
 namespace weft::gpu {
 

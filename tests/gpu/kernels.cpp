@@ -131,7 +131,7 @@ TEST_CASE_METHOD(OnGpu, "a fused kernel with many operands stays within OpenCL's
 
 TEST_CASE_METHOD(OnGpu, "many reductions over one shape stay within OpenCL's shared memory") {
   std::vector<tf::Tensor<double>> means;
-  for (int i = 0; i < 24; ++i) means.push_back(tf::reduce_mean(tf::constant(std::vector<double>{1.0 * i, 3.0 * i})));
+  for (int i = 0; i < 24; ++i) means.emplace_back(tf::reduce_mean(tf::constant(std::vector<double>{1.0 * i, 3.0 * i})));
   CHECK(session.explain(means).kernels.size() == 6);
   CHECK(session.run(means)[23]() == 46);
 }

@@ -35,7 +35,6 @@ void run(int argc, char** argv) {
   arguments.option("--data", folder, "a folder with the four IDX files, plain or gzipped")
       .option("--epochs", epochs, "passes over the training images", 1)
       .option("--batch", batch, "images in a step, on all ranks together", 1)
-      .option("--threads", threads, "for each rank; 0 for one on each core")
       .option("--logdir", logdir, "a folder for checkpoints, from which a restart resumes");
   example::SessionFlags flags(arguments, 1);
   if (!arguments.parse(argc, argv)) return;

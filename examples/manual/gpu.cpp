@@ -5,7 +5,7 @@
 namespace test {
 
 TEST_CASE_METHOD(Page, "GPUs: training on one if there is one") {
-  const Floats inputs{{1, 0}, {0, 1}}, targets{{2}, {3}};
+  const std::vector<float> inputs{1, 0, 0, 1}, targets{2, 3};
   // [train]
   const auto on_gpu = tf::device("/gpu:0");
   const auto x = tf::placeholder<float, tf::None, 2>("x");

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "include"
 TARGET = ROOT / "single_include" / "weft"
-OWN_INCLUDE = re.compile(r'^#include "(weft/.+)"\n', re.MULTILINE)
+OWN_INCLUDE = re.compile(r'^#include "(weft/[^"]+)".*\n', re.MULTILINE)
 # A header that is wanted only where its library is installed. It becomes a part of its own.
 OPTIONAL_INCLUDE = re.compile(r'^(#if __has_include\(<.+>\))\n#include "(weft/.+)"\n#endif\n', re.M)
 # How a header includes its bodies, and <weft/weft.hpp> the library's.

@@ -70085,8 +70085,6 @@ inline void add_signal_ops(const Rows& plain_rows) {
 #include <cstring>
 #include <string_view>
 
-#include "weft/io/encoding/bytes.hpp"  // for its check of the byte order
-
 namespace weft::detail {
 
 /// The function Fingerprint64 of Geoff Pike's FarmHash, whose values are fixed for good. TensorFlow puts strings into

@@ -18,6 +18,7 @@
 #include "support/arguments.hpp"
 #include "support/fashion_mnist.hpp"
 #include "support/progress.hpp"
+#include "support/session_flags.hpp"
 
 namespace {
 
@@ -119,6 +120,7 @@ void run(int argc, char** argv) {
       .option("--epochs", epochs, "passes over the training records", 1)
       .option("--batch", batch, "photos in a step", 1)
       .option("--seed", seed, "for the split, the weights and the order of the photos");
+  example::SessionFlags flags(arguments);
   if (!arguments.parse(argc, argv)) return;
   tf::set_random_seed(seed);
 
@@ -143,7 +145,7 @@ void run(int argc, char** argv) {
   const auto train = tf::train::AdamOptimizer(2e-3).minimize(loss);
   const auto is_right = tf::cast<int>(tf::argmax(logits, 1) == labels);
 
-  tf::Session session;
+  tf::Session session(flags.options());
   session.run(std::tuple{tf::global_variables_initializer(), start_training});
   for (std::size_t epoch = 1; epoch <= epochs; ++epoch) {
     example::Progress progress("epoch " + std::to_string(epoch) + "/" + std::to_string(epochs), steps);

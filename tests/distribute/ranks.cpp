@@ -192,9 +192,15 @@ class Suite {
   }
 
   void a_broadcast_renews_derived_values() {
+    // Only the CPU packs weights, so on a GPU nothing is derived from plain ones.
+    if (test::on_test_device().devices.empty()) check_renewal([](const Tensor& weights) { return weights; });
+    check_renewal([](const Tensor& weights) -> Tensor { return tf::square(weights); });
+  }
+
+  void check_renewal(Tensor (*operand_of)(const Tensor&)) {
     Fresh fresh;
     const tf::Variable<double> weights(table(static_cast<std::size_t>(world_.rank()), 40, 40));
-    const Tensor x = tf::placeholder<double>({20, 40}), y = tf::matmul(x, tf::square(weights));
+    const Tensor x = tf::placeholder<double>({20, 40}), y = tf::matmul(x, operand_of(weights));
     const tf::Feeds feeds{{x, table(3, 20, 40)}};
     fresh.session.run(tf::global_variables_initializer());
     check(!fresh.session.explain(y, feeds).derived.empty());

@@ -5,12 +5,32 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/weft)
 set(license_dir ${CMAKE_INSTALL_DATADIR}/licenses/weft)
 install(TARGETS weft weft_native EXPORT weft-targets)
+
+set(binaries)
+set(portability ARCH_INDEPENDENT)
+set(archive_name weft-${PROJECT_VERSION})
 if(WEFT_INSTALL_COMPILED)
-  set_target_properties(weft_compiled PROPERTIES EXCLUDE_FROM_ALL OFF)
-  install(TARGETS weft_compiled EXPORT weft-targets)
+  set(binaries compiled)
+  set(portability)
+  string(APPEND archive_name -${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  if(WEFT_INSTALL_COMPILED_PARTS)
+    list(APPEND binaries models gpu)
+  endif()
+elseif(WEFT_INSTALL_COMPILED_PARTS)
+  message(FATAL_ERROR "weft: WEFT_INSTALL_COMPILED_PARTS needs WEFT_INSTALL_COMPILED, since the parts link to weft::compiled")
 endif()
+set(own_folder $ORIGIN)
+if(APPLE)
+  set(own_folder @loader_path)
+endif()
+foreach(binary IN LISTS binaries)
+  # Headers and library share their inner types, so a program must not load the library of another release.
+  set_target_properties(weft_${binary} PROPERTIES EXCLUDE_FROM_ALL OFF EXPORT_NAME ${binary} SOVERSION ${PROJECT_VERSION})
+  set_property(TARGET weft_${binary} APPEND PROPERTY INSTALL_RPATH ${own_folder}) # where a part finds weft::compiled
+  install(TARGETS weft_${binary} EXPORT weft-targets)
+endforeach()
+
 install(DIRECTORY src DESTINATION ${package_dir})
-install(FILES cmake/Compiled.cmake DESTINATION ${package_dir})
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_dir})
 install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES LICENSE DESTINATION ${license_dir})
@@ -53,13 +73,13 @@ endif()
 
 configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTALL_DESTINATION ${package_dir}
                               PATH_VARS WEFT_BUNDLE_DIR)
-write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake cmake/Headers.cmake
-              cmake/OpLibrary.cmake cmake/Parts.cmake
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ${portability})
+install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake cmake/Compiled.cmake
+              cmake/FromSources.cmake cmake/Headers.cmake cmake/OpLibrary.cmake cmake/Parts.cmake
         DESTINATION ${package_dir})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)
-  set(CPACK_PACKAGE_FILE_NAME weft-${PROJECT_VERSION}) # headers fit every system
+  set(CPACK_PACKAGE_FILE_NAME ${archive_name})
   include(CPack)
 endif()

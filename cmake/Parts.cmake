@@ -1,6 +1,11 @@
 # The optional parts of weft, each of which exists if its libraries were found. The build and the installed package
 # both use this file.
 
+set(weft_io_needs "zlib, libpng and libjpeg")
+set(weft_linalg_needs "Eigen 3.4 or later")
+set(weft_signal_needs "${weft_linalg_needs}")
+set(weft_mpi_needs "MPI and zlib")
+
 if(NOT TARGET weft::io AND TARGET ZLIB::ZLIB AND TARGET PNG::PNG AND TARGET JPEG::JPEG)
   add_library(weft::io INTERFACE IMPORTED)
   target_link_libraries(weft::io INTERFACE weft::weft ZLIB::ZLIB PNG::PNG JPEG::JPEG)

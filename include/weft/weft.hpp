@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/backend/cpu/build_info.hpp"
+#include "weft/core/version.hpp"
 #include "weft/core/warning.hpp"
 #include "weft/formula/print.hpp"
 #include "weft/graph/collections.hpp"

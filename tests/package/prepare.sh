@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2154
 # What run.sh's routes start from: a copy of weft, the package managers, and local stand-ins for their registries.
 
 xsimd14=$envs/xsimd14
@@ -8,10 +9,12 @@ environment() { # prefix, packages
   [ -d "$1/conda-meta" ] || micromamba create -y -q -p "$1" --override-channels -c conda-forge "${@:2}"
 }
 
+git_as_test() { git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false -c tag.gpgsign=false "$@"; }
+
 make_repository() { # folder
   git -C "$1" init -q -b main
-  git -C "$1" add -A
-  git -C "$1" -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -q -m Copy
+  git -C "$1" -c core.compression=0 add -A
+  git_as_test -C "$1" commit -q -m Copy
 }
 
 # A repository of its own, so that even a git URL gives the changes that are not committed yet.
@@ -20,10 +23,13 @@ copy_checkout() {
   git -C "$checkout" ls-files -z --cached --others --exclude-standard |
     tar -C "$checkout" --null --ignore-failed-read -T - -c | tar -C "$weft" -x
   make_repository "$weft"
+  git_as_test -C "$weft" tag -m Release "v$version"
+  git -C "$weft" archive -1 "--prefix=weft-$version/" -o "$sources" HEAD
 }
 
 stand_in() { # name, patterns in build/deps
   mkdir -p "$stand_ins/$1"
+  # shellcheck disable=SC2068
   (cd "$deps" && cp -a --parents ${@:2} "$stand_ins/$1")
 }
 
@@ -40,6 +46,11 @@ prepare_stand_ins() {
   stand_in zlib include/{zlib,zconf}.h 'lib/libz.so*'
   stand_in libpng 'include/*png*' 'lib/libpng*.so*'
   stand_in libjpeg-turbo 'include/j*.h' 'lib/libjpeg.so*'
+  mkdir -p "$stand_ins/openmpi"
+  if [[ $parts == *mpi* ]]; then
+    ln -s "$(mpicxx --showme:incdirs | cut -d ' ' -f 1)" "$stand_ins/openmpi/include"
+    ln -s "$(mpicxx --showme:libdirs | cut -d ' ' -f 1)" "$stand_ins/openmpi/lib"
+  fi
 }
 
 # Sends git to local repositories for what cmake/Dependencies.cmake fetches.
@@ -71,16 +82,28 @@ prepare_managers() {
 conan() { "$managers/bin/conan" "$@"; }
 vcpkg() { "$managers/bin/vcpkg" "$@"; }
 
-# The versions are conan-center's.
+# The library takes minutes even so: at the -O0 that this compiler insists on, and once for all builds of a route.
+prepare_quick_compiler() {
+  export CXX=$PWD/quick-clang++ CCACHE_DIR=$PWD/ccache
+  cat >"$CXX" <<'END'
+#!/usr/bin/env bash
+kept=()
+for flag; do [[ $flag =~ ^-(O.?|g|DNDEBUG)$ ]] || kept+=("$flag"); done
+exec ccache clang++-19 "${kept[@]}"
+END
+  chmod +x "$CXX"
+}
+
+# Leaves only the recipe's folder in ./recipe, far from a checkout.
 prepare_conan() {
   prepare_managers
   export CONAN_HOME=$PWD/home STAND_INS=$stand_ins
-  conan remote remove '*'
-  conan profile detect
-  for reference in xtl/0.8.0 xsimd/13.2.0 xtensor/0.27.1 boost/1.91.0 zlib/1.3.2 libpng/1.6.58 libjpeg-turbo/3.2.0 \
-    nlohmann_json/3.12.0 libzip/1.11.4 icu/78.1 eigen/5.0.1; do
-    conan export "$weft/tests/package/stand_ins/conan_recipe.py" --name "${reference%/*}" --version "${reference#*/}"
-  done
+  mkdir -p home/profiles
+  echo '{"remotes": []}' >home/remotes.json
+  printf '%s\n' '[settings]' os=Linux "arch=$(uname -m | sed s/aarch64/armv8/)" build_type=Debug compiler=clang \
+    compiler.version=19 compiler.cppstd=20 compiler.libcxx=libstdc++11 >home/profiles/default
+  "$managers/bin/python" "$weft/tests/package/stand_ins/export.py"
+  cp -r "$weft/packaging/conan" recipe
 }
 
 port() { # name, dependencies in JSON, folders with its files
@@ -90,6 +113,7 @@ port() { # name, dependencies in JSON, folders with its files
   [ $# = 2 ] || cp -a "${@:3}" "ports/$1/files"
 }
 
+# Leaves only the port's folder in ./ports, beside the stand-ins.
 prepare_vcpkg() {
   prepare_managers
   export VCPKG_ROOT=$managers/share/vcpkg VCPKG_FORCE_SYSTEM_BINARIES=1 VCPKG_DISABLE_METRICS=1
@@ -98,6 +122,15 @@ prepare_vcpkg() {
   port boost-hana "" "$stand_ins"/boost/*
   port libpng '"zlib"' "$stand_ins"/libpng/*
   port nlohmann-json "" "$stand_ins"/nlohmann_json/*
-  for name in xtl zlib libjpeg-turbo libzip icu; do port $name "" "$stand_ins/$name"/*; done
+  for name in xtl zlib libjpeg-turbo icu; do port $name "" "$stand_ins/$name"/*; done
+  port eigen3 "" "$stand_ins"/eigen/*
   port mpi "" # the system's
+  # Only libzip's own package knows where its library is, as only that knows what a static one must be linked with.
+  port libzip "" "$stand_ins/libzip/include"
+  mkdir -p ports/libzip/files/share/libzip
+  cat >ports/libzip/files/share/libzip/libzip-config.cmake <<END
+add_library(libzip::zip SHARED IMPORTED)
+set_target_properties(libzip::zip PROPERTIES IMPORTED_LOCATION "$stand_ins/libzip/lib/libzip.so")
+END
+  cp -r "$weft/packaging/vcpkg/weft" ports
 }

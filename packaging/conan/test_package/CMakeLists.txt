@@ -1,11 +1,15 @@
-cmake_minimum_required(VERSION 3.15)
+cmake_minimum_required(VERSION 3.25)
 project(test_package LANGUAGES CXX)
 
 find_package(weft REQUIRED CONFIG)
 
 add_executable(test_package test_package.cpp)
 target_compile_features(test_package PRIVATE cxx_std_20)
-target_link_libraries(test_package PRIVATE weft::native)
+if(HEADER_ONLY)
+  target_link_libraries(test_package PRIVATE weft::weft)
+else()
+  target_link_libraries(test_package PRIVATE weft::compiled)
+endif()
 if(WITH_EIGEN)
   target_compile_definitions(test_package PRIVATE WITH_EIGEN)
   target_link_libraries(test_package PRIVATE weft::linalg weft::signal)

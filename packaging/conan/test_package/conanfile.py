@@ -20,6 +20,7 @@ class TestPackageConan(ConanFile):
     def generate(self) -> None:
         toolchain = CMakeToolchain(self)
         options = self.dependencies["weft"].options
+        toolchain.cache_variables["HEADER_ONLY"] = bool(options.header_only)
         toolchain.cache_variables["WITH_IO"] = bool(options.with_io)
         toolchain.cache_variables["WITH_EIGEN"] = bool(options.with_eigen)
         toolchain.generate()

@@ -1,7 +1,6 @@
 """Stands in for a conan-center package, under its names, with the files in STAND_INS/<name>."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,19 @@ CMAKE_TARGETS = {
     "zlib": "ZLIB::ZLIB",
     "libpng": "PNG::PNG",
 }
-COMPONENTS = {"boost": "headers", "libjpeg-turbo": "jpeg", "icu": "icu-uc"}
+COMPONENTS = {"boost": "headers", "libjpeg-turbo": "jpeg", "icu": "icu-uc", "openmpi": "ompi-c"}
 LIBRARIES = {
     "zlib": "z",
     "libpng": "png16",
     "libjpeg-turbo": "jpeg",
     "libzip": "zip",
     "icu": "icuuc",
+    "openmpi": "mpi",
 }
-REQUIREMENTS = {"xtensor": ["xtl/0.8.0", "xsimd/13.2.0"], "libpng": ["zlib/[>=1.2.11 <2]"]}
+REQUIREMENTS = {
+    "xtensor": ["xtl/0.8.0", "nlohmann_json/3.11.3", "xsimd/13.2.0"],
+    "libpng": ["zlib/[>=1.2.11 <2]"],
+}
 
 
 class StandIn(ConanFile):
@@ -40,8 +43,8 @@ class StandIn(ConanFile):
             self.requires(reference)
 
     def package(self) -> None:
-        files = Path(os.environ["STAND_INS"], self.name)
-        shutil.copytree(files, self.package_folder, symlinks=True, dirs_exist_ok=True)
+        for folder in Path(os.environ["STAND_INS"], self.name).iterdir():
+            Path(self.package_folder, folder.name).symlink_to(folder)
 
     def package_info(self) -> None:
         info = self.cpp_info
@@ -53,5 +56,7 @@ class StandIn(ConanFile):
             info.libs = [LIBRARIES[self.name]]
         if self.name == "eigen":
             info.includedirs = ["include/eigen3"]
+            info.set_property("cmake_file_name", "Eigen3")
+            info.set_property("cmake_target_name", "Eigen3::Eigen")
         if self.name == "xtensor":
             info.defines = ["XTENSOR_USE_XSIMD"]

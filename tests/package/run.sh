@@ -11,7 +11,7 @@ deps=$checkout/build/deps
 envs=$checkout/build/envs
 work=$(mktemp -d)
 weft=$work/weft
-sources=$work/sources.tar.gz
+sources="$work/with a space.tar.gz"
 log=$work/log # only a route that fails leaves it
 trap '[ ! -e "$log" ] || { cat "$log"; echo "$route failed"; }; rm -rf "$work"' EXIT
 
@@ -163,6 +163,8 @@ refuses_bad_sources() { # source.json, sha256 or sha512, what it says of a wrong
   refuses no-such-tag "${command[@]}"
   archive_source "$hash" "$sources" "$onnx" >"$file"
   refuses "$3" "${command[@]}"
+  archive_source "$hash" "$PWD/missing.tar.gz" "$sources" >"$file"
+  refuses "No such file" "${command[@]}"
 
   mkdir -p other/include/weft/core
   sed 's/_MAJOR [0-9]*/_MAJOR 99/' "$weft/include/weft/core/version.hpp" >other/include/weft/core/version.hpp

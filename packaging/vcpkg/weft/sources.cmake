@@ -9,6 +9,13 @@ function(weft_get_archive result url sha512)
     if(NOT url MATCHES "://")
         message(FATAL_ERROR "${source_file}: the archive must be a URL, such as file:///folder/name")
     endif()
+    # vcpkg would blame a proxy for a missing file, and for a space.
+    string(REGEX REPLACE "^file://" "" path "${url}")
+    string(REGEX REPLACE "^/([A-Za-z]:)" "\\1" path "${path}")
+    if(url MATCHES "^file://[^%]*$" AND NOT EXISTS "${path}")
+        message(FATAL_ERROR "${source_file}: No such file: ${path}")
+    endif()
+    string(REPLACE " " "%20" url "${url}")
     string(SUBSTRING "${sha512}" 0 8 digest)
     # CMake tells an archive's format by its content, so the name need not.
     vcpkg_download_distfile(archive URLS "${url}" SHA512 "${sha512}" FILENAME "weft-${VERSION}-${digest}.archive")

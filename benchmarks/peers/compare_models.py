@@ -8,7 +8,7 @@ from pathlib import Path
 
 import compare
 from compare import Report, RunFailed, System, Times
-from harness import pin
+from harness import gpu_name, pin
 from networks import MODELS, model_named
 
 # The first that runs is the reference of the others.
@@ -65,7 +65,7 @@ def table(
     for model, us in times.items():
         cells = [model, *(f"{us[n] / 1000:.3f}" if n in us else "-" for n in names), "-", "-", "-"]
         if "weft" in us:
-            peers = [time for name, time in us.items() if name != "weft"]
+            peers = compare.peers_in(us).values()
             rate = gflop[model] / us["weft"] * 1e6
             cells[-3] = f"{min(peers) / us['weft']:.2f}×" if peers else "-"
             cells[-2:] = f"{rate:.0f}", f"{rate / peak:.0%}" if peak else "-"
@@ -84,6 +84,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--compile", action="store_true", help="also run torch.compile")
     parser.add_argument("--avx2", action="store_true", help="hold weft and PyTorch to AVX2")
     parser.add_argument("--peak", type=float, help="the GFLOP/s of all threads at best")
+    parser.add_argument("--device", type=gpu_name, help="such as gpu:0; by default the CPU")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=1.0, help="timed part of each run")
@@ -110,6 +111,7 @@ def main() -> int:
         args.onnxruntime = None  # it has no setting for that
     systems = [s for s in SYSTEMS if getattr(args, s.family)]
     systems = [s for s in systems if args.compile or s.mode != "compile"]
+    systems = compare.on_device(systems, args.device)
     if not systems:
         raise SystemExit("nothing to run: give --weft, --torch or --onnxruntime")
     pin(args.threads)
@@ -118,7 +120,8 @@ def main() -> int:
     gflop = {report["workload"]: report["gflop"] for report in reports if "gflop" in report}
     print(table([s.name for s in systems], times, gflop, args.peak))
     if args.json:
-        settings = {key: getattr(args, key) for key in ("threads", "rounds", "seconds", "avx2")}
+        keys = ("device", "threads", "rounds", "seconds", "avx2")
+        settings = {key: getattr(args, key) for key in keys}
         results = {"gflop": gflop, "step_us": times, "runs": reports, "failures": failures}
         args.json.write_text(json.dumps({"settings": settings, **results}, indent=2) + "\n")
     return 1 if failures else 0

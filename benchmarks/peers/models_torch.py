@@ -11,7 +11,7 @@ from torch import Tensor
 import harness
 import networks
 import workloads as wl
-from run_torch import compiled, datum
+from run_torch import MODES, compiled, datum, device_for, fed_from_host
 
 ACTIVATIONS = {"relu": torch.relu_, "relu6": lambda x: F.relu6(x, inplace=True), "gelu": F.gelu}
 
@@ -19,15 +19,16 @@ ACTIVATIONS = {"relu": torch.relu_, "relu6": lambda x: F.relu6(x, inplace=True),
 class TorchLayers(networks.Layers):
     """The first pass through a network makes its variables, and later ones find them in order."""
 
-    def __init__(self, training: bool) -> None:
+    def __init__(self, training: bool, device: torch.device) -> None:
         super().__init__()
         self.training = training
+        self.device = device
         self.made: list[list[Tensor]] = []
         self.position = 0
 
     def tensors(self, draw: Callable[[], list[np.ndarray]], trained: int = 4) -> list[Tensor]:
         if self.position == len(self.made):
-            made = [torch.from_numpy(np.ascontiguousarray(array)).clone() for array in draw()]
+            made = [torch.tensor(np.ascontiguousarray(a), device=self.device) for a in draw()]
             made = [t.to(memory_format=torch.channels_last) if t.ndim == 4 else t for t in made]
             for tensor in made[:trained]:
                 tensor.requires_grad_(self.training)
@@ -85,7 +86,8 @@ def build(model: networks.Model, data: list[wl.Batch], options: harness.Options)
     torch.set_num_threads(options.threads)
     torch.set_grad_enabled(model.update is not None)
     batches = [[datum(array) for array in batch] for batch in data]
-    layers = TorchLayers(training=model.update is not None)
+    device = device_for(options.device, options.mode)
+    layers = TorchLayers(model.update is not None, device)
 
     def network(x: Tensor) -> Tensor:
         layers.position = 0
@@ -94,13 +96,14 @@ def build(model: networks.Model, data: list[wl.Batch], options: harness.Options)
     def loss_of(x: Tensor, labels: Tensor) -> Tensor:
         return F.cross_entropy(network(x).flatten(0, -2), labels)
 
-    network(batches[0][0])
+    network(batches[0][0].to(device))
     forward: Callable[..., Any] = loss_of if model.update else network
     # Inductor has no kernel for a GRU, and would unroll its steps.
     if options.mode == "compile" and not options.workload.startswith("gru"):
         forward = compiled(forward, freezing=model.update is None)
     if model.update is None:
-        return harness.Program(networks.checked_inference(forward), batches)
+        infer = networks.checked_inference(lambda x: forward(x).cpu())
+        return harness.Program(fed_from_host(infer, device), batches)
 
     trained = [tensor for made in layers.made for tensor in made if tensor.requires_grad]
     optimizer = (
@@ -116,8 +119,8 @@ def build(model: networks.Model, data: list[wl.Batch], options: harness.Options)
         optimizer.step()
         return loss.item(), ()
 
-    return harness.Program(step, batches)
+    return harness.Program(fed_from_host(step, device), batches)
 
 
 if __name__ == "__main__":
-    harness.main_for_models("torch", build, modes=("eager", "compile"))
+    harness.main_for_models("torch", build, MODES)

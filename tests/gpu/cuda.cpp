@@ -40,6 +40,7 @@ TEST_CASE("weft declares CUDA's driver as its header does", "[.cuda]") {
   CHECK_DECLARED(unload_module, cuModuleUnload);
   CHECK_DECLARED(function, cuModuleGetFunction);
   CHECK_DECLARED(launch, cuLaunchKernel);
+  CHECK(cu::processor_count == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   CHECK(std::array<int, 4>{cu::out_of_memory, cu::capability_major, cu::capability_minor, cu::stream_non_blocking} ==
         std::array<int, 4>{CUDA_ERROR_OUT_OF_MEMORY, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
                            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, CU_STREAM_NON_BLOCKING});

@@ -1,5 +1,7 @@
 // Each kernel against the CPU's, at sizes that fill no tile or group. They are small enough for a simulator.
+#include <array>
 #include <limits>
+#include <set>
 
 #include "watched.hpp"
 
@@ -58,6 +60,13 @@ struct Tour : OnGpu {
     check("recurrent", outputs, {variables.begin(), variables.end()});
   }
 
+  /// Channels and features in fours, which threads move together, and each kind of stride.
+  void quads() {
+    check("matmul", {tf::matmul(noise({36, 20}), noise({20, 12}))});
+    check("strides", {tf::nn::conv2d(noise({1, 5, 7, 4}), noise({3, 2, 4, 8}), {2, 3}, tf::Padding::same)});
+    check("attention", {tf::nn::attention(noise({1, 5, 2, 4}), noise({1, 8, 1, 4}), noise({1, 8, 1, 4}))});
+  }
+
   void others() {
     const Tensor table = noise({300, 7}), row = noise({7});
     check("reductions",
@@ -90,7 +99,27 @@ struct Tour : OnGpu {
 TEST_CASE("the kernels agree with the CPU's", "[tour]") {
   Tour tour;
   tour.products();
+  tour.quads();
   tour.others();
+}
+
+TEST_CASE("each shape of tile agrees with the CPU", "[tour]") {
+  // One processor has no use for more groups than needed, so small products fill even large tiles.
+  Tour tour([](gpu::DeviceInfo& info) {
+    info.has_blas = false;
+    info.group_size = 64;
+    info.processors = 1;
+  });
+  const gpu::DeviceInfo& info = static_cast<const gpu::Gpu&>(*tour.device.hardware).info;
+  std::set<std::array<std::size_t, 3>> tried;
+  for (std::size_t m = 13; m < 130; m += 16) {
+    for (std::size_t n = 12; n < 130; n += 16) {
+      const auto tile = gpu::Tiling::best_for({1, m, n, 20, {}, {}, {}, true}, tf::DType::float32, info).tile;
+      if (tried.insert({tile.across, tile.height, tile.width}).second)
+        tour.check_values({tf::matmul(tour.noise({m, 20}), tour.noise({20, n}))});
+    }
+  }
+  CHECK(tried.size() == gpu::Tiling::tiles.size());
 }
 
 TEST_CASE("they agree on a modest device, with small groups, little memory, long indices and no doubles") {

@@ -111,13 +111,14 @@ class Cuda final : public DeviceDriver {
   }
 
   static DeviceInfo describe(const cu::Api& api, int ordinal) {
-    int device = 0, major = 0, minor = 0;
+    int device = 0, major = 0, minor = 0, processors = 0;
     std::array<char, 256> name{};
     std::size_t memory = 0;
     check(api, api.device, &device, ordinal);
     check(api, api.device_name, name.data(), static_cast<int>(name.size()), device);
     check(api, api.attribute, &major, cu::capability_major, device);
     check(api, api.attribute, &minor, cu::capability_minor, device);
+    check(api, api.attribute, &processors, cu::processor_count, device);
     check(api, api.total_memory, &memory, device);
     const Nvrtc compiler(10 * major + minor);
     std::optional<cu::BlasApi> blas;
@@ -128,6 +129,7 @@ class Cuda final : public DeviceDriver {
     return {.description = concat("CUDA: ", name.data()),
             .compiler = compiler.identity(),
             .has_blas = blas.has_value(),
+            .processors = static_cast<std::size_t>(processors),
             .memory_bytes = memory,
             .open = [=] { return std::make_unique<Cuda>(api, device, compiler, blas); }};
   }

@@ -12,7 +12,8 @@ using Pointer = std::uint64_t;
 using Size = std::size_t;
 using Stride = std::int64_t;
 
-inline constexpr int out_of_memory = 2, capability_major = 75, capability_minor = 76, blas_alloc_failed = 3;
+inline constexpr int out_of_memory = 2, processor_count = 16, capability_major = 75, capability_minor = 76,
+                     blas_alloc_failed = 3;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr int not_transposed = 0, transposed = 1;
 

@@ -86,6 +86,8 @@ struct DeviceInfo {
   bool has_doubles = true, has_blas = false;
   /// The threads of each work-group: 256, or 64 on a device that cannot have so many.
   std::size_t group_size = 256;
+  /// The multiprocessors that a launch should keep busy. OpenCL's compute units do not compare, so it keeps this.
+  std::size_t processors = 128;
   std::size_t memory_bytes = 0;
   /// Up to this size a kernel's indices have 32 bits, with room to add two of them.
   std::size_t most_small_index = (std::size_t{1} << 30U) - 1024;

@@ -52,11 +52,12 @@ class Nvrtc {
   }
 
  private:
-  static constexpr const char* dialect = R"(#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP)
+  static constexpr const char* dialect = R"(#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP, 2)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define SHARED __shared__
 #define LOCAL
+#define ALIGNED(bytes) __align__(bytes)
 #define GROUP_ID ((Index)blockIdx.x)
 #define LOCAL_ID ((Index)threadIdx.x)
 #define BARRIER() __syncthreads()

@@ -107,6 +107,7 @@ class OpenCl final : public DeviceDriver {
 #define GLOBAL __global
 #define SHARED __local
 #define LOCAL __local
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define GROUP_ID ((Index)get_group_id(0))
 #define LOCAL_ID ((Index)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)

@@ -30,17 +30,16 @@ class AttentionByChunks {
     source_.reads("q", task.input(0)).reads("key", task.input(1)).reads("v", task.input(2));
     source_.writes("weights", commands_.scratch(task.dtype(), examples_ * heads_ * chunk_ * keys_));
     source_.writes("sees", commands_.scratch(DType::boolean, examples_ * heads_ * chunk_));
-    source_.size("heads", heads_).size("groups", groups_).size("queries", queries_).size("keys", keys_);
+    source_.size("heads", heads_).divisor("groups", groups_).size("queries", queries_).size("keys", keys_);
     source_.size("features", features_).size("width", widths_).size("heads_first", attrs.heads_first);
     source_.number("scale", task.dtype(), attrs.scale.value_or(1 / std::sqrt(static_cast<double>(features_))));
   }
 
   void forward() {
     for_each_chunk([&](Source source, std::size_t rows) {
-      add_product(
-          commands_, source.writes("y", task_.output()),
-          {examples_ * groups_, rows, widths_, keys_, "value = weights[SCORE(row, depth)];",
-           "value = v[KEY(depth) * width + column];", "y[QUERY(row) * width + column] = SEES(row) ? value : (T)0;"});
+      multiply(source.writes("y", task_.output()), rows, widths_, keys_,
+               {"weights", "offset = SCORE(row, depth);", true}, {"v", "offset = KEY(depth) * width + column;"},
+               {"y", "offset = QUERY(row) * width + column;", false, "SEES(row) ? value : (T)0"});
     });
   }
 
@@ -48,11 +47,9 @@ class AttentionByChunks {
     source_.reads("of_y", task_.input(task_.input_count() - 1))
         .writes("slopes", commands_.scratch(task_.dtype(), examples_ * heads_ * chunk_ * keys_));
     for_each_chunk([&](const Source& source, std::size_t rows) {
-      const std::size_t batch = examples_ * groups_;
       const auto giving = [&](std::size_t output) { return Source(source).writes("y", task_.output(output)); };
-      add_product(commands_, source,
-                  {batch, rows, keys_, widths_, "if (SEES(row)) value = of_y[QUERY(row) * width + depth];",
-                   "value = v[KEY(column) * width + depth];", "slopes[SCORE(row, column)] = value;", true, true});
+      multiply(source, rows, keys_, widths_, {"of_y", "if (SEES(row)) offset = QUERY(row) * width + depth;", true},
+               {"v", "offset = KEY(column) * width + depth;", true}, {"slopes", "offset = SCORE(row, column);"});
       // The second mean finds what rounding took from the first, which is all there is for a weight of nearly 1.
       for_each_score_row(source, rows, R"(
         wide mean = 0, rest = 0, size = 0;
@@ -65,41 +62,45 @@ class AttentionByChunks {
           const T centred = slopes[first + j] - centre - (T)rest;
           slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * centred;
         })");
-      add_product(
-          commands_, giving(0),
-          {batch, rows, features_, keys_, "value = slopes[SCORE(row, depth)];",
-           "value = key[KEY(depth) * features + column];", "y[QUERY(row) * features + column] = scale * value;"});
-      add_product(commands_, giving(1),
-                  {batch, keys_, features_, rows, "value = slopes[SCORE(depth, row)];",
-                   "value = scale * q[QUERY(depth) * features + column];",
-                   "ADD_TO(y[KEY(row) * features + column], value);", false});
-      add_product(commands_, giving(2),
-                  {batch, keys_, widths_, rows, "value = weights[SCORE(depth, row)];",
-                   "if (SEES(depth)) value = of_y[QUERY(depth) * width + column];",
-                   "ADD_TO(y[KEY(row) * width + column], value);", false});
+      multiply(giving(0), rows, features_, keys_, {"slopes", "offset = SCORE(row, depth);", true},
+               {"key", "offset = KEY(depth) * features + column;"},
+               {"y", "offset = QUERY(row) * features + column;", false, "scale * value"});
+      multiply(giving(1), keys_, features_, rows, {"slopes", "offset = SCORE(depth, row);"},
+               {"q", "offset = QUERY(depth) * features + column;", false, "scale * value"},
+               {"y", "offset = KEY(row) * features + column;", false, "ADDED(y[offset], value)"});
+      multiply(giving(2), keys_, widths_, rows, {"weights", "offset = SCORE(depth, row);"},
+               {"of_y", "if (SEES(depth)) offset = QUERY(depth) * width + column;"},
+               {"y", "offset = KEY(row) * width + column;", false, "ADDED(y[offset], value)"});
       if (of_bias) add_bias_gradient(giving(3), rows / (heads_ / groups_));
     });
   }
 
  private:
+  void multiply(const Source& source, std::size_t m, std::size_t n, std::size_t k, const Product::Operand& left,
+                const Product::Operand& right, const Product::Operand& result) {
+    add_product(commands_, source,
+                {examples_ * groups_, m, n, k, left, right, result, are_fours({keys_, features_, widths_})});
+  }
+
   /// Calls `use_weights` for each chunk, once its weights are there.
   template <class Use> void for_each_chunk(const Use& use_weights) {
     for (std::size_t first = 0; first < queries_; first += chunk_) {
       const std::size_t count = std::min(chunk_, queries_ - first), rows = heads_ / groups_ * count;
-      const Source source = Source(source_).size("first_query", first).size("chunk", count).declares(R"(
+      const Source source = Source(source_).size("first_query", first).divisor("chunk", count).declares(R"(
         const Index sharers = heads / groups;
+        #define KEY_HEAD REMAINDER(batch, groups)
         #define PLACE(head, all_heads, at, length) \
-          (heads_first ? (batch / groups * all_heads + (head)) * length + (at) \
-                       : (batch / groups * length + (at)) * all_heads + (head))
-        #define QUERY(r) PLACE(batch % groups * sharers + (r) / chunk, heads, first_query + (r) % chunk, queries)
-        #define KEY(j) PLACE(batch % groups, groups, j, keys)
+          (heads_first ? (QUOTIENT(batch, groups) * all_heads + (head)) * length + (at) \
+                       : (QUOTIENT(batch, groups) * length + (at)) * all_heads + (head))
+        #define QUERY(r) \
+          PLACE(KEY_HEAD * sharers + QUOTIENT(r, chunk), heads, first_query + REMAINDER(r, chunk), queries)
+        #define KEY(j) PLACE(KEY_HEAD, groups, j, keys)
         #define SEES(r) sees[batch * sharers * chunk + (r)]
         #define SCORE(r, j) ((batch * sharers * chunk + (r)) * keys + (j))
-        #define ADD_TO(total, term) total = first_query == 0 ? term : total + term
+        #define ADDED(total, term) (first_query == 0 ? term : total + term)
       )");
-      add_product(commands_, source,
-                  {examples_ * groups_, rows, keys_, features_, "value = scale * q[QUERY(row) * features + depth];",
-                   "value = key[KEY(column) * features + depth];", "weights[SCORE(row, column)] = value;", true, true});
+      multiply(source, rows, keys_, features_, {"q", "offset = QUERY(row) * features + depth;", true, "scale * value"},
+               {"key", "offset = KEY(column) * features + depth;", true}, {"weights", "offset = SCORE(row, column);"});
       for_each_score_row(Source(source).size("clears_nan", attrs_.clears_nan), rows,
                          concat(R"(
         #define LOGIT(j) (IS_ALLOWED(j) ? weights[first + j] + BIAS(j) : (T)-INFINITY)
@@ -154,7 +155,7 @@ class AttentionByChunks {
                    R"(
       const Index block = kept_queries * kept_keys;
       if (has_queries) y[(out / block * queries + first_query) * kept_keys + out % block] = (T)total0;
-      else ADD_TO(y[out], (T)total0);)"});
+      else y[out] = ADDED(y[out], (T)total0);)"});
   }
 
   const Task& task_;

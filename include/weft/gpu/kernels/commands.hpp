@@ -94,7 +94,8 @@ class Commands {
   std::vector<std::string> sources() const {
     const std::string types =
         concat("#define GROUP ", device.group_size, "\ntypedef unsigned char u8;\ntypedef unsigned int u32;\ntypedef ",
-               type_name(wide()), " wide;\ntypedef ", largest_ <= device.most_small_index ? "int" : "i64", " Index;\n");
+               type_name(wide()), " wide;\ntypedef ", largest_ <= device.most_small_index ? "int" : "i64", " Index;\n",
+               common_macros);
     std::vector<std::string> all = kernels_;
     for (std::string& source : all) source.insert(0, types);
     return all;

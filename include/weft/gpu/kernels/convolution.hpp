@@ -11,54 +11,67 @@
 namespace weft::detail::gpu {
 
 /// Each of the three is a product whose left operand is read through the window, so no copy of it is made.
-inline Product convolution_product(ConvolutionRole role, const Window& window, std::size_t in, std::size_t out) {
+inline Product convolution_product(ConvolutionRole role, const Window& window, std::size_t in, std::size_t out,
+                                   Source& source) {
+  const bool has_quads = are_fours({in, out});
   if (role == features_role) {
     return {1,
             window.positions,
             out,
             window.taps * in,
-            window.pixel_under("row", "depth / ins") + "if (pixel >= 0) value = images[pixel * ins + depth % ins];",
-            "value = filter[depth * outs + column];",
-            "features[row * outs + column] = value;"};
+            {"images",
+             window.pixel_under("row", "QUOTIENT(depth, ins)") +
+                 "if (pixel >= 0) offset = pixel * ins + REMAINDER(depth, ins);",
+             true},
+            {"filter", "offset = depth * outs + column;"},
+            {"features", "offset = row * outs + column;"},
+            has_quads};
   }
   if (role == images_role) {
-    return {1,
-            window.pixels,
+    const Window::Phases phases = window.add_phases(source);
+    return {phases.count,
+            phases.pixels,
             in,
-            window.taps * out,
-            window.position_over("row", "depth / outs") +
-                "if (position >= 0) value = features[position * outs + depth % outs];",
-            "value = filter[(depth / outs * ins + column) * outs + depth % outs];",
-            "images[row * ins + column] = value;",
-            true,
-            true};
+            phases.taps * out,
+            {"features",
+             window.position_in_phase("row", "QUOTIENT(depth, outs)", "batch") +
+                 "if (position >= 0) offset = position * outs + REMAINDER(depth, outs);",
+             true},
+            {"filter",
+             window.tap_in_phase("QUOTIENT(depth, outs)", "batch") +
+                 "if (tap >= 0) offset = (tap * ins + column) * outs + REMAINDER(depth, outs);",
+             true},
+            {"images", window.pixel_in_phase("row", "batch") + "if (pixel >= 0) offset = pixel * ins + column;"},
+            has_quads};
   }
   return {1,
           window.taps * in,
           out,
           window.positions,
-          window.pixel_under("depth", "row / ins") + "if (pixel >= 0) value = images[pixel * ins + row % ins];",
-          "value = features[depth * outs + column];",
-          "filter[row * outs + column] = value;",
-          false};
+          {"images", window.pixel_under("depth", "QUOTIENT(row, ins)") +
+                         "if (pixel >= 0) offset = pixel * ins + REMAINDER(row, ins);"},
+          {"features", "offset = depth * outs + column;"},
+          {"filter", "offset = row * outs + column;"},
+          has_quads};
 }
 
 /// Each of the `in` channels has `out` features of its own.
 inline void add_depthwise(Commands& commands, Source source, ConvolutionRole role, const Window& window, std::size_t in,
                           std::size_t out) {
-  source.size("channels", in * out);
+  source.divisor("channels", in * out);
   if (role == features_role) {
     commands.for_each(source, window.positions * in * out,
                       concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.pixel_under("i / channels", "tap"), R"(
-        if (pixel >= 0) sum += images[pixel * ins + i % channels / outs] * filter[tap * channels + i % channels];
+                             window.pixel_under("QUOTIENT(i, channels)", "tap"), R"(
+        if (pixel >= 0)
+          sum += images[pixel * ins + QUOTIENT(REMAINDER(i, channels), outs)] * filter[tap * channels + REMAINDER(i, channels)];
       }
       features[i] = (T)sum;)"));
   } else if (role == images_role) {
     commands.for_each(source, window.pixels * in,
                       concat(Commands::sum_of(window.taps * out), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.position_over("i / ins", "tap"), R"(
-        for (Index c = i % ins * outs; position >= 0 && c < (i % ins + 1) * outs; ++c)
+                             window.position_over("QUOTIENT(i, ins)", "tap"), R"(
+        for (Index c = REMAINDER(i, ins) * outs; position >= 0 && c < (REMAINDER(i, ins) + 1) * outs; ++c)
           sum += features[position * channels + c] * filter[tap * channels + c];
       }
       images[i] = (T)sum;)"));
@@ -92,8 +105,8 @@ inline bool lower_convolution(const Task& task) {
   source.writes("images", arrays[images_role])
       .writes("filter", arrays[filter_role])
       .writes("features", arrays[features_role])
-      .size("ins", in)
-      .size("outs", out);
+      .divisor("ins", in)
+      .divisor("outs", out);
   const bool is_pointwise = window.taps == 1 &&
                             attrs.slide.strides.per_axis(filter.rank() - 2, "strides").num_elements() == 1 &&
                             window.pixels == window.positions;
@@ -108,7 +121,8 @@ inline bool lower_convolution(const Task& task) {
     if (attrs.role == filter_role)
       multiply(task.commands, images.transposed(), features, weights, {in, out, window.pixels});
   } else {
-    add_product(task.commands, source, convolution_product(attrs.role, window, in, out));
+    const Product product = convolution_product(attrs.role, window, in, out, source);
+    add_product(task.commands, source, product);
   }
   return true;
 }

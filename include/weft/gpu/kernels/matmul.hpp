@@ -30,12 +30,20 @@ inline bool lower_matmul(const Task& task) {
     const Iteration matrices(batch, {of_a, of_b}, source);
     const std::string coordinates = matrices.coordinates("batch", batch);
     add_product(task.commands, source.reads("a", a.data).reads("b", b.data).writes("c", c.data),
-                {count, m, n, k,
-                 concat(coordinates, "value = a[", matrices.offset_in(of_a),
-                        " * m * k + (left_runs_deep ? row * k + depth : depth * m + row)];"),
-                 concat(coordinates, "value = b[", matrices.offset_in(of_b),
-                        " * k * n + (right_runs_deep ? column * k + depth : depth * n + column)];"),
-                 "c[(batch * m + row) * n + column] = value;", !transpose_a, transpose_b});
+                {count,
+                 m,
+                 n,
+                 k,
+                 {"a",
+                  concat(coordinates, "offset = ", matrices.offset_in(of_a), " * m * k + ",
+                         transpose_a ? "depth * m + row;" : "row * k + depth;"),
+                  !transpose_a},
+                 {"b",
+                  concat(coordinates, "offset = ", matrices.offset_in(of_b), " * k * n + ",
+                         transpose_b ? "column * k + depth;" : "depth * n + column;"),
+                  transpose_b},
+                 {"c", "offset = (batch * m + row) * n + column;"},
+                 are_fours({m, n, k})});
   }
   return true;
 }

@@ -21,13 +21,14 @@ inline bool lower_pool(const Task& task) {
   const Window window(attrs.slide, images, ksize, source);
   const auto channels = static_cast<std::size_t>(images[3]);
   const std::size_t outputs = window.positions * channels;
-  source.size("channels", channels).size("counts_padding", attrs.counts_padding).writes("y", task.output());
+  source.divisor("channels", channels).size("counts_padding", attrs.counts_padding).writes("y", task.output());
   if (attrs.pass != PoolPass::spread) source.reads("x", task.input(0));
   if (task.input_count() > 1) source.reads("values", task.input(1));
 
   const auto for_pixels = [&](const char* body) {
-    return concat("for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("i / channels", "tap"),
-                  "if (pixel < 0) continue;\nconst Index at = pixel * channels + i % channels;\n", body, "\n}\n");
+    return concat("for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("QUOTIENT(i, channels)", "tap"),
+                  "if (pixel < 0) continue;\nconst Index at = pixel * channels + REMAINDER(i, channels);\n", body,
+                  "\n}\n");
   };
   // The first maximum, or the first NaN.
   const std::string find_maximum =
@@ -36,11 +37,12 @@ inline bool lower_pool(const Task& task) {
   const std::string measure =
       concat("Index area = 0;\n", for_pixels("++area;"), "const Index divisor = counts_padding ? taps : area;\n");
   const auto collect = [&](const char* share) {
-    commands.for_each(source, window.pixels * channels,
-                      concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.position_over("i / channels", "tap"),
-                             "const Index at = position * channels + i % channels;\nif (position >= 0) sum += ", share,
-                             ";\n}\ny[i] = (T)sum;"));
+    commands.for_each(
+        source, window.pixels * channels,
+        concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
+               window.position_over("QUOTIENT(i, channels)", "tap"),
+               "const Index at = position * channels + REMAINDER(i, channels);\nif (position >= 0) sum += ", share,
+               ";\n}\ny[i] = (T)sum;"));
   };
   switch (attrs.pass) {
     case PoolPass::maximum: commands.for_each(source, outputs, find_maximum + "y[i] = top;"); break;

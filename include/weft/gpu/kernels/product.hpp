@@ -6,117 +6,52 @@
 #include <string>
 
 #include "weft/gpu/kernels/reduction.hpp"
+#include "weft/gpu/kernels/tiles.hpp"
 
 // Matrix products. Convolutions and attention are products too, whose operands lie elsewhere.
 namespace weft::detail::gpu {
 
-/// For each `batch`, the product of an `m` by `k` and a `k` by `n` matrix.
-struct Product {
-  std::size_t batch, m, n, k;
-  /// Code that may set `value`, which is 0, to the left operand's element at `row` and `depth`, and to the right one's
-  /// at `depth` and `column`.
-  std::string left, right;
-  /// Code that stores the `value` at `row` and `column`.
-  std::string store;
-  /// Whether neighbours along the depth are neighbours in memory, which neighbouring threads should then read.
-  bool left_runs_deep = true, right_runs_deep = false;
-};
-
-/// A group computes a square tile, each thread 4 by 4 of its elements, from slices of the operands in shared memory.
-/// Sums are kept in two levels, so that long ones keep their digits.
-inline std::string body_of(const Product& product) {
-  return concat(R"(
-    #define SIDE (GROUP == 256 ? 16 : 8)
-    #define TILE (4 * SIDE)
-    #define SLICE 16
-    #define FOR_FOUR(i) _Pragma("unroll") for (int i = 0; i < 4; ++i)
-    SHARED T lefts[SLICE][TILE + 1], rights[SLICE][TILE + 1];
-    const Index across = (n + TILE - 1) / TILE, down = (m + TILE - 1) / TILE;
-    const Index first_column = GROUP_ID % across * TILE, first_row = GROUP_ID / across % down * TILE;
-    const Index part = GROUP_ID / across / down % parts, batch = GROUP_ID / across / down / parts;
-    const Index end = (part + 1) * span < k ? (part + 1) * span : k;
-    T sums[4][4], totals[4][4];
-    FOR_FOUR(i) FOR_FOUR(j) sums[i][j] = totals[i][j] = 0;
-    Index start = part * span;
-    do {
-      for (Index e = LOCAL_ID; e < TILE * SLICE; e += GROUP) {
-        {
-          const Index d = left_runs_deep ? e % SLICE : e / TILE, at = left_runs_deep ? e / SLICE : e % TILE;
-          const Index row = first_row + at, depth = start + d;
-          T value = 0;
-          if (row < m && depth < end) { )",
-                product.left, R"( }
-          lefts[d][at] = value;
-        }
-        {
-          const Index d = right_runs_deep ? e % SLICE : e / TILE, at = right_runs_deep ? e / SLICE : e % TILE;
-          const Index column = first_column + at, depth = start + d;
-          T value = 0;
-          if (column < n && depth < end) { )",
-                product.right, R"( }
-          rights[d][at] = value;
-        }
-      }
-      BARRIER();
-      for (int d = 0; d < SLICE; ++d) {
-        FOR_FOUR(i) FOR_FOUR(j)
-          sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
-      }
-      start += SLICE;
-      if (start % 64 == 0) {
-        FOR_FOUR(i) FOR_FOUR(j) totals[i][j] += sums[i][j], sums[i][j] = 0;
-      }
-      BARRIER();
-    } while (start < end);
-    FOR_FOUR(i) FOR_FOUR(j) {
-      const Index row = first_row + LOCAL_ID / SIDE + i * SIDE, column = first_column + LOCAL_ID % SIDE + j * SIDE;
-      const T value = totals[i][j] + sums[i][j];
-      if (row >= m || column >= n) continue;
-      if (parts > 1) {
-        partial[((batch * parts + part) * m + row) * n + column] = value;
-      } else { )",
-                product.store, R"( }
-    })");
+/// Has a reduction, whose `term` knows the `batch`, `row` and `column`, give each element of a product.
+inline void reduce_to_result(Commands& commands, const Source& source, const Product& product, std::size_t terms,
+                             bool is_along_rows, const std::string& term) {
+  constexpr const char* place = "const Index column = out % n, row = out / n % m, batch = out / n / m;\n";
+  const Product::Operand& result = product.result;
+  add_reduction(commands, source,
+                {product.batch * product.m * product.n,
+                 terms,
+                 is_along_rows,
+                 {{commands.wide()}},
+                 place + term,
+                 concat(place, "const T value = (T)total0;\nIndex offset = -1;\n{ ", result.locate,
+                        " }\nif (offset >= 0) ", result.array, "[offset] = ", result.expression, ";")});
 }
 
 /// A product with a vector would leave nearly all of a tile empty, so each of its elements is a reduction.
 inline void add_thin_product(Commands& commands, const Source& source, const Product& product) {
-  constexpr const char* place = "const Index column = out % n, row = out / n % m, batch = out / n / m;\n";
-  const bool runs_deep = product.m <= product.n ? product.right_runs_deep : product.left_runs_deep;
-  add_reduction(commands, source,
-                {product.batch * product.m * product.n,
-                 product.k,
-                 runs_deep,
-                 {{commands.wide()}},
-                 concat(place, "const Index depth = at;\nT left, value = 0;\n{ ", product.left,
-                        " }\nleft = value, value = 0;\n{ ", product.right, " }\nconst wide term0 = left * value;"),
-                 concat(place, "const T value = (T)total0;\n", product.store)});
+  const auto read = [](const char* name, const Product::Operand& operand) {
+    return concat("T ", name, " = 0;\n{ Index offset = -1;\n{ ", operand.locate,
+                  " }\nif (offset >= 0) { const T value = ", operand.array, "[offset]; ", name, " = ",
+                  operand.expression, "; } }\n");
+  };
+  reduce_to_result(commands, source, product, product.k,
+                   product.m <= product.n ? product.right.runs_deep : product.left.runs_deep,
+                   concat("const Index depth = at;\n", read("left", product.left), read("right", product.right),
+                          "const wide term0 = left * right;"));
 }
 
-/// If there are too few tiles to fill the device, several groups share the depth, and a second kernel adds their parts.
+/// If there are too few tiles to fill the device, several groups share the depth, and a reduction adds their parts.
 inline void add_product(Commands& commands, Source source, const Product& product) {
-  source.size("m", product.m).size("n", product.n).size("k", product.k);
-  source.size("left_runs_deep", product.left_runs_deep).size("right_runs_deep", product.right_runs_deep);
+  source.size("batches", product.batch).size("m", product.m).size("n", product.n).size("k", product.k);
   if (std::min(product.m, product.n) <= 2) return add_thin_product(commands, source, product);
 
-  constexpr std::size_t enough_groups = 256, least_span = 256, slice = 16;
-  const std::size_t tile = commands.device.group_size == 256 ? 64 : 32;
-  const std::size_t tiles = product.batch * ceil_div(product.m, tile) * ceil_div(product.n, tile);
+  const Tiling tiling = Tiling::best_for(product, source.dtype, commands.device);
   const std::size_t results = product.batch * product.m * product.n;
-  const std::size_t most_parts = std::max<std::size_t>(std::min(enough_groups / tiles, product.k / least_span), 1);
-  const std::size_t span = round_up(ceil_div(product.k, most_parts), slice), parts = ceil_div(product.k, span);
   const Commands::Temporaries temporaries(commands);
-  source.writes("partial", commands.scratch(source.dtype, parts > 1 ? parts * results : 1)).size("parts", parts);
-  commands.launch(source.size("span", span), tiles * parts, body_of(product));
-  if (parts == 1) return;
-  commands.for_each(source, results,
-                    concat(R"(
-    const Index column = i % n, row = i / n % m, batch = i / n / m;
-    wide total = 0;
-    for (Index part = 0; part < parts; ++part) total += partial[((batch * parts + part) * m + row) * n + column];
-    const T value = (T)total;
-    )",
-                           product.store));
+  source.writes("partial", commands.scratch(source.dtype, tiling.parts > 1 ? tiling.parts * results : 1));
+  commands.launch(Source(source).size("parts", tiling.parts).size("span", tiling.span), tiling.groups,
+                  body_of(product, tiling.tile));
+  if (tiling.parts > 1)
+    reduce_to_result(commands, source, product, tiling.parts, false, "const wide term0 = partial[at * outputs + out];");
 }
 
 /// Matrices whose rows, or whose columns if they are transposed, are contiguous and `leading` elements apart.
@@ -125,6 +60,11 @@ struct Matrices {
   /// From a row and a column of the memory on.
   Matrices from(std::size_t row, std::size_t column = 0) const {
     return {data.from(row * leading + column), leading, is_transposed, batch_stride};
+  }
+
+  /// Whether matrices of these sizes consist of aligned fours.
+  bool has_quads(std::size_t rows, std::size_t columns) const {
+    return are_fours({data.offset / size_of(data.dtype), leading, batch_stride, is_transposed ? rows : columns});
   }
 
   Array data;
@@ -153,17 +93,23 @@ inline void multiply(Commands& commands, const Matrices& a, const Matrices& b, c
     return commands.list.push_back({.product = LibraryProduct{call, a.data, b.data, c.data}});
   }
   Source source(c.data.dtype);
-  for (const auto& [name, x] : {std::pair{"a", a}, {"b", b}, {"c", c}}) {
-    source.writes(name, x.data).size(concat(name, "_batch"), x.batch_stride);
-    source.size(concat(name, "_down"), x.is_transposed ? 1 : x.leading)
-        .size(concat(name, "_across"), x.is_transposed ? x.leading : 1);
-  }
-  add_product(
-      commands, source.size("accumulates", accumulates),
-      {batch, m, n, k, "value = a[batch * a_batch + row * a_down + depth * a_across];",
-       "value = b[batch * b_batch + depth * b_down + column * b_across];",
-       "GLOBAL T* const to = c + batch * c_batch + row * c_down + column; *to = accumulates ? *to + value : value;",
-       !a.is_transposed, b.is_transposed});
+  const auto operand = [&](const char* name, const Matrices& x, const char* row, const char* column, bool runs_deep) {
+    source.writes(name, x.data).size(concat(name, "_batch"), x.batch_stride).size(concat(name, "_leading"), x.leading);
+    return Product::Operand{name,
+                            concat("offset = batch * ", name, "_batch + ", x.is_transposed ? column : row, " * ", name,
+                                   "_leading + ", x.is_transposed ? row : column, ";"),
+                            runs_deep};
+  };
+  Product product{batch,
+                  m,
+                  n,
+                  k,
+                  operand("a", a, "row", "depth", !a.is_transposed),
+                  operand("b", b, "depth", "column", b.is_transposed),
+                  operand("c", c, "row", "column", false),
+                  a.has_quads(m, k) && b.has_quads(k, n) && c.has_quads(m, n)};
+  product.result.expression = "accumulates ? c[offset] + value : value";
+  add_product(commands, source.size("accumulates", accumulates), product);
 }
 
 }  // namespace weft::detail::gpu

@@ -41,12 +41,20 @@ struct Reduction {
 struct ReductionPass {
   ReductionPass(std::size_t outputs, std::size_t its_terms, bool along_rows, const DeviceInfo& device)
       : terms(its_terms), is_along_rows(along_rows) {
-    // So many groups fill any GPU. A fixed number makes the order of a sum the same on all of them.
-    constexpr std::size_t enough_groups = 512, fewest_terms_of_thread = 16, warp = 32;
-    const std::size_t fewest_lanes = is_along_rows ? lanes_for(terms, device) : device.group_size / warp;
-    lanes = std::min(std::max(fewest_lanes, device.group_size / std::bit_ceil(outputs)), std::bit_ceil(terms));
+    // A thread waits for each of its loads, so it gets few terms while the device has room for more threads. Across
+    // columns, neighbours read at least a sector of memory together, and in a long sum a whole cache line.
+    constexpr std::size_t groups_of_processor = 8, few_terms = 4, most_terms_of_one_pass = 16, sector = 8, line = 32;
+    const std::size_t enough_groups = groups_of_processor * device.processors;
+    const std::size_t wanted = std::min(std::bit_ceil(ceil_div(enough_groups * device.group_size, outputs)),
+                                        std::bit_ceil(ceil_div(terms, few_terms)));
+    const auto lanes_beside = [&](std::size_t columns) {
+      return std::min(wanted, device.group_size / std::min(columns, std::bit_ceil(outputs)));
+    };
+    lanes = is_along_rows ? std::max(lanes_beside(1), lanes_for(terms, device)) : lanes_beside(sector);
+    const bool is_long = terms > lanes * most_terms_of_one_pass;
+    if (is_long && !is_along_rows) lanes = lanes_beside(line);
     groups = ceil_div(outputs, device.group_size / lanes);
-    parts = std::max<std::size_t>(std::min(enough_groups / groups, terms / (lanes * fewest_terms_of_thread)), 1);
+    if (is_long) parts = std::clamp<std::size_t>(enough_groups / groups, 1, ceil_div(terms, lanes * few_terms));
   }
 
   std::size_t terms, lanes = 1, groups = 1, parts = 1;
@@ -69,8 +77,8 @@ inline std::string body_of(const Reduction& reduction) {
     return concat("SHARED ", type, " shared", k, "[GROUP];\n", type, " total", k, " = ", reduction.totals[k].identity,
                   ";\n");
   });
-  const std::string share = for_totals(
-      [](std::size_t k, const char*) { return concat("shared", k, "[column * lanes + lane] = total", k, ";\n"); });
+  const std::string share =
+      for_totals([](std::size_t k, const char*) { return concat("shared", k, "[LOCAL_ID] = total", k, ";\n"); });
   const std::string leave = for_totals(
       [](std::size_t k, const char*) { return concat("parts", k, "[out * parts + part] = total", k, ";\n"); });
   return concat(start, R"(const Index columns = GROUP / lanes;
@@ -85,8 +93,8 @@ inline std::string body_of(const Reduction& reduction) {
     if (lane != 0 || out >= outputs) return;
     for (Index other = 1; other < lanes; ++other) {
     )",
-                combine("shared", "[column * lanes + other]"), "}\nif (parts > 1) {\n", leave, "} else {\n",
-                reduction.finish, "\n}");
+                combine("shared", "[LOCAL_ID + other * (is_along_rows ? 1 : columns)]"), "}\nif (parts > 1) {\n", leave,
+                "} else {\n", reduction.finish, "\n}");
 }
 
 /// If there are too few outputs to fill the device, a second launch of the same kernel combines the parts.

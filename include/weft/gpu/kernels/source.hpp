@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <concepts>
@@ -53,6 +54,13 @@ inline const char* type_name(DType dtype) {
   }
 }
 
+inline constexpr const char* common_macros =
+    R"(#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define QUOTIENT(x, by) \
+  (sizeof(Index) == 4 ? (Index)((u64)(u32)(x) * (u32)by##_inverse >> (u32)(by##_inverse >> 32)) : (x) / by)
+#define REMAINDER(x, by) ((x) - QUOTIENT(x, by) * by)
+)";
+
 /// Declares `T` and `U`.
 inline std::string element_types(DType dtype) {
   const char* const wrapping = is_floating(dtype) ? type_name(dtype) : dtype == DType::int64 ? "u64" : "u32";
@@ -96,6 +104,14 @@ class Source {
   Source& size(std::string_view name, Parameter int64) {
     prologue_ += concat("const Index ", name, " = (Index)", name, "_;\n");
     return add(concat("i64 ", name, "_"), std::move(int64));
+  }
+
+  /// A positive size by which `QUOTIENT(x, name)` and `REMAINDER(x, name)` divide an index that is not negative. They
+  /// multiply by a rounded-up inverse, which is exact below 2^31 and takes a tenth of a division's instructions.
+  Source& divisor(std::string_view name, std::size_t value) {
+    const std::uint64_t shift = 31U + std::min(static_cast<unsigned>(std::bit_width(value - 1)), 31U);
+    const std::uint64_t inverse = ((std::uint64_t{1} << shift) + value - 1) / value;
+    return size(name, value).add(concat("u64 ", name, "_inverse"), {.value = Argument::of(shift << 32U | inverse)});
   }
 
   Source& number(std::string_view name, DType type, double value) {

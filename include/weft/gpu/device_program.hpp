@@ -21,7 +21,7 @@ class DeviceProgram final : public Offload {
   }
 
   bool place(Code& code) override {
-    const Placement placement(code, devices_, resources_);
+    const Placement placement(code, devices_);
     bool uses_a_gpu = false;
     for (const Instruction& instruction : code.instructions) {
       uses_a_gpu = uses_a_gpu || instruction.device != on_host;

@@ -16,12 +16,8 @@ inline bool is_constant_or_derived(const Slot& slot) { return slot.storage == Sl
 /// Gives each instruction of a stage its device.
 class Placement {
  public:
-  Placement(Code& code, const SessionDevices& devices, Resources& resources)
-      : code_(code),
-        devices_(devices),
-        resources_(resources),
-        homes_(code.slots.size(), on_host),
-        is_given_(code.slots.size()) {
+  Placement(Code& code, const SessionDevices& devices)
+      : code_(code), devices_(devices), homes_(code.slots.size(), on_host), is_given_(code.slots.size()) {
     for (std::size_t slot = 0; slot < code.slots.size(); ++slot) {
       const Slot& its = code.slots[slot];
       if (its.variable != nullptr) homes_[slot] = home_of(*its.variable, devices);
@@ -90,7 +86,7 @@ class Placement {
     const auto is_unfit = [](const SlotRef& value) {
       return count_of(value.shape) == 0 || value.dtype == DType::string || value.dtype == DType::variant;
     };
-    if (any_operand(instruction, is_unfit) || !has_kernel(instruction, info, resources_)) return;
+    if (any_operand(instruction, is_unfit) || !has_kernel(instruction, info)) return;
     instruction.device = device;
     if (is_formula(instruction)) instruction.kernel = Map{.loop = {}, .copies = instruction.kernel.map.copies};
     // The list of rows may be on the device, where the undo log cannot read it.
@@ -115,7 +111,6 @@ class Placement {
 
   Code& code_;
   const SessionDevices& devices_;
-  Resources& resources_;
   /// For each slot, the device that has it, and whether it follows from constants and shapes alone.
   std::vector<int> homes_;
   std::vector<bool> is_given_;

@@ -165,15 +165,11 @@ class AttentionByChunks {
   std::size_t examples_, heads_, groups_, queries_, keys_, features_, widths_, chunk_;
 };
 
-inline bool lower_attention(const Task& task) {
-  AttentionByChunks(task, task.attrs<Attention>()).forward();
-  return true;
-}
+inline void lower_attention(const Task& task) { AttentionByChunks(task, task.attrs<Attention>()).forward(); }
 
-inline bool lower_attention_gradient(const Task& task) {
+inline void lower_attention_gradient(const Task& task) {
   const auto& [forward, of_bias] = task.attrs<AttentionGrad>();
   AttentionByChunks(task, forward).backward(of_bias && task.needs(3));
-  return true;
 }
 
 }  // namespace weft::detail::gpu

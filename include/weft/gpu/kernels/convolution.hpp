@@ -88,7 +88,7 @@ inline void add_depthwise(Commands& commands, Source source, ConvolutionRole rol
   }
 }
 
-inline bool lower_convolution(const Task& task) {
+inline void lower_convolution(const Task& task) {
   const auto& attrs = task.attrs<Convolution>();
   std::array<Shape, 3> shapes;
   std::array<Array, 3> arrays;
@@ -124,7 +124,6 @@ inline bool lower_convolution(const Task& task) {
     const Product product = convolution_product(attrs.role, window, in, out, source);
     add_product(task.commands, source, product);
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu

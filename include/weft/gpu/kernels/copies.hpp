@@ -66,25 +66,22 @@ inline void clear(Commands& commands, const Array& array, std::size_t count) {
   commands.for_each(Source(array.dtype).writes("y", array), count, "y[i] = 0;");
 }
 
-inline bool lower_read_view(const Task& task) {
+inline void lower_read_view(const Task& task) {
   const StridedView view = static_cast<const ReadView&>(task.op()).view_of(task.shape(0));
   copy_block(task.commands, view.shape, {task.input(0), view.layout}, whole(task.output(), view.shape));
-  return true;
 }
 
-inline bool lower_write_view(const Task& task) {
+inline void lower_write_view(const Task& task) {
   const StridedView view = task.attrs<WriteView>().read->view_of(task.output_shape());
   if (count_of(view.shape) != count_of(task.output_shape()))
     clear(task.commands, task.output(), count_of(task.output_shape()));
   copy_block(task.commands, view.shape, whole(task.input(0), view.shape), {task.output(), view.layout});
-  return true;
 }
 
-inline bool lower_pad(const Task& task) {
+inline void lower_pad(const Task& task) {
   const StridedView view = Unpad{task.attrs<ConstantPad>().margins}(task.output_shape());
   fill(task.commands, task.input(1), task.output(), count_of(task.output_shape()));
   copy_block(task.commands, view.shape, whole(task.input(0), view.shape), {task.output(), view.layout});
-  return true;
 }
 
 /// Calls `copy(i, block, layout)` with each part's place in the whole.
@@ -99,21 +96,19 @@ void for_each_part(const Seam& seam, const std::vector<SlotRef>& parts, const Sh
   }
 }
 
-inline bool lower_join(const Task& task) {
+inline void lower_join(const Task& task) {
   for_each_part(task.attrs<Join>().seam, task.instruction.inputs, task.output_shape(),
                 [&](std::size_t i, const Shape& block, const ItemLayout& within) {
                   copy_block(task.commands, block, whole(task.input(i), block), {task.output(), within});
                 });
-  return true;
 }
 
-inline bool lower_split(const Task& task) {
+inline void lower_split(const Task& task) {
   for_each_part(task.attrs<Split>().seam, task.instruction.outputs, task.shape(0),
                 [&](std::size_t i, const Shape& block, const ItemLayout& within) {
                   if (task.needs(i))
                     copy_block(task.commands, block, {task.input(0), within}, whole(task.output(i), block));
                 });
-  return true;
 }
 
 /// The block whose checked begin, which the host has, is the second input.
@@ -129,23 +124,21 @@ inline Placed block_within(const Task& task, const Array& array, const Shape& al
   return {array, layout, {.from_host = shift}};
 }
 
-inline bool lower_read_block(const Task& task) {
+inline void lower_read_block(const Task& task) {
   copy_block(task.commands, task.output_shape(), block_within(task, task.input(0), task.shape(0)),
              whole(task.output(), task.output_shape()));
-  return true;
 }
 
-inline bool lower_write_block(const Task& task) {
+inline void lower_write_block(const Task& task) {
   const std::size_t count = count_of(task.output_shape());
   task.attrs<WriteBlock>().has_background ? fill(task.commands, task.input(4), task.output(), count)
                                           : clear(task.commands, task.output(), count);
   copy_block(task.commands, task.shape(0), whole(task.input(0), task.shape(0)),
              block_within(task, task.output(), task.output_shape()));
-  return true;
 }
 
 /// Between `[line of blocks, block, line in it, run]` in depth and `[line of blocks, line in it, block, run]` in space.
-inline bool lower_move_blocks(const Task& task) {
+inline void lower_move_blocks(const Task& task) {
   const auto [to_space, size] = task.attrs<MoveBlocks>();
   const Shape& space = to_space ? task.output_shape() : task.shape(0);
   const Shape block{space[0] * space[1] / size, size, space[2] / size, size * space[3]};
@@ -154,10 +147,9 @@ inline bool lower_move_blocks(const Task& task) {
   const ItemLayout in_space = ItemLayout::dense(block);
   copy_block(task.commands, block, {task.input(0), to_space ? in_depth : in_space},
              {task.output(), to_space ? in_space : in_depth});
-  return true;
 }
 
-inline bool lower_band_part(const Task& task) {
+inline void lower_band_part(const Task& task) {
   const auto& attrs = task.attrs<BandPart>();
   const Shape& shape = task.shape(0);
   const auto bound = [](Dim given, Dim most) { return given < 0 ? most : std::min(given, most); };
@@ -171,17 +163,15 @@ inline bool lower_band_part(const Task& task) {
       R"(
     const Index right = i % columns - i / columns % rows;
     y[i] = -right <= below && right <= above ? x[i] : (T)0;)");
-  return true;
 }
 
-inline bool lower_one_hot(const Task& task) {
+inline void lower_one_hot(const Task& task) {
   const AxisSplit split(task.output_shape(), task.attrs<OneHot>().axis);
   Source source =
       Source(task.dtype()).reads("indices", task.input(0)).reads("on", task.input(1)).reads("off", task.input(2));
   task.commands.for_each(source.writes("y", task.output()).size("depth", split.length).size("inner", split.inner),
                          count_of(task.output_shape()),
                          "y[i] = indices[i / inner / depth * inner + i % inner] == i / inner % depth ? *on : *off;");
-  return true;
 }
 
 }  // namespace weft::detail::gpu

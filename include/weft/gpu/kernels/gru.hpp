@@ -37,7 +37,7 @@ inline RecurrentLayer gru_layer(const Task& task, bool after) {
   return layer;
 }
 
-inline bool lower_gru(const Task& task) {
+inline void lower_gru(const Task& task) {
   const bool after = task.attrs<BlockGru>().reset_after;
   RecurrentLayer layer = gru_layer(task, after);
   Commands& commands = task.commands;
@@ -77,11 +77,10 @@ inline bool lower_gru(const Task& task) {
       SAVED(CANDIDATE) = candidate;
       hs[at] = h[i] = update * h[i] + (1 - update) * tanh$(candidate);)");
   }
-  return true;
 }
 
 /// A row of `slopes` has the gradients of the gates' sums, of the candidate's sum, and of the reset gate's product.
-inline bool lower_gru_gradient(const Task& task) {
+inline void lower_gru_gradient(const Task& task) {
   const bool after = task.attrs<BlockGruGrad>().forward.reset_after;
   RecurrentLayer layer = gru_layer(task, after);
   Commands& commands = task.commands;
@@ -139,10 +138,9 @@ inline bool lower_gru_gradient(const Task& task) {
            {n, n, rows});
   sum_columns(commands, slopes.data, rows, 2 * n, 4 * n, of.x_gates_bias);
   sum_columns(commands, of_candidate.data, rows, n, 4 * n, of.x_candidate_bias);
-  if (!after) return true;
+  if (!after) return;
   copy_elements(commands, of.x_gates_bias, of.h_bias, 2 * n);
   sum_columns(commands, of_product.data, rows, n, 4 * n, of.h_bias.from(2 * n));
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -9,7 +9,7 @@
 // See backend/cpu/recurrent/lstm_gates.hpp for what a step computes.
 namespace weft::detail::gpu {
 
-inline bool lower_lstm(const Task& task) {
+inline void lower_lstm(const Task& task) {
   RecurrentLayer layer(task, block_h, block_inputs);
   Commands& commands = task.commands;
   const std::size_t n = layer.units, batch = layer.batch;
@@ -34,10 +34,9 @@ inline bool lower_lstm(const Task& task) {
       g[0] = in, g[n] = candidate, g[2 * n] = forget, g[3 * n] = out;
       cs[at] = c[i], hs[at] = output;)");
   }
-  return true;
 }
 
-inline bool lower_lstm_gradient(const Task& task) {
+inline void lower_lstm_gradient(const Task& task) {
   RecurrentLayer layer(task, block_h, block_inputs);
   Commands& commands = task.commands;
   const std::size_t n = layer.units, batch = layer.batch, first = task.input_count() - 6;
@@ -79,7 +78,6 @@ inline bool lower_lstm_gradient(const Task& task) {
   if (task.needs(block_xs))
     multiply(commands, of_sums, weights.transposed(), {task.output(block_xs), layer.inputs},
              {layer.rows, layer.inputs, 4 * n});
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -8,8 +8,9 @@
 
 namespace weft::detail::gpu {
 
-inline bool lower_matmul(const Task& task) {
-  if (!is_floating(task.dtype())) return false;
+inline bool can_multiply(const Instruction& matmul) { return is_floating(matmul.outputs[0].dtype); }
+
+inline void lower_matmul(const Task& task) {
   const auto [transpose_a, transpose_b] = task.attrs<MatMul>();
   const ProductShape product(task.shape(0), task.shape(1), transpose_a, transpose_b);
   const Shape batch = ProductShape::batch_of(task.output_shape()), of_a = ProductShape::batch_of(task.shape(0)),
@@ -45,7 +46,6 @@ inline bool lower_matmul(const Task& task) {
                  {"c", "offset = (batch * m + row) * n + column;"},
                  are_fours({m, n, k})});
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -29,17 +29,16 @@ inline Source layer_norm_source(const Task& task, double epsilon) {
       .number("epsilon", task.commands.wide(), epsilon);
 }
 
-template <class Attributes> bool lower_layer_norm(const Task& task) {
+template <class Attributes> void lower_layer_norm(const Task& task) {
   const AxisSplit split(task.shape(0), -1);
   for_each_row(
       task.commands,
       layer_norm_source(task, task.attrs<Attributes>().epsilon).reads("beta", task.input(2)).writes("y", task.output()),
       split.outer, split.length,
       concat(measure_layer, "FOR_ROW(j) y[first + j] = NORMALIZED(j) * gamma[j] + beta[j];"));
-  return true;
 }
 
-inline bool lower_layer_norm_gradient(const Task& task) {
+inline void lower_layer_norm_gradient(const Task& task) {
   Commands& commands = task.commands;
   const AxisSplit split(task.shape(0), -1);
   Source source = layer_norm_source(task, task.attrs<LayerNormGrad>().forward.epsilon);
@@ -72,7 +71,6 @@ inline bool lower_layer_norm_gradient(const Task& task) {
     const wide deviation = x[at * outputs + out] - (wide)x[at * outputs] - offsets[at];
     const wide term0 = times$(slope, (T)(deviation * scales[at])), term1 = slope;)",
                  "of_gamma[out] = (T)total0; of_beta[out] = (T)total1;"});
-  return true;
 }
 
 /// Its kernels know whether the statistics `are_measured`, or else given.
@@ -84,7 +82,7 @@ inline Source batch_norm_source(const Task& task, const BatchNorm& attrs) {
       .declares(attrs.has_flag ? "const int are_measured = *training;" : "const int are_measured = 1;");
 }
 
-inline bool lower_batch_norm(const Task& task) {
+inline void lower_batch_norm(const Task& task) {
   const auto& attrs = task.attrs<BatchNorm>();
   Commands& commands = task.commands;
   const AxisSplit split(task.shape(norm_x), -1);
@@ -112,17 +110,16 @@ inline bool lower_batch_norm(const Task& task) {
     const wide deviation = are_measured ? x[at * features + out] - (wide)mean[out] - residual[out] : 0;
     const wide term0 = deviation * deviation;)",
                  "variance[out] = are_measured ? (T)(total0 / terms) : given_variance[out];"});
-  if (!task.needs(0)) return true;
+  if (!task.needs(0)) return;
   commands.for_each(source.reads("beta", task.input(norm_beta)).writes("y", task.output(0)), split.outer * split.length,
                     R"(
     const Index c = i % features;
     const T factor = gamma[c] / sqrt(variance[c] + (T)epsilon);
     y[i] = (x[i] - mean[c]) * factor + (beta[c] - times$(residual[c], factor));)");
-  return true;
 }
 
 /// The gradient of `x` is `factor * of_y + slope * (x - mean) + level`, as in `BatchNormBackward`.
-inline bool lower_batch_norm_gradient(const Task& task) {
+inline void lower_batch_norm_gradient(const Task& task) {
   const BatchNorm& attrs = task.attrs<BatchNormGrad>().forward;
   Commands& commands = task.commands;
   const AxisSplit split(task.shape(norm_x), -1);
@@ -159,11 +156,10 @@ inline bool lower_batch_norm_gradient(const Task& task) {
                         attrs.has_flag ? "of_given_mean[out] = are_measured ? (T)0 : (T)to_mean; "
                                          "of_given_variance[out] = are_measured ? (T)0 : (T)to_variance;"
                                        : "")});
-  if (!task.needs(norm_x)) return true;
+  if (!task.needs(norm_x)) return;
   commands.for_each(source.writes("of_x", task.output(norm_x)), split.outer * split.length, R"(
     const Index c = i % features;
     of_x[i] = times$(of_y[i], factors[c]) + (times$(slopes[c], x[i] - mean[c]) + levels[c]);)");
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -9,14 +9,19 @@
 
 namespace weft::detail::gpu {
 
+/// A thread visits every tap, while the CPU skips the padding of a window that is far larger than the image.
+inline bool can_pool(const Instruction& pool) {
+  const Shape& images = pool.inputs[0].shape;
+  const Shape ksize = pool.nodes[0]->op->as<Pool>()->ksize.per_axis(2, "ksize");
+  return ksize[0] <= 2 * images[1] + 8 && ksize[1] <= 2 * images[2] + 8;
+}
+
 /// Windows overlap, so a gradient goes in two passes: each window finds its share, and then each pixel collects.
-inline bool lower_pool(const Task& task) {
+inline void lower_pool(const Task& task) {
   const auto& attrs = task.attrs<Pool>();
   Commands& commands = task.commands;
   const Shape& images = task.shape(0);
   const Shape ksize = attrs.ksize.per_axis(2, "ksize");
-  // A thread visits every tap, while the CPU skips the padding of a window that is far larger than the image.
-  if (ksize[0] > 2 * images[1] + 8 || ksize[1] > 2 * images[2] + 8) return false;
   Source source(task.dtype());
   const Window window(attrs.slide, images, ksize, source);
   const auto channels = static_cast<std::size_t>(images[3]);
@@ -66,7 +71,6 @@ inline bool lower_pool(const Task& task) {
                         measure + "shares[i] = values[i] / divisor;");
       collect("shares[at]");
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -37,7 +37,7 @@ inline void add_draws(const Task& task, Source source, std::size_t stride, const
     for (int k = 0; k < TOGETHER && i * TOGETHER + k < count; ++k) y[i * TOGETHER + k] = values[k];)"));
 }
 
-template <class Distribution> bool lower_uniform(const Task& task) {
+template <class Distribution> void lower_uniform(const Task& task) {
   const auto& range = task.attrs<Random<Distribution>>().distribution;
   add_draws(task, Source(task.dtype()).number("low", task.dtype(), range.low).number("high", task.dtype(), range.high),
             Distribution::stride, R"(
@@ -48,10 +48,9 @@ template <class Distribution> bool lower_uniform(const Task& task) {
     for (int k = 0; k < TOGETHER; ++k) {
       while (low < high ? values[k] >= high : low > high && values[k] <= high) DRAW(values[k]);
     })");
-  return true;
 }
 
-template <class T, bool Truncated> bool lower_normal(const Task& task) {
+template <class T, bool Truncated> void lower_normal(const Task& task) {
   const auto [mean, stddev] = task.attrs<Random<Normal<T, Truncated>>>().distribution;
   add_draws(task,
             Source(task.dtype())
@@ -67,7 +66,6 @@ template <class T, bool Truncated> bool lower_normal(const Task& task) {
         if (k < TOGETHER && (!truncated || fabs(value) < 2)) values[k++] = value * stddev + mean;
       }
     })");
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -8,10 +8,7 @@
 
 namespace weft::detail::gpu {
 
-inline bool lower_zero_state(const Task& task) {
-  clear(task.commands, task.output(), count_of(task.output_shape()));
-  return true;
-}
+inline void lower_zero_state(const Task& task) { clear(task.commands, task.output(), count_of(task.output_shape())); }
 
 /// What the layers of LSTMs and GRUs share. Sequences are `[time, batch, width]`, and both layers save for their
 /// gradients what the CPU's kernels do. Only the products with the state are made step by step.

@@ -24,14 +24,13 @@ inline Source lookup_source(DType dtype, const Array& indices, const LookupSizes
       .size("count", sizes.count);
 }
 
-inline bool lower_gather(const Task& task) {
+inline void lower_gather(const Task& task) {
   const LookupSizes sizes(task.attrs<Gather>().lookup, task.shape(0), task.shape(1));
   task.commands.for_each(
       lookup_source(task.dtype(), task.input(1), sizes).reads("x", task.input(0)).writes("y", task.output()),
       count_of(task.output_shape()), R"(
     const Index table = i / width / count;
     y[i] = x[(table * length + (Index)indices[table / tables * count + i / width % count]) * width + i % width];)");
-  return true;
 }
 
 /// The positions of each batch's indices, in a stable order. A pass merges 32 sorted runs at a time: each thread finds
@@ -100,32 +99,33 @@ inline void combine_rows(const Task& task, Combine how, const LookupSizes& sizes
                                 apply, " }\ny[(table * length + row) * width + column] = a;"));
 }
 
-inline bool lower_scatter_sum(const Task& task) {
+inline void lower_scatter_sum(const Task& task) {
   clear(task.commands, task.output(), count_of(task.output_shape()));
   combine_rows(task, Combine::add, {task.attrs<ScatterSum>().lookup, task.output_shape(), task.shape(1)}, task.input(1),
                0);
-  return true;
 }
 
-inline bool lower_scatter(const Task& task) {
+inline void lower_scatter(const Task& task) {
   copy_elements(task.commands, task.input(0), task.output(), count_of(task.shape(0)));
   combine_rows(task, task.attrs<Scatter>().how, {{}, task.shape(0), task.shape(1)}, task.input(1), 2);
-  return true;
 }
 
-inline bool lower_scatter_variable(const Task& task) {
+inline void lower_scatter_variable(const Task& task) {
   const auto [how, has_coordinates] = task.attrs<ScatterVariable>();
   task.input(0);  // The other rows stay as they are.
   const Shape table = has_coordinates ? MergedIndexedAxes{}({task.shape(0), task.shape(3)}) : task.shape(0);
   combine_rows(task, how, {{}, table, task.shape(1)}, task.input(1), 2);
-  return true;
+}
+
+inline bool can_update_rows(const Instruction& update) {
+  const auto& op = static_cast<const UpdateRows&>(*update.nodes[0]->op);
+  return is_printable(op.rule) && update.inputs.size() + op.variables + 4 <= most_gpu_operands;
 }
 
 /// An optimizer's rule on the rows of an embedding that were looked up, or on all of them.
-inline bool lower_update_rows(const Task& task) {
+inline void lower_update_rows(const Task& task) {
   const auto& op = static_cast<const UpdateRows&>(task.op());
   const std::vector<SlotRef>& inputs = task.instruction.inputs;
-  if (!is_printable(op.rule) || inputs.size() + op.variables + 4 > most_gpu_operands) return false;
   const LookupSizes sizes({}, task.shape(0), task.shape(op.variables + 1));
   Source source = scatter_source(task.commands, task.dtype(), task.input(op.variables + 1), sizes)
                       .reads("values", task.input(op.variables));
@@ -149,7 +149,6 @@ inline bool lower_update_rows(const Task& task) {
   for (std::size_t i = 0; i < op.variables; ++i)
     printer.store(task.instruction.outputs[i], "row * width + column", results[i]);
   task.commands.for_each(source, (op.all_rows ? sizes.length : sizes.count) * sizes.width, printer.code);
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -9,12 +9,18 @@
 // Looking through a tensor for its extremes, or for what is not finite.
 namespace weft::detail::gpu {
 
+/// A float holds positions exactly up to 2^24.
+inline bool can_find_extreme(const Instruction& search) {
+  const SlotRef& x = search.inputs[0];
+  const AxisSplit split(x.shape, search.nodes[0]->op->as<ArgExtreme>()->axis);
+  return is_floating(x.dtype) && split.length <= std::size_t{1} << 24U;
+}
+
 /// The first NaN, or else the first extreme. Positions travel as `wide` numbers, those of NaN below 0.
-inline bool lower_arg_extreme(const Task& task) {
+inline void lower_arg_extreme(const Task& task) {
   const auto& attrs = task.attrs<ArgExtreme>();
   const AxisSplit split(task.shape(0), attrs.axis);
   const DType dtype = task.instruction.inputs[0].dtype;
-  if (!is_floating(dtype) || split.length > std::size_t{1} << 24U) return false;
   const Source source = Source(dtype)
                             .reads("x", task.input(0))
                             .writes("y", task.output())
@@ -29,10 +35,9 @@ inline bool lower_arg_extreme(const Task& task) {
     FOR_ROW(j) best = fmin(best, (wide)(VALUE(j) != VALUE(j) ? j - row_length : VALUE(j) == top ? j : row_length));
     best = -ROW_MAX(-best);
     if (is_leader) y[row] = (Index)(best < 0 ? best + row_length : best);)");
-  return true;
 }
 
-inline bool lower_all_finite(const Task& task) {
+inline void lower_all_finite(const Task& task) {
   for (std::size_t i = 0; i < task.input_count(); ++i) {
     const Array x = task.input(i);
     add_reduction(task.commands, Source(x.dtype).reads("x", x).writes("y", task.output()).size("is_first", i == 0),
@@ -43,7 +48,6 @@ inline bool lower_all_finite(const Task& task) {
                    "const u8 term0 = fabs(x[at]) < INFINITY;",
                    "*y = total0 && (is_first || *y);"});
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu

@@ -32,14 +32,13 @@ inline void for_each_softmax(const Task& task, Source source, const char* body) 
       concat("const Index first = row * row_length;\n#define LOGIT(j) logits[first + j]\n", measure_softmax, body));
 }
 
-inline bool lower_softmax(const Task& task) {
+inline void lower_softmax(const Task& task) {
   for_each_softmax(
       task, Source(task.dtype()).writes("y", task.output()).size("logarithm", task.attrs<SoftmaxOfRows>().logarithm),
       "FOR_ROW(j) y[first + j] = logarithm ? LOGIT(j) - top - log_sum : exp(LOGIT(j) - top) / sum;");
-  return true;
 }
 
-inline bool lower_cross_entropy(const Task& task) {
+inline void lower_cross_entropy(const Task& task) {
   const SlotRef& labels = task.instruction.inputs[1];
   const Source source = Source(task.dtype())
                             .reads("labels", task.input(1))
@@ -60,7 +59,7 @@ inline bool lower_cross_entropy(const Task& task) {
         if (below == 0 && ties == 1) slopes[first + j] = (T)(mass - label - rest / sum * mass);
         else slopes[first + j] = exp(below) / sum * (T)mass - label;
       })");
-    return true;
+    return;
   }
   task.commands.checks.emplace_back(
       [slot = task.commands.host_input(labels), labels, classes = task.shape(0)[-1]](const Frame& frame) {
@@ -76,7 +75,6 @@ inline bool lower_cross_entropy(const Task& task) {
       const T below = LOGIT(j) - top;
       slopes[first + j] = j == label && below == 0 && ties == 1 ? -(T)rest / sum : exp(below) / sum - (j == label);
     })");
-  return true;
 }
 
 }  // namespace weft::detail::gpu

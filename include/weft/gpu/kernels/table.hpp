@@ -20,21 +20,21 @@
 // The ops that a GPU can run, besides the formulas of element_functions.hpp and the reductions.
 namespace weft::detail::gpu {
 
-/// Adds the commands of a task, or gives false if only the CPU can do it.
-using Lowering = bool (*)(const Task&);
+struct Lowering {
+  const std::type_info& kind;
+  void (*add_commands)(const Task&);
+  /// False for the dtypes and sizes that only the CPU can do.
+  bool (*accepts)(const Instruction&) = [](const Instruction& /*instruction*/) { return true; };
+};
 
-inline Lowering lowering_of(const Op& op) {
-  struct Row {
-    const std::type_info& kind;
-    Lowering lowering;
-  };
-  static const std::vector<Row> rows{
-      {typeid(MatMul), lower_matmul},
+inline const Lowering* lowering_of(const Op& op) {
+  static const std::vector<Lowering> rows{
+      {typeid(MatMul), lower_matmul, can_multiply},
       {typeid(Convolution), lower_convolution},
-      {typeid(Pool), lower_pool},
+      {typeid(Pool), lower_pool, can_pool},
       {typeid(SoftmaxOfRows), lower_softmax},
       {typeid(CrossEntropy), lower_cross_entropy},
-      {typeid(ArgExtreme), lower_arg_extreme},
+      {typeid(ArgExtreme), lower_arg_extreme, can_find_extreme},
       {typeid(AllFinite), lower_all_finite},
       {typeid(LayerNorm), lower_layer_norm<LayerNorm>},
       {typeid(NormalizedRows), lower_layer_norm<NormalizedRows>},
@@ -48,6 +48,7 @@ inline Lowering lowering_of(const Op& op) {
       {typeid(BlockLstmGrad), lower_lstm_gradient},
       {typeid(BlockGru), lower_gru},
       {typeid(BlockGruGrad), lower_gru_gradient},
+      {typeid(ReadView), lower_read_view},
       {typeid(WriteView), lower_write_view},
       {typeid(ConstantPad), lower_pad},
       {typeid(Join), lower_join},
@@ -61,7 +62,7 @@ inline Lowering lowering_of(const Op& op) {
       {typeid(ScatterSum), lower_scatter_sum},
       {typeid(Scatter), lower_scatter},
       {typeid(ScatterVariable), lower_scatter_variable},
-      {typeid(UpdateRows), lower_update_rows},
+      {typeid(UpdateRows), lower_update_rows, can_update_rows},
       {typeid(Random<Uniform<float>>), lower_uniform<Uniform<float>>},
       {typeid(Random<Uniform<double>>), lower_uniform<Uniform<double>>},
       {typeid(Random<DropoutNoise<float>>), lower_uniform<DropoutNoise<float>>},
@@ -71,26 +72,24 @@ inline Lowering lowering_of(const Op& op) {
       {typeid(Random<Normal<float, true>>), lower_normal<float, true>},
       {typeid(Random<Normal<double, true>>), lower_normal<double, true>},
   };
-  if (dynamic_cast<const ReadView*>(&op) != nullptr) return lower_read_view;
-  const auto found = std::ranges::find_if(rows, [&](const Row& row) { return row.kind == op.kind(); });
-  return found == rows.end() ? nullptr : found->lowering;
+  const std::type_info& kind = dynamic_cast<const ReadView*>(&op) != nullptr ? typeid(ReadView) : op.kind();
+  const auto found = std::ranges::find_if(rows, [&](const Lowering& row) { return row.kind == kind; });
+  return found == rows.end() ? nullptr : &*found;
 }
 
-inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device, Resources& resources) {
+inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device) {
   if (is_formula(instruction)) return FormulaPrinter::can_print(instruction, device);
   if (instruction.kernel.kind == Kernel::Kind::fold) return can_reduce(instruction);
   const Node& node = *instruction.nodes[0];
   const bool is_packed_for_cpu = instruction.kernel.call.preparation || instruction.inputs.size() != node.inputs.size();
-  const Lowering lowering = lowering_of(*node.op);
-  const auto always = [](const SlotRef& /*value*/) { return true; };
-  Commands trial(device, resources, always, always);
-  return lowering != nullptr && !is_packed_for_cpu && lowering({instruction, trial});
+  const Lowering* const lowering = lowering_of(*node.op);
+  return lowering != nullptr && !is_packed_for_cpu && lowering->accepts(instruction);
 }
 
 /// For the instructions of one step, each of which `has_kernel`.
 inline void lower(const Instructions& instructions, Commands& commands) {
   if (instructions[0].is_fusable()) return lower_fused(instructions, commands);
-  lowering_of (*instructions[0].nodes[0]->op)({instructions[0], commands});
+  lowering_of(*instructions[0].nodes[0]->op)->add_commands({instructions[0], commands});
 }
 
 }  // namespace weft::detail::gpu

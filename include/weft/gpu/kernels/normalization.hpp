@@ -76,7 +76,8 @@ inline void lower_layer_norm_gradient(const Task& task) {
 /// Its kernels know whether the statistics `are_measured`, or else given.
 inline Source batch_norm_source(const Task& task, const BatchNorm& attrs) {
   Source source(task.dtype());
-  source.reads("x", task.input(norm_x)).reads("gamma", task.input(norm_gamma)).size("features", task.shape(norm_x)[-1]);
+  source.reads("x", task.input(norm_x)).reads("gamma", task.input(norm_gamma));
+  source.divisor("features", static_cast<std::size_t>(task.shape(norm_x)[-1]));
   if (attrs.has_flag) source.reads("training", task.input(norm_training));
   return source.number("epsilon", task.commands.wide(), attrs.epsilon)
       .declares(attrs.has_flag ? "const int are_measured = *training;" : "const int are_measured = 1;");
@@ -90,32 +91,41 @@ inline void lower_batch_norm(const Task& task) {
   source.writes("mean", task.output(1)).writes("variance", task.output(2)).writes("residual", task.output(3));
   source.reads("given_mean", attrs.has_flag ? task.input(norm_mean) : task.output(1))
       .reads("given_variance", attrs.has_flag ? task.input(norm_variance) : task.output(2));
+  source.reads("beta", task.input(norm_beta));
+  for (const char* name : {"factors", "shifts"}) source.writes(name, commands.scratch(task.dtype(), split.length));
+  constexpr const char* store_variance = R"(
+    const T its_variance = are_measured ? (T)measured : given_variance[out];
+    const T factor = gamma[out] / sqrt(its_variance + (T)epsilon);
+    variance[out] = its_variance, factors[out] = factor, shifts[out] = beta[out] - times$(residual[out], factor);)";
   add_reduction(commands, source,
                 {split.length,
                  split.outer,
                  false,
-                 {{commands.wide()}},
-                 "const wide term0 = are_measured ? x[at * features + out] - (wide)x[out] : 0;",
-                 R"(
+                 {{commands.wide()}, {commands.wide()}},
+                 "const wide term0 = are_measured ? x[at * features + out] - (wide)x[out] : 0, term1 = term0 * term0;",
+                 concat(R"(
     const wide origin = x[out], offset = total0 / terms;
+    const wide excess = total1 / terms - offset * offset, measured = excess < 0 ? 0 : excess;
     const T rounded = are_measured ? (T)(origin + offset) : given_mean[out];
     mean[out] = rounded;
-    residual[out] = are_measured ? (T)(origin - rounded + offset) : (T)0;)"});
-  add_reduction(commands, source,
-                {split.length,
-                 split.outer,
-                 false,
-                 {{commands.wide()}},
-                 R"(
-    const wide deviation = are_measured ? x[at * features + out] - (wide)mean[out] - residual[out] : 0;
-    const wide term0 = deviation * deviation;)",
-                 "variance[out] = are_measured ? (T)(total0 / terms) : given_variance[out];"});
+    residual[out] = are_measured ? (T)(origin - rounded + offset) : (T)0;)",
+                        store_variance)});
+  // That difference of squares cancels digits, which only a wider type has to spare.
+  if (commands.wide() == task.dtype()) {
+    add_reduction(commands, source,
+                  {split.length,
+                   split.outer,
+                   false,
+                   {{commands.wide()}},
+                   R"(
+      const wide deviation = are_measured ? x[at * features + out] - mean[out] - residual[out] : 0;
+      const wide term0 = deviation * deviation;)",
+                   concat("const wide measured = total0 / terms;", store_variance)});
+  }
   if (!task.needs(0)) return;
-  commands.for_each(source.reads("beta", task.input(norm_beta)).writes("y", task.output(0)), split.outer * split.length,
-                    R"(
-    const Index c = i % features;
-    const T factor = gamma[c] / sqrt(variance[c] + (T)epsilon);
-    y[i] = (x[i] - mean[c]) * factor + (beta[c] - times$(residual[c], factor));)");
+  commands.for_each(source.writes("y", task.output(0)), split.outer * split.length, R"(
+    const Index c = REMAINDER(i, features);
+    y[i] = (x[i] - mean[c]) * factors[c] + shifts[c];)");
 }
 
 /// The gradient of `x` is `factor * of_y + slope * (x - mean) + level`, as in `BatchNormBackward`.
@@ -158,7 +168,7 @@ inline void lower_batch_norm_gradient(const Task& task) {
                                        : "")});
   if (!task.needs(norm_x)) return;
   commands.for_each(source.writes("of_x", task.output(norm_x)), split.outer * split.length, R"(
-    const Index c = i % features;
+    const Index c = REMAINDER(i, features);
     of_x[i] = times$(of_y[i], factors[c]) + (times$(slopes[c], x[i] - mean[c]) + levels[c]);)");
 }
 

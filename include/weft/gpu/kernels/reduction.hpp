@@ -85,11 +85,15 @@ inline std::string body_of(const Reduction& reduction) {
     const Index lane = is_along_rows ? LOCAL_ID % lanes : LOCAL_ID / columns;
     const Index column = is_along_rows ? LOCAL_ID / lanes : LOCAL_ID % columns;
     const Index part = GROUP_ID % parts, out = GROUP_ID / parts * columns + column;
-    for (Index at = part * lanes + lane; out < outputs && at < terms_of_pass; at += parts * lanes) {
-      if (is_second) {
+    const Index first_term = out < outputs ? part * lanes + lane : terms_of_pass;
+    if (is_second) {
+      for (Index at = first_term; at < terms_of_pass; at += lanes) {
     )",
-                combine("parts", "[out * terms_of_pass + at]"), "} else {\n", reduction.term, "\n", combine("term", ""),
-                "}\n}\n", share, R"(BARRIER();
+                combine("parts", "[out * terms_of_pass + at]"), R"(}
+    } else {
+      OVERLAPPED for (Index at = first_term; at < terms_of_pass; at += parts * lanes) {
+    )",
+                reduction.term, "\n", combine("term", ""), "}\n}\n", share, R"(BARRIER();
     if (lane != 0 || out >= outputs) return;
     for (Index other = 1; other < lanes; ++other) {
     )",
@@ -131,7 +135,7 @@ inline void for_each_row(Commands& commands, Source source, std::size_t rows, st
     SHARED wide shared[GROUP];
     const Index lane = LOCAL_ID % lanes, team = GROUP_ID * (GROUP / lanes) + LOCAL_ID / lanes;
     const Index row = team < rows ? team : 0, end = team < rows ? row_length : 0, is_leader = team < rows && lane == 0;
-    #define FOR_ROW(j) for (Index j = lane; j < end; j += lanes)
+    #define FOR_ROW(j) OVERLAPPED for (Index j = lane; j < end; j += lanes)
     #define ROW_SUM(mine) sum_of_lanes$(exchange$(shared, mine, lanes), lanes)
     #define ROW_MAX(mine) largest_of_lanes$(exchange$(shared, mine, lanes), lanes)
     )",

@@ -54,8 +54,11 @@ inline const char* type_name(DType dtype) {
   }
 }
 
+/// `UNROLLED` keeps the arrays that it indexes in registers. `OVERLAPPED` lets a loop have four loads under way at
+/// once.
 inline constexpr const char* common_macros =
     R"(#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define OVERLAPPED _Pragma("unroll 4")
 #define QUOTIENT(x, by) \
   (sizeof(Index) == 4 ? (Index)((u64)(u32)(x) * (u32)by##_inverse >> (u32)(by##_inverse >> 32)) : (x) / by)
 #define REMAINDER(x, by) ((x) - QUOTIENT(x, by) * by)

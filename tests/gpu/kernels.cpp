@@ -1,5 +1,6 @@
 // Each kernel against the CPU's, at sizes that fill no tile or group. They are small enough for a simulator.
 #include <array>
+#include <cstdint>
 #include <limits>
 #include <set>
 
@@ -60,18 +61,19 @@ struct Tour : OnGpu {
     check("recurrent", outputs, {variables.begin(), variables.end()});
   }
 
-  /// Channels and features in fours, which threads move together, and each kind of stride.
-  void quads() {
-    check("matmul", {tf::matmul(noise({36, 20}), noise({20, 12}))});
-    check("strides", {tf::nn::conv2d(noise({1, 5, 7, 4}), noise({3, 2, 4, 8}), {2, 3}, tf::Padding::same)});
-    check("attention", {tf::nn::attention(noise({1, 5, 2, 4}), noise({1, 8, 1, 4}), noise({1, 8, 1, 4}))});
+  /// With 4 `channels` their threads move quads, and otherwise single elements.
+  void indirect_products(tf::Dim channels) {
+    check("convolution",
+          {tf::nn::conv2d(noise({2, 5, 7, channels}), noise({3, 2, channels, 4}), {2, 3}, tf::Padding::same)});
+    const tf::Dim keys = channels + 4;
+    check("attention", {tf::nn::attention(noise({1, 5, 2, channels}), noise({1, keys, 1, channels}),
+                                          noise({1, keys, 1, 4}), {.bias = noise({5, keys}), .causal = true})});
   }
 
   void others() {
     const Tensor table = noise({300, 7}), row = noise({7});
     check("reductions",
           {tf::reduce_sum(tf::tanh(table * row), 0), tf::reduce_max(table, 1), tf::reduce_mean(noise({9000}))});
-    check("convolution", {tf::nn::conv2d(noise({2, 6, 5, 3}), noise({3, 2, 3, 4}), {2, 1}, tf::Padding::same)});
     check("depthwise", {tf::nn::depthwise_conv2d(noise({2, 5, 4, 3}), noise({2, 3, 3, 2}), {1, 2}, tf::Padding::same)});
     const Tensor images = noise({2, 5, 4, 3});
     check("pooling",
@@ -82,8 +84,6 @@ struct Tour : OnGpu {
                  layer = tf::layers::layer_normalization(noise({3, 21}));
     initialize();
     check("normalization", {batch, layer});
-    check("attention", {tf::nn::attention(noise({1, 5, 2, 3}), noise({1, 7, 1, 3}), noise({1, 7, 1, 4}),
-                                          {.bias = noise({5, 7}), .causal = true})});
     const Tensor cube = noise({3, 4, 5});
     check("copies", {tf::transpose(cube, {2, 0, 1}), tf::concat({cube, cube}, 1)});
     const Ints ids = xt::cast<int>(uniform(random, {70}, 0, 9));
@@ -99,7 +99,7 @@ struct Tour : OnGpu {
 TEST_CASE("the kernels agree with the CPU's", "[tour]") {
   Tour tour;
   tour.products();
-  tour.quads();
+  tour.indirect_products(4);
   tour.others();
 }
 
@@ -122,7 +122,7 @@ TEST_CASE("each shape of tile agrees with the CPU", "[tour]") {
   CHECK(tried.size() == gpu::Tiling::tiles.size());
 }
 
-TEST_CASE("they agree on a modest device, with small groups, little memory, long indices and no doubles") {
+TEST_CASE("the kernels agree on a modest device, with small groups, little memory, long indices and no doubles") {
   Tour tour([](gpu::DeviceInfo& info) {
     info.has_doubles = info.has_blas = false;
     info.group_size = 64;
@@ -130,8 +130,18 @@ TEST_CASE("they agree on a modest device, with small groups, little memory, long
     info.most_small_index = 0;
   });
   tour.products();
+  tour.indirect_products(3);
   tour.others();
   for (const std::string& source : tour.watch.sources) CHECK_THAT(source, !ContainsSubstring("double"));
+}
+
+TEST_CASE("a divisor's inverse gives exact quotients up to the largest small index") {
+  for (const std::uint64_t divisor : {1U, 2U, 3U, 7U, 641U, 65535U, 65537U, (1U << 30U) - 1, 1U << 30U}) {
+    const std::uint64_t packed = gpu::Source(tf::DType::float32).divisor("d", divisor).parameters.back().value.bits;
+    const std::uint64_t top = (1U << 31U) - 1, last_multiple = top / divisor * divisor;
+    for (const std::uint64_t x : {divisor - 1, divisor, last_multiple - 1, last_multiple, top})
+      CHECK(x * (packed & 0xFFFFFFFFU) >> (packed >> 32U) == x / divisor);
+  }
 }
 
 TEST_CASE("products go to a BLAS where there is one") {

@@ -60,11 +60,11 @@ inline void add_depthwise(Commands& commands, Source source, ConvolutionRole rol
                           std::size_t out) {
   source.divisor("channels", in * out);
   if (role == features_role) {
-    commands.for_each(source, window.positions * in * out,
-                      concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.pixel_under("QUOTIENT(i, channels)", "tap"), R"(
-        if (pixel >= 0)
-          sum += images[pixel * ins + QUOTIENT(REMAINDER(i, channels), outs)] * filter[tap * channels + REMAINDER(i, channels)];
+    commands.for_each(
+        source, window.positions * in * out,
+        concat(Commands::sum_of(window.taps), "const Index c = REMAINDER(i, channels);\n",
+               "for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("QUOTIENT(i, channels)", "tap"), R"(
+        if (pixel >= 0) sum += images[pixel * ins + QUOTIENT(c, outs)] * filter[tap * channels + c];
       }
       features[i] = (T)sum;)"));
   } else if (role == images_role) {
@@ -76,15 +76,15 @@ inline void add_depthwise(Commands& commands, Source source, ConvolutionRole rol
       }
       images[i] = (T)sum;)"));
   } else {
-    add_reduction(
-        commands, source,
-        {window.taps * in * out,
-         window.positions,
-         false,
-         {{commands.wide()}},
-         window.pixel_under("at", "out / channels") + "const wide term0 = pixel < 0 ? (T)0 : images[pixel * ins + out "
-                                                      "% channels / outs] * features[at * channels + out % channels];",
-         "filter[out] = (T)total0;"});
+    add_reduction(commands, source,
+                  {window.taps * in * out,
+                   window.positions,
+                   false,
+                   {{commands.wide()}},
+                   window.pixel_under("at", "QUOTIENT(out, channels)") + R"(
+      const Index c = REMAINDER(out, channels);
+      const wide term0 = pixel < 0 ? (T)0 : images[pixel * ins + QUOTIENT(c, outs)] * features[at * channels + c];)",
+                   "filter[out] = (T)total0;"});
   }
 }
 

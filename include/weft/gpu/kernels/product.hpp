@@ -11,7 +11,7 @@
 // Matrix products. Convolutions and attention are products too, whose operands lie elsewhere.
 namespace weft::detail::gpu {
 
-/// Has a reduction, whose `term` knows the `batch`, `row` and `column`, give each element of a product.
+/// Stores each element of a product as a sum of `terms`. The code of a `term` knows the `batch`, `row` and `column`.
 inline void reduce_to_result(Commands& commands, const Source& source, const Product& product, std::size_t terms,
                              bool is_along_rows, const std::string& term) {
   constexpr const char* place = "const Index column = out % n, row = out / n % m, batch = out / n / m;\n";

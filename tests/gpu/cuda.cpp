@@ -108,10 +108,11 @@ TEST_CASE("every kernel that the other tests have left in the cache compiles for
     sources.emplace(entry.c_str() + entry.find("#define GROUP "));
   }
   CHECK(sources.size() > 100);
-  const gpu::Nvrtc compiler(90);
+  // Only the assembler checks the size of shared memory. For other kernels PTX is enough, and takes less time.
+  const gpu::Nvrtc to_machine_code(90), to_ptx(990);
   for (const std::string& source : sources) {
     INFO(source);
-    CHECK_NOTHROW(compiler.compile(source));
+    CHECK_NOTHROW((source.find("SHARED") != std::string::npos ? to_machine_code : to_ptx).compile(source));
   }
 }
 

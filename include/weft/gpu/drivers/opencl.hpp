@@ -154,8 +154,8 @@ typedef ulong u64;
     };
     const bool rounds_correctly = (number(cl::single_fp_config, cl::Bits{}) & cl::correctly_rounded_divide_sqrt) != 0;
     // A run on the CPU flushes denormals too.
-    const std::string options =
-        concat("-w -cl-denorms-are-zero", rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    const std::string options = concat("-w -cl-std=CL1.2 -cl-denorms-are-zero",
+                                       rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
     return {.description = "OpenCL: " + text(cl::device_name),
             .compiler = concat(text(cl::device_version), ", ", text(cl::driver_version), ", ", options, "\n", dialect),
             .has_doubles = number(cl::double_fp_config, cl::Bits{}) != 0,

@@ -43,7 +43,11 @@ target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 # xsimd comes first, because the folder of xtensor or Boost may hold another version of it.
 target_link_libraries(weft INTERFACE Threads::Threads "$<BUILD_INTERFACE:xsimd;xtensor;weft_hana;${weft_optional_headers}>")
 
-# weft::weft forces no flags. weft::native adds those for the building machine's CPU.
+# Windows' object files hold too few sections by default. There, g++ also cannot align vectors on the stack.
+target_compile_options(weft INTERFACE "$<$<CXX_COMPILER_ID:MSVC>:/bigobj;/Zc:preprocessor>"
+  "$<$<AND:$<PLATFORM_ID:Windows>,$<CXX_COMPILER_ID:GNU>>:-Wa,-mbig-obj,-muse-unaligned-vector-move>")
+
+# weft::weft forces no other flags. weft::native adds those for the building machine's CPU.
 add_library(weft_native INTERFACE)
 add_library(weft::native ALIAS weft_native)
 set_target_properties(weft_native PROPERTIES EXPORT_NAME native)

@@ -1,4 +1,4 @@
-# weft_add_op_library(<name> <source>...) builds <name>.so for weft::load_op_library.
+# weft_add_op_library(<name> <source>...) builds <name>.so, or on Windows <name>.dll, for weft::load_op_library.
 function(weft_add_op_library name)
   if(NOT ARGN)
     message(FATAL_ERROR "weft_add_op_library(${name}) needs at least one source file")

@@ -19,11 +19,15 @@ BODIES = re.compile(r'^#ifndef WEFT_COMPILED\n((?:#include "weft/.+"\n)+)#endif\
 # The single header has no weft::models and no weft::gpu, so these always follow their header.
 PART_BODIES = re.compile(r'^#ifndef WEFT_COMPILED_[A-Z]+\n#include "(weft/.+)"\n#endif\n', re.M)
 LIBRARY = re.compile(r'^#ifdef WEFT_IMPLEMENTATION\n#include "(weft/.+)"\n#endif\n', re.MULTILINE)
+# Each public header has these at its two ends, and the single header has them once.
+HIDE_MACROS, RESTORE_MACROS = "weft/system/hide_macros.hpp", "weft/system/restore_macros.hpp"
+MACRO_GUARD = re.compile(f'^#include "({HIDE_MACROS}|{RESTORE_MACROS})"\n', re.MULTILINE)
 NOTICE = "// Generated from include/ by scripts/amalgamate.py. Edit the headers there."
 
 
 def required_text(header: str) -> str:
-    return OPTIONAL_INCLUDE.sub("", (SOURCE / header).read_text(encoding="utf-8"))
+    text = (SOURCE / header).read_text(encoding="utf-8")
+    return MACRO_GUARD.sub("", OPTIONAL_INCLUDE.sub("", text))
 
 
 def closure(header: str, found: dict[str, str]) -> dict[str, str]:
@@ -55,7 +59,7 @@ def opt_in_headers() -> list[str]:
     paths = [path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.[hi]pp")]
     included = {name for path in paths for name in OWN_INCLUDE.findall(required_text(path))}
     on_top = {h for h in paths if h.count("/") == 1 and h.endswith(".hpp")}
-    return sorted((on_top | set(paths) - included) - {"weft/weft.hpp"})
+    return sorted((on_top | set(paths) - included) - {"weft/weft.hpp", HIDE_MACROS, RESTORE_MACROS})
 
 
 def macro(prefix: str, header: str) -> str:
@@ -68,7 +72,7 @@ def amalgamate() -> dict[str, str]:
     core = closure("weft/weft.hpp", {})
     licence = (ROOT / "LICENSE").read_text(encoding="utf-8").splitlines()
     lines = [NOTICE, "//", *(f"// {line}".rstrip() for line in licence)]
-    lines += ["#ifndef WEFT_HAS_WEFT_HPP", "#define WEFT_HAS_WEFT_HPP"]
+    lines += [required_text(HIDE_MACROS), "#ifndef WEFT_HAS_WEFT_HPP", "#define WEFT_HAS_WEFT_HPP"]
     lines += [f"// ---- {header}\n{text}" for header, text in core.items()]
     lines += ["#endif"]
 
@@ -88,6 +92,7 @@ def amalgamate() -> dict[str, str]:
         guard = macro("WEFT_HAS_", header)
         lines += [f"// ---- {header}", f"#if !defined({guard}) && ({' || '.join(conditions)})"]
         lines += [f"#define {guard}", text, "#endif"]
+    lines += [required_text(RESTORE_MACROS)]
 
     files = {"weft.hpp": re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) + "\n"}
     for part in parts:

@@ -5,21 +5,24 @@ import re
 import sys
 from collections.abc import Iterator
 
-from amalgamate import ROOT, SOURCE, closure, closure_with_bodies
+from amalgamate import HIDE_MACROS, RESTORE_MACROS, ROOT, SOURCE, closure, closure_with_bodies
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"](.+)[>"]', re.MULTILINE)
 # Standard C++ headers have no extension.
-PORTABLE_HEADER = re.compile(r"\w+|(xsimd|xtensor|boost/hana)/.+|(\w+intrin|stddef|stdint)\.h")
-COMMENT_OR_LITERAL = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'""")
-# What a header does only if the system has it.
-GUARDED = re.compile(r"#ifdef MADV_\w+[\s\S]*?#endif")
+CORE_HEADER = re.compile(r"\w+|(xsimd|xtensor|boost/hana|weft)/.+|(\w*intrin|stddef|stdint)\.h")
+OPTIONAL_LIBRARY = re.compile(
+    r"(Eigen|unsupported|nlohmann|unicode)/.+|(zlib|zip|png|jpeglib|jerror|mpi)\.h"
+)
+COMMENT_OR_LITERAL = re.compile(
+    r"""R"\([\s\S]*?\)"|//.*|/\*[\s\S]*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'"""
+)
 FREE_CALL = re.compile(r"(?<![\w.:>])(::)?(\w+)\(")
 # A name that follows a type, or a lambda's capture.
 DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){,;]| =)|(\w+) = ")
 SLOW_HEADER = re.compile(
     r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
 )
-MOST_DECLARED_LINES = 19_000
+MOST_DECLARED_LINES = 19_100
 
 
 def folder_order() -> list[str]:
@@ -44,20 +47,35 @@ def broken_layers() -> Iterator[str]:
                     yield f"{path.relative_to(SOURCE)} includes {included}, of a later layer"
 
 
-def posix_uses() -> Iterator[str]:
+def system_calls() -> Iterator[str]:
     """Standard headers leak POSIX names, so calls count as well. weft writes ISO C with `std::`."""
-    headers = closure_with_bodies("weft/weft.hpp")
+    paths = sorted(path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.*"))
+    headers = {path: (SOURCE / path).read_text(encoding="utf-8") for path in paths}
+    core = closure_with_bodies("weft/weft.hpp")
     c_library = ctypes.CDLL("libc.so.6")
     code = {header: COMMENT_OR_LITERAL.sub("", text) for header, text in headers.items()}
     own = {name for text in code.values() for names in DECLARED.findall(text) for name in names}
+    own.add("setjmp")  # a macro of ISO C, and so not in `std`
     for header, text in headers.items():
+        if header.startswith("weft/system/"):
+            continue
         for included in INCLUDE.findall(text):
-            is_optional = f"__has_include(<{included}>)" in text
-            if not is_optional and not PORTABLE_HEADER.fullmatch(included):
-                yield f"{header} includes {included}, which is not portable"
-        for is_global, name in sorted(set(FREE_CALL.findall(GUARDED.sub("", code[header])))):
+            is_optional = header not in core and OPTIONAL_LIBRARY.fullmatch(included)
+            if not is_optional and not CORE_HEADER.fullmatch(included):
+                yield f"{header} includes {included}, which is for system/ or an opt-in part"
+        for is_global, name in sorted(set(FREE_CALL.findall(code[header]))):
             if (is_global or name not in own) and hasattr(c_library, name):
-                yield f"{header} calls the C library's {name}; use standard C++"
+                yield f"{header} calls the C library's {name}; use standard C++ or weft/system/"
+
+
+def exposed_to_macros() -> Iterator[str]:
+    """A program may include any header that the manual names after <windows.h>."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
+    for header in sorted(set(re.findall(r"<(weft/[\w/]+\.hpp)>", manual))):
+        includes = INCLUDE.findall((SOURCE / header).read_text(encoding="utf-8"))
+        if includes[:1] != [HIDE_MACROS] or includes[-1:] != [RESTORE_MACROS]:
+            yield f"{header} must start with {HIDE_MACROS} and end with {RESTORE_MACROS}"
 
 
 def over_budget() -> Iterator[str]:
@@ -81,8 +99,23 @@ def missing_rewrites() -> Iterator[str]:
             yield f"{top} has ops, but does not include weft/rewrites/rewrites.hpp"
 
 
+def hidden_bodies() -> Iterator[str]:
+    """A copy of the kernels hides its symbols, so no program could link to a function in it."""
+    for part in ("kernels", "formulas"):
+        for header, text in closure(f"weft/library/{part}.hpp", {}).items():
+            if header.endswith(".ipp") and "WEFT_INLINE" in text:
+                yield f"{header} has a plain function, but library/{part}.hpp includes it"
+
+
 def main() -> int:
-    faults = [*broken_layers(), *posix_uses(), *over_budget(), *missing_rewrites()]
+    faults = [
+        *broken_layers(),
+        *system_calls(),
+        *exposed_to_macros(),
+        *over_budget(),
+        *missing_rewrites(),
+        *hidden_bodies(),
+    ]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

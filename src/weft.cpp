@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "weft/library/lookup.hpp"
+#include "weft/system/cpu.hpp"
 
 extern "C" {
 void weft_kernels_default(const weft::detail::BuiltInList& list);
@@ -13,10 +14,6 @@ void weft_kernels_avx512(const weft::detail::BuiltInList& list);
 
 std::vector<weft::detail::InstructionSet> weft::detail::instruction_sets() {
   std::vector<InstructionSet> sets;
-#if defined(WEFT_HAS_AVX2) || defined(WEFT_HAS_AVX512)
-  __builtin_cpu_init();  // A static object of the program may get here before the run-time library has done this.
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#endif
 #ifdef WEFT_HAS_DEFAULT
   sets.push_back({"default", true, &weft_kernels_default});
 #endif
@@ -24,13 +21,10 @@ std::vector<weft::detail::InstructionSet> weft::detail::instruction_sets() {
   sets.push_back({"sse2", true, &weft_kernels_sse2});
 #endif
 #ifdef WEFT_HAS_AVX2
-  sets.push_back({"avx2", has_avx2, &weft_kernels_avx2});
+  sets.push_back({"avx2", cpu_features().avx2, &weft_kernels_avx2});
 #endif
 #ifdef WEFT_HAS_AVX512
-  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512vl");
-  sets.push_back({"avx512", has_avx512, &weft_kernels_avx512});
+  sets.push_back({"avx512", cpu_features().avx512, &weft_kernels_avx512});
 #endif
 #ifdef WEFT_HAS_NATIVE
   sets.push_back({"native", true, &weft_kernels_native});

@@ -2,6 +2,8 @@
 // CsvDataset also needs ICU, and is left out where that is not installed.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include "weft/data/files.hpp"
 #include "weft/data/parse_example_ops.hpp"
 #include "weft/data/producers.hpp"
@@ -12,3 +14,5 @@
 #if __has_include(<unicode/ucnv.h>)
 #include "weft/data/csv_dataset.hpp"
 #endif
+
+#include "weft/system/restore_macros.hpp"

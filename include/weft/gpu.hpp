@@ -1,6 +1,8 @@
 // GPUs through CUDA or OpenCL. Both are loaded at run time, so a program links to neither.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include "weft/gpu/config.hpp"
 #include "weft/weft.hpp"
 
@@ -15,3 +17,5 @@ WEFT_GPU_INLINE Devices devices();
 #ifndef WEFT_COMPILED_GPU
 #include "weft/gpu.ipp"
 #endif
+
+#include "weft/system/restore_macros.hpp"

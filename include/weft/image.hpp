@@ -1,6 +1,8 @@
 // JPEG and PNG files, and functions on images. Each takes arrays or tensors. Link with zlib, libjpeg and libpng.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include "weft/image/adjust.hpp"
 #include "weft/image/file_ops.hpp"
 #include "weft/image/files.hpp"
@@ -10,3 +12,5 @@
 #include "weft/image/random.hpp"
 #include "weft/image/resize.hpp"
 #include "weft/rewrites/rewrites.hpp"
+
+#include "weft/system/restore_macros.hpp"

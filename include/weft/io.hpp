@@ -2,6 +2,8 @@
 // CSV also needs ICU, and .npz libzip. Each is left out where its library is not installed.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include "weft/data/parse_example_ops.hpp"
 #include "weft/image.hpp"
 #include "weft/io/example.hpp"
@@ -16,3 +18,5 @@
 #if __has_include(<zip.h>)
 #include "weft/io/npz.hpp"
 #endif
+
+#include "weft/system/restore_macros.hpp"

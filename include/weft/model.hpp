@@ -1,6 +1,8 @@
 // Models from files: ONNX, frozen GraphDefs and SavedModels, to run or to go on training.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <string>
 #include <vector>
 
@@ -13,7 +15,7 @@ namespace weft {
 
 /// Adds an ONNX file, a frozen GraphDef or a SavedModel's folder to the default graph. If it throws, it has added
 /// nothing.
-WEFT_MODELS_INLINE Model import_model(const std::string& path, const ModelOptions& options = {}, Location where = {});
+WEFT_MODELS_INLINE Model import_model(const Path& path, const ModelOptions& options = {}, Location where = {});
 
 /// The ONNX ops that `import_model` knows, in alphabetical order. One of another domain has that before its name.
 WEFT_MODELS_INLINE std::vector<std::string> onnx_importable_ops();
@@ -23,3 +25,5 @@ WEFT_MODELS_INLINE std::vector<std::string> onnx_importable_ops();
 #ifndef WEFT_COMPILED_MODELS
 #include "weft/model.ipp"
 #endif
+
+#include "weft/system/restore_macros.hpp"

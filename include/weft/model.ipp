@@ -30,7 +30,7 @@ inline ModelBuilder::Format parse_model(const std::string& path, const ModelOpti
 
 }  // namespace detail
 
-WEFT_MODELS_INLINE Model import_model(const std::string& path, const ModelOptions& options, Location where) {
+WEFT_MODELS_INLINE Model import_model(const Path& path, const ModelOptions& options, Location where) {
   return detail::with_path(
       path, [&] { return detail::ModelBuilder::build(detail::parse_model(path, options), options, where); });
 }

@@ -1,19 +1,19 @@
 // Loads custom ops from shared libraries. Before glibc 2.34, a program that includes this links to libdl.
 #pragma once
 
-#include <dlfcn.h>
+#include "weft/system/hide_macros.hpp"
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "weft/ops/custom.hpp"
+#include "weft/system/folder.hpp"
+#include "weft/system/shared_library.hpp"
 
 namespace weft {
 namespace detail {
@@ -76,16 +76,15 @@ inline OpDefinition imported_op(const WeftOp& op, const std::shared_ptr<void>& h
   return definition;
 }
 
-inline std::vector<OpDefinition> import_library(const std::filesystem::path& path) {
-  std::error_code failure;
-  // An absolute path also keeps dlopen from searching the system's folders.
-  const std::filesystem::path file = std::filesystem::canonical(path, failure);
-  if (failure) fail<NotFoundError>(failure.message());
-  void* opened = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (opened == nullptr) fail("it is no shared library that this program can load: ", imported_text(dlerror()));
-  const std::shared_ptr<void> handle(opened, [](void* library) { dlclose(library); });
+inline std::vector<OpDefinition> import_library(const std::string& path) {
+  if (!path_exists(path)) fail<NotFoundError>("there is no such file");
+  std::string cause;
+  // An absolute path keeps the system from searching its own folders.
+  void* opened = open_library(system_path(real_path(path)), cause);
+  if (opened == nullptr) fail("it is no shared library that this program can load: ", cause);
+  const std::shared_ptr<void> handle(opened, close_library);
 
-  const auto describe = reinterpret_cast<const WeftLibrary* (*)()>(dlsym(opened, "weft_op_library"));
+  const auto describe = reinterpret_cast<const WeftLibrary* (*)()>(find_symbol(opened, "weft_op_library"));
   if (describe == nullptr) fail("it is no weft op library; its source needs WEFT_OP_LIBRARY(...)");
   const WeftLibrary* library = describe();
   if (library == nullptr) fail<FailedPreconditionError>("it failed to define its ops");
@@ -102,9 +101,11 @@ inline std::vector<OpDefinition> import_library(const std::filesystem::path& pat
 }  // namespace detail
 
 /// Loads the ops of a shared library, which stays loaded while the result, one of its ops or a graph uses it.
-inline OpLibrary load_op_library(const std::filesystem::path& path, Location where = {}) {
+inline OpLibrary load_op_library(const Path& path, Location where = {}) {
   const std::string subject = detail::concat("cannot load op library '", path.string(), "'");
   return OpLibrary(detail::concerning(subject, where, [&] { return detail::import_library(path); }), where);
 }
 
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // weft: TensorFlow 1's programming model as a header-only C++20 library. This header is all that a model needs.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include "weft/backend/cpu/build_info.hpp"
 #include "weft/core/version.hpp"
 #include "weft/core/warning.hpp"
@@ -70,3 +72,5 @@
 #ifdef WEFT_IMPLEMENTATION
 #include "weft/library/implementation.hpp"
 #endif
+
+#include "weft/system/restore_macros.hpp"

@@ -21,6 +21,44 @@
 // LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM,
 // OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE
 // SOFTWARE.
+// The first include of each public header, and restore_macros.hpp is its last. Between them, the macros of <windows.h>
+// and X11 cannot rewrite the names of weft and of its dependencies.
+
+#ifdef None
+#error \
+    "weft: X11 defines None as a macro, which breaks weft::None. Put #undef None after X11's headers, and give X11 0L."
+#endif
+
+#ifdef _MSC_VER
+#pragma warning(push)
+#pragma warning(disable : 4068)  // `#pragma GCC unroll`, which MSVC has no spelling for
+#endif
+
+#pragma push_macro("min")
+#undef min
+#pragma push_macro("max")
+#undef max
+#pragma push_macro("near")
+#undef near
+#pragma push_macro("far")
+#undef far
+#pragma push_macro("small")
+#undef small
+#pragma push_macro("Yield")
+#undef Yield
+#pragma push_macro("Bool")
+#undef Bool
+#pragma push_macro("Complex")
+#undef Complex
+#pragma push_macro("None")
+#undef None
+#pragma push_macro("Opposite")
+#undef Opposite
+#pragma push_macro("Status")
+#undef Status
+#pragma push_macro("Success")
+#undef Success
+
 #ifndef WEFT_HAS_WEFT_HPP
 #define WEFT_HAS_WEFT_HPP
 // ---- weft/core/config.hpp
@@ -61,6 +99,8 @@ using AnyFunction = void (*)();
 // Compilers give some templates and lambdas different symbols, so a program fails to link to another's library.
 #ifdef __clang__
 #define WEFT_SAME_COMPILER needs_weft_built_by_clang
+#elif defined(_MSC_VER)
+#define WEFT_SAME_COMPILER needs_weft_built_by_msvc
 #else
 #define WEFT_SAME_COMPILER needs_weft_built_by_gcc
 #endif
@@ -103,6 +143,37 @@ inline constexpr bool is_compiled = false;
 
 }  // namespace weft::detail
 
+// ---- weft/core/hints.hpp
+// Advice to the optimizer, in each compiler's spelling.
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define WEFT_ALWAYS_INLINE [[msvc::forceinline]]
+#define WEFT_NEVER_INLINE [[msvc::noinline]]
+#define WEFT_FLATTEN [[msvc::flatten]]
+#define WEFT_COLD
+#else
+#define WEFT_ALWAYS_INLINE __attribute__((always_inline))
+#define WEFT_NEVER_INLINE __attribute__((noinline))
+#define WEFT_FLATTEN __attribute__((flatten))
+#define WEFT_COLD __attribute__((cold))
+#endif
+
+namespace weft::detail {
+
+/// Asks for memory to be brought into the cache of this level, 1 or 2. The address need not be valid.
+template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch(const void* address) {
+#if !defined(_MSC_VER) || defined(__clang__)
+  __builtin_prefetch(address, 0, 4 - Level);
+#elif defined(_M_ARM64)
+  __prefetch(address);
+#else
+  _mm_prefetch(static_cast<const char*>(address), Level == 1 ? _MM_HINT_T0 : _MM_HINT_T1);
+#endif
+}
+
+}  // namespace weft::detail
+
 // ---- weft/formula/simd.hpp
 
 // g++ 12 warns of the values that its own AVX-512 intrinsics leave undefined on purpose.
@@ -121,7 +192,8 @@ inline constexpr bool is_compiled = false;
 #include <functional>
 #include <type_traits>
 
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(_M_FP_FAST) || \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "weft cannot be built with -ffast-math or -Ofast: they break its exp and tanh and hide NaN. Add -fno-fast-math."
 #endif
 
@@ -150,13 +222,13 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T> using Batch = xsimd::batch<T>;
 template <class T> inline constexpr std::size_t lanes = Batch<T>::size;
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if defined(__AVX512F__) || XSIMD_WITH_NEON64
 inline constexpr std::size_t vector_registers = 32;
 #else
 inline constexpr std::size_t vector_registers = 16;
 #endif
 
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#if XSIMD_WITH_FMA3_AVX || XSIMD_WITH_FMA3_AVX2 || XSIMD_WITH_NEON64 || defined(__ARM_FEATURE_FMA)
 inline constexpr bool has_fma = true;
 #else
 inline constexpr bool has_fma = false;
@@ -215,14 +287,14 @@ inline constexpr bool is_neon_float<xsimd::batch<float, Arch>> = std::is_base_of
 
 /// `a / b`, correctly rounded. Batches are never divided with the operator.
 template <class A, class B> constexpr auto divide(const A& a, const B& b) {
-#if defined(__aarch64__)
+#if XSIMD_WITH_NEON64
   if constexpr (is_neon_float<A>) return A(vdivq_f32(a, A(b)));
 #endif
   return a / b;
 }
 /// The square root, correctly rounded.
 template <class V> V sqrt(const V& x) {
-#if defined(__aarch64__)
+#if XSIMD_WITH_NEON64
   if constexpr (is_neon_float<V>) return vsqrtq_f32(x);
 #endif
   return xsimd::sqrt(x);
@@ -277,7 +349,7 @@ struct BuildInfo {
 namespace detail {
 
 inline namespace WEFT_ISA {
-inline constexpr BuildInfo own_build_info{"0.1.0", xsimd::default_arch::name(), 32 * lanes<float>};
+inline constexpr BuildInfo own_build_info{"0.2.0", xsimd::default_arch::name(), 32 * lanes<float>};
 }  // namespace WEFT_ISA
 
 /// The library defines this once for each instruction set.
@@ -296,10 +368,13 @@ constexpr BuildInfo build_info() { return detail::own_build_info; }
 #endif
 }  // namespace weft
 
+// ---- weft/core/version.hpp
+#define WEFT_VERSION_MAJOR 0  // CMake reads these three lines, and scripts/check_version.py holds every copy to them.
+#define WEFT_VERSION_MINOR 2
+#define WEFT_VERSION_PATCH 0
+
 // ---- weft/core/warning.hpp
 
-#include <atomic>
-#include <cstdio>
 #include <string>
 
 namespace weft {
@@ -307,20 +382,12 @@ namespace weft {
 /// Receives a warning's text.
 using WarningHandler = void (*)(const std::string& message);
 
-namespace detail {
-
-inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
-
-inline std::atomic<WarningHandler> warning_handler{&print_warning};
-
-inline void warn(const std::string& message) {
-  if (const WarningHandler handler = warning_handler) handler(message);
-}
-
-}  // namespace detail
-
 /// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
-inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
+WarningHandler set_warning_handler(WarningHandler handler);
+
+namespace detail {
+void warn(const std::string& message);
+}  // namespace detail
 
 }  // namespace weft
 
@@ -484,13 +551,14 @@ class DeviceError : public Error {
 
 namespace detail {
 
-template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {
+template <class Kind>
+[[noreturn]] WEFT_COLD WEFT_NEVER_INLINE void throw_joined(std::initializer_list<TextPart> parts) {
   throw Kind(TextPart::join(parts));
 }
 
 /// Throws a `Kind` whose message joins `parts`.
 template <class Kind = InvalidArgumentError, class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+[[noreturn]] WEFT_COLD WEFT_NEVER_INLINE void fail(const Parts&... parts) {
   throw_joined<Kind>({TextPart(parts)...});
 }
 
@@ -1352,7 +1420,7 @@ class WordIndex {
   std::size_t find(std::uint64_t word) const { return size_ == 0 ? absent : cells_[cell_of(word) + 1] - 1; }
 
   /// Whether the word is new.
-  [[gnu::noinline]] bool add(std::uint64_t word) {
+  WEFT_NEVER_INLINE bool add(std::uint64_t word) {
     if (4 * size_ >= cells_.size()) grow();
     const std::size_t cell = cell_of(word);
     if (cells_[cell + 1] != 0) return false;
@@ -1362,7 +1430,7 @@ class WordIndex {
   }
 
  private:
-  [[gnu::noinline]] std::size_t cell_of(std::uint64_t word) const {
+  WEFT_NEVER_INLINE std::size_t cell_of(std::uint64_t word) const {
     const std::size_t mask = cells_.size() - 2;
     std::size_t cell = (word * 0x9E3779B97F4A7C15U >> 32U) & mask;
     while (cells_[cell + 1] != 0 && cells_[cell] != word) cell = (cell + 2) & mask;
@@ -1427,7 +1495,7 @@ template <> class Set<std::string> {
 
  private:
   /// The key's hash, or the first word after it that no other key has.
-  [[gnu::noinline]] std::uint64_t word_of(std::string_view key) const {
+  WEFT_NEVER_INLINE std::uint64_t word_of(std::string_view key) const {
     for (std::uint64_t word = std::hash<std::string_view>{}(key);; ++word) {
       const std::size_t found = index_.find(word);
       if (found == WordIndex::absent || keys_[found] == key) return word;
@@ -1517,9 +1585,11 @@ class NamePattern {
 
 // ---- weft/core/one_mode.hpp
 
-// A program that mixed the two modes would have two default graphs, and two of each scope. This variable is
-// thread-local in one mode only, so the linker refuses such a program, and prints the name.
-#ifdef __ELF__
+#include <type_traits>
+
+// A program that mixed the two modes would have two default graphs, and two of each scope. So the modes disagree about
+// this name, and the linker refuses such a program and prints it.
+#if defined(__ELF__)
 extern "C" {
 #ifdef WEFT_COMPILED
 [[gnu::weak,
@@ -1528,6 +1598,18 @@ extern "C" {
 [[gnu::weak, gnu::visibility("default")]] char weft_is_header_only_in_some_files_and_compiled_in_others;  // NOLINT
 #endif
 }
+#elif defined(__MINGW32__)
+namespace weft::detail {
+/// The linker keeps one of these for each mode.
+[[gnu::used]] inline void define_name(std::bool_constant<is_compiled> /*mode*/) {
+  asm(".globl weft_is_header_only_in_some_files_and_compiled_in_others\n"
+      "weft_is_header_only_in_some_files_and_compiled_in_others:");
+}
+}  // namespace weft::detail
+#elif defined(_MSC_VER) && defined(WEFT_COMPILED)
+#pragma detect_mismatch("weft_is_header_only_in_some_files_and_compiled_in_others", "compiled")
+#elif defined(_MSC_VER)
+#pragma detect_mismatch("weft_is_header_only_in_some_files_and_compiled_in_others", "header-only")
 #endif
 
 // ---- weft/core/location.hpp
@@ -3184,7 +3266,7 @@ struct Loop {
 namespace weft::detail::inline WEFT_ISA {
 
 /// A bool for each lane of `T`.
-template <class T> [[gnu::always_inline]] inline xsimd::batch_bool<T> load_mask(const bool* flags) {
+template <class T> WEFT_ALWAYS_INLINE inline xsimd::batch_bool<T> load_mask(const bool* flags) {
   if constexpr (std::endian::native != std::endian::little) {
     return xsimd::batch_bool<T>::load_unaligned(flags);
   } else if constexpr (sizeof(T) == 1) {
@@ -3202,7 +3284,7 @@ template <class T> [[gnu::always_inline]] inline xsimd::batch_bool<T> load_mask(
   }
 }
 
-template <class T> [[gnu::always_inline]] inline void store_lanes(const xsimd::batch_bool<T>& mask, bool* flags) {
+template <class T> WEFT_ALWAYS_INLINE inline void store_lanes(const xsimd::batch_bool<T>& mask, bool* flags) {
   if constexpr (std::endian::native != std::endian::little) {
     mask.store_unaligned(flags);
   } else if constexpr (sizeof(T) == 1) {
@@ -3219,7 +3301,7 @@ template <class T> [[gnu::always_inline]] inline void store_lanes(const xsimd::b
   }
 }
 
-template <class T> [[gnu::always_inline]] inline void store_lanes(const Batch<T>& values, T* elements) {
+template <class T> WEFT_ALWAYS_INLINE inline void store_lanes(const Batch<T>& values, T* elements) {
   values.store_unaligned(elements);
 }
 
@@ -3257,9 +3339,9 @@ template <class Op, class... Args>
 inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
 
 /// A CPU cannot look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
-[[gnu::always_inline]] inline void prefetch_after(const void* elements) {
+WEFT_ALWAYS_INLINE inline void prefetch_after(const void* elements) {
   const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + 1024;
-  __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+  prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
 }
 
 template <class T, class Program, class... Outputs> struct FusedLoop;
@@ -3325,7 +3407,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
     }
   }
 
-  [[gnu::flatten]] static void run(std::size_t count, [[maybe_unused]] const LoopInput* inputs, void* const* outputs) {
+  WEFT_FLATTEN static void run(std::size_t count, [[maybe_unused]] const LoopInput* inputs, void* const* outputs) {
     std::array<void*, sizeof...(Outputs)> targets{};
     for (std::size_t position = 0; position < targets.size(); ++position) targets[position] = outputs[position];
     sweep(count, Sources{Source<S>(inputs)...}, targets, std::index_sequence_for<Outputs...>{});
@@ -4505,7 +4587,7 @@ namespace weft::detail::simd {
 
 /// The polynomial with the coefficients `Series::coefficient(First)` up to that of `Terms - 1`. Pairs of terms are
 /// independent, which halves the chain that Horner's rule would make.
-template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
+template <class Series, int Terms, int First = 0, class V> WEFT_ALWAYS_INLINE inline V polynomial(const V& x) {
   const V lowest = splat<V>(Series::coefficient(First));
   if constexpr (First + 1 == Terms) {
     return lowest;
@@ -4557,7 +4639,7 @@ template <bool Numerator> struct TanhRatio {
 };
 
 /// Horner's rule, which rounds less than `polynomial` where the terms grow.
-template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V horner(const V& x) {
+template <class Series, int Terms, int First = 0, class V> WEFT_ALWAYS_INLINE inline V horner(const V& x) {
   if constexpr (First + 1 == Terms) {
     return splat<V>(Series::coefficient(First));
   } else {
@@ -4616,7 +4698,7 @@ template <class V> V exp(const V& x) {
 }
 
 /// A cheaper `exp` for `x <= 0`, whose denormal results may be zero.
-template <class V> [[gnu::always_inline]] inline V exp_nonpositive(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V exp_nonpositive(const V& x) {
   if constexpr (Number<V>) {
     return std::exp(x);
   } else {
@@ -4626,7 +4708,7 @@ template <class V> [[gnu::always_inline]] inline V exp_nonpositive(const V& x) {
 }
 
 /// `exp(x) - 1` for `x <= 0`.
-template <class V> [[gnu::always_inline]] inline V expm1_nonpositive(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V expm1_nonpositive(const V& x) {
   if constexpr (Number<V>) {
     return std::expm1(x);
   } else {
@@ -4653,7 +4735,7 @@ template <class V> V cosh(const V& x) {
   }
 }
 
-template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V tanh(const V& x) {
   if constexpr (Number<V>) {
     return std::tanh(x);
   } else if constexpr (std::is_same_v<Lane<V>, float> && has_fma) {
@@ -4668,14 +4750,14 @@ template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
   }
 }
 
-template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V sigmoid(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
   return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
 /// `1 - y^2` for `y = tanh(x)`. Where that difference would lose more than 4 bits, `1 - |y|` is `exp(-2 |x|) (1 +
 /// |y|)`.
-template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x, const V& y) {
+template <class V> WEFT_ALWAYS_INLINE inline V tanh_slope(const V& x, const V& y) {
   const V difference = xsimd::fnma(y, y, splat<V>(1));
   const auto is_in_tail = difference < splat<V>(1.0 / 16);
   if (xsimd::none(is_in_tail)) [[likely]]
@@ -6696,7 +6778,11 @@ Tensor<T> normalize(const Tensor<T>& x, const Tensor<T>& mean, const Tensor<T>& 
 
 /// The input's own shape, which must end in height, width and channels.
 struct ImageShape {
-  Shape operator()(const Shapes& inputs) const;
+  Shape operator()(const Shapes& inputs) const {
+    if (inputs[0].has_rank() && inputs[0].rank() < 3)
+      fail("an image needs at least three axes, but has shape ", inputs[0]);
+    return inputs[0];
+  }
 };
 
 }  // namespace detail
@@ -19118,6 +19204,35 @@ template <detail::Number Gain> Initializer orthogonal_initializer(Gain gain, See
 // weft: TensorFlow 1's programming model as a header-only C++20 library. This header is all that a model needs.
 
 #endif
+// ---- weft/core/warning.ipp
+#if !defined(WEFT_HAS_CORE_WARNING_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_CORE_WARNING_IPP
+
+#include <atomic>
+#include <cstdio>
+#include <string>
+
+namespace weft {
+namespace detail {
+
+inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
+
+// In a header, a DLL and its program would each have their own.
+inline std::atomic<WarningHandler> warning_handler{&print_warning};
+
+WEFT_INLINE void warn(const std::string& message) {
+  if (const WarningHandler handler = warning_handler) handler(message);
+}
+
+}  // namespace detail
+
+WEFT_INLINE WarningHandler set_warning_handler(WarningHandler handler) {
+  return detail::warning_handler.exchange(handler);
+}
+
+}  // namespace weft
+
+#endif
 // ---- weft/core/text.ipp
 #if !defined(WEFT_HAS_CORE_TEXT_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_CORE_TEXT_IPP
@@ -19128,7 +19243,7 @@ template <detail::Number Gain> Initializer orthogonal_initializer(Gain gain, See
 
 namespace weft::detail {
 
-[[gnu::noinline]] WEFT_INLINE std::string TextPart::join(std::initializer_list<TextPart> parts) {
+WEFT_NEVER_INLINE WEFT_INLINE std::string TextPart::join(std::initializer_list<TextPart> parts) {
   std::string text;
   for (const TextPart& part : parts) part.append_(text, part.object_);
   return text;
@@ -19190,7 +19305,7 @@ WEFT_INLINE std::string Location::to_string() const { return std::string(file_) 
 WEFT_INLINE bool Location::is_in_library() const {
   const std::string_view here = this_header_, own_name = "core/location.hpp";
   return std::string_view(file_).starts_with(
-      here.substr(0, here.size() - (here.ends_with(own_name) ? own_name.size() : 0)));
+      here.substr(0, here.size() - (here.ends_with("location.hpp") ? own_name.size() : 0)));
 }
 
 }  // namespace weft
@@ -19474,6 +19589,86 @@ WEFT_INLINE ScopeLink*& ScopeLink::innermost() {
 }  // namespace weft::detail
 
 #endif
+// ---- weft/system/threads.hpp
+#if !defined(WEFT_HAS_SYSTEM_THREADS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_THREADS_HPP
+
+#if defined(__MINGW32__)
+#include <cxxabi.h>
+#elif !defined(_WIN32)
+#include <pthread.h>
+#endif
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#ifdef __MINGW32__
+extern "C" void* __dso_handle;  // NOLINT(*-reserved-identifier)
+#endif
+
+// Starting threads, keeping objects for them, and outliving them in a forked child.
+namespace weft::detail {
+
+inline std::thread start_thread(std::function<void()> body) {
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error& error) {
+    fail<ResourceExhaustedError>("cannot start a thread: ", error.what());
+  }
+}
+
+/// The calling thread's own object of a type, which ends with the thread.
+template <class T> T& of_this_thread() {
+#ifdef __MINGW32__
+  // MinGW frees a thread's `thread_local` memory before it runs the destructors of what is in it.
+  thread_local T* const object = [] {
+    T* const made = new T;
+    abi::__cxa_thread_atexit([](void* own) { delete static_cast<T*>(own); }, made, &__dso_handle);
+    return made;
+  }();
+  return *object;
+#else
+  thread_local T object;
+  return object;
+#endif
+}
+
+/// Remembers the process in which it was made.
+class ProcessMark {
+ public:
+  /// Whether this is a child of that process, which has a copy of its memory but none of its other threads.
+  bool is_inherited() const { return forks_ != forks(); }
+
+ private:
+  // Asking for the process's number would be a system call in each parallel kernel.
+  static unsigned forks() {
+    static std::atomic<unsigned> count{0};
+#ifndef _WIN32
+    [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] { ++count; });
+#endif
+    return count.load(std::memory_order_relaxed);
+  }
+
+  unsigned forks_ = forks();
+};
+
+/// A forked child would wait for ever for an object's threads and locks, so there it leaves the object alone.
+struct DeleteUnlessInherited : ProcessMark {
+  template <class T> void operator()(T* object) const {
+    if (!is_inherited()) delete object;
+  }
+};
+
+/// Owns an object that has threads.
+template <class T> using ProcessOwned = std::unique_ptr<T, DeleteUnlessInherited>;
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/graph/graph.ipp
 #if !defined(WEFT_HAS_GRAPH_GRAPH_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_GRAPH_GRAPH_IPP
@@ -19542,8 +19737,7 @@ WEFT_INLINE detail::Edge Graph::own(const AnyTensor& tensor) const {
 
 WEFT_INLINE Graph& get_default_graph() {
   if (Graph* graph = detail::Scoped<Graph>::find(nullptr)) return *graph;
-  thread_local Graph graph;
-  return graph;
+  return detail::of_this_thread<Graph>();
 }
 
 WEFT_INLINE void reset_default_graph() {
@@ -19979,7 +20173,7 @@ struct Reducer {
 inline namespace WEFT_ISA {
 
 /// A vector of `Lane`s from elements that may be narrower. xsimd converts floats one by one.
-template <class Lane, class T> [[gnu::always_inline]] inline Batch<Lane> load_as(const T* elements) {
+template <class Lane, class T> WEFT_ALWAYS_INLINE inline Batch<Lane> load_as(const T* elements) {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<Lane, double> && std::is_same_v<T, float>)
     return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(elements));
@@ -20460,23 +20654,23 @@ inline bool writes_variables(const Node& node) {
 /// Asks the processor for the nodes that a pass over `nodes` will reach soon after `at`. A large graph does not fit
 /// the caches, and the pass would otherwise wait for memory three times at each node: for the node, for its op and
 /// lists, and for its inputs. Unless it is inlined, g++ drops the call as having no effect.
-[[gnu::always_inline]] inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
+WEFT_ALWAYS_INLINE inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
   const auto ahead = [&](std::size_t distance) {
     const std::size_t index = backwards ? at - distance : at + distance;
     return index < nodes.size() ? nodes[index] : nullptr;
   };
   if (const Node* node = ahead(16)) {
     for (const void* member : std::initializer_list<const void*>{&node->id, &node->op, &node->outputs, &node->region})
-      __builtin_prefetch(member);
+      prefetch(member);
   }
   if (const Node* node = ahead(8)) {
     for (const void* part :
          std::initializer_list<const void*>{node->op.get(), &node->traits().fallible,
                                             static_cast<const void*>(node->inputs.data()), node->outputs.data()})
-      __builtin_prefetch(part);
+      prefetch(part);
   }
   if (const Node* node = ahead(4)) {
-    for (const Edge input : node->inputs) __builtin_prefetch(input);
+    for (const Edge input : node->inputs) prefetch(input);
   }
 }
 
@@ -20876,14 +21070,14 @@ WEFT_INLINE std::size_t OpAttributes::hash() const {
   return mixed;
 }
 
-[[gnu::noinline]] WEFT_INLINE void OpAttributes::start(std::string_view name, OpAttribute::Kind kind,
+WEFT_NEVER_INLINE WEFT_INLINE void OpAttributes::start(std::string_view name, OpAttribute::Kind kind,
                                                        std::string_view characters) {
   list_.push_back({name, kind, {}, std::string(characters)});
 }
 
-[[gnu::noinline]] WEFT_INLINE void OpAttributes::append(std::int64_t word) { list_.back().words.push_back(word); }
+WEFT_NEVER_INLINE WEFT_INLINE void OpAttributes::append(std::int64_t word) { list_.back().words.push_back(word); }
 
-[[gnu::noinline]] WEFT_INLINE std::string_view OpAttributes::take_name(std::string_view& names) {
+WEFT_NEVER_INLINE WEFT_INLINE std::string_view OpAttributes::take_name(std::string_view& names) {
   names.remove_prefix(names.find_first_not_of(", "));
   const std::string_view name = names.substr(0, names.find(','));
   names.remove_prefix(name.size());
@@ -21006,17 +21200,36 @@ namespace weft::detail::inline WEFT_ISA {
 
 template <class T> struct WideTotal;
 
+/// A sum of 128 bits in two's complement.
 template <> struct WideTotal<std::int64_t> {
-  void add(std::int64_t term) { sum += term; }
+  void add(std::int64_t term) { merge({static_cast<std::uint64_t>(term >> 63), static_cast<std::uint64_t>(term)}); }
   void add_row(const std::int64_t* row, std::size_t length) {
     std::for_each_n(row, length, [this](std::int64_t term) { add(term); });
   }
-  void merge(const WideTotal& other) { sum += other.sum; }
-  std::int64_t mean(std::size_t terms) const {
-    return terms == 0 ? 0 : static_cast<std::int64_t>(sum / static_cast<std::int64_t>(terms));
+  void merge(const WideTotal& other) {
+    low += other.low;
+    high += other.high + (low < other.low ? 1 : 0);
   }
 
-  __extension__ __int128 sum = 0;
+  /// Rounded towards zero.
+  std::int64_t mean(std::size_t terms) const {
+    if (terms == 0) return 0;
+    const bool is_negative = high >> 63 != 0;
+    std::uint64_t rest = is_negative ? ~high + (low == 0 ? 1 : 0) : high, quotient = is_negative ? 0 - low : low;
+    if (rest == 0) {
+      quotient /= terms;
+    } else {
+      // Long division: the low word's bits move into the remainder, and those of the quotient take their place.
+      for (int bit = 0; bit < 64; ++bit) {
+        rest = rest << 1 | quotient >> 63;
+        quotient = quotient << 1 | (rest >= terms ? 1 : 0);
+        if (rest >= terms) rest -= terms;
+      }
+    }
+    return static_cast<std::int64_t>(is_negative ? 0 - quotient : quotient);
+  }
+
+  std::uint64_t high = 0, low = 0;
 };
 
 /// Huge terms are scaled down into a sum of their own.
@@ -21771,7 +21984,7 @@ template <class V> struct Channels {
 
 /// Calls `visit(channels)` on whole vectors of a pixel's channels, and then on each one that is left.
 /// Inlining keeps what `visit` captures in registers, since a vector store could alias any memory.
-template <class T, class Visit> [[gnu::always_inline]] inline void for_channels(std::size_t count, const Visit& visit) {
+template <class T, class Visit> WEFT_ALWAYS_INLINE inline void for_channels(std::size_t count, const Visit& visit) {
   std::size_t first = 0;
   for (; first + lanes<T> <= count; first += lanes<T>) visit(Channels<Batch<T>>{first});
   for (; first < count; ++first) visit(Channels<T>{first});
@@ -22004,12 +22217,6 @@ Tensor<T> normalize(const Tensor<T>& x, const Tensor<T>& mean, const Tensor<T>& 
   return add((x - mean) * factor, offset, scope.result());
 }
 
-WEFT_INLINE Shape ImageShape::operator()(const Shapes& inputs) const {
-  if (inputs[0].has_rank() && inputs[0].rank() < 3)
-    fail("an image needs at least three axes, but has shape ", inputs[0]);
-  return inputs[0];
-}
-
 }  // namespace detail
 
 }  // namespace weft
@@ -22107,6 +22314,7 @@ WEFT_INLINE SeedPair noise_seeds_for(GraphStore& graph, Seed op_seed) {
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <optional>
@@ -22119,17 +22327,21 @@ using Known = std::optional<Dim>;
 
 /// A result that overflows or divides by zero is unknown, and so is left to the run.
 inline Known computed(Arithmetic arithmetic, Dim a, Dim b) {
+  constexpr Dim least = std::numeric_limits<Dim>::min(), most = std::numeric_limits<Dim>::max();
   switch (arithmetic) {
-    case Arithmetic::sum: return __builtin_add_overflow(a, b, &a) ? std::nullopt : Known(a);
-    case Arithmetic::difference: return __builtin_sub_overflow(a, b, &a) ? std::nullopt : Known(a);
-    case Arithmetic::product: return __builtin_mul_overflow(a, b, &a) ? std::nullopt : Known(a);
+    case Arithmetic::sum: return (b > 0 ? a > most - b : a < least - b) ? std::nullopt : Known(a + b);
+    case Arithmetic::difference: return (b < 0 ? a > most + b : a < least + b) ? std::nullopt : Known(a - b);
+    case Arithmetic::product: {
+      const auto wrapped = static_cast<Dim>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+      return (a == -1 ? b == least : a != 0 && wrapped / a != b) ? std::nullopt : Known(wrapped);
+    }
     case Arithmetic::larger: return std::max(a, b);
     case Arithmetic::smaller: return std::min(a, b);
     case Arithmetic::equal: return a == b ? 1 : 0;
     case Arithmetic::less: return a < b ? 1 : 0;
     default: break;
   }
-  if (b == 0 || (b == -1 && a == std::numeric_limits<Dim>::min())) return std::nullopt;
+  if (b == 0 || (b == -1 && a == least)) return std::nullopt;
   const bool was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
   if (arithmetic == Arithmetic::modulus) return was_rounded_up ? a % b + b : a % b;
   return arithmetic == Arithmetic::floored_quotient && was_rounded_up ? a / b - 1 : a / b;
@@ -23702,6 +23914,8 @@ WEFT_INLINE Shape FedValue::shape_as(Edge tensor) const {
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <xmmintrin.h>
+#elif defined(_M_ARM64)
+#include <intrin.h>
 #endif
 
 namespace weft::detail {
@@ -23734,6 +23948,11 @@ class FlushDenormals {
     return mode;
   }
   static void write(Mode mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#elif defined(_M_ARM64)
+  using Mode = std::int64_t;
+  static constexpr Mode flush_bits = Mode{1} << 24U;
+  static Mode read() { return _ReadStatusReg(ARM64_FPCR); }
+  static void write(Mode mode) { _WriteStatusReg(ARM64_FPCR, mode); }
 #else
   using Mode = std::uint32_t;
   static constexpr Mode flush_bits = 0;
@@ -24165,6 +24384,7 @@ struct SlotRef {
 
   bool is_used() const { return slot != Driver::unused; }
   std::size_t index() const { return static_cast<std::size_t>(slot); }
+  std::size_t bytes() const { return count_of(shape) * size_of(dtype); }
 };
 
 /// A part of a variable that goes to the undo log before a write.
@@ -25187,7 +25407,7 @@ inline bool is_movable_scatter(const SlotRef& term, const Code& code, const Data
 /// Replaces a sum by its scatter, which adds to the `other` term. It copies that unless it is in the output already.
 inline void absorb_sum(Instruction& sum, Instruction& scatter, const SlotRef& other) {
   const std::size_t last = scatter.inputs.size();
-  const std::size_t bytes = count_of(other.shape) * size_of(other.dtype);
+  const std::size_t bytes = other.bytes();
   sum.inputs = std::move(scatter.inputs);
   sum.inputs.push_back(other);
   sum.nodes.insert(sum.nodes.begin(), scatter.nodes.begin(), scatter.nodes.end());
@@ -27174,7 +27394,7 @@ class Executor {
         for (std::size_t k = 0; k < count_of(result.shape); ++k)
           static_cast<std::string*>(targets_[i])[k] = static_cast<const Text*>(value)[k].view();
       } else if (value != targets_[i]) {
-        copy_bytes(targets_[i], value, count_of(result.shape) * size_of(result.dtype));
+        copy_bytes(targets_[i], value, result.bytes());
       }
     }
   }
@@ -27221,8 +27441,7 @@ class Executor {
   static void clear_outputs(const Step& step, const LoadedProgram& program) {
     for (const SlotRef& output : step.stored) {
       if (!output.is_used() || program.cells[output.index()] != nullptr) continue;
-      std::fill_n(static_cast<std::byte*>(program.addresses[output.index()]),
-                  count_of(output.shape) * size_of(output.dtype), std::byte{0});
+      std::fill_n(static_cast<std::byte*>(program.addresses[output.index()]), output.bytes(), std::byte{0});
     }
   }
 
@@ -28881,7 +29100,7 @@ template <class V> V keep_zero(const V& incoming, const std::type_identity_t<V>&
 /// As `for_channels`, but those that are left over share one vector, so that odd widths cost no more than the next
 /// whole one.
 template <class T, class Visit>
-[[gnu::always_inline]] inline void for_whole_vectors(std::size_t count, const Visit& visit) {
+WEFT_ALWAYS_INLINE inline void for_whole_vectors(std::size_t count, const Visit& visit) {
   std::size_t first = 0;
   for (; first + lanes<T> <= count; first += lanes<T>) visit(Channels<Batch<T>>{first});
   if (first < count) visit(LastChannels<T>(first, count - first));
@@ -28927,7 +29146,7 @@ template <class T> struct TileTarget {
 };
 
 template <class T>
-[[gnu::noinline]] void store_partial_tile(const T* tile, std::size_t width, const TileTarget<T>& to) {
+WEFT_NEVER_INLINE void store_partial_tile(const T* tile, std::size_t width, const TileTarget<T>& to) {
   for (std::size_t row = 0; row < to.rows; ++row) {
     T* out = to.c + row * to.row_stride;
     const T* sums = tile + row * width;
@@ -28943,7 +29162,7 @@ template <class T>
 }
 
 template <bool Add, std::size_t Vectors, class T, std::size_t Count>
-[[gnu::always_inline]] inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
+WEFT_ALWAYS_INLINE inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
 #pragma GCC unroll 32
   for (std::size_t i = 0; i < Count; ++i) {
     if (i > 0 && i % Vectors == 0) out += stride;
@@ -28958,8 +29177,8 @@ struct NoPrefetch {
 
 /// Adds the products of a strip to a tile. All `Rows` addresses must be readable.
 template <std::size_t Rows, std::size_t Vectors, class T, class Prefetch>
-[[gnu::always_inline]] inline void add_strip(std::array<Batch<T>, Rows * Vectors>& sums, const Strip<T>& strip,
-                                             Prefetch& ahead) {
+WEFT_ALWAYS_INLINE inline void add_strip(std::array<Batch<T>, Rows * Vectors>& sums, const Strip<T>& strip,
+                                         Prefetch& ahead) {
   using V = Batch<T>;
   const T* b = strip.b;
   const std::size_t a_step = strip.a_step;
@@ -29023,8 +29242,8 @@ template <class T> class PanelPrefetch {
   bool serves(std::size_t columns) const { return step_ != 0 && columns + lanes<T> > tile_columns<T>; }
 
   /// Unless it is inlined, g++ drops the call as having no effect.
-  [[gnu::always_inline]] void advance() {
-    __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  WEFT_ALWAYS_INLINE void advance() {
+    prefetch<2>(reinterpret_cast<const void*>(address_));  // NOLINT(performance-no-int-to-ptr)
     address_ += step_;
   }
 
@@ -29075,7 +29294,7 @@ template <std::size_t Half> struct Interleave {
 };
 
 /// Transposes a square of vectors in registers. For AVX-512, xsimd would move each element through memory.
-template <class T> [[gnu::always_inline]] inline void transpose_square(std::array<Batch<T>, lanes<T>>& rows) {
+template <class T> WEFT_ALWAYS_INLINE inline void transpose_square(std::array<Batch<T>, lanes<T>>& rows) {
   constexpr std::size_t side = lanes<T>;
   if constexpr (sizeof(Batch<T>) < 64) {
     xsimd::transpose(rows.data(), rows.data() + side);
@@ -29421,7 +29640,7 @@ template <class T> class Epilogue {
   /// The epilogue of one vector of columns.
   struct Columns {
     /// Finishes a value that is about to be stored at `at`.
-    template <class Some> [[gnu::always_inline]] V finish(Some some, const T* at, V value) const {
+    template <class Some> WEFT_ALWAYS_INLINE V finish(Some some, const T* at, V value) const {
       value = xsimd::fma(value + offset, scale, shift);
       if (residual != nullptr) value += some.load(residual + (at - result));
       return simd::at_most(simd::at_least(value, low), high);
@@ -29438,7 +29657,7 @@ template <class T> class Epilogue {
   std::size_t column_of(const T* element) const { return static_cast<std::size_t>(element - result_) % columns_; }
 
   /// `some` columns, counted from the output's column `first`.
-  template <class Some> [[gnu::always_inline]] Columns of_columns(Some some, std::size_t first) const {
+  template <class Some> WEFT_ALWAYS_INLINE Columns of_columns(Some some, std::size_t first) const {
     const auto term = [&](Term which, T neutral) {
       return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
     };
@@ -29462,7 +29681,7 @@ template <class T> class Epilogue {
  private:
   using Term = EpilogueTerms::Term;
 
-  [[gnu::noinline]] void apply_in_parts(const Matrix<T>& block) const {
+  WEFT_NEVER_INLINE void apply_in_parts(const Matrix<T>& block) const {
     const std::size_t first = column_of(block.data), stride = columns_;
     const std::size_t step = std::max<std::size_t>(block_size / block.columns, tile_rows);
     for (std::size_t top = 0; top < block.rows; top += step) {
@@ -29795,7 +30014,7 @@ template <class T> class ScoreStrip {
 
   /// Calls `visit(lanes, at)` for each vector of `count` rows, where `at` is the offset of its row.
   template <class Visit>
-  [[gnu::always_inline]] void for_vectors(std::size_t count, std::size_t columns, const Visit& visit) const {
+  WEFT_ALWAYS_INLINE void for_vectors(std::size_t count, std::size_t columns, const Visit& visit) const {
     for (std::size_t at = 0, stride = stride_; at < count * stride; at += stride) {
       for (std::size_t i = 0; i < columns; i += lanes<T>) visit(Channels<V>{i}, at);
     }
@@ -30210,7 +30429,7 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
           const V right = V::load_unaligned(column + k);
 #pragma GCC unroll 4
           for (std::size_t r = 0; r < group; ++r) {
-            __builtin_prefetch(rows[r] + k + ahead, 0, 2);
+            prefetch<2>(rows[r] + k + ahead);
             sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
           }
         }
@@ -31936,7 +32155,7 @@ template <class T> class DepthwiseFilterGradient {
       offsets[k] = std::min(k / side, rows - 1) * window_.rows.dilation * image_line +
                    std::min(k % side, columns - 1) * window_.columns.dilation * channels;
     }
-    for_whole_vectors<T>(channels, [=, patch = given](auto some) __attribute__((always_inline)) {
+    for_whole_vectors<T>(channels, [=, patch = given](auto some) WEFT_ALWAYS_INLINE {
       std::array<V, side * side> sums;
 #pragma GCC unroll 9
       for (std::size_t k = 0; k < side * side; ++k) sums[k] = V(T{0});
@@ -32072,8 +32291,8 @@ template <class T> class DepthwiseLines {
   /// Neighbouring pixels share the load of each weight, and their sums do not wait for each other. If a row of taps is
   /// `Columns` wide and slides by one, they also share the loads of their sources.
   template <std::size_t Pixels, std::size_t Columns, class Some>
-  [[gnu::always_inline]] static std::array<V, Pixels> sum_taps(Some some, std::size_t first, const Steps& steps,
-                                                               const Taps& taps) {
+  WEFT_ALWAYS_INLINE static std::array<V, Pixels> sum_taps(Some some, std::size_t first, const Steps& steps,
+                                                           const Taps& taps) {
     std::array<V, Pixels> sums;
 #pragma GCC unroll 8
     for (std::size_t x = 0; x < Pixels; ++x) sums[x] = V(T{0});
@@ -32099,21 +32318,19 @@ template <class T> class DepthwiseLines {
 
   template <std::size_t Pixels, std::size_t Columns>
   static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add, const Epilogue<T>& its_epilogue) {
-    const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some)
-                         __attribute__((always_inline)) {
-                           // With the channels' offset in the pointers, each load needs one register less.
-                           const std::size_t first = std::exchange(some.first, 0);
-                           std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
-                           const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
-                           if (!epilogue.is_empty()) {
-                             const auto columns = epilogue.of_columns(some, first);
+    const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some) WEFT_ALWAYS_INLINE {
+      // With the channels' offset in the pointers, each load needs one register less.
+      const std::size_t first = std::exchange(some.first, 0);
+      std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
+      const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
+      if (!epilogue.is_empty()) {
+        const auto columns = epilogue.of_columns(some, first);
 #pragma GCC unroll 8
-                             for (std::size_t x = 0; x < Pixels; ++x) sums[x] = columns.finish(some, pixel(x), sums[x]);
-                           }
+        for (std::size_t x = 0; x < Pixels; ++x) sums[x] = columns.finish(some, pixel(x), sums[x]);
+      }
 #pragma GCC unroll 8
-                           for (std::size_t x = 0; x < Pixels; ++x)
-                             add ? some.add(pixel(x), sums[x]) : some.store(pixel(x), sums[x]);
-                         };
+      for (std::size_t x = 0; x < Pixels; ++x) add ? some.add(pixel(x), sums[x]) : some.store(pixel(x), sums[x]);
+    };
     for_whole_vectors<T>(given.channels, sum);
   }
 
@@ -32354,7 +32571,7 @@ struct ToFilter {
 
 /// Applies a transform along both axes of a square of `Side * Side` vectors. All are loaded before any is stored.
 template <std::size_t Side, class Transform, class Load, class Store>
-[[gnu::always_inline]] inline void transform_square(Transform transform, const Load& load, const Store& store) {
+WEFT_ALWAYS_INLINE inline void transform_square(Transform transform, const Load& load, const Store& store) {
   std::array<decltype(load(0)), Side> line;
   std::array<decltype(transform(line)), Side> rows;
   constexpr std::size_t new_side = std::tuple_size_v<decltype(transform(line))>;
@@ -32375,7 +32592,7 @@ template <std::size_t Side, class Transform, class Load, class Store>
 }
 
 /// Stores no more than `room` lanes.
-template <class T> [[gnu::always_inline]] inline void store_within(const Batch<T>& value, T* to, std::size_t room) {
+template <class T> WEFT_ALWAYS_INLINE inline void store_within(const Batch<T>& value, T* to, std::size_t room) {
   if (room >= lanes<T>) return value.store_unaligned(to);
   std::array<T, lanes<T>> all;
   value.store_unaligned(all.data());
@@ -32425,7 +32642,7 @@ struct PatchedImages {
 
   /// Asks the second cache for the last 2x2 pixels of some patches' squares, which no earlier patch has. Unless it is
   /// inlined, g++ drops the call as having no effect.
-  template <std::size_t Side, class T> [[gnu::always_inline]] void prefetch(Range patches, const T* images) const {
+  template <std::size_t Side, class T> WEFT_ALWAYS_INLINE void prefetch(Range patches, const T* images) const {
     for (std::size_t patch = patches.begin; patch < patches.end; ++patch) {
       const std::size_t line = patch / patch_columns, n = line / patch_rows;
       const std::size_t first_row = 2 * (line % patch_rows) + Side - 2 - top;
@@ -32433,7 +32650,7 @@ struct PatchedImages {
       for (std::size_t row = first_row; row < std::min(first_row + 2, height) && column < width; ++row) {
         const T* const pixels = images + ((n * height + row) * width + column) * channels;
         const std::size_t count = std::min<std::size_t>(2, width - column) * channels;
-        for (std::size_t i = 0; i < count; i += alignment / sizeof(T)) __builtin_prefetch(pixels + i, 0, 2);
+        for (std::size_t i = 0; i < count; i += alignment / sizeof(T)) detail::prefetch<2>(pixels + i);
       }
     }
   }
@@ -32460,7 +32677,7 @@ template <class T> class PatchReader {
   }
 
   template <std::size_t Side, class Transform>
-  [[gnu::flatten]] void read(Range patches, Transform transform, const Points<T>& points, T* out) const {
+  WEFT_FLATTEN void read(Range patches, Transform transform, const Points<T>& points, T* out) const {
     const std::size_t channels = layout_.channels, point_stride = points.point_stride;
     layout_.for_each_square<Side>(patches, [&](std::size_t i, std::size_t /*column*/, const auto& pixels) {
       std::array<const T*, Side * Side> from;
@@ -32656,7 +32873,7 @@ template <class T> class WinogradProduct {
 
   /// A pixel's last vector may spill into the pixels after it on its line, which this thread writes later.
   /// Gives whether the results are finite: zero times any other is NaN, which stays in the probes.
-  [[gnu::flatten]] bool write(Range patches, const T* products, T* out) const {
+  WEFT_FLATTEN bool write(Range patches, const T* products, T* out) const {
     const Batch<T> zero(T{0});
     std::array<Batch<T>, 4> probes{zero, zero, zero, zero};
     const std::size_t channels = plan_.target.channels, stride = plan_.target_points.point_stride;
@@ -32740,7 +32957,7 @@ template <class T> class WinogradFilterProduct {
   }
 
   /// Leaves the 9 taps in the place of the first thread's first 9 points.
-  [[gnu::flatten]] void transform_sums(T* sums) const {
+  WEFT_FLATTEN void transform_sums(T* sums) const {
     const std::size_t stride = sums_.point_stride;
     for (std::size_t row = 0; row < rows_; ++row) {
       for (std::size_t column = 0; column < columns_; column += lanes<T>) {
@@ -39320,13 +39537,31 @@ Tensor<T> normalize_groups(const Tensor<T>& x, Dim groups, const nn::GroupNormal
 }  // namespace weft::detail
 
 #endif
+// ---- weft/system/memory.hpp
+#if !defined(WEFT_HAS_SYSTEM_MEMORY_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_SYSTEM_MEMORY_HPP
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include <cstddef>
+
+namespace weft::detail {
+
+/// Only advice, so a refusal changes nothing. Windows and macOS take none for memory that is already allocated.
+inline void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  ::madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/backend/arena.ipp
 #if !defined(WEFT_HAS_BACKEND_ARENA_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_BACKEND_ARENA_IPP
-
-#if __has_include(<sys/mman.h>)
-#include <sys/mman.h>
-#endif
 
 #include <algorithm>
 #include <cstddef>
@@ -39351,9 +39586,7 @@ struct Arena::State {
       if (huge_bytes == 0) return;
       const auto address = reinterpret_cast<std::uintptr_t>(data);
       data += round_up(address, huge_page) - address;
-#ifdef MADV_HUGEPAGE
-      ::madvise(data, huge_bytes, MADV_HUGEPAGE);  // only advice, so a refusal changes nothing
-#endif
+      advise_huge_pages(data, huge_bytes);
     }
 
     Buffer memory;
@@ -39464,64 +39697,6 @@ WEFT_INLINE void Arena::reset() noexcept {
   } catch (...) {  // NOLINT(bugprone-empty-catch): the next run takes its blocks from the heap, or reports the lack
   }
 }
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/core/threads.hpp
-#if !defined(WEFT_HAS_CORE_THREADS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
-#define WEFT_HAS_CORE_THREADS_HPP
-
-#if __has_include(<pthread.h>)
-#include <pthread.h>
-#endif
-
-#include <atomic>
-#include <functional>
-#include <memory>
-#include <system_error>
-#include <thread>
-#include <utility>
-
-// Starting threads, and outliving them in a forked child.
-namespace weft::detail {
-
-inline std::thread start_thread(std::function<void()> body) {
-  try {
-    return std::thread(std::move(body));
-  } catch (const std::system_error& error) {
-    fail<ResourceExhaustedError>("cannot start a thread: ", error.what());
-  }
-}
-
-/// Remembers the process in which it was made.
-class ProcessMark {
- public:
-  /// Whether this is a child of that process, which has a copy of its memory but none of its other threads.
-  bool is_inherited() const { return forks_ != forks(); }
-
- private:
-  // Asking for the process's number would be a system call in each parallel kernel.
-  static unsigned forks() {
-    static std::atomic<unsigned> count{0};
-#if __has_include(<pthread.h>)
-    [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] { ++count; });
-#endif
-    return count.load(std::memory_order_relaxed);
-  }
-
-  unsigned forks_ = forks();
-};
-
-/// A forked child would wait for ever for an object's threads and locks, so there it leaves the object alone.
-struct DeleteUnlessInherited : ProcessMark {
-  template <class T> void operator()(T* object) const {
-    if (!is_inherited()) delete object;
-  }
-};
-
-/// Owns an object that has threads.
-template <class T> using ProcessOwned = std::unique_ptr<T, DeleteUnlessInherited>;
 
 }  // namespace weft::detail
 
@@ -41580,7 +41755,7 @@ template <class T> class LayerNormKernel {
   using Group = std::array<Row, group_rows>;
 
   /// The means over a row of two terms, which `terms(channels)` gives.
-  template <class Terms> [[gnu::always_inline]] std::array<double, 2> means_of(const Terms& terms) const {
+  template <class Terms> WEFT_ALWAYS_INLINE std::array<double, 2> means_of(const Terms& terms) const {
     std::array<double, 2> totals{};
     for (std::size_t first = 0; first < columns_; first += block_columns) {
       V one(T{0}), other(T{0});
@@ -41597,7 +41772,7 @@ template <class T> class LayerNormKernel {
   }
 
   /// The mean square of a row's deviations, where their sum overflows in `T`.
-  [[gnu::cold]] double wide_square(const Row& row) const {
+  WEFT_COLD double wide_square(const Row& row) const {
     double square = 0;
     for (std::size_t c = 0; c < columns_; ++c) {
       const double distance = static_cast<double>(row.values[c]) - row.mean;
@@ -41607,7 +41782,7 @@ template <class T> class LayerNormKernel {
   }
 
   void measure(const T* x, std::size_t count, Group& group) const {
-    const auto moments_from = [this](const T* values, T origin) __attribute__((always_inline)) {
+    const auto moments_from = [this](const T* values, T origin) WEFT_ALWAYS_INLINE {
       return means_of([=](auto some) {
         const V distance = some.load(values) - origin;
         return std::array{distance, V(distance * distance)};
@@ -42534,7 +42709,7 @@ template <class T> class GruBackward {
     const T* const saved = pass.data.saved + row * gru_saved * n;
     const T* const of_output = pass.data.of_hs + row * n;
     const T* const h = h_before(pass, row);
-    for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
       const Gate<V> update{some.load(saved + saved_update * n)};
       const V candidate = some.load(saved + saved_candidate * n), fresh = simd::tanh(candidate);
       const V dh = some.load(of_h) + some.load(of_output);
@@ -42555,7 +42730,7 @@ template <class T> class GruBackward {
     const T* const gates = pass.data.saved + (row * gru_saved + saved_reset) * layer_.units;
     const T* const h = h_before(pass, row);
     const T* const of_product = of_sums + layer_.sum_columns<T>();
-    for_whole_vectors<T>(layer_.units, [=, of_reset = of_sums + layer_.reset_at()](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(layer_.units, [=, of_reset = of_sums + layer_.reset_at()](auto some) WEFT_FLATTEN {
       const Gate<V> reset{some.load(gates)};
       const V slope = some.load(of_product);
       some.store(of_reset, keep_zero(slope, slope * some.load(h) * reset.slope()));
@@ -42743,7 +42918,7 @@ template <class T> class GruForward {
     const std::size_t n = layer_.units, reset_at = layer_.reset_at(), update_at = layer_.update_at();
     const T* const x_bias = weights.x_gates_bias;
     const T* const h_bias = weights.h_gates_bias;
-    for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
       const auto gate = [&](std::size_t at) {
         const V sum = some.load(sums + at) + some.load(x_bias + at) + some.load(products + at);
         return Gate<V>::of(h_bias ? sum + some.load(h_bias + at) : sum);
@@ -42760,7 +42935,7 @@ template <class T> class GruForward {
     const std::size_t n = layer_.units;
     const T* const x_bias = weights.x_candidate_bias;
     const T* const h_bias = weights.h_candidate_bias;
-    for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
       V of_state = some.load(products);
       if (h_bias) {
         of_state += some.load(h_bias);
@@ -42916,7 +43091,7 @@ template <class T>
 void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* h, T* kept_c, T* output) {
   using V = Batch<T>;
   // Two short loops overlap their passes better than one long one.
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const auto sum = [&](std::size_t gate) { return some.load(sums + gate * n) + some.load(bias + gate * n); };
     const auto in = Gate<V>::of(sum(0)), forget = Gate<V>::of(sum(2));
     const V candidate = sum(1);
@@ -42925,7 +43100,7 @@ void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* 
     some.store(gates + 2 * n, forget.kept);
     some.store(c, forget.value() * some.load(c) + in.value() * simd::tanh(candidate));
   });
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const auto out = Gate<V>::of(some.load(sums + 3 * n) + some.load(bias + 3 * n));
     const V next = out.value() * simd::tanh(some.load(c));
     some.store(gates + 3 * n, out.kept);
@@ -42940,7 +43115,7 @@ template <class T>
 void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_before, const T* of_output, T* of_c,
                          T* of_h, T* of_sums) {
   using V = Batch<T>;
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const Gate<V> out{some.load(gates + 3 * n)};
     const V dh = some.load(of_h) + some.load(of_output);
     const V squashed = simd::tanh(some.load(c));
@@ -42948,7 +43123,7 @@ void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_b
     some.store(of_sums + 3 * n, dh * squashed * out.slope());
     some.store(of_h, some.splat(0));
   });
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const Gate<V> in{some.load(gates)}, forget{some.load(gates + 2 * n)};
     const V candidate = some.load(gates + n), fresh = simd::tanh(candidate), dc = some.load(of_c);
     some.store(of_sums, dc * fresh * in.slope());
@@ -44171,7 +44346,7 @@ WEFT_INLINE RandomStream::RandomStream(const SeedPair& seeds)
     : key(seeds ? (*seeds)[0] : unseeded()), stream(seeds ? (*seeds)[1] : unseeded()) {}
 
 WEFT_INLINE std::uint64_t RandomStream::unseeded() {
-  static thread_local std::random_device device;  // slow to open
+  auto& device = of_this_thread<std::random_device>();  // slow to open
   return std::uint64_t{device()} << 32U | device();
 }
 
@@ -44532,7 +44707,7 @@ template <class T> class BatchNormForward {
   }
 
   /// A column's squared distances from an origin, where their sum overflows in `T`.
-  [[gnu::cold]] double wide_squares(const T* column, Range block, double origin) const {
+  WEFT_COLD double wide_squares(const T* column, Range block, double origin) const {
     double squares = 0;
     for (std::size_t row = block.begin; row < block.end; ++row) {
       const double distance = column[row * passes_.columns] - origin;
@@ -45676,9 +45851,60 @@ inline const StoredType& stored_type_of(DType dtype) { return *find_stored_type(
 }  // namespace weft::detail
 
 #endif
+// ---- weft/system/cpu.hpp
+#if !defined(WEFT_HAS_SYSTEM_CPU_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_CPU_HPP
+
+#if defined(_MSC_VER) && defined(_M_X64)
+#include <intrin.h>
+#endif
+
+#include <array>
+
+namespace weft::detail {
+
+/// The extensions of x86-64 that this CPU has and that its operating system has switched on.
+struct CpuFeatures {
+  bool sse42 = false;
+  /// With FMA.
+  bool avx2 = false;
+  /// With its parts CD, DQ, BW and VL.
+  bool avx512 = false;
+};
+
+inline CpuFeatures cpu_features() {
+  CpuFeatures has;
+#if defined(_MSC_VER) && defined(_M_X64)
+  std::array<int, 4> basic{}, extended{};
+  __cpuid(basic.data(), 1);
+  __cpuidex(extended.data(), 7, 0);
+  const auto all = [](auto bits, unsigned wanted) { return (static_cast<unsigned>(bits) & wanted) == wanted; };
+  constexpr unsigned sse42 = 1U << 20U, fma_and_xsave = 1U << 12U | 1U << 27U, avx2 = 1U << 5U, avx512 = 0xD0030000;
+  constexpr unsigned saves_ymm = 0x06, saves_zmm = 0xE6;
+  has.sse42 = all(basic[2], sse42);
+  has.avx2 = all(basic[2], fma_and_xsave) && all(extended[1], avx2) && all(_xgetbv(0), saves_ymm);
+  has.avx512 = has.avx2 && all(extended[1], avx512) && all(_xgetbv(0), saves_zmm);
+#elif defined(__x86_64__)
+  __builtin_cpu_init();  // A static object of the program may get here before the run-time library has done this.
+  has.sse42 = __builtin_cpu_supports("sse4.2");
+  has.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  has.avx512 = has.avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512vl");
+#endif
+  return has;
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/io/encoding/crc32c.hpp
 #if !defined(WEFT_HAS_IO_ENCODING_CRC32C_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_ENCODING_CRC32C_HPP
+
+#if defined(__x86_64__) || defined(_M_X64)
+#include <nmmintrin.h>
+#endif
 
 #include <array>
 #include <bit>
@@ -45697,12 +45923,15 @@ inline constexpr auto crc32c_table = [] {
   return table;
 }();
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(_M_X64)
 /// Takes the whole words of `bytes`. It is chosen at run time, so that every build defines `crc32c` alike.
-[[gnu::target("sse4.2")]] inline std::uint32_t crc32c_words(std::string_view& bytes, std::uint64_t state) {
+#if defined(__GNUC__) || defined(__clang__)
+[[gnu::target("sse4.2")]]
+#endif
+inline std::uint32_t crc32c_words(std::string_view& bytes, std::uint64_t state) {
   for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
     std::memcpy(&word, bytes.data(), sizeof word);
-    state = __builtin_ia32_crc32di(state, word);
+    state = _mm_crc32_u64(state, word);
   }
   return static_cast<std::uint32_t>(state);
 }
@@ -45711,8 +45940,9 @@ inline constexpr auto crc32c_table = [] {
 /// Castagnoli's checksum of `bytes`, continuing from that of the bytes `before`.
 inline std::uint32_t crc32c(std::string_view bytes, std::uint32_t before = 0) {
   std::uint32_t state = ~before;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("sse4.2")) state = crc32c_words(bytes, state);
+#if defined(__x86_64__) || defined(_M_X64)
+  static const bool has_instruction = cpu_features().sse42;
+  if (has_instruction) state = crc32c_words(bytes, state);
 #endif
   for (const char byte : bytes) state = (state >> 8) ^ crc32c_table[(state ^ static_cast<std::uint8_t>(byte)) & 0xFF];
   return ~state;
@@ -45720,6 +45950,1211 @@ inline std::uint32_t crc32c(std::string_view bytes, std::uint32_t before = 0) {
 
 /// A checksum as TensorFlow stores it, so that data which holds checksums can be checked as well as any other.
 constexpr std::uint32_t masked(std::uint32_t checksum) { return std::rotr(checksum, 15) + 0xA282EAD8; }
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/system/path.hpp
+#if !defined(WEFT_HAS_SYSTEM_PATH_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_PATH_HPP
+
+#include <algorithm>
+#include <concepts>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+// Inside weft a path is UTF-8 text, as it is in string tensors, in messages and in the files that name other files.
+namespace weft {
+namespace detail {
+
+#ifdef _WIN32
+inline constexpr bool is_windows = true;
+#else
+inline constexpr bool is_windows = false;
+#endif
+
+/// What may stand between the names of a path.
+inline constexpr std::string_view path_separators = is_windows ? "/\\" : "/";
+
+#ifdef _WIN32
+inline std::string path_text(const std::filesystem::path& path) {
+  try {
+    const std::u8string text = path.u8string();
+    return {text.begin(), text.end()};
+  } catch (const std::system_error&) {
+    fail("a path is not valid Unicode");
+  }
+}
+
+inline std::filesystem::path system_path(const std::string& text) {
+  try {
+    return std::u8string(text.begin(), text.end());
+  } catch (const std::system_error&) {
+    fail("the path '", text, "' is not UTF-8; pass text in another encoding as a std::filesystem::path");
+  }
+}
+#else
+inline std::string path_text(const std::filesystem::path& path) { return path.native(); }
+inline std::filesystem::path system_path(const std::string& text) { return text; }
+#endif
+
+/// For a call that would end the path at a zero byte, and so reach another file.
+inline std::filesystem::path checked_path(const std::string& text) {
+  if (text.find('\0') != std::string::npos) fail("a path cannot hold a zero byte, but one follows ", text.c_str());
+  return system_path(text);
+}
+
+/// An empty folder is the working directory.
+inline std::string folder_of(const std::string& path) { return path_text(system_path(path).parent_path()); }
+
+/// This takes any bytes, since it is also asked of text that may be no path.
+inline std::string file_name_of(std::string_view path) {
+  return std::string(path.substr(path.find_last_of(is_windows ? "/\\:" : "/") + 1));
+}
+
+/// Whether a name leads to an entry of the folder that it is joined to, and nowhere else.
+inline bool is_plain_name(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && file_name_of(name) == name;
+}
+
+/// Every system takes a slash, so the result is the same on all.
+inline std::string join_path(const std::string& folder, const std::string& name) {
+  if (system_path(name).has_root_path()) return name;
+  return file_name_of(folder).empty() ? folder + name : folder + '/' + name;
+}
+
+}  // namespace detail
+
+/// The name of a file or folder: a `std::filesystem::path`, or a string, which is UTF-8 on every system.
+class Path {
+ public:
+  /// No path.
+  Path() = default;
+
+  /// From a string, a `std::filesystem::path`, or anything else that makes one, such as a wide string.
+  template <class Source>
+    requires(!std::same_as<Source, Path> && (std::constructible_from<std::string, const Source&> ||
+                                             std::constructible_from<std::filesystem::path, const Source&>))
+  Path(const Source& source) {
+    if constexpr (std::constructible_from<std::string, const Source&>) {
+      text_ = std::string(source);
+    } else {
+      text_ = detail::path_text(std::filesystem::path(source));
+    }
+  }
+
+  /// As UTF-8.
+  const std::string& string() const { return text_; }
+  /// The same.
+  operator const std::string&() const { return text_; }
+  /// Whether there is no path.
+  bool empty() const { return text_.empty(); }
+
+ private:
+  friend void append(std::string& text, const Path& path) { text += path.text_; }
+
+  std::string text_;
+};
+
+}  // namespace weft
+
+#endif
+// ---- weft/system/file_calls.hpp
+#if !defined(WEFT_HAS_SYSTEM_FILE_CALLS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_FILE_CALLS_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+// What weft asks of a file system beyond <filesystem>. file.hpp adds the bodies.
+namespace weft::detail {
+
+/// Throws the error that fits a failed attempt to `verb` a path.
+[[noreturn]] inline void fail_file(std::string_view verb, std::string_view path, std::error_code code) {
+  std::string message = concat("cannot ", verb, " ", path, ": ", code.message());
+  const auto is = [&](auto... kinds) { return ((code == kinds) || ...); };
+  using enum std::errc;
+  if (is(no_such_file_or_directory)) throw NotFoundError(std::move(message));
+  if (is(file_exists)) throw AlreadyExistsError(std::move(message));
+  if (is(permission_denied, operation_not_permitted, read_only_file_system))
+    throw PermissionDeniedError(std::move(message));
+  if (is(no_space_on_device, file_too_large, too_many_files_open, too_many_files_open_in_system, not_enough_memory))
+    throw ResourceExhaustedError(std::move(message));
+  if (is(invalid_argument, filename_too_long)) throw InvalidArgumentError(std::move(message));
+  if (is(io_error)) throw DataLossError(std::move(message));
+  throw FailedPreconditionError(std::move(message));
+}
+
+struct FileStatus {
+  /// A `stream` is a pipe or a device, which has no size and can be read only once.
+  enum class Kind : std::uint8_t { missing, file, folder, stream };
+
+  Kind kind = Kind::missing;
+  std::uint64_t size = 0;
+  /// The volume, and the file's number in it.
+  std::pair<std::uint64_t, std::uint64_t> identity{};
+  /// The time of the last write, in the system's own ticks.
+  std::uint64_t written = 0;
+
+  bool operator==(const FileStatus&) const = default;
+};
+
+/// That of what a path leads to after any links. What cannot be inspected counts as missing.
+FileStatus status_of(const std::string& path);
+
+/// An open file, and its path for errors. Others may rename or remove it meanwhile.
+class File {
+ public:
+  enum class Mode : std::uint8_t {
+    read,
+    inspect,    ///< only to lock it: follows no link, and waits for no pipe
+    overwrite,  ///< creates or empties it
+    create,     ///< throws AlreadyExistsError unless it is new
+  };
+
+  /// A new file gets the permissions of the file `predecessor`, if there is one, and is at no time open to more users.
+  File(std::string path, Mode mode, const std::string& predecessor = {});
+  File(File&& other) noexcept
+      : path_(std::move(other.path_)), handle_(std::exchange(other.handle_, closed)), offset_(other.offset_) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(path_, other.path_);
+    std::swap(handle_, other.handle_);
+    std::swap(offset_, other.offset_);
+    return *this;
+  }
+  ~File() {
+    if (is_open()) std::ignore = release();
+  }
+
+  const std::string& path() const { return path_; }
+  bool is_open() const { return handle_ != closed; }
+
+  FileStatus status() const;
+  /// Whether the path still leads to this file.
+  bool is_in_place() const { return status_of(path_).identity == status().identity; }
+
+  /// Reads some of the next `count` bytes, and none only at the end.
+  std::size_t read_some(void* out, std::size_t count);
+  /// The same at any offset. Many threads may do so at once.
+  std::size_t read_some_at(std::uint64_t offset, void* out, std::size_t count) const;
+  std::size_t write_some(std::string_view bytes);
+  void seek(std::uint64_t offset);
+  /// Waits until the disk has what was written. Pipes and some file systems have nothing to wait for.
+  void sync() const;
+
+  /// Takes a lock that binds only others who ask for it, and that ends with the file's last handle or its process.
+  /// Gives false if the file system has no locks, or if it is taken and this does not wait.
+  bool lock(bool waits) const;
+  /// A second handle, with the same access and the same lock.
+  File duplicate() const;
+
+  /// Network file systems report a full disk as late as this.
+  void close() {
+    if (const std::error_code error = is_open() ? release() : std::error_code()) fail_file("write", path_, error);
+  }
+
+ private:
+  friend class FolderLock;
+  static constexpr std::intptr_t closed = -1;
+
+  File(std::string path, std::intptr_t handle) : path_(std::move(path)), handle_(handle) {}
+  std::error_code release() noexcept;
+
+  std::string path_;
+  std::intptr_t handle_ = closed;
+  /// Where the next read or write goes on Windows, whose own position moves with each `read_some_at`.
+  std::uint64_t offset_ = 0;
+};
+
+/// Holds a folder against other threads and processes that ask for it, who wait their turn.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::string& folder);
+  ~FolderLock();
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+
+  /// False where there are no locks.
+  bool is_held() const { return is_held_; }
+
+ private:
+  File file_;
+  bool is_held_;
+};
+
+/// Gives a file the absolute path of another, which at each moment leads to the old file or to the new.
+void replace_file(const std::string& from, const std::string& to);
+
+/// Waits until the disk has a folder's entries.
+void sync_folder(const std::string& folder);
+
+/// The file that a path names after any symbolic links at its end.
+std::string behind_links(const std::string& path);
+
+/// The path from the root without any links, as far as it exists.
+std::string real_path(const std::string& path);
+
+/// Whether anybody but this user and the system's administrators could put a file into a folder.
+bool is_writable_by_others(const std::string& folder);
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/system/posix_file.hpp
+#if !defined(WEFT_HAS_SYSTEM_POSIX_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_POSIX_FILE_HPP
+
+#ifndef _WIN32
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+namespace weft::detail {
+namespace posix {
+
+/// A full quota is a full disk, for which the standard has a name.
+inline std::error_code last_error() { return {errno == EDQUOT ? ENOSPC : errno, std::generic_category()}; }
+
+/// Repeats a system call that a signal interrupts.
+template <class Call> auto uninterrupted(const Call& call) {
+  auto result = call();
+  while (result == -1 && errno == EINTR) result = call();
+  return result;
+}
+
+/// The bytes that a read or a write has moved.
+template <class Call> std::size_t transfer(const char* verb, const std::string& path, const Call& call) {
+  const ssize_t count = uninterrupted(call);
+  if (count < 0) fail_file(verb, path, last_error());
+  return static_cast<std::size_t>(count);
+}
+
+/// macOS refuses a single read or write of 2 GiB.
+inline std::size_t at_once(std::size_t count) { return std::min(count, std::size_t{1} << 30U); }
+
+inline int descriptor(std::intptr_t handle) { return static_cast<int>(handle); }
+
+inline FileStatus status_from(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec written = status.st_mtimespec;
+#else
+  const timespec written = status.st_mtim;
+#endif
+  using Kind = FileStatus::Kind;
+  const Kind unless_file = S_ISDIR(status.st_mode) ? Kind::folder : Kind::stream;
+  return {S_ISREG(status.st_mode) ? Kind::file : unless_file,
+          static_cast<std::uint64_t>(status.st_size),
+          {status.st_dev, status.st_ino},
+          static_cast<std::uint64_t>(written.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(written.tv_nsec)};
+}
+
+inline void take_owner_and_permissions(int file, const struct stat& old) {
+  const bool keeps_group =
+      ::fchown(file, old.st_uid, old.st_gid) == 0 || ::fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
+  // Another group gets no more than everyone had.
+  ::fchmod(file, old.st_mode & (keeps_group ? 0777 : 0707 | (old.st_mode & 7) << 3));
+}
+
+inline int flags_of(File::Mode mode) {
+  switch (mode) {
+    case File::Mode::read: return O_RDONLY;
+    case File::Mode::inspect: return O_RDONLY | O_NOFOLLOW | O_NONBLOCK;
+    case File::Mode::overwrite: return O_WRONLY | O_CREAT | O_TRUNC;
+    default: return O_WRONLY | O_CREAT | O_EXCL;
+  }
+}
+
+}  // namespace posix
+
+inline FileStatus status_of(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? posix::status_from(status) : FileStatus{};
+}
+
+inline File::File(std::string path, Mode mode, const std::string& predecessor) : path_(std::move(path)) {
+  const std::filesystem::path name = checked_path(path_);
+  const int flags = posix::flags_of(mode) | O_CLOEXEC;
+  struct stat old{};
+  const bool inherits = !predecessor.empty() && ::stat(predecessor.c_str(), &old) == 0;
+  handle_ = posix::uninterrupted([&] { return ::open(name.c_str(), flags, inherits ? 0600 : 0666); });
+  if (!is_open()) fail_file((flags & O_CREAT) != 0 ? "create" : "open", path_, posix::last_error());
+  if (inherits) posix::take_owner_and_permissions(posix::descriptor(handle_), old);
+}
+
+inline std::error_code File::release() noexcept {
+  const bool has_failed = ::close(posix::descriptor(std::exchange(handle_, closed))) != 0 && errno != EINTR;
+  return has_failed ? posix::last_error() : std::error_code();
+}
+
+inline FileStatus File::status() const {
+  struct stat status{};
+  if (::fstat(posix::descriptor(handle_), &status) != 0) fail_file("inspect", path_, posix::last_error());
+  return posix::status_from(status);
+}
+
+inline std::size_t File::read_some(void* out, std::size_t count) {
+  return posix::transfer("read", path_, [&] { return ::read(posix::descriptor(handle_), out, posix::at_once(count)); });
+}
+
+inline std::size_t File::read_some_at(std::uint64_t offset, void* out, std::size_t count) const {
+  return posix::transfer("read", path_, [&] {
+    return ::pread(posix::descriptor(handle_), out, posix::at_once(count), static_cast<off_t>(offset));
+  });
+}
+
+inline std::size_t File::write_some(std::string_view bytes) {
+  return posix::transfer(
+      "write", path_, [&] { return ::write(posix::descriptor(handle_), bytes.data(), posix::at_once(bytes.size())); });
+}
+
+inline void File::seek(std::uint64_t offset) {
+  if (::lseek(posix::descriptor(handle_), static_cast<off_t>(offset), SEEK_SET) < 0)
+    fail_file("seek in", path_, posix::last_error());
+}
+
+inline void File::sync() const {
+  const int file = posix::descriptor(handle_);
+#ifdef F_FULLFSYNC
+  if (::fcntl(file, F_FULLFSYNC) == 0) return;  // On macOS, fsync leaves the data in the drive's cache.
+#endif
+  if (posix::uninterrupted([&] { return ::fsync(file); }) != 0 && errno != EINVAL)
+    fail_file("write", path_, posix::last_error());
+}
+
+inline bool File::lock(bool waits) const {
+  const int operation = waits ? LOCK_EX : LOCK_EX | LOCK_NB;
+  return posix::uninterrupted([&] { return ::flock(posix::descriptor(handle_), operation); }) == 0;
+}
+
+inline File File::duplicate() const {
+  const int copy = ::fcntl(posix::descriptor(handle_), F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) fail_file("open", path_, posix::last_error());
+  return {path_, copy};
+}
+
+inline FolderLock::FolderLock(const std::string& folder)
+    : file_(join_path(folder, "."), File::Mode::read), is_held_(file_.lock(true)) {}
+
+// A forked child would hold on to it.
+inline FolderLock::~FolderLock() { ::flock(posix::descriptor(file_.handle_), LOCK_UN); }
+
+inline void replace_file(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) fail_file("replace", to, posix::last_error());
+}
+
+inline void sync_folder(const std::string& folder) { File(join_path(folder, "."), File::Mode::read).sync(); }
+
+inline std::string behind_links(const std::string& path) {
+  constexpr int most_links = 40;  // as in Linux
+  std::filesystem::path reached = checked_path(path);
+  for (int links = 0; links < most_links; ++links) {
+    std::error_code is_no_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(reached, is_no_link);
+    if (is_no_link) return reached;
+    reached = reached.parent_path() / target;
+  }
+  fail_file("follow", path, std::make_error_code(std::errc::too_many_symbolic_link_levels));
+}
+
+inline std::string real_path(const std::string& path) {
+  std::error_code error;
+  std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(checked_path(path), error), error);
+  if (error) fail_file("find", path, error);
+  return real;
+}
+
+inline bool is_writable_by_others(const std::string& folder) {
+  struct stat status{};
+  return ::stat(folder.c_str(), &status) != 0 || status.st_uid != ::geteuid() ||
+         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+}
+
+}  // namespace weft::detail
+
+#endif
+
+#endif
+// ---- weft/system/process.hpp
+#if !defined(WEFT_HAS_SYSTEM_PROCESS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_PROCESS_HPP
+
+#ifdef _WIN32
+#include <process.h>
+#else
+#include <unistd.h>
+#endif
+
+#include <array>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+namespace weft::detail {
+
+/// As UTF-8, since it may hold a path.
+inline std::optional<std::string> environment_variable(const std::string& name) {
+#ifdef _WIN32
+  const wchar_t* const value = ::_wgetenv(system_path(name).c_str());
+#else
+  const char* const value = std::getenv(name.c_str());
+#endif
+  return value == nullptr ? std::nullopt : std::optional(path_text(value));
+}
+
+inline int process_number() {
+#ifdef _WIN32
+  return ::_getpid();
+#else
+  return ::getpid();
+#endif
+}
+
+inline std::string host_name() {
+#ifdef _WIN32
+  return environment_variable("COMPUTERNAME").value_or("");
+#else
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+#endif
+}
+
+/// Where this user's programs keep what they can make again. It is empty if the environment does not say.
+inline std::string user_cache_folder() {
+  const auto below = [](const char* variable, const char* rest) {
+    const std::string root = environment_variable(variable).value_or("");
+    return system_path(root).is_absolute() ? root + rest : std::string();
+  };
+#if defined(_WIN32)
+  return below("LOCALAPPDATA", "");
+#elif defined(__APPLE__)
+  return below("HOME", "/Library/Caches");
+#else
+  const std::string standard = below("XDG_CACHE_HOME", "");
+  return standard.empty() ? below("HOME", "/.cache") : standard;
+#endif
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/system/shared_library.hpp
+#if !defined(WEFT_HAS_SYSTEM_SHARED_LIBRARY_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_SHARED_LIBRARY_HPP
+
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
+
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <system_error>
+
+#ifdef _WIN32
+// As <windows.h> declares them. A header-only library must not include that: the program would get its macros, and lose
+// the choice of its parts. All other functions of Windows are found through these.
+// NOLINTBEGIN(*-identifier,*-identifier-naming)
+struct HINSTANCE__;
+extern "C" {
+__declspec(dllimport) HINSTANCE__* __stdcall LoadLibraryExW(const wchar_t*, void*, unsigned long);
+__declspec(dllimport) long long(__stdcall* __stdcall GetProcAddress(HINSTANCE__*, const char*))();
+__declspec(dllimport) int __stdcall FreeLibrary(HINSTANCE__*);
+__declspec(dllimport) unsigned long __stdcall GetLastError();
+__declspec(dllimport) int __stdcall SetThreadErrorMode(unsigned long, unsigned long*);
+}
+// NOLINTEND(*-identifier,*-identifier-naming)
+#endif
+
+namespace weft::detail {
+
+using AnyAddress = void (*)();
+
+#ifdef _WIN32
+
+/// Gives null and a `cause` if it fails. A bare name is looked for beside the program, in the system and on the PATH,
+/// but not in the working directory, where anybody may have put a file of that name.
+inline void* open_library(std::filesystem::path file, std::string& cause) {
+  constexpr unsigned long fail_without_dialog = 1, search_beside_it = 0x100, search_system_and_program = 0x1000;
+  unsigned long mode = 0;
+  ::SetThreadErrorMode(fail_without_dialog, &mode);
+  void* library = ::LoadLibraryExW(file.make_preferred().c_str(), nullptr,
+                                   search_system_and_program | (file.is_absolute() ? search_beside_it : 0));
+  const auto code = static_cast<int>(::GetLastError());
+  ::SetThreadErrorMode(mode, nullptr);
+  if (library != nullptr) return library;
+  std::string folders = file.is_absolute() ? "" : environment_variable("PATH").value_or("") + ';';
+  for (std::size_t end = 0; library == nullptr && (end = folders.find(';')) != std::string::npos;
+       folders.erase(0, end + 1)) {
+    const std::filesystem::path folder = system_path(folders.substr(0, end));
+    if (folder.is_absolute()) library = open_library(folder / file, cause);
+  }
+  cause = concat(path_text(file), ": ", std::system_category().message(code));
+  return library;
+}
+
+inline AnyAddress find_symbol(void* library, const char* name) {
+  return reinterpret_cast<AnyAddress>(::GetProcAddress(static_cast<HINSTANCE__*>(library), name));
+}
+
+inline void close_library(void* library) { ::FreeLibrary(static_cast<HINSTANCE__*>(library)); }
+
+#else
+
+/// Gives null and a `cause` if it fails.
+inline void* open_library(const std::filesystem::path& file, std::string& cause) {
+  void* const library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) cause = ::dlerror();
+  return library;
+}
+
+inline AnyAddress find_symbol(void* library, const char* name) {
+  return reinterpret_cast<AnyAddress>(::dlsym(library, name));
+}
+
+inline void close_library(void* library) { ::dlclose(library); }
+
+#endif
+
+/// A library of the system or of a vendor. It is never unloaded, since drivers keep threads of their own.
+class SharedLibrary {
+ public:
+  /// Opens the first of the `names` that the system finds.
+  SharedLibrary(std::initializer_list<const char*> names) {
+    std::string first_cause, cause;
+    for (const char* name : names) {
+      handle_ = open_library(name, cause);
+      name_ = name;
+      if (handle_ != nullptr) return;
+      if (first_cause.empty()) first_cause = cause;
+    }
+    fail<NotFoundError>(first_cause);
+  }
+
+  AnyAddress find(const char* symbol) const {
+    const AnyAddress address = find_symbol(handle_, symbol);
+    if (address == nullptr) fail<NotFoundError>(name_, " is too old to have ", symbol);
+    return address;
+  }
+
+ private:
+  void* handle_ = nullptr;
+  const char* name_ = nullptr;
+};
+
+template <class Signature> struct Imported;
+
+/// A function of such a library. The tests compare its signature with that in the vendor's header.
+template <class Result, class... Arguments> struct Imported<Result(Arguments...)> {
+  Imported(const SharedLibrary& library, const char* its_name)
+      : name(its_name), address(reinterpret_cast<Result (*)(Arguments...)>(library.find(its_name))) {}
+
+  Result operator()(Arguments... arguments) const { return address(arguments...); }
+
+  const char* name;
+  Result (*address)(Arguments...);
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/system/windows_api.hpp
+#if !defined(WEFT_HAS_SYSTEM_WINDOWS_API_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_WINDOWS_API_HPP
+
+#include <array>
+#include <cstdint>
+
+// The parts of Windows that weft calls. Every handle is a `void*`, and every BOOL and enum an `int`.
+namespace weft::detail::windows {
+
+using Word = std::uint32_t;
+
+inline constexpr Word generic_read = 0x80000000, generic_write = 0x40000000, may_delete = 0x10000, share_all = 7;
+inline constexpr Word create_new = 1, create_always = 2, open_existing = 3, open_always = 4;
+inline constexpr Word also_folders = 0x02000000, the_link_itself = 0x00200000, delete_on_close = 0x04000000;
+inline constexpr Word is_folder = 0x10, is_link = 0x400, on_disk = 1;
+inline constexpr Word owner_information = 1, access_list_information = 4;
+
+inline constexpr Word file_not_found = 2, path_not_found = 3, access_denied = 5, sharing_violation = 32;
+inline constexpr Word end_of_file = 38, broken_pipe = 109;
+
+struct SecurityAttributes {
+  Word size = sizeof(SecurityAttributes);
+  void* descriptor = nullptr;
+  int is_inherited = 0;
+};
+
+struct Overlapped {
+  explicit Overlapped(std::uint64_t offset) : low(static_cast<Word>(offset)), high(static_cast<Word>(offset >> 32U)) {}
+
+  std::array<std::uintptr_t, 2> internal{};
+  Word low, high;
+  void* event = nullptr;
+};
+
+struct FileInformation {
+  Word attributes;
+  std::array<Word, 2> created, read, written;  // the low half first
+  Word volume, size_high, size_low, links, index_high, index_low;
+};
+
+struct RenameInformation {
+  Word flags;
+  void* root;
+  Word name_bytes;
+  wchar_t name;  // the first of its characters
+};
+
+struct AccessList {
+  std::uint16_t revision, size, entry_count, unused;
+};
+
+struct AccessEntry {
+  std::uint8_t type, flags;
+  std::uint16_t size;
+  Word rights, who;  // the first of its words
+};
+
+struct FileApi {
+  SharedLibrary library{"kernel32.dll"};
+
+  Imported<void*(const wchar_t*, Word, Word, SecurityAttributes*, Word, Word, void*)> open{library, "CreateFileW"};
+  Imported<int(void*)> close{library, "CloseHandle"};
+  Imported<int(void*, void*, Word, Word*, Overlapped*)> read{library, "ReadFile"};
+  Imported<int(void*, const void*, Word, Word*, Overlapped*)> write{library, "WriteFile"};
+  Imported<int(void*)> flush{library, "FlushFileBuffers"};
+  Imported<int(void*, Word, Word, Word, Word, Overlapped*)> lock{library, "LockFileEx"};
+  Imported<void*()> this_process{library, "GetCurrentProcess"};
+  Imported<int(void*, void*, void*, void**, Word, int, Word)> duplicate{library, "DuplicateHandle"};
+  Imported<Word(void*)> type{library, "GetFileType"};
+  Imported<int(void*, FileInformation*)> information{library, "GetFileInformationByHandle"};
+  Imported<int(void*, int, void*, Word)> set_information{library, "SetFileInformationByHandle"};
+  Imported<Word(const wchar_t*)> attributes{library, "GetFileAttributesW"};
+  Imported<Word(void*, wchar_t*, Word, Word)> final_path{library, "GetFinalPathNameByHandleW"};
+  Imported<int(const wchar_t*, const wchar_t*, Word)> move{library, "MoveFileExW"};
+};
+
+struct SecurityApi {
+  SharedLibrary library{"advapi32.dll"};
+
+  Imported<int(const wchar_t*, Word, void*, Word, Word*)> of_file{library, "GetFileSecurityW"};
+  Imported<int(void*, void**, int*)> owner{library, "GetSecurityDescriptorOwner"};
+  Imported<int(void*, int*, AccessList**, int*)> access_list{library, "GetSecurityDescriptorDacl"};
+  Imported<int(AccessList*, Word, void**)> entry{library, "GetAce"};
+  Imported<int(void*, int, void*, Word, Word*)> token_information{library, "GetTokenInformation"};
+  Imported<int(void*, void*)> are_equal{library, "EqualSid"};
+  Imported<int(void*, int)> is_well_known{library, "IsWellKnownSid"};
+};
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number
+inline void* pointer(std::intptr_t handle) { return reinterpret_cast<void*>(handle); }
+
+template <class Api> const Api& api() {
+  static const Api functions;
+  return functions;
+}
+
+}  // namespace weft::detail::windows
+
+#endif
+// ---- weft/system/windows_permissions.hpp
+#if !defined(WEFT_HAS_SYSTEM_WINDOWS_PERMISSIONS_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_WINDOWS_PERMISSIONS_HPP
+
+#ifdef _WIN32
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+namespace windows {
+
+/// The `parts` of a file's security descriptor, or nothing if the file or its file system has none.
+inline std::vector<char> security_of(const std::string& path, Word parts) {
+  const auto& of_file = api<SecurityApi>().of_file;
+  const std::filesystem::path name = checked_path(path);
+  Word size = 0;
+  of_file(name.c_str(), parts, nullptr, 0, &size);
+  std::vector<char> descriptor(size);
+  if (size != 0 && of_file(name.c_str(), parts, descriptor.data(), size, &size) == 0) descriptor.clear();
+  return descriptor;
+}
+
+/// Whether an identifier is that of this user, or of one who could harm this user anyway.
+inline bool is_trusted(void* who) {
+  constexpr int token_user = 1, creator = 3, system = 22, administrators = 26;
+  constexpr std::intptr_t this_process_token = -4;
+  const auto& security = api<SecurityApi>();
+  std::array<void*, 16> user{};  // starts with the address of its identifier
+  Word size = 0;
+  void* const buffer = static_cast<void*>(user.data());
+  if (security.token_information(pointer(this_process_token), token_user, buffer, sizeof user, &size) == 0)
+    return false;
+  return security.are_equal(who, user[0]) != 0 ||
+         std::ranges::any_of(std::array{creator, system, administrators},
+                             [&](int kind) { return security.is_well_known(who, kind) != 0; });
+}
+
+}  // namespace windows
+
+inline bool is_writable_by_others(const std::string& folder) {
+  using namespace windows;
+  // Adding files or folders, deleting them, changing the rights or the owner, and the two generic rights with these.
+  constexpr Word writing = 0x2 | 0x4 | 0x40 | 0x40000 | 0x80000 | generic_write | 0x10000000;
+  constexpr std::uint8_t denies = 1;
+  const auto& security = api<SecurityApi>();
+  std::vector<char> descriptor = security_of(folder, owner_information | access_list_information);
+  void* owner = nullptr;
+  AccessList* list = nullptr;
+  int ignored = 0;
+  if (descriptor.empty()) return true;
+  security.owner(descriptor.data(), &owner, &ignored);
+  security.access_list(descriptor.data(), &ignored, &list, &ignored);
+  if (owner == nullptr || list == nullptr || !is_trusted(owner)) return true;
+  for (Word index = 0; index < list->entry_count; ++index) {
+    void* found = nullptr;
+    if (security.entry(list, index, &found) == 0) return true;
+    auto& entry = *static_cast<AccessEntry*>(found);
+    if (entry.type != denies && (entry.rights & writing) != 0 && !is_trusted(&entry.who)) return true;
+  }
+  return false;
+}
+
+}  // namespace weft::detail
+
+#endif
+
+#endif
+// ---- weft/system/windows_file.hpp
+#if !defined(WEFT_HAS_SYSTEM_WINDOWS_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_WINDOWS_FILE_HPP
+
+#ifdef _WIN32
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <thread>
+#include <vector>
+
+namespace weft::detail {
+namespace windows {
+
+inline const FileApi& files() { return api<FileApi>(); }
+
+/// Standard libraries differ in which of Windows' errors they know, and weft's logic depends on these.
+inline std::error_code last_error() {
+  using enum std::errc;
+  switch (const Word code = ::GetLastError()) {
+    case file_not_found:
+    case path_not_found: return std::make_error_code(no_such_file_or_directory);
+    case access_denied: return std::make_error_code(permission_denied);
+    case sharing_violation: return std::make_error_code(device_or_resource_busy);
+    case 80:   // ERROR_FILE_EXISTS
+    case 183:  // ERROR_ALREADY_EXISTS
+      return std::make_error_code(file_exists);
+    case 39:    // ERROR_HANDLE_DISK_FULL
+    case 112:   // ERROR_DISK_FULL
+    case 1295:  // ERROR_DISK_QUOTA_EXCEEDED
+      return std::make_error_code(no_space_on_device);
+    case 123:  // ERROR_INVALID_NAME
+      return std::make_error_code(invalid_argument);
+    default: return {static_cast<int>(code), std::system_category()};
+  }
+}
+
+/// Tries for a second, since virus scanners hold new files briefly, and a removed file keeps its name while it is open.
+template <class Attempt> std::error_code patiently(const Attempt& succeeds) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (!succeeds()) {
+    const std::error_code error = last_error();
+    const bool may_pass = error == std::errc::permission_denied || error == std::errc::device_or_resource_busy;
+    if (!may_pass || std::chrono::steady_clock::now() > give_up) return error;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return {};
+}
+
+inline std::intptr_t open(const std::filesystem::path& path, Word access, Word disposition, Word flags,
+                          void* security = nullptr, Word sharing = share_all) {
+  SecurityAttributes attributes{.descriptor = security};
+  return reinterpret_cast<std::intptr_t>(
+      files().open(path.c_str(), access, sharing, &attributes, disposition, flags, nullptr));
+}
+
+using Handle = std::unique_ptr<void, int (*)(void*)>;
+
+/// An existing file or folder, or null.
+inline Handle handle_of(const std::filesystem::path& path, Word access) {
+  const std::intptr_t handle = open(path, access, open_existing, also_folders);
+  return {handle == -1 ? nullptr : pointer(handle), files().close.address};
+}
+
+inline bool has_attribute(const std::filesystem::path& path, Word attribute) {
+  const Word attributes = files().attributes(path.c_str());
+  return attributes != ~Word{0} && (attributes & attribute) != 0;
+}
+
+inline FileStatus status_from(void* file) {
+  if (files().type(file) != on_disk) return {FileStatus::Kind::stream};
+  FileInformation found{};
+  if (files().information(file, &found) == 0) return {};
+  const auto joined = [](Word high, Word low) { return std::uint64_t{high} << 32U | low; };
+  return {(found.attributes & is_folder) != 0 ? FileStatus::Kind::folder : FileStatus::Kind::file,
+          joined(found.size_high, found.size_low),
+          {found.volume, joined(found.index_high, found.index_low)},
+          joined(found.written[1], found.written[0])};
+}
+
+inline Word at_once(std::size_t count) { return static_cast<Word>(std::min(count, std::size_t{1} << 24U)); }
+
+/// The rename of NTFS since Windows 10, which also replaces a file that somebody is reading.
+inline bool rename_as_posix_does(const std::filesystem::path& from, const std::filesystem::path& to) {
+  constexpr int rename_with_flags = 22;
+  constexpr Word replace_with_posix_semantics = 3;
+  const std::wstring name = std::filesystem::path(to).make_preferred();
+  const RenameInformation head{replace_with_posix_semantics, nullptr, static_cast<Word>(name.size() * 2), 0};
+  std::vector<char> request(sizeof head + head.name_bytes);
+  std::memcpy(request.data(), &head, offsetof(RenameInformation, name));
+  std::memcpy(request.data() + offsetof(RenameInformation, name), name.data(), head.name_bytes);
+  const Handle file = handle_of(from, may_delete);
+  return file &&
+         files().set_information(file.get(), rename_with_flags, request.data(), static_cast<Word>(request.size())) != 0;
+}
+
+}  // namespace windows
+
+inline FileStatus status_of(const std::string& path) {
+  try {
+    const windows::Handle file = windows::handle_of(checked_path(path), 0);
+    return file ? windows::status_from(file.get()) : FileStatus{};
+  } catch (const InvalidArgumentError&) {
+    return {};  // No file can have that name.
+  }
+}
+
+inline File::File(std::string path, Mode mode, const std::string& predecessor) : path_(std::move(path)) {
+  using namespace windows;
+  const std::filesystem::path name = checked_path(path_);
+  const bool reads = mode == Mode::read || mode == Mode::inspect;
+  const char* const verb = reads ? "open" : "create";
+  if (mode != Mode::create && has_attribute(name, is_folder))
+    fail_file(verb, path_, std::make_error_code(std::errc::is_a_directory));
+  const Word disposition = reads ? open_existing : mode == Mode::create ? create_new : create_always;
+  auto security = predecessor.empty() ? std::vector<char>() : security_of(predecessor, access_list_information);
+  const std::error_code error = patiently([&] {
+    handle_ = open(name, reads ? generic_read : generic_write, disposition, mode == Mode::inspect ? the_link_itself : 0,
+                   security.empty() ? nullptr : security.data());
+    return is_open();
+  });
+  if (error) fail_file(verb, path_, error);
+}
+
+inline std::error_code File::release() noexcept {
+  const bool has_failed = windows::files().close(windows::pointer(std::exchange(handle_, closed))) == 0;
+  return has_failed ? windows::last_error() : std::error_code();
+}
+
+inline FileStatus File::status() const {
+  const FileStatus status = windows::status_from(windows::pointer(handle_));
+  if (status.kind == FileStatus::Kind::missing) fail_file("inspect", path_, windows::last_error());
+  return status;
+}
+
+inline std::size_t File::read_some(void* out, std::size_t count) {
+  const std::size_t got = read_some_at(offset_, out, count);
+  offset_ += got;
+  return got;
+}
+
+inline std::size_t File::read_some_at(std::uint64_t offset, void* out, std::size_t count) const {
+  using namespace windows;
+  Overlapped place(offset);
+  Word got = 0;
+  if (files().read(pointer(handle_), out, at_once(count), &got, &place) != 0) return got;
+  if (const Word code = ::GetLastError(); code == end_of_file || code == broken_pipe) return 0;
+  fail_file("read", path_, last_error());
+}
+
+inline std::size_t File::write_some(std::string_view bytes) {
+  using namespace windows;
+  Overlapped place(offset_);
+  Word put = 0;
+  if (files().write(pointer(handle_), bytes.data(), at_once(bytes.size()), &put, &place) == 0)
+    fail_file("write", path_, last_error());
+  offset_ += put;
+  return put;
+}
+
+inline void File::seek(std::uint64_t offset) {
+  if (status().kind == FileStatus::Kind::stream)
+    fail_file("seek in", path_, std::make_error_code(std::errc::invalid_seek));
+  offset_ = offset;
+}
+
+inline void File::sync() const {
+  using namespace windows;
+  if (files().type(pointer(handle_)) == on_disk && files().flush(pointer(handle_)) == 0)
+    fail_file("write", path_, last_error());
+}
+
+// Nobody else can read a locked byte, so it is one that no file has.
+inline bool File::lock(bool waits) const {
+  constexpr windows::Word fail_at_once = 1, exclusive = 2;
+  windows::Overlapped place(std::uint64_t{1} << 62U);
+  return windows::files().lock(windows::pointer(handle_), exclusive | (waits ? 0 : fail_at_once), 0, 1, 0, &place) != 0;
+}
+
+inline File File::duplicate() const {
+  using namespace windows;
+  constexpr Word same_access = 2;
+  void *const process = files().this_process(), *copy = nullptr;
+  if (files().duplicate(process, pointer(handle_), process, &copy, 0, 0, same_access) == 0)
+    fail_file("open", path_, last_error());
+  return {path_, reinterpret_cast<std::intptr_t>(copy)};
+}
+
+// A folder cannot be locked, so this holds a file in it that nobody else can open, and that goes with its process.
+inline FolderLock::FolderLock(const std::string& folder)
+    : file_(join_path(folder, ".weft-lock"), File::closed), is_held_(true) {
+  using namespace windows;
+  const std::filesystem::path name = checked_path(file_.path());
+  const auto take = [&] {
+    while (file_.handle_ = open(name, may_delete | generic_write, open_always, delete_on_close, nullptr, 0),
+           !file_.is_open() && ::GetLastError() == sharing_violation) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    return file_.is_open();
+  };
+  if (const std::error_code error = patiently(take)) fail_file("write to", folder, error);
+}
+
+inline FolderLock::~FolderLock() = default;
+
+inline void replace_file(const std::string& from, const std::string& to) {
+  using namespace windows;
+  constexpr Word replace_and_write_through = 1 | 8;
+  const std::filesystem::path old_name = checked_path(from), new_name = checked_path(to);
+  const std::error_code error = patiently([&] {
+    return rename_as_posix_does(old_name, new_name) ||
+           files().move(old_name.c_str(), new_name.c_str(), replace_and_write_through) != 0;
+  });
+  if (error) fail_file("replace", to, error);
+}
+
+// Only some file systems can do this, and only for a user who may write to the folder.
+inline void sync_folder(const std::string& folder) {
+  using namespace windows;
+  if (const Handle opened = handle_of(checked_path(join_path(folder, ".")), generic_write)) files().flush(opened.get());
+}
+
+inline std::string behind_links(const std::string& path) {
+  return windows::has_attribute(checked_path(path), windows::is_link) ? real_path(path) : path;
+}
+
+// MinGW's <filesystem> does not see links.
+inline std::string real_path(const std::string& path) {
+  using namespace windows;
+  std::error_code error;
+  const std::filesystem::path whole = std::filesystem::absolute(checked_path(path), error);
+  if (error) fail_file("find", path, error);
+  const Handle file = handle_of(whole, 0);
+  if (!file && !whole.has_relative_path()) return path_text(whole);
+  if (!file) return path_text(system_path(real_path(path_text(whole.parent_path()))) / whole.filename());
+  std::wstring real(files().final_path(file.get(), nullptr, 0, 0), L'\0');
+  real.resize(files().final_path(file.get(), real.data(), static_cast<Word>(real.size()), 0));
+  if (real.empty()) fail_file("find", path, last_error());
+  // With its prefix, the path could not be joined with a slash.
+  constexpr std::wstring_view prefix = LR"(\\?\)", of_a_share = LR"(\\?\UNC)";
+  if (real.starts_with(of_a_share)) return path_text(L'\\' + real.substr(of_a_share.size()));
+  return path_text(real.substr(real.starts_with(prefix) ? prefix.size() : 0));
+}
+
+}  // namespace weft::detail
+
+#endif
+
+#endif
+// ---- weft/system/file.hpp
+#if !defined(WEFT_HAS_SYSTEM_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_FILE_HPP
+
+// Each of these is empty on the other's systems.
+
+#endif
+// ---- weft/system/folder.hpp
+#if !defined(WEFT_HAS_SYSTEM_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_PLUGIN_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_SYSTEM_FOLDER_HPP
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <system_error>
+#include <vector>
+
+// <filesystem> for paths that are text, with weft's errors. An empty folder is the working directory.
+namespace weft::detail {
+
+inline bool path_exists(const std::string& path) { return status_of(path).kind != FileStatus::Kind::missing; }
+inline bool is_regular_file(const std::string& path) { return status_of(path).kind == FileStatus::Kind::file; }
+inline bool is_folder(const std::string& path) { return status_of(path).kind == FileStatus::Kind::folder; }
+
+/// Whether two paths are in one folder that exists, however they spell it.
+inline bool in_same_folder(const std::string& a, const std::string& b) {
+  const FileStatus of_a = status_of(join_path(folder_of(a), "."));
+  return of_a.kind == FileStatus::Kind::folder && of_a.identity == status_of(join_path(folder_of(b), ".")).identity;
+}
+
+/// A path that means the same after a change of the working directory.
+inline std::string absolute_path(const std::string& path) {
+  const std::filesystem::path given = checked_path(path.empty() ? "./" : path);
+  if (given.is_absolute()) return path;
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(given, error);
+  if (error) fail_file("find the working directory for", path, error);
+  return path_text(absolute);
+}
+
+/// Makes a folder and those above it. Unlike with `create_directories`, each is on the disk when this returns.
+inline void make_folders(const std::string& folder) {
+  const FileStatus::Kind found = status_of(folder).kind;
+  if (folder.empty() || found == FileStatus::Kind::folder) return;
+  if (found != FileStatus::Kind::missing) fail_file("create", folder, std::make_error_code(std::errc::not_a_directory));
+  if (folder_of(folder) != folder) make_folders(folder_of(folder));
+  std::error_code error;
+  std::filesystem::create_directory(checked_path(folder), error);
+  if (error && error != std::errc::file_exists) fail_file("create", folder, error);
+  sync_folder(folder_of(folder));
+}
+
+/// The sorted names of what a folder holds.
+inline std::vector<std::string> list_folder(const std::string& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(checked_path(folder.empty() ? "." : folder), error), end;
+       !error && entry != end; entry.increment(error)) {
+    names.push_back(path_text(entry->path().filename()));
+  }
+  if (error) fail_file("list", folder, error);
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+/// Removes a file if it is there.
+inline void remove_file(const std::string& path) {
+  std::error_code error;
+  std::filesystem::remove(system_path(path), error);
+  if (error) fail_file("remove", path, error);
+}
+
+/// The same for a leftover, which the next writer will try again.
+inline void try_to_remove(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::remove(system_path(path), ignored);
+}
+
+/// Gives a file a second name, if its file system can.
+inline bool try_to_link(const std::string& path, const std::string& new_name) {
+  std::error_code error;
+  std::filesystem::create_hard_link(system_path(path), system_path(new_name), error);
+  return !error;
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/io/files/temporary_file.hpp
+#if !defined(WEFT_HAS_IO_FILES_TEMPORARY_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_IO_FILES_TEMPORARY_FILE_HPP
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::detail {
+
+/// An empty file beside `target`, which is removed unless it takes that one's place.
+///
+/// Its owner keeps it locked, so one that is not locked was left by a process that was killed. The names are numbered
+/// from 0, so that the next writer finds such files without listing a folder that may be huge.
+class TemporaryFile {
+ public:
+  /// What follows the target's name in the temporary one.
+  static constexpr std::string_view marker = ".weft-tmp-";
+
+  /// It gets the permissions of the file `predecessor`, if there is one.
+  TemporaryFile(const std::string& target, const std::string& predecessor) : target_(absolute_path(target)) {
+    for (int number = 0; !lock_ || path_exists(name(number)); ++number) {
+      remove_if_abandoned(name(number));
+      if (!lock_) claim(name(number), predecessor);
+    }
+  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
+    if (lock_ && !process_.is_inherited()) try_to_remove(lock_->path());
+  }
+
+  /// A handle to write through, which can be closed while the lock stays.
+  File open() const { return lock_->duplicate(); }
+
+  /// Renames it to the target, unless that is done.
+  void replace_target() {
+    if (!lock_) return;
+    replace_file(lock_->path(), target_);
+    lock_.reset();
+    sync_folder(folder_of(target_));
+  }
+
+  static void remove_if_abandoned(const std::string& path) {
+    if (!path_exists(path)) return;
+    try {
+      const File file(path, File::Mode::inspect);
+      if (file.lock(false) && file.is_in_place()) try_to_remove(path);
+    } catch (const Error&) {
+      return;  // It has gone, or is another user's.
+    }
+  }
+
+ private:
+  std::string name(int number) const { return concat(target_, marker, number); }
+
+  /// Leaves `lock_` empty if another writer has the name, or took the new file for an abandoned one.
+  void claim(const std::string& path, const std::string& predecessor) {
+    try {
+      File file(path, File::Mode::create, predecessor);
+      file.lock(true);
+      if (file.is_in_place()) lock_.emplace(std::move(file));
+    } catch (const AlreadyExistsError&) {
+      return;
+    }
+  }
+
+  std::string target_;
+  std::optional<File> lock_;
+  ProcessMark process_;
+};
 
 }  // namespace weft::detail
 
@@ -45768,280 +47203,6 @@ inline void take_memory(std::string_view what, std::uint64_t bytes, io::Limits& 
 }  // namespace weft::detail
 
 #endif
-// ---- weft/io/system/descriptor.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_DESCRIPTOR_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
-#define WEFT_HAS_IO_SYSTEM_DESCRIPTOR_HPP
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <system_error>
-#include <utility>
-
-namespace weft::detail {
-
-/// Throws the error that fits an `errno` from the attempt to `verb` a path.
-[[noreturn]] inline void fail_file(std::string_view verb, std::string_view path, int code = errno) {
-  std::string message = concat("cannot ", verb, " ", path, ": ", std::generic_category().message(code));
-  switch (code) {
-    case ENOENT: throw NotFoundError(std::move(message));
-    case EEXIST: throw AlreadyExistsError(std::move(message));
-    case EACCES:
-    case EPERM:
-    case EROFS: throw PermissionDeniedError(std::move(message));
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM: throw ResourceExhaustedError(std::move(message));
-    case EINVAL:
-    case ENAMETOOLONG: throw InvalidArgumentError(std::move(message));
-    case EIO: throw DataLossError(std::move(message));
-    default: throw FailedPreconditionError(std::move(message));
-  }
-}
-
-/// Repeats a system call that a signal interrupts.
-template <class Call> auto uninterrupted(const Call& call) {
-  auto result = call();
-  while (result == -1 && errno == EINTR) result = call();
-  return result;
-}
-
-/// An open file or folder, and its path for errors.
-class Descriptor {
- public:
-  Descriptor(std::string path, int flags, mode_t mode = 0666) : path_(std::move(path)) {
-    if (path_.find('\0') != std::string::npos) fail("a path cannot hold a zero byte, but one follows ", path_.c_str());
-    number_ = uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC, mode); });
-    if (number_ < 0) fail_file((flags & O_CREAT) != 0 ? "create" : "open", path_);
-  }
-  Descriptor(Descriptor&& other) noexcept : path_(std::move(other.path_)), number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(path_, other.path_);
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (is_open()) ::close(number_);
-  }
-
-  const std::string& path() const { return path_; }
-  int number() const { return number_; }
-  bool is_open() const { return number_ >= 0; }
-
-  struct stat status() const {
-    struct stat found{};
-    if (::fstat(number_, &found) != 0) fail_file("inspect", path_);
-    return found;
-  }
-
-  /// Whether the path still leads to this file.
-  bool is_in_place() const {
-    const struct stat opened = status();
-    struct stat now{};
-    return ::stat(path_.c_str(), &now) == 0 && now.st_ino == opened.st_ino;
-  }
-
-  /// Waits until the disk has what was written. Pipes and some file systems have nothing to wait for.
-  void sync() const {
-#ifdef F_FULLFSYNC
-    if (::fcntl(number_, F_FULLFSYNC) == 0) return;
-#endif
-    if (uninterrupted([&] { return ::fsync(number_); }) != 0 && errno != EINVAL) fail_file("write", path_);
-  }
-
-  /// Network file systems report a full disk as late as this.
-  void close() {
-    if (is_open() && ::close(std::exchange(number_, -1)) != 0 && errno != EINTR) fail_file("write", path_);
-  }
-
- private:
-  std::string path_;
-  int number_ = -1;
-};
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/io/system/folder.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_FOLDER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
-#define WEFT_HAS_IO_SYSTEM_FOLDER_HPP
-
-#include <algorithm>
-#include <filesystem>
-#include <string>
-#include <system_error>
-#include <vector>
-
-// <filesystem> for paths that are strings, with weft's errors. An empty folder is the working directory.
-namespace weft::detail {
-
-inline std::string folder_of(const std::filesystem::path& path) { return path.parent_path(); }
-inline std::string file_name_of(const std::filesystem::path& path) { return path.filename(); }
-inline std::string join_path(const std::filesystem::path& folder, const std::string& name) { return folder / name; }
-
-inline bool path_exists(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
-
-/// False for a folder, a device or a pipe, which has no size and can be read only once.
-inline bool is_regular_file(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored);
-}
-
-/// Whether two paths are in one folder that exists, however they spell it.
-inline bool in_same_folder(const std::filesystem::path& a, const std::filesystem::path& b) {
-  std::error_code ignored;
-  return std::filesystem::equivalent(a.parent_path() / ".", b.parent_path() / ".", ignored);
-}
-
-/// A path that means the same after a change of the working directory.
-inline std::string absolute_path(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path absolute = std::filesystem::absolute(path.empty() ? "./" : path, error);
-  if (error) fail_file("find the working directory for", path, error.value());
-  return absolute;
-}
-
-/// The file that a path names after any symbolic links at its end. Unlike with `canonical`, it need not exist.
-inline std::string behind_links(std::filesystem::path path) {
-  constexpr int most_links = 40;  // as in Linux
-  for (int links = 0; links < most_links; ++links) {
-    std::error_code is_no_link;
-    const std::filesystem::path target = std::filesystem::read_symlink(path, is_no_link);
-    if (is_no_link || path.native().find('\0') != std::string::npos) return path;
-    path = path.parent_path() / target;
-  }
-  fail_file("follow", path.native(), ELOOP);
-}
-
-inline Descriptor open_folder(const std::string& folder) {
-  return {folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY};
-}
-
-/// Makes a folder and those above it. Unlike with `create_directories`, each is on the disk when this returns.
-inline void make_folders(const std::string& folder) {
-  if (folder.empty() || path_exists(folder)) return;
-  if (folder_of(folder) != folder) make_folders(folder_of(folder));
-  std::error_code error;
-  std::filesystem::create_directory(folder, error);
-  if (error && error != std::errc::file_exists) fail_file("create", folder, error.value());
-  open_folder(folder_of(folder)).sync();
-}
-
-/// The sorted names of what a folder holds.
-inline std::vector<std::string> list_folder(const std::string& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  if (error) fail_file("list", folder, error.value());
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
-/// Removes a file if it is there.
-inline void remove_file(const std::string& path) {
-  std::error_code error;
-  std::filesystem::remove(path, error);
-  if (error) fail_file("remove", path, error.value());
-}
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/io/system/temporary_file.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_TEMPORARY_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
-#define WEFT_HAS_IO_SYSTEM_TEMPORARY_FILE_HPP
-
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-
-namespace weft::detail {
-
-/// An empty file beside `target`, which is removed unless it takes that one's place.
-///
-/// Its owner keeps it locked, so one that is not locked was left by a process that was killed. The names are numbered
-/// from 0, so that the next writer finds such files without listing a folder that may be huge.
-class TemporaryFile {
- public:
-  /// What follows the target's name in the temporary one.
-  static constexpr std::string_view marker = ".weft-tmp-";
-
-  TemporaryFile(const std::string& target, mode_t mode) : target_(absolute_path(target)) {
-    for (int number = 0; !lock_ || path_exists(name(number)); ++number) {
-      remove_if_abandoned(name(number));
-      if (!lock_) claim(name(number), mode);
-    }
-  }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile() {
-    if (lock_ && !process_.is_inherited()) ::unlink(path().c_str());
-  }
-
-  const std::string& path() const { return lock_->path(); }
-
-  /// Renames it to the target, unless that is done.
-  void replace_target() {
-    if (!lock_) return;
-    if (std::rename(path().c_str(), target_.c_str()) != 0) fail_file("replace", target_);
-    lock_.reset();
-    open_folder(folder_of(target_)).sync();
-  }
-
-  static void remove_if_abandoned(const std::string& path) {
-    if (!path_exists(path)) return;
-    try {
-      const Descriptor file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-      if (::flock(file.number(), LOCK_EX | LOCK_NB) == 0 && file.is_in_place()) ::unlink(path.c_str());
-    } catch (const Error&) {
-      return;  // It has gone, or is another user's.
-    }
-  }
-
- private:
-  std::string name(int number) const { return concat(target_, marker, number); }
-
-  /// Leaves `lock_` empty if another writer has the name, or took the new file for an abandoned one.
-  void claim(const std::string& path, mode_t mode) {
-    try {
-      Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL, mode);
-      uninterrupted([&] { return ::flock(file.number(), LOCK_EX); });
-      if (file.is_in_place()) lock_.emplace(std::move(file));
-    } catch (const AlreadyExistsError&) {
-      return;
-    }
-  }
-
-  std::string target_;
-  std::optional<Descriptor> lock_;
-  ProcessMark process_;
-};
-
-}  // namespace weft::detail
-
-#endif
 // ---- weft/io/file.hpp
 #if !defined(WEFT_HAS_IO_FILE_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
 #define WEFT_HAS_IO_FILE_HPP
@@ -46064,13 +47225,14 @@ inline constexpr std::size_t file_block_bytes = std::size_t{1} << 16;
 /// A file that is read in order or at any offset, with no buffer. `InputStream` adds one.
 class InputFile {
  public:
-  explicit InputFile(std::string path) : file_(std::move(path), O_RDONLY) {
-    if (S_ISDIR(file_.status().st_mode)) fail_file("read", file_.path(), EISDIR);
+  explicit InputFile(std::string path) : file_(std::move(path), File::Mode::read) {
+    if (file_.status().kind == FileStatus::Kind::folder)
+      fail_file("read", file_.path(), std::make_error_code(std::errc::is_a_directory));
   }
 
   const std::string& path() const { return file_.path(); }
   /// The size in bytes, which is 0 for a pipe.
-  std::uint64_t size() const { return static_cast<std::uint64_t>(file_.status().st_size); }
+  std::uint64_t size() const { return file_.status().size; }
 
   /// Whether the path now leads to another file, or to none.
   bool was_replaced() const { return !file_.is_in_place(); }
@@ -46079,15 +47241,9 @@ class InputFile {
   std::string first_bytes() const { return read_at(0, std::min<std::uint64_t>(size(), 64)); }
 
   /// Reads some of the next `count` bytes, and none only at the end.
-  std::size_t read_some(void* out, std::size_t count) {
-    const ssize_t got = uninterrupted([&] { return ::read(file_.number(), out, count); });
-    if (got < 0) fail_file("read", path());
-    return static_cast<std::size_t>(got);
-  }
+  std::size_t read_some(void* out, std::size_t count) { return file_.read_some(out, count); }
 
-  void seek(std::uint64_t offset) {
-    if (::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_file("seek in", path());
-  }
+  void seek(std::uint64_t offset) { file_.seek(offset); }
 
   /// Throws DataLossError unless the file has `count` bytes at `offset`.
   void require(std::uint64_t offset, std::uint64_t count) const {
@@ -46097,12 +47253,9 @@ class InputFile {
   /// Reads exactly `count` bytes. Many threads may do so at once.
   void read_at(std::uint64_t offset, void* out, std::size_t count) const {
     for (std::size_t done = 0; done < count;) {
-      const ssize_t got = uninterrupted([&] {
-        return ::pread(file_.number(), static_cast<char*>(out) + done, count - done, static_cast<off_t>(offset + done));
-      });
-      if (got < 0) fail_file("read", path());
+      const std::size_t got = file_.read_some_at(offset + done, static_cast<char*>(out) + done, count - done);
       if (got == 0) cut_short(offset, count);
-      done += static_cast<std::size_t>(got);
+      done += got;
     }
   }
 
@@ -46127,17 +47280,16 @@ class InputFile {
                         " bytes are needed, but it ends at ", size());
   }
 
-  Descriptor file_;
+  File file_;
 };
 
 /// A file that is written in order, through a buffer. Only `flush`, `sync` and `close` empty that, not the destructor.
 class OutputFile {
  public:
-  /// `flags` may instead be O_APPEND, or O_EXCL for a file that must be new.
-  explicit OutputFile(std::string path, int flags = O_TRUNC) : file_(std::move(path), O_WRONLY | O_CREAT | flags) {}
+  explicit OutputFile(File file) : file_(std::move(file)) {}
+  OutputFile(std::string path, File::Mode mode) : file_(std::move(path), mode) {}
 
   const std::string& path() const { return file_.path(); }
-  const Descriptor& descriptor() const { return file_; }
   bool is_open() const { return file_.is_open(); }
 
   void write(std::string_view bytes) { write_together({&bytes, 1}); }
@@ -46153,7 +47305,7 @@ class OutputFile {
   /// Goes to where the next bytes are written, for a format that fills in sizes afterwards.
   void seek(std::uint64_t offset) {
     flush();
-    if (::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_file("seek in", path());
+    file_.seek(offset);
   }
 
   /// Lets other programs see what was written.
@@ -46176,18 +47328,15 @@ class OutputFile {
 
  private:
   void write_through(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t put = uninterrupted([&] { return ::write(file_.number(), bytes.data(), bytes.size()); });
-      if (put < 0) {
-        const int code = errno;
-        file_.close();  // What came after the gap would look whole.
-        fail_file("write", path(), code);
-      }
-      bytes.remove_prefix(static_cast<std::size_t>(put));
+    try {
+      while (!bytes.empty()) bytes.remove_prefix(file_.write_some(bytes));
+    } catch (const Error&) {
+      file_.close();  // What came after the gap would look whole.
+      throw;
     }
   }
 
-  Descriptor file_;
+  File file_;
   std::string buffer_;
 };
 
@@ -46197,11 +47346,13 @@ class AtomicFile {
   /// It gets the owner and the permissions of the file that it replaces.
   explicit AtomicFile(const std::string& path) : AtomicFile(path, path) {}
   /// The same, where that file has the name `predecessor`.
-  AtomicFile(const std::string& path, const std::string& predecessor) : AtomicFile(path, status_of(predecessor)) {}
+  AtomicFile(const std::string& path, const std::string& predecessor)
+      : temporary_(std::in_place, path, predecessor), file_(temporary_->open()) {}
 
   /// For a path that a user gave: makes its folders, and writes through a symbolic link.
   static std::unique_ptr<AtomicFile> at(const std::string& path) {
-    if (path_exists(path) && !is_regular_file(path)) return std::make_unique<AtomicFile>(OutputFile(path));
+    if (path_exists(path) && !is_regular_file(path))
+      return std::make_unique<AtomicFile>(OutputFile(path, File::Mode::overwrite));
     make_folders(folder_of(path));
     return std::make_unique<AtomicFile>(behind_links(path));
   }
@@ -46234,21 +47385,6 @@ class AtomicFile {
   }
 
  private:
-  AtomicFile(const std::string& path, const std::optional<struct stat>& old)
-      : temporary_(std::in_place, path, old ? 0600 : 0666), file_(temporary_->path()) {
-    if (!old) return;
-    const int number = file_.descriptor().number();
-    const bool keeps_group =
-        ::fchown(number, old->st_uid, old->st_gid) == 0 || ::fchown(number, static_cast<uid_t>(-1), old->st_gid) == 0;
-    // Another group gets no more than everyone had.
-    ::fchmod(number, old->st_mode & (keeps_group ? 0777 : 0707 | (old->st_mode & 7) << 3));
-  }
-
-  static std::optional<struct stat> status_of(const std::string& path) {
-    struct stat status{};
-    return ::stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
-  }
-
   std::optional<TemporaryFile> temporary_;
   OutputFile file_;
   bool is_finished_ = false, is_public_ = false;
@@ -46266,7 +47402,7 @@ inline void write_pieces(const std::string& path, std::span<const std::string_vi
 namespace io {
 
 /// The bytes of a file.
-inline std::string read_file(const std::string& path) {
+inline std::string read_file(const Path& path) {
   detail::InputFile file(path);
   std::string bytes(file.size() + 1, '\0');
   std::size_t size = 0;
@@ -46279,7 +47415,7 @@ inline std::string read_file(const std::string& path) {
 }
 
 /// Writes a file and the folders it needs, so that a crash or a full disk leaves the old contents or the new.
-inline void write_file(const std::string& path, std::string_view bytes) { detail::write_pieces(path, {&bytes, 1}); }
+inline void write_file(const Path& path, std::string_view bytes) { detail::write_pieces(path, {&bytes, 1}); }
 
 }  // namespace io
 }  // namespace weft
@@ -46301,11 +47437,12 @@ namespace weft::detail {
 
 /// A shape that a file states, which is unknown if it has more axes than weft's tensors.
 inline Shape stored_shape(std::span<const Dim> sizes, const ByteReader& at) {
+  constexpr Dim most_elements = (Dim{1} << 56) - 1;
   Dim count = 1;
   for (const Dim size : sizes) {
-    if (size < 0 || __builtin_mul_overflow(count, std::max<Dim>(size, 1), &count) || count >> 56 != 0) {
+    if (size < 0 || size > most_elements / count)
       at.refuse("no tensor can have the shape (", comma_separated(sizes), ")");
-    }
+    count *= std::max<Dim>(size, 1);
   }
   return sizes.size() > max_rank ? Shape::unknown() : Shape(sizes);
 }
@@ -47317,6 +48454,18 @@ inline std::string state_text(const train::CheckpointState& state) {
 
 inline std::string state_path(const std::string& folder) { return join_path(folder, "checkpoint"); }
 
+/// Whether a path starts at a drive or a server of Windows. A state that was written there is read on every system.
+inline bool has_windows_root(std::string_view path) {
+  return path.starts_with(R"(\\)") || (path.size() > 2 && path[1] == ':' && (path[2] == '/' || path[2] == '\\'));
+}
+
+inline bool is_absolute(std::string_view path) { return path.starts_with('/') || has_windows_root(path); }
+
+inline std::string with_slashes(std::string path) {
+  if (is_windows || has_windows_root(path)) std::ranges::replace(path, '\\', '/');
+  return path;
+}
+
 /// The rest of `path` after the part that is `folder`, if it lies in there.
 inline std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
   for (std::size_t slash = path.rfind('/'); slash != std::string::npos;
@@ -47331,7 +48480,7 @@ inline std::optional<std::string> path_within(const std::string& folder, const s
 /// Where `folder` was when its state was written, given the absolute path of its latest checkpoint at that time.
 inline std::string former_place(const std::string& folder, const std::string& latest) {
   std::vector<std::string> places;
-  for (std::size_t slash = 0; slash != std::string::npos; slash = latest.find('/', slash + 1)) {
+  for (std::size_t slash = latest.find('/'); slash != std::string::npos; slash = latest.find('/', slash + 1)) {
     const std::string rest = latest.substr(slash + 1);
     if (concat("/", rest, "/").find("/../") != std::string::npos || rest.starts_with('/')) continue;
     if (path_exists(join_path(folder, rest + ".index"))) places.push_back(latest.substr(0, slash + 1));
@@ -47353,17 +48502,17 @@ inline void resolve_paths(const std::string& folder, train::CheckpointState& sta
       fail<DataLossError>("'", path, "' is not the prefix of a checkpoint");
     }
     const std::string moved = !place.empty() && path.starts_with(place) ? path.substr(place.size()) : path;
-    const auto rest = path_within(folder, moved.starts_with('/') ? moved : join_path(join_path(folder, "."), moved));
+    const auto rest = path_within(folder, is_absolute(moved) ? moved : join_path(join_path(folder, "."), moved));
     if (!rest) return std::nullopt;
     return join_path(folder, *rest);
   };
-  const std::string latest = state.model_checkpoint_path;
-  if (latest.starts_with('/') && !inside(latest)) place = former_place(folder, latest);
+  const std::string latest = with_slashes(state.model_checkpoint_path);
+  if (is_absolute(latest) && !inside(latest)) place = former_place(folder, latest);
   const auto found = inside(latest);
   if (!found) fail<FailedPreconditionError>("'", latest, "' is outside this folder; restore it by its own prefix");
   state.model_checkpoint_path = *found;
   for (const std::string& path : std::exchange(state.all_model_checkpoint_paths, {})) {
-    if (const auto older = inside(path)) state.all_model_checkpoint_paths.push_back(*older);
+    if (const auto older = inside(with_slashes(path))) state.all_model_checkpoint_paths.push_back(*older);
   }
 }
 
@@ -47372,7 +48521,7 @@ inline void resolve_paths(const std::string& folder, train::CheckpointState& sta
 namespace train {
 
 /// The checkpoints that a folder's file `checkpoint` lists, as paths inside that folder, or nothing without the file.
-inline std::optional<CheckpointState> get_checkpoint_state(const std::string& folder, const io::Limits& limits = {}) {
+inline std::optional<CheckpointState> get_checkpoint_state(const Path& folder, const io::Limits& limits = {}) {
   std::optional<detail::InputFile> file;
   try {
     file.emplace(detail::state_path(folder));
@@ -47388,10 +48537,10 @@ inline std::optional<CheckpointState> get_checkpoint_state(const std::string& fo
 }
 
 /// Whether a checkpoint has this prefix.
-inline bool checkpoint_exists(const std::string& prefix) { return detail::path_exists(prefix + ".index"); }
+inline bool checkpoint_exists(const Path& prefix) { return detail::path_exists(prefix.string() + ".index"); }
 
 /// The prefix of a folder's latest checkpoint, if it has one.
-inline std::optional<std::string> latest_checkpoint(const std::string& folder) {
+inline std::optional<std::string> latest_checkpoint(const Path& folder) {
   // A second look finds the successor of a checkpoint that another process has just replaced.
   std::string missing;
   while (const auto state = get_checkpoint_state(folder)) {
@@ -47410,8 +48559,6 @@ inline std::optional<std::string> latest_checkpoint(const std::string& folder) {
 // ---- weft/io/checkpoint/writer.hpp
 #if !defined(WEFT_HAS_IO_CHECKPOINT_WRITER_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_IO_CHECKPOINT_WRITER_HPP
-
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -47438,14 +48585,10 @@ struct CheckpointContents {
 /// or take back a save that was killed, and touch no other checkpoint.
 class CheckpointFolder {
  public:
-  explicit CheckpointFolder(std::string path)
-      : path_(std::move(path)), lock_((make_folders(path_), open_folder(path_))) {
+  explicit CheckpointFolder(std::string path) : path_(std::move(path)), lock_((make_folders(path_), path_)) {
     // Where there are no locks, a temporary file may still be in use.
-    if (uninterrupted([&] { return ::flock(lock_.number(), LOCK_EX); }) == 0) remove_leftovers();
+    if (lock_.is_held()) remove_leftovers();
   }
-  ~CheckpointFolder() { ::flock(lock_.number(), LOCK_UN); }  // A forked child would hold on to it.
-  CheckpointFolder(const CheckpointFolder&) = delete;
-  CheckpointFolder& operator=(const CheckpointFolder&) = delete;
 
   /// Writes a checkpoint and then the folder's state, and removes the checkpoints that are `dropped` from this folder.
   void write(const std::string& prefix, const CheckpointContents& contents, const train::CheckpointState& state,
@@ -47518,7 +48661,7 @@ class CheckpointFolder {
       }
       if (const std::int64_t shards = shards_of(prefix); shards != 0) remove_shards(prefix, shards);
     });
-    ::unlink(plan_path().c_str());
+    try_to_remove(plan_path());
   }
 
   bool is_latest(const std::string& prefix) const {
@@ -47547,8 +48690,8 @@ class CheckpointFolder {
       index_file.write(index.serialize());
       index_file.finish();
       remove_file(usual);
-      if (::link(shard_path(prefix, 0, 2).c_str(), usual.c_str()) != 0) return;
-      open_folder(folder_of(prefix)).sync();
+      if (!try_to_link(shard_path(prefix, 0, 2), usual)) return;
+      sync_folder(folder_of(prefix));
       index_file.commit();
     } catch (const ResourceExhaustedError&) {
       return;
@@ -47587,7 +48730,7 @@ class CheckpointFolder {
   }
 
   std::string path_;
-  Descriptor lock_;
+  FolderLock lock_;
 };
 
 }  // namespace weft::detail
@@ -47690,8 +48833,7 @@ namespace weft::train {
 class CheckpointReader {
  public:
   /// Opens the checkpoint of a prefix, such as "run/model-100".
-  explicit CheckpointReader(std::string prefix, const io::Limits& limits = {})
-      : prefix_(std::move(prefix)), limits_(limits) {
+  explicit CheckpointReader(const Path& prefix, const io::Limits& limits = {}) : prefix_(prefix), limits_(limits) {
     // A save may replace the files meanwhile. The data belongs to the index if that is still in place afterwards.
     for (bool is_current = false; !is_current;) {
       const detail::InputFile file = open_index();
@@ -47804,7 +48946,7 @@ class CheckpointReader {
 };
 
 /// Opens the checkpoint of a prefix, or the latest one of a folder.
-inline CheckpointReader load_checkpoint(const std::string& prefix_or_folder, const io::Limits& limits = {}) {
+inline CheckpointReader load_checkpoint(const Path& prefix_or_folder, const io::Limits& limits = {}) {
   if (checkpoint_exists(prefix_or_folder) || !detail::path_exists(detail::state_path(prefix_or_folder))) {
     return CheckpointReader(prefix_or_folder, limits);
   }
@@ -47812,13 +48954,13 @@ inline CheckpointReader load_checkpoint(const std::string& prefix_or_folder, con
 }
 
 /// The names and shapes of a checkpoint's tensors, in order of their names.
-inline std::vector<std::pair<std::string, Shape>> list_variables(const std::string& prefix_or_folder) {
+inline std::vector<std::pair<std::string, Shape>> list_variables(const Path& prefix_or_folder) {
   const auto shapes = load_checkpoint(prefix_or_folder).get_variable_to_shape_map();
   return {shapes.begin(), shapes.end()};
 }
 
 /// One tensor of a checkpoint, by a name such as "w" or "w:0".
-inline io::AnyArray load_variable(const std::string& prefix_or_folder, const std::string& name) {
+inline io::AnyArray load_variable(const Path& prefix_or_folder, const std::string& name) {
   return load_checkpoint(prefix_or_folder).get_tensor(name.substr(0, name.size() - (name.ends_with(":0") ? 2 : 0)));
 }
 
@@ -48045,11 +49187,7 @@ inline std::vector<std::function<void()>> prepare_op_states(SessionState& sessio
 #if !defined(WEFT_HAS_TRAIN_SAVED_CHECKPOINT_HPP) && (defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_SAVED_CHECKPOINT_HPP
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -48060,7 +49198,7 @@ namespace weft::detail {
 class SavedCheckpoint {
  public:
   explicit SavedCheckpoint(std::string given)
-      : prefix(std::move(given)), path(absolute_path(prefix)), identity_(identity()) {}
+      : prefix(std::move(given)), path(absolute_path(prefix)), index_(status_of(index_path(path))) {}
 
   /// Whether `other` is its prefix, in any spelling.
   bool has(const std::string& other) const {
@@ -48068,25 +49206,14 @@ class SavedCheckpoint {
   }
 
   /// Whether it has been neither moved nor replaced.
-  bool is_in_place() const { return identity() == identity_; }
+  bool is_in_place() const { return status_of(index_path(path)) == index_; }
 
   /// As the user gave it, and from the root.
   std::string prefix, path;
 
  private:
-  /// File systems reuse inodes, so the index's time counts too.
-  std::array<std::int64_t, 3> identity() const {
-    struct stat status{};
-    if (::stat(index_path(path).c_str(), &status) != 0) return {};
-#ifdef __APPLE__
-    const timespec written = status.st_mtimespec;
-#else
-    const timespec written = status.st_mtim;
-#endif
-    return {static_cast<std::int64_t>(status.st_ino), written.tv_sec, written.tv_nsec};
-  }
-
-  std::array<std::int64_t, 3> identity_;
+  /// File systems reuse the numbers of files, so it matters that this has the time too.
+  FileStatus index_;
 };
 
 /// Those of the `prefixes` that saves to `base` give: that one itself, or with a step after it.
@@ -48182,19 +49309,19 @@ class Saver {
   }
 
   /// Writes a checkpoint, whole or not at all, and gives its prefix. Other threads may go on training.
-  std::string save(const Session& session, std::string prefix, const SaveOptions& options = {}) const {
-    return save_with({}, session, std::move(prefix), options);
+  std::string save(const Session& session, const Path& prefix, const SaveOptions& options = {}) const {
+    return save_with({}, session, prefix, options);
   }
 
   /// Sets the variables, which need not be initialized, or else throws and changes nothing. Gives the names skipped.
-  std::vector<std::string> restore(const Session& session, const std::string& prefix,
+  std::vector<std::string> restore(const Session& session, const Path& prefix,
                                    const RestoreOptions& options = {}) const {
     detail::SessionState& state = *state_of(session);
     const CheckpointReader reader(prefix, options_.limits);
     std::set<std::string> present;
     for (const auto& entry : reader.get_variable_to_shape_map()) present.insert(entry.first);
     std::set<std::string> unused = present;
-    detail::Assignments assignments(state, "checkpoint " + prefix);
+    detail::Assignments assignments(state, "checkpoint " + prefix.string());
     std::vector<std::string> missing;
     for (const auto& [name, variable] : variables_) {
       const std::string key = reader.has_tensor(name) ? name : name + "/.ATTRIBUTES/VARIABLE_VALUE";  // TensorFlow 2
@@ -48296,8 +49423,8 @@ class Saver {
   CheckpointState listing(const std::vector<Saved>& older, const std::string& latest) const {
     CheckpointState state;
     const auto add = [&](const std::string& prefix) {
-      const bool is_absolute = prefix.starts_with('/') && !options_.save_relative_paths;
-      state.all_model_checkpoint_paths.push_back(is_absolute ? prefix : detail::file_name_of(prefix));
+      const bool in_full = detail::is_absolute(prefix) && !options_.save_relative_paths;
+      state.all_model_checkpoint_paths.push_back(in_full ? prefix : detail::file_name_of(prefix));
     };
     for (const Saved& saved : older) {
       if (detail::in_same_folder(saved.path, latest)) add(saved.prefix);
@@ -48455,10 +49582,14 @@ namespace weft::detail {
 
 /// Of a file's size and its two ends, or 0 if it is no regular file. Reading all of it would take as long as an epoch.
 inline std::uint32_t fingerprint_of_file(const std::string& path) {
-  if (!is_regular_file(path) || ::access(path.c_str(), R_OK) != 0) return 0;
-  const InputFile file(path);
-  const std::uint64_t size = file.size(), end = std::min<std::uint64_t>(size, 16384);
-  return crc32c(concat(size, file.read_at(0, end), file.read_at(size - end, end)));
+  if (!is_regular_file(path)) return 0;
+  try {
+    const InputFile file(path);
+    const std::uint64_t size = file.size(), end = std::min<std::uint64_t>(size, 16384);
+    return crc32c(concat(size, file.read_at(0, end), file.read_at(size - end, end)));
+  } catch (const PermissionDeniedError&) {
+    return 0;
+  }
 }
 
 /// How the strings of an array enter its fingerprint.
@@ -48468,7 +49599,9 @@ enum class StringsAre : std::uint8_t {
 };
 
 inline bool seem_to_be_paths(std::span<const std::string> strings) {
-  const auto has_slash = [](const std::string& text) { return text.find('/') != std::string::npos; };
+  const auto has_slash = [](const std::string& text) {
+    return text.find_first_of(path_separators) != std::string::npos;
+  };
   const auto first = std::find_if(strings.begin(), strings.end(), has_slash);
   return first != strings.end() && is_regular_file(*first);
 }
@@ -48479,7 +49612,7 @@ inline std::uint32_t fingerprint_of(const io::AnyArray& array, StringsAre kind, 
   const bool are_paths = kind == StringsAre::paths || seem_to_be_paths(array.values<std::string>());
   for (const std::string_view text : array.values<std::string>()) {
     // A name has no slash, so one ends it. Text may hold anything, and is ended by its length.
-    sum = crc32c(are_paths ? text.substr(text.rfind('/') + 1) : text, sum);
+    sum = crc32c(are_paths ? text.substr(text.find_last_of(path_separators) + 1) : text, sum);
     sum = crc32c(are_paths ? "/" : concat("/", text.size()), sum);
   }
   return sum;
@@ -49476,9 +50609,9 @@ inline std::string decompress(std::string_view bytes, io::Compression kind, cons
 }  // namespace weft
 
 #endif
-// ---- weft/io/system/stream.hpp
-#if !defined(WEFT_HAS_IO_SYSTEM_STREAM_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_IO_SYSTEM_STREAM_HPP
+// ---- weft/io/files/stream.hpp
+#if !defined(WEFT_HAS_IO_FILES_STREAM_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_IO_NPZ_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_IO_FILES_STREAM_HPP
 
 #include <algorithm>
 #include <cstddef>
@@ -49675,8 +50808,8 @@ struct TFRecordOptions {
 class TFRecordReader {
  public:
   /// Opens the file at `path`.
-  explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
-      : stream_(std::move(path), options.compression, true), options_(options) {}
+  explicit TFRecordReader(const Path& path, const TFRecordOptions& options = {})
+      : stream_(path, options.compression, true), options_(options) {}
 
   /// The next record, or nothing at the end. Damage gives DataLossError, and so does every later call.
   std::optional<std::string> read() {
@@ -49737,7 +50870,7 @@ class TFRecordReader {
 class TFRecordWriter {
  public:
   /// Starts the file that will have this `path`.
-  explicit TFRecordWriter(const std::string& path, const TFRecordOptions& options = {})
+  explicit TFRecordWriter(const Path& path, const TFRecordOptions& options = {})
       : stream_(path, options.compression), limits_(options.limits) {}
   /// Takes over another writer's file.
   TFRecordWriter(TFRecordWriter&&) = default;
@@ -51477,16 +52610,102 @@ auto zip(const Datasets&... datasets) {
 }  // namespace weft
 
 #endif
+// ---- weft/io/files/pattern.hpp
+#if !defined(WEFT_HAS_IO_FILES_PATTERN_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP))
+#define WEFT_HAS_IO_FILES_PATTERN_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// The shell's patterns for paths. Windows has none with `[a-z]`, and POSIX's `glob` goes by the locale.
+namespace weft::detail {
+
+/// A byte that is not UTF-8 counts as a character of its own, beyond all others.
+inline std::uint32_t take_character_or_byte(std::string_view& text) {
+  const std::uint32_t beyond = 0x110000 + static_cast<std::uint8_t>(text[0]);
+  return take_character(text).value_or(beyond);
+}
+
+/// Takes the first item of a pattern, which is no `*`, and tells whether a character fits it.
+inline bool take_item(std::string_view& pattern, std::uint32_t character) {
+  const bool is_negated = pattern.starts_with("[!") || pattern.starts_with("[^");
+  const std::size_t first = is_negated ? 2 : 1, end = pattern.find(']', first + 1);
+  if (pattern.starts_with('[') && end != std::string_view::npos) {
+    std::string_view set = pattern.substr(first, end - first);
+    pattern.remove_prefix(end + 1);
+    while (!set.empty()) {
+      const std::uint32_t low = take_character_or_byte(set);
+      const std::uint32_t high = set.size() > 1 && set[0] == '-' ? take_character_or_byte(set = set.substr(1)) : low;
+      if (low <= character && character <= high) return !is_negated;
+    }
+    return is_negated;
+  }
+  const bool is_any = pattern.starts_with('?');
+  if (pattern.size() > 1 && pattern.starts_with('\\')) pattern.remove_prefix(1);
+  return take_character_or_byte(pattern) == character || is_any;
+}
+
+/// A hidden name fits only a pattern that starts with its dot.
+inline bool fits_pattern(std::string_view name, std::string_view pattern) {
+  if (name.starts_with('.') && !pattern.starts_with('.')) return false;
+  // Only the last star has to take more after a mismatch, so no pattern takes more than quadratic time.
+  std::optional<std::pair<std::string_view, std::string_view>> after_star;
+  while (!name.empty()) {
+    if (pattern.starts_with('*')) {
+      pattern.remove_prefix(1);
+      after_star = {name, pattern};
+    } else if (pattern.empty() || !take_item(pattern, take_character_or_byte(name))) {
+      if (!after_star) return false;
+      take_character_or_byte(after_star->first);
+      name = after_star->first;
+      pattern = after_star->second;
+    }
+  }
+  return pattern.find_first_not_of('*') == std::string_view::npos;
+}
+
+/// Adds the paths that start with `folder`, which is empty or ends in a separator, and go on as the pattern does.
+inline void add_matching_paths(const std::string& folder, std::string_view pattern, std::vector<std::string>& paths) {
+  const std::size_t special = pattern.find_first_of(is_windows ? "*?[" : "*?[\\");
+  if (special == std::string_view::npos) {
+    if (std::string path = concat(folder, pattern); path_exists(path)) paths.push_back(std::move(path));
+    return;
+  }
+  const std::size_t start = pattern.find_last_of(path_separators, special) + 1;
+  const std::size_t end = std::min(pattern.find_first_of(path_separators, special), pattern.size());
+  const std::string parent = concat(folder, pattern.substr(0, start));
+  if (!is_folder(join_path(parent, "."))) return;
+  for (const std::string& name : list_folder(parent)) {
+    if (fits_pattern(name, pattern.substr(start, end - start)))
+      add_matching_paths(parent + name, pattern.substr(end), paths);
+  }
+}
+
+/// Sorted by their bytes. Throws if there are none.
+inline std::vector<std::string> matching_paths(const std::string& pattern) {
+  std::vector<std::string> paths;
+  add_matching_paths("", pattern, paths);
+  if (paths.empty()) fail<NotFoundError>("no file matches '", pattern, "'");
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/data/files.hpp
 #if !defined(WEFT_HAS_DATA_FILES_HPP) && (defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP))
 #define WEFT_HAS_DATA_FILES_HPP
 
-#include <glob.h>
-
-#include <algorithm>
-#include <cerrno>
 #include <concepts>
 #include <cstddef>
+#include <filesystem>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -51496,19 +52715,6 @@ auto zip(const Datasets&... datasets) {
 // Datasets of files, which are read as they are needed and in constant memory.
 namespace weft {
 namespace detail {
-
-inline std::vector<std::string> matching_paths(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&found, &::globfree);
-  const auto is_fatal = [](const char* /*folder*/, int code) { return code == ENOENT || code == ENOTDIR ? 0 : 1; };
-  const int status = ::glob(pattern.c_str(), GLOB_NOSORT, is_fatal, &found);
-  if (status == GLOB_NOMATCH) fail<NotFoundError>("no file matches '", pattern, "'");
-  if (status == GLOB_NOSPACE) fail<ResourceExhaustedError>("too many files match '", pattern, "'");
-  if (status != 0) fail<PermissionDeniedError>("cannot list all the folders of '", pattern, "'");
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::sort(paths.begin(), paths.end());  // by bytes, where glob would go by the locale
-  return paths;
-}
 
 /// The strings of an array of any shape, one by one.
 inline StagePtr paths_stage(const Argument& paths) {
@@ -51528,9 +52734,11 @@ namespace data {
 class Filenames {
  public:
   /// One file.
-  template <std::convertible_to<std::string> Path> Filenames(const Path& path) : Filenames({std::string(path)}) {}
+  template <std::convertible_to<Path> P> Filenames(const P& path) : Filenames({Path(path)}) {}
   /// The files in braces.
-  Filenames(std::initializer_list<std::string> paths) : Filenames(std::vector(paths)) {}
+  Filenames(std::initializer_list<Path> paths) : Filenames(texts_of(paths)) {}
+  /// The files in a vector of paths.
+  Filenames(const std::vector<std::filesystem::path>& paths) : Filenames(texts_of(paths)) {}
   /// The files in a vector, an array or a tensor of strings.
   template <detail::TensorOrValue X>
     requires(detail::String<detail::ElementOf<X>> && !detail::Single<X>)
@@ -51540,6 +52748,13 @@ class Filenames {
 
  private:
   friend const detail::StagePtr& stage_of(const Filenames& files) { return files.stage_; }
+
+  template <class Paths> static std::vector<std::string> texts_of(const Paths& paths) {
+    std::vector<std::string> texts;
+    texts.reserve(paths.size());
+    for (const auto& path : paths) texts.push_back(Path(path).string());
+    return texts;
+  }
 
   detail::StagePtr stage_;
 };
@@ -51552,7 +52767,7 @@ struct ListFilesOptions {
 };
 
 /// The paths that match a pattern with `*`, `?` and `[a-z]` at the time of this call; throws if there are none.
-inline Dataset<std::string> list_files(const std::string& pattern, const ListFilesOptions& options = {}) {
+inline Dataset<std::string> list_files(const Path& pattern, const ListFilesOptions& options = {}) {
   const std::vector<std::string> paths = detail::matching_paths(pattern);
   const Dataset<std::string> sorted = from_tensor_slices(paths);
   return options.shuffle ? sorted.shuffle(paths.size(), {.seed = options.seed}) : sorted;
@@ -53661,11 +54876,61 @@ class CsvRows {
 }  // namespace weft::detail
 
 #endif
+// ---- weft/io/encoding/decimal.hpp
+#if !defined(WEFT_HAS_IO_ENCODING_DECIMAL_HPP) && (defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_IO_CSV_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_IO_ENCODING_DECIMAL_HPP
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <version>
+
+namespace weft::detail {
+
+/// The number that all of a text spells as `std::from_chars` reads it, if it fits.
+template <class Number> std::optional<Number> parse_decimal(std::string_view text) {
+  Number number{};
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return fault == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+// libc++ reads only integers before version 20, and on macOS before 26.
+#ifndef __cpp_lib_to_chars
+/// `strtod` takes the locale's decimal mark, so it is given whole digits and an exponent.
+template <> inline std::optional<double> parse_decimal<double>(std::string_view text) {
+  const std::string whole = lower_case(text);
+  const std::string sign = whole.substr(0, whole.starts_with('-') ? 1 : 0), rest = whole.substr(sign.size());
+  if (rest == "inf" || rest == "infinity" || rest == "nan") return std::strtod(whole.c_str(), nullptr);
+  const auto is_digits = [](const std::string& part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string::npos;
+  };
+  const std::size_t e = std::min(rest.find('e'), rest.size()), point = std::min(rest.find('.'), e);
+  const std::string fraction = point == e ? "" : rest.substr(point + 1, e - point - 1);
+  const std::string digits = rest.substr(0, point) + fraction, power = e == rest.size() ? "0" : rest.substr(e + 1);
+  if (!is_digits(digits) || !is_digits(power.substr(power.starts_with('-') || power.starts_with('+') ? 1 : 0)))
+    return std::nullopt;
+  constexpr long long beyond_any_text = 1LL << 60;
+  const long long exponent = std::clamp(std::strtoll(power.c_str(), nullptr, 10), -beyond_any_text, beyond_any_text);
+  const double number = std::strtod(concat(sign, digits, "e", exponent - std::ssize(fraction)).c_str(), nullptr);
+  const bool has_vanished = number == 0 && digits.find_first_not_of('0') != std::string::npos;
+  return std::isinf(number) || has_vanished ? std::nullopt : std::optional(number);
+}
+#endif
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/io/csv/cell.hpp
 #if !defined(WEFT_HAS_IO_CSV_CELL_HPP) && (defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_IO_CSV_HPP))
 #define WEFT_HAS_IO_CSV_CELL_HPP
 
-#include <charconv>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -53729,12 +54994,6 @@ class CsvCell {
          " ", is_utf8(text_) ? concat(parts...) : "is not UTF-8; name the file's `encoding`, such as \"windows-1252\"");
   }
 
-  template <class T> static std::optional<T> read_all(std::string_view text) {
-    T number{};
-    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return fault == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-  }
-
   std::string plain() const {
     const Readings readings(trimmed(text_));
     const char mark = column_.decimal_mark;
@@ -53754,22 +55013,22 @@ class CsvCell {
   double real() const {
     const std::string_view text = trimmed(text_);
     if (column_.decimal_mark == '.' || text.find('.') == std::string_view::npos) {
-      if (const auto number = read_all<double>(text)) return *number;
+      if (const auto number = parse_decimal<double>(text)) return *number;
     }
-    const auto number = read_all<double>(plain());
+    const auto number = parse_decimal<double>(plain());
     if (!number) refuse("does not fit float64");
     return *number;
   }
 
   std::int64_t whole() const {
-    if (const auto number = read_all<std::int64_t>(text_)) return *number;
+    if (const auto number = parse_decimal<std::int64_t>(text_)) return *number;
     const std::string text = plain();
     const std::size_t exponent = text.find('e');
     if (exponent == std::string::npos) {
       const std::size_t point = text.find('.');
       if (point != std::string::npos && text.find_first_not_of('0', point + 1) != std::string::npos)
         refuse("is not a whole number");
-      const auto number = read_all<std::int64_t>(text.substr(0, point));
+      const auto number = parse_decimal<std::int64_t>(text.substr(0, point));
       if (!number) refuse("does not fit int64");
       return *number;
     }
@@ -54223,7 +55482,7 @@ class CsvTable;
 class CsvReader {
  public:
   /// Opens the file at `path`, and works out its layout from the first rows.
-  explicit CsvReader(const std::string& path, const CsvOptions& options = {})
+  explicit CsvReader(const Path& path, const CsvOptions& options = {})
       : file_(path, options.encoding, options.limits), total_rows_(options.total_rows) {
     const detail::CsvLayout layout = open_table(options);
     const std::size_t last_skipped =
@@ -55670,15 +56929,15 @@ inline std::string GraphDef::serialize() const {
 namespace io {
 
 /// The GraphDef in a binary `.pb` file.
-inline GraphDef read_graph(const std::string& path, const Limits& limits = {}) {
-  detail::check_limit(path + ": the file's size", detail::InputFile(path).size(), limits.decompressed_bytes,
+inline GraphDef read_graph(const Path& path, const Limits& limits = {}) {
+  detail::check_limit(path.string() + ": the file's size", detail::InputFile(path).size(), limits.decompressed_bytes,
                       "decompressed_bytes");
   const std::string bytes = read_file(path);
   return detail::with_place(path, [&] { return GraphDef::parse(bytes, limits); });
 }
 
 /// Writes a binary `.pb` file, whole or not at all.
-inline void write_graph(const GraphDef& graph_def, const std::string& path) { write_file(path, graph_def.serialize()); }
+inline void write_graph(const GraphDef& graph_def, const Path& path) { write_file(path, graph_def.serialize()); }
 
 }  // namespace io
 }  // namespace weft
@@ -55953,9 +57212,6 @@ inline GraphDef as_graph_def(const Graph& graph = get_default_graph()) {
 #if !defined(WEFT_HAS_SUMMARY_EVENT_FILE_HPP) && (defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_SUMMARY_EVENT_FILE_HPP
 
-#include <unistd.h>
-
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -56027,14 +57283,12 @@ class EventFile {
   /// TensorBoard reads a folder's files in the order of their names, which start with the time.
   static OutputFile create(const std::string& folder, const std::string& suffix) {
     static std::atomic<std::uint64_t> serial{0};
-    std::array<char, 256> host{};
-    ::gethostname(host.data(), host.size() - 1);
     make_folders(folder);
     for (;;) {
       const std::string count = concat(1'000'000 + serial++ % 1'000'000).substr(1);
       const std::string name = concat("events.out.tfevents.", static_cast<std::int64_t>(seconds_since_epoch()), ".",
-                                      file_name_of(host.data()), ".", ::getpid(), ".", count, suffix);
-      if (!path_exists(join_path(folder, name))) return OutputFile(join_path(folder, name), O_EXCL);
+                                      file_name_of(host_name()), ".", process_number(), ".", count, suffix);
+      if (!path_exists(join_path(folder, name))) return {join_path(folder, name), File::Mode::create};
     }
   }
 
@@ -56149,17 +57403,18 @@ enum class SessionLog : std::uint8_t {
 class FileWriter {
  public:
   /// Makes the folder if it is missing.
-  explicit FileWriter(std::string logdir, const FileWriterOptions& options = {}) : logdir_(std::move(logdir)) {
+  explicit FileWriter(const Path& logdir, const FileWriterOptions& options = {}) : logdir_(logdir) {
     constexpr double year = 365 * 86400.0;
     if (!(options.flush_secs >= 0)) detail::fail("flush_secs must be at least 0, not ", options.flush_secs);
-    if (options.filename_suffix.find('/') != std::string::npos) detail::fail("filename_suffix cannot hold a '/'");
+    if (detail::file_name_of(options.filename_suffix) != options.filename_suffix)
+      detail::fail("filename_suffix cannot hold a '/', or on Windows a '\\' or ':'");
     file_.reset(
         new detail::EventFile(logdir_, options.filename_suffix, options.max_queue, std::min(options.flush_secs, year)));
   }
 
   /// Also writes the graph as it is now.
-  FileWriter(std::string logdir, const Graph& graph, const FileWriterOptions& options = {})
-      : FileWriter(std::move(logdir), options) {
+  FileWriter(const Path& logdir, const Graph& graph, const FileWriterOptions& options = {})
+      : FileWriter(logdir, options) {
     add_graph(graph);
   }
 
@@ -56232,13 +57487,13 @@ namespace weft::distribute {
 class FileWriter {
  public:
   /// Opens a new event file in `logdir` on the chief.
-  explicit FileWriter(std::string logdir, const summary::FileWriterOptions& options = {}) {
-    if (detail::Link::get().rank() == detail::chief) writer_.emplace(std::move(logdir), options);
+  explicit FileWriter(const Path& logdir, const summary::FileWriterOptions& options = {}) {
+    if (detail::Link::get().rank() == detail::chief) writer_.emplace(logdir, options);
   }
 
   /// Also writes the chief's graph as it is now.
-  FileWriter(std::string logdir, const Graph& graph, const summary::FileWriterOptions& options = {})
-      : FileWriter(std::move(logdir), options) {
+  FileWriter(const Path& logdir, const Graph& graph, const summary::FileWriterOptions& options = {})
+      : FileWriter(logdir, options) {
     if (writer_) writer_->add_graph(graph);
   }
 
@@ -57066,7 +58321,8 @@ class Saver : private train::Saver {
   }
 
   /// Writes a checkpoint, whole or not at all, and gives its prefix.
-  std::string save(const Session& session, std::string prefix, const train::SaveOptions& options = {}) const {
+  std::string save(const Session& session, const Path& path, const train::SaveOptions& options = {}) const {
+    std::string prefix = path;
     detail::SessionState& state = *state_of(session);
     io::NamedArrays others;
     for (const auto& [name, holding] : detail::holdings_of(own_)) {
@@ -57087,11 +58343,11 @@ class Saver : private train::Saver {
   }
 
   /// Sets the variables from a checkpoint of any number of ranks, or else throws and changes nothing.
-  void restore(const Session& session, const std::string& prefix) const {
+  void restore(const Session& session, const Path& prefix) const {
     detail::SessionState& state = *state_of(session);
     std::optional<train::CheckpointReader> reader;
     on_chief([&] { reader.emplace(prefix, options_.limits); });
-    detail::Assignments assignments(state, "checkpoint " + prefix);
+    detail::Assignments assignments(state, "checkpoint " + prefix.string());
     const auto holdings = detail::holdings_of(own_);
     for (const auto& entry : holdings) {
       io::AnyArray value = read(reader, entry.first, entry.second, prefix);
@@ -57107,7 +58363,7 @@ class Saver : private train::Saver {
   }
 
   /// Restores a folder's latest checkpoint and takes over its older ones. Gives false if the folder has none.
-  bool restore_latest(const Session& session, const std::string& folder) const {
+  bool restore_latest(const Session& session, const Path& folder) const {
     std::string prefix;
     on_chief([&] {
       const auto found = train::get_checkpoint_state(folder);
@@ -57377,6 +58633,8 @@ struct DeviceInfo {
   bool has_doubles = true, has_blas = false;
   /// The threads of each work-group: 256, or 64 on a device that cannot have so many.
   std::size_t group_size = 256;
+  /// The multiprocessors that a launch should keep busy. OpenCL's compute units do not compare, so it keeps this.
+  std::size_t processors = 128;
   std::size_t memory_bytes = 0;
   /// Up to this size a kernel's indices have 32 bits, with room to add two of them.
   std::size_t most_small_index = (std::size_t{1} << 30U) - 1024;
@@ -57386,16 +58644,130 @@ struct DeviceInfo {
 }  // namespace weft::detail::gpu
 
 #endif
+// ---- weft/io/encoding/farmhash.hpp
+#if !defined(WEFT_HAS_IO_ENCODING_FARMHASH_HPP) && (defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_IO_ENCODING_FARMHASH_HPP
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+namespace weft::detail {
+
+/// The function Fingerprint64 of Geoff Pike's FarmHash, whose values are fixed for good. TensorFlow puts strings into
+/// buckets by it, so its models need these very values. Every constant and rotation here is part of the definition.
+class FarmHash {
+ public:
+  static std::uint64_t fingerprint(std::string_view bytes) {
+    const FarmHash hash(bytes);
+    if (bytes.size() < 4) return hash.of_bytes();
+    if (bytes.size() <= 16) return hash.of_two_words();
+    return bytes.size() <= block_bytes ? hash.of_one_block() : hash.of_blocks();
+  }
+
+ private:
+  using Word = std::uint64_t;
+  using Pair = std::array<Word, 2>;
+
+  static constexpr std::array<Word, 3> primes{0xC3A5C85C97CB3127U, 0xB492B66FBE98F273U, 0x9AE16A3B2F90404FU};
+  static constexpr std::size_t block_bytes = 64;
+
+  /// What a long string carries from block to block: three words, and a digest of each half of the last block.
+  struct State {
+    Word a, b, c;
+    Pair front{}, back{};
+  };
+
+  explicit FarmHash(std::string_view bytes) : bytes_(bytes), size_(bytes.size()), factor_(primes[2] + 2 * size_) {}
+
+  template <class Unit = Word> Word at(std::size_t offset) const {
+    Unit unit{};
+    std::memcpy(&unit, bytes_.data() + offset, sizeof unit);
+    return unit;
+  }
+
+  static Word fold(Word word) { return word ^ word >> 47U; }
+
+  static Word join(Word first, Word second, Word factor) {
+    return fold((second ^ fold((first ^ second) * factor)) * factor) * factor;
+  }
+
+  Word of_bytes() const {
+    if (size_ == 0) return primes[2];
+    const Word front = at<std::uint8_t>(0) + (at<std::uint8_t>(size_ / 2) << 8U);
+    const Word back = size_ + (at<std::uint8_t>(size_ - 1) << 2U);
+    return fold((front * primes[2]) ^ (back * primes[0])) * primes[2];
+  }
+
+  /// The first and the last word, which may overlap.
+  Word of_two_words() const {
+    if (size_ < 8) return join(size_ + (at<std::uint32_t>(0) << 3U), at<std::uint32_t>(size_ - 4), factor_);
+    const Word front = at(0) + primes[2], back = at(size_ - 8);
+    return join(std::rotr(back, 37) * factor_ + front, (std::rotr(front, 25) + back) * factor_, factor_);
+  }
+
+  /// Four words from both ends, and beyond 32 bytes the four further in.
+  Word of_one_block() const {
+    const auto blend = [](const std::array<Word, 4>& words, Word salt) {
+      return Pair{std::rotr(words[0] + words[1], 43) + std::rotr(words[2], 30) + words[3],
+                  words[0] + std::rotr(words[1] + salt, 18) + words[2]};
+    };
+    const Word first = at(0) * primes[size_ <= 32 ? 1 : 2];
+    const Pair outer = blend({first, at(8), at(size_ - 8) * factor_, at(size_ - 16) * primes[2]}, primes[2]);
+    const Word of_outer = join(outer[0], outer[1], factor_);
+    if (size_ <= 32) return of_outer;
+    const Pair inner =
+        blend({at(16) * factor_, at(24), (outer[0] + at(size_ - 32)) * factor_, (of_outer + at(size_ - 24)) * factor_},
+              first);
+    return join(inner[0], inner[1], factor_);
+  }
+
+  /// Whole blocks from the start, and then the last 64 bytes, which may overlap them.
+  Word of_blocks() const {
+    constexpr Word seed = 81, offset = 113, start = seed * primes[1] + offset;
+    State state{seed * primes[2] + at(0), start, fold(start * primes[2] + offset) * primes[2]};
+    for (std::size_t block = 0; block + block_bytes < size_; block += block_bytes) absorb(state, block, primes[1], 1);
+
+    const Word factor = primes[1] + 2 * (state.c & 0xFFU);
+    state.back[0] += (size_ - 1) % block_bytes;
+    state.front[0] += state.back[0];
+    state.back[0] += state.front[0];
+    absorb(state, size_ - block_bytes, factor, 9);
+    return join(join(state.front[0], state.back[0], factor) + fold(state.b) * primes[0] + state.c,
+                join(state.front[1], state.back[1], factor) + state.a, factor);
+  }
+
+  void absorb(State& state, std::size_t block, Word factor, Word boost) const {
+    const auto [a, b, c, front, back] = state;
+    state.c = (std::rotr(a + b + front[0] + at(block + 8), 37) * factor) ^ (back[1] * boost);
+    state.b = std::rotr(b + front[1] + at(block + 48), 42) * factor + front[0] * boost + at(block + 40);
+    state.a = std::rotr(c + back[0], 33) * factor;
+    state.front = digest(block, {front[1] * factor, state.c + back[0]});
+    state.back = digest(block + 32, {state.a + back[1], state.b + at(block + 16)});
+  }
+
+  /// Two words from the 32 bytes at `half`.
+  Pair digest(std::size_t half, Pair seeds) const {
+    const Word opening = seeds[0] + at(half), closing = at(half + 24);
+    const Word sum = opening + at(half + 8) + at(half + 16);
+    return {sum + closing, std::rotr(seeds[1] + opening + closing, 21) + std::rotr(sum, 44) + opening};
+  }
+
+  std::string_view bytes_;
+  Word size_, factor_;
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/gpu/kernel_cache.hpp
 #if !defined(WEFT_HAS_GPU_KERNEL_CACHE_HPP) && (defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_GPU_KERNEL_CACHE_HPP
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57407,28 +58779,22 @@ class KernelCache {
  public:
   /// WEFT_KERNEL_CACHE, or else a folder in the user's cache. It is empty if there is to be none.
   static std::string default_folder() {
-    if (const char* named = std::getenv("WEFT_KERNEL_CACHE")) return named;
-    const auto below = [](const char* variable, const char* rest) {
-      const char* root = std::getenv(variable);
-      return root != nullptr && *root == '/' ? concat(root, rest) : std::string();
-    };
-    const std::string standard = below("XDG_CACHE_HOME", "/weft/kernels");
-    return standard.empty() ? below("HOME", "/.cache/weft/kernels") : standard;
+    const std::string caches = user_cache_folder();
+    return environment_variable("WEFT_KERNEL_CACHE").value_or(caches.empty() ? "" : join_path(caches, "weft/kernels"));
   }
 
   /// A binary is code that will be run, so a folder that anybody else can write is not used.
   explicit KernelCache(const std::string& folder) {
     if (folder.empty()) return;
     std::error_code ignored;
-    if (std::filesystem::create_directories(folder, ignored))
-      std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
-    struct stat status{};
-    if (::stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+    if (std::filesystem::create_directories(checked_path(folder), ignored))
+      std::filesystem::permissions(system_path(folder), std::filesystem::perms::owner_all, ignored);
+    if (!is_folder(folder)) {
       warn(concat("compiled kernels are not kept, since the folder '", folder, "' cannot be made"));
-    } else if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    } else if (is_writable_by_others(folder)) {
       warn(concat("compiled kernels are not kept, since other users can write to '", folder, "'"));
     } else {
-      folder_ = std::filesystem::absolute(folder);
+      folder_ = absolute_path(folder);
     }
   }
 
@@ -57458,10 +58824,10 @@ class KernelCache {
   static std::string first_line(std::string_view rest) { return concat(crc32c(rest), "\n"); }
 
   std::string path_of(const std::string& key) const {
-    return folder_ / concat(std::hash<std::string>{}(key), ".kernel");
+    return join_path(folder_, concat(FarmHash::fingerprint(key), ".kernel"));
   }
 
-  std::filesystem::path folder_;
+  std::string folder_;
 };
 
 }  // namespace weft::detail::gpu
@@ -57708,6 +59074,7 @@ inline std::string_view helper_named(std::string_view name) {
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <concepts>
@@ -57755,6 +59122,16 @@ inline const char* type_name(DType dtype) {
   }
 }
 
+/// `UNROLLED` keeps the arrays that it indexes in registers. `OVERLAPPED` lets a loop have four loads under way at
+/// once.
+inline constexpr const char* common_macros =
+    R"(#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define OVERLAPPED _Pragma("unroll 4")
+#define QUOTIENT(x, by) \
+  (sizeof(Index) == 4 ? (Index)((u64)(u32)(x) * (u32)by##_inverse >> (u32)(by##_inverse >> 32)) : (x) / by)
+#define REMAINDER(x, by) ((x) - QUOTIENT(x, by) * by)
+)";
+
 /// Declares `T` and `U`.
 inline std::string element_types(DType dtype) {
   const char* const wrapping = is_floating(dtype) ? type_name(dtype) : dtype == DType::int64 ? "u64" : "u32";
@@ -57798,6 +59175,14 @@ class Source {
   Source& size(std::string_view name, Parameter int64) {
     prologue_ += concat("const Index ", name, " = (Index)", name, "_;\n");
     return add(concat("i64 ", name, "_"), std::move(int64));
+  }
+
+  /// A positive size by which `QUOTIENT(x, name)` and `REMAINDER(x, name)` divide an index that is not negative. They
+  /// multiply by a rounded-up inverse, which is exact below 2^31 and takes a tenth of a division's instructions.
+  Source& divisor(std::string_view name, std::size_t value) {
+    const std::uint64_t shift = 31U + std::min(static_cast<unsigned>(std::bit_width(value - 1)), 31U);
+    const std::uint64_t inverse = ((std::uint64_t{1} << shift) + value - 1) / value;
+    return size(name, value).add(concat("u64 ", name, "_inverse"), {.value = Argument::of(shift << 32U | inverse)});
   }
 
   Source& number(std::string_view name, DType type, double value) {
@@ -57960,7 +59345,8 @@ class Commands {
   std::vector<std::string> sources() const {
     const std::string types =
         concat("#define GROUP ", device.group_size, "\ntypedef unsigned char u8;\ntypedef unsigned int u32;\ntypedef ",
-               type_name(wide()), " wide;\ntypedef ", largest_ <= device.most_small_index ? "int" : "i64", " Index;\n");
+               type_name(wide()), " wide;\ntypedef ", largest_ <= device.most_small_index ? "int" : "i64", " Index;\n",
+               common_macros);
     std::vector<std::string> all = kernels_;
     for (std::string& source : all) source.insert(0, types);
     return all;
@@ -58326,12 +59712,20 @@ struct Reduction {
 struct ReductionPass {
   ReductionPass(std::size_t outputs, std::size_t its_terms, bool along_rows, const DeviceInfo& device)
       : terms(its_terms), is_along_rows(along_rows) {
-    // So many groups fill any GPU. A fixed number makes the order of a sum the same on all of them.
-    constexpr std::size_t enough_groups = 512, fewest_terms_of_thread = 16, warp = 32;
-    const std::size_t fewest_lanes = is_along_rows ? lanes_for(terms, device) : device.group_size / warp;
-    lanes = std::min(std::max(fewest_lanes, device.group_size / std::bit_ceil(outputs)), std::bit_ceil(terms));
+    // A thread waits for each of its loads, so it gets few terms while the device has room for more threads. Across
+    // columns, neighbours read at least a sector of memory together, and in a long sum a whole cache line.
+    constexpr std::size_t groups_of_processor = 8, few_terms = 4, most_terms_of_one_pass = 16, sector = 8, line = 32;
+    const std::size_t enough_groups = groups_of_processor * device.processors;
+    const std::size_t wanted = std::min(std::bit_ceil(ceil_div(enough_groups * device.group_size, outputs)),
+                                        std::bit_ceil(ceil_div(terms, few_terms)));
+    const auto lanes_beside = [&](std::size_t columns) {
+      return std::min(wanted, device.group_size / std::min(columns, std::bit_ceil(outputs)));
+    };
+    lanes = is_along_rows ? std::max(lanes_beside(1), lanes_for(terms, device)) : lanes_beside(sector);
+    const bool is_long = terms > lanes * most_terms_of_one_pass;
+    if (is_long && !is_along_rows) lanes = lanes_beside(line);
     groups = ceil_div(outputs, device.group_size / lanes);
-    parts = std::max<std::size_t>(std::min(enough_groups / groups, terms / (lanes * fewest_terms_of_thread)), 1);
+    if (is_long) parts = std::clamp<std::size_t>(enough_groups / groups, 1, ceil_div(terms, lanes * few_terms));
   }
 
   std::size_t terms, lanes = 1, groups = 1, parts = 1;
@@ -58354,24 +59748,28 @@ inline std::string body_of(const Reduction& reduction) {
     return concat("SHARED ", type, " shared", k, "[GROUP];\n", type, " total", k, " = ", reduction.totals[k].identity,
                   ";\n");
   });
-  const std::string share = for_totals(
-      [](std::size_t k, const char*) { return concat("shared", k, "[column * lanes + lane] = total", k, ";\n"); });
+  const std::string share =
+      for_totals([](std::size_t k, const char*) { return concat("shared", k, "[LOCAL_ID] = total", k, ";\n"); });
   const std::string leave = for_totals(
       [](std::size_t k, const char*) { return concat("parts", k, "[out * parts + part] = total", k, ";\n"); });
   return concat(start, R"(const Index columns = GROUP / lanes;
     const Index lane = is_along_rows ? LOCAL_ID % lanes : LOCAL_ID / columns;
     const Index column = is_along_rows ? LOCAL_ID / lanes : LOCAL_ID % columns;
     const Index part = GROUP_ID % parts, out = GROUP_ID / parts * columns + column;
-    for (Index at = part * lanes + lane; out < outputs && at < terms_of_pass; at += parts * lanes) {
-      if (is_second) {
+    const Index first_term = out < outputs ? part * lanes + lane : terms_of_pass;
+    if (is_second) {
+      for (Index at = first_term; at < terms_of_pass; at += lanes) {
     )",
-                combine("parts", "[out * terms_of_pass + at]"), "} else {\n", reduction.term, "\n", combine("term", ""),
-                "}\n}\n", share, R"(BARRIER();
+                combine("parts", "[out * terms_of_pass + at]"), R"(}
+    } else {
+      OVERLAPPED for (Index at = first_term; at < terms_of_pass; at += parts * lanes) {
+    )",
+                reduction.term, "\n", combine("term", ""), "}\n}\n", share, R"(BARRIER();
     if (lane != 0 || out >= outputs) return;
     for (Index other = 1; other < lanes; ++other) {
     )",
-                combine("shared", "[column * lanes + other]"), "}\nif (parts > 1) {\n", leave, "} else {\n",
-                reduction.finish, "\n}");
+                combine("shared", "[LOCAL_ID + other * (is_along_rows ? 1 : columns)]"), "}\nif (parts > 1) {\n", leave,
+                "} else {\n", reduction.finish, "\n}");
 }
 
 /// If there are too few outputs to fill the device, a second launch of the same kernel combines the parts.
@@ -58408,7 +59806,7 @@ inline void for_each_row(Commands& commands, Source source, std::size_t rows, st
     SHARED wide shared[GROUP];
     const Index lane = LOCAL_ID % lanes, team = GROUP_ID * (GROUP / lanes) + LOCAL_ID / lanes;
     const Index row = team < rows ? team : 0, end = team < rows ? row_length : 0, is_leader = team < rows && lane == 0;
-    #define FOR_ROW(j) for (Index j = lane; j < end; j += lanes)
+    #define FOR_ROW(j) OVERLAPPED for (Index j = lane; j < end; j += lanes)
     #define ROW_SUM(mine) sum_of_lanes$(exchange$(shared, mine, lanes), lanes)
     #define ROW_MAX(mine) largest_of_lanes$(exchange$(shared, mine, lanes), lanes)
     )",
@@ -58426,6 +59824,199 @@ inline void sum_columns(Commands& commands, const Array& matrix, std::size_t row
 }  // namespace weft::detail::gpu
 
 #endif
+// ---- weft/gpu/kernels/tiles.hpp
+#if !defined(WEFT_HAS_GPU_KERNELS_TILES_HPP) && (defined(WEFT_WANTS_GPU_HPP))
+#define WEFT_HAS_GPU_KERNELS_TILES_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <limits>
+#include <string>
+
+// The tiled kernel of all products, and the choice of its tile.
+namespace weft::detail::gpu {
+
+/// For each `batch`, the product of an `m` by `k` and a `k` by `n` matrix.
+struct Product {
+  struct Operand {
+    /// The name of one of the kernel's arrays.
+    std::string array;
+    /// Code that sets an element's `offset` in the array, or leaves it at -1 for a zero. It knows the `batch`, and the
+    /// two of `row`, `depth` and `column` that the operand has.
+    std::string locate;
+    /// Whether neighbours along the depth are neighbours in memory, or else those along the operand's other axis.
+    bool runs_deep = false;
+    /// What is multiplied for the `value` that is read, or what is stored for the `value` of the sum.
+    std::string expression = "value";
+  };
+
+  std::size_t batch, m, n, k;
+  Operand left, right, result;
+  /// Whether the neighbours in all three come in aligned fours, which a thread can then move at once.
+  bool has_quads = false;
+};
+
+inline bool are_fours(std::initializer_list<std::size_t> sizes) {
+  return std::ranges::all_of(sizes, [](std::size_t size) { return size % 4 == 0; });
+}
+
+/// How the groups of a launch share a product. Each has one tile of the result, and one `span` of the depth.
+struct Tiling {
+  /// A group's threads stand in rows of `across`, and each keeps `height` by `width` sums in registers.
+  struct Tile {
+    std::size_t across, height, width;
+    /// The time for an element, relative to the best tile's, estimated from the loads for each multiplication.
+    double cost;
+  };
+
+  static constexpr std::array<Tile, 7> tiles{{{16, 4, 4, 1.5},
+                                              {8, 4, 4, 1.6},
+                                              {4, 4, 4, 2.0},
+                                              {16, 8, 4, 1.2},
+                                              {8, 8, 4, 1.35},
+                                              {16, 8, 8, 1.0},
+                                              {8, 8, 8, 1.1}}};
+  /// So much of the depth is in shared memory at a time.
+  static constexpr std::size_t slice = 16;
+
+  /// The tiling with the least estimated time.
+  static Tiling best_for(const Product& product, DType dtype, const DeviceInfo& device) {
+    // A thread adds its span in the element type, so a longer sum would lose digits.
+    constexpr std::size_t longest_span = 4096, shortest_span = 64;
+    const bool has_spare_registers = product.has_quads && dtype == DType::float32;
+    Tiling best;
+    for (const Tile& tile : tiles) {
+      if (tile.height > 4 && !has_spare_registers) continue;
+      const std::size_t count = Tiling(product, tile, 1, device).groups;
+      for (const std::size_t waves : {0U, 1U, 2U, 3U, 4U}) {
+        const std::size_t filling = std::min(waves * device.processors / count, product.k / shortest_span);
+        const Tiling tiling(product, tile, std::max(filling, ceil_div(product.k, longest_span)), device);
+        if (tiling.cycles < best.cycles) best = tiling;
+      }
+    }
+    return best;
+  }
+
+  Tiling() = default;
+  Tiling(const Product& product, const Tile& its_tile, std::size_t most_parts, const DeviceInfo& device)
+      : tile(its_tile), span(round_up(ceil_div(product.k, most_parts), slice)), parts(ceil_div(product.k, span)) {
+    const std::size_t rows = device.group_size / tile.across * tile.height, columns = tile.across * tile.width;
+    groups = product.batch * ceil_div(product.m, rows) * ceil_div(product.n, columns) * parts;
+    // A group that has a processor to itself leaves it idle at each barrier. Parts cost a launch, and their traffic.
+    constexpr double lone_group = 1.4, products_per_cycle = 96, launch = 5000, parts_per_cycle = 200;
+    const double waves = std::max(static_cast<double>(ceil_div(groups, device.processors)), lone_group);
+    cycles = waves * static_cast<double>(rows * columns * (span + 2 * slice)) * tile.cost / products_per_cycle;
+    if (parts > 1)
+      cycles += launch + static_cast<double>(product.batch * product.m * product.n * parts) / parts_per_cycle;
+  }
+
+  Tile tile{};
+  std::size_t span = 0, parts = 0, groups = 0;
+  double cycles = std::numeric_limits<double>::infinity();
+};
+
+/// The code that takes one operand's slice from global memory through registers to shared memory.
+struct SliceCode {
+  /// The operand's other axis is `line`, on which the product has `size` elements and a tile has `extent`.
+  SliceCode(const Product::Operand& operand, const char* name, const char* line, const char* size, const char* extent) {
+    const std::string minor = concat("(", operand.runs_deep ? "SLICE" : extent, " / RUN)"),
+                      major = operand.runs_deep ? extent : "SLICE",
+                      runs = concat("((", major, " * ", minor, " + GROUP - 1) / GROUP)");
+    const std::string for_runs =
+        concat("UNROLLED(r, ", runs, ") {\nconst int minor = thread % ", minor, " * RUN, major = thread / ", minor,
+               " + r * (GROUP / ", minor, ");\nif (", major, " * ", minor, " < GROUP && major >= ", major,
+               ") continue;\nconst int ", operand.runs_deep ? "d = minor, at = major;\n" : "d = major, at = minor;\n");
+    declare = concat("SHARED Quad ", name, "s[SLICE][", extent, " / 4 + 1];\nRun next_", name, "[", runs, "];\n");
+    // Indices past the end are clamped, not skipped, so the compiler can move their arithmetic out of the loop.
+    fetch = concat(
+        for_runs, "const Index ", line, " = min(first_", line, " + at, ", size,
+        operand.runs_deep ? " - 1), depth = min(start + d, k - RUN);\n" : " - RUN), depth = min(start + d, k - 1);\n",
+        "Index offset = -1;\n{ ", operand.locate, " }\nRun run = {{0}};\n",
+        "if (offset >= 0 && start + d < end) run = *(GLOBAL const Run*)(", operand.array, " + offset);\nnext_", name,
+        "[r] = run;\n}\n");
+    share = concat(for_runs, "UNROLLED(j, RUN) {\nconst T value = next_", name, "[r].at[j];\n", name,
+                   operand.runs_deep ? "s[d + j][at / 4].at[at % 4] = " : "s[d][at / 4].at[RUN == 4 ? j : at % 4] = ",
+                   operand.expression, ";\n}\n}\n");
+  }
+
+  std::string declare, fetch, share;
+};
+
+/// A group multiplies one slice in shared memory while the next is on its way to registers. A thread's sums are blocks
+/// of 4 by 4, so it reads shared memory in quads, each of which a neighbour reads too. With several `parts`, the sums
+/// go to `partial`.
+inline std::string body_of(const Product& product, const Tiling::Tile& tile) {
+  const SliceCode left(product.left, "left", "row", "m", "ROWS"),
+      right(product.right, "right", "column", "n", "COLUMNS");
+  return concat("#define ACROSS ", tile.across, "\n#define HEIGHT ", tile.height, "\n#define WIDTH ", tile.width,
+                "\n#define SLICE ", Tiling::slice, "\n#define RUN ", product.has_quads ? 4 : 1, R"(
+    #define DOWN (GROUP / ACROSS)
+    #define ROWS (DOWN * HEIGHT)
+    #define COLUMNS (ACROSS * WIDTH)
+    typedef struct ALIGNED(4 * sizeof(T)) { T at[4]; } Quad;
+    typedef struct ALIGNED(RUN * sizeof(T)) { T at[RUN]; } Run;
+    )",
+                left.declare, right.declare, R"(
+    const u32 thread = LOCAL_ID, my_row = thread / (2 * ACROSS) * 2 + thread % 2, my_column = thread / 2 % ACROSS;
+    const Index across = (n + COLUMNS - 1) / COLUMNS, down = (m + ROWS - 1) / ROWS;
+    const Index first_column = GROUP_ID % across * COLUMNS, first_row = GROUP_ID / across % down * ROWS;
+    const Index part = GROUP_ID / across / down % parts, batch = GROUP_ID / across / down / parts;
+    const Index begin = part * span, end = min(begin + span, k);
+    T sums[HEIGHT][WIDTH];
+    UNROLLED(i, HEIGHT) UNROLLED(j, WIDTH) sums[i][j] = 0;
+    Index start = begin;
+    do {
+      if (start < end) {
+    )",
+                left.fetch, right.fetch, R"(
+      }
+      if (start > begin) {
+        UNROLLED(d, SLICE) {
+          Quad a[HEIGHT / 4], b[WIDTH / 4];
+          UNROLLED(i, HEIGHT / 4) a[i] = lefts[d][my_row + i * DOWN];
+          UNROLLED(j, WIDTH / 4) b[j] = rights[d][my_column + j * ACROSS];
+          UNROLLED(i, HEIGHT) UNROLLED(j, WIDTH) sums[i][j] += a[i / 4].at[i % 4] * b[j / 4].at[j % 4];
+        }
+      }
+      BARRIER();
+      if (start < end) {
+    )",
+                left.share, right.share, R"(
+      }
+      BARRIER();
+      start += SLICE;
+    } while (start < end + SLICE);
+    UNROLLED(i, HEIGHT) UNROLLED(r, WIDTH / RUN) {
+      const Index row = first_row + (my_row + i / 4 * DOWN) * 4 + i % 4;
+      const Index column = first_column + (my_column + r * RUN / 4 * ACROSS) * 4 + r * RUN % 4;
+      if (row >= m || column >= n) continue;
+      Run run;
+      UNROLLED(j, RUN) run.at[j] = sums[i][r * RUN + j];
+      if (parts > 1) {
+        *(GLOBAL Run*)(partial + ((part * batches + batch) * m + row) * n + column) = run;
+        continue;
+      }
+      Index offset = -1;
+      { )",
+                product.result.locate, R"( }
+      if (offset < 0) continue;
+      GLOBAL Run* const to = (GLOBAL Run*)()",
+                product.result.array, R"( + offset);
+      UNROLLED(j, RUN) {
+        const T value = run.at[j];
+        run.at[j] = )",
+                product.result.expression, R"(;
+        ++offset;
+      }
+      *to = run;
+    })");
+}
+
+}  // namespace weft::detail::gpu
+
+#endif
 // ---- weft/gpu/kernels/product.hpp
 #if !defined(WEFT_HAS_GPU_KERNELS_PRODUCT_HPP) && (defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_GPU_KERNELS_PRODUCT_HPP
@@ -58438,113 +60029,47 @@ inline void sum_columns(Commands& commands, const Array& matrix, std::size_t row
 // Matrix products. Convolutions and attention are products too, whose operands lie elsewhere.
 namespace weft::detail::gpu {
 
-/// For each `batch`, the product of an `m` by `k` and a `k` by `n` matrix.
-struct Product {
-  std::size_t batch, m, n, k;
-  /// Code that may set `value`, which is 0, to the left operand's element at `row` and `depth`, and to the right one's
-  /// at `depth` and `column`.
-  std::string left, right;
-  /// Code that stores the `value` at `row` and `column`.
-  std::string store;
-  /// Whether neighbours along the depth are neighbours in memory, which neighbouring threads should then read.
-  bool left_runs_deep = true, right_runs_deep = false;
-};
-
-/// A group computes a square tile, each thread 4 by 4 of its elements, from slices of the operands in shared memory.
-/// Sums are kept in two levels, so that long ones keep their digits.
-inline std::string body_of(const Product& product) {
-  return concat(R"(
-    #define SIDE (GROUP == 256 ? 16 : 8)
-    #define TILE (4 * SIDE)
-    #define SLICE 16
-    #define FOR_FOUR(i) _Pragma("unroll") for (int i = 0; i < 4; ++i)
-    SHARED T lefts[SLICE][TILE + 1], rights[SLICE][TILE + 1];
-    const Index across = (n + TILE - 1) / TILE, down = (m + TILE - 1) / TILE;
-    const Index first_column = GROUP_ID % across * TILE, first_row = GROUP_ID / across % down * TILE;
-    const Index part = GROUP_ID / across / down % parts, batch = GROUP_ID / across / down / parts;
-    const Index end = (part + 1) * span < k ? (part + 1) * span : k;
-    T sums[4][4], totals[4][4];
-    FOR_FOUR(i) FOR_FOUR(j) sums[i][j] = totals[i][j] = 0;
-    Index start = part * span;
-    do {
-      for (Index e = LOCAL_ID; e < TILE * SLICE; e += GROUP) {
-        {
-          const Index d = left_runs_deep ? e % SLICE : e / TILE, at = left_runs_deep ? e / SLICE : e % TILE;
-          const Index row = first_row + at, depth = start + d;
-          T value = 0;
-          if (row < m && depth < end) { )",
-                product.left, R"( }
-          lefts[d][at] = value;
-        }
-        {
-          const Index d = right_runs_deep ? e % SLICE : e / TILE, at = right_runs_deep ? e / SLICE : e % TILE;
-          const Index column = first_column + at, depth = start + d;
-          T value = 0;
-          if (column < n && depth < end) { )",
-                product.right, R"( }
-          rights[d][at] = value;
-        }
-      }
-      BARRIER();
-      for (int d = 0; d < SLICE; ++d) {
-        FOR_FOUR(i) FOR_FOUR(j)
-          sums[i][j] += lefts[d][LOCAL_ID / SIDE + i * SIDE] * rights[d][LOCAL_ID % SIDE + j * SIDE];
-      }
-      start += SLICE;
-      if (start % 64 == 0) {
-        FOR_FOUR(i) FOR_FOUR(j) totals[i][j] += sums[i][j], sums[i][j] = 0;
-      }
-      BARRIER();
-    } while (start < end);
-    FOR_FOUR(i) FOR_FOUR(j) {
-      const Index row = first_row + LOCAL_ID / SIDE + i * SIDE, column = first_column + LOCAL_ID % SIDE + j * SIDE;
-      const T value = totals[i][j] + sums[i][j];
-      if (row >= m || column >= n) continue;
-      if (parts > 1) {
-        partial[((batch * parts + part) * m + row) * n + column] = value;
-      } else { )",
-                product.store, R"( }
-    })");
+/// Stores each element of a product as a sum of `terms`. The code of a `term` knows the `batch`, `row` and `column`.
+inline void reduce_to_result(Commands& commands, const Source& source, const Product& product, std::size_t terms,
+                             bool is_along_rows, const std::string& term) {
+  constexpr const char* place = "const Index column = out % n, row = out / n % m, batch = out / n / m;\n";
+  const Product::Operand& result = product.result;
+  add_reduction(commands, source,
+                {product.batch * product.m * product.n,
+                 terms,
+                 is_along_rows,
+                 {{commands.wide()}},
+                 place + term,
+                 concat(place, "const T value = (T)total0;\nIndex offset = -1;\n{ ", result.locate,
+                        " }\nif (offset >= 0) ", result.array, "[offset] = ", result.expression, ";")});
 }
 
 /// A product with a vector would leave nearly all of a tile empty, so each of its elements is a reduction.
 inline void add_thin_product(Commands& commands, const Source& source, const Product& product) {
-  constexpr const char* place = "const Index column = out % n, row = out / n % m, batch = out / n / m;\n";
-  const bool runs_deep = product.m <= product.n ? product.right_runs_deep : product.left_runs_deep;
-  add_reduction(commands, source,
-                {product.batch * product.m * product.n,
-                 product.k,
-                 runs_deep,
-                 {{commands.wide()}},
-                 concat(place, "const Index depth = at;\nT left, value = 0;\n{ ", product.left,
-                        " }\nleft = value, value = 0;\n{ ", product.right, " }\nconst wide term0 = left * value;"),
-                 concat(place, "const T value = (T)total0;\n", product.store)});
+  const auto read = [](const char* name, const Product::Operand& operand) {
+    return concat("T ", name, " = 0;\n{ Index offset = -1;\n{ ", operand.locate,
+                  " }\nif (offset >= 0) { const T value = ", operand.array, "[offset]; ", name, " = ",
+                  operand.expression, "; } }\n");
+  };
+  reduce_to_result(commands, source, product, product.k,
+                   product.m <= product.n ? product.right.runs_deep : product.left.runs_deep,
+                   concat("const Index depth = at;\n", read("left", product.left), read("right", product.right),
+                          "const wide term0 = left * right;"));
 }
 
-/// If there are too few tiles to fill the device, several groups share the depth, and a second kernel adds their parts.
+/// If there are too few tiles to fill the device, several groups share the depth, and a reduction adds their parts.
 inline void add_product(Commands& commands, Source source, const Product& product) {
-  source.size("m", product.m).size("n", product.n).size("k", product.k);
-  source.size("left_runs_deep", product.left_runs_deep).size("right_runs_deep", product.right_runs_deep);
+  source.size("batches", product.batch).size("m", product.m).size("n", product.n).size("k", product.k);
   if (std::min(product.m, product.n) <= 2) return add_thin_product(commands, source, product);
 
-  constexpr std::size_t enough_groups = 256, least_span = 256, slice = 16;
-  const std::size_t tile = commands.device.group_size == 256 ? 64 : 32;
-  const std::size_t tiles = product.batch * ceil_div(product.m, tile) * ceil_div(product.n, tile);
+  const Tiling tiling = Tiling::best_for(product, source.dtype, commands.device);
   const std::size_t results = product.batch * product.m * product.n;
-  const std::size_t most_parts = std::max<std::size_t>(std::min(enough_groups / tiles, product.k / least_span), 1);
-  const std::size_t span = round_up(ceil_div(product.k, most_parts), slice), parts = ceil_div(product.k, span);
   const Commands::Temporaries temporaries(commands);
-  source.writes("partial", commands.scratch(source.dtype, parts > 1 ? parts * results : 1)).size("parts", parts);
-  commands.launch(source.size("span", span), tiles * parts, body_of(product));
-  if (parts == 1) return;
-  commands.for_each(source, results,
-                    concat(R"(
-    const Index column = i % n, row = i / n % m, batch = i / n / m;
-    wide total = 0;
-    for (Index part = 0; part < parts; ++part) total += partial[((batch * parts + part) * m + row) * n + column];
-    const T value = (T)total;
-    )",
-                           product.store));
+  source.writes("partial", commands.scratch(source.dtype, tiling.parts > 1 ? tiling.parts * results : 1));
+  commands.launch(Source(source).size("parts", tiling.parts).size("span", tiling.span), tiling.groups,
+                  body_of(product, tiling.tile));
+  if (tiling.parts > 1)
+    reduce_to_result(commands, source, product, tiling.parts, false, "const wide term0 = partial[at * outputs + out];");
 }
 
 /// Matrices whose rows, or whose columns if they are transposed, are contiguous and `leading` elements apart.
@@ -58553,6 +60078,11 @@ struct Matrices {
   /// From a row and a column of the memory on.
   Matrices from(std::size_t row, std::size_t column = 0) const {
     return {data.from(row * leading + column), leading, is_transposed, batch_stride};
+  }
+
+  /// Whether matrices of these sizes consist of aligned fours.
+  bool has_quads(std::size_t rows, std::size_t columns) const {
+    return are_fours({data.offset / size_of(data.dtype), leading, batch_stride, is_transposed ? rows : columns});
   }
 
   Array data;
@@ -58581,17 +60111,23 @@ inline void multiply(Commands& commands, const Matrices& a, const Matrices& b, c
     return commands.list.push_back({.product = LibraryProduct{call, a.data, b.data, c.data}});
   }
   Source source(c.data.dtype);
-  for (const auto& [name, x] : {std::pair{"a", a}, {"b", b}, {"c", c}}) {
-    source.writes(name, x.data).size(concat(name, "_batch"), x.batch_stride);
-    source.size(concat(name, "_down"), x.is_transposed ? 1 : x.leading)
-        .size(concat(name, "_across"), x.is_transposed ? x.leading : 1);
-  }
-  add_product(
-      commands, source.size("accumulates", accumulates),
-      {batch, m, n, k, "value = a[batch * a_batch + row * a_down + depth * a_across];",
-       "value = b[batch * b_batch + depth * b_down + column * b_across];",
-       "GLOBAL T* const to = c + batch * c_batch + row * c_down + column; *to = accumulates ? *to + value : value;",
-       !a.is_transposed, b.is_transposed});
+  const auto operand = [&](const char* name, const Matrices& x, const char* row, const char* column, bool runs_deep) {
+    source.writes(name, x.data).size(concat(name, "_batch"), x.batch_stride).size(concat(name, "_leading"), x.leading);
+    return Product::Operand{name,
+                            concat("offset = batch * ", name, "_batch + ", x.is_transposed ? column : row, " * ", name,
+                                   "_leading + ", x.is_transposed ? row : column, ";"),
+                            runs_deep};
+  };
+  Product product{batch,
+                  m,
+                  n,
+                  k,
+                  operand("a", a, "row", "depth", !a.is_transposed),
+                  operand("b", b, "depth", "column", b.is_transposed),
+                  operand("c", c, "row", "column", false),
+                  a.has_quads(m, k) && b.has_quads(k, n) && c.has_quads(m, n)};
+  product.result.expression = "accumulates ? c[offset] + value : value";
+  add_product(commands, source.size("accumulates", accumulates), product);
 }
 
 }  // namespace weft::detail::gpu
@@ -58630,14 +60166,13 @@ inline void for_each_softmax(const Task& task, Source source, const char* body) 
       concat("const Index first = row * row_length;\n#define LOGIT(j) logits[first + j]\n", measure_softmax, body));
 }
 
-inline bool lower_softmax(const Task& task) {
+inline void lower_softmax(const Task& task) {
   for_each_softmax(
       task, Source(task.dtype()).writes("y", task.output()).size("logarithm", task.attrs<SoftmaxOfRows>().logarithm),
       "FOR_ROW(j) y[first + j] = logarithm ? LOGIT(j) - top - log_sum : exp(LOGIT(j) - top) / sum;");
-  return true;
 }
 
-inline bool lower_cross_entropy(const Task& task) {
+inline void lower_cross_entropy(const Task& task) {
   const SlotRef& labels = task.instruction.inputs[1];
   const Source source = Source(task.dtype())
                             .reads("labels", task.input(1))
@@ -58658,7 +60193,7 @@ inline bool lower_cross_entropy(const Task& task) {
         if (below == 0 && ties == 1) slopes[first + j] = (T)(mass - label - rest / sum * mass);
         else slopes[first + j] = exp(below) / sum * (T)mass - label;
       })");
-    return true;
+    return;
   }
   task.commands.checks.emplace_back(
       [slot = task.commands.host_input(labels), labels, classes = task.shape(0)[-1]](const Frame& frame) {
@@ -58674,7 +60209,6 @@ inline bool lower_cross_entropy(const Task& task) {
       const T below = LOGIT(j) - top;
       slopes[first + j] = j == label && below == 0 && ties == 1 ? -(T)rest / sum : exp(below) / sum - (j == label);
     })");
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -58708,17 +60242,16 @@ class AttentionByChunks {
     source_.reads("q", task.input(0)).reads("key", task.input(1)).reads("v", task.input(2));
     source_.writes("weights", commands_.scratch(task.dtype(), examples_ * heads_ * chunk_ * keys_));
     source_.writes("sees", commands_.scratch(DType::boolean, examples_ * heads_ * chunk_));
-    source_.size("heads", heads_).size("groups", groups_).size("queries", queries_).size("keys", keys_);
+    source_.size("heads", heads_).divisor("groups", groups_).size("queries", queries_).size("keys", keys_);
     source_.size("features", features_).size("width", widths_).size("heads_first", attrs.heads_first);
     source_.number("scale", task.dtype(), attrs.scale.value_or(1 / std::sqrt(static_cast<double>(features_))));
   }
 
   void forward() {
     for_each_chunk([&](Source source, std::size_t rows) {
-      add_product(
-          commands_, source.writes("y", task_.output()),
-          {examples_ * groups_, rows, widths_, keys_, "value = weights[SCORE(row, depth)];",
-           "value = v[KEY(depth) * width + column];", "y[QUERY(row) * width + column] = SEES(row) ? value : (T)0;"});
+      multiply(source.writes("y", task_.output()), rows, widths_, keys_,
+               {"weights", "offset = SCORE(row, depth);", true}, {"v", "offset = KEY(depth) * width + column;"},
+               {"y", "offset = QUERY(row) * width + column;", false, "SEES(row) ? value : (T)0"});
     });
   }
 
@@ -58726,11 +60259,9 @@ class AttentionByChunks {
     source_.reads("of_y", task_.input(task_.input_count() - 1))
         .writes("slopes", commands_.scratch(task_.dtype(), examples_ * heads_ * chunk_ * keys_));
     for_each_chunk([&](const Source& source, std::size_t rows) {
-      const std::size_t batch = examples_ * groups_;
       const auto giving = [&](std::size_t output) { return Source(source).writes("y", task_.output(output)); };
-      add_product(commands_, source,
-                  {batch, rows, keys_, widths_, "if (SEES(row)) value = of_y[QUERY(row) * width + depth];",
-                   "value = v[KEY(column) * width + depth];", "slopes[SCORE(row, column)] = value;", true, true});
+      multiply(source, rows, keys_, widths_, {"of_y", "if (SEES(row)) offset = QUERY(row) * width + depth;", true},
+               {"v", "offset = KEY(column) * width + depth;", true}, {"slopes", "offset = SCORE(row, column);"});
       // The second mean finds what rounding took from the first, which is all there is for a weight of nearly 1.
       for_each_score_row(source, rows, R"(
         wide mean = 0, rest = 0, size = 0;
@@ -58743,41 +60274,45 @@ class AttentionByChunks {
           const T centred = slopes[first + j] - centre - (T)rest;
           slopes[first + j] = size == 0 || !IS_ALLOWED(j) ? (T)0 : weights[first + j] * centred;
         })");
-      add_product(
-          commands_, giving(0),
-          {batch, rows, features_, keys_, "value = slopes[SCORE(row, depth)];",
-           "value = key[KEY(depth) * features + column];", "y[QUERY(row) * features + column] = scale * value;"});
-      add_product(commands_, giving(1),
-                  {batch, keys_, features_, rows, "value = slopes[SCORE(depth, row)];",
-                   "value = scale * q[QUERY(depth) * features + column];",
-                   "ADD_TO(y[KEY(row) * features + column], value);", false});
-      add_product(commands_, giving(2),
-                  {batch, keys_, widths_, rows, "value = weights[SCORE(depth, row)];",
-                   "if (SEES(depth)) value = of_y[QUERY(depth) * width + column];",
-                   "ADD_TO(y[KEY(row) * width + column], value);", false});
+      multiply(giving(0), rows, features_, keys_, {"slopes", "offset = SCORE(row, depth);", true},
+               {"key", "offset = KEY(depth) * features + column;"},
+               {"y", "offset = QUERY(row) * features + column;", false, "scale * value"});
+      multiply(giving(1), keys_, features_, rows, {"slopes", "offset = SCORE(depth, row);"},
+               {"q", "offset = QUERY(depth) * features + column;", false, "scale * value"},
+               {"y", "offset = KEY(row) * features + column;", false, "ADDED(y[offset], value)"});
+      multiply(giving(2), keys_, widths_, rows, {"weights", "offset = SCORE(depth, row);"},
+               {"of_y", "if (SEES(depth)) offset = QUERY(depth) * width + column;"},
+               {"y", "offset = KEY(row) * width + column;", false, "ADDED(y[offset], value)"});
       if (of_bias) add_bias_gradient(giving(3), rows / (heads_ / groups_));
     });
   }
 
  private:
+  void multiply(const Source& source, std::size_t m, std::size_t n, std::size_t k, const Product::Operand& left,
+                const Product::Operand& right, const Product::Operand& result) {
+    add_product(commands_, source,
+                {examples_ * groups_, m, n, k, left, right, result, are_fours({keys_, features_, widths_})});
+  }
+
   /// Calls `use_weights` for each chunk, once its weights are there.
   template <class Use> void for_each_chunk(const Use& use_weights) {
     for (std::size_t first = 0; first < queries_; first += chunk_) {
       const std::size_t count = std::min(chunk_, queries_ - first), rows = heads_ / groups_ * count;
-      const Source source = Source(source_).size("first_query", first).size("chunk", count).declares(R"(
+      const Source source = Source(source_).size("first_query", first).divisor("chunk", count).declares(R"(
         const Index sharers = heads / groups;
+        #define KEY_HEAD REMAINDER(batch, groups)
         #define PLACE(head, all_heads, at, length) \
-          (heads_first ? (batch / groups * all_heads + (head)) * length + (at) \
-                       : (batch / groups * length + (at)) * all_heads + (head))
-        #define QUERY(r) PLACE(batch % groups * sharers + (r) / chunk, heads, first_query + (r) % chunk, queries)
-        #define KEY(j) PLACE(batch % groups, groups, j, keys)
+          (heads_first ? (QUOTIENT(batch, groups) * all_heads + (head)) * length + (at) \
+                       : (QUOTIENT(batch, groups) * length + (at)) * all_heads + (head))
+        #define QUERY(r) \
+          PLACE(KEY_HEAD * sharers + QUOTIENT(r, chunk), heads, first_query + REMAINDER(r, chunk), queries)
+        #define KEY(j) PLACE(KEY_HEAD, groups, j, keys)
         #define SEES(r) sees[batch * sharers * chunk + (r)]
         #define SCORE(r, j) ((batch * sharers * chunk + (r)) * keys + (j))
-        #define ADD_TO(total, term) total = first_query == 0 ? term : total + term
+        #define ADDED(total, term) (first_query == 0 ? term : total + term)
       )");
-      add_product(commands_, source,
-                  {examples_ * groups_, rows, keys_, features_, "value = scale * q[QUERY(row) * features + depth];",
-                   "value = key[KEY(column) * features + depth];", "weights[SCORE(row, column)] = value;", true, true});
+      multiply(source, rows, keys_, features_, {"q", "offset = QUERY(row) * features + depth;", true, "scale * value"},
+               {"key", "offset = KEY(column) * features + depth;", true}, {"weights", "offset = SCORE(row, column);"});
       for_each_score_row(Source(source).size("clears_nan", attrs_.clears_nan), rows,
                          concat(R"(
         #define LOGIT(j) (IS_ALLOWED(j) ? weights[first + j] + BIAS(j) : (T)-INFINITY)
@@ -58832,7 +60367,7 @@ class AttentionByChunks {
                    R"(
       const Index block = kept_queries * kept_keys;
       if (has_queries) y[(out / block * queries + first_query) * kept_keys + out % block] = (T)total0;
-      else ADD_TO(y[out], (T)total0);)"});
+      else y[out] = ADDED(y[out], (T)total0);)"});
   }
 
   const Task& task_;
@@ -58842,15 +60377,11 @@ class AttentionByChunks {
   std::size_t examples_, heads_, groups_, queries_, keys_, features_, widths_, chunk_;
 };
 
-inline bool lower_attention(const Task& task) {
-  AttentionByChunks(task, task.attrs<Attention>()).forward();
-  return true;
-}
+inline void lower_attention(const Task& task) { AttentionByChunks(task, task.attrs<Attention>()).forward(); }
 
-inline bool lower_attention_gradient(const Task& task) {
+inline void lower_attention_gradient(const Task& task) {
   const auto& [forward, of_bias] = task.attrs<AttentionGrad>();
   AttentionByChunks(task, forward).backward(of_bias && task.needs(3));
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -58860,8 +60391,11 @@ inline bool lower_attention_gradient(const Task& task) {
 #if !defined(WEFT_HAS_GPU_KERNELS_WINDOW_HPP) && (defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_GPU_KERNELS_WINDOW_HPP
 
+#include <algorithm>
 #include <cstddef>
+#include <initializer_list>
 #include <string>
+#include <vector>
 
 namespace weft::detail::gpu {
 
@@ -58869,18 +60403,24 @@ namespace weft::detail::gpu {
 /// the whole batch. The kernel knows the number of `taps`.
 class Window {
  public:
+  /// Under a stride, most taps never meet a given pixel. So pixels are sorted into `count` phases, by their coordinates
+  /// modulo the strides, and each phase has at most so many `pixels`, and `taps` that can meet them.
+  struct Phases {
+    std::size_t count, pixels, taps;
+  };
+
   Window(const Slide& slide, const Shape& input, const Shape& window, Source& source)
       : taps(count_of(window)),
         pixels(count_of(without_axis(input, -1))),
         positions(static_cast<std::size_t>(input[0])),
-        axes_(window.rank()) {
-    for (int axis = 0; axis < axes_; ++axis) {
-      const WindowAxis along = slide.along(axis, input, window);
+        examples_(positions) {
+    for (int axis = 0; axis < window.rank(); ++axis) {
+      const WindowAxis along = axes_.emplace_back(slide.along(axis, input, window));
       positions *= along.output;
-      source.size(concat("inputs", axis), along.input)
-          .size(concat("outputs", axis), along.output)
-          .size(concat("taps", axis), along.taps);
-      source.size(concat("stride", axis), along.stride)
+      source.divisor(concat("inputs", axis), along.input)
+          .divisor(concat("outputs", axis), along.output)
+          .divisor(concat("taps", axis), along.taps);
+      source.divisor(concat("stride", axis), along.stride)
           .size(concat("dilation", axis), along.dilation)
           .size(concat("before", axis), along.before);
     }
@@ -58889,36 +60429,83 @@ class Window {
 
   /// Declares the `pixel` that a tap reads at a position, which is -1 in the padding.
   std::string pixel_under(const char* position, const char* tap) const {
-    return translate("pixel", position, tap, "outputs", "inputs",
-                     "const Index to = from * stride# + its_tap * dilation# - before#, fits = 1;");
+    return translate("pixel", "inputs", {{"place", position, "outputs"}, {"step", tap, "taps"}},
+                     "const Index to = place * stride# + step * dilation# - before#, fits = 1;");
   }
 
   /// Declares the `position` at which a tap reads a pixel, or -1.
   std::string position_over(const char* pixel, const char* tap) const {
-    return translate(
-        "position", pixel, tap, "inputs", "outputs",
-        "const Index start = from + before# - its_tap * dilation#, to = start / stride#, fits = start % stride# == 0;");
+    return translate("position", "outputs", {{"place", pixel, "inputs"}, {"step", tap, "taps"}}, R"(
+      const Index corner = place + before# - step * dilation#, to = QUOTIENT(max(corner, (Index)0), stride#);
+      const Index fits = to * stride# == corner;)");
+  }
+
+  /// Gives the kernel what the next three functions need. Along a dilated axis, each phase tries all taps.
+  Phases add_phases(Source& source) const {
+    Phases phases{1, examples_, 1};
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      const WindowAxis& along = axes_[axis];
+      const std::size_t count = std::min(along.stride, along.input),
+                        tap_stride = along.dilation == 1 ? along.stride : 1;
+      const std::size_t its_pixels = ceil_div(along.input, along.stride), its_taps = ceil_div(along.taps, tap_stride);
+      source.divisor(concat("phases", axis), count).divisor(concat("tap_stride", axis), tap_stride);
+      source.divisor(concat("phase_inputs", axis), its_pixels).divisor(concat("phase_taps", axis), its_taps);
+      phases = {phases.count * count, phases.pixels * its_pixels, phases.taps * its_taps};
+    }
+    return phases;
+  }
+
+  /// Declares the `pixel` that has a number in a phase, or -1.
+  std::string pixel_in_phase(const char* number, const char* phase) const {
+    return translate("pixel", "inputs", {{"place", number, "phase_inputs"}, {"phase", phase, "phases"}},
+                     "const Index to = place * stride# + phase, fits = 1;");
+  }
+
+  /// Declares the `tap` that has a number in a phase, or -1.
+  std::string tap_in_phase(const char* number, const char* phase) const {
+    return translate("tap", "taps", {{"step", number, "phase_taps"}, {"phase", phase, "phases"}},
+                     "const Index to = step * tap_stride# + REMAINDER(phase + before#, tap_stride#), fits = 1;");
+  }
+
+  /// As `position_over`, for the numbers that a pixel and a tap have in a phase.
+  std::string position_in_phase(const char* pixel, const char* tap, const char* phase) const {
+    return translate("position", "outputs",
+                     {{"place", pixel, "phase_inputs"}, {"step", tap, "phase_taps"}, {"phase", phase, "phases"}}, R"(
+      const Index ahead = phase + before#, its_tap = step * tap_stride# + REMAINDER(ahead, tap_stride#);
+      const Index back = its_tap * dilation#, to = place + QUOTIENT(ahead, stride#) - QUOTIENT(back, stride#);
+      const Index fits = (its_tap < taps#) & (REMAINDER(ahead, stride#) == REMAINDER(back, stride#));)");
   }
 
   std::size_t taps, pixels, positions;
 
  private:
-  /// Applies `rule` along each axis, whose number stands for `#`.
-  std::string translate(const char* result, const char* given, const char* tap, const char* given_sizes,
-                        const char* result_sizes, const char* rule) const {
-    const std::string step = concat("{ const Index from = rest % ", given_sizes, "#, its_tap = other_taps % taps#;\n",
-                                    rule, "\nis_inside = is_inside && fits && to >= 0 && to < ", result_sizes,
-                                    "#;\nif (is_inside) found += to * scale;\nrest /= ", given_sizes,
-                                    "#; other_taps /= taps#; scale *= ", result_sizes, "#; }\n");
-    std::string code = concat("Index ", result, ";\n{ Index rest = ", given, ", other_taps = ", tap,
-                              ", found = 0, scale = 1, is_inside = 1;\n");
-    for (int axis = axes_; axis-- > 0;) {
+  /// A flat `index` into axes with these `sizes`, and what a rule calls its `coordinate`.
+  struct Flat {
+    const char *coordinate, *index, *sizes;
+  };
+
+  /// Along each axis, whose number stands for `#`, `rule` takes the given coordinates `to` the result's, and says
+  /// whether that `fits`. The first index also has the example. The code has no branch, so a compiler can move what
+  /// depends on one index alone out of a loop.
+  std::string translate(const char* result, const char* sizes, std::initializer_list<Flat> given,
+                        const char* rule) const {
+    std::string code = concat("Index ", result, ";\n{ Index found = 0, scale = 1, is_inside = 1"), step = "{\n";
+    for (const auto& [name, index, its_sizes] : given) {
+      code += concat(", ", name, "_rest = ", index);
+      step += concat("const Index ", name, " = REMAINDER(", name, "_rest, ", its_sizes, "#);\n", name,
+                     "_rest = QUOTIENT(", name, "_rest, ", its_sizes, "#);\n");
+    }
+    code += ";\n";
+    step += concat(rule, "\nconst Index is_there = fits & (to >= 0) & (to < ", sizes,
+                   "#);\nis_inside &= is_there, found += (is_there ? to : 0) * scale, scale *= ", sizes, "#; }\n");
+    for (std::size_t axis = axes_.size(); axis-- > 0;) {
       for (const char letter : step) code += letter == '#' ? static_cast<char>('0' + axis) : letter;
     }
-    return concat(code, result, " = is_inside ? found + rest * scale : -1; }\n");
+    return concat(code, result, " = is_inside ? found + ", given.begin()->coordinate, "_rest * scale : -1; }\n");
   }
 
-  int axes_;
+  std::size_t examples_;
+  std::vector<WindowAxis> axes_;
 };
 
 }  // namespace weft::detail::gpu
@@ -58934,71 +60521,84 @@ class Window {
 namespace weft::detail::gpu {
 
 /// Each of the three is a product whose left operand is read through the window, so no copy of it is made.
-inline Product convolution_product(ConvolutionRole role, const Window& window, std::size_t in, std::size_t out) {
+inline Product convolution_product(ConvolutionRole role, const Window& window, std::size_t in, std::size_t out,
+                                   Source& source) {
+  const bool has_quads = are_fours({in, out});
   if (role == features_role) {
     return {1,
             window.positions,
             out,
             window.taps * in,
-            window.pixel_under("row", "depth / ins") + "if (pixel >= 0) value = images[pixel * ins + depth % ins];",
-            "value = filter[depth * outs + column];",
-            "features[row * outs + column] = value;"};
+            {"images",
+             window.pixel_under("row", "QUOTIENT(depth, ins)") +
+                 "if (pixel >= 0) offset = pixel * ins + REMAINDER(depth, ins);",
+             true},
+            {"filter", "offset = depth * outs + column;"},
+            {"features", "offset = row * outs + column;"},
+            has_quads};
   }
   if (role == images_role) {
-    return {1,
-            window.pixels,
+    const Window::Phases phases = window.add_phases(source);
+    return {phases.count,
+            phases.pixels,
             in,
-            window.taps * out,
-            window.position_over("row", "depth / outs") +
-                "if (position >= 0) value = features[position * outs + depth % outs];",
-            "value = filter[(depth / outs * ins + column) * outs + depth % outs];",
-            "images[row * ins + column] = value;",
-            true,
-            true};
+            phases.taps * out,
+            {"features",
+             window.position_in_phase("row", "QUOTIENT(depth, outs)", "batch") +
+                 "if (position >= 0) offset = position * outs + REMAINDER(depth, outs);",
+             true},
+            {"filter",
+             window.tap_in_phase("QUOTIENT(depth, outs)", "batch") +
+                 "if (tap >= 0) offset = (tap * ins + column) * outs + REMAINDER(depth, outs);",
+             true},
+            {"images", window.pixel_in_phase("row", "batch") + "if (pixel >= 0) offset = pixel * ins + column;"},
+            has_quads};
   }
   return {1,
           window.taps * in,
           out,
           window.positions,
-          window.pixel_under("depth", "row / ins") + "if (pixel >= 0) value = images[pixel * ins + row % ins];",
-          "value = features[depth * outs + column];",
-          "filter[row * outs + column] = value;",
-          false};
+          {"images", window.pixel_under("depth", "QUOTIENT(row, ins)") +
+                         "if (pixel >= 0) offset = pixel * ins + REMAINDER(row, ins);"},
+          {"features", "offset = depth * outs + column;"},
+          {"filter", "offset = row * outs + column;"},
+          has_quads};
 }
 
 /// Each of the `in` channels has `out` features of its own.
 inline void add_depthwise(Commands& commands, Source source, ConvolutionRole role, const Window& window, std::size_t in,
                           std::size_t out) {
-  source.size("channels", in * out);
+  source.divisor("channels", in * out);
   if (role == features_role) {
-    commands.for_each(source, window.positions * in * out,
-                      concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.pixel_under("i / channels", "tap"), R"(
-        if (pixel >= 0) sum += images[pixel * ins + i % channels / outs] * filter[tap * channels + i % channels];
+    commands.for_each(
+        source, window.positions * in * out,
+        concat(Commands::sum_of(window.taps), "const Index c = REMAINDER(i, channels);\n",
+               "for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("QUOTIENT(i, channels)", "tap"), R"(
+        if (pixel >= 0) sum += images[pixel * ins + QUOTIENT(c, outs)] * filter[tap * channels + c];
       }
       features[i] = (T)sum;)"));
   } else if (role == images_role) {
     commands.for_each(source, window.pixels * in,
                       concat(Commands::sum_of(window.taps * out), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.position_over("i / ins", "tap"), R"(
-        for (Index c = i % ins * outs; position >= 0 && c < (i % ins + 1) * outs; ++c)
+                             window.position_over("QUOTIENT(i, ins)", "tap"), R"(
+        for (Index c = REMAINDER(i, ins) * outs; position >= 0 && c < (REMAINDER(i, ins) + 1) * outs; ++c)
           sum += features[position * channels + c] * filter[tap * channels + c];
       }
       images[i] = (T)sum;)"));
   } else {
-    add_reduction(
-        commands, source,
-        {window.taps * in * out,
-         window.positions,
-         false,
-         {{commands.wide()}},
-         window.pixel_under("at", "out / channels") + "const wide term0 = pixel < 0 ? (T)0 : images[pixel * ins + out "
-                                                      "% channels / outs] * features[at * channels + out % channels];",
-         "filter[out] = (T)total0;"});
+    add_reduction(commands, source,
+                  {window.taps * in * out,
+                   window.positions,
+                   false,
+                   {{commands.wide()}},
+                   window.pixel_under("at", "QUOTIENT(out, channels)") + R"(
+      const Index c = REMAINDER(out, channels);
+      const wide term0 = pixel < 0 ? (T)0 : images[pixel * ins + QUOTIENT(c, outs)] * features[at * channels + c];)",
+                   "filter[out] = (T)total0;"});
   }
 }
 
-inline bool lower_convolution(const Task& task) {
+inline void lower_convolution(const Task& task) {
   const auto& attrs = task.attrs<Convolution>();
   std::array<Shape, 3> shapes;
   std::array<Array, 3> arrays;
@@ -59015,8 +60615,8 @@ inline bool lower_convolution(const Task& task) {
   source.writes("images", arrays[images_role])
       .writes("filter", arrays[filter_role])
       .writes("features", arrays[features_role])
-      .size("ins", in)
-      .size("outs", out);
+      .divisor("ins", in)
+      .divisor("outs", out);
   const bool is_pointwise = window.taps == 1 &&
                             attrs.slide.strides.per_axis(filter.rank() - 2, "strides").num_elements() == 1 &&
                             window.pixels == window.positions;
@@ -59031,9 +60631,9 @@ inline bool lower_convolution(const Task& task) {
     if (attrs.role == filter_role)
       multiply(task.commands, images.transposed(), features, weights, {in, out, window.pixels});
   } else {
-    add_product(task.commands, source, convolution_product(attrs.role, window, in, out));
+    const Product product = convolution_product(attrs.role, window, in, out, source);
+    add_product(task.commands, source, product);
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -59495,25 +61095,22 @@ inline void clear(Commands& commands, const Array& array, std::size_t count) {
   commands.for_each(Source(array.dtype).writes("y", array), count, "y[i] = 0;");
 }
 
-inline bool lower_read_view(const Task& task) {
+inline void lower_read_view(const Task& task) {
   const StridedView view = static_cast<const ReadView&>(task.op()).view_of(task.shape(0));
   copy_block(task.commands, view.shape, {task.input(0), view.layout}, whole(task.output(), view.shape));
-  return true;
 }
 
-inline bool lower_write_view(const Task& task) {
+inline void lower_write_view(const Task& task) {
   const StridedView view = task.attrs<WriteView>().read->view_of(task.output_shape());
   if (count_of(view.shape) != count_of(task.output_shape()))
     clear(task.commands, task.output(), count_of(task.output_shape()));
   copy_block(task.commands, view.shape, whole(task.input(0), view.shape), {task.output(), view.layout});
-  return true;
 }
 
-inline bool lower_pad(const Task& task) {
+inline void lower_pad(const Task& task) {
   const StridedView view = Unpad{task.attrs<ConstantPad>().margins}(task.output_shape());
   fill(task.commands, task.input(1), task.output(), count_of(task.output_shape()));
   copy_block(task.commands, view.shape, whole(task.input(0), view.shape), {task.output(), view.layout});
-  return true;
 }
 
 /// Calls `copy(i, block, layout)` with each part's place in the whole.
@@ -59528,21 +61125,19 @@ void for_each_part(const Seam& seam, const std::vector<SlotRef>& parts, const Sh
   }
 }
 
-inline bool lower_join(const Task& task) {
+inline void lower_join(const Task& task) {
   for_each_part(task.attrs<Join>().seam, task.instruction.inputs, task.output_shape(),
                 [&](std::size_t i, const Shape& block, const ItemLayout& within) {
                   copy_block(task.commands, block, whole(task.input(i), block), {task.output(), within});
                 });
-  return true;
 }
 
-inline bool lower_split(const Task& task) {
+inline void lower_split(const Task& task) {
   for_each_part(task.attrs<Split>().seam, task.instruction.outputs, task.shape(0),
                 [&](std::size_t i, const Shape& block, const ItemLayout& within) {
                   if (task.needs(i))
                     copy_block(task.commands, block, {task.input(0), within}, whole(task.output(i), block));
                 });
-  return true;
 }
 
 /// The block whose checked begin, which the host has, is the second input.
@@ -59558,23 +61153,21 @@ inline Placed block_within(const Task& task, const Array& array, const Shape& al
   return {array, layout, {.from_host = shift}};
 }
 
-inline bool lower_read_block(const Task& task) {
+inline void lower_read_block(const Task& task) {
   copy_block(task.commands, task.output_shape(), block_within(task, task.input(0), task.shape(0)),
              whole(task.output(), task.output_shape()));
-  return true;
 }
 
-inline bool lower_write_block(const Task& task) {
+inline void lower_write_block(const Task& task) {
   const std::size_t count = count_of(task.output_shape());
   task.attrs<WriteBlock>().has_background ? fill(task.commands, task.input(4), task.output(), count)
                                           : clear(task.commands, task.output(), count);
   copy_block(task.commands, task.shape(0), whole(task.input(0), task.shape(0)),
              block_within(task, task.output(), task.output_shape()));
-  return true;
 }
 
 /// Between `[line of blocks, block, line in it, run]` in depth and `[line of blocks, line in it, block, run]` in space.
-inline bool lower_move_blocks(const Task& task) {
+inline void lower_move_blocks(const Task& task) {
   const auto [to_space, size] = task.attrs<MoveBlocks>();
   const Shape& space = to_space ? task.output_shape() : task.shape(0);
   const Shape block{space[0] * space[1] / size, size, space[2] / size, size * space[3]};
@@ -59583,10 +61176,9 @@ inline bool lower_move_blocks(const Task& task) {
   const ItemLayout in_space = ItemLayout::dense(block);
   copy_block(task.commands, block, {task.input(0), to_space ? in_depth : in_space},
              {task.output(), to_space ? in_space : in_depth});
-  return true;
 }
 
-inline bool lower_band_part(const Task& task) {
+inline void lower_band_part(const Task& task) {
   const auto& attrs = task.attrs<BandPart>();
   const Shape& shape = task.shape(0);
   const auto bound = [](Dim given, Dim most) { return given < 0 ? most : std::min(given, most); };
@@ -59600,17 +61192,15 @@ inline bool lower_band_part(const Task& task) {
       R"(
     const Index right = i % columns - i / columns % rows;
     y[i] = -right <= below && right <= above ? x[i] : (T)0;)");
-  return true;
 }
 
-inline bool lower_one_hot(const Task& task) {
+inline void lower_one_hot(const Task& task) {
   const AxisSplit split(task.output_shape(), task.attrs<OneHot>().axis);
   Source source =
       Source(task.dtype()).reads("indices", task.input(0)).reads("on", task.input(1)).reads("off", task.input(2));
   task.commands.for_each(source.writes("y", task.output()).size("depth", split.length).size("inner", split.inner),
                          count_of(task.output_shape()),
                          "y[i] = indices[i / inner / depth * inner + i % inner] == i / inner % depth ? *on : *off;");
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -59624,10 +61214,7 @@ inline bool lower_one_hot(const Task& task) {
 
 namespace weft::detail::gpu {
 
-inline bool lower_zero_state(const Task& task) {
-  clear(task.commands, task.output(), count_of(task.output_shape()));
-  return true;
-}
+inline void lower_zero_state(const Task& task) { clear(task.commands, task.output(), count_of(task.output_shape())); }
 
 /// What the layers of LSTMs and GRUs share. Sequences are `[time, batch, width]`, and both layers save for their
 /// gradients what the CPU's kernels do. Only the products with the state are made step by step.
@@ -59718,7 +61305,7 @@ inline RecurrentLayer gru_layer(const Task& task, bool after) {
   return layer;
 }
 
-inline bool lower_gru(const Task& task) {
+inline void lower_gru(const Task& task) {
   const bool after = task.attrs<BlockGru>().reset_after;
   RecurrentLayer layer = gru_layer(task, after);
   Commands& commands = task.commands;
@@ -59758,11 +61345,10 @@ inline bool lower_gru(const Task& task) {
       SAVED(CANDIDATE) = candidate;
       hs[at] = h[i] = update * h[i] + (1 - update) * tanh$(candidate);)");
   }
-  return true;
 }
 
 /// A row of `slopes` has the gradients of the gates' sums, of the candidate's sum, and of the reset gate's product.
-inline bool lower_gru_gradient(const Task& task) {
+inline void lower_gru_gradient(const Task& task) {
   const bool after = task.attrs<BlockGruGrad>().forward.reset_after;
   RecurrentLayer layer = gru_layer(task, after);
   Commands& commands = task.commands;
@@ -59820,10 +61406,9 @@ inline bool lower_gru_gradient(const Task& task) {
            {n, n, rows});
   sum_columns(commands, slopes.data, rows, 2 * n, 4 * n, of.x_gates_bias);
   sum_columns(commands, of_candidate.data, rows, n, 4 * n, of.x_candidate_bias);
-  if (!after) return true;
+  if (!after) return;
   copy_elements(commands, of.x_gates_bias, of.h_bias, 2 * n);
   sum_columns(commands, of_product.data, rows, n, 4 * n, of.h_bias.from(2 * n));
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -59838,7 +61423,7 @@ inline bool lower_gru_gradient(const Task& task) {
 // See backend/cpu/recurrent/lstm_gates.hpp for what a step computes.
 namespace weft::detail::gpu {
 
-inline bool lower_lstm(const Task& task) {
+inline void lower_lstm(const Task& task) {
   RecurrentLayer layer(task, block_h, block_inputs);
   Commands& commands = task.commands;
   const std::size_t n = layer.units, batch = layer.batch;
@@ -59863,10 +61448,9 @@ inline bool lower_lstm(const Task& task) {
       g[0] = in, g[n] = candidate, g[2 * n] = forget, g[3 * n] = out;
       cs[at] = c[i], hs[at] = output;)");
   }
-  return true;
 }
 
-inline bool lower_lstm_gradient(const Task& task) {
+inline void lower_lstm_gradient(const Task& task) {
   RecurrentLayer layer(task, block_h, block_inputs);
   Commands& commands = task.commands;
   const std::size_t n = layer.units, batch = layer.batch, first = task.input_count() - 6;
@@ -59908,7 +61492,6 @@ inline bool lower_lstm_gradient(const Task& task) {
   if (task.needs(block_xs))
     multiply(commands, of_sums, weights.transposed(), {task.output(block_xs), layer.inputs},
              {layer.rows, layer.inputs, 4 * n});
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -59922,8 +61505,9 @@ inline bool lower_lstm_gradient(const Task& task) {
 
 namespace weft::detail::gpu {
 
-inline bool lower_matmul(const Task& task) {
-  if (!is_floating(task.dtype())) return false;
+inline bool can_multiply(const Instruction& matmul) { return is_floating(matmul.outputs[0].dtype); }
+
+inline void lower_matmul(const Task& task) {
   const auto [transpose_a, transpose_b] = task.attrs<MatMul>();
   const ProductShape product(task.shape(0), task.shape(1), transpose_a, transpose_b);
   const Shape batch = ProductShape::batch_of(task.output_shape()), of_a = ProductShape::batch_of(task.shape(0)),
@@ -59944,14 +61528,21 @@ inline bool lower_matmul(const Task& task) {
     const Iteration matrices(batch, {of_a, of_b}, source);
     const std::string coordinates = matrices.coordinates("batch", batch);
     add_product(task.commands, source.reads("a", a.data).reads("b", b.data).writes("c", c.data),
-                {count, m, n, k,
-                 concat(coordinates, "value = a[", matrices.offset_in(of_a),
-                        " * m * k + (left_runs_deep ? row * k + depth : depth * m + row)];"),
-                 concat(coordinates, "value = b[", matrices.offset_in(of_b),
-                        " * k * n + (right_runs_deep ? column * k + depth : depth * n + column)];"),
-                 "c[(batch * m + row) * n + column] = value;", !transpose_a, transpose_b});
+                {count,
+                 m,
+                 n,
+                 k,
+                 {"a",
+                  concat(coordinates, "offset = ", matrices.offset_in(of_a), " * m * k + ",
+                         transpose_a ? "depth * m + row;" : "row * k + depth;"),
+                  !transpose_a},
+                 {"b",
+                  concat(coordinates, "offset = ", matrices.offset_in(of_b), " * k * n + ",
+                         transpose_b ? "column * k + depth;" : "depth * n + column;"),
+                  transpose_b},
+                 {"c", "offset = (batch * m + row) * n + column;"},
+                 are_fours({m, n, k})});
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -59986,17 +61577,16 @@ inline Source layer_norm_source(const Task& task, double epsilon) {
       .number("epsilon", task.commands.wide(), epsilon);
 }
 
-template <class Attributes> bool lower_layer_norm(const Task& task) {
+template <class Attributes> void lower_layer_norm(const Task& task) {
   const AxisSplit split(task.shape(0), -1);
   for_each_row(
       task.commands,
       layer_norm_source(task, task.attrs<Attributes>().epsilon).reads("beta", task.input(2)).writes("y", task.output()),
       split.outer, split.length,
       concat(measure_layer, "FOR_ROW(j) y[first + j] = NORMALIZED(j) * gamma[j] + beta[j];"));
-  return true;
 }
 
-inline bool lower_layer_norm_gradient(const Task& task) {
+inline void lower_layer_norm_gradient(const Task& task) {
   Commands& commands = task.commands;
   const AxisSplit split(task.shape(0), -1);
   Source source = layer_norm_source(task, task.attrs<LayerNormGrad>().forward.epsilon);
@@ -60029,19 +61619,19 @@ inline bool lower_layer_norm_gradient(const Task& task) {
     const wide deviation = x[at * outputs + out] - (wide)x[at * outputs] - offsets[at];
     const wide term0 = times$(slope, (T)(deviation * scales[at])), term1 = slope;)",
                  "of_gamma[out] = (T)total0; of_beta[out] = (T)total1;"});
-  return true;
 }
 
 /// Its kernels know whether the statistics `are_measured`, or else given.
 inline Source batch_norm_source(const Task& task, const BatchNorm& attrs) {
   Source source(task.dtype());
-  source.reads("x", task.input(norm_x)).reads("gamma", task.input(norm_gamma)).size("features", task.shape(norm_x)[-1]);
+  source.reads("x", task.input(norm_x)).reads("gamma", task.input(norm_gamma));
+  source.divisor("features", static_cast<std::size_t>(task.shape(norm_x)[-1]));
   if (attrs.has_flag) source.reads("training", task.input(norm_training));
   return source.number("epsilon", task.commands.wide(), attrs.epsilon)
       .declares(attrs.has_flag ? "const int are_measured = *training;" : "const int are_measured = 1;");
 }
 
-inline bool lower_batch_norm(const Task& task) {
+inline void lower_batch_norm(const Task& task) {
   const auto& attrs = task.attrs<BatchNorm>();
   Commands& commands = task.commands;
   const AxisSplit split(task.shape(norm_x), -1);
@@ -60049,37 +61639,45 @@ inline bool lower_batch_norm(const Task& task) {
   source.writes("mean", task.output(1)).writes("variance", task.output(2)).writes("residual", task.output(3));
   source.reads("given_mean", attrs.has_flag ? task.input(norm_mean) : task.output(1))
       .reads("given_variance", attrs.has_flag ? task.input(norm_variance) : task.output(2));
+  source.reads("beta", task.input(norm_beta));
+  for (const char* name : {"factors", "shifts"}) source.writes(name, commands.scratch(task.dtype(), split.length));
+  constexpr const char* store_variance = R"(
+    const T its_variance = are_measured ? (T)measured : given_variance[out];
+    const T factor = gamma[out] / sqrt(its_variance + (T)epsilon);
+    variance[out] = its_variance, factors[out] = factor, shifts[out] = beta[out] - times$(residual[out], factor);)";
   add_reduction(commands, source,
                 {split.length,
                  split.outer,
                  false,
-                 {{commands.wide()}},
-                 "const wide term0 = are_measured ? x[at * features + out] - (wide)x[out] : 0;",
-                 R"(
+                 {{commands.wide()}, {commands.wide()}},
+                 "const wide term0 = are_measured ? x[at * features + out] - (wide)x[out] : 0, term1 = term0 * term0;",
+                 concat(R"(
     const wide origin = x[out], offset = total0 / terms;
+    const wide excess = total1 / terms - offset * offset, measured = excess < 0 ? 0 : excess;
     const T rounded = are_measured ? (T)(origin + offset) : given_mean[out];
     mean[out] = rounded;
-    residual[out] = are_measured ? (T)(origin - rounded + offset) : (T)0;)"});
-  add_reduction(commands, source,
-                {split.length,
-                 split.outer,
-                 false,
-                 {{commands.wide()}},
-                 R"(
-    const wide deviation = are_measured ? x[at * features + out] - (wide)mean[out] - residual[out] : 0;
-    const wide term0 = deviation * deviation;)",
-                 "variance[out] = are_measured ? (T)(total0 / terms) : given_variance[out];"});
-  if (!task.needs(0)) return true;
-  commands.for_each(source.reads("beta", task.input(norm_beta)).writes("y", task.output(0)), split.outer * split.length,
-                    R"(
-    const Index c = i % features;
-    const T factor = gamma[c] / sqrt(variance[c] + (T)epsilon);
-    y[i] = (x[i] - mean[c]) * factor + (beta[c] - times$(residual[c], factor));)");
-  return true;
+    residual[out] = are_measured ? (T)(origin - rounded + offset) : (T)0;)",
+                        store_variance)});
+  // That difference of squares cancels digits, which only a wider type has to spare.
+  if (commands.wide() == task.dtype()) {
+    add_reduction(commands, source,
+                  {split.length,
+                   split.outer,
+                   false,
+                   {{commands.wide()}},
+                   R"(
+      const wide deviation = are_measured ? x[at * features + out] - mean[out] - residual[out] : 0;
+      const wide term0 = deviation * deviation;)",
+                   concat("const wide measured = total0 / terms;", store_variance)});
+  }
+  if (!task.needs(0)) return;
+  commands.for_each(source.writes("y", task.output(0)), split.outer * split.length, R"(
+    const Index c = REMAINDER(i, features);
+    y[i] = (x[i] - mean[c]) * factors[c] + shifts[c];)");
 }
 
 /// The gradient of `x` is `factor * of_y + slope * (x - mean) + level`, as in `BatchNormBackward`.
-inline bool lower_batch_norm_gradient(const Task& task) {
+inline void lower_batch_norm_gradient(const Task& task) {
   const BatchNorm& attrs = task.attrs<BatchNormGrad>().forward;
   Commands& commands = task.commands;
   const AxisSplit split(task.shape(norm_x), -1);
@@ -60116,11 +61714,10 @@ inline bool lower_batch_norm_gradient(const Task& task) {
                         attrs.has_flag ? "of_given_mean[out] = are_measured ? (T)0 : (T)to_mean; "
                                          "of_given_variance[out] = are_measured ? (T)0 : (T)to_variance;"
                                        : "")});
-  if (!task.needs(norm_x)) return true;
+  if (!task.needs(norm_x)) return;
   commands.for_each(source.writes("of_x", task.output(norm_x)), split.outer * split.length, R"(
-    const Index c = i % features;
+    const Index c = REMAINDER(i, features);
     of_x[i] = times$(of_y[i], factors[c]) + (times$(slopes[c], x[i] - mean[c]) + levels[c]);)");
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -60135,25 +61732,31 @@ inline bool lower_batch_norm_gradient(const Task& task) {
 
 namespace weft::detail::gpu {
 
+/// A thread visits every tap, while the CPU skips the padding of a window that is far larger than the image.
+inline bool can_pool(const Instruction& pool) {
+  const Shape& images = pool.inputs[0].shape;
+  const Shape ksize = pool.nodes[0]->op->as<Pool>()->ksize.per_axis(2, "ksize");
+  return ksize[0] <= 2 * images[1] + 8 && ksize[1] <= 2 * images[2] + 8;
+}
+
 /// Windows overlap, so a gradient goes in two passes: each window finds its share, and then each pixel collects.
-inline bool lower_pool(const Task& task) {
+inline void lower_pool(const Task& task) {
   const auto& attrs = task.attrs<Pool>();
   Commands& commands = task.commands;
   const Shape& images = task.shape(0);
   const Shape ksize = attrs.ksize.per_axis(2, "ksize");
-  // A thread visits every tap, while the CPU skips the padding of a window that is far larger than the image.
-  if (ksize[0] > 2 * images[1] + 8 || ksize[1] > 2 * images[2] + 8) return false;
   Source source(task.dtype());
   const Window window(attrs.slide, images, ksize, source);
   const auto channels = static_cast<std::size_t>(images[3]);
   const std::size_t outputs = window.positions * channels;
-  source.size("channels", channels).size("counts_padding", attrs.counts_padding).writes("y", task.output());
+  source.divisor("channels", channels).size("counts_padding", attrs.counts_padding).writes("y", task.output());
   if (attrs.pass != PoolPass::spread) source.reads("x", task.input(0));
   if (task.input_count() > 1) source.reads("values", task.input(1));
 
   const auto for_pixels = [&](const char* body) {
-    return concat("for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("i / channels", "tap"),
-                  "if (pixel < 0) continue;\nconst Index at = pixel * channels + i % channels;\n", body, "\n}\n");
+    return concat("for (Index tap = 0; tap < taps; ++tap) {\n", window.pixel_under("QUOTIENT(i, channels)", "tap"),
+                  "if (pixel < 0) continue;\nconst Index at = pixel * channels + REMAINDER(i, channels);\n", body,
+                  "\n}\n");
   };
   // The first maximum, or the first NaN.
   const std::string find_maximum =
@@ -60162,11 +61765,12 @@ inline bool lower_pool(const Task& task) {
   const std::string measure =
       concat("Index area = 0;\n", for_pixels("++area;"), "const Index divisor = counts_padding ? taps : area;\n");
   const auto collect = [&](const char* share) {
-    commands.for_each(source, window.pixels * channels,
-                      concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
-                             window.position_over("i / channels", "tap"),
-                             "const Index at = position * channels + i % channels;\nif (position >= 0) sum += ", share,
-                             ";\n}\ny[i] = (T)sum;"));
+    commands.for_each(
+        source, window.pixels * channels,
+        concat(Commands::sum_of(window.taps), "for (Index tap = 0; tap < taps; ++tap) {\n",
+               window.position_over("QUOTIENT(i, channels)", "tap"),
+               "const Index at = position * channels + REMAINDER(i, channels);\nif (position >= 0) sum += ", share,
+               ";\n}\ny[i] = (T)sum;"));
   };
   switch (attrs.pass) {
     case PoolPass::maximum: commands.for_each(source, outputs, find_maximum + "y[i] = top;"); break;
@@ -60190,7 +61794,6 @@ inline bool lower_pool(const Task& task) {
                         measure + "shares[i] = values[i] / divisor;");
       collect("shares[at]");
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -60232,7 +61835,7 @@ inline void add_draws(const Task& task, Source source, std::size_t stride, const
     for (int k = 0; k < TOGETHER && i * TOGETHER + k < count; ++k) y[i * TOGETHER + k] = values[k];)"));
 }
 
-template <class Distribution> bool lower_uniform(const Task& task) {
+template <class Distribution> void lower_uniform(const Task& task) {
   const auto& range = task.attrs<Random<Distribution>>().distribution;
   add_draws(task, Source(task.dtype()).number("low", task.dtype(), range.low).number("high", task.dtype(), range.high),
             Distribution::stride, R"(
@@ -60243,10 +61846,9 @@ template <class Distribution> bool lower_uniform(const Task& task) {
     for (int k = 0; k < TOGETHER; ++k) {
       while (low < high ? values[k] >= high : low > high && values[k] <= high) DRAW(values[k]);
     })");
-  return true;
 }
 
-template <class T, bool Truncated> bool lower_normal(const Task& task) {
+template <class T, bool Truncated> void lower_normal(const Task& task) {
   const auto [mean, stddev] = task.attrs<Random<Normal<T, Truncated>>>().distribution;
   add_draws(task,
             Source(task.dtype())
@@ -60262,7 +61864,6 @@ template <class T, bool Truncated> bool lower_normal(const Task& task) {
         if (k < TOGETHER && (!truncated || fabs(value) < 2)) values[k++] = value * stddev + mean;
       }
     })");
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -60291,14 +61892,13 @@ inline Source lookup_source(DType dtype, const Array& indices, const LookupSizes
       .size("count", sizes.count);
 }
 
-inline bool lower_gather(const Task& task) {
+inline void lower_gather(const Task& task) {
   const LookupSizes sizes(task.attrs<Gather>().lookup, task.shape(0), task.shape(1));
   task.commands.for_each(
       lookup_source(task.dtype(), task.input(1), sizes).reads("x", task.input(0)).writes("y", task.output()),
       count_of(task.output_shape()), R"(
     const Index table = i / width / count;
     y[i] = x[(table * length + (Index)indices[table / tables * count + i / width % count]) * width + i % width];)");
-  return true;
 }
 
 /// The positions of each batch's indices, in a stable order. A pass merges 32 sorted runs at a time: each thread finds
@@ -60367,32 +61967,33 @@ inline void combine_rows(const Task& task, Combine how, const LookupSizes& sizes
                                 apply, " }\ny[(table * length + row) * width + column] = a;"));
 }
 
-inline bool lower_scatter_sum(const Task& task) {
+inline void lower_scatter_sum(const Task& task) {
   clear(task.commands, task.output(), count_of(task.output_shape()));
   combine_rows(task, Combine::add, {task.attrs<ScatterSum>().lookup, task.output_shape(), task.shape(1)}, task.input(1),
                0);
-  return true;
 }
 
-inline bool lower_scatter(const Task& task) {
+inline void lower_scatter(const Task& task) {
   copy_elements(task.commands, task.input(0), task.output(), count_of(task.shape(0)));
   combine_rows(task, task.attrs<Scatter>().how, {{}, task.shape(0), task.shape(1)}, task.input(1), 2);
-  return true;
 }
 
-inline bool lower_scatter_variable(const Task& task) {
+inline void lower_scatter_variable(const Task& task) {
   const auto [how, has_coordinates] = task.attrs<ScatterVariable>();
   task.input(0);  // The other rows stay as they are.
   const Shape table = has_coordinates ? MergedIndexedAxes{}({task.shape(0), task.shape(3)}) : task.shape(0);
   combine_rows(task, how, {{}, table, task.shape(1)}, task.input(1), 2);
-  return true;
+}
+
+inline bool can_update_rows(const Instruction& update) {
+  const auto& op = static_cast<const UpdateRows&>(*update.nodes[0]->op);
+  return is_printable(op.rule) && update.inputs.size() + op.variables + 4 <= most_gpu_operands;
 }
 
 /// An optimizer's rule on the rows of an embedding that were looked up, or on all of them.
-inline bool lower_update_rows(const Task& task) {
+inline void lower_update_rows(const Task& task) {
   const auto& op = static_cast<const UpdateRows&>(task.op());
   const std::vector<SlotRef>& inputs = task.instruction.inputs;
-  if (!is_printable(op.rule) || inputs.size() + op.variables + 4 > most_gpu_operands) return false;
   const LookupSizes sizes({}, task.shape(0), task.shape(op.variables + 1));
   Source source = scatter_source(task.commands, task.dtype(), task.input(op.variables + 1), sizes)
                       .reads("values", task.input(op.variables));
@@ -60416,7 +62017,6 @@ inline bool lower_update_rows(const Task& task) {
   for (std::size_t i = 0; i < op.variables; ++i)
     printer.store(task.instruction.outputs[i], "row * width + column", results[i]);
   task.commands.for_each(source, (op.all_rows ? sizes.length : sizes.count) * sizes.width, printer.code);
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -60431,12 +62031,18 @@ inline bool lower_update_rows(const Task& task) {
 // Looking through a tensor for its extremes, or for what is not finite.
 namespace weft::detail::gpu {
 
+/// A float holds positions exactly up to 2^24.
+inline bool can_find_extreme(const Instruction& search) {
+  const SlotRef& x = search.inputs[0];
+  const AxisSplit split(x.shape, search.nodes[0]->op->as<ArgExtreme>()->axis);
+  return is_floating(x.dtype) && split.length <= std::size_t{1} << 24U;
+}
+
 /// The first NaN, or else the first extreme. Positions travel as `wide` numbers, those of NaN below 0.
-inline bool lower_arg_extreme(const Task& task) {
+inline void lower_arg_extreme(const Task& task) {
   const auto& attrs = task.attrs<ArgExtreme>();
   const AxisSplit split(task.shape(0), attrs.axis);
   const DType dtype = task.instruction.inputs[0].dtype;
-  if (!is_floating(dtype) || split.length > std::size_t{1} << 24U) return false;
   const Source source = Source(dtype)
                             .reads("x", task.input(0))
                             .writes("y", task.output())
@@ -60451,10 +62057,9 @@ inline bool lower_arg_extreme(const Task& task) {
     FOR_ROW(j) best = fmin(best, (wide)(VALUE(j) != VALUE(j) ? j - row_length : VALUE(j) == top ? j : row_length));
     best = -ROW_MAX(-best);
     if (is_leader) y[row] = (Index)(best < 0 ? best + row_length : best);)");
-  return true;
 }
 
-inline bool lower_all_finite(const Task& task) {
+inline void lower_all_finite(const Task& task) {
   for (std::size_t i = 0; i < task.input_count(); ++i) {
     const Array x = task.input(i);
     add_reduction(task.commands, Source(x.dtype).reads("x", x).writes("y", task.output()).size("is_first", i == 0),
@@ -60465,7 +62070,6 @@ inline bool lower_all_finite(const Task& task) {
                    "const u8 term0 = fabs(x[at]) < INFINITY;",
                    "*y = total0 && (is_first || *y);"});
   }
-  return true;
 }
 
 }  // namespace weft::detail::gpu
@@ -60482,21 +62086,21 @@ inline bool lower_all_finite(const Task& task) {
 // The ops that a GPU can run, besides the formulas of element_functions.hpp and the reductions.
 namespace weft::detail::gpu {
 
-/// Adds the commands of a task, or gives false if only the CPU can do it.
-using Lowering = bool (*)(const Task&);
+struct Lowering {
+  const std::type_info& kind;
+  void (*add_commands)(const Task&);
+  /// False for the dtypes and sizes that only the CPU can do.
+  bool (*accepts)(const Instruction&) = [](const Instruction& /*instruction*/) { return true; };
+};
 
-inline Lowering lowering_of(const Op& op) {
-  struct Row {
-    const std::type_info& kind;
-    Lowering lowering;
-  };
-  static const std::vector<Row> rows{
-      {typeid(MatMul), lower_matmul},
+inline const Lowering* lowering_of(const Op& op) {
+  static const std::vector<Lowering> rows{
+      {typeid(MatMul), lower_matmul, can_multiply},
       {typeid(Convolution), lower_convolution},
-      {typeid(Pool), lower_pool},
+      {typeid(Pool), lower_pool, can_pool},
       {typeid(SoftmaxOfRows), lower_softmax},
       {typeid(CrossEntropy), lower_cross_entropy},
-      {typeid(ArgExtreme), lower_arg_extreme},
+      {typeid(ArgExtreme), lower_arg_extreme, can_find_extreme},
       {typeid(AllFinite), lower_all_finite},
       {typeid(LayerNorm), lower_layer_norm<LayerNorm>},
       {typeid(NormalizedRows), lower_layer_norm<NormalizedRows>},
@@ -60510,6 +62114,7 @@ inline Lowering lowering_of(const Op& op) {
       {typeid(BlockLstmGrad), lower_lstm_gradient},
       {typeid(BlockGru), lower_gru},
       {typeid(BlockGruGrad), lower_gru_gradient},
+      {typeid(ReadView), lower_read_view},
       {typeid(WriteView), lower_write_view},
       {typeid(ConstantPad), lower_pad},
       {typeid(Join), lower_join},
@@ -60523,7 +62128,7 @@ inline Lowering lowering_of(const Op& op) {
       {typeid(ScatterSum), lower_scatter_sum},
       {typeid(Scatter), lower_scatter},
       {typeid(ScatterVariable), lower_scatter_variable},
-      {typeid(UpdateRows), lower_update_rows},
+      {typeid(UpdateRows), lower_update_rows, can_update_rows},
       {typeid(Random<Uniform<float>>), lower_uniform<Uniform<float>>},
       {typeid(Random<Uniform<double>>), lower_uniform<Uniform<double>>},
       {typeid(Random<DropoutNoise<float>>), lower_uniform<DropoutNoise<float>>},
@@ -60533,26 +62138,24 @@ inline Lowering lowering_of(const Op& op) {
       {typeid(Random<Normal<float, true>>), lower_normal<float, true>},
       {typeid(Random<Normal<double, true>>), lower_normal<double, true>},
   };
-  if (dynamic_cast<const ReadView*>(&op) != nullptr) return lower_read_view;
-  const auto found = std::ranges::find_if(rows, [&](const Row& row) { return row.kind == op.kind(); });
-  return found == rows.end() ? nullptr : found->lowering;
+  const std::type_info& kind = dynamic_cast<const ReadView*>(&op) != nullptr ? typeid(ReadView) : op.kind();
+  const auto found = std::ranges::find_if(rows, [&](const Lowering& row) { return row.kind == kind; });
+  return found == rows.end() ? nullptr : &*found;
 }
 
-inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device, Resources& resources) {
+inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device) {
   if (is_formula(instruction)) return FormulaPrinter::can_print(instruction, device);
   if (instruction.kernel.kind == Kernel::Kind::fold) return can_reduce(instruction);
   const Node& node = *instruction.nodes[0];
   const bool is_packed_for_cpu = instruction.kernel.call.preparation || instruction.inputs.size() != node.inputs.size();
-  const Lowering lowering = lowering_of(*node.op);
-  const auto always = [](const SlotRef& /*value*/) { return true; };
-  Commands trial(device, resources, always, always);
-  return lowering != nullptr && !is_packed_for_cpu && lowering({instruction, trial});
+  const Lowering* const lowering = lowering_of(*node.op);
+  return lowering != nullptr && !is_packed_for_cpu && lowering->accepts(instruction);
 }
 
 /// For the instructions of one step, each of which `has_kernel`.
 inline void lower(const Instructions& instructions, Commands& commands) {
   if (instructions[0].is_fusable()) return lower_fused(instructions, commands);
-  lowering_of (*instructions[0].nodes[0]->op)({instructions[0], commands});
+  lowering_of(*instructions[0].nodes[0]->op)->add_commands({instructions[0], commands});
 }
 
 }  // namespace weft::detail::gpu
@@ -60653,12 +62256,8 @@ inline bool is_constant_or_derived(const Slot& slot) { return slot.storage == Sl
 /// Gives each instruction of a stage its device.
 class Placement {
  public:
-  Placement(Code& code, const SessionDevices& devices, Resources& resources)
-      : code_(code),
-        devices_(devices),
-        resources_(resources),
-        homes_(code.slots.size(), on_host),
-        is_given_(code.slots.size()) {
+  Placement(Code& code, const SessionDevices& devices)
+      : code_(code), devices_(devices), homes_(code.slots.size(), on_host), is_given_(code.slots.size()) {
     for (std::size_t slot = 0; slot < code.slots.size(); ++slot) {
       const Slot& its = code.slots[slot];
       if (its.variable != nullptr) homes_[slot] = home_of(*its.variable, devices);
@@ -60727,7 +62326,7 @@ class Placement {
     const auto is_unfit = [](const SlotRef& value) {
       return count_of(value.shape) == 0 || value.dtype == DType::string || value.dtype == DType::variant;
     };
-    if (any_operand(instruction, is_unfit) || !has_kernel(instruction, info, resources_)) return;
+    if (any_operand(instruction, is_unfit) || !has_kernel(instruction, info)) return;
     instruction.device = device;
     if (is_formula(instruction)) instruction.kernel = Map{.loop = {}, .copies = instruction.kernel.map.copies};
     // The list of rows may be on the device, where the undo log cannot read it.
@@ -60752,7 +62351,6 @@ class Placement {
 
   Code& code_;
   const SessionDevices& devices_;
-  Resources& resources_;
   /// For each slot, the device that has it, and whether it follows from constants and shapes alone.
   std::vector<int> homes_;
   std::vector<bool> is_given_;
@@ -60983,7 +62581,7 @@ class DeviceProgram final : public Offload {
   }
 
   bool place(Code& code) override {
-    const Placement placement(code, devices_, resources_);
+    const Placement placement(code, devices_);
     bool uses_a_gpu = false;
     for (const Instruction& instruction : code.instructions) {
       uses_a_gpu = uses_a_gpu || instruction.device != on_host;
@@ -61180,59 +62778,6 @@ inline Device make_device(const DeviceInfo& info, const std::string& cache_folde
 }  // namespace weft::detail::gpu
 
 #endif
-// ---- weft/gpu/drivers/shared_library.hpp
-#if !defined(WEFT_HAS_GPU_DRIVERS_SHARED_LIBRARY_HPP) && (defined(WEFT_WANTS_GPU_HPP))
-#define WEFT_HAS_GPU_DRIVERS_SHARED_LIBRARY_HPP
-
-#include <dlfcn.h>
-
-#include <initializer_list>
-#include <string>
-
-namespace weft::detail::gpu {
-
-/// A vendor's library. It is never unloaded, since drivers keep threads of their own.
-class SharedLibrary {
- public:
-  /// Opens the first of the `names` that the system finds.
-  SharedLibrary(std::initializer_list<const char*> names) {
-    std::string first_error;
-    for (const char* name : names) {
-      handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-      name_ = name;
-      if (handle_ != nullptr) return;
-      if (first_error.empty()) first_error = dlerror();
-    }
-    fail<NotFoundError>(first_error);
-  }
-
-  void* find(const char* symbol) const {
-    void* const address = dlsym(handle_, symbol);
-    if (address == nullptr) fail<NotFoundError>(name_, " is too old to have ", symbol);
-    return address;
-  }
-
- private:
-  void* handle_ = nullptr;
-  const char* name_ = nullptr;
-};
-
-template <class Signature> struct Imported;
-
-/// A function of such a library. The tests compare its signature with that in the vendor's header.
-template <class Result, class... Arguments> struct Imported<Result(Arguments...)> {
-  Imported(const SharedLibrary& library, const char* its_name)
-      : name(its_name), address(reinterpret_cast<Result (*)(Arguments...)>(library.find(its_name))) {}
-
-  Result operator()(Arguments... arguments) const { return address(arguments...); }
-
-  const char* name;
-  Result (*address)(Arguments...);
-};
-
-}  // namespace weft::detail::gpu
-
-#endif
 // ---- weft/gpu/drivers/cuda_api.hpp
 #if !defined(WEFT_HAS_GPU_DRIVERS_CUDA_API_HPP) && (defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_GPU_DRIVERS_CUDA_API_HPP
@@ -61247,12 +62792,13 @@ using Pointer = std::uint64_t;
 using Size = std::size_t;
 using Stride = std::int64_t;
 
-inline constexpr int out_of_memory = 2, capability_major = 75, capability_minor = 76, blas_alloc_failed = 3;
+inline constexpr int out_of_memory = 2, processor_count = 16, capability_major = 75, capability_minor = 76,
+                     blas_alloc_failed = 3;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr int not_transposed = 0, transposed = 1;
 
 struct Api {
-  SharedLibrary library{"libcuda.so.1"};
+  SharedLibrary library{is_windows ? "nvcuda.dll" : "libcuda.so.1"};
 
   Imported<int(unsigned)> init{library, "cuInit"};
   Imported<int(int, const char**)> error_string{library, "cuGetErrorString"};
@@ -61285,7 +62831,11 @@ struct Api {
 };
 
 struct NvrtcApi {
+#ifdef _WIN32
+  SharedLibrary library{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"};
+#else
   SharedLibrary library{"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
+#endif
 
   Imported<int(int*, int*)> version{library, "nvrtcVersion"};
   Imported<int(int*)> architecture_count{library, "nvrtcGetNumSupportedArchs"};
@@ -61307,7 +62857,11 @@ struct BlasApi {
   using Gemm = int(void*, int, int, int, int, int, const T*, const T*, int, Stride, const T*, int, Stride, const T*, T*,
                    int, Stride, int);
 
+#ifdef _WIN32
+  SharedLibrary library{"cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll"};
+#else
   SharedLibrary library{"libcublas.so", "libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
+#endif
 
   Imported<int(void**)> create{library, "cublasCreate_v2"};
   Imported<int(void*)> destroy{library, "cublasDestroy_v2"};
@@ -61373,11 +62927,12 @@ class Nvrtc {
   }
 
  private:
-  static constexpr const char* dialect = R"(#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP)
+  static constexpr const char* dialect = R"(#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP, 2)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define SHARED __shared__
 #define LOCAL
+#define ALIGNED(bytes) __align__(bytes)
 #define GROUP_ID ((Index)blockIdx.x)
 #define LOCAL_ID ((Index)threadIdx.x)
 #define BARRIER() __syncthreads()
@@ -61515,13 +63070,14 @@ class Cuda final : public DeviceDriver {
   }
 
   static DeviceInfo describe(const cu::Api& api, int ordinal) {
-    int device = 0, major = 0, minor = 0;
+    int device = 0, major = 0, minor = 0, processors = 0;
     std::array<char, 256> name{};
     std::size_t memory = 0;
     check(api, api.device, &device, ordinal);
     check(api, api.device_name, name.data(), static_cast<int>(name.size()), device);
     check(api, api.attribute, &major, cu::capability_major, device);
     check(api, api.attribute, &minor, cu::capability_minor, device);
+    check(api, api.attribute, &processors, cu::processor_count, device);
     check(api, api.total_memory, &memory, device);
     const Nvrtc compiler(10 * major + minor);
     std::optional<cu::BlasApi> blas;
@@ -61532,6 +63088,7 @@ class Cuda final : public DeviceDriver {
     return {.description = concat("CUDA: ", name.data()),
             .compiler = compiler.identity(),
             .has_blas = blas.has_value(),
+            .processors = static_cast<std::size_t>(processors),
             .memory_bytes = memory,
             .open = [=] { return std::make_unique<Cuda>(api, device, compiler, blas); }};
   }
@@ -61613,7 +63170,13 @@ inline constexpr Count max_work_group_size = 0x1004, single_fp_config = 0x101B, 
                        double_fp_config = 0x1032, binary_sizes = 0x1165, binaries = 0x1166, build_log = 0x1183;
 
 struct Api {
+#if defined(_WIN32)
+  SharedLibrary library{"OpenCL.dll"};
+#elif defined(__APPLE__)
+  SharedLibrary library{"/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+#else
   SharedLibrary library{"libOpenCL.so.1", "libOpenCL.so"};
+#endif
 
   Imported<Status(Count, void**, Count*)> platforms{library, "clGetPlatformIDs"};
   Imported<Status(void*, Bits, Count, void**, Count*)> devices{library, "clGetDeviceIDs"};
@@ -61760,6 +63323,7 @@ class OpenCl final : public DeviceDriver {
 #define GLOBAL __global
 #define SHARED __local
 #define LOCAL __local
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define GROUP_ID ((Index)get_group_id(0))
 #define LOCAL_ID ((Index)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
@@ -61806,8 +63370,8 @@ typedef ulong u64;
     };
     const bool rounds_correctly = (number(cl::single_fp_config, cl::Bits{}) & cl::correctly_rounded_divide_sqrt) != 0;
     // A run on the CPU flushes denormals too.
-    const std::string options =
-        concat("-w -cl-denorms-are-zero", rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    const std::string options = concat("-w -cl-std=CL1.2 -cl-denorms-are-zero",
+                                       rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
     return {.description = "OpenCL: " + text(cl::device_name),
             .compiler = concat(text(cl::device_version), ", ", text(cl::driver_version), ", ", options, "\n", dialect),
             .has_doubles = number(cl::double_fp_config, cl::Bits{}) != 0,
@@ -70074,125 +71638,6 @@ inline void add_signal_ops(const Rows& plain_rows) {
 }  // namespace weft::detail::imports
 
 #endif
-// ---- weft/io/encoding/farmhash.hpp
-#if !defined(WEFT_HAS_IO_ENCODING_FARMHASH_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP))
-#define WEFT_HAS_IO_ENCODING_FARMHASH_HPP
-
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <string_view>
-
-namespace weft::detail {
-
-/// The function Fingerprint64 of Geoff Pike's FarmHash, whose values are fixed for good. TensorFlow puts strings into
-/// buckets by it, so its models need these very values. Every constant and rotation here is part of the definition.
-class FarmHash {
- public:
-  static std::uint64_t fingerprint(std::string_view bytes) {
-    const FarmHash hash(bytes);
-    if (bytes.size() < 4) return hash.of_bytes();
-    if (bytes.size() <= 16) return hash.of_two_words();
-    return bytes.size() <= block_bytes ? hash.of_one_block() : hash.of_blocks();
-  }
-
- private:
-  using Word = std::uint64_t;
-  using Pair = std::array<Word, 2>;
-
-  static constexpr std::array<Word, 3> primes{0xC3A5C85C97CB3127U, 0xB492B66FBE98F273U, 0x9AE16A3B2F90404FU};
-  static constexpr std::size_t block_bytes = 64;
-
-  /// What a long string carries from block to block: three words, and a digest of each half of the last block.
-  struct State {
-    Word a, b, c;
-    Pair front{}, back{};
-  };
-
-  explicit FarmHash(std::string_view bytes) : bytes_(bytes), size_(bytes.size()), factor_(primes[2] + 2 * size_) {}
-
-  template <class Unit = Word> Word at(std::size_t offset) const {
-    Unit unit{};
-    std::memcpy(&unit, bytes_.data() + offset, sizeof unit);
-    return unit;
-  }
-
-  static Word fold(Word word) { return word ^ word >> 47U; }
-
-  static Word join(Word first, Word second, Word factor) {
-    return fold((second ^ fold((first ^ second) * factor)) * factor) * factor;
-  }
-
-  Word of_bytes() const {
-    if (size_ == 0) return primes[2];
-    const Word front = at<std::uint8_t>(0) + (at<std::uint8_t>(size_ / 2) << 8U);
-    const Word back = size_ + (at<std::uint8_t>(size_ - 1) << 2U);
-    return fold((front * primes[2]) ^ (back * primes[0])) * primes[2];
-  }
-
-  /// The first and the last word, which may overlap.
-  Word of_two_words() const {
-    if (size_ < 8) return join(size_ + (at<std::uint32_t>(0) << 3U), at<std::uint32_t>(size_ - 4), factor_);
-    const Word front = at(0) + primes[2], back = at(size_ - 8);
-    return join(std::rotr(back, 37) * factor_ + front, (std::rotr(front, 25) + back) * factor_, factor_);
-  }
-
-  /// Four words from both ends, and beyond 32 bytes the four further in.
-  Word of_one_block() const {
-    const auto blend = [](const std::array<Word, 4>& words, Word salt) {
-      return Pair{std::rotr(words[0] + words[1], 43) + std::rotr(words[2], 30) + words[3],
-                  words[0] + std::rotr(words[1] + salt, 18) + words[2]};
-    };
-    const Word first = at(0) * primes[size_ <= 32 ? 1 : 2];
-    const Pair outer = blend({first, at(8), at(size_ - 8) * factor_, at(size_ - 16) * primes[2]}, primes[2]);
-    const Word of_outer = join(outer[0], outer[1], factor_);
-    if (size_ <= 32) return of_outer;
-    const Pair inner =
-        blend({at(16) * factor_, at(24), (outer[0] + at(size_ - 32)) * factor_, (of_outer + at(size_ - 24)) * factor_},
-              first);
-    return join(inner[0], inner[1], factor_);
-  }
-
-  /// Whole blocks from the start, and then the last 64 bytes, which may overlap them.
-  Word of_blocks() const {
-    constexpr Word seed = 81, offset = 113, start = seed * primes[1] + offset;
-    State state{seed * primes[2] + at(0), start, fold(start * primes[2] + offset) * primes[2]};
-    for (std::size_t block = 0; block + block_bytes < size_; block += block_bytes) absorb(state, block, primes[1], 1);
-
-    const Word factor = primes[1] + 2 * (state.c & 0xFFU);
-    state.back[0] += (size_ - 1) % block_bytes;
-    state.front[0] += state.back[0];
-    state.back[0] += state.front[0];
-    absorb(state, size_ - block_bytes, factor, 9);
-    return join(join(state.front[0], state.back[0], factor) + fold(state.b) * primes[0] + state.c,
-                join(state.front[1], state.back[1], factor) + state.a, factor);
-  }
-
-  void absorb(State& state, std::size_t block, Word factor, Word boost) const {
-    const auto [a, b, c, front, back] = state;
-    state.c = (std::rotr(a + b + front[0] + at(block + 8), 37) * factor) ^ (back[1] * boost);
-    state.b = std::rotr(b + front[1] + at(block + 48), 42) * factor + front[0] * boost + at(block + 40);
-    state.a = std::rotr(c + back[0], 33) * factor;
-    state.front = digest(block, {front[1] * factor, state.c + back[0]});
-    state.back = digest(block + 32, {state.a + back[1], state.b + at(block + 16)});
-  }
-
-  /// Two words from the 32 bytes at `half`.
-  Pair digest(std::size_t half, Pair seeds) const {
-    const Word opening = seeds[0] + at(half), closing = at(half + 24);
-    const Word sum = opening + at(half + 8) + at(half + 16);
-    return {sum + closing, std::rotr(seeds[1] + opening + closing, 21) + std::rotr(sum, 44) + opening};
-  }
-
-  std::string_view bytes_;
-  Word size_, factor_;
-};
-
-}  // namespace weft::detail
-
-#endif
 // ---- weft/graph_def/import_strings.hpp
 #if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_STRINGS_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_GRAPH_DEF_IMPORT_STRINGS_HPP
@@ -71051,8 +72496,7 @@ struct ReadOptions {
 };
 
 /// The pixels of a JPEG or PNG file as a viewer shows them: upright, and decoded accurately.
-template <detail::Sample T = std::uint8_t>
-xt::xarray<T> read_image(const std::string& path, const ReadOptions& options = {}) {
+template <detail::Sample T = std::uint8_t> xt::xarray<T> read_image(const Path& path, const ReadOptions& options = {}) {
   const std::string contents = io::read_file(path);
   const DecodeOptions accurately{
       .channels = options.channels, .dct_method = DctMethod::integer_accurate, .limits = options.limits};
@@ -71071,8 +72515,9 @@ struct WriteOptions {
 /// Writes a `[height, width, channels]` array as the PNG or JPEG that the path's extension asks for.
 template <detail::XExpression A>
   requires detail::Sample<typename A::value_type>
-void write_image(const std::string& path, const A& image, const WriteOptions& options = {}) {
-  const std::string extension = detail::lower_case(path.substr(std::min(path.rfind('.'), path.size())));
+void write_image(const Path& path, const A& image, const WriteOptions& options = {}) {
+  const std::string& name = path;
+  const std::string extension = detail::lower_case(name.substr(std::min(name.rfind('.'), name.size())));
   if (extension == ".png") return io::write_file(path, encode_png(image, {.compression = options.compression}));
   if (extension != ".jpg" && extension != ".jpeg")
     detail::fail(path, ": an image's name must end in .png, .jpg or .jpeg");
@@ -73431,7 +74876,7 @@ template <class U> Taps<U> transposed(const Taps<U>& taps, std::size_t input) {
 
 /// Applies a tap to each of `count` neighbouring elements, `Group` at a time so that the sums stay in registers.
 template <std::size_t Group, class T, class U>
-[[gnu::always_inline]] inline void apply_tap(const Tap<U>& tap, const T* in, std::size_t count, U* out) {
+WEFT_ALWAYS_INLINE inline void apply_tap(const Tap<U>& tap, const T* in, std::size_t count, U* out) {
   const auto some = [&]<std::size_t N>(std::size_t at, std::array<U, N> sums) {
     const T* from = in + tap.first * count + at;
     // A mean is taken of the distances from its first term, so that a constant image stays what it is.
@@ -74076,8 +75521,7 @@ inline StoredArray read_idx_header(ByteSource& source) {
 namespace io {
 
 /// The array in an IDX file, plain or gzipped, as MNIST comes in.
-template <detail::ReadableAs T = AnyArray>
-auto read_idx(const std::string& path, const ArrayFileOptions& options = {}) {
+template <detail::ReadableAs T = AnyArray> auto read_idx(const Path& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_idx_header(source).read<T>(source); });
 }
@@ -74301,20 +75745,19 @@ namespace weft::io {
 
 /// The first array in a file that `numpy.save` wrote. A floating `T` rounds, and any other must hold each value
 /// exactly.
-template <detail::ReadableAs T = AnyArray>
-auto read_npy(const std::string& path, const ArrayFileOptions& options = {}) {
+template <detail::ReadableAs T = AnyArray> auto read_npy(const Path& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_npy_header(source).read<T>(source); });
 }
 
 /// Writes an array, a vector or a number for `numpy.load`.
-template <detail::HostValue A> void write_npy(const std::string& path, const A& array) {
+template <detail::HostValue A> void write_npy(const Path& path, const A& array) {
   const detail::Elements elements(array);
   detail::write_npy_file(path, {elements.data, elements.shape});
 }
 
 /// The same, for an array whose dtype is known at run time.
-inline void write_npy(const std::string& path, const AnyArray& array) {
+inline void write_npy(const Path& path, const AnyArray& array) {
   detail::write_npy_file(path, detail::NpyContents::of(array));
 }
 
@@ -74344,7 +75787,7 @@ namespace weft::io {
 class CsvTable {
  public:
   /// Reads the whole file at `path`.
-  explicit CsvTable(const std::string& path, const CsvOptions& options = {}) : path_(path) {
+  explicit CsvTable(const Path& path, const CsvOptions& options = {}) : path_(path) {
     CsvReader reader(path, options);
     names_ = reader.names_;
     columns_ = reader.columns_;
@@ -74359,7 +75802,7 @@ class CsvTable {
         bytes += 2 * (reader.text(i).size() + 1);
       }
       if (is_compressed && bytes > options.limits.decompressed_bytes)
-        detail::check_limit(path + ": the memory of its rows so far", bytes, options.limits.decompressed_bytes,
+        detail::check_limit(path.string() + ": the memory of its rows so far", bytes, options.limits.decompressed_bytes,
                             "decompressed_bytes");
     }
   }
@@ -74404,7 +75847,7 @@ class CsvTable {
 };
 
 /// Reads a whole CSV file, as a spreadsheet in any locale saves it.
-inline CsvTable read_csv(const std::string& path, const CsvOptions& options = {}) { return CsvTable(path, options); }
+inline CsvTable read_csv(const Path& path, const CsvOptions& options = {}) { return CsvTable(path, options); }
 
 }  // namespace weft::io
 
@@ -74791,8 +76234,7 @@ namespace weft::io {
 class NpzFile {
  public:
   /// Opens the file at `path`, and reads only its list of arrays.
-  explicit NpzFile(const std::string& path, const ArrayFileOptions& options = {})
-      : path_(path), limits_(options.limits) {
+  explicit NpzFile(const Path& path, const ArrayFileOptions& options = {}) : path_(path), limits_(options.limits) {
     detail::InputFile file(path);
     detail::with_path(path, [&] {
       if (file.first_bytes().starts_with(detail::npy_magic)) detail::fail("this is one array; read it with read_npy");
@@ -74864,7 +76306,7 @@ class NpzFile {
 };
 
 /// All the arrays in a .npz file, by name.
-inline NamedArrays read_npz(const std::string& path, const ArrayFileOptions& options = {}) {
+inline NamedArrays read_npz(const Path& path, const ArrayFileOptions& options = {}) {
   return NpzFile(path, options).read_all();
 }
 
@@ -74874,8 +76316,7 @@ struct WriteNpzOptions {
 };
 
 /// Writes `NamedArrays`, or a list in braces, for `numpy.load`, as in `write_npz(path, {{"x", x}, {"y", y}})`.
-inline void write_npz(const std::string& path, const detail::BorrowedArrays& arrays,
-                      const WriteNpzOptions& options = {}) {
+inline void write_npz(const Path& path, const detail::BorrowedArrays& arrays, const WriteNpzOptions& options = {}) {
   detail::ZipWriter archive(path);
   for (const auto& [name, array] : arrays) {
     // Whoever unzips the file must get nothing outside their folder.
@@ -75121,13 +76562,11 @@ class TableLookupOp final : public Op {
 #if !defined(WEFT_HAS_DATA_VOCABULARY_FILE_HPP) && (defined(WEFT_WANTS_LOOKUP_HPP))
 #define WEFT_HAS_DATA_VOCABULARY_FILE_HPP
 
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -75183,11 +76622,9 @@ class VocabularyFile {
   }
 
   std::int64_t number(std::size_t line, std::size_t column) const {
-    const std::string_view text = cell(line, column);
-    std::int64_t value = 0;
-    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (fault != std::errc{} || end != text.data() + text.size()) refuse(line, "column ", column, " is no int64");
-    return value;
+    const auto value = parse_decimal<std::int64_t>(cell(line, column));
+    if (!value) refuse(line, "column ", column, " is no int64");
+    return *value;
   }
 
   std::string path_;
@@ -75362,7 +76799,7 @@ inline IndexToStringTable index_to_string_table_from_tensor(const std::vector<st
 }
 
 /// A table from each line of a text file to its number, from 0. The file is read at once.
-inline IndexTable index_table_from_file(const std::string& vocabulary_file, const IndexFileOptions& options = {}) {
+inline IndexTable index_table_from_file(const Path& vocabulary_file, const IndexFileOptions& options = {}) {
   const detail::VocabularyFile file(vocabulary_file, options.vocab_size, options.delimiter);
   const std::vector<std::string> words = file.words(options.key_column_index);
   const std::vector<std::int64_t> ids = file.ids(options.value_column_index);
@@ -75371,7 +76808,7 @@ inline IndexTable index_table_from_file(const std::string& vocabulary_file, cons
 }
 
 /// A table from the number of each line of a text file, from 0, to the line. The file is read at once.
-inline IndexToStringTable index_to_string_table_from_file(const std::string& vocabulary_file,
+inline IndexToStringTable index_to_string_table_from_file(const Path& vocabulary_file,
                                                           const IndexToStringFileOptions& options = {}) {
   const detail::VocabularyFile file(vocabulary_file, options.vocab_size, options.delimiter);
   const std::vector<std::int64_t> ids = file.ids(options.key_column_index);
@@ -75650,7 +77087,7 @@ struct OnnxExportOptions {
 
 /// Writes what computes `outputs` from `inputs` as an ONNX file of opset 18, with the session's variables as its
 /// initializers.
-WEFT_MODELS_INLINE void export_onnx(Session& session, const std::string& path, const ExportedTensors& inputs,
+WEFT_MODELS_INLINE void export_onnx(Session& session, const Path& path, const ExportedTensors& inputs,
                                     const ExportedTensors& outputs, const OnnxExportOptions& options = {},
                                     Location where = {});
 
@@ -75672,7 +77109,7 @@ namespace weft {
 
 /// Adds an ONNX file, a frozen GraphDef or a SavedModel's folder to the default graph. If it throws, it has added
 /// nothing.
-WEFT_MODELS_INLINE Model import_model(const std::string& path, const ModelOptions& options = {}, Location where = {});
+WEFT_MODELS_INLINE Model import_model(const Path& path, const ModelOptions& options = {}, Location where = {});
 
 /// The ONNX ops that `import_model` knows, in alphabetical order. One of another domain has that before its name.
 WEFT_MODELS_INLINE std::vector<std::string> onnx_importable_ops();
@@ -76856,7 +78293,6 @@ class ParsedModel {
 #if !defined(WEFT_HAS_GRAPH_DEF_IMPORT_MODEL_HPP) && (defined(WEFT_WANTS_MODEL_HPP))
 #define WEFT_HAS_GRAPH_DEF_IMPORT_MODEL_HPP
 
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -76886,9 +78322,8 @@ inline ModelBuilder::Format graph_def_model(const std::string& path, const Model
 /// Parses a SavedModel, given by its folder or its saved_model.pb, and gives what builds it.
 inline ModelBuilder::Format saved_model(const std::string& path, const ModelOptions& options) {
   const bool is_file = is_regular_file(path);
-  const std::filesystem::path folder =
-      is_file ? std::filesystem::path(path).parent_path() : std::filesystem::path(path);
-  const std::string file = is_file ? path : (folder / "saved_model.pb").string();
+  const std::string folder = is_file ? folder_of(path) : path;
+  const std::string file = is_file ? path : join_path(folder, "saved_model.pb");
   if (!is_regular_file(file)) {
     if (path_exists(file + "txt"))
       fail<UnimplementedError>("this SavedModel is text (saved_model.pbtxt); weft reads the binary form");
@@ -76899,7 +78334,7 @@ inline ModelBuilder::Format saved_model(const std::string& path, const ModelOpti
   io::Limits left = options.limits;
   MetaGraph meta(file, options.tags, left);
   GraphFile graph = meta.take_graph();
-  const std::string checkpoint = (folder / "variables" / "variables").string();
+  const std::string checkpoint = join_path(folder, "variables/variables");
   return builder_of(
       std::make_shared<ParsedModel>(std::move(graph), &meta, checkpoint, model_ops(options), options, left));
 }
@@ -76936,13 +78371,13 @@ inline std::string_view conversion_advice(const std::filesystem::path& path, std
 
 /// Tells by a file's first bytes, since all three formats are often called .pb.
 inline ModelFormat model_format_of(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return ModelFormat::saved_model;
+  if (is_folder(path)) return ModelFormat::saved_model;
   if (path_exists(path) && !is_regular_file(path)) fail(path, ": a model cannot be read from a pipe or a device");
   const std::string start = InputFile(path).first_bytes();
   if (start.empty()) fail<DataLossError>(path, ": the file is empty");
   if (const std::string_view format = format_of(start); !format.empty())
-    fail<DataLossError>(path, ": this is not ONNX, a GraphDef or a SavedModel, but ", conversion_advice(path, format));
+    fail<DataLossError>(path, ": this is not ONNX, a GraphDef or a SavedModel, but ",
+                        conversion_advice(system_path(path), format));
   // Each starts with its field 1: ONNX with a version of 3 or more, a SavedModel with version 1, a GraphDef with a
   // node.
   if (start.starts_with("\x08\x01\x12")) return ModelFormat::saved_model;
@@ -80214,7 +81649,7 @@ inline std::vector<AnyTensor> checked_ports(const ExportedTensors& ports, Sessio
 
 }  // namespace detail::to_onnx
 
-WEFT_MODELS_INLINE void export_onnx(Session& session, const std::string& path, const ExportedTensors& inputs,
+WEFT_MODELS_INLINE void export_onnx(Session& session, const Path& path, const ExportedTensors& inputs,
                                     const ExportedTensors& outputs, const OnnxExportOptions& options, Location where) {
   using namespace detail::to_onnx;
   detail::concerning("export_onnx", where, [&] {
@@ -80613,7 +82048,6 @@ inline void require_no_surplus_inputs(const NodeProto& node) {
 #define WEFT_HAS_ONNX_TENSOR_READER_HPP
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -80734,10 +82168,9 @@ class TensorReader {
     const auto number = [&](const char* key, std::uint64_t value) {
       if (!entries.contains(key)) return value;
       const std::string& text = entries.at(key);
-      const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size())
-        fail<DataLossError>("its external data has the ", key, " ", excerpt(text));
-      return value;
+      const auto parsed = parse_decimal<std::uint64_t>(text);
+      if (!parsed) fail<DataLossError>("its external data has the ", key, " ", excerpt(text));
+      return *parsed;
     };
     if (!entries.contains("location")) fail<DataLossError>("its external data has no location");
     const InputFile file(external_path(entries.at("location")));
@@ -80755,20 +82188,15 @@ class TensorReader {
   /// links into one other folder, so the folder of the model's own target counts too.
   std::string external_path(const std::string& location) const {
     namespace fs = std::filesystem;
-    const fs::path folder = fs::path(absolute_path(path_)).parent_path();
-    const auto resolved = [](const fs::path& path) {
-      std::error_code error;
-      fs::path real = fs::weakly_canonical(path, error);
-      if (error) fail_file("find", path.string(), error.value());
-      return real;
-    };
+    const std::string folder = folder_of(absolute_path(path_));
     const auto is_within = [](const fs::path& path, const fs::path& root) {
       return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
     };
-    const fs::path relative = fs::path(location).lexically_normal();
+    const fs::path relative = system_path(location).lexically_normal();
     if (location.find('\0') == std::string::npos && !relative.has_root_path() && !is_within(relative, "..")) {
-      const fs::path real = resolved(folder / relative);
-      if (is_within(real, resolved(folder)) || real.parent_path() == resolved(absolute_path(path_)).parent_path()) {
+      std::string real = real_path(join_path(folder, path_text(relative)));
+      if (is_within(system_path(real), system_path(real_path(folder))) ||
+          folder_of(real) == folder_of(real_path(path_))) {
         if (path_exists(real) && !is_regular_file(real))
           fail("its external data ", excerpt(location), " is not a file");
         return real;
@@ -85609,7 +87037,7 @@ inline ModelBuilder::Format parse_model(const std::string& path, const ModelOpti
 
 }  // namespace detail
 
-WEFT_MODELS_INLINE Model import_model(const std::string& path, const ModelOptions& options, Location where) {
+WEFT_MODELS_INLINE Model import_model(const Path& path, const ModelOptions& options, Location where) {
   return detail::with_path(
       path, [&] { return detail::ModelBuilder::build(detail::parse_model(path, options), options, where); });
 }
@@ -85628,15 +87056,11 @@ WEFT_MODELS_INLINE std::vector<std::string> onnx_importable_ops() {
 #define WEFT_HAS_PLUGIN_HPP
 // Loads custom ops from shared libraries. Before glibc 2.34, a program that includes this links to libdl.
 
-#include <dlfcn.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -85701,16 +87125,15 @@ inline OpDefinition imported_op(const WeftOp& op, const std::shared_ptr<void>& h
   return definition;
 }
 
-inline std::vector<OpDefinition> import_library(const std::filesystem::path& path) {
-  std::error_code failure;
-  // An absolute path also keeps dlopen from searching the system's folders.
-  const std::filesystem::path file = std::filesystem::canonical(path, failure);
-  if (failure) fail<NotFoundError>(failure.message());
-  void* opened = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (opened == nullptr) fail("it is no shared library that this program can load: ", imported_text(dlerror()));
-  const std::shared_ptr<void> handle(opened, [](void* library) { dlclose(library); });
+inline std::vector<OpDefinition> import_library(const std::string& path) {
+  if (!path_exists(path)) fail<NotFoundError>("there is no such file");
+  std::string cause;
+  // An absolute path keeps the system from searching its own folders.
+  void* opened = open_library(system_path(real_path(path)), cause);
+  if (opened == nullptr) fail("it is no shared library that this program can load: ", cause);
+  const std::shared_ptr<void> handle(opened, close_library);
 
-  const auto describe = reinterpret_cast<const WeftLibrary* (*)()>(dlsym(opened, "weft_op_library"));
+  const auto describe = reinterpret_cast<const WeftLibrary* (*)()>(find_symbol(opened, "weft_op_library"));
   if (describe == nullptr) fail("it is no weft op library; its source needs WEFT_OP_LIBRARY(...)");
   const WeftLibrary* library = describe();
   if (library == nullptr) fail<FailedPreconditionError>("it failed to define its ops");
@@ -85727,7 +87150,7 @@ inline std::vector<OpDefinition> import_library(const std::filesystem::path& pat
 }  // namespace detail
 
 /// Loads the ops of a shared library, which stays loaded while the result, one of its ops or a graph uses it.
-inline OpLibrary load_op_library(const std::filesystem::path& path, Location where = {}) {
+inline OpLibrary load_op_library(const Path& path, Location where = {}) {
   const std::string subject = detail::concat("cannot load op library '", path.string(), "'");
   return OpLibrary(detail::concerning(subject, where, [&] { return detail::import_library(path); }), where);
 }
@@ -85807,9 +87230,15 @@ class ExportedLibrary {
 
 }  // namespace weft::detail
 
+#ifdef _WIN32
+#define WEFT_EXPORTED __declspec(dllexport)
+#else
+#define WEFT_EXPORTED [[gnu::visibility("default")]]
+#endif
+
 /// Makes the listed `OpDefinition`s the ops of this shared library; write it once, outside any namespace.
 #define WEFT_OP_LIBRARY(...)                                                                            \
-  extern "C" [[gnu::visibility("default")]] const WeftLibrary* weft_op_library() noexcept {             \
+  extern "C" WEFT_EXPORTED const WeftLibrary* weft_op_library() noexcept {                              \
     try {                                                                                               \
       static const weft::detail::ExportedLibrary library(std::vector<weft::OpDefinition>{__VA_ARGS__}); \
       return library.get();                                                                             \
@@ -87187,8 +88616,8 @@ class EventReader {
   };
 
   /// Opens the event file at `path`.
-  explicit EventReader(std::string path, const io::Limits& limits = {})
-      : records_(path, {.limits = limits}), path_(std::move(path)), limits_(limits) {}
+  explicit EventReader(const Path& path, const io::Limits& limits = {})
+      : records_(path, {.limits = limits}), path_(path), limits_(limits) {}
 
   /// The next event, or nothing if there is none yet. Damage gives DataLossError.
   std::optional<Event> read() {
@@ -87215,8 +88644,8 @@ class EventReader {
 namespace train {
 
 /// The events of an event file, in order.
-inline summary::EventReader summary_iterator(std::string path, const io::Limits& limits = {}) {
-  return summary::EventReader(std::move(path), limits);
+inline summary::EventReader summary_iterator(const Path& path, const io::Limits& limits = {}) {
+  return summary::EventReader(path, limits);
 }
 
 }  // namespace train
@@ -87347,6 +88776,67 @@ inline Scalar<std::string> text(Name name, const char* literal, const TextOption
 // <weft/summary/file_writer.hpp> and <weft/summary/scalar.hpp> instead, and do without libpng.
 
 #endif
+// ---- weft/system/ctrl_c.hpp
+#if !defined(WEFT_HAS_SYSTEM_CTRL_C_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_SYSTEM_CTRL_C_HPP
+
+#include <atomic>
+#include <csignal>
+#include <mutex>
+
+namespace weft::detail {
+
+/// While any of these lives, the first Ctrl-C is only noted. A second one ends the process.
+class CtrlCWatch {
+ public:
+  CtrlCWatch() {
+    const std::lock_guard lock(mutex);
+    const Action previous = exchange(note_press());
+    if (watchers++ == 0) before = previous;
+  }
+  ~CtrlCWatch() {
+    const std::lock_guard lock(mutex);
+    if (--watchers == 0) exchange(before);
+  }
+  CtrlCWatch(const CtrlCWatch&) = delete;
+  CtrlCWatch& operator=(const CtrlCWatch&) = delete;
+
+  bool pressed() const { return presses != earlier_presses_; }
+
+ private:
+#ifdef _WIN32
+  // There, every handler is taken off before it is called.
+  using Action = void (*)(int);
+  static Action note_press() {
+    return [](int /*signal*/) { ++presses; };
+  }
+  static Action exchange(Action action) { return std::signal(SIGINT, action); }
+#else
+  using Action = struct sigaction;
+  static Action note_press() {
+    Action action{};
+    action.sa_handler = [](int /*signal*/) { ++presses; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    return action;
+  }
+  static Action exchange(const Action& action) {
+    Action previous{};
+    ::sigaction(SIGINT, &action, &previous);
+    return previous;
+  }
+#endif
+
+  static inline std::atomic<unsigned> presses{0};
+  static inline std::mutex mutex;
+  static inline int watchers = 0;
+  static inline Action before{};
+
+  unsigned earlier_presses_ = presses;
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/train/chore.hpp
 #if !defined(WEFT_HAS_TRAIN_CHORE_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
 #define WEFT_HAS_TRAIN_CHORE_HPP
@@ -87380,47 +88870,6 @@ class Chore {
   double interval_;
   std::atomic<double> last_ = clock_seconds();
   std::atomic<bool> is_first_, is_attended_ = false;
-};
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/train/ctrl_c.hpp
-#if !defined(WEFT_HAS_TRAIN_CTRL_C_HPP) && (defined(WEFT_WANTS_SUPERVISOR_HPP))
-#define WEFT_HAS_TRAIN_CTRL_C_HPP
-
-#include <atomic>
-#include <csignal>
-#include <mutex>
-
-namespace weft::detail {
-
-/// While any of these lives, the first Ctrl-C is only noted. A second one ends the process.
-class CtrlCWatch {
- public:
-  CtrlCWatch() {
-    const std::lock_guard lock(mutex);
-    struct sigaction action{};
-    action.sa_handler = [](int /*signal*/) { ++presses; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    ::sigaction(SIGINT, &action, watchers++ == 0 ? &before : nullptr);
-  }
-  ~CtrlCWatch() {
-    const std::lock_guard lock(mutex);
-    if (--watchers == 0) ::sigaction(SIGINT, &before, nullptr);
-  }
-  CtrlCWatch(const CtrlCWatch&) = delete;
-  CtrlCWatch& operator=(const CtrlCWatch&) = delete;
-
-  bool pressed() const { return presses != earlier_presses_; }
-
- private:
-  static inline std::atomic<unsigned> presses{0};
-  static inline std::mutex mutex;
-  static inline int watchers = 0;
-  static inline struct sigaction before{};
-
-  unsigned earlier_presses_ = presses;
 };
 
 }  // namespace weft::detail
@@ -87522,7 +88971,7 @@ namespace weft::train {
 /// The keyword arguments of a Supervisor.
 struct SupervisorOptions {
   /// The folder for checkpoints and summaries. Without one, nothing is read or written.
-  std::string logdir{};
+  Path logdir{};
   /// Is called after the variables are initialized, and not after they are restored.
   std::function<void(Session&)> init_fn{};
   /// By default `summary::merge_all()`. An empty tensor leaves summaries to `summary_computed`.
@@ -88059,8 +89508,7 @@ class SafetensorsIndexParser {
   bool string(std::string& shard) {
     if (!is_in_map_ || depth_ != 2) return skip();
     // A downloaded index must not lead a reader to other files of the machine.
-    if (shard.empty() || shard == "." || shard == ".." ||
-        shard.find_first_of(std::string_view("/\\\0", 3)) != std::string::npos)
+    if (!is_plain_name(shard) || shard.find_first_of(std::string_view("\\\0", 2)) != std::string::npos)
       fail<DataLossError>("the shard ", excerpt(shard), " must be the plain name of a file in the index's folder");
     if (!shards_.emplace(key_, std::move(shard)).second)
       fail<DataLossError>("the key ", excerpt(key_), " appears twice");
@@ -88142,7 +89590,7 @@ using Metadata = std::map<std::string, std::string>;
 class SafetensorsReader {
  public:
   /// Reads and checks the headers. A path that ends in ".json" is an index, whose shards are in its own folder.
-  explicit SafetensorsReader(std::string path, const Limits& limits = {}) : path_(std::move(path)) {
+  explicit SafetensorsReader(const Path& path, const Limits& limits = {}) : path_(path) {
     if (!path_.ends_with(".json")) {
       const auto file = open(path_, limits);
       for (const auto& entry : file->header().tensors) file_of_.emplace(entry.first, file);
@@ -88192,7 +89640,7 @@ class SafetensorsReader {
 };
 
 /// All tensors of a safetensors file, or of the shards that an index lists.
-inline NamedArrays read_safetensors(const std::string& path, const Limits& limits = {}) {
+inline NamedArrays read_safetensors(const Path& path, const Limits& limits = {}) {
   const SafetensorsReader reader(path, limits);
   NamedArrays tensors;
   for (const auto& [name, shape] : reader.shapes()) tensors.emplace(name, reader.get_tensor(name));
@@ -88200,8 +89648,7 @@ inline NamedArrays read_safetensors(const std::string& path, const Limits& limit
 }
 
 /// Writes `NamedArrays`, or a list in braces, as a safetensors file, whole or not at all.
-inline void write_safetensors(const std::string& path, const detail::BorrowedArrays& tensors,
-                              const Metadata& metadata = {}) {
+inline void write_safetensors(const Path& path, const detail::BorrowedArrays& tensors, const Metadata& metadata = {}) {
   detail::SafetensorsHeader header{{}, metadata};
   std::vector<std::string_view> pieces(2);  // for the header's size and the header
   std::uint64_t end = 0;
@@ -89093,7 +90540,7 @@ struct SafetensorsOptions {
 
 /// Writes variables to a safetensors file. By default these are the trainable ones, and others that `layout` names or,
 /// with no layout, all global ones.
-inline void save_safetensors(const Session& session, const std::string& path, const SafetensorsOptions& options = {}) {
+inline void save_safetensors(const Session& session, const Path& path, const SafetensorsOptions& options = {}) {
   const bool is_listed = !options.var_list.is_all();
   const NamedVariables variables =
       is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
@@ -89110,7 +90557,7 @@ inline void save_safetensors(const Session& session, const std::string& path, co
 /// Sets variables from a safetensors file or an index of shards, or else throws and changes nothing. By default these
 /// are all that are trainable or in a layer that `layout` pairs, and other global ones that the file has. Gives the
 /// names of the tensors that were not used.
-inline std::vector<std::string> restore_safetensors(const Session& session, const std::string& path,
+inline std::vector<std::string> restore_safetensors(const Session& session, const Path& path,
                                                     const SafetensorsOptions& options = {}) {
   const bool is_listed = !options.var_list.is_all();
   const NamedVariables variables =
@@ -89155,3 +90602,22 @@ inline std::vector<std::string> restore_safetensors(const Session& session, cons
 }  // namespace weft::train
 
 #endif
+// Undoes hide_macros.hpp.
+
+#ifdef _MSC_VER
+#pragma warning(pop)
+#endif
+
+#pragma pop_macro("min")
+#pragma pop_macro("max")
+#pragma pop_macro("near")
+#pragma pop_macro("far")
+#pragma pop_macro("small")
+#pragma pop_macro("Yield")
+#pragma pop_macro("Bool")
+#pragma pop_macro("Complex")
+#pragma pop_macro("None")
+#pragma pop_macro("Opposite")
+#pragma pop_macro("Status")
+#pragma pop_macro("Success")
+

@@ -1,9 +1,5 @@
 #pragma once
 
-#if __has_include(<sys/mman.h>)
-#include <sys/mman.h>
-#endif
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +10,7 @@
 #include "weft/backend/arena.hpp"
 #include "weft/backend/arena_layout.hpp"
 #include "weft/core/config.hpp"
+#include "weft/system/memory.hpp"
 
 namespace weft::detail {
 
@@ -31,9 +28,7 @@ struct Arena::State {
       if (huge_bytes == 0) return;
       const auto address = reinterpret_cast<std::uintptr_t>(data);
       data += round_up(address, huge_page) - address;
-#ifdef MADV_HUGEPAGE
-      ::madvise(data, huge_bytes, MADV_HUGEPAGE);  // only advice, so a refusal changes nothing
-#endif
+      advise_huge_pages(data, huge_bytes);
     }
 
     Buffer memory;

@@ -80,7 +80,7 @@ inline bool is_movable_scatter(const SlotRef& term, const Code& code, const Data
 /// Replaces a sum by its scatter, which adds to the `other` term. It copies that unless it is in the output already.
 inline void absorb_sum(Instruction& sum, Instruction& scatter, const SlotRef& other) {
   const std::size_t last = scatter.inputs.size();
-  const std::size_t bytes = count_of(other.shape) * size_of(other.dtype);
+  const std::size_t bytes = other.bytes();
   sum.inputs = std::move(scatter.inputs);
   sum.inputs.push_back(other);
   sum.nodes.insert(sum.nodes.begin(), scatter.nodes.begin(), scatter.nodes.end());

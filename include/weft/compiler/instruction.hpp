@@ -53,6 +53,7 @@ struct SlotRef {
 
   bool is_used() const { return slot != Driver::unused; }
   std::size_t index() const { return static_cast<std::size_t>(slot); }
+  std::size_t bytes() const { return count_of(shape) * size_of(dtype); }
 };
 
 /// A part of a variable that goes to the undo log before a write.

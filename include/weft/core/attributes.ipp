@@ -39,14 +39,14 @@ WEFT_INLINE std::size_t OpAttributes::hash() const {
   return mixed;
 }
 
-[[gnu::noinline]] WEFT_INLINE void OpAttributes::start(std::string_view name, OpAttribute::Kind kind,
+WEFT_NEVER_INLINE WEFT_INLINE void OpAttributes::start(std::string_view name, OpAttribute::Kind kind,
                                                        std::string_view characters) {
   list_.push_back({name, kind, {}, std::string(characters)});
 }
 
-[[gnu::noinline]] WEFT_INLINE void OpAttributes::append(std::int64_t word) { list_.back().words.push_back(word); }
+WEFT_NEVER_INLINE WEFT_INLINE void OpAttributes::append(std::int64_t word) { list_.back().words.push_back(word); }
 
-[[gnu::noinline]] WEFT_INLINE std::string_view OpAttributes::take_name(std::string_view& names) {
+WEFT_NEVER_INLINE WEFT_INLINE std::string_view OpAttributes::take_name(std::string_view& names) {
   names.remove_prefix(names.find_first_not_of(", "));
   const std::string_view name = names.substr(0, names.find(','));
   names.remove_prefix(name.size());

@@ -22,6 +22,8 @@ using AnyFunction = void (*)();
 // Compilers give some templates and lambdas different symbols, so a program fails to link to another's library.
 #ifdef __clang__
 #define WEFT_SAME_COMPILER needs_weft_built_by_clang
+#elif defined(_MSC_VER)
+#define WEFT_SAME_COMPILER needs_weft_built_by_msvc
 #else
 #define WEFT_SAME_COMPILER needs_weft_built_by_gcc
 #endif

@@ -93,13 +93,14 @@ class DeviceError : public Error {
 
 namespace detail {
 
-template <class Kind> [[noreturn, gnu::cold, gnu::noinline]] void throw_joined(std::initializer_list<TextPart> parts) {
+template <class Kind>
+[[noreturn]] WEFT_COLD WEFT_NEVER_INLINE void throw_joined(std::initializer_list<TextPart> parts) {
   throw Kind(TextPart::join(parts));
 }
 
 /// Throws a `Kind` whose message joins `parts`.
 template <class Kind = InvalidArgumentError, class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+[[noreturn]] WEFT_COLD WEFT_NEVER_INLINE void fail(const Parts&... parts) {
   throw_joined<Kind>({TextPart(parts)...});
 }
 

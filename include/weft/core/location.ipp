@@ -13,7 +13,7 @@ WEFT_INLINE std::string Location::to_string() const { return std::string(file_) 
 WEFT_INLINE bool Location::is_in_library() const {
   const std::string_view here = this_header_, own_name = "core/location.hpp";
   return std::string_view(file_).starts_with(
-      here.substr(0, here.size() - (here.ends_with(own_name) ? own_name.size() : 0)));
+      here.substr(0, here.size() - (here.ends_with("location.hpp") ? own_name.size() : 0)));
 }
 
 }  // namespace weft

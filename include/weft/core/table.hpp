@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "weft/core/hints.hpp"
+
 // Hash tables for the code that every program compiles. Each kind of std::unordered_map costs the compiler over a
 // hundred functions; these share one index, and keep their entries in plain vectors. Entries cannot be removed.
 namespace weft::detail {
@@ -20,7 +22,7 @@ class WordIndex {
   std::size_t find(std::uint64_t word) const { return size_ == 0 ? absent : cells_[cell_of(word) + 1] - 1; }
 
   /// Whether the word is new.
-  [[gnu::noinline]] bool add(std::uint64_t word) {
+  WEFT_NEVER_INLINE bool add(std::uint64_t word) {
     if (4 * size_ >= cells_.size()) grow();
     const std::size_t cell = cell_of(word);
     if (cells_[cell + 1] != 0) return false;
@@ -30,7 +32,7 @@ class WordIndex {
   }
 
  private:
-  [[gnu::noinline]] std::size_t cell_of(std::uint64_t word) const {
+  WEFT_NEVER_INLINE std::size_t cell_of(std::uint64_t word) const {
     const std::size_t mask = cells_.size() - 2;
     std::size_t cell = (word * 0x9E3779B97F4A7C15U >> 32U) & mask;
     while (cells_[cell + 1] != 0 && cells_[cell] != word) cell = (cell + 2) & mask;
@@ -95,7 +97,7 @@ template <> class Set<std::string> {
 
  private:
   /// The key's hash, or the first word after it that no other key has.
-  [[gnu::noinline]] std::uint64_t word_of(std::string_view key) const {
+  WEFT_NEVER_INLINE std::uint64_t word_of(std::string_view key) const {
     for (std::uint64_t word = std::hash<std::string_view>{}(key);; ++word) {
       const std::size_t found = index_.find(word);
       if (found == WordIndex::absent || keys_[found] == key) return word;

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "weft/core/hints.hpp"
+
 namespace weft::detail {
 
 inline void append(std::string& text, std::string_view part) { text += part; }

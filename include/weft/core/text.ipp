@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-[[gnu::noinline]] WEFT_INLINE std::string TextPart::join(std::initializer_list<TextPart> parts) {
+WEFT_NEVER_INLINE WEFT_INLINE std::string TextPart::join(std::initializer_list<TextPart> parts) {
   std::string text;
   for (const TextPart& part : parts) part.append_(text, part.object_);
   return text;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <cstdio>
 #include <string>
 
 namespace weft {
@@ -9,19 +7,15 @@ namespace weft {
 /// Receives a warning's text.
 using WarningHandler = void (*)(const std::string& message);
 
+/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
+WarningHandler set_warning_handler(WarningHandler handler);
+
 namespace detail {
-
-inline void print_warning(const std::string& message) { std::fprintf(stderr, "weft: warning: %s\n", message.c_str()); }
-
-inline std::atomic<WarningHandler> warning_handler{&print_warning};
-
-inline void warn(const std::string& message) {
-  if (const WarningHandler handler = warning_handler) handler(message);
-}
-
+void warn(const std::string& message);
 }  // namespace detail
 
-/// Sends warnings to a function in place of `stderr`, or with null nowhere, and returns the handler that was set.
-inline WarningHandler set_warning_handler(WarningHandler handler) { return detail::warning_handler.exchange(handler); }
-
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/core/warning.ipp"
+#endif

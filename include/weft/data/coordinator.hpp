@@ -13,10 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/threads.hpp"
 #include "weft/core/warning.hpp"
 #include "weft/data/exceptions.hpp"
 #include "weft/data/interruptible.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::train {
 

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <glob.h>
-
-#include <algorithm>
-#include <cerrno>
 #include <concepts>
 #include <cstddef>
+#include <filesystem>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -14,23 +11,11 @@
 
 #include "weft/data/file_readers.hpp"
 #include "weft/data/sources.hpp"
+#include "weft/io/files/pattern.hpp"
 
 // Datasets of files, which are read as they are needed and in constant memory.
 namespace weft {
 namespace detail {
-
-inline std::vector<std::string> matching_paths(const std::string& pattern) {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&found, &::globfree);
-  const auto is_fatal = [](const char* /*folder*/, int code) { return code == ENOENT || code == ENOTDIR ? 0 : 1; };
-  const int status = ::glob(pattern.c_str(), GLOB_NOSORT, is_fatal, &found);
-  if (status == GLOB_NOMATCH) fail<NotFoundError>("no file matches '", pattern, "'");
-  if (status == GLOB_NOSPACE) fail<ResourceExhaustedError>("too many files match '", pattern, "'");
-  if (status != 0) fail<PermissionDeniedError>("cannot list all the folders of '", pattern, "'");
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::sort(paths.begin(), paths.end());  // by bytes, where glob would go by the locale
-  return paths;
-}
 
 /// The strings of an array of any shape, one by one.
 inline StagePtr paths_stage(const Argument& paths) {
@@ -50,9 +35,11 @@ namespace data {
 class Filenames {
  public:
   /// One file.
-  template <std::convertible_to<std::string> Path> Filenames(const Path& path) : Filenames({std::string(path)}) {}
+  template <std::convertible_to<Path> P> Filenames(const P& path) : Filenames({Path(path)}) {}
   /// The files in braces.
-  Filenames(std::initializer_list<std::string> paths) : Filenames(std::vector(paths)) {}
+  Filenames(std::initializer_list<Path> paths) : Filenames(texts_of(paths)) {}
+  /// The files in a vector of paths.
+  Filenames(const std::vector<std::filesystem::path>& paths) : Filenames(texts_of(paths)) {}
   /// The files in a vector, an array or a tensor of strings.
   template <detail::TensorOrValue X>
     requires(detail::String<detail::ElementOf<X>> && !detail::Single<X>)
@@ -62,6 +49,13 @@ class Filenames {
 
  private:
   friend const detail::StagePtr& stage_of(const Filenames& files) { return files.stage_; }
+
+  template <class Paths> static std::vector<std::string> texts_of(const Paths& paths) {
+    std::vector<std::string> texts;
+    texts.reserve(paths.size());
+    for (const auto& path : paths) texts.push_back(Path(path).string());
+    return texts;
+  }
 
   detail::StagePtr stage_;
 };
@@ -74,7 +68,7 @@ struct ListFilesOptions {
 };
 
 /// The paths that match a pattern with `*`, `?` and `[a-z]` at the time of this call; throws if there are none.
-inline Dataset<std::string> list_files(const std::string& pattern, const ListFilesOptions& options = {}) {
+inline Dataset<std::string> list_files(const Path& pattern, const ListFilesOptions& options = {}) {
   const std::vector<std::string> paths = detail::matching_paths(pattern);
   const Dataset<std::string> sorted = from_tensor_slices(paths);
   return options.shuffle ? sorted.shuffle(paths.size(), {.seed = options.seed}) : sorted;

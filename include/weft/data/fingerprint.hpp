@@ -15,10 +15,14 @@ namespace weft::detail {
 
 /// Of a file's size and its two ends, or 0 if it is no regular file. Reading all of it would take as long as an epoch.
 inline std::uint32_t fingerprint_of_file(const std::string& path) {
-  if (!is_regular_file(path) || ::access(path.c_str(), R_OK) != 0) return 0;
-  const InputFile file(path);
-  const std::uint64_t size = file.size(), end = std::min<std::uint64_t>(size, 16384);
-  return crc32c(concat(size, file.read_at(0, end), file.read_at(size - end, end)));
+  if (!is_regular_file(path)) return 0;
+  try {
+    const InputFile file(path);
+    const std::uint64_t size = file.size(), end = std::min<std::uint64_t>(size, 16384);
+    return crc32c(concat(size, file.read_at(0, end), file.read_at(size - end, end)));
+  } catch (const PermissionDeniedError&) {
+    return 0;
+  }
 }
 
 /// How the strings of an array enter its fingerprint.
@@ -28,7 +32,9 @@ enum class StringsAre : std::uint8_t {
 };
 
 inline bool seem_to_be_paths(std::span<const std::string> strings) {
-  const auto has_slash = [](const std::string& text) { return text.find('/') != std::string::npos; };
+  const auto has_slash = [](const std::string& text) {
+    return text.find_first_of(path_separators) != std::string::npos;
+  };
   const auto first = std::find_if(strings.begin(), strings.end(), has_slash);
   return first != strings.end() && is_regular_file(*first);
 }
@@ -39,7 +45,7 @@ inline std::uint32_t fingerprint_of(const io::AnyArray& array, StringsAre kind, 
   const bool are_paths = kind == StringsAre::paths || seem_to_be_paths(array.values<std::string>());
   for (const std::string_view text : array.values<std::string>()) {
     // A name has no slash, so one ends it. Text may hold anything, and is ended by its length.
-    sum = crc32c(are_paths ? text.substr(text.rfind('/') + 1) : text, sum);
+    sum = crc32c(are_paths ? text.substr(text.find_last_of(path_separators) + 1) : text, sum);
     sum = crc32c(are_paths ? "/" : concat("/", text.size()), sum);
   }
   return sum;

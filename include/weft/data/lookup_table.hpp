@@ -164,7 +164,7 @@ inline IndexToStringTable index_to_string_table_from_tensor(const std::vector<st
 }
 
 /// A table from each line of a text file to its number, from 0. The file is read at once.
-inline IndexTable index_table_from_file(const std::string& vocabulary_file, const IndexFileOptions& options = {}) {
+inline IndexTable index_table_from_file(const Path& vocabulary_file, const IndexFileOptions& options = {}) {
   const detail::VocabularyFile file(vocabulary_file, options.vocab_size, options.delimiter);
   const std::vector<std::string> words = file.words(options.key_column_index);
   const std::vector<std::int64_t> ids = file.ids(options.value_column_index);
@@ -173,7 +173,7 @@ inline IndexTable index_table_from_file(const std::string& vocabulary_file, cons
 }
 
 /// A table from the number of each line of a text file, from 0, to the line. The file is read at once.
-inline IndexToStringTable index_to_string_table_from_file(const std::string& vocabulary_file,
+inline IndexToStringTable index_to_string_table_from_file(const Path& vocabulary_file,
                                                           const IndexToStringFileOptions& options = {}) {
   const detail::VocabularyFile file(vocabulary_file, options.vocab_size, options.delimiter);
   const std::vector<std::int64_t> ids = file.ids(options.key_column_index);

@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/threads.hpp"
 #include "weft/data/simple_stages.hpp"
 #include "weft/session/variable_lock.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::detail {
 

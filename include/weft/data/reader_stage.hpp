@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "weft/data/source_stages.hpp"
-#include "weft/io/system/folder.hpp"
+#include "weft/system/folder.hpp"
 
 // The sources whose elements stream in.
 namespace weft::detail {

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "weft/data/file_readers.hpp"
+#include "weft/io/encoding/decimal.hpp"
 
 namespace weft::detail {
 
@@ -64,11 +63,9 @@ class VocabularyFile {
   }
 
   std::int64_t number(std::size_t line, std::size_t column) const {
-    const std::string_view text = cell(line, column);
-    std::int64_t value = 0;
-    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (fault != std::errc{} || end != text.data() + text.size()) refuse(line, "column ", column, " is no int64");
-    return value;
+    const auto value = parse_decimal<std::int64_t>(cell(line, column));
+    if (!value) refuse(line, "column ", column, " is no int64");
+    return *value;
   }
 
   std::string path_;

@@ -15,13 +15,13 @@ namespace weft::distribute {
 class FileWriter {
  public:
   /// Opens a new event file in `logdir` on the chief.
-  explicit FileWriter(std::string logdir, const summary::FileWriterOptions& options = {}) {
-    if (detail::Link::get().rank() == detail::chief) writer_.emplace(std::move(logdir), options);
+  explicit FileWriter(const Path& logdir, const summary::FileWriterOptions& options = {}) {
+    if (detail::Link::get().rank() == detail::chief) writer_.emplace(logdir, options);
   }
 
   /// Also writes the chief's graph as it is now.
-  FileWriter(std::string logdir, const Graph& graph, const summary::FileWriterOptions& options = {})
-      : FileWriter(std::move(logdir), options) {
+  FileWriter(const Path& logdir, const Graph& graph, const summary::FileWriterOptions& options = {})
+      : FileWriter(logdir, options) {
     if (writer_) writer_->add_graph(graph);
   }
 

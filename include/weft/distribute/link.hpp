@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "weft/core/dtype.hpp"
-#include "weft/core/threads.hpp"
 #include "weft/distribute/reduction.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::detail {
 

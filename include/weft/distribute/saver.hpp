@@ -57,7 +57,8 @@ class Saver : private train::Saver {
   }
 
   /// Writes a checkpoint, whole or not at all, and gives its prefix.
-  std::string save(const Session& session, std::string prefix, const train::SaveOptions& options = {}) const {
+  std::string save(const Session& session, const Path& path, const train::SaveOptions& options = {}) const {
+    std::string prefix = path;
     detail::SessionState& state = *state_of(session);
     io::NamedArrays others;
     for (const auto& [name, holding] : detail::holdings_of(own_)) {
@@ -78,11 +79,11 @@ class Saver : private train::Saver {
   }
 
   /// Sets the variables from a checkpoint of any number of ranks, or else throws and changes nothing.
-  void restore(const Session& session, const std::string& prefix) const {
+  void restore(const Session& session, const Path& prefix) const {
     detail::SessionState& state = *state_of(session);
     std::optional<train::CheckpointReader> reader;
     on_chief([&] { reader.emplace(prefix, options_.limits); });
-    detail::Assignments assignments(state, "checkpoint " + prefix);
+    detail::Assignments assignments(state, "checkpoint " + prefix.string());
     const auto holdings = detail::holdings_of(own_);
     for (const auto& entry : holdings) {
       io::AnyArray value = read(reader, entry.first, entry.second, prefix);
@@ -98,7 +99,7 @@ class Saver : private train::Saver {
   }
 
   /// Restores a folder's latest checkpoint and takes over its older ones. Gives false if the folder has none.
-  bool restore_latest(const Session& session, const std::string& folder) const {
+  bool restore_latest(const Session& session, const Path& folder) const {
     std::string prefix;
     on_chief([&] {
       const auto found = train::get_checkpoint_state(folder);

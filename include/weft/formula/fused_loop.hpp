@@ -35,9 +35,9 @@ template <class Op, class... Args>
 inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
 
 /// A CPU cannot look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
-[[gnu::always_inline]] inline void prefetch_after(const void* elements) {
+WEFT_ALWAYS_INLINE inline void prefetch_after(const void* elements) {
   const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + 1024;
-  __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+  prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
 }
 
 template <class T, class Program, class... Outputs> struct FusedLoop;
@@ -103,7 +103,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
     }
   }
 
-  [[gnu::flatten]] static void run(std::size_t count, [[maybe_unused]] const LoopInput* inputs, void* const* outputs) {
+  WEFT_FLATTEN static void run(std::size_t count, [[maybe_unused]] const LoopInput* inputs, void* const* outputs) {
     std::array<void*, sizeof...(Outputs)> targets{};
     for (std::size_t position = 0; position < targets.size(); ++position) targets[position] = outputs[position];
     sweep(count, Sources{Source<S>(inputs)...}, targets, std::index_sequence_for<Outputs...>{});

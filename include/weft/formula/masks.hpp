@@ -12,7 +12,7 @@
 namespace weft::detail::inline WEFT_ISA {
 
 /// A bool for each lane of `T`.
-template <class T> [[gnu::always_inline]] inline xsimd::batch_bool<T> load_mask(const bool* flags) {
+template <class T> WEFT_ALWAYS_INLINE inline xsimd::batch_bool<T> load_mask(const bool* flags) {
   if constexpr (std::endian::native != std::endian::little) {
     return xsimd::batch_bool<T>::load_unaligned(flags);
   } else if constexpr (sizeof(T) == 1) {
@@ -30,7 +30,7 @@ template <class T> [[gnu::always_inline]] inline xsimd::batch_bool<T> load_mask(
   }
 }
 
-template <class T> [[gnu::always_inline]] inline void store_lanes(const xsimd::batch_bool<T>& mask, bool* flags) {
+template <class T> WEFT_ALWAYS_INLINE inline void store_lanes(const xsimd::batch_bool<T>& mask, bool* flags) {
   if constexpr (std::endian::native != std::endian::little) {
     mask.store_unaligned(flags);
   } else if constexpr (sizeof(T) == 1) {
@@ -47,7 +47,7 @@ template <class T> [[gnu::always_inline]] inline void store_lanes(const xsimd::b
   }
 }
 
-template <class T> [[gnu::always_inline]] inline void store_lanes(const Batch<T>& values, T* elements) {
+template <class T> WEFT_ALWAYS_INLINE inline void store_lanes(const Batch<T>& values, T* elements) {
   values.store_unaligned(elements);
 }
 

@@ -16,7 +16,8 @@
 #include <functional>
 #include <type_traits>
 
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(_M_FP_FAST) || \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "weft cannot be built with -ffast-math or -Ofast: they break its exp and tanh and hide NaN. Add -fno-fast-math."
 #endif
 
@@ -40,18 +41,20 @@
 #define WEFT_ISA baseline
 #endif
 
+#include "weft/core/hints.hpp"
+
 namespace weft::detail::inline WEFT_ISA {
 
 template <class T> using Batch = xsimd::batch<T>;
 template <class T> inline constexpr std::size_t lanes = Batch<T>::size;
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if defined(__AVX512F__) || XSIMD_WITH_NEON64
 inline constexpr std::size_t vector_registers = 32;
 #else
 inline constexpr std::size_t vector_registers = 16;
 #endif
 
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#if XSIMD_WITH_FMA3_AVX || XSIMD_WITH_FMA3_AVX2 || XSIMD_WITH_NEON64 || defined(__ARM_FEATURE_FMA)
 inline constexpr bool has_fma = true;
 #else
 inline constexpr bool has_fma = false;
@@ -110,14 +113,14 @@ inline constexpr bool is_neon_float<xsimd::batch<float, Arch>> = std::is_base_of
 
 /// `a / b`, correctly rounded. Batches are never divided with the operator.
 template <class A, class B> constexpr auto divide(const A& a, const B& b) {
-#if defined(__aarch64__)
+#if XSIMD_WITH_NEON64
   if constexpr (is_neon_float<A>) return A(vdivq_f32(a, A(b)));
 #endif
   return a / b;
 }
 /// The square root, correctly rounded.
 template <class V> V sqrt(const V& x) {
-#if defined(__aarch64__)
+#if XSIMD_WITH_NEON64
   if constexpr (is_neon_float<V>) return vsqrtq_f32(x);
 #endif
   return xsimd::sqrt(x);

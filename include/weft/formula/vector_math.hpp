@@ -16,7 +16,7 @@ namespace weft::detail::simd {
 
 /// The polynomial with the coefficients `Series::coefficient(First)` up to that of `Terms - 1`. Pairs of terms are
 /// independent, which halves the chain that Horner's rule would make.
-template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V polynomial(const V& x) {
+template <class Series, int Terms, int First = 0, class V> WEFT_ALWAYS_INLINE inline V polynomial(const V& x) {
   const V lowest = splat<V>(Series::coefficient(First));
   if constexpr (First + 1 == Terms) {
     return lowest;
@@ -68,7 +68,7 @@ template <bool Numerator> struct TanhRatio {
 };
 
 /// Horner's rule, which rounds less than `polynomial` where the terms grow.
-template <class Series, int Terms, int First = 0, class V> [[gnu::always_inline]] inline V horner(const V& x) {
+template <class Series, int Terms, int First = 0, class V> WEFT_ALWAYS_INLINE inline V horner(const V& x) {
   if constexpr (First + 1 == Terms) {
     return splat<V>(Series::coefficient(First));
   } else {
@@ -127,7 +127,7 @@ template <class V> V exp(const V& x) {
 }
 
 /// A cheaper `exp` for `x <= 0`, whose denormal results may be zero.
-template <class V> [[gnu::always_inline]] inline V exp_nonpositive(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V exp_nonpositive(const V& x) {
   if constexpr (Number<V>) {
     return std::exp(x);
   } else {
@@ -137,7 +137,7 @@ template <class V> [[gnu::always_inline]] inline V exp_nonpositive(const V& x) {
 }
 
 /// `exp(x) - 1` for `x <= 0`.
-template <class V> [[gnu::always_inline]] inline V expm1_nonpositive(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V expm1_nonpositive(const V& x) {
   if constexpr (Number<V>) {
     return std::expm1(x);
   } else {
@@ -164,7 +164,7 @@ template <class V> V cosh(const V& x) {
   }
 }
 
-template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V tanh(const V& x) {
   if constexpr (Number<V>) {
     return std::tanh(x);
   } else if constexpr (std::is_same_v<Lane<V>, float> && has_fma) {
@@ -179,14 +179,14 @@ template <class V> [[gnu::always_inline]] inline V tanh(const V& x) {
   }
 }
 
-template <class V> [[gnu::always_inline]] inline V sigmoid(const V& x) {
+template <class V> WEFT_ALWAYS_INLINE inline V sigmoid(const V& x) {
   const V small = exp_nonpositive(-xsimd::abs(x));
   return simd::divide(simd::select(x < splat<V>(0), small, splat<V>(1)), splat<V>(1) + small);
 }
 
 /// `1 - y^2` for `y = tanh(x)`. Where that difference would lose more than 4 bits, `1 - |y|` is `exp(-2 |x|) (1 +
 /// |y|)`.
-template <class V> [[gnu::always_inline]] inline V tanh_slope(const V& x, const V& y) {
+template <class V> WEFT_ALWAYS_INLINE inline V tanh_slope(const V& x, const V& y) {
   const V difference = xsimd::fnma(y, y, splat<V>(1));
   const auto is_in_tail = difference < splat<V>(1.0 / 16);
   if (xsimd::none(is_in_tail)) [[likely]]

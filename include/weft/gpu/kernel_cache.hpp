@@ -1,18 +1,15 @@
 #pragma once
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "weft/core/warning.hpp"
 #include "weft/io/encoding/crc32c.hpp"
+#include "weft/io/encoding/farmhash.hpp"
 #include "weft/io/file.hpp"
+#include "weft/system/process.hpp"
 
 namespace weft::detail::gpu {
 
@@ -21,28 +18,22 @@ class KernelCache {
  public:
   /// WEFT_KERNEL_CACHE, or else a folder in the user's cache. It is empty if there is to be none.
   static std::string default_folder() {
-    if (const char* named = std::getenv("WEFT_KERNEL_CACHE")) return named;
-    const auto below = [](const char* variable, const char* rest) {
-      const char* root = std::getenv(variable);
-      return root != nullptr && *root == '/' ? concat(root, rest) : std::string();
-    };
-    const std::string standard = below("XDG_CACHE_HOME", "/weft/kernels");
-    return standard.empty() ? below("HOME", "/.cache/weft/kernels") : standard;
+    const std::string caches = user_cache_folder();
+    return environment_variable("WEFT_KERNEL_CACHE").value_or(caches.empty() ? "" : join_path(caches, "weft/kernels"));
   }
 
   /// A binary is code that will be run, so a folder that anybody else can write is not used.
   explicit KernelCache(const std::string& folder) {
     if (folder.empty()) return;
     std::error_code ignored;
-    if (std::filesystem::create_directories(folder, ignored))
-      std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
-    struct stat status{};
-    if (::stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+    if (std::filesystem::create_directories(checked_path(folder), ignored))
+      std::filesystem::permissions(system_path(folder), std::filesystem::perms::owner_all, ignored);
+    if (!is_folder(folder)) {
       warn(concat("compiled kernels are not kept, since the folder '", folder, "' cannot be made"));
-    } else if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    } else if (is_writable_by_others(folder)) {
       warn(concat("compiled kernels are not kept, since other users can write to '", folder, "'"));
     } else {
-      folder_ = std::filesystem::absolute(folder);
+      folder_ = absolute_path(folder);
     }
   }
 
@@ -72,10 +63,10 @@ class KernelCache {
   static std::string first_line(std::string_view rest) { return concat(crc32c(rest), "\n"); }
 
   std::string path_of(const std::string& key) const {
-    return folder_ / concat(std::hash<std::string>{}(key), ".kernel");
+    return join_path(folder_, concat(FarmHash::fingerprint(key), ".kernel"));
   }
 
-  std::filesystem::path folder_;
+  std::string folder_;
 };
 
 }  // namespace weft::detail::gpu

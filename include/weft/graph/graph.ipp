@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/graph/graph.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft {
 
@@ -66,8 +67,7 @@ WEFT_INLINE detail::Edge Graph::own(const AnyTensor& tensor) const {
 
 WEFT_INLINE Graph& get_default_graph() {
   if (Graph* graph = detail::Scoped<Graph>::find(nullptr)) return *graph;
-  thread_local Graph graph;
-  return graph;
+  return detail::of_this_thread<Graph>();
 }
 
 WEFT_INLINE void reset_default_graph() {

@@ -25,23 +25,23 @@ inline bool writes_variables(const Node& node) {
 /// Asks the processor for the nodes that a pass over `nodes` will reach soon after `at`. A large graph does not fit
 /// the caches, and the pass would otherwise wait for memory three times at each node: for the node, for its op and
 /// lists, and for its inputs. Unless it is inlined, g++ drops the call as having no effect.
-[[gnu::always_inline]] inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
+WEFT_ALWAYS_INLINE inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
   const auto ahead = [&](std::size_t distance) {
     const std::size_t index = backwards ? at - distance : at + distance;
     return index < nodes.size() ? nodes[index] : nullptr;
   };
   if (const Node* node = ahead(16)) {
     for (const void* member : std::initializer_list<const void*>{&node->id, &node->op, &node->outputs, &node->region})
-      __builtin_prefetch(member);
+      prefetch(member);
   }
   if (const Node* node = ahead(8)) {
     for (const void* part :
          std::initializer_list<const void*>{node->op.get(), &node->traits().fallible,
                                             static_cast<const void*>(node->inputs.data()), node->outputs.data()})
-      __builtin_prefetch(part);
+      prefetch(part);
   }
   if (const Node* node = ahead(4)) {
-    for (const Edge input : node->inputs) __builtin_prefetch(input);
+    for (const Edge input : node->inputs) prefetch(input);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <concepts>
 #include <initializer_list>
 #include <string>
@@ -86,3 +88,5 @@ WEFT_MODELS_INLINE std::vector<std::string> exportable_ops();
 #ifndef WEFT_COMPILED_MODELS
 #include "weft/graph_def/freeze.ipp"
 #endif
+
+#include "weft/system/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // The image decoders for an import; link libjpeg, libpng and zlib.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <string>
 
 #include "weft/graph_def/row.hpp"
@@ -36,3 +38,5 @@ inline OpTable image_ops(const io::Limits& limits = {}) {
 }
 
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -8,7 +7,7 @@
 #include "weft/graph_def/parsed_model.hpp"
 #include "weft/graph_def/standard_ops.hpp"
 #include "weft/io/encoding/formats.hpp"
-#include "weft/io/system/folder.hpp"
+#include "weft/system/folder.hpp"
 
 // Frozen GraphDefs and SavedModels as formats of `import_model`.
 namespace weft::detail::tensorflow {
@@ -35,9 +34,8 @@ inline ModelBuilder::Format graph_def_model(const std::string& path, const Model
 /// Parses a SavedModel, given by its folder or its saved_model.pb, and gives what builds it.
 inline ModelBuilder::Format saved_model(const std::string& path, const ModelOptions& options) {
   const bool is_file = is_regular_file(path);
-  const std::filesystem::path folder =
-      is_file ? std::filesystem::path(path).parent_path() : std::filesystem::path(path);
-  const std::string file = is_file ? path : (folder / "saved_model.pb").string();
+  const std::string folder = is_file ? folder_of(path) : path;
+  const std::string file = is_file ? path : join_path(folder, "saved_model.pb");
   if (!is_regular_file(file)) {
     if (path_exists(file + "txt"))
       fail<UnimplementedError>("this SavedModel is text (saved_model.pbtxt); weft reads the binary form");
@@ -48,7 +46,7 @@ inline ModelBuilder::Format saved_model(const std::string& path, const ModelOpti
   io::Limits left = options.limits;
   MetaGraph meta(file, options.tags, left);
   GraphFile graph = meta.take_graph();
-  const std::string checkpoint = (folder / "variables" / "variables").string();
+  const std::string checkpoint = join_path(folder, "variables/variables");
   return builder_of(
       std::make_shared<ParsedModel>(std::move(graph), &meta, checkpoint, model_ops(options), options, left));
 }

@@ -1,6 +1,8 @@
 // Solves and factorizations for an import; link weft::linalg.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include "weft/graph_def/row.hpp"
 #include "weft/linalg/cholesky.hpp"
 #include "weft/linalg/determinant.hpp"
@@ -62,3 +64,5 @@ inline OpTable linalg_ops() {
 }
 
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

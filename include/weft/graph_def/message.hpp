@@ -224,15 +224,15 @@ inline std::string GraphDef::serialize() const {
 namespace io {
 
 /// The GraphDef in a binary `.pb` file.
-inline GraphDef read_graph(const std::string& path, const Limits& limits = {}) {
-  detail::check_limit(path + ": the file's size", detail::InputFile(path).size(), limits.decompressed_bytes,
+inline GraphDef read_graph(const Path& path, const Limits& limits = {}) {
+  detail::check_limit(path.string() + ": the file's size", detail::InputFile(path).size(), limits.decompressed_bytes,
                       "decompressed_bytes");
   const std::string bytes = read_file(path);
   return detail::with_place(path, [&] { return GraphDef::parse(bytes, limits); });
 }
 
 /// Writes a binary `.pb` file, whole or not at all.
-inline void write_graph(const GraphDef& graph_def, const std::string& path) { write_file(path, graph_def.serialize()); }
+inline void write_graph(const GraphDef& graph_def, const Path& path) { write_file(path, graph_def.serialize()); }
 
 }  // namespace io
 }  // namespace weft

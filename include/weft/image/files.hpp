@@ -76,8 +76,7 @@ struct ReadOptions {
 };
 
 /// The pixels of a JPEG or PNG file as a viewer shows them: upright, and decoded accurately.
-template <detail::Sample T = std::uint8_t>
-xt::xarray<T> read_image(const std::string& path, const ReadOptions& options = {}) {
+template <detail::Sample T = std::uint8_t> xt::xarray<T> read_image(const Path& path, const ReadOptions& options = {}) {
   const std::string contents = io::read_file(path);
   const DecodeOptions accurately{
       .channels = options.channels, .dct_method = DctMethod::integer_accurate, .limits = options.limits};
@@ -96,8 +95,9 @@ struct WriteOptions {
 /// Writes a `[height, width, channels]` array as the PNG or JPEG that the path's extension asks for.
 template <detail::XExpression A>
   requires detail::Sample<typename A::value_type>
-void write_image(const std::string& path, const A& image, const WriteOptions& options = {}) {
-  const std::string extension = detail::lower_case(path.substr(std::min(path.rfind('.'), path.size())));
+void write_image(const Path& path, const A& image, const WriteOptions& options = {}) {
+  const std::string& name = path;
+  const std::string extension = detail::lower_case(name.substr(std::min(name.rfind('.'), name.size())));
   if (extension == ".png") return io::write_file(path, encode_png(image, {.compression = options.compression}));
   if (extension != ".jpg" && extension != ".jpeg")
     detail::fail(path, ": an image's name must end in .png, .jpg or .jpeg");

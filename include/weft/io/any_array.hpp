@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -94,3 +96,5 @@ class AnyArray {
 using NamedArrays = std::map<std::string, AnyArray>;
 
 }  // namespace weft::io
+
+#include "weft/system/restore_macros.hpp"

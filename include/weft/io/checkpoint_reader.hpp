@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -20,8 +22,7 @@ namespace weft::train {
 class CheckpointReader {
  public:
   /// Opens the checkpoint of a prefix, such as "run/model-100".
-  explicit CheckpointReader(std::string prefix, const io::Limits& limits = {})
-      : prefix_(std::move(prefix)), limits_(limits) {
+  explicit CheckpointReader(const Path& prefix, const io::Limits& limits = {}) : prefix_(prefix), limits_(limits) {
     // A save may replace the files meanwhile. The data belongs to the index if that is still in place afterwards.
     for (bool is_current = false; !is_current;) {
       const detail::InputFile file = open_index();
@@ -134,7 +135,7 @@ class CheckpointReader {
 };
 
 /// Opens the checkpoint of a prefix, or the latest one of a folder.
-inline CheckpointReader load_checkpoint(const std::string& prefix_or_folder, const io::Limits& limits = {}) {
+inline CheckpointReader load_checkpoint(const Path& prefix_or_folder, const io::Limits& limits = {}) {
   if (checkpoint_exists(prefix_or_folder) || !detail::path_exists(detail::state_path(prefix_or_folder))) {
     return CheckpointReader(prefix_or_folder, limits);
   }
@@ -142,14 +143,16 @@ inline CheckpointReader load_checkpoint(const std::string& prefix_or_folder, con
 }
 
 /// The names and shapes of a checkpoint's tensors, in order of their names.
-inline std::vector<std::pair<std::string, Shape>> list_variables(const std::string& prefix_or_folder) {
+inline std::vector<std::pair<std::string, Shape>> list_variables(const Path& prefix_or_folder) {
   const auto shapes = load_checkpoint(prefix_or_folder).get_variable_to_shape_map();
   return {shapes.begin(), shapes.end()};
 }
 
 /// One tensor of a checkpoint, by a name such as "w" or "w:0".
-inline io::AnyArray load_variable(const std::string& prefix_or_folder, const std::string& name) {
+inline io::AnyArray load_variable(const Path& prefix_or_folder, const std::string& name) {
   return load_checkpoint(prefix_or_folder).get_tensor(name.substr(0, name.size() - (name.ends_with(":0") ? 2 : 0)));
 }
 
 }  // namespace weft::train
+
+#include "weft/system/restore_macros.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
@@ -111,6 +113,18 @@ inline std::string state_text(const train::CheckpointState& state) {
 
 inline std::string state_path(const std::string& folder) { return join_path(folder, "checkpoint"); }
 
+/// Whether a path starts at a drive or a server of Windows. A state that was written there is read on every system.
+inline bool has_windows_root(std::string_view path) {
+  return path.starts_with(R"(\\)") || (path.size() > 2 && path[1] == ':' && (path[2] == '/' || path[2] == '\\'));
+}
+
+inline bool is_absolute(std::string_view path) { return path.starts_with('/') || has_windows_root(path); }
+
+inline std::string with_slashes(std::string path) {
+  if (is_windows || has_windows_root(path)) std::ranges::replace(path, '\\', '/');
+  return path;
+}
+
 /// The rest of `path` after the part that is `folder`, if it lies in there.
 inline std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
   for (std::size_t slash = path.rfind('/'); slash != std::string::npos;
@@ -125,7 +139,7 @@ inline std::optional<std::string> path_within(const std::string& folder, const s
 /// Where `folder` was when its state was written, given the absolute path of its latest checkpoint at that time.
 inline std::string former_place(const std::string& folder, const std::string& latest) {
   std::vector<std::string> places;
-  for (std::size_t slash = 0; slash != std::string::npos; slash = latest.find('/', slash + 1)) {
+  for (std::size_t slash = latest.find('/'); slash != std::string::npos; slash = latest.find('/', slash + 1)) {
     const std::string rest = latest.substr(slash + 1);
     if (concat("/", rest, "/").find("/../") != std::string::npos || rest.starts_with('/')) continue;
     if (path_exists(join_path(folder, rest + ".index"))) places.push_back(latest.substr(0, slash + 1));
@@ -147,17 +161,17 @@ inline void resolve_paths(const std::string& folder, train::CheckpointState& sta
       fail<DataLossError>("'", path, "' is not the prefix of a checkpoint");
     }
     const std::string moved = !place.empty() && path.starts_with(place) ? path.substr(place.size()) : path;
-    const auto rest = path_within(folder, moved.starts_with('/') ? moved : join_path(join_path(folder, "."), moved));
+    const auto rest = path_within(folder, is_absolute(moved) ? moved : join_path(join_path(folder, "."), moved));
     if (!rest) return std::nullopt;
     return join_path(folder, *rest);
   };
-  const std::string latest = state.model_checkpoint_path;
-  if (latest.starts_with('/') && !inside(latest)) place = former_place(folder, latest);
+  const std::string latest = with_slashes(state.model_checkpoint_path);
+  if (is_absolute(latest) && !inside(latest)) place = former_place(folder, latest);
   const auto found = inside(latest);
   if (!found) fail<FailedPreconditionError>("'", latest, "' is outside this folder; restore it by its own prefix");
   state.model_checkpoint_path = *found;
   for (const std::string& path : std::exchange(state.all_model_checkpoint_paths, {})) {
-    if (const auto older = inside(path)) state.all_model_checkpoint_paths.push_back(*older);
+    if (const auto older = inside(with_slashes(path))) state.all_model_checkpoint_paths.push_back(*older);
   }
 }
 
@@ -166,7 +180,7 @@ inline void resolve_paths(const std::string& folder, train::CheckpointState& sta
 namespace train {
 
 /// The checkpoints that a folder's file `checkpoint` lists, as paths inside that folder, or nothing without the file.
-inline std::optional<CheckpointState> get_checkpoint_state(const std::string& folder, const io::Limits& limits = {}) {
+inline std::optional<CheckpointState> get_checkpoint_state(const Path& folder, const io::Limits& limits = {}) {
   std::optional<detail::InputFile> file;
   try {
     file.emplace(detail::state_path(folder));
@@ -182,10 +196,10 @@ inline std::optional<CheckpointState> get_checkpoint_state(const std::string& fo
 }
 
 /// Whether a checkpoint has this prefix.
-inline bool checkpoint_exists(const std::string& prefix) { return detail::path_exists(prefix + ".index"); }
+inline bool checkpoint_exists(const Path& prefix) { return detail::path_exists(prefix.string() + ".index"); }
 
 /// The prefix of a folder's latest checkpoint, if it has one.
-inline std::optional<std::string> latest_checkpoint(const std::string& folder) {
+inline std::optional<std::string> latest_checkpoint(const Path& folder) {
   // A second look finds the successor of a checkpoint that another process has just replaced.
   std::string missing;
   while (const auto state = get_checkpoint_state(folder)) {
@@ -199,3 +213,5 @@ inline std::optional<std::string> latest_checkpoint(const std::string& folder) {
 
 }  // namespace train
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -15,7 +17,7 @@ namespace weft::io {
 class CsvTable {
  public:
   /// Reads the whole file at `path`.
-  explicit CsvTable(const std::string& path, const CsvOptions& options = {}) : path_(path) {
+  explicit CsvTable(const Path& path, const CsvOptions& options = {}) : path_(path) {
     CsvReader reader(path, options);
     names_ = reader.names_;
     columns_ = reader.columns_;
@@ -30,7 +32,7 @@ class CsvTable {
         bytes += 2 * (reader.text(i).size() + 1);
       }
       if (is_compressed && bytes > options.limits.decompressed_bytes)
-        detail::check_limit(path + ": the memory of its rows so far", bytes, options.limits.decompressed_bytes,
+        detail::check_limit(path.string() + ": the memory of its rows so far", bytes, options.limits.decompressed_bytes,
                             "decompressed_bytes");
     }
   }
@@ -75,6 +77,8 @@ class CsvTable {
 };
 
 /// Reads a whole CSV file, as a spreadsheet in any locale saves it.
-inline CsvTable read_csv(const std::string& path, const CsvOptions& options = {}) { return CsvTable(path, options); }
+inline CsvTable read_csv(const Path& path, const CsvOptions& options = {}) { return CsvTable(path, options); }
 
 }  // namespace weft::io
+
+#include "weft/system/restore_macros.hpp"

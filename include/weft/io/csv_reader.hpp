@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -43,7 +45,7 @@ class CsvTable;
 class CsvReader {
  public:
   /// Opens the file at `path`, and works out its layout from the first rows.
-  explicit CsvReader(const std::string& path, const CsvOptions& options = {})
+  explicit CsvReader(const Path& path, const CsvOptions& options = {})
       : file_(path, options.encoding, options.limits), total_rows_(options.total_rows) {
     const detail::CsvLayout layout = open_table(options);
     const std::size_t last_skipped =
@@ -207,3 +209,5 @@ class CsvReader {
 };
 
 }  // namespace weft::io
+
+#include "weft/system/restore_macros.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -184,3 +186,5 @@ class SequenceExample {
 };
 
 }  // namespace weft::io
+
+#include "weft/system/restore_macros.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,10 +13,9 @@
 #include <utility>
 
 #include "weft/io/encoding/bytes.hpp"
+#include "weft/io/files/temporary_file.hpp"
 #include "weft/io/limits.hpp"
-#include "weft/io/system/descriptor.hpp"
-#include "weft/io/system/folder.hpp"
-#include "weft/io/system/temporary_file.hpp"
+#include "weft/system/folder.hpp"
 
 namespace weft {
 namespace detail {
@@ -24,13 +25,14 @@ inline constexpr std::size_t file_block_bytes = std::size_t{1} << 16;
 /// A file that is read in order or at any offset, with no buffer. `InputStream` adds one.
 class InputFile {
  public:
-  explicit InputFile(std::string path) : file_(std::move(path), O_RDONLY) {
-    if (S_ISDIR(file_.status().st_mode)) fail_file("read", file_.path(), EISDIR);
+  explicit InputFile(std::string path) : file_(std::move(path), File::Mode::read) {
+    if (file_.status().kind == FileStatus::Kind::folder)
+      fail_file("read", file_.path(), std::make_error_code(std::errc::is_a_directory));
   }
 
   const std::string& path() const { return file_.path(); }
   /// The size in bytes, which is 0 for a pipe.
-  std::uint64_t size() const { return static_cast<std::uint64_t>(file_.status().st_size); }
+  std::uint64_t size() const { return file_.status().size; }
 
   /// Whether the path now leads to another file, or to none.
   bool was_replaced() const { return !file_.is_in_place(); }
@@ -39,15 +41,9 @@ class InputFile {
   std::string first_bytes() const { return read_at(0, std::min<std::uint64_t>(size(), 64)); }
 
   /// Reads some of the next `count` bytes, and none only at the end.
-  std::size_t read_some(void* out, std::size_t count) {
-    const ssize_t got = uninterrupted([&] { return ::read(file_.number(), out, count); });
-    if (got < 0) fail_file("read", path());
-    return static_cast<std::size_t>(got);
-  }
+  std::size_t read_some(void* out, std::size_t count) { return file_.read_some(out, count); }
 
-  void seek(std::uint64_t offset) {
-    if (::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_file("seek in", path());
-  }
+  void seek(std::uint64_t offset) { file_.seek(offset); }
 
   /// Throws DataLossError unless the file has `count` bytes at `offset`.
   void require(std::uint64_t offset, std::uint64_t count) const {
@@ -57,12 +53,9 @@ class InputFile {
   /// Reads exactly `count` bytes. Many threads may do so at once.
   void read_at(std::uint64_t offset, void* out, std::size_t count) const {
     for (std::size_t done = 0; done < count;) {
-      const ssize_t got = uninterrupted([&] {
-        return ::pread(file_.number(), static_cast<char*>(out) + done, count - done, static_cast<off_t>(offset + done));
-      });
-      if (got < 0) fail_file("read", path());
+      const std::size_t got = file_.read_some_at(offset + done, static_cast<char*>(out) + done, count - done);
       if (got == 0) cut_short(offset, count);
-      done += static_cast<std::size_t>(got);
+      done += got;
     }
   }
 
@@ -87,17 +80,16 @@ class InputFile {
                         " bytes are needed, but it ends at ", size());
   }
 
-  Descriptor file_;
+  File file_;
 };
 
 /// A file that is written in order, through a buffer. Only `flush`, `sync` and `close` empty that, not the destructor.
 class OutputFile {
  public:
-  /// `flags` may instead be O_APPEND, or O_EXCL for a file that must be new.
-  explicit OutputFile(std::string path, int flags = O_TRUNC) : file_(std::move(path), O_WRONLY | O_CREAT | flags) {}
+  explicit OutputFile(File file) : file_(std::move(file)) {}
+  OutputFile(std::string path, File::Mode mode) : file_(std::move(path), mode) {}
 
   const std::string& path() const { return file_.path(); }
-  const Descriptor& descriptor() const { return file_; }
   bool is_open() const { return file_.is_open(); }
 
   void write(std::string_view bytes) { write_together({&bytes, 1}); }
@@ -113,7 +105,7 @@ class OutputFile {
   /// Goes to where the next bytes are written, for a format that fills in sizes afterwards.
   void seek(std::uint64_t offset) {
     flush();
-    if (::lseek(file_.number(), static_cast<off_t>(offset), SEEK_SET) < 0) fail_file("seek in", path());
+    file_.seek(offset);
   }
 
   /// Lets other programs see what was written.
@@ -136,18 +128,15 @@ class OutputFile {
 
  private:
   void write_through(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t put = uninterrupted([&] { return ::write(file_.number(), bytes.data(), bytes.size()); });
-      if (put < 0) {
-        const int code = errno;
-        file_.close();  // What came after the gap would look whole.
-        fail_file("write", path(), code);
-      }
-      bytes.remove_prefix(static_cast<std::size_t>(put));
+    try {
+      while (!bytes.empty()) bytes.remove_prefix(file_.write_some(bytes));
+    } catch (const Error&) {
+      file_.close();  // What came after the gap would look whole.
+      throw;
     }
   }
 
-  Descriptor file_;
+  File file_;
   std::string buffer_;
 };
 
@@ -157,11 +146,13 @@ class AtomicFile {
   /// It gets the owner and the permissions of the file that it replaces.
   explicit AtomicFile(const std::string& path) : AtomicFile(path, path) {}
   /// The same, where that file has the name `predecessor`.
-  AtomicFile(const std::string& path, const std::string& predecessor) : AtomicFile(path, status_of(predecessor)) {}
+  AtomicFile(const std::string& path, const std::string& predecessor)
+      : temporary_(std::in_place, path, predecessor), file_(temporary_->open()) {}
 
   /// For a path that a user gave: makes its folders, and writes through a symbolic link.
   static std::unique_ptr<AtomicFile> at(const std::string& path) {
-    if (path_exists(path) && !is_regular_file(path)) return std::make_unique<AtomicFile>(OutputFile(path));
+    if (path_exists(path) && !is_regular_file(path))
+      return std::make_unique<AtomicFile>(OutputFile(path, File::Mode::overwrite));
     make_folders(folder_of(path));
     return std::make_unique<AtomicFile>(behind_links(path));
   }
@@ -194,21 +185,6 @@ class AtomicFile {
   }
 
  private:
-  AtomicFile(const std::string& path, const std::optional<struct stat>& old)
-      : temporary_(std::in_place, path, old ? 0600 : 0666), file_(temporary_->path()) {
-    if (!old) return;
-    const int number = file_.descriptor().number();
-    const bool keeps_group =
-        ::fchown(number, old->st_uid, old->st_gid) == 0 || ::fchown(number, static_cast<uid_t>(-1), old->st_gid) == 0;
-    // Another group gets no more than everyone had.
-    ::fchmod(number, old->st_mode & (keeps_group ? 0777 : 0707 | (old->st_mode & 7) << 3));
-  }
-
-  static std::optional<struct stat> status_of(const std::string& path) {
-    struct stat status{};
-    return ::stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
-  }
-
   std::optional<TemporaryFile> temporary_;
   OutputFile file_;
   bool is_finished_ = false, is_public_ = false;
@@ -226,7 +202,7 @@ inline void write_pieces(const std::string& path, std::span<const std::string_vi
 namespace io {
 
 /// The bytes of a file.
-inline std::string read_file(const std::string& path) {
+inline std::string read_file(const Path& path) {
   detail::InputFile file(path);
   std::string bytes(file.size() + 1, '\0');
   std::size_t size = 0;
@@ -239,7 +215,9 @@ inline std::string read_file(const std::string& path) {
 }
 
 /// Writes a file and the folders it needs, so that a crash or a full disk leaves the old contents or the new.
-inline void write_file(const std::string& path, std::string_view bytes) { detail::write_pieces(path, {&bytes, 1}); }
+inline void write_file(const Path& path, std::string_view bytes) { detail::write_pieces(path, {&bytes, 1}); }
 
 }  // namespace io
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

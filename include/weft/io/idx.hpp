@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -31,11 +33,12 @@ inline StoredArray read_idx_header(ByteSource& source) {
 namespace io {
 
 /// The array in an IDX file, plain or gzipped, as MNIST comes in.
-template <detail::ReadableAs T = AnyArray>
-auto read_idx(const std::string& path, const ArrayFileOptions& options = {}) {
+template <detail::ReadableAs T = AnyArray> auto read_idx(const Path& path, const ArrayFileOptions& options = {}) {
   return detail::read_through(
       path, options.limits, [](detail::ByteSource& source) { return detail::read_idx_header(source).read<T>(source); });
 }
 
 }  // namespace io
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

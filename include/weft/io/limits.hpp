@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstdint>
 #include <string_view>
 
@@ -40,3 +42,5 @@ inline void take_memory(std::string_view what, std::uint64_t bytes, io::Limits& 
 }
 
 }  // namespace weft::detail
+
+#include "weft/system/restore_macros.hpp"

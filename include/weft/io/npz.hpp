@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
@@ -22,8 +24,7 @@ namespace weft::io {
 class NpzFile {
  public:
   /// Opens the file at `path`, and reads only its list of arrays.
-  explicit NpzFile(const std::string& path, const ArrayFileOptions& options = {})
-      : path_(path), limits_(options.limits) {
+  explicit NpzFile(const Path& path, const ArrayFileOptions& options = {}) : path_(path), limits_(options.limits) {
     detail::InputFile file(path);
     detail::with_path(path, [&] {
       if (file.first_bytes().starts_with(detail::npy_magic)) detail::fail("this is one array; read it with read_npy");
@@ -95,7 +96,7 @@ class NpzFile {
 };
 
 /// All the arrays in a .npz file, by name.
-inline NamedArrays read_npz(const std::string& path, const ArrayFileOptions& options = {}) {
+inline NamedArrays read_npz(const Path& path, const ArrayFileOptions& options = {}) {
   return NpzFile(path, options).read_all();
 }
 
@@ -105,8 +106,7 @@ struct WriteNpzOptions {
 };
 
 /// Writes `NamedArrays`, or a list in braces, for `numpy.load`, as in `write_npz(path, {{"x", x}, {"y", y}})`.
-inline void write_npz(const std::string& path, const detail::BorrowedArrays& arrays,
-                      const WriteNpzOptions& options = {}) {
+inline void write_npz(const Path& path, const detail::BorrowedArrays& arrays, const WriteNpzOptions& options = {}) {
   detail::ZipWriter archive(path);
   for (const auto& [name, array] : arrays) {
     // Whoever unzips the file must get nothing outside their folder.
@@ -121,3 +121,5 @@ inline void write_npz(const std::string& path, const detail::BorrowedArrays& arr
 }
 
 }  // namespace weft::io
+
+#include "weft/system/restore_macros.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
@@ -342,3 +344,5 @@ xt::xarray<T> decode_raw(const Bytes& bytes, const DecodeRawOptions& options = {
 
 }  // namespace io
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

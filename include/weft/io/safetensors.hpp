@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -23,7 +25,7 @@ using Metadata = std::map<std::string, std::string>;
 class SafetensorsReader {
  public:
   /// Reads and checks the headers. A path that ends in ".json" is an index, whose shards are in its own folder.
-  explicit SafetensorsReader(std::string path, const Limits& limits = {}) : path_(std::move(path)) {
+  explicit SafetensorsReader(const Path& path, const Limits& limits = {}) : path_(path) {
     if (!path_.ends_with(".json")) {
       const auto file = open(path_, limits);
       for (const auto& entry : file->header().tensors) file_of_.emplace(entry.first, file);
@@ -73,7 +75,7 @@ class SafetensorsReader {
 };
 
 /// All tensors of a safetensors file, or of the shards that an index lists.
-inline NamedArrays read_safetensors(const std::string& path, const Limits& limits = {}) {
+inline NamedArrays read_safetensors(const Path& path, const Limits& limits = {}) {
   const SafetensorsReader reader(path, limits);
   NamedArrays tensors;
   for (const auto& [name, shape] : reader.shapes()) tensors.emplace(name, reader.get_tensor(name));
@@ -81,8 +83,7 @@ inline NamedArrays read_safetensors(const std::string& path, const Limits& limit
 }
 
 /// Writes `NamedArrays`, or a list in braces, as a safetensors file, whole or not at all.
-inline void write_safetensors(const std::string& path, const detail::BorrowedArrays& tensors,
-                              const Metadata& metadata = {}) {
+inline void write_safetensors(const Path& path, const detail::BorrowedArrays& tensors, const Metadata& metadata = {}) {
   detail::SafetensorsHeader header{{}, metadata};
   std::vector<std::string_view> pieces(2);  // for the header's size and the header
   std::uint64_t end = 0;
@@ -107,3 +108,5 @@ inline void write_safetensors(const std::string& path, const detail::BorrowedArr
 }
 
 }  // namespace weft::io
+
+#include "weft/system/restore_macros.hpp"

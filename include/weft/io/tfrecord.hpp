@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -12,7 +14,7 @@
 #include "weft/core/warning.hpp"
 #include "weft/io/encoding/crc32c.hpp"
 #include "weft/io/encoding/formats.hpp"
-#include "weft/io/system/stream.hpp"
+#include "weft/io/files/stream.hpp"
 
 // A record is its length in 8 bytes, a checksum of those, its bytes, and a checksum of these.
 namespace weft {
@@ -41,8 +43,8 @@ struct TFRecordOptions {
 class TFRecordReader {
  public:
   /// Opens the file at `path`.
-  explicit TFRecordReader(std::string path, const TFRecordOptions& options = {})
-      : stream_(std::move(path), options.compression, true), options_(options) {}
+  explicit TFRecordReader(const Path& path, const TFRecordOptions& options = {})
+      : stream_(path, options.compression, true), options_(options) {}
 
   /// The next record, or nothing at the end. Damage gives DataLossError, and so does every later call.
   std::optional<std::string> read() {
@@ -103,7 +105,7 @@ class TFRecordReader {
 class TFRecordWriter {
  public:
   /// Starts the file that will have this `path`.
-  explicit TFRecordWriter(const std::string& path, const TFRecordOptions& options = {})
+  explicit TFRecordWriter(const Path& path, const TFRecordOptions& options = {})
       : stream_(path, options.compression), limits_(options.limits) {}
   /// Takes over another writer's file.
   TFRecordWriter(TFRecordWriter&&) = default;
@@ -138,3 +140,5 @@ class TFRecordWriter {
 
 }  // namespace io
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

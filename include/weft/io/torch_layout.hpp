@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -240,3 +242,5 @@ class TorchLayout {
 
 }  // namespace io
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

@@ -11,6 +11,7 @@
 #include "weft/core/name_pattern.ipp"
 #include "weft/core/shape.ipp"
 #include "weft/core/text.ipp"
+#include "weft/core/warning.ipp"
 #include "weft/graph/apply.ipp"
 #include "weft/graph/broadcasting.ipp"
 #include "weft/graph/builder.ipp"

@@ -7,7 +7,7 @@
 
 #include "weft/io/encoding/formats.hpp"
 #include "weft/io/file.hpp"
-#include "weft/io/system/folder.hpp"
+#include "weft/system/folder.hpp"
 
 namespace weft::detail {
 
@@ -29,13 +29,13 @@ inline std::string_view conversion_advice(const std::filesystem::path& path, std
 
 /// Tells by a file's first bytes, since all three formats are often called .pb.
 inline ModelFormat model_format_of(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return ModelFormat::saved_model;
+  if (is_folder(path)) return ModelFormat::saved_model;
   if (path_exists(path) && !is_regular_file(path)) fail(path, ": a model cannot be read from a pipe or a device");
   const std::string start = InputFile(path).first_bytes();
   if (start.empty()) fail<DataLossError>(path, ": the file is empty");
   if (const std::string_view format = format_of(start); !format.empty())
-    fail<DataLossError>(path, ": this is not ONNX, a GraphDef or a SavedModel, but ", conversion_advice(path, format));
+    fail<DataLossError>(path, ": this is not ONNX, a GraphDef or a SavedModel, but ",
+                        conversion_advice(system_path(path), format));
   // Each starts with its field 1: ONNX with a version of 3 or more, a SavedModel with version 1, a GraphDef with a
   // node.
   if (start.starts_with("\x08\x01\x12")) return ModelFormat::saved_model;

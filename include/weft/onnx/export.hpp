@@ -7,6 +7,7 @@
 #include "weft/io/any_array.hpp"
 #include "weft/model/config.hpp"
 #include "weft/session/session.hpp"
+#include "weft/system/path.hpp"
 
 namespace weft {
 
@@ -23,7 +24,7 @@ struct OnnxExportOptions {
 
 /// Writes what computes `outputs` from `inputs` as an ONNX file of opset 18, with the session's variables as its
 /// initializers.
-WEFT_MODELS_INLINE void export_onnx(Session& session, const std::string& path, const ExportedTensors& inputs,
+WEFT_MODELS_INLINE void export_onnx(Session& session, const Path& path, const ExportedTensors& inputs,
                                     const ExportedTensors& outputs, const OnnxExportOptions& options = {},
                                     Location where = {});
 

@@ -50,7 +50,7 @@ inline std::vector<AnyTensor> checked_ports(const ExportedTensors& ports, Sessio
 
 }  // namespace detail::to_onnx
 
-WEFT_MODELS_INLINE void export_onnx(Session& session, const std::string& path, const ExportedTensors& inputs,
+WEFT_MODELS_INLINE void export_onnx(Session& session, const Path& path, const ExportedTensors& inputs,
                                     const ExportedTensors& outputs, const OnnxExportOptions& options, Location where) {
   using namespace detail::to_onnx;
   detail::concerning("export_onnx", where, [&] {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -12,9 +11,10 @@
 
 #include "weft/graph/constant.hpp"
 #include "weft/io/arrays/stored_tensor.hpp"
+#include "weft/io/encoding/decimal.hpp"
 #include "weft/io/encoding/formats.hpp"
-#include "weft/io/system/folder.hpp"
 #include "weft/onnx/message.hpp"
+#include "weft/system/folder.hpp"
 
 namespace weft::detail::onnx {
 
@@ -128,10 +128,9 @@ class TensorReader {
     const auto number = [&](const char* key, std::uint64_t value) {
       if (!entries.contains(key)) return value;
       const std::string& text = entries.at(key);
-      const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
-      if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size())
-        fail<DataLossError>("its external data has the ", key, " ", excerpt(text));
-      return value;
+      const auto parsed = parse_decimal<std::uint64_t>(text);
+      if (!parsed) fail<DataLossError>("its external data has the ", key, " ", excerpt(text));
+      return *parsed;
     };
     if (!entries.contains("location")) fail<DataLossError>("its external data has no location");
     const InputFile file(external_path(entries.at("location")));
@@ -149,20 +148,15 @@ class TensorReader {
   /// links into one other folder, so the folder of the model's own target counts too.
   std::string external_path(const std::string& location) const {
     namespace fs = std::filesystem;
-    const fs::path folder = fs::path(absolute_path(path_)).parent_path();
-    const auto resolved = [](const fs::path& path) {
-      std::error_code error;
-      fs::path real = fs::weakly_canonical(path, error);
-      if (error) fail_file("find", path.string(), error.value());
-      return real;
-    };
+    const std::string folder = folder_of(absolute_path(path_));
     const auto is_within = [](const fs::path& path, const fs::path& root) {
       return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
     };
-    const fs::path relative = fs::path(location).lexically_normal();
+    const fs::path relative = system_path(location).lexically_normal();
     if (location.find('\0') == std::string::npos && !relative.has_root_path() && !is_within(relative, "..")) {
-      const fs::path real = resolved(folder / relative);
-      if (is_within(real, resolved(folder)) || real.parent_path() == resolved(absolute_path(path_)).parent_path()) {
+      std::string real = real_path(join_path(folder, path_text(relative)));
+      if (is_within(system_path(real), system_path(real_path(folder))) ||
+          folder_of(real) == folder_of(real_path(path_))) {
         if (path_exists(real) && !is_regular_file(real))
           fail("its external data ", excerpt(location), " is not a file");
         return real;

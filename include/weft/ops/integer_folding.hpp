@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <optional>
@@ -16,17 +17,21 @@ using Known = std::optional<Dim>;
 
 /// A result that overflows or divides by zero is unknown, and so is left to the run.
 inline Known computed(Arithmetic arithmetic, Dim a, Dim b) {
+  constexpr Dim least = std::numeric_limits<Dim>::min(), most = std::numeric_limits<Dim>::max();
   switch (arithmetic) {
-    case Arithmetic::sum: return __builtin_add_overflow(a, b, &a) ? std::nullopt : Known(a);
-    case Arithmetic::difference: return __builtin_sub_overflow(a, b, &a) ? std::nullopt : Known(a);
-    case Arithmetic::product: return __builtin_mul_overflow(a, b, &a) ? std::nullopt : Known(a);
+    case Arithmetic::sum: return (b > 0 ? a > most - b : a < least - b) ? std::nullopt : Known(a + b);
+    case Arithmetic::difference: return (b < 0 ? a > most + b : a < least + b) ? std::nullopt : Known(a - b);
+    case Arithmetic::product: {
+      const auto wrapped = static_cast<Dim>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+      return (a == -1 ? b == least : a != 0 && wrapped / a != b) ? std::nullopt : Known(wrapped);
+    }
     case Arithmetic::larger: return std::max(a, b);
     case Arithmetic::smaller: return std::min(a, b);
     case Arithmetic::equal: return a == b ? 1 : 0;
     case Arithmetic::less: return a < b ? 1 : 0;
     default: break;
   }
-  if (b == 0 || (b == -1 && a == std::numeric_limits<Dim>::min())) return std::nullopt;
+  if (b == 0 || (b == -1 && a == least)) return std::nullopt;
   const bool was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
   if (arithmetic == Arithmetic::modulus) return was_rounded_up ? a % b + b : a % b;
   return arithmetic == Arithmetic::floored_quotient && was_rounded_up ? a / b - 1 : a / b;

@@ -18,7 +18,11 @@ Tensor<T> normalize(const Tensor<T>& x, const Tensor<T>& mean, const Tensor<T>& 
 
 /// The input's own shape, which must end in height, width and channels.
 struct ImageShape {
-  Shape operator()(const Shapes& inputs) const;
+  Shape operator()(const Shapes& inputs) const {
+    if (inputs[0].has_rank() && inputs[0].rank() < 3)
+      fail("an image needs at least three axes, but has shape ", inputs[0]);
+    return inputs[0];
+  }
 };
 
 }  // namespace detail

@@ -41,12 +41,6 @@ Tensor<T> normalize(const Tensor<T>& x, const Tensor<T>& mean, const Tensor<T>& 
   return add((x - mean) * factor, offset, scope.result());
 }
 
-WEFT_INLINE Shape ImageShape::operator()(const Shapes& inputs) const {
-  if (inputs[0].has_rank() && inputs[0].rank() < 3)
-    fail("an image needs at least three axes, but has shape ", inputs[0]);
-  return inputs[0];
-}
-
 }  // namespace detail
 
 }  // namespace weft

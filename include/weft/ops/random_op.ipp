@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weft/ops/random_op.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::detail {
 
@@ -16,7 +17,7 @@ WEFT_INLINE RandomStream::RandomStream(const SeedPair& seeds)
     : key(seeds ? (*seeds)[0] : unseeded()), stream(seeds ? (*seeds)[1] : unseeded()) {}
 
 WEFT_INLINE std::uint64_t RandomStream::unseeded() {
-  static thread_local std::random_device device;  // slow to open
+  auto& device = of_this_thread<std::random_device>();  // slow to open
   return std::uint64_t{device()} << 32U | device();
 }
 

@@ -1,6 +1,8 @@
 // All that the source of an op library includes. It needs only the standard library.
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <cstdint>
 #include <exception>
 #include <list>
@@ -71,9 +73,15 @@ class ExportedLibrary {
 
 }  // namespace weft::detail
 
+#ifdef _WIN32
+#define WEFT_EXPORTED __declspec(dllexport)
+#else
+#define WEFT_EXPORTED [[gnu::visibility("default")]]
+#endif
+
 /// Makes the listed `OpDefinition`s the ops of this shared library; write it once, outside any namespace.
 #define WEFT_OP_LIBRARY(...)                                                                            \
-  extern "C" [[gnu::visibility("default")]] const WeftLibrary* weft_op_library() noexcept {             \
+  extern "C" WEFT_EXPORTED const WeftLibrary* weft_op_library() noexcept {                              \
     try {                                                                                               \
       static const weft::detail::ExportedLibrary library(std::vector<weft::OpDefinition>{__VA_ARGS__}); \
       return library.get();                                                                             \
@@ -81,3 +89,5 @@ class ExportedLibrary {
       return nullptr;                                                                                   \
     }                                                                                                   \
   }
+
+#include "weft/system/restore_macros.hpp"

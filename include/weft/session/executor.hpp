@@ -104,7 +104,7 @@ class Executor {
         for (std::size_t k = 0; k < count_of(result.shape); ++k)
           static_cast<std::string*>(targets_[i])[k] = static_cast<const Text*>(value)[k].view();
       } else if (value != targets_[i]) {
-        copy_bytes(targets_[i], value, count_of(result.shape) * size_of(result.dtype));
+        copy_bytes(targets_[i], value, result.bytes());
       }
     }
   }
@@ -151,8 +151,7 @@ class Executor {
   static void clear_outputs(const Step& step, const LoadedProgram& program) {
     for (const SlotRef& output : step.stored) {
       if (!output.is_used() || program.cells[output.index()] != nullptr) continue;
-      std::fill_n(static_cast<std::byte*>(program.addresses[output.index()]),
-                  count_of(output.shape) * size_of(output.dtype), std::byte{0});
+      std::fill_n(static_cast<std::byte*>(program.addresses[output.index()]), output.bytes(), std::byte{0});
     }
   }
 

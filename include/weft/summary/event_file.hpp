@@ -1,8 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -15,9 +12,10 @@
 #include <thread>
 #include <utility>
 
-#include "weft/core/threads.hpp"
 #include "weft/io/encoding/wire.hpp"
 #include "weft/io/tfrecord.hpp"
+#include "weft/system/process.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::detail {
 
@@ -78,14 +76,12 @@ class EventFile {
   /// TensorBoard reads a folder's files in the order of their names, which start with the time.
   static OutputFile create(const std::string& folder, const std::string& suffix) {
     static std::atomic<std::uint64_t> serial{0};
-    std::array<char, 256> host{};
-    ::gethostname(host.data(), host.size() - 1);
     make_folders(folder);
     for (;;) {
       const std::string count = concat(1'000'000 + serial++ % 1'000'000).substr(1);
       const std::string name = concat("events.out.tfevents.", static_cast<std::int64_t>(seconds_since_epoch()), ".",
-                                      file_name_of(host.data()), ".", ::getpid(), ".", count, suffix);
-      if (!path_exists(join_path(folder, name))) return OutputFile(join_path(folder, name), O_EXCL);
+                                      file_name_of(host_name()), ".", process_number(), ".", count, suffix);
+      if (!path_exists(join_path(folder, name))) return {join_path(folder, name), File::Mode::create};
     }
   }
 

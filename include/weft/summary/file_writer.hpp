@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
@@ -36,17 +38,18 @@ enum class SessionLog : std::uint8_t {
 class FileWriter {
  public:
   /// Makes the folder if it is missing.
-  explicit FileWriter(std::string logdir, const FileWriterOptions& options = {}) : logdir_(std::move(logdir)) {
+  explicit FileWriter(const Path& logdir, const FileWriterOptions& options = {}) : logdir_(logdir) {
     constexpr double year = 365 * 86400.0;
     if (!(options.flush_secs >= 0)) detail::fail("flush_secs must be at least 0, not ", options.flush_secs);
-    if (options.filename_suffix.find('/') != std::string::npos) detail::fail("filename_suffix cannot hold a '/'");
+    if (detail::file_name_of(options.filename_suffix) != options.filename_suffix)
+      detail::fail("filename_suffix cannot hold a '/', or on Windows a '\\' or ':'");
     file_.reset(
         new detail::EventFile(logdir_, options.filename_suffix, options.max_queue, std::min(options.flush_secs, year)));
   }
 
   /// Also writes the graph as it is now.
-  FileWriter(std::string logdir, const Graph& graph, const FileWriterOptions& options = {})
-      : FileWriter(std::move(logdir), options) {
+  FileWriter(const Path& logdir, const Graph& graph, const FileWriterOptions& options = {})
+      : FileWriter(logdir, options) {
     add_graph(graph);
   }
 
@@ -101,3 +104,5 @@ class FileWriter {
 };
 
 }  // namespace weft::summary
+
+#include "weft/system/restore_macros.hpp"

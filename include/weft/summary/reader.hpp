@@ -163,8 +163,8 @@ class EventReader {
   };
 
   /// Opens the event file at `path`.
-  explicit EventReader(std::string path, const io::Limits& limits = {})
-      : records_(path, {.limits = limits}), path_(std::move(path)), limits_(limits) {}
+  explicit EventReader(const Path& path, const io::Limits& limits = {})
+      : records_(path, {.limits = limits}), path_(path), limits_(limits) {}
 
   /// The next event, or nothing if there is none yet. Damage gives DataLossError.
   std::optional<Event> read() {
@@ -191,8 +191,8 @@ class EventReader {
 namespace train {
 
 /// The events of an event file, in order.
-inline summary::EventReader summary_iterator(std::string path, const io::Limits& limits = {}) {
-  return summary::EventReader(std::move(path), limits);
+inline summary::EventReader summary_iterator(const Path& path, const io::Limits& limits = {}) {
+  return summary::EventReader(path, limits);
 }
 
 }  // namespace train

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "weft/system/hide_macros.hpp"
+
 #include <string>
 
 #include "weft/summary/summary_op.hpp"
@@ -38,3 +40,5 @@ Scalar<std::string> scalar(Name name, const X& tensor, const Options& options = 
 
 }  // namespace summary
 }  // namespace weft
+
+#include "weft/system/restore_macros.hpp"

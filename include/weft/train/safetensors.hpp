@@ -25,7 +25,7 @@ struct SafetensorsOptions {
 
 /// Writes variables to a safetensors file. By default these are the trainable ones, and others that `layout` names or,
 /// with no layout, all global ones.
-inline void save_safetensors(const Session& session, const std::string& path, const SafetensorsOptions& options = {}) {
+inline void save_safetensors(const Session& session, const Path& path, const SafetensorsOptions& options = {}) {
   const bool is_listed = !options.var_list.is_all();
   const NamedVariables variables =
       is_listed ? NamedVariables(options.var_list) : detail::global_variables_of(session.graph());
@@ -42,7 +42,7 @@ inline void save_safetensors(const Session& session, const std::string& path, co
 /// Sets variables from a safetensors file or an index of shards, or else throws and changes nothing. By default these
 /// are all that are trainable or in a layer that `layout` pairs, and other global ones that the file has. Gives the
 /// names of the tensors that were not used.
-inline std::vector<std::string> restore_safetensors(const Session& session, const std::string& path,
+inline std::vector<std::string> restore_safetensors(const Session& session, const Path& path,
                                                     const SafetensorsOptions& options = {}) {
   const bool is_listed = !options.var_list.is_all();
   const NamedVariables variables =

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "weft/io/checkpoint/index.hpp"
-#include "weft/io/system/folder.hpp"
+#include "weft/system/folder.hpp"
 
 namespace weft::detail {
 
@@ -18,7 +14,7 @@ namespace weft::detail {
 class SavedCheckpoint {
  public:
   explicit SavedCheckpoint(std::string given)
-      : prefix(std::move(given)), path(absolute_path(prefix)), identity_(identity()) {}
+      : prefix(std::move(given)), path(absolute_path(prefix)), index_(status_of(index_path(path))) {}
 
   /// Whether `other` is its prefix, in any spelling.
   bool has(const std::string& other) const {
@@ -26,25 +22,14 @@ class SavedCheckpoint {
   }
 
   /// Whether it has been neither moved nor replaced.
-  bool is_in_place() const { return identity() == identity_; }
+  bool is_in_place() const { return status_of(index_path(path)) == index_; }
 
   /// As the user gave it, and from the root.
   std::string prefix, path;
 
  private:
-  /// File systems reuse inodes, so the index's time counts too.
-  std::array<std::int64_t, 3> identity() const {
-    struct stat status{};
-    if (::stat(index_path(path).c_str(), &status) != 0) return {};
-#ifdef __APPLE__
-    const timespec written = status.st_mtimespec;
-#else
-    const timespec written = status.st_mtim;
-#endif
-    return {static_cast<std::int64_t>(status.st_ino), written.tv_sec, written.tv_nsec};
-  }
-
-  std::array<std::int64_t, 3> identity_;
+  /// File systems reuse the numbers of files, so it matters that this has the time too.
+  FileStatus index_;
 };
 
 /// Those of the `prefixes` that saves to `base` give: that one itself, or with a step after it.

@@ -80,19 +80,19 @@ class Saver {
   }
 
   /// Writes a checkpoint, whole or not at all, and gives its prefix. Other threads may go on training.
-  std::string save(const Session& session, std::string prefix, const SaveOptions& options = {}) const {
-    return save_with({}, session, std::move(prefix), options);
+  std::string save(const Session& session, const Path& prefix, const SaveOptions& options = {}) const {
+    return save_with({}, session, prefix, options);
   }
 
   /// Sets the variables, which need not be initialized, or else throws and changes nothing. Gives the names skipped.
-  std::vector<std::string> restore(const Session& session, const std::string& prefix,
+  std::vector<std::string> restore(const Session& session, const Path& prefix,
                                    const RestoreOptions& options = {}) const {
     detail::SessionState& state = *state_of(session);
     const CheckpointReader reader(prefix, options_.limits);
     std::set<std::string> present;
     for (const auto& entry : reader.get_variable_to_shape_map()) present.insert(entry.first);
     std::set<std::string> unused = present;
-    detail::Assignments assignments(state, "checkpoint " + prefix);
+    detail::Assignments assignments(state, "checkpoint " + prefix.string());
     std::vector<std::string> missing;
     for (const auto& [name, variable] : variables_) {
       const std::string key = reader.has_tensor(name) ? name : name + "/.ATTRIBUTES/VARIABLE_VALUE";  // TensorFlow 2
@@ -194,8 +194,8 @@ class Saver {
   CheckpointState listing(const std::vector<Saved>& older, const std::string& latest) const {
     CheckpointState state;
     const auto add = [&](const std::string& prefix) {
-      const bool is_absolute = prefix.starts_with('/') && !options_.save_relative_paths;
-      state.all_model_checkpoint_paths.push_back(is_absolute ? prefix : detail::file_name_of(prefix));
+      const bool in_full = detail::is_absolute(prefix) && !options_.save_relative_paths;
+      state.all_model_checkpoint_paths.push_back(in_full ? prefix : detail::file_name_of(prefix));
     };
     for (const Saved& saved : older) {
       if (detail::in_same_folder(saved.path, latest)) add(saved.prefix);

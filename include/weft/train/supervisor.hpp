@@ -12,8 +12,8 @@
 
 #include "weft/data/queue_runner.hpp"
 #include "weft/summary/summary_op.hpp"
+#include "weft/system/ctrl_c.hpp"
 #include "weft/train/chore.hpp"
-#include "weft/train/ctrl_c.hpp"
 #include "weft/train/saver.hpp"
 #include "weft/train/timed_summaries.hpp"
 #include "weft/variable/global_step.hpp"
@@ -23,7 +23,7 @@ namespace weft::train {
 /// The keyword arguments of a Supervisor.
 struct SupervisorOptions {
   /// The folder for checkpoints and summaries. Without one, nothing is read or written.
-  std::string logdir{};
+  Path logdir{};
   /// Is called after the variables are initialized, and not after they are restored.
   std::function<void(Session&)> init_fn{};
   /// By default `summary::merge_all()`. An empty tensor leaves summaries to `summary_computed`.

@@ -25,7 +25,7 @@ struct BuildInfo {
 namespace detail {
 
 inline namespace WEFT_ISA {
-inline constexpr BuildInfo own_build_info{"0.1.0", xsimd::default_arch::name(), 32 * lanes<float>};
+inline constexpr BuildInfo own_build_info{"0.2.0", xsimd::default_arch::name(), 32 * lanes<float>};
 }  // namespace WEFT_ISA
 
 /// The library defines this once for each instruction set.

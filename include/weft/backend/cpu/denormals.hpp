@@ -4,6 +4,8 @@
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <xmmintrin.h>
+#elif defined(_M_ARM64)
+#include <intrin.h>
 #endif
 
 namespace weft::detail {
@@ -36,6 +38,11 @@ class FlushDenormals {
     return mode;
   }
   static void write(Mode mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#elif defined(_M_ARM64)
+  using Mode = std::int64_t;
+  static constexpr Mode flush_bits = Mode{1} << 24U;
+  static Mode read() { return _ReadStatusReg(ARM64_FPCR); }
+  static void write(Mode mode) { _WriteStatusReg(ARM64_FPCR, mode); }
 #else
   using Mode = std::uint32_t;
   static constexpr Mode flush_bits = 0;

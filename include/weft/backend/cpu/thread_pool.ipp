@@ -15,7 +15,7 @@
 #include "weft/backend/cpu/denormals.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/config.hpp"
-#include "weft/core/threads.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::detail {
 

@@ -16,7 +16,7 @@ template <std::size_t Half> struct Interleave {
 };
 
 /// Transposes a square of vectors in registers. For AVX-512, xsimd would move each element through memory.
-template <class T> [[gnu::always_inline]] inline void transpose_square(std::array<Batch<T>, lanes<T>>& rows) {
+template <class T> WEFT_ALWAYS_INLINE inline void transpose_square(std::array<Batch<T>, lanes<T>>& rows) {
   constexpr std::size_t side = lanes<T>;
   if constexpr (sizeof(Batch<T>) < 64) {
     xsimd::transpose(rows.data(), rows.data() + side);

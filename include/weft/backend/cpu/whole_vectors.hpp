@@ -81,7 +81,7 @@ template <class V> V keep_zero(const V& incoming, const std::type_identity_t<V>&
 /// As `for_channels`, but those that are left over share one vector, so that odd widths cost no more than the next
 /// whole one.
 template <class T, class Visit>
-[[gnu::always_inline]] inline void for_whole_vectors(std::size_t count, const Visit& visit) {
+WEFT_ALWAYS_INLINE inline void for_whole_vectors(std::size_t count, const Visit& visit) {
   std::size_t first = 0;
   for (; first + lanes<T> <= count; first += lanes<T>) visit(Channels<Batch<T>>{first});
   if (first < count) visit(LastChannels<T>(first, count - first));

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "weft/gpu/drivers/shared_library.hpp"
+#include "weft/system/shared_library.hpp"
 
 // The parts of CUDA's driver API, NVRTC and cuBLAS that weft calls. Every handle is a `void*`, and every enum an `int`.
 namespace weft::detail::gpu::cu {
@@ -18,7 +18,7 @@ inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr int not_transposed = 0, transposed = 1;
 
 struct Api {
-  SharedLibrary library{"libcuda.so.1"};
+  SharedLibrary library{is_windows ? "nvcuda.dll" : "libcuda.so.1"};
 
   Imported<int(unsigned)> init{library, "cuInit"};
   Imported<int(int, const char**)> error_string{library, "cuGetErrorString"};
@@ -51,7 +51,11 @@ struct Api {
 };
 
 struct NvrtcApi {
+#ifdef _WIN32
+  SharedLibrary library{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"};
+#else
   SharedLibrary library{"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
+#endif
 
   Imported<int(int*, int*)> version{library, "nvrtcVersion"};
   Imported<int(int*)> architecture_count{library, "nvrtcGetNumSupportedArchs"};
@@ -73,7 +77,11 @@ struct BlasApi {
   using Gemm = int(void*, int, int, int, int, int, const T*, const T*, int, Stride, const T*, int, Stride, const T*, T*,
                    int, Stride, int);
 
+#ifdef _WIN32
+  SharedLibrary library{"cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll"};
+#else
   SharedLibrary library{"libcublas.so", "libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
+#endif
 
   Imported<int(void**)> create{library, "cublasCreate_v2"};
   Imported<int(void*)> destroy{library, "cublasDestroy_v2"};

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "weft/gpu/drivers/shared_library.hpp"
+#include "weft/system/shared_library.hpp"
 
 // The part of OpenCL 1.2 that weft calls. Every handle is a `void*`.
 namespace weft::detail::gpu::cl {
@@ -21,7 +21,13 @@ inline constexpr Count max_work_group_size = 0x1004, single_fp_config = 0x101B, 
                        double_fp_config = 0x1032, binary_sizes = 0x1165, binaries = 0x1166, build_log = 0x1183;
 
 struct Api {
+#if defined(_WIN32)
+  SharedLibrary library{"OpenCL.dll"};
+#elif defined(__APPLE__)
+  SharedLibrary library{"/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+#else
   SharedLibrary library{"libOpenCL.so.1", "libOpenCL.so"};
+#endif
 
   Imported<Status(Count, void**, Count*)> platforms{library, "clGetPlatformIDs"};
   Imported<Status(void*, Bits, Count, void**, Count*)> devices{library, "clGetDeviceIDs"};

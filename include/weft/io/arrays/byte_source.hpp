@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "weft/io/encoding/formats.hpp"
-#include "weft/io/system/stream.hpp"
+#include "weft/io/files/stream.hpp"
 
 namespace weft::detail {
 

@@ -44,8 +44,7 @@ class SafetensorsIndexParser {
   bool string(std::string& shard) {
     if (!is_in_map_ || depth_ != 2) return skip();
     // A downloaded index must not lead a reader to other files of the machine.
-    if (shard.empty() || shard == "." || shard == ".." ||
-        shard.find_first_of(std::string_view("/\\\0", 3)) != std::string::npos)
+    if (!is_plain_name(shard) || shard.find_first_of(std::string_view("\\\0", 2)) != std::string::npos)
       fail<DataLossError>("the shard ", excerpt(shard), " must be the plain name of a file in the index's folder");
     if (!shards_.emplace(key_, std::move(shard)).second)
       fail<DataLossError>("the key ", excerpt(key_), " appears twice");

@@ -16,11 +16,12 @@ namespace weft::detail {
 
 /// A shape that a file states, which is unknown if it has more axes than weft's tensors.
 inline Shape stored_shape(std::span<const Dim> sizes, const ByteReader& at) {
+  constexpr Dim most_elements = (Dim{1} << 56) - 1;
   Dim count = 1;
   for (const Dim size : sizes) {
-    if (size < 0 || __builtin_mul_overflow(count, std::max<Dim>(size, 1), &count) || count >> 56 != 0) {
+    if (size < 0 || size > most_elements / count)
       at.refuse("no tensor can have the shape (", comma_separated(sizes), ")");
-    }
+    count *= std::max<Dim>(size, 1);
   }
   return sizes.size() > max_rank ? Shape::unknown() : Shape(sizes);
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/file.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -31,14 +29,10 @@ struct CheckpointContents {
 /// or take back a save that was killed, and touch no other checkpoint.
 class CheckpointFolder {
  public:
-  explicit CheckpointFolder(std::string path)
-      : path_(std::move(path)), lock_((make_folders(path_), open_folder(path_))) {
+  explicit CheckpointFolder(std::string path) : path_(std::move(path)), lock_((make_folders(path_), path_)) {
     // Where there are no locks, a temporary file may still be in use.
-    if (uninterrupted([&] { return ::flock(lock_.number(), LOCK_EX); }) == 0) remove_leftovers();
+    if (lock_.is_held()) remove_leftovers();
   }
-  ~CheckpointFolder() { ::flock(lock_.number(), LOCK_UN); }  // A forked child would hold on to it.
-  CheckpointFolder(const CheckpointFolder&) = delete;
-  CheckpointFolder& operator=(const CheckpointFolder&) = delete;
 
   /// Writes a checkpoint and then the folder's state, and removes the checkpoints that are `dropped` from this folder.
   void write(const std::string& prefix, const CheckpointContents& contents, const train::CheckpointState& state,
@@ -111,7 +105,7 @@ class CheckpointFolder {
       }
       if (const std::int64_t shards = shards_of(prefix); shards != 0) remove_shards(prefix, shards);
     });
-    ::unlink(plan_path().c_str());
+    try_to_remove(plan_path());
   }
 
   bool is_latest(const std::string& prefix) const {
@@ -140,8 +134,8 @@ class CheckpointFolder {
       index_file.write(index.serialize());
       index_file.finish();
       remove_file(usual);
-      if (::link(shard_path(prefix, 0, 2).c_str(), usual.c_str()) != 0) return;
-      open_folder(folder_of(prefix)).sync();
+      if (!try_to_link(shard_path(prefix, 0, 2), usual)) return;
+      sync_folder(folder_of(prefix));
       index_file.commit();
     } catch (const ResourceExhaustedError&) {
       return;
@@ -180,7 +174,7 @@ class CheckpointFolder {
   }
 
   std::string path_;
-  Descriptor lock_;
+  FolderLock lock_;
 };
 
 }  // namespace weft::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -13,6 +12,7 @@
 #include "weft/core/dtype.hpp"
 #include "weft/io/csv/number.hpp"
 #include "weft/io/csv/rows.hpp"
+#include "weft/io/encoding/decimal.hpp"
 
 namespace weft::detail {
 
@@ -68,12 +68,6 @@ class CsvCell {
          " ", is_utf8(text_) ? concat(parts...) : "is not UTF-8; name the file's `encoding`, such as \"windows-1252\"");
   }
 
-  template <class T> static std::optional<T> read_all(std::string_view text) {
-    T number{};
-    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return fault == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-  }
-
   std::string plain() const {
     const Readings readings(trimmed(text_));
     const char mark = column_.decimal_mark;
@@ -93,22 +87,22 @@ class CsvCell {
   double real() const {
     const std::string_view text = trimmed(text_);
     if (column_.decimal_mark == '.' || text.find('.') == std::string_view::npos) {
-      if (const auto number = read_all<double>(text)) return *number;
+      if (const auto number = parse_decimal<double>(text)) return *number;
     }
-    const auto number = read_all<double>(plain());
+    const auto number = parse_decimal<double>(plain());
     if (!number) refuse("does not fit float64");
     return *number;
   }
 
   std::int64_t whole() const {
-    if (const auto number = read_all<std::int64_t>(text_)) return *number;
+    if (const auto number = parse_decimal<std::int64_t>(text_)) return *number;
     const std::string text = plain();
     const std::size_t exponent = text.find('e');
     if (exponent == std::string::npos) {
       const std::size_t point = text.find('.');
       if (point != std::string::npos && text.find_first_not_of('0', point + 1) != std::string::npos)
         refuse("is not a whole number");
-      const auto number = read_all<std::int64_t>(text.substr(0, point));
+      const auto number = parse_decimal<std::int64_t>(text.substr(0, point));
       if (!number) refuse("does not fit int64");
       return *number;
     }

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/io/system/stream.hpp"
+#include "weft/io/files/stream.hpp"
 
 namespace weft::detail {
 

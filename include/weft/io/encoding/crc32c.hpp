@@ -1,10 +1,16 @@
 #pragma once
 
+#if defined(__x86_64__) || defined(_M_X64)
+#include <nmmintrin.h>
+#endif
+
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+
+#include "weft/system/cpu.hpp"
 
 namespace weft::detail {
 
@@ -17,12 +23,15 @@ inline constexpr auto crc32c_table = [] {
   return table;
 }();
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(_M_X64)
 /// Takes the whole words of `bytes`. It is chosen at run time, so that every build defines `crc32c` alike.
-[[gnu::target("sse4.2")]] inline std::uint32_t crc32c_words(std::string_view& bytes, std::uint64_t state) {
+#if defined(__GNUC__) || defined(__clang__)
+[[gnu::target("sse4.2")]]
+#endif
+inline std::uint32_t crc32c_words(std::string_view& bytes, std::uint64_t state) {
   for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
     std::memcpy(&word, bytes.data(), sizeof word);
-    state = __builtin_ia32_crc32di(state, word);
+    state = _mm_crc32_u64(state, word);
   }
   return static_cast<std::uint32_t>(state);
 }
@@ -31,8 +40,9 @@ inline constexpr auto crc32c_table = [] {
 /// Castagnoli's checksum of `bytes`, continuing from that of the bytes `before`.
 inline std::uint32_t crc32c(std::string_view bytes, std::uint32_t before = 0) {
   std::uint32_t state = ~before;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("sse4.2")) state = crc32c_words(bytes, state);
+#if defined(__x86_64__) || defined(_M_X64)
+  static const bool has_instruction = cpu_features().sse42;
+  if (has_instruction) state = crc32c_words(bytes, state);
 #endif
   for (const char byte : bytes) state = (state >> 8) ^ crc32c_table[(state ^ static_cast<std::uint8_t>(byte)) & 0xFF];
   return ~state;

@@ -150,7 +150,7 @@ template <class T> class ScoreStrip {
 
   /// Calls `visit(lanes, at)` for each vector of `count` rows, where `at` is the offset of its row.
   template <class Visit>
-  [[gnu::always_inline]] void for_vectors(std::size_t count, std::size_t columns, const Visit& visit) const {
+  WEFT_ALWAYS_INLINE void for_vectors(std::size_t count, std::size_t columns, const Visit& visit) const {
     for (std::size_t at = 0, stride = stride_; at < count * stride; at += stride) {
       for (std::size_t i = 0; i < columns; i += lanes<T>) visit(Channels<V>{i}, at);
     }

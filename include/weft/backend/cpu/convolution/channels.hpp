@@ -34,7 +34,7 @@ template <class V> struct Channels {
 
 /// Calls `visit(channels)` on whole vectors of a pixel's channels, and then on each one that is left.
 /// Inlining keeps what `visit` captures in registers, since a vector store could alias any memory.
-template <class T, class Visit> [[gnu::always_inline]] inline void for_channels(std::size_t count, const Visit& visit) {
+template <class T, class Visit> WEFT_ALWAYS_INLINE inline void for_channels(std::size_t count, const Visit& visit) {
   std::size_t first = 0;
   for (; first + lanes<T> <= count; first += lanes<T>) visit(Channels<Batch<T>>{first});
   for (; first < count; ++first) visit(Channels<T>{first});

@@ -162,7 +162,7 @@ template <class T> class WinogradProduct {
 
   /// A pixel's last vector may spill into the pixels after it on its line, which this thread writes later.
   /// Gives whether the results are finite: zero times any other is NaN, which stays in the probes.
-  [[gnu::flatten]] bool write(Range patches, const T* products, T* out) const {
+  WEFT_FLATTEN bool write(Range patches, const T* products, T* out) const {
     const Batch<T> zero(T{0});
     std::array<Batch<T>, 4> probes{zero, zero, zero, zero};
     const std::size_t channels = plan_.target.channels, stride = plan_.target_points.point_stride;
@@ -246,7 +246,7 @@ template <class T> class WinogradFilterProduct {
   }
 
   /// Leaves the 9 taps in the place of the first thread's first 9 points.
-  [[gnu::flatten]] void transform_sums(T* sums) const {
+  WEFT_FLATTEN void transform_sums(T* sums) const {
     const std::size_t stride = sums_.point_stride;
     for (std::size_t row = 0; row < rows_; ++row) {
       for (std::size_t column = 0; column < columns_; column += lanes<T>) {

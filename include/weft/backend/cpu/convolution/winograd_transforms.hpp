@@ -48,7 +48,7 @@ struct ToFilter {
 
 /// Applies a transform along both axes of a square of `Side * Side` vectors. All are loaded before any is stored.
 template <std::size_t Side, class Transform, class Load, class Store>
-[[gnu::always_inline]] inline void transform_square(Transform transform, const Load& load, const Store& store) {
+WEFT_ALWAYS_INLINE inline void transform_square(Transform transform, const Load& load, const Store& store) {
   std::array<decltype(load(0)), Side> line;
   std::array<decltype(transform(line)), Side> rows;
   constexpr std::size_t new_side = std::tuple_size_v<decltype(transform(line))>;
@@ -69,7 +69,7 @@ template <std::size_t Side, class Transform, class Load, class Store>
 }
 
 /// Stores no more than `room` lanes.
-template <class T> [[gnu::always_inline]] inline void store_within(const Batch<T>& value, T* to, std::size_t room) {
+template <class T> WEFT_ALWAYS_INLINE inline void store_within(const Batch<T>& value, T* to, std::size_t room) {
   if (room >= lanes<T>) return value.store_unaligned(to);
   std::array<T, lanes<T>> all;
   value.store_unaligned(all.data());
@@ -119,7 +119,7 @@ struct PatchedImages {
 
   /// Asks the second cache for the last 2x2 pixels of some patches' squares, which no earlier patch has. Unless it is
   /// inlined, g++ drops the call as having no effect.
-  template <std::size_t Side, class T> [[gnu::always_inline]] void prefetch(Range patches, const T* images) const {
+  template <std::size_t Side, class T> WEFT_ALWAYS_INLINE void prefetch(Range patches, const T* images) const {
     for (std::size_t patch = patches.begin; patch < patches.end; ++patch) {
       const std::size_t line = patch / patch_columns, n = line / patch_rows;
       const std::size_t first_row = 2 * (line % patch_rows) + Side - 2 - top;
@@ -127,7 +127,7 @@ struct PatchedImages {
       for (std::size_t row = first_row; row < std::min(first_row + 2, height) && column < width; ++row) {
         const T* const pixels = images + ((n * height + row) * width + column) * channels;
         const std::size_t count = std::min<std::size_t>(2, width - column) * channels;
-        for (std::size_t i = 0; i < count; i += alignment / sizeof(T)) __builtin_prefetch(pixels + i, 0, 2);
+        for (std::size_t i = 0; i < count; i += alignment / sizeof(T)) detail::prefetch<2>(pixels + i);
       }
     }
   }
@@ -154,7 +154,7 @@ template <class T> class PatchReader {
   }
 
   template <std::size_t Side, class Transform>
-  [[gnu::flatten]] void read(Range patches, Transform transform, const Points<T>& points, T* out) const {
+  WEFT_FLATTEN void read(Range patches, Transform transform, const Points<T>& points, T* out) const {
     const std::size_t channels = layout_.channels, point_stride = points.point_stride;
     layout_.for_each_square<Side>(patches, [&](std::size_t i, std::size_t /*column*/, const auto& pixels) {
       std::array<const T*, Side * Side> from;

@@ -86,7 +86,7 @@ template <class T> class DepthwiseFilterGradient {
       offsets[k] = std::min(k / side, rows - 1) * window_.rows.dilation * image_line +
                    std::min(k % side, columns - 1) * window_.columns.dilation * channels;
     }
-    for_whole_vectors<T>(channels, [=, patch = given](auto some) __attribute__((always_inline)) {
+    for_whole_vectors<T>(channels, [=, patch = given](auto some) WEFT_ALWAYS_INLINE {
       std::array<V, side * side> sums;
 #pragma GCC unroll 9
       for (std::size_t k = 0; k < side * side; ++k) sums[k] = V(T{0});

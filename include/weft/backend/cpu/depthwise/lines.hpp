@@ -106,8 +106,8 @@ template <class T> class DepthwiseLines {
   /// Neighbouring pixels share the load of each weight, and their sums do not wait for each other. If a row of taps is
   /// `Columns` wide and slides by one, they also share the loads of their sources.
   template <std::size_t Pixels, std::size_t Columns, class Some>
-  [[gnu::always_inline]] static std::array<V, Pixels> sum_taps(Some some, std::size_t first, const Steps& steps,
-                                                               const Taps& taps) {
+  WEFT_ALWAYS_INLINE static std::array<V, Pixels> sum_taps(Some some, std::size_t first, const Steps& steps,
+                                                           const Taps& taps) {
     std::array<V, Pixels> sums;
 #pragma GCC unroll 8
     for (std::size_t x = 0; x < Pixels; ++x) sums[x] = V(T{0});
@@ -133,21 +133,19 @@ template <class T> class DepthwiseLines {
 
   template <std::size_t Pixels, std::size_t Columns>
   static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add, const Epilogue<T>& its_epilogue) {
-    const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some)
-                         __attribute__((always_inline)) {
-                           // With the channels' offset in the pointers, each load needs one register less.
-                           const std::size_t first = std::exchange(some.first, 0);
-                           std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
-                           const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
-                           if (!epilogue.is_empty()) {
-                             const auto columns = epilogue.of_columns(some, first);
+    const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some) WEFT_ALWAYS_INLINE {
+      // With the channels' offset in the pointers, each load needs one register less.
+      const std::size_t first = std::exchange(some.first, 0);
+      std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
+      const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
+      if (!epilogue.is_empty()) {
+        const auto columns = epilogue.of_columns(some, first);
 #pragma GCC unroll 8
-                             for (std::size_t x = 0; x < Pixels; ++x) sums[x] = columns.finish(some, pixel(x), sums[x]);
-                           }
+        for (std::size_t x = 0; x < Pixels; ++x) sums[x] = columns.finish(some, pixel(x), sums[x]);
+      }
 #pragma GCC unroll 8
-                           for (std::size_t x = 0; x < Pixels; ++x)
-                             add ? some.add(pixel(x), sums[x]) : some.store(pixel(x), sums[x]);
-                         };
+      for (std::size_t x = 0; x < Pixels; ++x) add ? some.add(pixel(x), sums[x]) : some.store(pixel(x), sums[x]);
+    };
     for_whole_vectors<T>(given.channels, sum);
   }
 

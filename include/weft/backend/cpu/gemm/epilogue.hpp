@@ -46,7 +46,7 @@ template <class T> class Epilogue {
   /// The epilogue of one vector of columns.
   struct Columns {
     /// Finishes a value that is about to be stored at `at`.
-    template <class Some> [[gnu::always_inline]] V finish(Some some, const T* at, V value) const {
+    template <class Some> WEFT_ALWAYS_INLINE V finish(Some some, const T* at, V value) const {
       value = xsimd::fma(value + offset, scale, shift);
       if (residual != nullptr) value += some.load(residual + (at - result));
       return simd::at_most(simd::at_least(value, low), high);
@@ -63,7 +63,7 @@ template <class T> class Epilogue {
   std::size_t column_of(const T* element) const { return static_cast<std::size_t>(element - result_) % columns_; }
 
   /// `some` columns, counted from the output's column `first`.
-  template <class Some> [[gnu::always_inline]] Columns of_columns(Some some, std::size_t first) const {
+  template <class Some> WEFT_ALWAYS_INLINE Columns of_columns(Some some, std::size_t first) const {
     const auto term = [&](Term which, T neutral) {
       return operands_[which] != nullptr ? some.load(operands_[which] + first) : V(neutral);
     };
@@ -87,7 +87,7 @@ template <class T> class Epilogue {
  private:
   using Term = EpilogueTerms::Term;
 
-  [[gnu::noinline]] void apply_in_parts(const Matrix<T>& block) const {
+  WEFT_NEVER_INLINE void apply_in_parts(const Matrix<T>& block) const {
     const std::size_t first = column_of(block.data), stride = columns_;
     const std::size_t step = std::max<std::size_t>(block_size / block.columns, tile_rows);
     for (std::size_t top = 0; top < block.rows; top += step) {

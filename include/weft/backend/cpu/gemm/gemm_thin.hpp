@@ -29,7 +29,7 @@ template <class T> void multiply_by_dots(const Matrix<const T>& a, const Matrix<
           const V right = V::load_unaligned(column + k);
 #pragma GCC unroll 4
           for (std::size_t r = 0; r < group; ++r) {
-            __builtin_prefetch(rows[r] + k + ahead, 0, 2);
+            prefetch<2>(rows[r] + k + ahead);
             sums[r] = xsimd::fma(V::load_unaligned(rows[r] + k), right, sums[r]);
           }
         }

@@ -36,7 +36,7 @@ template <class T> struct TileTarget {
 };
 
 template <class T>
-[[gnu::noinline]] void store_partial_tile(const T* tile, std::size_t width, const TileTarget<T>& to) {
+WEFT_NEVER_INLINE void store_partial_tile(const T* tile, std::size_t width, const TileTarget<T>& to) {
   for (std::size_t row = 0; row < to.rows; ++row) {
     T* out = to.c + row * to.row_stride;
     const T* sums = tile + row * width;
@@ -52,7 +52,7 @@ template <class T>
 }
 
 template <bool Add, std::size_t Vectors, class T, std::size_t Count>
-[[gnu::always_inline]] inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
+WEFT_ALWAYS_INLINE inline void store_tile(const std::array<Batch<T>, Count>& sums, T* out, std::size_t stride) {
 #pragma GCC unroll 32
   for (std::size_t i = 0; i < Count; ++i) {
     if (i > 0 && i % Vectors == 0) out += stride;
@@ -67,8 +67,8 @@ struct NoPrefetch {
 
 /// Adds the products of a strip to a tile. All `Rows` addresses must be readable.
 template <std::size_t Rows, std::size_t Vectors, class T, class Prefetch>
-[[gnu::always_inline]] inline void add_strip(std::array<Batch<T>, Rows * Vectors>& sums, const Strip<T>& strip,
-                                             Prefetch& ahead) {
+WEFT_ALWAYS_INLINE inline void add_strip(std::array<Batch<T>, Rows * Vectors>& sums, const Strip<T>& strip,
+                                         Prefetch& ahead) {
   using V = Batch<T>;
   const T* b = strip.b;
   const std::size_t a_step = strip.a_step;
@@ -132,8 +132,8 @@ template <class T> class PanelPrefetch {
   bool serves(std::size_t columns) const { return step_ != 0 && columns + lanes<T> > tile_columns<T>; }
 
   /// Unless it is inlined, g++ drops the call as having no effect.
-  [[gnu::always_inline]] void advance() {
-    __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  WEFT_ALWAYS_INLINE void advance() {
+    prefetch<2>(reinterpret_cast<const void*>(address_));  // NOLINT(performance-no-int-to-ptr)
     address_ += step_;
   }
 

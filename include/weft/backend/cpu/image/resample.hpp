@@ -83,7 +83,7 @@ template <class U> Taps<U> transposed(const Taps<U>& taps, std::size_t input) {
 
 /// Applies a tap to each of `count` neighbouring elements, `Group` at a time so that the sums stay in registers.
 template <std::size_t Group, class T, class U>
-[[gnu::always_inline]] inline void apply_tap(const Tap<U>& tap, const T* in, std::size_t count, U* out) {
+WEFT_ALWAYS_INLINE inline void apply_tap(const Tap<U>& tap, const T* in, std::size_t count, U* out) {
   const auto some = [&]<std::size_t N>(std::size_t at, std::array<U, N> sums) {
     const T* from = in + tap.first * count + at;
     // A mean is taken of the distances from its first term, so that a constant image stays what it is.

@@ -117,7 +117,7 @@ template <class T> class BatchNormForward {
   }
 
   /// A column's squared distances from an origin, where their sum overflows in `T`.
-  [[gnu::cold]] double wide_squares(const T* column, Range block, double origin) const {
+  WEFT_COLD double wide_squares(const T* column, Range block, double origin) const {
     double squares = 0;
     for (std::size_t row = block.begin; row < block.end; ++row) {
       const double distance = column[row * passes_.columns] - origin;

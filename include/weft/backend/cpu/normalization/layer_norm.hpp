@@ -78,7 +78,7 @@ template <class T> class LayerNormKernel {
   using Group = std::array<Row, group_rows>;
 
   /// The means over a row of two terms, which `terms(channels)` gives.
-  template <class Terms> [[gnu::always_inline]] std::array<double, 2> means_of(const Terms& terms) const {
+  template <class Terms> WEFT_ALWAYS_INLINE std::array<double, 2> means_of(const Terms& terms) const {
     std::array<double, 2> totals{};
     for (std::size_t first = 0; first < columns_; first += block_columns) {
       V one(T{0}), other(T{0});
@@ -95,7 +95,7 @@ template <class T> class LayerNormKernel {
   }
 
   /// The mean square of a row's deviations, where their sum overflows in `T`.
-  [[gnu::cold]] double wide_square(const Row& row) const {
+  WEFT_COLD double wide_square(const Row& row) const {
     double square = 0;
     for (std::size_t c = 0; c < columns_; ++c) {
       const double distance = static_cast<double>(row.values[c]) - row.mean;
@@ -105,7 +105,7 @@ template <class T> class LayerNormKernel {
   }
 
   void measure(const T* x, std::size_t count, Group& group) const {
-    const auto moments_from = [this](const T* values, T origin) __attribute__((always_inline)) {
+    const auto moments_from = [this](const T* values, T origin) WEFT_ALWAYS_INLINE {
       return means_of([=](auto some) {
         const V distance = some.load(values) - origin;
         return std::array{distance, V(distance * distance)};

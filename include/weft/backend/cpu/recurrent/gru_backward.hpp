@@ -124,7 +124,7 @@ template <class T> class GruBackward {
     const T* const saved = pass.data.saved + row * gru_saved * n;
     const T* const of_output = pass.data.of_hs + row * n;
     const T* const h = h_before(pass, row);
-    for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
       const Gate<V> update{some.load(saved + saved_update * n)};
       const V candidate = some.load(saved + saved_candidate * n), fresh = simd::tanh(candidate);
       const V dh = some.load(of_h) + some.load(of_output);
@@ -145,7 +145,7 @@ template <class T> class GruBackward {
     const T* const gates = pass.data.saved + (row * gru_saved + saved_reset) * layer_.units;
     const T* const h = h_before(pass, row);
     const T* const of_product = of_sums + layer_.sum_columns<T>();
-    for_whole_vectors<T>(layer_.units, [=, of_reset = of_sums + layer_.reset_at()](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(layer_.units, [=, of_reset = of_sums + layer_.reset_at()](auto some) WEFT_FLATTEN {
       const Gate<V> reset{some.load(gates)};
       const V slope = some.load(of_product);
       some.store(of_reset, keep_zero(slope, slope * some.load(h) * reset.slope()));

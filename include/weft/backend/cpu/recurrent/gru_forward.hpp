@@ -116,7 +116,7 @@ template <class T> class GruForward {
     const std::size_t n = layer_.units, reset_at = layer_.reset_at(), update_at = layer_.update_at();
     const T* const x_bias = weights.x_gates_bias;
     const T* const h_bias = weights.h_gates_bias;
-    for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
       const auto gate = [&](std::size_t at) {
         const V sum = some.load(sums + at) + some.load(x_bias + at) + some.load(products + at);
         return Gate<V>::of(h_bias ? sum + some.load(h_bias + at) : sum);
@@ -133,7 +133,7 @@ template <class T> class GruForward {
     const std::size_t n = layer_.units;
     const T* const x_bias = weights.x_candidate_bias;
     const T* const h_bias = weights.h_candidate_bias;
-    for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+    for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
       V of_state = some.load(products);
       if (h_bias) {
         of_state += some.load(h_bias);

@@ -14,7 +14,7 @@ template <class T>
 void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* h, T* kept_c, T* output) {
   using V = Batch<T>;
   // Two short loops overlap their passes better than one long one.
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const auto sum = [&](std::size_t gate) { return some.load(sums + gate * n) + some.load(bias + gate * n); };
     const auto in = Gate<V>::of(sum(0)), forget = Gate<V>::of(sum(2));
     const V candidate = sum(1);
@@ -23,7 +23,7 @@ void lstm_gates(std::size_t n, const T* sums, const T* bias, T* gates, T* c, T* 
     some.store(gates + 2 * n, forget.kept);
     some.store(c, forget.value() * some.load(c) + in.value() * simd::tanh(candidate));
   });
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const auto out = Gate<V>::of(some.load(sums + 3 * n) + some.load(bias + 3 * n));
     const V next = out.value() * simd::tanh(some.load(c));
     some.store(gates + 3 * n, out.kept);
@@ -38,7 +38,7 @@ template <class T>
 void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_before, const T* of_output, T* of_c,
                          T* of_h, T* of_sums) {
   using V = Batch<T>;
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const Gate<V> out{some.load(gates + 3 * n)};
     const V dh = some.load(of_h) + some.load(of_output);
     const V squashed = simd::tanh(some.load(c));
@@ -46,7 +46,7 @@ void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_b
     some.store(of_sums + 3 * n, dh * squashed * out.slope());
     some.store(of_h, some.splat(0));
   });
-  for_whole_vectors<T>(n, [=](auto some) __attribute__((flatten)) {
+  for_whole_vectors<T>(n, [=](auto some) WEFT_FLATTEN {
     const Gate<V> in{some.load(gates)}, forget{some.load(gates + 2 * n)};
     const V candidate = some.load(gates + n), fresh = simd::tanh(candidate), dc = some.load(of_c);
     some.store(of_sums, dc * fresh * in.slope());

@@ -12,17 +12,36 @@ namespace weft::detail::inline WEFT_ISA {
 
 template <class T> struct WideTotal;
 
+/// A sum of 128 bits in two's complement.
 template <> struct WideTotal<std::int64_t> {
-  void add(std::int64_t term) { sum += term; }
+  void add(std::int64_t term) { merge({static_cast<std::uint64_t>(term >> 63), static_cast<std::uint64_t>(term)}); }
   void add_row(const std::int64_t* row, std::size_t length) {
     std::for_each_n(row, length, [this](std::int64_t term) { add(term); });
   }
-  void merge(const WideTotal& other) { sum += other.sum; }
-  std::int64_t mean(std::size_t terms) const {
-    return terms == 0 ? 0 : static_cast<std::int64_t>(sum / static_cast<std::int64_t>(terms));
+  void merge(const WideTotal& other) {
+    low += other.low;
+    high += other.high + (low < other.low ? 1 : 0);
   }
 
-  __extension__ __int128 sum = 0;
+  /// Rounded towards zero.
+  std::int64_t mean(std::size_t terms) const {
+    if (terms == 0) return 0;
+    const bool is_negative = high >> 63 != 0;
+    std::uint64_t rest = is_negative ? ~high + (low == 0 ? 1 : 0) : high, quotient = is_negative ? 0 - low : low;
+    if (rest == 0) {
+      quotient /= terms;
+    } else {
+      // Long division: the low word's bits move into the remainder, and those of the quotient take their place.
+      for (int bit = 0; bit < 64; ++bit) {
+        rest = rest << 1 | quotient >> 63;
+        quotient = quotient << 1 | (rest >= terms ? 1 : 0);
+        if (rest >= terms) rest -= terms;
+      }
+    }
+    return static_cast<std::int64_t>(is_negative ? 0 - quotient : quotient);
+  }
+
+  std::uint64_t high = 0, low = 0;
 };
 
 /// Huge terms are scaled down into a sum of their own.

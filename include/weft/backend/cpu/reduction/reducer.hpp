@@ -27,7 +27,7 @@ struct Reducer {
 inline namespace WEFT_ISA {
 
 /// A vector of `Lane`s from elements that may be narrower. xsimd converts floats one by one.
-template <class Lane, class T> [[gnu::always_inline]] inline Batch<Lane> load_as(const T* elements) {
+template <class Lane, class T> WEFT_ALWAYS_INLINE inline Batch<Lane> load_as(const T* elements) {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<Lane, double> && std::is_same_v<T, float>)
     return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(elements));

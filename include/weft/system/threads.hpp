@@ -1,6 +1,8 @@
 #pragma once
 
-#if __has_include(<pthread.h>)
+#if defined(__MINGW32__)
+#include <cxxabi.h>
+#elif !defined(_WIN32)
 #include <pthread.h>
 #endif
 
@@ -13,7 +15,11 @@
 
 #include "weft/core/error.hpp"
 
-// Starting threads, and outliving them in a forked child.
+#ifdef __MINGW32__
+extern "C" void* __dso_handle;  // NOLINT(*-reserved-identifier)
+#endif
+
+// Starting threads, keeping objects for them, and outliving them in a forked child.
 namespace weft::detail {
 
 inline std::thread start_thread(std::function<void()> body) {
@@ -22,6 +28,22 @@ inline std::thread start_thread(std::function<void()> body) {
   } catch (const std::system_error& error) {
     fail<ResourceExhaustedError>("cannot start a thread: ", error.what());
   }
+}
+
+/// The calling thread's own object of a type, which ends with the thread.
+template <class T> T& of_this_thread() {
+#ifdef __MINGW32__
+  // MinGW frees a thread's `thread_local` memory before it runs the destructors of what is in it.
+  thread_local T* const object = [] {
+    T* const made = new T;
+    abi::__cxa_thread_atexit([](void* own) { delete static_cast<T*>(own); }, made, &__dso_handle);
+    return made;
+  }();
+  return *object;
+#else
+  thread_local T object;
+  return object;
+#endif
 }
 
 /// Remembers the process in which it was made.
@@ -34,7 +56,7 @@ class ProcessMark {
   // Asking for the process's number would be a system call in each parallel kernel.
   static unsigned forks() {
     static std::atomic<unsigned> count{0};
-#if __has_include(<pthread.h>)
+#ifndef _WIN32
     [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] { ++count; });
 #endif
     return count.load(std::memory_order_relaxed);

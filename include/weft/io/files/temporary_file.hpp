@@ -1,20 +1,12 @@
 #pragma once
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "weft/core/threads.hpp"
-#include "weft/io/system/descriptor.hpp"
-#include "weft/io/system/folder.hpp"
+#include "weft/system/folder.hpp"
+#include "weft/system/threads.hpp"
 
 namespace weft::detail {
 
@@ -27,33 +19,35 @@ class TemporaryFile {
   /// What follows the target's name in the temporary one.
   static constexpr std::string_view marker = ".weft-tmp-";
 
-  TemporaryFile(const std::string& target, mode_t mode) : target_(absolute_path(target)) {
+  /// It gets the permissions of the file `predecessor`, if there is one.
+  TemporaryFile(const std::string& target, const std::string& predecessor) : target_(absolute_path(target)) {
     for (int number = 0; !lock_ || path_exists(name(number)); ++number) {
       remove_if_abandoned(name(number));
-      if (!lock_) claim(name(number), mode);
+      if (!lock_) claim(name(number), predecessor);
     }
   }
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile() {
-    if (lock_ && !process_.is_inherited()) ::unlink(path().c_str());
+    if (lock_ && !process_.is_inherited()) try_to_remove(lock_->path());
   }
 
-  const std::string& path() const { return lock_->path(); }
+  /// A handle to write through, which can be closed while the lock stays.
+  File open() const { return lock_->duplicate(); }
 
   /// Renames it to the target, unless that is done.
   void replace_target() {
     if (!lock_) return;
-    if (std::rename(path().c_str(), target_.c_str()) != 0) fail_file("replace", target_);
+    replace_file(lock_->path(), target_);
     lock_.reset();
-    open_folder(folder_of(target_)).sync();
+    sync_folder(folder_of(target_));
   }
 
   static void remove_if_abandoned(const std::string& path) {
     if (!path_exists(path)) return;
     try {
-      const Descriptor file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-      if (::flock(file.number(), LOCK_EX | LOCK_NB) == 0 && file.is_in_place()) ::unlink(path.c_str());
+      const File file(path, File::Mode::inspect);
+      if (file.lock(false) && file.is_in_place()) try_to_remove(path);
     } catch (const Error&) {
       return;  // It has gone, or is another user's.
     }
@@ -63,10 +57,10 @@ class TemporaryFile {
   std::string name(int number) const { return concat(target_, marker, number); }
 
   /// Leaves `lock_` empty if another writer has the name, or took the new file for an abandoned one.
-  void claim(const std::string& path, mode_t mode) {
+  void claim(const std::string& path, const std::string& predecessor) {
     try {
-      Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL, mode);
-      uninterrupted([&] { return ::flock(file.number(), LOCK_EX); });
+      File file(path, File::Mode::create, predecessor);
+      file.lock(true);
       if (file.is_in_place()) lock_.emplace(std::move(file));
     } catch (const AlreadyExistsError&) {
       return;
@@ -74,7 +68,7 @@ class TemporaryFile {
   }
 
   std::string target_;
-  std::optional<Descriptor> lock_;
+  std::optional<File> lock_;
   ProcessMark process_;
 };
 

@@ -1,0 +1,30 @@
+// Advice to the optimizer, in each compiler's spelling.
+#pragma once
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
+#define WEFT_ALWAYS_INLINE [[msvc::forceinline]]
+#define WEFT_NEVER_INLINE [[msvc::noinline]]
+#define WEFT_FLATTEN [[msvc::flatten]]
+#define WEFT_COLD
+#else
+#define WEFT_ALWAYS_INLINE __attribute__((always_inline))
+#define WEFT_NEVER_INLINE __attribute__((noinline))
+#define WEFT_FLATTEN __attribute__((flatten))
+#define WEFT_COLD __attribute__((cold))
+#endif
+
+namespace weft::detail {
+
+/// Asks for memory to be brought into the cache of this level, 1 or 2. The address need not be valid.
+template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch(const void* address) {
+#if !defined(_MSC_VER) || defined(__clang__)
+  __builtin_prefetch(address, 0, 4 - Level);
+#elif defined(_M_ARM64)
+  __prefetch(address);
+#else
+  _mm_prefetch(static_cast<const char*>(address), Level == 1 ? _MM_HINT_T0 : _MM_HINT_T1);
+#endif
+}
+
+}  // namespace weft::detail

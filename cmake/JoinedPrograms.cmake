@@ -5,6 +5,10 @@ function(weft_add_joined_programs library)
   cmake_parse_arguments(PARSE_ARGV 1 arg SHARED PREFIX "")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/joined)
   set(unit ${library}_joined)
+  set(exported "[[gnu::visibility(\"default\")]]")
+  if(WIN32)
+    set(exported "__declspec(dllexport)")
+  endif()
   set(includes)
   set(bodies [[
 static int call_main(auto& main, int argc, char** argv) {
@@ -23,7 +27,7 @@ static int call_main(auto& main, int argc, char** argv) {
     string(APPEND includes "${lines}\n")
     set(entry "int main_of_${name}(int argc, char** argv)")
     string(APPEND bodies "namespace ${name} {\n#include \"${source}\"\n}\n"
-                         "[[gnu::visibility(\"default\")]] ${entry} { return call_main(${name}::main, argc, argv); }\n")
+                         "${exported} ${entry} { return call_main(${name}::main, argc, argv); }\n")
     file(GENERATE OUTPUT ${folder}/${name}.cpp CONTENT
          "${entry};\nint main(int argc, char** argv) { return main_of_${name}(argc, argv); }\n")
     add_executable(${arg_PREFIX}${name} ${folder}/${name}.cpp)

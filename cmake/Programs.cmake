@@ -30,7 +30,11 @@ endif()
 
 # For a program that takes far longer to compile than to run.
 add_library(weft_unoptimized INTERFACE)
-target_compile_options(weft_unoptimized INTERFACE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O0>)
+set(least_optimization -O0)
+if(MINGW)
+  set(least_optimization -Og) # Its assembler holds only 10 MB of the names of inline functions.
+endif()
+target_compile_options(weft_unoptimized INTERFACE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:${least_optimization}>)
 
 # The flags and the progress bar of the examples and benchmarks.
 if(WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)

@@ -15,6 +15,7 @@
 
 #include "support/allocations.hpp"
 #include "support/arguments.hpp"
+#include "support/draws.hpp"
 #include "support/progress.hpp"
 
 namespace {
@@ -35,19 +36,17 @@ struct Recording {
 /// Plucked notes of random pitch, in white noise that is about as loud.
 Recording record(std::size_t length, std::mt19937& random) {
   constexpr std::size_t note_length = sample_rate / 4;
-  std::uniform_real_distribution<double> octaves(0, 2);
-  std::normal_distribution<float> noise(0, 0.3F);
   Recording recording{Samples(length), Samples(length)};
   double hertz = 0;
   for (std::size_t i = 0; i < length; ++i) {
-    if (i % note_length == 0) hertz = 200 * std::exp2(octaves(random));
+    if (i % note_length == 0) hertz = 200 * std::exp2(example::uniform(random, 0, 2));
     const double time = static_cast<double>(i % note_length) / sample_rate;
     double tone = 0;
     for (int harmonic = 1; harmonic <= 4; ++harmonic) {
       tone += std::sin(2 * std::numbers::pi * harmonic * hertz * time) / harmonic;
     }
     recording.clean[i] = static_cast<float>(tone * std::min(100 * time, std::exp(-14 * time)));
-    recording.noisy[i] = recording.clean[i] + noise(random);
+    recording.noisy[i] = recording.clean[i] + static_cast<float>(example::normal(random, 0.3));
   }
   return recording;
 }
@@ -134,10 +133,9 @@ void run(int argc, char** argv) {
   process.reserve(tf::Shape{largest_block});
   const Recording concert = record(seconds * sample_rate, random);
   Samples played(concert.noisy.size());
-  std::uniform_int_distribution<std::size_t> block_size(0, largest_block);
   const std::size_t allocations = example::allocations_in([&] {
     for (std::size_t done = 0; done < played.size();) {
-      const std::size_t size = std::min(block_size(random), played.size() - done);
+      const std::size_t size = std::min<std::size_t>(random() % (largest_block + 1), played.size() - done);
       process.run_into(std::span(played).subspan(done, size), std::span(concert.noisy).subspan(done, size));
       done += size;
     }

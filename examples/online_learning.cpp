@@ -13,6 +13,7 @@
 
 #include "support/allocations.hpp"
 #include "support/arguments.hpp"
+#include "support/draws.hpp"
 #include "support/progress.hpp"
 
 namespace {
@@ -45,12 +46,11 @@ void run(int argc, char** argv) {
   step.run_into(errors[0], recent, amplifier(recent));  // the first call plans the run
 
   std::mt19937 random(1);
-  std::uniform_real_distribution<float> signal(-1, 1);
   example::Progress progress("learning", samples);
   std::size_t allocations = 0;
   for (std::size_t i = 0; i < samples; ++i) {
     std::shift_right(recent.begin(), recent.end(), 1);
-    recent[0] = signal(random);
+    recent[0] = static_cast<float>(example::uniform(random, -1, 1));
     const float target = amplifier(recent);
     const auto start = std::chrono::steady_clock::now();
     allocations += example::allocations_in([&] { step.run_into(errors[i], recent, target); });

@@ -3,13 +3,12 @@ function(weft_add_test_program name)
   set(sources)
   foreach(folder IN LISTS ARGN)
     file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cpp)
-    set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${name})
     list(APPEND sources ${files})
   endforeach()
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support)
   target_precompile_headers(${name} REUSE_FROM test_support)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
@@ -21,11 +20,20 @@ target_precompile_headers(test_support PRIVATE support/test.hpp)
 # The tests are bound by compile time. The library, which has the kernels, is optimized all the same.
 target_link_libraries(test_support PUBLIC weft_unoptimized)
 
+if(WIN32)
+  target_sources(test_support PRIVATE support/windows.cpp)
+  set_source_files_properties(support/windows.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  add_subdirectory(windows)
+endif()
+
 # Eigen is compiled once, for all programs that use <weft/linalg.hpp>.
 add_library(test_matrix_ops STATIC support/matrix_ops.cpp)
 target_link_libraries(test_matrix_ops PUBLIC weft_program weft::linalg PRIVATE weft_unoptimized)
+if(MINGW)
+  target_compile_options(test_matrix_ops PRIVATE -Wno-maybe-uninitialized) # of Eigen, and only at -Og
+endif()
 
-weft_add_test_program(file_tests records checkpoint tables images summary graph_def)
+weft_add_test_program(file_tests records checkpoint tables images summary graph_def portable)
 weft_add_test_program(op_tests ops array_ops nn_ops)
 weft_add_test_program(training_tests train layers rnn)
 weft_add_test_program(model_tests model)

@@ -11,11 +11,8 @@ namespace test {
 
 /// A fixture that also works in an empty folder, so that a page can name its files plainly.
 struct Page : Fresh {
-  Page() { std::filesystem::current_path(folder.path()); }
-  ~Page() { std::filesystem::current_path(before); }
-
-  std::filesystem::path before = std::filesystem::current_path();
   TemporaryFolder folder;
+  WorkingDirectory in_it{folder.path()};
 };
 
 /// A page that trains: a variable that the optimizer moves from 0 to 3.

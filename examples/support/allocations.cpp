@@ -5,17 +5,37 @@
 #include <cstdlib>
 #include <new>
 
+// On Windows a DLL keeps the standard operators, and the program may free what it allocates. So these use the same
+// functions of the C library as those do.
 namespace {
 
 std::atomic<std::size_t> count{0};
 
-void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
+void* allocate(std::size_t bytes) noexcept {
   ++count;
-  return std::aligned_alloc(alignment, (std::max<std::size_t>(bytes, 1) + alignment - 1) / alignment * alignment);
+  return std::malloc(std::max<std::size_t>(bytes, 1));
 }
 
-void* allocate_or_throw(std::size_t bytes, std::size_t alignment) {
-  void* memory = allocate(bytes, alignment);
+void* allocate(std::size_t bytes, std::align_val_t alignment) noexcept {
+  ++count;
+  const auto step = static_cast<std::size_t>(alignment);
+  bytes = (std::max<std::size_t>(bytes, 1) + step - 1) / step * step;
+#ifdef _WIN32
+  return _aligned_malloc(bytes, step);
+#else
+  return std::aligned_alloc(step, bytes);
+#endif
+}
+
+void free_aligned(void* memory) noexcept {
+#ifdef _WIN32
+  _aligned_free(memory);
+#else
+  std::free(memory);
+#endif
+}
+
+void* required(void* memory) {
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -24,19 +44,15 @@ void* allocate_or_throw(std::size_t bytes, std::size_t alignment) {
 
 std::size_t example::allocation_count() { return count; }
 
-void* operator new(std::size_t bytes) { return allocate_or_throw(bytes, alignof(std::max_align_t)); }
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return allocate(bytes, alignof(std::max_align_t));
-}
-void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  return allocate_or_throw(bytes, static_cast<std::size_t>(alignment));
-}
+void* operator new(std::size_t bytes) { return required(allocate(bytes)); }
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept { return allocate(bytes); }
+void* operator new(std::size_t bytes, std::align_val_t alignment) { return required(allocate(bytes, alignment)); }
 void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t& /*tag*/) noexcept {
-  return allocate(bytes, static_cast<std::size_t>(alignment));
+  return allocate(bytes, alignment);
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { free_aligned(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
+  free_aligned(memory);
 }

@@ -29,7 +29,7 @@ bool Arguments::parse(int argc, char** argv) const {
   for (const Option& option : options_)
     std::visit([&](auto* value) { declare(app, option.name, *value, option.help, option.least); }, option.value);
   try {
-    app.parse(argc, argv);
+    app.parse(argc, app.ensure_utf8(argv));
     return true;
   } catch (const CLI::CallForHelp&) {
     std::cout << app.help();

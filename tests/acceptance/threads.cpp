@@ -14,8 +14,9 @@ using weft::None;
 
 /// Calls `work(0)` to `work(count - 1)` at the same time.
 void in_threads(int count, const std::function<void(int)>& work) {
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   for (int i = 0; i < count; ++i) threads.emplace_back(work, i);
+  for (std::thread& thread : threads) thread.join();
 }
 
 void eight_threads_infer_while_one_trains() {
@@ -108,7 +109,7 @@ void a_stop_ends_producers_and_consumers() {
   session.run(weft::global_variables_initializer());
   weft::train::Coordinator coordinator;
   weft::train::start_queue_runners(session, coordinator);
-  std::jthread consumers([&] { drain(session, step); });
+  std::thread consumers([&] { drain(session, step); });
   while (session.run(consumed)() < 100) std::this_thread::yield();
   coordinator.request_stop();
   coordinator.join();

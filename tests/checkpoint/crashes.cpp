@@ -1,3 +1,6 @@
+// These fork. Windows has its own in tests/windows.
+#ifndef _WIN32
+
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -107,3 +110,5 @@ TEST_CASE_METHOD(Counting, "a save that runs out of space leaves the folder as i
 }
 
 }  // namespace test::checkpoints
+
+#endif

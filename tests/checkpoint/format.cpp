@@ -110,9 +110,7 @@ TEST_CASE_METHOD(Saving, "the state file holds any name, and leads only into its
     tf::io::write_file(folder / "checkpoint", text);
     return tf::train::get_checkpoint_state(folder.path()).value().model_checkpoint_path;
   };
-  const std::string name =
-      "a \"b\"\\\n\u00e9"
-      "7";
+  const std::string name = std::string(tf::detail::is_windows ? "a \"b\"" : "a \"b\"\\") + "\n\u00e9" + "7";
   CHECK(latest_for(tf::detail::state_text({name, {name}})) == folder / name);
   CHECK(latest_for("# mine\r\nlast_preserved_timestamp: 1.5 model_checkpoint_path : 'a/\\x41\\''") == folder / "a/A'");
   for (const std::string path : {"../m", "a/../../m"}) {

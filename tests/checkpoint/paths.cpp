@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include "checkpoint/support.hpp"
-#include "support/process.hpp"
 
 namespace test::checkpoints {
 
@@ -29,14 +28,13 @@ TEST_CASE_METHOD(Saving, "a Saver removes its own checkpoints, whatever their na
   const tf::Variable w(1.0F);
   initialize();
   for (const char* name : {"first", "second"}) write_checkpoint(folder / name + "/m-1", {{"w", 1}});
-  CHECK(holds_apart([&] {
+  {
     const Saver saver({.max_to_keep = 1});
-    fs::current_path(folder / "first");
+    const WorkingDirectory in_first(folder / "first");
     saver.save(session, "m-1");
-    fs::current_path(folder / "second");
+    const WorkingDirectory in_second(folder / "second");
     saver.save(session, "m-2");
-    return true;
-  }));
+  }
   CHECK(!checkpoint_exists(folder / "first/m-1"));
   CHECK(checkpoint_exists(folder / "second/m-1"));
 
@@ -51,18 +49,31 @@ TEST_CASE_METHOD(Saving, "a Saver removes its own checkpoints, whatever their na
 TEST_CASE_METHOD(Saving, "a checkpoint stays, however its prefix is spelled") {
   const tf::Variable w(1.0F);
   initialize();
-  CHECK(holds_apart([&] {
-    fs::current_path(folder.path());
-    const Saver saver({.max_to_keep = 1});
-    std::string previous;
-    for (const std::string& spelled : Names{"run//a", "run///b", "./run/./c", "run/../run/d", folder / "run//e"}) {
-      saver.save(session, spelled);
-      if (!checkpoint_exists(spelled) || checkpoint_exists(std::exchange(previous, spelled))) return false;
-    }
-    return true;
-  }));
+  const WorkingDirectory in_folder(folder.path());
+  const Saver saver({.max_to_keep = 1});
+  std::string previous;
+  for (const std::string& spelled : Names{"run//a", "run///b", "./run/./c", "run/../run/d", folder / "run//e"}) {
+    saver.save(session, spelled);
+    CHECK(checkpoint_exists(spelled));
+    CHECK(!checkpoint_exists(std::exchange(previous, spelled)));
+  }
 }
 
+TEST_CASE_METHOD(Saving, "a state with the absolute paths of any system leads into its folder") {
+  for (const char* name : {"m-1", "best/m-2"}) write_checkpoint(folder / name, {{"w", 1}});
+  const std::vector<Names> states{{"/home/run/m-1", "/home/run/best/m-2"},
+                                  {R"(Q:\My Runs\m-1)", R"(Q:\My Runs\best\m-2)"},
+                                  {"q:/runs/m-1", R"(q:/runs\best/m-2)"},
+                                  {R"(\\.\Q:\runs\m-1)", R"(\\.\Q:\runs\best\m-2)"}};
+  for (const Names& written : states) {
+    tf::io::write_file(folder / "checkpoint", tf::detail::state_text({written[1], written}));
+    const auto state = tf::train::get_checkpoint_state(folder.path()).value();
+    CHECK(state.model_checkpoint_path == folder / "best/m-2");
+    CHECK(state.all_model_checkpoint_paths == Names{folder / "m-1", folder / "best/m-2"});
+  }
+}
+
+#ifndef _WIN32
 TEST_CASE_METHOD(Saving, "a checkpoint that is saved again keeps its permissions") {
   write_checkpoint(prefix, {{"w", 1}});
   const fs::perms only_mine = fs::perms::owner_read | fs::perms::owner_write;
@@ -70,6 +81,7 @@ TEST_CASE_METHOD(Saving, "a checkpoint that is saved again keeps its permissions
   write_checkpoint(prefix, {{"w", 2}});
   for (const auto& file : fs::directory_iterator(folder.path())) CHECK(file.status().permissions() == only_mine);
 }
+#endif
 
 TEST_CASE_METHOD(Saving, "the next save finishes a killed one, or takes it back") {
   for (const bool was_committed : {false, true}) {

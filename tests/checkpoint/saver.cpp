@@ -1,5 +1,5 @@
 #include <atomic>
-#include <thread>
+#include <future>
 
 #include "checkpoint/support.hpp"
 
@@ -98,19 +98,25 @@ TEST_CASE_METHOD(Saving, "saves and reads are consistent while other threads tra
   initialize();
   saver.save(session, prefix);
   std::atomic<bool> done = false;
-  const std::jthread trainer([&] {
+  auto trainer = std::async(std::launch::async, [&] {
     while (!done) session.run(train);
   });
-  const std::jthread writer([&] {
+  auto writer = std::async(std::launch::async, [&] {
     for (int i = 0; i < 20; ++i) saver.save(session, prefix);
-    done = true;
   });
-  int torn = 0;
-  do {
-    const NamedArrays found = read_checkpoint(folder.path());
-    torn += found.at("a") != found.at("b");
-  } while (!done);
-  CHECK(torn == 0);
+  auto reader = std::async(std::launch::async, [&] {
+    int torn = 0;
+    do {
+      const NamedArrays found = read_checkpoint(folder.path());
+      torn += found.at("a") != found.at("b");
+    } while (!done);
+    return torn;
+  });
+  writer.wait();
+  done = true;
+  writer.get();
+  trainer.get();
+  CHECK(reader.get() == 0);
 }
 
 }  // namespace test::checkpoints

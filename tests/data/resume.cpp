@@ -101,10 +101,12 @@ TEST_CASE_METHOD(Fresh, "a checkpoint holds what was fed, and which dataset was 
 
 TEST_CASE_METHOD(TemporaryFolder, "a pipeline resumes after its folder has moved, but not on other files or stages") {
   for (const char* name : {"old/a", "new/a", "new/b"}) tf::io::write_file(*this / name, "1\n22\n333\n");
-  Program first(lengths_of(data::TextLineDataset(*this / "old/a")));
-  first.session.run(first.iterator.initializer());
-  first.session.run(first.next);
-  const std::string path = first.saver.save(first.session, *this / "model");
+  const std::string path = [&] {
+    Program first(lengths_of(data::TextLineDataset(*this / "old/a")));
+    first.session.run(first.iterator.initializer());
+    first.session.run(first.next);
+    return first.saver.save(first.session, *this / "model");
+  }();
   std::filesystem::remove_all(*this / "old");
 
   const auto resume = [&](const Numbers& dataset) {

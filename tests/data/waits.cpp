@@ -59,6 +59,7 @@ TEST_CASE_METHOD(Fresh, "a step gets its input before it reads a variable") {
   CHECK(session.run(total.assign(doubled + next))() == 33);
 }
 
+#ifndef _WIN32
 TEST_CASE("a forked child can end while the parent's threads wait for input") {
   pid_t child = 0;
   {
@@ -75,5 +76,6 @@ TEST_CASE("a forked child can end while the parent's threads wait for input") {
   if (child == 0) ::_exit(0);
   CHECK(ended_well(child));
 }
+#endif
 
 }  // namespace test::pipelines

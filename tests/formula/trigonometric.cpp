@@ -37,17 +37,28 @@ template <class Op, class T> std::string first_miss(const std::vector<T>& points
   return {};
 }
 
+// MinGW's long double functions lose digits: the tangent for large arguments, and the other two beside 1.
+long double exact_tan(long double x) {
+#ifdef __MINGW32__
+  return std::tan(static_cast<double>(x));
+#else
+  return std::tan(x);
+#endif
+}
+long double exact_acos(long double x) { return std::atan2(std::sqrt((1 - x) * (1 + x)), x); }
+long double exact_acosh(long double x) { return std::asinh(std::sqrt(x - 1) * std::sqrt(x + 1)); }
+
 TEMPLATE_TEST_CASE("the trigonometric and hyperbolic functions are within 3 epsilon everywhere", "", float, double) {
   namespace ops = tf::detail;
   const std::vector<TestType> points = hard_arguments<TestType>();
-  CHECK(first_miss<ops::Tan>(points, [](long double x) { return std::tan(x); }) == "");
+  CHECK(first_miss<ops::Tan>(points, exact_tan) == "");
   CHECK(first_miss<ops::Asin>(points, [](long double x) { return std::asin(x); }) == "");
-  CHECK(first_miss<ops::Acos>(points, [](long double x) { return std::acos(x); }) == "");
+  CHECK(first_miss<ops::Acos>(points, exact_acos) == "");
   CHECK(first_miss<ops::Atan>(points, [](long double x) { return std::atan(x); }) == "");
   CHECK(first_miss<ops::Sinh>(points, [](long double x) { return std::sinh(x); }) == "");
   CHECK(first_miss<ops::Cosh>(points, [](long double x) { return std::cosh(x); }) == "");
   CHECK(first_miss<ops::Asinh>(points, [](long double x) { return std::asinh(x); }) == "");
-  CHECK(first_miss<ops::Acosh>(points, [](long double x) { return std::acosh(x); }) == "");
+  CHECK(first_miss<ops::Acosh>(points, exact_acosh) == "");
   CHECK(first_miss<ops::Atanh>(points, [](long double x) { return std::atanh(x); }) == "");
 }
 

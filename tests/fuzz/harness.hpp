@@ -3,6 +3,7 @@
 
 #include <weft/io/file.hpp>
 #include <weft/io/limits.hpp>
+#include <weft/system/process.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -40,10 +41,11 @@ inline std::string on_disk(std::string_view bytes, const std::string& suffix = "
     std::set<std::string> paths;
   } files;
   const char* folder = std::getenv("TMPDIR");
-  std::string path = weft::detail::concat(folder != nullptr ? folder : "/tmp", "/weft-fuzz-", ::getpid(), suffix);
+  std::string path =
+      weft::detail::concat(folder != nullptr ? folder : "/tmp", "/weft-fuzz-", weft::detail::process_number(), suffix);
   files.paths.insert(path);
   ::unlink(path.c_str());  // Truncating would make some file systems wait for the disk.
-  weft::detail::OutputFile file(path, O_EXCL);
+  weft::detail::OutputFile file(path, weft::detail::File::Mode::create);
   file.write(bytes);
   file.close();
   return path;

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include "declarations.hpp"
+#include "support/declarations.hpp"
 #include "watched.hpp"
 
 namespace test::cuda {

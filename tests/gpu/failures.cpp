@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "watched.hpp"
 
 namespace test::failures {
@@ -13,11 +14,11 @@ inline std::vector<std::string> warnings;
 
 TEST_CASE_METHOD(OnGpu, "a GPU that is not there is named, with the cause") {
   const std::string before = std::getenv("WEFT_GPU") != nullptr ? std::getenv("WEFT_GPU") : "";
-  setenv("WEFT_GPU", "none", 1);
+  set_variable("WEFT_GPU", "none");
   const tf::Devices none = tf::gpu::devices();
-  setenv("WEFT_GPU", "vulkan", 1);
+  set_variable("WEFT_GPU", "vulkan");
   CHECK_FAILS(InvalidArgumentError, "must be cuda, opencl, opencl:cpu or none, not 'vulkan'", tf::gpu::devices());
-  setenv("WEFT_GPU", before.c_str(), 1);
+  set_variable("WEFT_GPU", before);
   CHECK(none.empty());
   CHECK_FAILS(InvalidArgumentError, "default_device asks for gpu:0, but no GPU was found: WEFT_GPU is 'none'",
               tf::Session({.devices = none, .default_device = "gpu:0"}));
@@ -118,9 +119,8 @@ TEST_CASE_METHOD(WithOwnCache,
 TEST_CASE_METHOD(WithOwnCache, "kernels are kept on disk, and a damaged one is compiled again") {
   namespace fs = std::filesystem;
   CHECK(compilations_for_a_run() == 1);
-  CHECK(fs::status(cache).permissions() == fs::perms::owner_all);
   CHECK(compilations_for_a_run() == 0);
-  const std::string path = fs::directory_iterator(cache)->path(), whole = tf::io::read_file(path);
+  const std::string path = fs::directory_iterator(cache)->path().string(), whole = tf::io::read_file(path);
   std::string flipped = whole;
   flipped[whole.size() - 50] ^= 1;
   for (const std::string& damaged : {flipped, whole.substr(0, whole.size() / 2), std::string()}) {
@@ -129,11 +129,14 @@ TEST_CASE_METHOD(WithOwnCache, "kernels are kept on disk, and a damaged one is c
     CHECK(compilations_for_a_run() == 0);
   }
 
+#ifndef _WIN32
+  CHECK(fs::status(cache).permissions() == fs::perms::owner_all);
   fs::permissions(cache, fs::perms::others_write, fs::perm_options::add);
   const auto handler = tf::set_warning_handler([](const std::string& text) { warnings.push_back(text); });
   CHECK(compilations_for_a_run() == 1);
   tf::set_warning_handler(handler);
   CHECK_THAT(warnings.at(0), ContainsSubstring("other users can write"));
+#endif
 }
 
 }  // namespace test::failures

@@ -3,7 +3,7 @@
 #include <CL/cl_ext.h>
 #include <weft/gpu/drivers/opencl_api.hpp>
 
-#include "declarations.hpp"
+#include "support/declarations.hpp"
 
 namespace test::opencl {
 

@@ -147,17 +147,16 @@ TEST_CASE_METHOD(OnGpu, "readers on other threads see whole steps") {
   const Tensor on_cpu = up + down;
   initialize();
   std::atomic<int> torn = 0;
-  {
-    std::vector<std::jthread> threads;
-    for (const Tensor& sum : {on_gpu, on_cpu, on_gpu}) {
-      threads.emplace_back([&, sum] {
-        for (int i = 0; i < 100; ++i) {
-          torn += xt::any(xt::not_equal(session.run(sum), 0.F)) ? 1 : 0;
-          if (i % 2 == 0) session.run(step);
-        }
-      });
-    }
+  std::vector<std::thread> threads;
+  for (const Tensor& sum : {on_gpu, on_cpu, on_gpu}) {
+    threads.emplace_back([&, sum] {
+      for (int i = 0; i < 100; ++i) {
+        torn += xt::any(xt::not_equal(session.run(sum), 0.F)) ? 1 : 0;
+        if (i % 2 == 0) session.run(step);
+      }
+    });
   }
+  for (std::thread& thread : threads) thread.join();
   CHECK(torn == 0);
   CHECK(session.run(up)(299) == 150);
 }

@@ -1,7 +1,10 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <fstream>
+#include <iterator>
 
+#include "support/files.hpp"
 #include "support/test.hpp"
 
 namespace test::devices {
@@ -9,16 +12,17 @@ namespace test::devices {
 inline std::string device_of_new_op() { return tf::constant(1).op().device(); }
 
 inline std::string stderr_of(const std::function<void()>& action) {
-  std::FILE* file = std::tmpfile();
+  const TemporaryFolder folder;
+  std::FILE* file = std::fopen((folder / "stderr").c_str(), "wb");
   const int original = dup(STDERR_FILENO);
   dup2(fileno(file), STDERR_FILENO);
   action();
+  std::fflush(stderr);
   dup2(original, STDERR_FILENO);
   close(original);
-  std::string text(4096, '\0');
-  text.resize(static_cast<std::size_t>(pread(fileno(file), text.data(), text.size(), 0)));
   std::fclose(file);
-  return text;
+  std::ifstream written(folder / "stderr");
+  return {std::istreambuf_iterator<char>(written), {}};
 }
 
 TEST_CASE_METHOD(Fresh, "device scopes nest and merge") {

@@ -30,8 +30,11 @@ TEST_CASE("small work stays on the caller's thread") {
 }
 
 TEST_CASE("build_info names the instruction set") {
-  CHECK(tf::build_info().instruction_set == xsimd::default_arch::name());
-  CHECK(tf::build_info().vector_bits == 8 * sizeof(xsimd::batch<float>));
+  // The library may have chosen a wider one than this file's.
+  const std::size_t own_bits = 8 * sizeof(xsimd::batch<float>);
+  CHECK(tf::build_info().vector_bits >= own_bits);
+  CHECK((tf::build_info().vector_bits == own_bits) ==
+        (tf::build_info().instruction_set == xsimd::default_arch::name()));
 }
 
 }  // namespace test

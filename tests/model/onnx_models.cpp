@@ -220,17 +220,24 @@ TEST_CASE_METHOD(OnnxFile, "external data is read only from the model's own fold
   const std::vector<float> numbers{1, 2};
   for (const char* name : {"model/data/weights", "private"})
     tf::io::write_file(folder / name, tf::detail::view_of(std::span(numbers)));
-  std::filesystem::create_symlink(folder / "private", folder / "model/link");
-  std::filesystem::create_directory_symlink(folder.path(), folder / "model/up");
   CHECK(near(run(reading("data/weights", "4"), {10}), {12}));
-  for (const std::string& location :
-       Names{"../private", "data/../../private", folder / "private", "link", "up/private"})
+  for (const std::string& location : Names{"../private", "data/../../private", folder / "private"})
     CHECK_FAILS(PermissionDeniedError, "outside the model's folder", reading(location));
   CHECK_FAILS(NotFoundError, "absent", reading("absent"));
   CHECK_FAILS(InvalidArgumentError, "is not a file", reading("data"));
   CHECK_FAILS(DataLossError, "cut short", reading("data/weights", "5"));
   CHECK_FAILS(DataLossError, "offset", reading("data/weights", "-1"));
 
+#ifdef _WIN32
+  for (const char* location : {R"(..\private)", R"(\private)", "C:private"})
+#else
+  std::filesystem::create_symlink(folder / "private", folder / "model/link");
+  std::filesystem::create_directory_symlink(folder.path(), folder / "model/up");
+  for (const char* location : {"link", "up/private"})
+#endif
+    CHECK_FAILS(PermissionDeniedError, "outside the model's folder", reading(location));
+
+#ifndef _WIN32
   // As in Hugging Face's cache, both files are links into one folder.
   reading("data/weights");
   std::filesystem::create_directories(folder / "snapshot/data");
@@ -238,6 +245,7 @@ TEST_CASE_METHOD(OnnxFile, "external data is read only from the model's own fold
   std::filesystem::create_symlink(path, folder / "snapshot/model.onnx");
   std::filesystem::create_symlink(folder / "model/blob", folder / "snapshot/data/weights");
   CHECK(near(run(tf::import_model(folder / "snapshot/model.onnx"), {10}), {11}));
+#endif
 }
 
 TEST_CASE_METHOD(OnnxFile, "a model that cannot be imported adds nothing, and says why") {

@@ -84,7 +84,7 @@ void check_models_in(const std::string& folder) {
   const std::string suffix = ".outputs.npz";
   std::set<std::string> stems;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::string path = entry.path();
+    const std::string path = entry.path().generic_string();
     if (path.ends_with(suffix)) stems.insert(path.substr(0, path.size() - suffix.size()));
   }
   REQUIRE(!stems.empty());

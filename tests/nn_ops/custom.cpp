@@ -13,7 +13,9 @@
 namespace test {
 namespace {
 
-std::string plugin_path(const std::string& name) { return WEFT_TEST_PLUGIN_FOLDER "/" + name + ".so"; }
+std::string plugin_path(const std::string& name) {
+  return WEFT_TEST_PLUGIN_FOLDER "/" + name + WEFT_TEST_PLUGIN_SUFFIX;
+}
 
 /// The sample ops, in turn as the program's own and from each build of their library.
 tf::OpLibrary each_sample_library() {
@@ -167,7 +169,7 @@ TEST_CASE_METHOD(Fresh, "a wrong definition is refused") {
 }
 
 TEST_CASE("a wrong op library is refused") {
-  CHECK_FAILS(NotFoundError, "missing.so", tf::load_op_library(plugin_path("missing")));
+  CHECK_FAILS(NotFoundError, plugin_path("missing"), tf::load_op_library(plugin_path("missing")));
   CHECK_FAILS(InvalidArgumentError, "no shared library", tf::load_op_library(WEFT_TEST_PLUGIN_FOLDER));
   CHECK_FAILS(InvalidArgumentError, "no weft op library", tf::load_op_library(plugin_path("no_ops")));
   CHECK_FAILS(FailedPreconditionError, "built for version 2", tf::load_op_library(plugin_path("future_version")));

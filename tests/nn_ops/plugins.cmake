@@ -13,5 +13,6 @@ target_link_libraries(op_tests PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(op_tests PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--export-dynamic>)
 # The folder goes into a header, since a definition would keep the tests from sharing a precompiled one.
 file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/$<CONFIG>/plugin_folder.hpp
-     CONTENT "#pragma once\n#define WEFT_TEST_PLUGIN_FOLDER \"$<TARGET_FILE_DIR:sample_ops>\"\n")
+     CONTENT "#pragma once\n#define WEFT_TEST_PLUGIN_FOLDER \"$<TARGET_FILE_DIR:sample_ops>\"
+#define WEFT_TEST_PLUGIN_SUFFIX \"${CMAKE_SHARED_MODULE_SUFFIX}\"\n")
 target_include_directories(op_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated/$<CONFIG>)

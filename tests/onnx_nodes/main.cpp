@@ -27,7 +27,7 @@ constexpr int skipped_status = 77;
 /// ONNX Runtime 1.24 passes 1,243 of the tests that count.
 constexpr int least_passed = 1244;
 
-tf::io::AnyArray read_tensor(const fs::path& path) {
+tf::io::AnyArray read_tensor(const tf::Path& path) {
   tf::io::Limits limits;
   const onnx::TensorProto tensor{"", tf::detail::WireFile(path, limits), false};
   onnx::TensorReader reader(path, limits);
@@ -40,8 +40,8 @@ enum class Kind : std::uint8_t { counts, widened, random };
 /// A test counts if its inputs and outputs have weft's dtypes. Of a random one, only the shapes can be checked.
 Kind kind_of(const fs::path& model_path) {
   tf::io::Limits limits;
-  const onnx::ModelProto model = onnx::ModelParser(limits).model(tf::detail::WireFile(model_path, limits));
-  const std::string name = model_path.parent_path().filename();
+  const onnx::ModelProto model = onnx::ModelParser(limits).model(tf::detail::WireFile(tf::Path(model_path), limits));
+  const std::string name = model_path.parent_path().filename().string();
   const bool drops = name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos;
   if (drops || name.starts_with("test_bernoulli")) return Kind::random;
   for (const auto* list : {&model.graph.inputs, &model.graph.outputs}) {
@@ -105,7 +105,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> prefixes(argv + 1, argv + argc);
   std::map<std::string, int> counts;
   for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(root), {})) {
-    const std::string name = folder.filename();
+    const std::string name = folder.filename().string();
     const auto picks = [&](const std::string& prefix) {
       return name.starts_with(prefix) || name.starts_with("test_" + prefix);
     };

@@ -1,7 +1,7 @@
 #include <weft/io/any_array.hpp>
 #include <weft/io/encoding/crc32c.hpp>
 #include <weft/io/encoding/wire.hpp>
-#include <weft/io/system/stream.hpp>
+#include <weft/io/files/stream.hpp>
 #include "support/process.hpp"
 
 #include "support/files.hpp"
@@ -18,6 +18,9 @@ TEST_CASE("write_file makes folders, replaces whole files, and keeps links and p
   tf::io::write_file(path, large);
   CHECK(tf::io::read_file(path) == large);
 
+#ifdef _WIN32
+  tf::io::write_file(path, "");
+#else
   namespace fs = std::filesystem;
   fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
   fs::create_symlink(path, folder / "link");
@@ -25,6 +28,7 @@ TEST_CASE("write_file makes folders, replaces whole files, and keeps links and p
   CHECK(fs::is_symlink(folder / "link"));
   CHECK(tf::io::read_file(path).empty());
   CHECK(fs::status(path).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+#endif
 
   tf::detail::AtomicFile(path).write(large);
   CHECK(tf::io::read_file(path).empty());
@@ -95,6 +99,7 @@ TEST_CASE("an AnyArray knows its dtype and shape") {
   CHECK(tf::io::AnyArray(Names{"a", ""}).as<std::string>()(0) == "a");
 }
 
+#ifndef _WIN32
 TEST_CASE("a writer clears what a killed one left, and spares one that is at work") {
   const TemporaryFolder folder;
   const std::string path = folder / "file";
@@ -110,5 +115,6 @@ TEST_CASE("a writer clears what a killed one left, and spares one that is at wor
   CHECK(tf::detail::list_folder(folder.path()) == Names{"file"});
   CHECK(tf::io::read_file(path) == "slow");
 }
+#endif
 
 }  // namespace test::records

@@ -45,8 +45,8 @@ TEST_CASE("records round-trip, and a reader resumes from any offset") {
     }
     CHECK_FAILS(DataLossError, "cannot go to offset", reader.seek(1'000'000));
 
-    write_records(folder / "file", {}, compression);
-    CHECK(read_records(folder / "file", {.compression = compression}).empty());
+    write_records(folder / "empty", {}, compression);
+    CHECK(read_records(folder / "empty", {.compression = compression}).empty());
   }
 }
 

@@ -19,6 +19,7 @@ TEST_CASE_METHOD(Fresh, "runs that write are as if one after another") {
   CHECK(session.run(count)(0, 0) == 6000);
 }
 
+#ifdef __linux__
 TEST_CASE_METHOD(Fresh, "a call that runs out of memory changes nothing, and can be repeated") {
   const tf::Variable calls(0);
   const auto size = tf::placeholder<std::int64_t, 1>();
@@ -50,5 +51,6 @@ TEST_CASE_METHOD(Fresh, "a session works on without threads, and in a forked chi
   }));
   CHECK(holds_apart([&] { return std::exchange(two, nullptr)->run(product)() == want; }));
 }
+#endif
 
 }  // namespace test

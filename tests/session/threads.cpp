@@ -11,18 +11,16 @@ TEST_CASE_METHOD(Fresh, "concurrent runs see whole writes, and lose none") {
   const tf::Scalar<float> imbalance = tf::reduce_max(tf::abs(up + down));
   initialize();
   std::atomic<int> torn{0};
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(6);
-    for (int t = 0; t < 6; ++t) {
-      threads.emplace_back([&, writes = t < 2] {
-        for (int i = 0; i < 500; ++i) {
-          if (writes) session.run(step);
-          if (session.run(imbalance)() != 0) ++torn;
-        }
-      });
-    }
+  std::array<std::thread, 6> threads;
+  for (std::size_t t = 0; t < threads.size(); ++t) {
+    threads[t] = std::thread([&, writes = t < 2] {
+      for (int i = 0; i < 500; ++i) {
+        if (writes) session.run(step);
+        if (session.run(imbalance)() != 0) ++torn;
+      }
+    });
   }
+  for (std::thread& thread : threads) thread.join();
   CHECK(torn == 0);
   CHECK(session.run(up)(2999) == 1000);
 }
@@ -45,9 +43,17 @@ TEST_CASE_METHOD(Fresh, "the same seeds and thread count give the same bits") {
 
 TEST_CASE_METHOD(Fresh, "the default graph is per thread") {
   bool shared = true;
-  std::jthread([&] { shared = tf::get_default_graph() == graph; }).join();
+  std::thread([&] { shared = tf::get_default_graph() == graph; }).join();
   CHECK(!shared);
   CHECK(tf::get_default_graph() == graph);
+}
+
+TEST_CASE("a thread's default graph ends with the thread") {
+  const auto token = std::make_shared<float>(1.0F);
+  for (int round = 0; round < 20; ++round) {
+    std::thread([&] { tf::map_elements([token](float x) { return x + *token; }, tf::constant(1.0F)); }).join();
+    REQUIRE(token.use_count() == 1);
+  }
 }
 
 }  // namespace test

@@ -1,17 +1,34 @@
-// Memory, limits and child processes, for the tests that need them. Linux only.
+// Memory, limits and child processes, for the tests that need them, on Linux and Windows.
 #pragma once
 
+#ifndef _WIN32
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <fstream>
 #include <functional>
 #include <string>
 
 namespace test {
+
+#ifdef _WIN32
+
+/// How far `action` raises the resident memory at its peak. windows.cpp has it.
+double extra_peak_mb(const std::function<void()>& action);
+
+/// Windows cannot fork, so `holds` runs in this process.
+inline bool holds_apart(const std::function<bool()>& holds) { return holds(); }
+
+inline void set_variable(const char* name, const std::string& value) { ::_putenv_s(name, value.c_str()); }
+
+#else
+
+inline void set_variable(const char* name, const std::string& value) { ::setenv(name, value.c_str(), 1); }
 
 /// An entry of /proc/self/status, in megabytes.
 inline double status_mb(const std::string& key) {
@@ -62,5 +79,7 @@ inline bool holds_apart(const std::function<bool()>& holds) {
     ::_exit(2);
   }
 }
+
+#endif
 
 }  // namespace test

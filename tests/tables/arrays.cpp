@@ -18,7 +18,7 @@ std::string fixture(const std::string& name) { return WEFT_TEST_DIR "/tables/dat
 struct Scratch {
   /// The path of a file with these bytes.
   std::string holding(const std::string& bytes) const {
-    tf::detail::OutputFile file(path);
+    tf::detail::OutputFile file(path, tf::detail::File::Mode::overwrite);
     file.write(bytes);
     file.close();
     return path;
@@ -180,6 +180,7 @@ TEST_CASE_METHOD(Scratch, "the directory of an .npz file counts as one record") 
   CHECK_FAILS(InvalidArgumentError, "two arrays are called 'a'", tf::io::write_npz(path, {{"a", 1}, {"a", 2}}));
 }
 
+#ifndef _WIN32
 TEST_CASE_METHOD(Scratch, "a full disk leaves the old .npz file") {
   tf::io::write_npz(path, {{"old", 1}});
   CHECK(holds_apart([&] {
@@ -191,6 +192,7 @@ TEST_CASE_METHOD(Scratch, "a full disk leaves the old .npz file") {
   }));
   CHECK(tf::io::read_npz(path).contains("old"));
 }
+#endif
 
 TEST_CASE("an array that no memory can hold is refused by its shape") {
   CHECK_FAILS(ResourceExhaustedError, "an array of shape", tf::io::AnyArray(tf::DType::string, {3, tf::Dim{1} << 57U}));

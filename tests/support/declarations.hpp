@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/gpu/drivers/shared_library.hpp>
+#include <weft/system/shared_library.hpp>
 
 #include <string_view>
 #include <type_traits>
@@ -31,7 +31,7 @@ template <class Api> struct Declarations {
   ~Declarations() { CHECK(checked_bytes == sizeof(Api)); }
 
   template <class Theirs, class Result, class... Arguments>
-  void check(const tf::detail::gpu::Imported<Result(Arguments...)>& ours, std::string_view symbol) {
+  void check(const tf::detail::Imported<Result(Arguments...)>& ours, std::string_view symbol) {
     []<class TheirResult, class... TheirArguments>(TheirResult (*)(TheirArguments...)) {
       static_assert(are_passed_alike<Result, TheirResult>() && (are_passed_alike<Arguments, TheirArguments>() && ...));
     }(static_cast<Theirs*>(nullptr));
@@ -40,7 +40,7 @@ template <class Api> struct Declarations {
   }
 
   Api api;
-  std::size_t checked_bytes = sizeof(tf::detail::gpu::SharedLibrary);
+  std::size_t checked_bytes = sizeof(tf::detail::SharedLibrary);
 };
 
 // A header may rename a function to its latest version with a macro, which this expands.

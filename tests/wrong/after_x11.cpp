@@ -1,0 +1,3 @@
+// #undef None
+#define None 0L
+#include <weft/weft.hpp>

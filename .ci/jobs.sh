@@ -11,7 +11,10 @@ declare -A environments=(
   [torch]="python=3.12 pytorch-cpu numpy safetensors"
   [onnx]="python=3.12 onnx onnxruntime=1.24=*cpu*"
   [pretrained]="python=3.12 pytorch-cpu timm transformers onnx onnxruntime=1.24=*cpu* pip"
+  [windows]="--platform win-64 zlib libpng libjpeg-turbo icu"
+  [libcxx]="zlib libpng libjpeg-turbo libzip icu"
 )
+source .ci/ports.sh
 
 # Installs an environment into build/envs, unless that has been done.
 need() {
@@ -28,8 +31,8 @@ need() {
 
 install_tools() {
   local packages=(ccache clang-19 clang-format-19 clang-tidy-22 cmake dataset-fashion-mnist doxygen g++
-    g++-aarch64-linux-gnu git libclang-rt-19-dev libopenmpi-dev make ocl-icd-libopencl1 oclgrind opencl-c-headers openmpi-bin
-    pocl-opencl-icd python3 qemu-user)
+    g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix git libc++-19-dev libc++abi-19-dev libclang-rt-19-dev libopenmpi-dev make
+    ocl-icd-libopencl1 oclgrind opencl-c-headers openmpi-bin pocl-opencl-icd python3 qemu-user wine wine64 xz-utils)
   if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}" >/dev/null
@@ -59,20 +62,26 @@ job_lint() {
   ruff check
   ruff format --check
   mypy
-  shellcheck .ci/run .ci/jobs.sh tests/cpus/run.sh
+  shellcheck -x .ci/run .ci/*.sh tests/cpus/run.sh tests/package/*.sh
   actionlint
   python3 scripts/amalgamate.py --check
   python3 scripts/snippets.py --check
   python3 scripts/check_includes.py
+  python3 scripts/check_links.py
+  python3 scripts/check_version.py
 }
 
 # ONNX's operator tests are not part of weft, so they run only where their archive lies beside the checkout.
-job_test() {
+find_onnx_tests() {
   local archive=../shared/inputs/onnx-node-tests.tar.xz
   if [ -z "${WEFT_ONNX_TESTS:-}" ] && [ -e $archive ]; then
     tar -xf $archive -C build
     export WEFT_ONNX_TESTS=$PWD/build/node
   fi
+}
+
+job_test() {
+  find_onnx_tests
   cmake --workflow --preset test
 }
 
@@ -129,6 +138,40 @@ job_accuracy() {
   "$envs/lint/bin/python" benchmarks/peers/compare.py --weft build/benchmarks/weft_bench --only weft --rounds 1 --seconds 0.05
 }
 
+# Builds and runs only the tests of the core and of the file formats.
+test_core() { # preset, further targets
+  cmake --preset "$1"
+  cmake --build --preset "$1" -j 1 --target core_tests file_tests "${@:2}"
+  ctest --preset "$1" -j 1 --tests-regex '^(core_tests|file_tests|windows_.*)$'
+}
+
+job_windows_core() {
+  need_windows
+  test_core windows_dll windows_tests one_binary
+  # The job `tidy` does not see the code for Windows.
+  local library=/usr/lib/gcc/x86_64-w64-mingw32/12-posix/include/c++
+  python3 scripts/tidy.py build/windows --only 'windows_tests|support/windows' \
+    --flag={--target=x86_64-w64-mingw32,-isystem$library,-isystem$library/x86_64-w64-mingw32}
+}
+
+job_libcxx_core() {
+  need_libcxx
+  test_core libcxx
+}
+
+# These two take as long as `test` does, and so run only when they are named.
+job_windows() {
+  need_windows
+  find_onnx_tests
+  for preset in windows windows_dll windows_header_only; do cmake --workflow --preset $preset; done
+}
+
+job_libcxx() {
+  need_libcxx
+  find_onnx_tests
+  cmake --workflow --preset libcxx
+}
+
 job_sse2() { cmake --workflow --preset sse2; }
 job_avx512() { cmake --workflow --preset avx512; }
 job_neon() { cmake --workflow --preset neon; }
@@ -136,6 +179,7 @@ job_asan() { cmake --workflow --preset asan; }
 job_tsan() { cmake --workflow --preset tsan; }
 job_reference() { python3 scripts/reference.py --check; }
 job_package() { tests/package/run.sh; }
+job_package_compiled() { tests/package/run.sh conan_compiled vcpkg_compiled fetch_content_compiled; }
 job_cpus() { tests/cpus/run.sh; }
 
 job_avx2() {
@@ -151,6 +195,7 @@ job_headers() {
   size build/empty.o | awk 'NR == 2 { print $1, "bytes of code in a file that uses nothing"; exit $1 > 1000 }'
 }
 
+# It compiles every importer header-only, and so runs only when it is named.
 job_fuzz() {
   cmake --preset fuzz -DWEFT_FUZZ_OPTIMIZATION=-O0 -DWEFT_WARNINGS_AS_ERRORS=ON
   cmake --workflow --preset fuzz

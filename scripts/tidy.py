@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Another compiler's precompiled header is of no use, and every source includes what it needs.
-IGNORED_FLAGS = re.compile(r"-Winvalid-pch|-include \S+cmake_pch\S+|-o \S+|-c \S+")
+IGNORED_FLAGS = re.compile(r"-Winvalid-pch|-include \S+cmake_pch\S+|-o \S+|-c \S+|-Wa,\S+")
 ENTRY_POINT = re.compile(r"^int main\(|LLVMFuzzerTestOneInput", re.MULTILINE)
 NAMED_NAMESPACE = re.compile(r"^namespace [\w:]+ \{", re.MULTILINE)
 INCLUDE = re.compile(r"^#include (\S+)", re.MULTILINE)
@@ -26,12 +26,17 @@ class Unit:
     flags: list[str]
 
 
+def flags_of(command: str, folder: str) -> list[str]:
+    """For Windows, CMake puts some into a file, which it names from the command's folder."""
+    return shlex.split(IGNORED_FLAGS.sub("", command).replace(" @", f" @{folder}/"))[1:]
+
+
 def read_units(build: Path) -> list[Unit]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {e["file"]: e["command"] for e in entries}
+    by_file = {entry["file"]: entry for entry in entries}
     return [
-        Unit(Path(file), shlex.split(IGNORED_FLAGS.sub("", command))[1:])
-        for file, command in commands.items()
+        Unit(Path(file), flags_of(entry["command"], entry["directory"]))
+        for file, entry in by_file.items()
         if not re.search("cmake_pch|/_deps/|/joined/(?!all)", file)
     ]
 
@@ -80,8 +85,11 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
     parser.add_argument("--only", default="", help="check only files whose path matches this")
     parser.add_argument("--clang-tidy", default="clang-tidy-22")
+    parser.add_argument("--flag", action="append", default=[], help="another one for the compiler")
     args = parser.parse_args()
     units = [unit for unit in read_units(args.build) if re.search(args.only, str(unit.source))]
+    for unit in units:
+        unit.flags += args.flag
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = join_programs(units, args.build.resolve() / "programs.cpp")
         results = list(pool.map(lambda unit: check(unit, args.clang_tidy), jobs))

@@ -24,7 +24,9 @@ jobs:
           - lint headers reference
           - sse2 avx2 avx512 neon
           - asan tsan fuzz
-          - package
+          - windows
+          - libcxx
+          - package package_compiled
           - cpus
           - tidy
     steps:

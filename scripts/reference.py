@@ -49,6 +49,7 @@ TOPICS = {
     "session": "running a graph",
     "signal": "Fourier transforms, windows and mel weights",
     "summary": "logs for TensorBoard",
+    "system": "paths of files",
     "train": "optimizers, schedules, checkpoints and input threads",
     "variable": "variables, their scopes and initializers",
 }

@@ -35,7 +35,7 @@ void check_tensor(const std::string& name, const tf::io::AnyArray& got, const Js
 }
 
 void check_checkpoint(const std::filesystem::path& folder, const Json& expected) {
-  const auto inside = [&](const std::string& name) { return (folder / name).string(); };
+  const auto inside = [&](const std::string& name) { return folder.string() + '/' + name; };
   require(tf::train::latest_checkpoint(folder) == inside(expected.at("latest").get<std::string>()), "the latest");
   const auto all = tf::train::get_checkpoint_state(folder).value().all_model_checkpoint_paths;
   require(all == listed<std::string>(expected.at("all"), inside), "the list of checkpoints");

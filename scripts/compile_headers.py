@@ -41,7 +41,9 @@ def preprocess(compiler: list[str], name: str) -> ForeignHeader:
 def cpp_includes(text: str) -> set[str]:
     """Those of other libraries. C headers are left to the compiler, which sees them as they are."""
     names = INCLUDE.findall(text)
-    return {name for name in names if not name.startswith("weft/") and not name.endswith(".h")}
+    # These share their own includes with xsimd, and so must be in its module.
+    intrinsics = {name for name in names if name.endswith("mmintrin.h")}
+    return intrinsics | {n for n in names if not n.startswith("weft/") and not n.endswith(".h")}
 
 
 def missing_names(headers: dict[str, str], foreign: dict[str, ForeignHeader]) -> Iterator[str]:

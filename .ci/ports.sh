@@ -40,13 +40,14 @@ link_header_libraries() { # prefix
 
 need_windows() {
   local prefix=$PWD/build/envs/windows/Library toolchain=--toolchain=$PWD/cmake/mingw-wine.cmake
+  export WINEDEBUG=-all WINEPREFIX=$PWD/build/envs/wine
   need windows
   [ ! -e "$prefix/.complete" ] || return 0
   link_header_libraries "$prefix"
   install_catch2 "$prefix" "$toolchain"
   install_source libzip "$prefix" "$toolchain" -DBUILD_{TOOLS,REGRESS,OSSFUZZ,EXAMPLES,DOC}=OFF \
     -DENABLE_{BZIP2,LZMA,ZSTD,OPENSSL,GNUTLS,MBEDTLS,WINDOWS_CRYPTO}=OFF
-  WINEDEBUG=-all WINEPREFIX=$PWD/build/envs/wine wineboot --init
+  wineboot --init
   touch "$prefix/.complete"
 }
 

@@ -55,7 +55,7 @@ void sub_pixel_layer_takes_any_batch() {
   weft::Session session;
   session.run(weft::global_variables_initializer());
   for (std::size_t batch : {5, 2})
-    CHECK(session.run(high, {{low, xt::ones<float>({batch, 8ul, 8ul, 1ul})}}).shape(0) == batch);
+    CHECK(session.run(high, {{low, xt::ones<float>(std::vector<std::size_t>{batch, 8, 8, 1})}}).shape(0) == batch);
 }
 
 void one_graph_runs_any_sequence_length() {
@@ -69,8 +69,9 @@ void one_graph_runs_any_sequence_length() {
   weft::Session session;
   session.run(weft::global_variables_initializer());
   for (std::size_t steps : {3, 500}) {
-    auto [y, h, slope] = session.run(std::tuple{outputs, state[1].h, dx},
-                                     {{x, xt::ones<float>({2ul, steps, 3ul})}, {lengths, xt::xarray<int>{2, 3}}});
+    auto [y, h, slope] =
+        session.run(std::tuple{outputs, state[1].h, dx},
+                    {{x, xt::ones<float>(std::vector<std::size_t>{2, steps, 3})}, {lengths, xt::xarray<int>{2, 3}}});
     CHECK(y.shape(1) == steps && y(0, 1, 0) == h(0, 0) && y(0, 2, 0) == 0);
     CHECK(slope(0, 1, 0) != 0 && slope(0, 2, 0) == 0);
   }

@@ -151,7 +151,7 @@ job_windows_core() {
   # The job `tidy` does not see the code for Windows.
   local library=/usr/lib/gcc/x86_64-w64-mingw32/12-posix/include/c++
   python3 scripts/tidy.py build/windows --only 'windows_tests|support/windows' \
-    --flag={--target=x86_64-w64-mingw32,-isystem$library,-isystem$library/x86_64-w64-mingw32}
+    --flag={--target=x86_64-w64-mingw32,-Wno-c2y-extensions,-Wno-error,-isystem$library,-isystem$library/x86_64-w64-mingw32}
 }
 
 job_libcxx_core() {

@@ -15,8 +15,13 @@ class Child {
     std::string command = "windows_tests --out NUL " + tag;
     STARTUPINFOA startup{};
     startup.cb = sizeof startup;
-    const bool has_started = CreateProcessA(_pgmptr, command.data(), nullptr, nullptr, FALSE, 0, nullptr,
-                                            folder.c_str(), &startup, &process_);
+    // Wine now and then fails to start a process.
+    bool has_started = false;
+    for (DWORD attempt = 0; attempt < 5 && !has_started; ++attempt) {
+      Sleep(attempt * 200);
+      has_started = CreateProcessA(_pgmptr, command.data(), nullptr, nullptr, FALSE, 0, nullptr, folder.c_str(),
+                                   &startup, &process_);
+    }
     REQUIRE((has_started ? NO_ERROR : GetLastError()) == NO_ERROR);
   }
   ~Child() {

@@ -121,7 +121,8 @@ job_gpu() {
   cmake --preset gpu -U 'MPI*'
   cmake --build build --target gpu ranks -j 2
   ctest --preset gpu --label-exclude every_kernel
-  WEFT_TEST_DEVICE=/gpu:0 WEFT_KERNEL_CACHE=$PWD/build/tests/gpu/kernels ctest --preset mpi
+  # The ranks compile the same kernels at once, and PoCL can abort if they share its cache.
+  POCL_KERNEL_CACHE=0 WEFT_KERNEL_CACHE='' WEFT_TEST_DEVICE=/gpu:0 ctest --preset mpi
 }
 
 # It takes half an hour of CPU time, and so runs only when it is named.

@@ -44,8 +44,12 @@ TEST_CASE_METHOD(Fresh, "a limit counts the memory that is used, and not the byt
 
   tf::GraphDef def{{{"x", "Placeholder", {}, {{"dtype", tf::DType::float32}, {"shape", Shape{None}}}}}};
   for (int i = 0; i < 400; ++i) def.node.push_back({"u" + std::to_string(i), "Unpack", {"x"}, {{"num", 4096}}});
-  const auto load = [&] { tf::import_graph_def(def, tf::standard_ops(), {.limits = limits}); };
-  CHECK(extra_peak_mb([&] { CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes", load()); }) < 10);
+  const auto refuse = [&](const tf::io::Limits& given) {
+    CHECK_FAILS(ResourceExhaustedError, "decompressed_bytes",
+                tf::import_graph_def(def, tf::standard_ops(), {.limits = given}));
+  };
+  refuse({.decompressed_bytes = 100'000});  // The importer's code is resident memory too, once it has run.
+  CHECK(extra_peak_mb([&] { refuse(limits); }) < 10);
 }
 
 }  // namespace test::records

@@ -62,7 +62,7 @@ job_lint() {
   ruff check
   ruff format --check
   mypy
-  shellcheck -x .ci/run .ci/*.sh tests/cpus/run.sh tests/package/*.sh
+  shellcheck -x .ci/run .ci/*.sh cmake/wine.sh tests/cpus/run.sh tests/package/*.sh
   actionlint
   python3 scripts/amalgamate.py --check
   python3 scripts/snippets.py --check

@@ -22,7 +22,6 @@ endif()
 # For a program that includes <weft/model.hpp>, and for one that includes <weft/gpu.hpp>.
 add_library(weft_model_program INTERFACE)
 add_library(weft_gpu_program INTERFACE)
-target_link_libraries(weft_gpu_program INTERFACE ${CMAKE_DL_LIBS})
 if(NOT WEFT_HEADER_ONLY_PROGRAMS)
   target_link_libraries(weft_model_program INTERFACE weft::models)
   target_link_libraries(weft_gpu_program INTERFACE weft::gpu)

@@ -63,7 +63,7 @@ TEST_CASE_METHOD(TemporaryFolder, "after a record that is cut short anywhere com
   write_records(whole, {"a", "b"});
   const std::string bytes = tf::io::read_file(whole);
   for (std::size_t size = bytes.size() / 2 + 1; size < bytes.size(); ++size) {
-    tf::detail::OutputFile file(cut, tf::detail::File::Mode::overwrite);
+    tf::detail::OutputFile file({cut, tf::detail::File::Mode::overwrite});
     file.write(bytes.substr(0, size));
     file.close();
     CHECK_FAILS(DataLossError, "cut: at offset 17", all_of(data::TFRecordDataset(cut)));

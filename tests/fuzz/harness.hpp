@@ -45,7 +45,7 @@ inline std::string on_disk(std::string_view bytes, const std::string& suffix = "
       weft::detail::concat(folder != nullptr ? folder : "/tmp", "/weft-fuzz-", weft::detail::process_number(), suffix);
   files.paths.insert(path);
   ::unlink(path.c_str());  // Truncating would make some file systems wait for the disk.
-  weft::detail::OutputFile file(path, weft::detail::File::Mode::create);
+  weft::detail::OutputFile file({path, weft::detail::File::Mode::create});
   file.write(bytes);
   file.close();
   return path;

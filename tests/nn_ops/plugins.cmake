@@ -8,7 +8,6 @@ target_link_libraries(sample_ops PRIVATE weft_program)
 target_compile_definitions(sample_ops_old_abi PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
 
 add_dependencies(op_tests sample_ops sample_ops_old_abi future_version no_ops)
-target_link_libraries(op_tests PRIVATE ${CMAKE_DL_LIBS})
 # Exported symbols are the case in which a library could bind to the program's copy of weft by mistake.
 target_link_options(op_tests PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--export-dynamic>)
 # The folder goes into a header, since a definition would keep the tests from sharing a precompiled one.

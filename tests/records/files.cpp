@@ -41,6 +41,7 @@ TEST_CASE("errors of files have a type and name the path") {
   CHECK_FAILS(FailedPreconditionError, folder.path(), tf::io::read_file(folder.path()));
   CHECK_FAILS(FailedPreconditionError, folder.path(), tf::io::write_file(folder.path(), "x"));
   CHECK_FAILS(InvalidArgumentError, "zero byte", tf::io::write_file(folder / "a" + '\0' + "b", "x"));
+  CHECK(!tf::detail::path_exists(folder / "." + '\0' + "b"));
   CHECK(tf::detail::list_folder(folder.path()).empty());
 }
 

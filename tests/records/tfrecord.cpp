@@ -45,8 +45,10 @@ TEST_CASE("records round-trip, and a reader resumes from any offset") {
     }
     CHECK_FAILS(DataLossError, "cannot go to offset", reader.seek(1'000'000));
 
-    write_records(folder / "empty", {}, compression);
-    CHECK(read_records(folder / "empty", {.compression = compression}).empty());
+    // Not every Windows can replace a file that is open.
+    const std::string empty = folder / (tf::detail::is_windows ? "empty" : "file");
+    write_records(empty, {}, compression);
+    CHECK(read_records(empty, {.compression = compression}).empty());
   }
 }
 

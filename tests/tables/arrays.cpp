@@ -18,7 +18,7 @@ std::string fixture(const std::string& name) { return WEFT_TEST_DIR "/tables/dat
 struct Scratch {
   /// The path of a file with these bytes.
   std::string holding(const std::string& bytes) const {
-    tf::detail::OutputFile file(path, tf::detail::File::Mode::overwrite);
+    tf::detail::OutputFile file({path, tf::detail::File::Mode::overwrite});
     file.write(bytes);
     file.close();
     return path;

@@ -11,7 +11,7 @@ using Options = tf::io::CsvOptions;
 
 struct Sheet {
   std::string holding(const std::string& text) const {
-    tf::detail::OutputFile file(path, tf::detail::File::Mode::overwrite);
+    tf::detail::OutputFile file({path, tf::detail::File::Mode::overwrite});
     file.write(text);
     file.close();
     return path;

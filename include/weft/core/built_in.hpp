@@ -15,9 +15,9 @@ template <class T, class /*Parameter*/> struct Deferring {
 /// `T` has every header-only program instantiate `f`, whether it uses the template or not.
 template <class T, class Parameter> using Deferred = typename Deferring<T, Parameter>::type;
 
-#ifdef WEFT_COMPILED
-
 using AnyFunction = void (*)();
+
+#ifdef WEFT_COMPILED
 
 // Compilers give some templates and lambdas different symbols, so a program fails to link to another's library.
 #ifdef __clang__

@@ -102,7 +102,7 @@ class DeviceProgram final : public Offload {
       const auto [step, computes] = own[at];
       for (const SlotRef& output : step->stored_on_device) {
         if (share.places[output.slot].mirror) continue;
-        share.places[output.slot].offset = layout.allocate(bytes_of(output));
+        share.places[output.slot].offset = layout.allocate(output.bytes());
         dying[last_use.at(output.slot)].push_back(output);
       }
       if (computes != nullptr) {
@@ -115,7 +115,7 @@ class DeviceProgram final : public Offload {
           }
         }
       }
-      for (const SlotRef& value : dying[at]) layout.release(share.places.at(value.slot).offset, bytes_of(value));
+      for (const SlotRef& value : dying[at]) layout.release(share.places.at(value.slot).offset, value.bytes());
     }
     share.block_bytes = layout.peak();
   }

@@ -13,8 +13,6 @@
 
 namespace weft::detail::gpu {
 
-inline std::size_t bytes_of(const SlotRef& value) { return count_of(value.shape) * size_of(value.dtype); }
-
 /// Goes through a program's steps, and moves each value to where it is read just before its first reader there.
 class Transfers {
  public:
@@ -84,7 +82,7 @@ class Transfers {
     Value& value = value_at(slot);
     DeviceStep* const producer = std::exchange(value.producer, nullptr);
     if (producer == nullptr) return;
-    const std::size_t bytes = bytes_of(value.output), offset = take_staging(producer->share, bytes);
+    const std::size_t bytes = value.output.bytes(), offset = take_staging(producer->share, bytes);
     producer->downloads.push_back({slot, bytes, offset});
     transfers_.push_back({makers_.at(slot), static_cast<int>(producer->share.device), on_host, bytes});
     add_transfer(Step::Role::downloads, value.nodes, [producer, slot, bytes, offset](const Frame& frame) {
@@ -102,7 +100,7 @@ class Transfers {
   void send(const SlotRef& value, DeviceStep& reader, const Nodes& readers) {
     Share& share = reader.share;
     const Slot& slot = slot_at(value.slot);
-    const std::size_t bytes = bytes_of(value);
+    const std::size_t bytes = value.bytes();
     if (slot.variable != nullptr || is_constant_or_derived(slot)) {
       if (slot.variable != nullptr) expect_variable_on(static_cast<int>(share.device), *slot.variable);
       share.places.add(

@@ -87,7 +87,6 @@ class InputFile {
 class OutputFile {
  public:
   explicit OutputFile(File file) : file_(std::move(file)) {}
-  OutputFile(std::string path, File::Mode mode) : file_(std::move(path), mode) {}
 
   const std::string& path() const { return file_.path(); }
   bool is_open() const { return file_.is_open(); }
@@ -151,8 +150,7 @@ class AtomicFile {
 
   /// For a path that a user gave: makes its folders, and writes through a symbolic link.
   static std::unique_ptr<AtomicFile> at(const std::string& path) {
-    if (path_exists(path) && !is_regular_file(path))
-      return std::make_unique<AtomicFile>(OutputFile(path, File::Mode::overwrite));
+    if (is_other_than_file(path)) return std::make_unique<AtomicFile>(OutputFile({path, File::Mode::overwrite}));
     make_folders(folder_of(path));
     return std::make_unique<AtomicFile>(behind_links(path));
   }

@@ -29,8 +29,9 @@ inline std::string_view conversion_advice(const std::filesystem::path& path, std
 
 /// Tells by a file's first bytes, since all three formats are often called .pb.
 inline ModelFormat model_format_of(const std::string& path) {
-  if (is_folder(path)) return ModelFormat::saved_model;
-  if (path_exists(path) && !is_regular_file(path)) fail(path, ": a model cannot be read from a pipe or a device");
+  const FileStatus::Kind kind = status_of(path).kind;
+  if (kind == FileStatus::Kind::folder) return ModelFormat::saved_model;
+  if (kind == FileStatus::Kind::stream) fail(path, ": a model cannot be read from a pipe or a device");
   const std::string start = InputFile(path).first_bytes();
   if (start.empty()) fail<DataLossError>(path, ": the file is empty");
   if (const std::string_view format = format_of(start); !format.empty())

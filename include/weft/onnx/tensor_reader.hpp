@@ -157,8 +157,7 @@ class TensorReader {
       std::string real = real_path(join_path(folder, path_text(relative)));
       if (is_within(system_path(real), system_path(real_path(folder))) ||
           folder_of(real) == folder_of(real_path(path_))) {
-        if (path_exists(real) && !is_regular_file(real))
-          fail("its external data ", excerpt(location), " is not a file");
+        if (is_other_than_file(real)) fail("its external data ", excerpt(location), " is not a file");
         return real;
       }
     }

@@ -81,7 +81,7 @@ class EventFile {
       const std::string count = concat(1'000'000 + serial++ % 1'000'000).substr(1);
       const std::string name = concat("events.out.tfevents.", static_cast<std::int64_t>(seconds_since_epoch()), ".",
                                       file_name_of(host_name()), ".", process_number(), ".", count, suffix);
-      if (!path_exists(join_path(folder, name))) return {join_path(folder, name), File::Mode::create};
+      if (!path_exists(join_path(folder, name))) return OutputFile({join_path(folder, name), File::Mode::create});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -44,7 +45,16 @@ struct FileStatus {
 };
 
 /// That of what a path leads to after any links. What cannot be inspected counts as missing.
-FileStatus status_of(const std::string& path);
+FileStatus status_at(const std::filesystem::path& path);
+
+/// The same for any text, since it is also asked of text that may be no path.
+inline FileStatus status_of(const std::string& path) {
+  try {
+    return status_at(checked_path(path));
+  } catch (const InvalidArgumentError&) {
+    return {};
+  }
+}
 
 /// An open file, and its path for errors. Others may rename or remove it meanwhile.
 class File {

@@ -15,6 +15,12 @@ inline bool path_exists(const std::string& path) { return status_of(path).kind !
 inline bool is_regular_file(const std::string& path) { return status_of(path).kind == FileStatus::Kind::file; }
 inline bool is_folder(const std::string& path) { return status_of(path).kind == FileStatus::Kind::folder; }
 
+/// Whether a folder, a pipe or a device has the name.
+inline bool is_other_than_file(const std::string& path) {
+  const FileStatus::Kind kind = status_of(path).kind;
+  return kind == FileStatus::Kind::folder || kind == FileStatus::Kind::stream;
+}
+
 /// Whether two paths are in one folder that exists, however they spell it.
 inline bool in_same_folder(const std::string& a, const std::string& b) {
   const FileStatus of_a = status_of(join_path(folder_of(a), "."));

@@ -70,7 +70,7 @@ inline int flags_of(File::Mode mode) {
 
 }  // namespace posix
 
-inline FileStatus status_of(const std::string& path) {
+inline FileStatus status_at(const std::filesystem::path& path) {
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 ? posix::status_from(status) : FileStatus{};
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <system_error>
 
+#include "weft/core/built_in.hpp"
 #include "weft/system/path.hpp"
 #include "weft/system/process.hpp"
 
@@ -28,8 +29,6 @@ __declspec(dllimport) int __stdcall SetThreadErrorMode(unsigned long, unsigned l
 #endif
 
 namespace weft::detail {
-
-using AnyAddress = void (*)();
 
 #ifdef _WIN32
 
@@ -54,8 +53,8 @@ inline void* open_library(std::filesystem::path file, std::string& cause) {
   return library;
 }
 
-inline AnyAddress find_symbol(void* library, const char* name) {
-  return reinterpret_cast<AnyAddress>(::GetProcAddress(static_cast<HINSTANCE__*>(library), name));
+inline AnyFunction find_symbol(void* library, const char* name) {
+  return reinterpret_cast<AnyFunction>(::GetProcAddress(static_cast<HINSTANCE__*>(library), name));
 }
 
 inline void close_library(void* library) { ::FreeLibrary(static_cast<HINSTANCE__*>(library)); }
@@ -69,8 +68,8 @@ inline void* open_library(const std::filesystem::path& file, std::string& cause)
   return library;
 }
 
-inline AnyAddress find_symbol(void* library, const char* name) {
-  return reinterpret_cast<AnyAddress>(::dlsym(library, name));
+inline AnyFunction find_symbol(void* library, const char* name) {
+  return reinterpret_cast<AnyFunction>(::dlsym(library, name));
 }
 
 inline void close_library(void* library) { ::dlclose(library); }
@@ -92,8 +91,8 @@ class SharedLibrary {
     fail<NotFoundError>(first_cause);
   }
 
-  AnyAddress find(const char* symbol) const {
-    const AnyAddress address = find_symbol(handle_, symbol);
+  AnyFunction find(const char* symbol) const {
+    const AnyFunction address = find_symbol(handle_, symbol);
     if (address == nullptr) fail<NotFoundError>(name_, " is too old to have ", symbol);
     return address;
   }

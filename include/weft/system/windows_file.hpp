@@ -103,13 +103,9 @@ inline bool rename_as_posix_does(const std::filesystem::path& from, const std::f
 
 }  // namespace windows
 
-inline FileStatus status_of(const std::string& path) {
-  try {
-    const windows::Handle file = windows::handle_of(checked_path(path), 0);
-    return file ? windows::status_from(file.get()) : FileStatus{};
-  } catch (const InvalidArgumentError&) {
-    return {};  // No file can have that name.
-  }
+inline FileStatus status_at(const std::filesystem::path& path) {
+  const windows::Handle file = windows::handle_of(path, 0);
+  return file ? windows::status_from(file.get()) : FileStatus{};
 }
 
 inline File::File(std::string path, Mode mode, const std::string& predecessor) : path_(std::move(path)) {

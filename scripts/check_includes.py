@@ -22,7 +22,7 @@ DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){
 SLOW_HEADER = re.compile(
     r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
 )
-MOST_DECLARED_LINES = 19_100
+MOST_DECLARED_LINES = 18_700
 
 
 def folder_order() -> list[str]:
@@ -78,6 +78,15 @@ def exposed_to_macros() -> Iterator[str]:
             yield f"{header} must start with {HIDE_MACROS} and end with {RESTORE_MACROS}"
 
 
+def unrestored_macros() -> Iterator[str]:
+    def names(header: str, pattern: str) -> list[str]:
+        return re.findall(pattern, (SOURCE / header).read_text(encoding="utf-8"), re.MULTILINE)
+
+    hidden = names(HIDE_MACROS, r'^#pragma push_macro\("(\w+)"\)\n#undef \1$')
+    if hidden != names(RESTORE_MACROS, r'^#pragma pop_macro\("(\w+)"\)$'):
+        yield f"{RESTORE_MACROS} must restore the macros that {HIDE_MACROS} hides, in that order"
+
+
 def over_budget() -> Iterator[str]:
     """Parsing is most of what a program on the compiled library waits for."""
     headers = closure("weft/weft.hpp", {})
@@ -112,6 +121,7 @@ def main() -> int:
         *broken_layers(),
         *system_calls(),
         *exposed_to_macros(),
+        *unrestored_macros(),
         *over_budget(),
         *missing_rewrites(),
         *hidden_bodies(),

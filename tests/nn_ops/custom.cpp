@@ -41,6 +41,17 @@ TEST_CASE_METHOD(Fresh, "map_elements broadcasts and takes its dtype from the fu
   CHECK(near(session.run(tf::map_elements([](int a, int b, int c) { return a + b < c; }, n, n, n * n)), {0, 0, 1}));
 }
 
+TEST_CASE_METHOD(Fresh, "map_elements takes strings, a function that cannot be copied, and any number of elements") {
+  const auto words = tf::placeholder<std::string>({3});
+  auto add = [one = std::make_unique<int>(1)](const std::string& word, int n) {
+    return static_cast<int>(word.size()) * 1000 + n * *one;
+  };
+  const auto sums = tf::map_elements(std::move(add), tf::expand_dims(words, 1), tf::range(0, 300));
+  const Ints got = session.run(sums, {{words, std::vector<std::string>{"a", "", std::string(40, 'x')}}});
+  Ints sizes{1000, 0, 40'000};
+  CHECK(got == Ints(sizes.reshape({3, 1}) + xt::arange(300)));
+}
+
 TEST_CASE_METHOD(Fresh, "what map_elements throws reaches the caller and changes no variable") {
   const auto x = tf::placeholder<double>();
   const auto root = tf::map_elements(checked_root, x, "root");

@@ -1,49 +1,42 @@
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 
-#include "weft/backend/cpu/elementwise/broadcast.hpp"
-#include "weft/backend/kernel.hpp"
 #include "weft/graph/apply.hpp"
 
 namespace weft {
 namespace detail {
 
-template <class Function, class Result, class... Args> class MapElements final : public Op {
- public:
-  explicit MapElements(Function function)
-      : Op("MapElements", {dtype_of<Result>}, {.fallible = true}), function_(std::move(function)) {}
+/// Applies a user's function to `count` elements of each input.
+using ElementMapper = std::function<void(std::size_t count, const void* const* inputs, void* output)>;
 
-  Shapes infer(const Shapes& inputs) const override {
-    Shape shape;
-    for (const Shape& input : inputs) shape = broadcast(shape, input);
-    return {shape};
+OpPtr map_elements_op(ElementMapper mapper, DType result);
+
+template <class T> const T& element_at(const void* elements, std::size_t i) {
+  if constexpr (String<T>) {
+    static const std::string empty;
+    const std::string* const bytes = static_cast<const Text*>(elements)[i].bytes;
+    return bytes != nullptr ? *bytes : empty;
+  } else {
+    return static_cast<const T*>(elements)[i];
   }
+}
 
-  Kernel lower(const Binding& binding) const override { return lower(binding, std::index_sequence_for<Args...>{}); }
-
-  void gradient(Backward& /*backward*/) const override {
-    fail<UnimplementedError>("a plain function has no gradient; wrap map_elements in custom_gradient or stop_gradient");
-  }
-
- private:
-  template <std::size_t... K> Call lower(const Binding& binding, std::index_sequence<K...> /*positions*/) const {
-    const std::size_t count = count_of(binding.outputs[0]);
-    const std::array layouts{Broadcast(binding.inputs[K], binding.outputs[0])...};
-    const std::array<bool, sizeof...(K)> is_full{(count_of(binding.inputs[K]) == count)...};
-    return {[this, count, layouts, is_full](const Frame& frame) {
-      for (std::size_t i = 0; i < count; ++i) {
-        frame.output<Result>()[i] = function_(frame.input<Args>(K)[is_full[K] ? i : layouts[K].offset(i)]...);
-      }
-    }};
-  }
-
-  Function function_;
-};
+template <class Result, class... Args, class Function, std::size_t... K>
+ElementMapper element_mapper(Function function, std::index_sequence<K...> /*positions*/) {
+  // The function need not be copyable, and all runs share its state.
+  return [shared = std::make_shared<const Function>(std::move(function))](std::size_t count, const void* const* inputs,
+                                                                          void* output) {
+    for (std::size_t i = 0; i < count; ++i)
+      static_cast<Result*>(output)[i] = (*shared)(element_at<Args>(inputs[K], i)...);
+  };
+}
 
 template <class Function, class... Xs> auto add_map_elements(Name name, Function function, const Xs&... xs) {
   constexpr bool is_callable = std::invocable<const Function&, const ValueOf<Xs>&...>;
@@ -52,9 +45,10 @@ template <class Function, class... Xs> auto add_map_elements(Name name, Function
     using Result = std::remove_cvref_t<std::invoke_result_t<const Function&, const ValueOf<Xs>&...>>;
     static_assert(Element<Result>, "weft: the function of map_elements must return a type that a tensor can hold");
     static_assert(static_broadcast<Xs...>().has_value(), "weft: the shapes of the operands do not broadcast");
-    return add_op<TensorOf<Result, broadcast_shape<Xs...>>>(
-        make_op<MapElements<Function, Result, ValueOf<Xs>...>>(std::move(function)), {edge_of(xs, name.location())...},
-        name);
+    ElementMapper mapper =
+        element_mapper<Result, ValueOf<Xs>...>(std::move(function), std::index_sequence_for<Xs...>{});
+    return add_op<TensorOf<Result, broadcast_shape<Xs...>>>(map_elements_op(std::move(mapper), dtype_of<Result>),
+                                                            {edge_of(xs, name.location())...}, name);
   } else {
     return Tensor<float>();
   }
@@ -80,3 +74,7 @@ auto map_elements(Function function, Xs... xs) {
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include "weft/ops/map_elements.ipp"
+#endif

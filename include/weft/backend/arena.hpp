@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 
 namespace weft::detail {
 

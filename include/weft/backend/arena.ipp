@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,29 +9,14 @@
 #include "weft/backend/arena.hpp"
 #include "weft/backend/arena_layout.hpp"
 #include "weft/core/config.hpp"
-#include "weft/system/memory.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 
 struct Arena::State {
   /// Heap memory for a block that lies beyond the capacity.
   struct Overflow {
-    Overflow() = default;
-
-    /// A first run spends half its time on page faults, so a large block asks for huge pages. It takes one for its
-    /// last part too if that wastes at most an eighth.
-    explicit Overflow(std::size_t size) : bytes(size) {
-      constexpr std::size_t huge_page = std::size_t{2} << 20U;
-      const std::size_t huge_bytes = (size + std::min(size / 8, huge_page - 1)) / huge_page * huge_page;
-      data = memory.reserve(huge_bytes == 0 ? size : std::max(size, huge_bytes) + huge_page);
-      if (huge_bytes == 0) return;
-      const auto address = reinterpret_cast<std::uintptr_t>(data);
-      data += round_up(address, huge_page) - address;
-      advise_huge_pages(data, huge_bytes);
-    }
-
     Buffer memory;
-    std::byte* data = nullptr;
     std::size_t bytes = 0;
   };
 
@@ -64,7 +48,7 @@ struct Arena::State {
     const auto found = std::find_if(spares.begin(), spares.end(), fits);
     if (found == spares.end()) {
       std::erase_if(spares, [bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
-      return Overflow(bytes);
+      return {Buffer(bytes), bytes};
     }
     Overflow taken = std::move(*found);
     spares.erase(found);
@@ -105,7 +89,7 @@ WEFT_INLINE Arena::Block Arena::allocate(std::size_t bytes) {
   record.references = 1;
   const std::size_t end = record.offset + bytes;
   if (end > state.capacity) record.overflow = state.take_overflow(bytes);
-  std::byte* data = end > state.capacity ? record.overflow.data : state.memory.data() + record.offset;
+  std::byte* data = end > state.capacity ? record.overflow.memory.data() : state.memory.data() + record.offset;
   state.needed = std::max(state.needed, end);
   return {data, std::exchange(state.unused, record.next_unused)};
 }

@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
+#include "weft/core/error.hpp"
 
 namespace weft::detail {
 

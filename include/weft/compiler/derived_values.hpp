@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/core/buffer.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/op.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 

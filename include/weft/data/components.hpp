@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/io/any_array.hpp"
 
 // The elements of datasets and queues, with their C++ types erased.

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "weft/backend/cpu/thread_pool.hpp"
-#include "weft/core/buffer.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 

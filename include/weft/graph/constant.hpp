@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "weft/core/array.hpp"
-#include "weft/core/buffer.hpp"
 #include "weft/graph/builder.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/arrays/stored_type.hpp"
 #include "weft/io/encoding/wire.hpp"

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/core/reflection.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/example.hpp"

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "weft/backend/cpu/reduction/row_sums.hpp"
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/formula/simd.hpp"
 #include "weft/ops/scatter.hpp"
 

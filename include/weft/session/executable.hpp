@@ -18,6 +18,7 @@
 #include "weft/session/feed.hpp"
 #include "weft/session/numerics.hpp"
 #include "weft/session/session_state.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 

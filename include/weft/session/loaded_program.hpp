@@ -8,6 +8,7 @@
 #include "weft/compiler/program.hpp"
 #include "weft/session/derivation.hpp"
 #include "weft/session/variable_cell.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "weft/backend/binding.hpp"
-#include "weft/core/buffer.hpp"
 #include "weft/graph/node.hpp"
+#include "weft/system/buffer.hpp"
 
 namespace weft::detail {
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 
 namespace weft::detail {
 

@@ -5,7 +5,7 @@
 #include <exception>
 #include <memory>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 
 namespace weft::detail {
 

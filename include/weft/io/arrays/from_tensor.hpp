@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/io/any_array.hpp"
 
 namespace weft::detail {

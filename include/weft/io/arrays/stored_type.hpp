@@ -9,7 +9,7 @@
 #include <optional>
 #include <string_view>
 
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/encoding/bytes.hpp"
 

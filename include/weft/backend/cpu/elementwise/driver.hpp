@@ -12,7 +12,7 @@
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/reduction/reducer.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/loop.hpp"
 

@@ -1,8 +1,24 @@
 #include "weft/backend/cpu/gemm/gemm.hpp"
+#include "weft/system/buffer.hpp"
 
 #include "support/test.hpp"
 
 namespace test {
+
+/// Through pointers, since without optimization an array's accessors would take most of the suite's time.
+template <class T> Doubles naive_product(const tf::detail::GemmSizes& sizes, const T* a, const T* b) {
+  const auto [m, n, k, transpose_a, transpose_b] = sizes;
+  const std::size_t a_step = transpose_a ? m : 1, b_step = transpose_b ? 1 : n;
+  Doubles product = Doubles::from_shape({m * n});
+  double* const sums = product.data();
+  for (std::size_t i = 0; i < m * n; ++i) {
+    const std::size_t row = i / n * (transpose_a ? 1 : k), column = i % n * (transpose_b ? k : 1);
+    double sum = 0;
+    for (std::size_t l = 0; l < k; ++l) sum += static_cast<double>(a[row + l * a_step]) * b[column + l * b_step];
+    sums[i] = sum;
+  }
+  return product;
+}
 
 TEMPLATE_TEST_CASE("every path of the matrix product equals the naive loop", "", float, double) {
   using T = TestType;
@@ -22,13 +38,7 @@ TEMPLATE_TEST_CASE("every path of the matrix product equals the naive loop", "",
       return c;
     };
 
-    Doubles want = uniform(random, {m * n}, 0, 0);
-    for (std::size_t i = 0; i < m * n; ++i) {
-      for (std::size_t l = 0; l < k; ++l) {
-        want.flat(i) += static_cast<double>(a.flat(transpose_a ? l * m + i / n : i / n * k + l)) *
-                        b.flat(transpose_b ? i % n * k + l : l * n + i % n);
-      }
-    }
+    const Doubles want = naive_product({m, n, k, transpose_a, transpose_b}, a.data(), b.data());
     CAPTURE(m, n, k, transpose_a, transpose_b);
     const Tolerance tolerance = cancelling(200 * std::numeric_limits<T>::epsilon());
     REQUIRE(near(multiply(1), want, tolerance));
@@ -41,23 +51,19 @@ TEST_CASE("a few rows times a large matrix equal the naive loop, streamed or pac
   tf::detail::ThreadPool pool(2);
   for (int trial = 0; trial < 8; ++trial) {
     const bool transpose_b = trial % 2 == 0, packs = trial / 2 % 2 == 0;
-    const std::size_t m = 9, n = trial < 4 ? 259 : 8203, k = trial < 4 ? 1021 : 35;
+    // Only what exceeds 4 MB is streamed row by row.
+    const std::size_t scale = transpose_b || packs ? 1 : 4;
+    const std::size_t m = 9, n = (trial < 4 ? 259 : 8203) * scale + 1, k = trial < 4 ? 1021 : 35;
     const Floats a = uniform<float>(random, {m * k}), b = uniform<float>(random, {k * n});
     const tf::detail::Gemm<float> gemm({m, n, k, false, transpose_b}, trial % 3 == 0 ? 2 : 1, packs);
     REQUIRE(gemm.takes_packed() == packs);
+    REQUIRE(tf::detail::GemmPlan<float>({m, n, k, false, transpose_b}, 1, packs).streams == !packs);
     const tf::detail::Buffer scratch(gemm.scratch_bytes()), packed(gemm.packed_size() * sizeof(float));
     if (packs) gemm.pack(b.data(), packed.as<float>());
     Floats c = uniform<float>(random, {m * n});
     gemm.run(a.data(), packs ? packed.as<float>() : b.data(), c.data(), scratch.data(), pool);
 
-    Doubles want = uniform(random, {m * n}, 0, 0);
-    const float *left = a.data(), *right = b.data();
-    for (std::size_t i = 0; i < m * n; ++i) {
-      double sum = 0;
-      for (std::size_t l = 0; l < k; ++l)
-        sum += static_cast<double>(left[i / n * k + l]) * right[transpose_b ? i % n * k + l : l * n + i % n];
-      want.flat(i) = sum;
-    }
+    const Doubles want = naive_product({m, n, k, false, transpose_b}, a.data(), b.data());
     CAPTURE(trial);
     CHECK(near(c, want, cancelling(1e-4)));
   }

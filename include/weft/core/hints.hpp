@@ -1,6 +1,9 @@
 // Advice to the optimizer, in each compiler's spelling.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define WEFT_ALWAYS_INLINE [[msvc::forceinline]]
@@ -25,6 +28,12 @@ template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch(const void* add
 #else
   _mm_prefetch(static_cast<const char*>(address), Level == 1 ? _MM_HINT_T0 : _MM_HINT_T1);
 #endif
+}
+
+/// The same for so many bytes after an address. That may lie beyond its array, so it is never a pointer.
+template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch_beyond(const void* address, std::size_t bytes) {
+  prefetch<Level>(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));  // NOLINT(*-int-to-ptr)
 }
 
 }  // namespace weft::detail

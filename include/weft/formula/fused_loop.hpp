@@ -34,12 +34,6 @@ template <class F> inline constexpr bool is_transcendental = false;
 template <class Op, class... Args>
 inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
 
-/// A CPU cannot look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
-WEFT_ALWAYS_INLINE inline void prefetch_after(const void* elements) {
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + 1024;
-  prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
-}
-
 template <class T, class Program, class... Outputs> struct FusedLoop;
 
 template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>, Outputs...> {
@@ -58,7 +52,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
       return load_mask<T>(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
       const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
-      if constexpr (vectors > 1) prefetch_after(elements);
+      if constexpr (vectors > 1) prefetch_beyond(elements, 1024);  // A CPU cannot look past a long chain.
       return Batch<T>::load_unaligned(elements);
     }
   }

@@ -60,6 +60,15 @@ inline constexpr bool has_fma = true;
 inline constexpr bool has_fma = false;
 #endif
 
+/// For a vector that was just loaded and has several uses. g++ would load it again for each, and so halve the speed of
+/// a loop that has few other loads to spare.
+template <class T> WEFT_ALWAYS_INLINE inline Batch<T> in_register(Batch<T> vector) {
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX__)
+  asm("" : "+v"(vector.data));
+#endif
+  return vector;
+}
+
 }  // namespace weft::detail::inline WEFT_ISA
 
 // Primitives that take a batch or a plain number alike, so that an op's value is written once.

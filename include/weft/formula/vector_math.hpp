@@ -265,7 +265,7 @@ template <class V> V erfc(const V& x) {
     // The exponential would magnify the rounding of the square, so what that took comes back as a factor.
     const V square = z * z;
     const V lost = has_fma ? xsimd::fms(z, z, square) : splat<V>(0);
-    const V scaled = t * horner<ErfcSeries, 10>(xsimd::fms(t, splat<V>(2), splat<V>(1)));
+    const V scaled = t * polynomial<ErfcSeries, 10>(xsimd::fms(t, splat<V>(2), splat<V>(1)));
     const V tail = xsimd::fnma(scaled, lost, scaled) * exp_nonpositive(-square);
     return simd::select(x < splat<V>(0), splat<V>(2) - tail, tail);
   }

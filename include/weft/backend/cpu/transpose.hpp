@@ -56,7 +56,8 @@ void copy_transposed(const T* from, std::size_t from_stride, std::size_t rows, s
       const std::size_t i = std::min(top, rows - side), j = std::min(left, columns - side);
       std::array<Batch<T>, side> square;
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < side; ++k) square[k] = Batch<T>::load_unaligned(from + (i + k) * from_stride + j);
+      for (std::size_t k = 0; k < side; ++k)
+        square[k] = in_register(Batch<T>::load_unaligned(from + (i + k) * from_stride + j));
       transpose_square<T>(square);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < side; ++k) square[k].store_unaligned(to + (j + k) * to_stride + i);

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 
@@ -34,16 +36,35 @@ template <class T> class LastChannels {
 
   __mmask16 mask_;
 #elif defined(__AVX2__)
-  static __m256i mask_for(std::size_t count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count * sizeof(T) / 4)),
-                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-  }
-  auto load_masked(const float* at) const { return _mm256_maskload_ps(at, mask_); }
-  auto load_masked(const double* at) const { return _mm256_maskload_pd(at, mask_); }
-  void store_masked(float* at, __m256 value) const { _mm256_maskstore_ps(at, mask_, value); }
-  void store_masked(double* at, __m256d value) const { _mm256_maskstore_pd(at, mask_, value); }
+  struct Mask {
+    __m256i words;
+    std::size_t word_count;
+  };
 
-  __m256i mask_;
+  static Mask mask_for(std::size_t count) {
+    const std::size_t words = count * sizeof(T) / 4;
+    return {_mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(words)), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)),
+            words};
+  }
+  auto load_masked(const float* at) const { return _mm256_maskload_ps(at, mask_.words); }
+  auto load_masked(const double* at) const { return _mm256_maskload_pd(at, mask_.words); }
+  /// In pieces, since a masked store takes AMD's CPUs a dozen cycles or more.
+  void store_masked(T* at, const V& value) const {
+    const __m256i all = xsimd::bitwise_cast<std::int32_t>(value);
+    auto* to = reinterpret_cast<char*>(at);
+    __m128i rest = _mm256_castsi256_si128(all);
+    if ((mask_.word_count & 4U) != 0) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(std::exchange(to, to + 16)), rest);
+      rest = _mm256_extracti128_si256(all, 1);
+    }
+    if ((mask_.word_count & 2U) != 0) {
+      _mm_storeu_si64(std::exchange(to, to + 8), rest);
+      rest = _mm_unpackhi_epi64(rest, rest);
+    }
+    if ((mask_.word_count & 1U) != 0) _mm_storeu_si32(to, rest);
+  }
+
+  Mask mask_;
 #else
   static std::size_t mask_for(std::size_t count) { return count; }
   V load_masked(const T* at) const {

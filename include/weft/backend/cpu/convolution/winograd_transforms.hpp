@@ -55,7 +55,7 @@ WEFT_ALWAYS_INLINE inline void transform_square(Transform transform, const Load&
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < Side; ++i) {
 #pragma GCC unroll 4
-    for (std::size_t j = 0; j < Side; ++j) line[j] = load(i * Side + j);
+    for (std::size_t j = 0; j < Side; ++j) line[j] = in_register(load(i * Side + j));
     rows[i] = transform(line);
   }
 #pragma GCC unroll 4

@@ -116,11 +116,12 @@ template <class T> class DepthwiseLines {
         const Taps tap = taps.from(steps, i, j);
         std::array<V, Columns> weights;
 #pragma GCC unroll 3
-        for (std::size_t k = 0; k < Columns; ++k) weights[k] = some.load(tap.from(steps, 0, k).filter + first);
+        for (std::size_t k = 0; k < Columns; ++k)
+          weights[k] = in_register(some.load(tap.from(steps, 0, k).filter + first));
         const T* const source = tap.source + first;
 #pragma GCC unroll 10
         for (std::size_t x = 0; x < Pixels + Columns - 1; ++x) {
-          const V value = some.load(source + x * steps.source);
+          const V loaded = some.load(source + x * steps.source), value = Columns > 1 ? in_register(loaded) : loaded;
 #pragma GCC unroll 3
           for (std::size_t k = 0; k < Columns; ++k) {
             if (x - k < Pixels) sums[x - k] = xsimd::fma(value, weights[k], sums[x - k]);
@@ -131,11 +132,26 @@ template <class T> class DepthwiseLines {
     return sums;
   }
 
+  /// With a stride of 2, the loop over the channels reads more new pixels side by side than the CPU's prefetchers can
+  /// follow. So each turn asks for its share of the next ones, in the order of their memory, even beyond the images'
+  /// end.
+  template <std::size_t Pixels>
+  WEFT_ALWAYS_INLINE static void prefetch_strided(const Steps& steps, const Taps& taps, std::size_t first) {
+    if (steps.source != 2 * steps.channels || taps.rows < 2) return;
+    for (const std::size_t row : {taps.rows - 2, taps.rows - 1}) {
+      const std::size_t next = row * steps.source_row + Pixels * (steps.source + 2 * first);
+#pragma GCC unroll 16
+      for (std::size_t byte = 0; byte < 2 * Pixels * sizeof(V); byte += alignment)
+        prefetch_beyond<2>(taps.source, next * sizeof(T) + byte);
+    }
+  }
+
   template <std::size_t Pixels, std::size_t Columns>
   static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add, const Epilogue<T>& its_epilogue) {
     const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some) WEFT_ALWAYS_INLINE {
       // With the channels' offset in the pointers, each load needs one register less.
       const std::size_t first = std::exchange(some.first, 0);
+      if constexpr (Pixels == 8 && Columns == 1) prefetch_strided<Pixels>(steps, taps, first);
       std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
       const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
       if (!epilogue.is_empty()) {

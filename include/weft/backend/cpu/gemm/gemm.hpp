@@ -7,6 +7,7 @@
 #include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
 #include "weft/backend/cpu/gemm/gemm_plan.hpp"
+#include "weft/backend/cpu/gemm/gemm_streamed.hpp"
 #include "weft/backend/cpu/gemm/gemm_thin.hpp"
 #include "weft/backend/cpu/gemm/gemm_tile.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
@@ -130,9 +131,17 @@ template <class T> class Gemm {
           const std::size_t depth = std::min(plan_.depth, a.columns - k);
           const In left = a.block(rows.begin, k, rows.size(), depth);
           const Epilogue<T>& finish = k + depth == a.columns && !is_long ? epilogue : not_yet;
-          plan_.is_packed ? multiply_packed(left, b.data + plan_.packed_at(k, j), block, k > 0, finish)
-                          : multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish,
-                                           streamed_after(b, k, j, width));
+          if (plan_.is_packed) {
+            multiply_packed(left, b.data + plan_.packed_at(k, j), block, k > 0, finish);
+          } else if (plan_.streams && plan_.sizes.transpose_b) {
+            const T* const next = j + 2 * width <= b.columns ? b.at(0, j + width) + k * width : nullptr;
+            Panels<T>::pack(b.block(k, j, depth, width), packed).prefetching(next).multiply(left, block, k > 0, finish);
+          } else if (plan_.streams) {
+            multiply_streamed(left, b.block(k, j, depth, width), block_after(b, k, j, columns), block, k > 0, packed);
+            finish.apply(block);
+          } else {
+            multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish);
+          }
         }
         sum.finish();
         if (is_long) epilogue.apply(block);
@@ -150,36 +159,23 @@ template <class T> class Gemm {
     }
   }
 
-  /// What to prefetch of a B that is streamed, while the block in this row and column is multiplied. It is null if
-  /// the next block is not in one piece.
-  const T* streamed_after(const In& b, std::size_t k, std::size_t j, std::size_t width) const {
-    if (!plan_.streams) return nullptr;
-    if (plan_.sizes.transpose_b) return j + 2 * width <= b.columns ? b.at(0, j + width) + k * width : nullptr;
-    return width == b.columns && k + plan_.depth < b.rows ? b.at(k + plan_.depth, 0) : nullptr;
+  /// The block of B that a thread with these `columns` takes after the one in this row and column.
+  In block_after(const In& b, std::size_t k, std::size_t j, Range columns) const {
+    k += plan_.depth;
+    if (k >= b.rows) k = 0, j += plan_.width;
+    if (j >= columns.end) return b.block(0, 0, 0, 0);
+    return b.block(k, j, std::min(plan_.depth, b.rows - k), std::min(plan_.width, columns.end - j));
   }
 
-  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>& epilogue,
-                      const T* next) const {
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>& epilogue) const {
     const std::size_t depth = b.rows;
     // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
-    const bool in_place =
-        b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || plan_.streams || b.row_stride <= tile_width ||
-                                    depth * b.row_stride * sizeof(T) <= Plan::first_cache_bytes);
+    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                                                      depth * b.row_stride * sizeof(T) <= Plan::first_cache_bytes);
     const std::size_t unpacked = !in_place                   ? 0
                                  : c.columns % lanes<T> == 0 ? c.columns
                                                              : c.columns / tile_width * tile_width;
     if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
-    if (plan_.streams) {
-      // Panel by panel, so that each is fetched once.
-      const std::size_t rest = c.columns - unpacked;
-      Panels<T>::of_rows(b.data, b.row_stride)
-          .prefetching(next)
-          .multiply(a, c.block(0, 0, c.rows, unpacked), add, epilogue);
-      Panels<T>::of_packed(packed, depth)
-          .prefetching(unpacked == 0 ? next : nullptr)
-          .multiply(a, c.block(0, unpacked, c.rows, rest), add, epilogue);
-      return;
-    }
     const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
                         depth * a.column_stride * sizeof(T) > Plan::first_cache_bytes;
 

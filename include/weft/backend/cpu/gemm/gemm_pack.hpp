@@ -26,7 +26,7 @@ template <class T> struct Matrix {
 };
 
 /// Copies a matrix into rows that are `stride` apart, transposing in registers if its columns are the contiguous ones.
-template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::size_t stride) {
+template <class T> void copy_to_rows(const Matrix<const T> from, T* to, std::size_t stride) {
   constexpr std::size_t side = lanes<T>;
   const std::size_t rows = from.row_stride == 1 ? from.rows / side * side : 0;
   const std::size_t columns = from.columns / side * side;
@@ -34,7 +34,7 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
     for (std::size_t i = 0; i < rows; i += side) {
       std::array<Batch<T>, side> square;
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < side; ++k) square[k] = Batch<T>::load_unaligned(from.at(i, j + k));
+      for (std::size_t k = 0; k < side; ++k) square[k] = in_register(Batch<T>::load_unaligned(from.at(i, j + k)));
       transpose_square<T>(square);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < side; ++k) square[k].store_unaligned(to + (i + k) * stride + j);
@@ -45,9 +45,15 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
   }
 }
 
+template <class T> WEFT_ALWAYS_INLINE inline void copy_panel_row(const T* from, T* to) {
+#pragma GCC unroll 4
+  for (std::size_t v = 0; v < tile_columns<T>; v += lanes<T>)
+    Batch<T>::load_unaligned(from + v).store_unaligned(to + v);
+}
+
 /// Lays B out as panels, one after another, each a tile wide. The spare lanes of the last vector hold zeros or
 /// other elements of B, whose products are never stored.
-template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
+template <class T> void pack_panels(const Matrix<const T> b, T* panels) {
   constexpr std::size_t width = tile_columns<T>;
   const std::size_t whole = b.columns / width * width;
   if (!b.has_contiguous_rows()) {
@@ -57,18 +63,19 @@ template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
     }
     return;
   }
+  if (b.columns == width) {
+    const T* from = b.data;
+    for (T *to = panels, *const end = to + b.rows * width; to != end; to += width, from += b.row_stride)
+      copy_panel_row(from, to);
+    return;
+  }
   const std::size_t rest = round_up(b.columns - whole, lanes<T>);
   // A gap between rows may belong to a block that another thread is writing.
   const bool dense = b.row_stride == b.columns;
   for (std::size_t row = 0; row < b.rows; ++row) {
     const T* from = b.at(row, 0);
     T* to = panels + row * width;
-    for (std::size_t j = 0; j < whole; j += width) {
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < width; v += lanes<T>) {
-        Batch<T>::load_unaligned(from + j + v).store_unaligned(to + j * b.rows + v);
-      }
-    }
+    for (std::size_t j = 0; j < whole; j += width) copy_panel_row(from + j, to + j * b.rows);
     from += whole;
     to += whole * b.rows;
     if (dense && (b.rows - row) * b.columns >= whole + rest) {

@@ -25,11 +25,13 @@ template <class T> struct GemmPlan {
   static constexpr std::size_t gathered_rows = 8 * tile_rows;
   // With a B that is packed once it is the other way round: rows of A pass one panel, and stay in the second cache.
   static constexpr std::size_t most_passing_rows = 24 * tile_rows;
-  // A B that is streamed as it lies goes in a few whole rows at a time, which the CPU's prefetchers can follow.
-  static constexpr std::size_t streamed_depth = 32, streamed_width = 8192, few_rows = 8 * tile_rows;
+  // A B that is streamed goes in blocks of which two fit the second cache, with rows long enough to come at full speed.
+  static constexpr std::size_t streamed_depth = 96, streamed_width = 1024 / sizeof(T), few_rows = 8 * tile_rows;
   // CPUs with 32 vector registers also have the larger first caches.
   static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
   static constexpr std::size_t megabyte = std::size_t{1} << 20U;
+  // Larger weights are streamed past a few rows as they lie, since a packed copy is not worth its memory.
+  static constexpr std::size_t large_weights_bytes = 4 * megabyte;
 
   GemmPlan(const GemmSizes& given, std::size_t threads, bool is_b_fixed)
       : sizes(given),
@@ -95,15 +97,15 @@ template <class T> struct GemmPlan {
     const auto [m, n, k, transpose_a, transpose_b] = sizes;
     const bool is_one_panel = !transpose_b && n % lanes<T> == 0 && n <= tile_width;
     return path == Path::tiles && !transpose_a && !is_one_panel && n * k != 0 && m != 0 &&
-           n * k * sizeof(T) <= (suits_streaming() && m <= few_rows ? 4 : 64) * megabyte;
+           n * k * sizeof(T) <= (suits_streaming() && m <= few_rows ? large_weights_bytes : 64 * megabyte);
   }
 
-  /// Whether a few rows meet a B that exceeds the second cache. The product would wait for memory, so it takes the
-  /// blocks of B in the order in which they lie there, and prefetches each while it multiplies the one before.
+  /// Whether a few rows meet a B that would keep them waiting for memory, so that each block should be prefetched while
+  /// the one before it is multiplied. Long rows come fast enough from the last cache without that.
   bool suits_streaming() const {
     const auto [m, n, k, transpose_a, transpose_b] = sizes;
     return path == Path::tiles && !transpose_a && m <= (transpose_b ? most_passing_rows : few_rows) &&
-           n >= 4 * tile_width && n * k * sizeof(T) > megabyte;
+           n >= 4 * tile_width && n * k * sizeof(T) > (transpose_b ? megabyte : large_weights_bytes);
   }
 };
 

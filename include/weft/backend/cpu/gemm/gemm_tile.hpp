@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "weft/backend/cpu/whole_vectors.hpp"
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 
 // The micro-kernel of all products: a block of the result that stays in registers.
 namespace weft::detail::inline WEFT_ISA {
@@ -78,7 +78,7 @@ WEFT_ALWAYS_INLINE inline void add_strip(std::array<Batch<T>, Rows * Vectors>& s
     ahead.advance();
     std::array<V, Vectors> right;
 #pragma GCC unroll 4
-    for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
+    for (std::size_t v = 0; v < Vectors; ++v) right[v] = in_register(V::load_unaligned(b + v * V::size));
 #pragma GCC unroll 8
     for (std::size_t row = 0; row < Rows; ++row) {
       const V left(strip.a[row][at]);

@@ -37,6 +37,21 @@ TEMPLATE_TEST_CASE("a GRU layer equals the loop over its steps", "", float, doub
   }
 }
 
+TEST_CASE("threads that share out the weights of a GRU on one sequence give the bits of one thread", "[cpu]") {
+  for (const bool reset_after : {false, true}) {
+    const Fresh fresh;
+    tf::set_random_seed(1);
+    const tf::Tensor<float> xs = tf::random_uniform<float>({1, 5, 7});
+    const auto outputs = tf::nn::dynamic_rnn(tf::rnn::GRUCell(187, {.reset_after = reset_after}), xs).outputs;
+    const auto on = [&](int threads) {
+      tf::Session session({.threads = threads});
+      session.run(tf::global_variables_initializer());
+      return session.run(outputs);
+    };
+    CHECK(on(3) == on(1));
+  }
+}
+
 TEST_CASE("a network of GRU cells runs as one op, with the variables of its single steps") {
   std::mt19937 random(22);
   for (int options = 0; options < 4; ++options) {

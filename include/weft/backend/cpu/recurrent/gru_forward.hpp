@@ -22,6 +22,7 @@ template <class T> class GruForward {
   GruForward(const GruLayer& layer, std::size_t threads)
       : layer_(layer),
         parts_(layer.parts<T>(threads)),
+        column_parts_(parts_ == 1 ? layer.column_parts<T>(threads) : 1),
         packs_(layer.steps * layer.batch > 2),
         stride_(padded_stride<T>(layer.sum_columns<T>())),
         x_gates_(add_panels(layer.inputs, 2 * layer.units)),
@@ -38,7 +39,7 @@ template <class T> class GruForward {
   void run(const GruInputs<T>& in, const Outputs& out, std::byte* scratch, ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
     const auto prepare = [&](const Matrix<const T>& some, const ScratchArray<T>& panels) {
-      return StepWeights<T>(some, packs_ ? panels.in(scratch) : nullptr);
+      return StepWeights<T>(some, packs_ ? panels.in(scratch) : nullptr, pool, column_parts_);
     };
     const StepWeights<T> x_gates = prepare(weights.x_gates, x_gates_),
                          x_candidate = prepare(weights.x_candidate, x_candidate_);
@@ -150,7 +151,7 @@ template <class T> class GruForward {
   }
 
   GruLayer layer_;
-  std::size_t parts_;
+  std::size_t parts_, column_parts_;
   bool packs_;
   std::size_t stride_;
   /// The memory of all threads, and that of each.

@@ -79,6 +79,11 @@ struct GruLayer {
   template <class T> std::size_t parts(std::size_t threads) const {
     return parts_for(flops() / (4 * lanes<T>), std::clamp<std::size_t>(batch / 2, 1, threads));
   }
+  /// Too few sequences to share out leave only the weights' columns. That takes handing over in each step.
+  template <class T> std::size_t column_parts(std::size_t threads) const {
+    constexpr std::size_t least_bytes_per_part = 128 * std::size_t{1024};
+    return std::clamp<std::size_t>(3 * units * units * sizeof(T) / least_bytes_per_part, 1, threads);
+  }
 
   std::size_t steps, batch, inputs, units;
   bool reset_after;

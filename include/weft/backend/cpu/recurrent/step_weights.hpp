@@ -6,6 +6,7 @@
 
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
 #include "weft/backend/cpu/gemm/gemm_thin.hpp"
+#include "weft/backend/cpu/thread_pool.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -13,8 +14,14 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T> class StepWeights {
  public:
   /// They are packed into `memory`, unless that is null, as for so few rows that packing would cost more than it saves.
-  StepWeights(const Matrix<const T>& weights, T* memory) : weights_(weights), panels_(memory) {
-    if (memory != nullptr) pack_panels(weights, memory);
+  /// With several `parts`, each thread keeps a share of the columns in its own cache.
+  StepWeights(const Matrix<const T>& weights, T* memory, ThreadPool& pool, std::size_t parts = 1)
+      : weights_(weights), panels_(memory), pool_(pool), parts_(parts) {
+    if (memory == nullptr) return;
+    pool.run(parts, [&](std::size_t part) {
+      const Range mine = share_of(weights.columns, parts, part, width);
+      pack_panels(weights.block(0, mine.begin, weights.rows, mine.size()), memory + mine.begin * weights.rows);
+    });
   }
 
   static constexpr std::size_t size_for(std::size_t rows, std::size_t columns) {
@@ -26,18 +33,21 @@ template <class T> class StepWeights {
   /// those that it read last.
   void multiply(const T* from, std::size_t from_stride, std::size_t rows, T* to, std::size_t to_stride, bool add,
                 bool in_reverse = false) const {
-    const std::size_t depth = weights_.rows, columns = round_up(weights_.columns, lanes<T>);
     if (panels_ == nullptr) {
       for (std::size_t i = 0; i < rows; ++i) multiply_unpacked(from + i * from_stride, to + i * to_stride, add);
       return;
     }
-    const std::size_t whole = rows == 1 ? columns / width * width : 0;
-    for (std::size_t k = 0; k < whole; k += width) {
-      const std::size_t j = in_reverse ? whole - width - k : k;
-      multiply_panel(from, depth, panels_ + j * depth, to + j, add);
-    }
-    Panels<T>::of_packed(panels_ + whole * depth, depth)
-        .multiply({from, rows, depth, from_stride, 1}, {to + whole, rows, columns - whole, to_stride, 1}, add);
+    pool_.run(parts_, [&](std::size_t part) {
+      const Range mine = share_of(round_up(weights_.columns, lanes<T>), parts_, part, width);
+      const std::size_t depth = weights_.rows, whole = rows == 1 ? mine.size() / width * width : 0;
+      for (std::size_t k = 0; k < whole; k += width) {
+        const std::size_t j = mine.begin + (in_reverse ? whole - width - k : k);
+        multiply_panel(from, depth, panels_ + j * depth, to + j, add);
+      }
+      const std::size_t rest = mine.begin + whole;
+      Panels<T>::of_packed(panels_ + rest * depth, depth)
+          .multiply({from, rows, depth, from_stride, 1}, {to + rest, rows, mine.end - rest, to_stride, 1}, add);
+    });
   }
 
  private:
@@ -81,6 +91,8 @@ template <class T> class StepWeights {
 
   Matrix<const T> weights_;
   const T* panels_;
+  ThreadPool& pool_;
+  std::size_t parts_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

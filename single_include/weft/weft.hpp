@@ -92,9 +92,9 @@ template <class T, class /*Parameter*/> struct Deferring {
 /// `T` has every header-only program instantiate `f`, whether it uses the template or not.
 template <class T, class Parameter> using Deferred = typename Deferring<T, Parameter>::type;
 
-#ifdef WEFT_COMPILED
-
 using AnyFunction = void (*)();
+
+#ifdef WEFT_COMPILED
 
 // Compilers give some templates and lambdas different symbols, so a program fails to link to another's library.
 #ifdef __clang__
@@ -146,6 +146,9 @@ inline constexpr bool is_compiled = false;
 // ---- weft/core/hints.hpp
 // Advice to the optimizer, in each compiler's spelling.
 
+#include <cstddef>
+#include <cstdint>
+
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define WEFT_ALWAYS_INLINE [[msvc::forceinline]]
@@ -170,6 +173,12 @@ template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch(const void* add
 #else
   _mm_prefetch(static_cast<const char*>(address), Level == 1 ? _MM_HINT_T0 : _MM_HINT_T1);
 #endif
+}
+
+/// The same for so many bytes after an address. That may lie beyond its array, so it is never a pointer.
+template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch_beyond(const void* address, std::size_t bytes) {
+  prefetch<Level>(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));  // NOLINT(*-int-to-ptr)
 }
 
 }  // namespace weft::detail
@@ -233,6 +242,15 @@ inline constexpr bool has_fma = true;
 #else
 inline constexpr bool has_fma = false;
 #endif
+
+/// For a vector that was just loaded and has several uses. g++ would load it again for each, and so halve the speed of
+/// a loop that has few other loads to spare.
+template <class T> WEFT_ALWAYS_INLINE inline Batch<T> in_register(Batch<T> vector) {
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX__)
+  asm("" : "+v"(vector.data));
+#endif
+  return vector;
+}
 
 }  // namespace weft::detail::inline WEFT_ISA
 
@@ -3338,12 +3356,6 @@ template <class F> inline constexpr bool is_transcendental = false;
 template <class Op, class... Args>
 inline constexpr bool is_transcendental<Apply<Op, Args...>> = std::is_base_of_v<Transcendental, Op>;
 
-/// A CPU cannot look past a long chain to the next loads. The address may lie beyond the array, so it is no pointer.
-WEFT_ALWAYS_INLINE inline void prefetch_after(const void* elements) {
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + 1024;
-  prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
-}
-
 template <class T, class Program, class... Outputs> struct FusedLoop;
 
 template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>, Outputs...> {
@@ -3362,7 +3374,7 @@ template <class T, class... S, class... Outputs> struct FusedLoop<T, Steps<S...>
       return load_mask<T>(static_cast<const bool*>(source.data) + (i & source.mask));
     } else {
       const T* const elements = static_cast<const T*>(source.data) + (i & source.mask);
-      if constexpr (vectors > 1) prefetch_after(elements);
+      if constexpr (vectors > 1) prefetch_beyond(elements, 1024);  // A CPU cannot look past a long chain.
       return Batch<T>::load_unaligned(elements);
     }
   }
@@ -3596,12 +3608,10 @@ template <class T, HostValue A, class... Context> void copy_fitted(const A& valu
 
 }  // namespace weft::detail
 
-// ---- weft/core/buffer.hpp
+// ---- weft/core/bytes.hpp
 
 #include <cstddef>
 #include <cstring>
-#include <memory>
-#include <new>
 
 namespace weft::detail {
 
@@ -3616,6 +3626,15 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
   if (bytes != 0) std::memcpy(to, from, bytes);
 }
 
+}  // namespace weft::detail
+
+// ---- weft/system/buffer.hpp
+
+#include <cstddef>
+#include <memory>
+
+namespace weft::detail {
+
 /// Aligned, uninitialized memory that only grows.
 class Buffer {
  public:
@@ -3623,25 +3642,17 @@ class Buffer {
   explicit Buffer(std::size_t bytes) { reserve(bytes); }
 
   /// Makes room for `bytes`, dropping the contents if it has to grow.
-  std::byte* reserve(std::size_t bytes) {
-    if (bytes > capacity_ || !data_) {
-      data_.reset();
-      data_.reset(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{alignment}, std::nothrow)));
-      if (!data_) fail<ResourceExhaustedError>("cannot allocate ", bytes, " bytes");
-      capacity_ = bytes;
-    }
-    return data();
-  }
+  std::byte* reserve(std::size_t bytes);
 
   std::byte* data() const { return data_.get(); }
   template <class T> T* as() const { return reinterpret_cast<T*>(data()); }
 
  private:
   struct Release {
-    void operator()(std::byte* data) const { ::operator delete(data, std::align_val_t{alignment}); }
+    void operator()(std::byte* data) const;
+    std::size_t capacity;
   };
-  std::unique_ptr<std::byte, Release> data_;
-  std::size_t capacity_ = 0;
+  std::unique_ptr<std::byte, Release> data_{nullptr, Release{0}};
 };
 
 }  // namespace weft::detail
@@ -4836,7 +4847,7 @@ template <class V> V erfc(const V& x) {
     // The exponential would magnify the rounding of the square, so what that took comes back as a factor.
     const V square = z * z;
     const V lost = has_fma ? xsimd::fms(z, z, square) : splat<V>(0);
-    const V scaled = t * horner<ErfcSeries, 10>(xsimd::fms(t, splat<V>(2), splat<V>(1)));
+    const V scaled = t * polynomial<ErfcSeries, 10>(xsimd::fms(t, splat<V>(2), splat<V>(1)));
     const V tail = xsimd::fnma(scaled, lost, scaled) * exp_nonpositive(-square);
     return simd::select(x < splat<V>(0), splat<V>(2) - tail, tail);
   }
@@ -14954,537 +14965,43 @@ Tensor<T, Dims...> group_normalization(Tensor<T, Dims...> x, Dim groups, const G
 }  // namespace nn
 }  // namespace weft
 
-// ---- weft/backend/cpu/elementwise/broadcast.hpp
-
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-
-namespace weft::detail {
-
-/// Which element of a small tensor each element of a full one corresponds to, under broadcasting. Expanding an
-/// input and reducing an output are the same walk in opposite directions.
-class Broadcast {
- public:
-  Broadcast() = default;
-
-  /// `small` must broadcast to `full`. Neighbouring axes of one kind merge, so that runs are as long as can be.
-  Broadcast(const Shape& small, const Shape& full) {
-    if (full.num_elements() == 0) return;
-    std::size_t stride = 1;
-    for (int axis = -1; axis >= -full.rank(); --axis) {
-      const auto size = static_cast<std::size_t>(full[axis]);
-      if (size == 1) continue;
-      const bool repeated = axis < -small.rank() || small[axis] == 1;
-      if (rank_ > 0 && (strides_[rank_ - 1] == 0) == repeated) {
-        sizes_[rank_ - 1] *= size;
-      } else {
-        sizes_[rank_] = size;
-        strides_[rank_++] = repeated ? 0 : stride;
-      }
-      if (!repeated) stride *= size;
-    }
-  }
-
-  /// Whether a run stays on one element of the small tensor, rather than moving along it.
-  bool runs_repeat() const { return strides_[0] == 0; }
-
-  /// The length of the small tensor if the full one is simply rows of it, otherwise 0.
-  std::size_t row_length() const { return rank_ == 2 && !runs_repeat() ? sizes_[0] : 0; }
-
-  /// The element of the small tensor for element `index` of the full one.
-  std::size_t offset(std::size_t index) const {
-    std::size_t found = 0;
-    for_each_run(index, 1, [&](std::size_t /*position*/, std::size_t at, std::size_t /*length*/) { found = at; });
-    return found;
-  }
-
-  /// Calls `visit(position, offset, length)` for the runs among `count` elements from `begin`. The position counts
-  /// from `begin`, and the offset from the start of the small tensor.
-  template <class Visit> void for_each_run(std::size_t begin, std::size_t count, const Visit& visit) const {
-    std::array<std::size_t, max_rank> index{};
-    std::size_t row = 0;
-    for (std::size_t axis = 0; axis < rank_ && begin != 0; begin /= sizes_[axis++]) {
-      index[axis] = begin % sizes_[axis];
-      if (axis > 0) row += index[axis] * strides_[axis];
-    }
-    for (std::size_t position = 0; position < count; index[0] = 0) {
-      const std::size_t length = std::min(sizes_[0] - index[0], count - position);
-      visit(position, row + index[0] * strides_[0], length);
-      position += length;
-      for (std::size_t axis = 1; axis < rank_; ++axis) {
-        row += strides_[axis];
-        if (++index[axis] < sizes_[axis]) break;
-        row -= strides_[axis] * sizes_[axis];
-        index[axis] = 0;
-      }
-    }
-  }
-
-  /// Writes `count` elements of the full tensor, from `begin`, to `out`.
-  void expand(const std::byte* small, std::size_t item_size, std::size_t begin, std::size_t count,
-              std::byte* out) const {
-    // Rows repeat, so after the first the copies can double in size.
-    const std::size_t first = row_length() != 0 ? std::min(row_length(), count) : count;
-    for_each_run(begin, first, [&](std::size_t position, std::size_t offset, std::size_t length) {
-      if (runs_repeat()) {
-        repeat_item(small + offset * item_size, item_size, length, out + position * item_size);
-      } else {
-        std::memcpy(out + position * item_size, small + offset * item_size, length * item_size);
-      }
-    });
-    for (std::size_t done = first; done < count; done *= 2)
-      std::memcpy(out + done * item_size, out, std::min(done, count - done) * item_size);
-  }
-
-  /// Writes `count` copies of an item of 1, 4 or 8 bytes.
-  static void repeat_item(const std::byte* item, std::size_t item_size, std::size_t count, std::byte* out) {
-    if (item_size == 4) return repeat<std::uint32_t>(item, count, out);
-    if (item_size == 8) return repeat<std::uint64_t>(item, count, out);
-    std::memset(out, std::to_integer<int>(*item), count);
-  }
-
- private:
-  template <class Bits> static void repeat(const std::byte* item, std::size_t count, std::byte* out) {
-    std::array<Bits, 32 / sizeof(Bits)> chunk;
-    std::memcpy(chunk.data(), item, sizeof(Bits));
-    chunk.fill(Bits{chunk[0]});
-    std::size_t i = 0;
-    for (; i + chunk.size() <= count; i += chunk.size())
-      std::memcpy(out + i * sizeof(Bits), chunk.data(), sizeof chunk);
-    for (; i < count; ++i) std::memcpy(out + i * sizeof(Bits), chunk.data(), sizeof(Bits));
-  }
-
-  // The innermost axis comes first.
-  std::array<std::size_t, max_rank> sizes_{1};
-  std::array<std::size_t, max_rank> strides_{};
-  std::size_t rank_ = 0;
-};
-
-}  // namespace weft::detail
-
-// ---- weft/backend/arena.hpp
-
-#include <cstddef>
-#include <memory>
-
-namespace weft::detail {
-
-/// The memory of one run at a time: its programs' slots, the values that pass between stages, branches and loops, and
-/// its undo log. What does not fit comes from the heap, and `reset` then grows the arena, so that the same run
-/// allocates nothing the next time.
-class Arena {
- public:
-  /// A counted reference to some memory. It is plain data, because a run that throws leaves its blocks to `reset`.
-  struct Block {
-    std::byte* data = nullptr;
-    std::size_t index = 0;
-  };
-
-  Arena();
-  ~Arena();
-  Arena(const Arena&) = delete;
-  Arena& operator=(const Arena&) = delete;
-
-  /// Aligned, uninitialized memory.
-  Block allocate(std::size_t bytes);
-  /// Another reference to a block, which may be empty.
-  Block share(const Block& block);
-  /// Drops a reference and empties it, unless it is empty already.
-  void release(Block& block);
-
-  /// Grows to at least `bytes` now, if no block is in use.
-  void reserve(std::size_t bytes);
-  /// Ends a run, and with it all blocks.
-  void reset() noexcept;
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
-
-}  // namespace weft::detail
-
-// ---- weft/backend/accelerator.hpp
-
-#include <cstddef>
-#include <memory>
-
-// What a session knows of its GPUs. <weft/gpu.hpp> implements it, so other programs compile none of that.
-namespace weft::detail {
-
-struct Node;
-class DeviceCopies;
-class Offload;
-class Resources;
-
-/// In place of a GPU's number.
-inline constexpr int on_host = -1;
-
-/// The GPUs of one session.
-class Accelerator {
- public:
-  Accelerator() = default;
-  Accelerator(const Accelerator&) = delete;
-  Accelerator& operator=(const Accelerator&) = delete;
-  virtual ~Accelerator() = default;
-
-  virtual bool asks_for_gpu(const Node& node) const = 0;
-  virtual std::unique_ptr<DeviceCopies> copies_of(std::byte* memory, std::size_t bytes) const = 0;
-  /// The GPUs' part of a new program.
-  virtual std::unique_ptr<Offload> offload(Resources& resources) = 0;
-};
-
-}  // namespace weft::detail
-
-// ---- weft/backend/cpu/thread_pool.hpp
-
-#include <algorithm>
-#include <cstddef>
-#include <exception>
-#include <memory>
-
-namespace weft::detail {
-
-/// A half-open range of positions.
-struct Range {
-  std::size_t begin = 0, end = 0;
-  std::size_t size() const { return end - begin; }
-};
-
-/// One of `parts` nearly equal shares of `count` items, cut at multiples of `step`.
-inline Range share_of(std::size_t count, std::size_t parts, std::size_t part, std::size_t step = 1) {
-  if (parts == 1) return {0, count};  // Three divisions are much of what a small kernel costs.
-  const std::size_t steps = ceil_div(count, step);
-  return {std::min(count, steps * part / parts * step), std::min(count, steps * (part + 1) / parts * step)};
-}
-
-/// How many threads a job of about `cycles` is worth. Handing work over costs a few thousand cycles, and more
-/// in cache misses, so small work stays on the caller's thread.
-inline std::size_t parts_for(double cycles, std::size_t threads) {
-  constexpr double least_cycles_per_part = 20'000;
-  return static_cast<std::size_t>(std::clamp(cycles / least_cycles_per_part, 1.0, static_cast<double>(threads)));
-}
-
-/// Runs the parts of a job on several threads. The threads start with the first job that has several parts.
-class ThreadPool {
- public:
-  explicit ThreadPool(std::size_t threads);
-  ~ThreadPool();
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
-
-  std::size_t threads() const { return threads_; }
-
-  /// Calls `job(part)` for each part, of which there are at most `threads()`, and rethrows what one threw.
-  template <class Job> void run(std::size_t parts, const Job& job) {
-    if (parts == 1) return job(std::size_t{0});
-    run_parts(parts, {&job, [](const void* erased, std::size_t part) { (*static_cast<const Job*>(erased))(part); }});
-  }
-
- private:
-  struct Task {
-    const void* job = nullptr;
-    void (*call)(const void*, std::size_t) = nullptr;
-
-    std::exception_ptr attempt(std::size_t part) const noexcept {
-      try {
-        call(job, part);
-        return nullptr;
-      } catch (...) {
-        return std::current_exception();
-      }
-    }
-  };
-
-  class Worker;
-  struct Crew;
-
-  /// Starts those that are missing. That may be in the middle of a step's writes, so it must not throw.
-  bool has_workers(std::size_t count);
-
-  void run_parts(std::size_t parts, Task task);
-
-  std::size_t threads_;
-  std::unique_ptr<Crew> crew_;
-};
-
-}  // namespace weft::detail
-
-// ---- weft/backend/binding.hpp
-
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <typeinfo>
-#include <vector>
-
-// What an op is told when it makes its kernel.
-namespace weft::detail {
-
-struct Node;
-
-/// Numbers the changes to a session's variables. The lock that guards the variables guards it too.
-struct VariableVersions {
-  std::uint64_t latest = 0;
-  /// The last change from outside a run, such as a restore, which counts for every variable.
-  std::uint64_t of_all = 0;
-};
-
-/// What a session holds for its ops: threads, and a state for each node that wants one.
-class Resources {
- public:
-  Resources(std::size_t threads, bool may_fuse) : pool(threads), fuses(may_fuse) {}
-
-  /// The node's state, which `arguments` construct on first use.
-  template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
-    return state_at<State>(&node, arguments...);
-  }
-  /// The session's one object of a type.
-  template <class State> State& state() { return state_at<State>(&typeid(State)); }
-
-  ThreadPool pool;
-  /// Otherwise each node is a kernel of its own, and every value reaches memory.
-  const bool fuses;
-  VariableVersions versions;
-  /// Null in a session without GPUs.
-  std::unique_ptr<Accelerator> accelerator;
-
- private:
-  template <class State, class... Arguments> State& state_at(const void* key, const Arguments&... arguments) {
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<void>& state = states_[key];
-    if (!state) state = share_untyped(new State(arguments...));
-    return *static_cast<State*>(state.get());
-  }
-
-  std::mutex mutex_;
-  Table<const void*, std::shared_ptr<void>> states_;
-};
-
-/// A node with the shapes that it has in one run.
-struct Binding {
-  std::size_t threads() const { return resources.pool.threads(); }
-
-  const Node& node;
-  const Shapes& inputs;
-  const Shapes& outputs;
-  Resources& resources;
-  /// For each output, whether anything reads it.
-  const std::vector<bool>& needed;
-  /// Whether a node is in the run, or in the body that this one is in.
-  std::function<bool(const Node*)> is_planned;
-  /// For each input, the variable whose present value it is, or null.
-  const std::vector<const Node*>& variables;
-  /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
-  const std::vector<bool>& is_fixed;
-};
-
-}  // namespace weft::detail
-
-// ---- weft/backend/kernel.hpp
-
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <span>
-#include <utility>
-#include <vector>
-
-// What an op becomes once its input shapes are known. This is all that a session knows of ops.
-namespace weft::detail {
-
-class Run;
-struct Reducer;
-
-/// A tensor that enters a stage of a run: a feed, a result of an earlier stage, or one whose shape depends on data.
-struct Port {
-  /// Gives the port new memory for elements of `item_size` bytes.
-  void* allocate(Arena& arena, const Shape& new_shape, std::size_t item_size) {
-    shape = new_shape;
-    memory = arena.allocate(count_of(shape) * item_size);
-    data = memory.data;
-    return memory.data;
-  }
-
-  const void* data = nullptr;
-  Shape shape;
-  /// Empty if `data` is not the arena's.
-  Arena::Block memory;
-};
-
-/// What follows a product `x` in the same kernel: `clamp((x + bias - center) * scale + shift + residual, low, high)`.
-/// The first four terms have an element for each column, the residual is as large as `x`, and the bounds are scalars.
-struct EpilogueTerms {
-  enum Term : std::uint8_t { bias, center, scale, shift, residual, low, high, count };
-
-  /// Which input of the kernel each term is, or 0 if it is left out.
-  std::array<std::size_t, count> inputs{};
-  /// Whether the bounds are 0 and 6, as in `relu6`.
-  bool is_rectified = false, is_capped_at_six = false;
-};
-
-/// The memory of one call of a kernel.
-struct Frame {
-  template <class T> const T* input(std::size_t i) const { return static_cast<const T*>(addresses[inputs[i]]); }
-  /// An input that is a variable which the op writes.
-  template <class T> T* variable(std::size_t i) const { return static_cast<T*>(addresses[inputs[i]]); }
-  template <class T> T* output(std::size_t i = 0) const { return static_cast<T*>(addresses[outputs[i]]); }
-  /// In place of `output`, for an op whose shapes depend on data.
-  template <class T> T* allocate(std::size_t i, const Shape& shape) const {
-    return static_cast<T*>(ports[i].allocate(arena, shape, sizeof(T)));
-  }
-
-  void* const* addresses;
-  const int* inputs;
-  const int* outputs;
-  std::byte* scratch;
-  Port* ports;
-  ThreadPool& pool;
-  Run& run;
-  Arena& arena;
-  const EpilogueTerms* epilogue = nullptr;
-};
-
-/// Nothing is computed: the op has no outputs, or is a variable.
-struct Nothing {};
-
-/// The output is the memory of the first input.
-struct Alias {};
-
-/// The output is memory that the op owns.
-struct Literal {
-  const void* data;
-};
-
-/// The output is an element-wise function of the inputs, which are broadcast to its shape.
-struct Map {
-  static Map copy(DType dtype) { return {copy_loop(dtype), true}; }
-
-  Loop loop;
-  /// Whether it only passes its one input on.
-  bool copies = false;
-};
-
-/// The output reduces the first input; `kept` is its shape with a 1 for each reduced axis.
-struct Fold {
-  const Reducer* reducer;
-  Shape kept;
-};
-
-/// Puts a fixed input of a kernel into the form that suits it, as packing does with weights. The session keeps the
-/// result, which the kernel gets as an input after those of its node.
-struct Preparation {
-  std::size_t input;
-  /// The size of the result, in elements of the input's dtype.
-  std::size_t size;
-  /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
-  std::vector<std::size_t> layout;
-  /// Has that input as its only one.
-  std::function<void(const Frame&)> run;
-};
-
-/// Any other computation. Each concurrent run has its own copy.
-struct Call {
-  std::function<void(const Frame&)> run;
-  std::size_t scratch_bytes = 0;
-  /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
-  /// reader of the input, the producer writes straight into that buffer.
-  std::vector<void*> input_homes{};
-  /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
-  /// of such terms then costs what they touch.
-  std::function<void(const Frame&)> accumulate{};
-  /// For a kernel that writes only some rows of its variables: the input that lists them as int64. Only those rows
-  /// are saved for undoing a run.
-  std::optional<std::size_t> written_rows{};
-  /// The size of those rows. Several leading axes may be merged to number them.
-  std::size_t written_row_bytes = 0;
-  /// Inputs that the op takes by value, but that this kernel does not read.
-  std::vector<std::size_t> unread_inputs{};
-  std::shared_ptr<const Preparation> preparation{};
-  /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
-  std::size_t epilogue_columns = 0;
-  /// The arithmetic of its op, for a profile. A multiply-add counts as two.
-  double flops = 0;
-};
-
-/// The kernel of an op whose one output is all zeros.
-inline Call zeros_kernel(const Shape& shape, DType dtype) {
-  return {[bytes = count_of(shape) * size_of(dtype)](const Frame& frame) {
-    std::fill_n(frame.output<std::byte>(), bytes, std::byte{0});
-  }};
-}
-
-/// One of these. As a std::variant it would be a twentieth of what a small program compiles.
-struct Kernel {
-  enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
-
-  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
-  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
-  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
-  Kernel(Map its) : kind(Kind::map), map(its) {}
-  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
-  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
-
-  Kind kind;
-  Literal literal{};
-  Map map{};
-  Fold fold{};
-  Call call{};
-};
-
-}  // namespace weft::detail
-
 // ---- weft/ops/map_elements.hpp
 
-#include <array>
 #include <concepts>
 #include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 
 namespace weft {
 namespace detail {
 
-template <class Function, class Result, class... Args> class MapElements final : public Op {
- public:
-  explicit MapElements(Function function)
-      : Op("MapElements", {dtype_of<Result>}, {.fallible = true}), function_(std::move(function)) {}
+/// Applies a user's function to `count` elements of each input.
+using ElementMapper = std::function<void(std::size_t count, const void* const* inputs, void* output)>;
 
-  Shapes infer(const Shapes& inputs) const override {
-    Shape shape;
-    for (const Shape& input : inputs) shape = broadcast(shape, input);
-    return {shape};
+OpPtr map_elements_op(ElementMapper mapper, DType result);
+
+template <class T> const T& element_at(const void* elements, std::size_t i) {
+  if constexpr (String<T>) {
+    static const std::string empty;
+    const std::string* const bytes = static_cast<const Text*>(elements)[i].bytes;
+    return bytes != nullptr ? *bytes : empty;
+  } else {
+    return static_cast<const T*>(elements)[i];
   }
+}
 
-  Kernel lower(const Binding& binding) const override { return lower(binding, std::index_sequence_for<Args...>{}); }
-
-  void gradient(Backward& /*backward*/) const override {
-    fail<UnimplementedError>("a plain function has no gradient; wrap map_elements in custom_gradient or stop_gradient");
-  }
-
- private:
-  template <std::size_t... K> Call lower(const Binding& binding, std::index_sequence<K...> /*positions*/) const {
-    const std::size_t count = count_of(binding.outputs[0]);
-    const std::array layouts{Broadcast(binding.inputs[K], binding.outputs[0])...};
-    const std::array<bool, sizeof...(K)> is_full{(count_of(binding.inputs[K]) == count)...};
-    return {[this, count, layouts, is_full](const Frame& frame) {
-      for (std::size_t i = 0; i < count; ++i) {
-        frame.output<Result>()[i] = function_(frame.input<Args>(K)[is_full[K] ? i : layouts[K].offset(i)]...);
-      }
-    }};
-  }
-
-  Function function_;
-};
+template <class Result, class... Args, class Function, std::size_t... K>
+ElementMapper element_mapper(Function function, std::index_sequence<K...> /*positions*/) {
+  // The function need not be copyable, and all runs share its state.
+  return [shared = std::make_shared<const Function>(std::move(function))](std::size_t count, const void* const* inputs,
+                                                                          void* output) {
+    for (std::size_t i = 0; i < count; ++i)
+      static_cast<Result*>(output)[i] = (*shared)(element_at<Args>(inputs[K], i)...);
+  };
+}
 
 template <class Function, class... Xs> auto add_map_elements(Name name, Function function, const Xs&... xs) {
   constexpr bool is_callable = std::invocable<const Function&, const ValueOf<Xs>&...>;
@@ -15493,9 +15010,10 @@ template <class Function, class... Xs> auto add_map_elements(Name name, Function
     using Result = std::remove_cvref_t<std::invoke_result_t<const Function&, const ValueOf<Xs>&...>>;
     static_assert(Element<Result>, "weft: the function of map_elements must return a type that a tensor can hold");
     static_assert(static_broadcast<Xs...>().has_value(), "weft: the shapes of the operands do not broadcast");
-    return add_op<TensorOf<Result, broadcast_shape<Xs...>>>(
-        make_op<MapElements<Function, Result, ValueOf<Xs>...>>(std::move(function)), {edge_of(xs, name.location())...},
-        name);
+    ElementMapper mapper =
+        element_mapper<Result, ValueOf<Xs>...>(std::move(function), std::index_sequence_for<Xs...>{});
+    return add_op<TensorOf<Result, broadcast_shape<Xs...>>>(map_elements_op(std::move(mapper), dtype_of<Result>),
+                                                            {edge_of(xs, name.location())...}, name);
   } else {
     return Tensor<float>();
   }
@@ -19923,6 +19441,405 @@ WEFT_INLINE NameScope::NameScope(Name name)
 }  // namespace weft
 
 #endif
+// ---- weft/backend/arena.hpp
+#if !defined(WEFT_HAS_BACKEND_ARENA_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SIGNAL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_BACKEND_ARENA_HPP
+
+#include <cstddef>
+#include <memory>
+
+namespace weft::detail {
+
+/// The memory of one run at a time: its programs' slots, the values that pass between stages, branches and loops, and
+/// its undo log. What does not fit comes from the heap, and `reset` then grows the arena, so that the same run
+/// allocates nothing the next time.
+class Arena {
+ public:
+  /// A counted reference to some memory. It is plain data, because a run that throws leaves its blocks to `reset`.
+  struct Block {
+    std::byte* data = nullptr;
+    std::size_t index = 0;
+  };
+
+  Arena();
+  ~Arena();
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+
+  /// Aligned, uninitialized memory.
+  Block allocate(std::size_t bytes);
+  /// Another reference to a block, which may be empty.
+  Block share(const Block& block);
+  /// Drops a reference and empties it, unless it is empty already.
+  void release(Block& block);
+
+  /// Grows to at least `bytes` now, if no block is in use.
+  void reserve(std::size_t bytes);
+  /// Ends a run, and with it all blocks.
+  void reset() noexcept;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/accelerator.hpp
+#if !defined(WEFT_HAS_BACKEND_ACCELERATOR_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SIGNAL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_BACKEND_ACCELERATOR_HPP
+
+#include <cstddef>
+#include <memory>
+
+// What a session knows of its GPUs. <weft/gpu.hpp> implements it, so other programs compile none of that.
+namespace weft::detail {
+
+struct Node;
+class DeviceCopies;
+class Offload;
+class Resources;
+
+/// In place of a GPU's number.
+inline constexpr int on_host = -1;
+
+/// The GPUs of one session.
+class Accelerator {
+ public:
+  Accelerator() = default;
+  Accelerator(const Accelerator&) = delete;
+  Accelerator& operator=(const Accelerator&) = delete;
+  virtual ~Accelerator() = default;
+
+  virtual bool asks_for_gpu(const Node& node) const = 0;
+  virtual std::unique_ptr<DeviceCopies> copies_of(std::byte* memory, std::size_t bytes) const = 0;
+  /// The GPUs' part of a new program.
+  virtual std::unique_ptr<Offload> offload(Resources& resources) = 0;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/cpu/thread_pool.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_THREAD_POOL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SIGNAL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_BACKEND_CPU_THREAD_POOL_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <memory>
+
+namespace weft::detail {
+
+/// A half-open range of positions.
+struct Range {
+  std::size_t begin = 0, end = 0;
+  std::size_t size() const { return end - begin; }
+};
+
+/// One of `parts` nearly equal shares of `count` items, cut at multiples of `step`.
+inline Range share_of(std::size_t count, std::size_t parts, std::size_t part, std::size_t step = 1) {
+  if (parts == 1) return {0, count};  // Three divisions are much of what a small kernel costs.
+  const std::size_t steps = ceil_div(count, step);
+  return {std::min(count, steps * part / parts * step), std::min(count, steps * (part + 1) / parts * step)};
+}
+
+/// How many threads a job of about `cycles` is worth. Handing work over costs a few thousand cycles, and more
+/// in cache misses, so small work stays on the caller's thread.
+inline std::size_t parts_for(double cycles, std::size_t threads) {
+  constexpr double least_cycles_per_part = 20'000;
+  return static_cast<std::size_t>(std::clamp(cycles / least_cycles_per_part, 1.0, static_cast<double>(threads)));
+}
+
+/// Runs the parts of a job on several threads. The threads start with the first job that has several parts.
+class ThreadPool {
+ public:
+  explicit ThreadPool(std::size_t threads);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  std::size_t threads() const { return threads_; }
+
+  /// Calls `job(part)` for each part, of which there are at most `threads()`, and rethrows what one threw.
+  template <class Job> void run(std::size_t parts, const Job& job) {
+    if (parts == 1) return job(std::size_t{0});
+    run_parts(parts, {&job, [](const void* erased, std::size_t part) { (*static_cast<const Job*>(erased))(part); }});
+  }
+
+ private:
+  struct Task {
+    const void* job = nullptr;
+    void (*call)(const void*, std::size_t) = nullptr;
+
+    std::exception_ptr attempt(std::size_t part) const noexcept {
+      try {
+        call(job, part);
+        return nullptr;
+      } catch (...) {
+        return std::current_exception();
+      }
+    }
+  };
+
+  class Worker;
+  struct Crew;
+
+  /// Starts those that are missing. That may be in the middle of a step's writes, so it must not throw.
+  bool has_workers(std::size_t count);
+
+  void run_parts(std::size_t parts, Task task);
+
+  std::size_t threads_;
+  std::unique_ptr<Crew> crew_;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/binding.hpp
+#if !defined(WEFT_HAS_BACKEND_BINDING_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_CHECKPOINT_HPP) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SIGNAL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP) || defined(WEFT_WANTS_TRAIN_SAFETENSORS_HPP))
+#define WEFT_HAS_BACKEND_BINDING_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <typeinfo>
+#include <vector>
+
+// What an op is told when it makes its kernel.
+namespace weft::detail {
+
+struct Node;
+struct Output;
+
+/// Numbers the changes to a session's variables. The lock that guards the variables guards it too.
+struct VariableVersions {
+  std::uint64_t latest = 0;
+  /// The last change from outside a run, such as a restore, which counts for every variable.
+  std::uint64_t of_all = 0;
+};
+
+/// What a session holds for its ops: threads, and a state for each node that wants one.
+class Resources {
+ public:
+  Resources(std::size_t threads, bool may_fuse) : pool(threads), fuses(may_fuse) {}
+
+  /// The node's state, which `arguments` construct on first use.
+  template <class State, class... Arguments> State& state(const Node& node, const Arguments&... arguments) {
+    return state_at<State>(&node, arguments...);
+  }
+  /// The session's one object of a type.
+  template <class State> State& state() { return state_at<State>(&typeid(State)); }
+
+  ThreadPool pool;
+  /// Otherwise each node is a kernel of its own, and every value reaches memory.
+  const bool fuses;
+  VariableVersions versions;
+  /// Null in a session without GPUs.
+  std::unique_ptr<Accelerator> accelerator;
+
+ private:
+  template <class State, class... Arguments> State& state_at(const void* key, const Arguments&... arguments) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<void>& state = states_[key];
+    if (!state) state = share_untyped(new State(arguments...));
+    return *static_cast<State*>(state.get());
+  }
+
+  std::mutex mutex_;
+  Table<const void*, std::shared_ptr<void>> states_;
+};
+
+/// A node with the shapes that it has in one run.
+struct Binding {
+  std::size_t threads() const { return resources.pool.threads(); }
+
+  const Node& node;
+  const Shapes& inputs;
+  const Shapes& outputs;
+  Resources& resources;
+  /// For each output, whether anything reads it.
+  const std::vector<bool>& needed;
+  /// Whether a node is in the run, or in the body that this one is in.
+  std::function<bool(const Node*)> is_planned;
+  /// For each input, the variable whose present value it is, or null.
+  const std::vector<const Node*>& variables;
+  /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
+  const std::vector<bool>& is_fixed;
+  /// Whether the run has the value of another tensor by now, so that it can be a `viewed_source`.
+  std::function<bool(const Output*)> has_value;
+};
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/kernel.hpp
+#if !defined(WEFT_HAS_BACKEND_KERNEL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_DATA_HPP) || defined(WEFT_WANTS_DATA_CSV_DATASET_HPP) || defined(WEFT_WANTS_DISTRIBUTE_HPP) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_HPP) || defined(WEFT_WANTS_GRAPH_DEF_IMAGE_OPS_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_IMAGE_HPP) || defined(WEFT_WANTS_IO_HPP) || defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_LOOKUP_HPP) || defined(WEFT_WANTS_MODEL_HPP) || defined(WEFT_WANTS_SIGNAL_HPP) || defined(WEFT_WANTS_SUMMARY_HPP) || defined(WEFT_WANTS_SUPERVISOR_HPP))
+#define WEFT_HAS_BACKEND_KERNEL_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+// What an op becomes once its input shapes are known. This is all that a session knows of ops.
+namespace weft::detail {
+
+class Run;
+struct Reducer;
+
+/// A tensor that enters a stage of a run: a feed, a result of an earlier stage, or one whose shape depends on data.
+struct Port {
+  /// Gives the port new memory for elements of `item_size` bytes.
+  void* allocate(Arena& arena, const Shape& new_shape, std::size_t item_size) {
+    shape = new_shape;
+    memory = arena.allocate(count_of(shape) * item_size);
+    data = memory.data;
+    return memory.data;
+  }
+
+  const void* data = nullptr;
+  Shape shape;
+  /// Empty if `data` is not the arena's.
+  Arena::Block memory;
+};
+
+/// What follows a product `x` in the same kernel: `clamp((x + bias - center) * scale + shift + residual, low, high)`.
+/// The first four terms have an element for each column, the residual is as large as `x`, and the bounds are scalars.
+struct EpilogueTerms {
+  enum Term : std::uint8_t { bias, center, scale, shift, residual, low, high, count };
+
+  /// Which input of the kernel each term is, or 0 if it is left out.
+  std::array<std::size_t, count> inputs{};
+  /// Whether the bounds are 0 and 6, as in `relu6`.
+  bool is_rectified = false, is_capped_at_six = false;
+};
+
+/// The memory of one call of a kernel.
+struct Frame {
+  template <class T> const T* input(std::size_t i) const { return static_cast<const T*>(addresses[inputs[i]]); }
+  /// An input that is a variable which the op writes.
+  template <class T> T* variable(std::size_t i) const { return static_cast<T*>(addresses[inputs[i]]); }
+  template <class T> T* output(std::size_t i = 0) const { return static_cast<T*>(addresses[outputs[i]]); }
+  /// In place of `output`, for an op whose shapes depend on data.
+  template <class T> T* allocate(std::size_t i, const Shape& shape) const {
+    return static_cast<T*>(ports[i].allocate(arena, shape, sizeof(T)));
+  }
+
+  void* const* addresses;
+  const int* inputs;
+  const int* outputs;
+  std::byte* scratch;
+  Port* ports;
+  ThreadPool& pool;
+  Run& run;
+  Arena& arena;
+  const EpilogueTerms* epilogue = nullptr;
+};
+
+/// Nothing is computed: the op has no outputs, or is a variable.
+struct Nothing {};
+
+/// The output is the memory of the first input.
+struct Alias {};
+
+/// The output is memory that the op owns.
+struct Literal {
+  const void* data;
+};
+
+/// The output is an element-wise function of the inputs, which are broadcast to its shape.
+struct Map {
+  static Map copy(DType dtype) { return {copy_loop(dtype), true}; }
+
+  Loop loop;
+  /// Whether it only passes its one input on.
+  bool copies = false;
+};
+
+/// The output reduces the first input; `kept` is its shape with a 1 for each reduced axis.
+struct Fold {
+  const Reducer* reducer;
+  Shape kept;
+};
+
+/// Puts a fixed input of a kernel into the form that suits it, as packing does with weights. The session keeps the
+/// result, which the kernel gets as an input after those of its node.
+struct Preparation {
+  std::size_t input;
+  /// The size of the result, in elements of the input's dtype.
+  std::size_t size;
+  /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
+  std::vector<std::size_t> layout;
+  /// Has that input as its only one.
+  std::function<void(const Frame&)> run;
+};
+
+/// Any other computation. Each concurrent run has its own copy.
+struct Call {
+  std::function<void(const Frame&)> run;
+  std::size_t scratch_bytes = 0;
+  /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
+  /// reader of the input, the producer writes straight into that buffer.
+  std::vector<void*> input_homes{};
+  /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
+  /// of such terms then costs what they touch.
+  std::function<void(const Frame&)> accumulate{};
+  /// For a kernel that writes only some rows of its variables: the input that lists them as int64. Only those rows
+  /// are saved for undoing a run.
+  std::optional<std::size_t> written_rows{};
+  /// The size of those rows. Several leading axes may be merged to number them.
+  std::size_t written_row_bytes = 0;
+  /// Inputs that the op takes by value, but that this kernel does not read.
+  std::vector<std::size_t> unread_inputs{};
+  /// A tensor that it reads in the place of such an input, and gets after those of its node: what that input is a view
+  /// of.
+  const Output* viewed_source = nullptr;
+  std::shared_ptr<const Preparation> preparation{};
+  /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
+  std::size_t epilogue_columns = 0;
+  /// The arithmetic of its op, for a profile. A multiply-add counts as two.
+  double flops = 0;
+};
+
+/// The kernel of an op whose one output is all zeros.
+inline Call zeros_kernel(const Shape& shape, DType dtype) {
+  return {[bytes = count_of(shape) * size_of(dtype)](const Frame& frame) {
+    std::fill_n(frame.output<std::byte>(), bytes, std::byte{0});
+  }};
+}
+
+/// One of these. As a std::variant it would be a twentieth of what a small program compiles.
+struct Kernel {
+  enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
+
+  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
+  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
+  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
+  Kernel(Map its) : kind(Kind::map), map(its) {}
+  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
+  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
+
+  Kind kind;
+  Literal literal{};
+  Map map{};
+  Fold fold{};
+  Call call{};
+};
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/graph/builder.ipp
 #if !defined(WEFT_HAS_GRAPH_BUILDER_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_GRAPH_BUILDER_IPP
@@ -20104,6 +20021,52 @@ WEFT_INLINE detail::Scoped<detail::DeviceRules> colocate_with(const Operation& o
 }  // namespace weft
 
 #endif
+// ---- weft/system/buffer.ipp
+#if !defined(WEFT_HAS_SYSTEM_BUFFER_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_SYSTEM_BUFFER_IPP
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include <cstddef>
+#include <new>
+
+namespace weft::detail {
+
+// With small pages, a first run spends half its time on page faults, and each later one misses the TLB.
+#ifdef MADV_HUGEPAGE
+inline constexpr std::size_t large_alignment = std::size_t{2} << 20U;
+
+/// Only advice, so a refusal changes nothing.
+inline void advise_huge_pages(void* memory, std::size_t bytes) { ::madvise(memory, bytes, MADV_HUGEPAGE); }
+#else
+// Windows and macOS take no advice for memory that is already allocated.
+inline constexpr std::size_t large_alignment = alignment;
+inline void advise_huge_pages(void* /*memory*/, std::size_t /*bytes*/) {}
+#endif
+
+inline std::align_val_t alignment_for(std::size_t bytes) {
+  return std::align_val_t{bytes < large_alignment ? alignment : large_alignment};
+}
+
+WEFT_INLINE std::byte* Buffer::reserve(std::size_t bytes) {
+  if (data_ && bytes <= data_.get_deleter().capacity) return data();
+  data_.reset();
+  data_.get_deleter().capacity = bytes;
+  data_.reset(static_cast<std::byte*>(::operator new(bytes, alignment_for(bytes), std::nothrow)));
+  if (!data_) fail<ResourceExhaustedError>("cannot allocate ", bytes, " bytes");
+  if (bytes >= large_alignment) advise_huge_pages(data(), bytes / large_alignment * large_alignment);
+  return data();
+}
+
+WEFT_INLINE void Buffer::Release::operator()(std::byte* data) const {
+  ::operator delete(data, alignment_for(capacity));
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/graph/constant.ipp
 #if !defined(WEFT_HAS_GRAPH_CONSTANT_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_GRAPH_CONSTANT_IPP
@@ -20142,6 +20105,120 @@ WEFT_INLINE Edge add_scalar(GraphStore& graph, DType dtype, double value, Name n
   });
   return add_node(graph, std::move(op), {}, name).output();
 }
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/cpu/elementwise/broadcast.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_ELEMENTWISE_BROADCAST_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP) || defined(WEFT_WANTS_GRAPH_DEF_LINALG_OPS_HPP) || defined(WEFT_WANTS_LINALG_HPP) || defined(WEFT_WANTS_MODEL_HPP))
+#define WEFT_HAS_BACKEND_CPU_ELEMENTWISE_BROADCAST_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace weft::detail {
+
+/// Which element of a small tensor each element of a full one corresponds to, under broadcasting. Expanding an
+/// input and reducing an output are the same walk in opposite directions.
+class Broadcast {
+ public:
+  Broadcast() = default;
+
+  /// `small` must broadcast to `full`. Neighbouring axes of one kind merge, so that runs are as long as can be.
+  Broadcast(const Shape& small, const Shape& full) {
+    if (full.num_elements() == 0) return;
+    std::size_t stride = 1;
+    for (int axis = -1; axis >= -full.rank(); --axis) {
+      const auto size = static_cast<std::size_t>(full[axis]);
+      if (size == 1) continue;
+      const bool repeated = axis < -small.rank() || small[axis] == 1;
+      if (rank_ > 0 && (strides_[rank_ - 1] == 0) == repeated) {
+        sizes_[rank_ - 1] *= size;
+      } else {
+        sizes_[rank_] = size;
+        strides_[rank_++] = repeated ? 0 : stride;
+      }
+      if (!repeated) stride *= size;
+    }
+  }
+
+  /// Whether a run stays on one element of the small tensor, rather than moving along it.
+  bool runs_repeat() const { return strides_[0] == 0; }
+
+  /// The length of the small tensor if the full one is simply rows of it, otherwise 0.
+  std::size_t row_length() const { return rank_ == 2 && !runs_repeat() ? sizes_[0] : 0; }
+
+  /// The element of the small tensor for element `index` of the full one.
+  std::size_t offset(std::size_t index) const {
+    std::size_t found = 0;
+    for_each_run(index, 1, [&](std::size_t /*position*/, std::size_t at, std::size_t /*length*/) { found = at; });
+    return found;
+  }
+
+  /// Calls `visit(position, offset, length)` for the runs among `count` elements from `begin`. The position counts
+  /// from `begin`, and the offset from the start of the small tensor.
+  template <class Visit> void for_each_run(std::size_t begin, std::size_t count, const Visit& visit) const {
+    std::array<std::size_t, max_rank> index{};
+    std::size_t row = 0;
+    for (std::size_t axis = 0; axis < rank_ && begin != 0; begin /= sizes_[axis++]) {
+      index[axis] = begin % sizes_[axis];
+      if (axis > 0) row += index[axis] * strides_[axis];
+    }
+    for (std::size_t position = 0; position < count; index[0] = 0) {
+      const std::size_t length = std::min(sizes_[0] - index[0], count - position);
+      visit(position, row + index[0] * strides_[0], length);
+      position += length;
+      for (std::size_t axis = 1; axis < rank_; ++axis) {
+        row += strides_[axis];
+        if (++index[axis] < sizes_[axis]) break;
+        row -= strides_[axis] * sizes_[axis];
+        index[axis] = 0;
+      }
+    }
+  }
+
+  /// Writes `count` elements of the full tensor, from `begin`, to `out`.
+  void expand(const std::byte* small, std::size_t item_size, std::size_t begin, std::size_t count,
+              std::byte* out) const {
+    // Rows repeat, so after the first the copies can double in size.
+    const std::size_t first = row_length() != 0 ? std::min(row_length(), count) : count;
+    for_each_run(begin, first, [&](std::size_t position, std::size_t offset, std::size_t length) {
+      if (runs_repeat()) {
+        repeat_item(small + offset * item_size, item_size, length, out + position * item_size);
+      } else {
+        std::memcpy(out + position * item_size, small + offset * item_size, length * item_size);
+      }
+    });
+    for (std::size_t done = first; done < count; done *= 2)
+      std::memcpy(out + done * item_size, out, std::min(done, count - done) * item_size);
+  }
+
+  /// Writes `count` copies of an item of 1, 4 or 8 bytes.
+  static void repeat_item(const std::byte* item, std::size_t item_size, std::size_t count, std::byte* out) {
+    if (item_size == 4) return repeat<std::uint32_t>(item, count, out);
+    if (item_size == 8) return repeat<std::uint64_t>(item, count, out);
+    std::memset(out, std::to_integer<int>(*item), count);
+  }
+
+ private:
+  template <class Bits> static void repeat(const std::byte* item, std::size_t count, std::byte* out) {
+    std::array<Bits, 32 / sizeof(Bits)> chunk;
+    std::memcpy(chunk.data(), item, sizeof(Bits));
+    chunk.fill(Bits{chunk[0]});
+    std::size_t i = 0;
+    for (; i + chunk.size() <= count; i += chunk.size())
+      std::memcpy(out + i * sizeof(Bits), chunk.data(), sizeof chunk);
+    for (; i < count; ++i) std::memcpy(out + i * sizeof(Bits), chunk.data(), sizeof(Bits));
+  }
+
+  // The innermost axis comes first.
+  std::array<std::size_t, max_rank> sizes_{1};
+  std::array<std::size_t, max_rank> strides_{};
+  std::size_t rank_ = 0;
+};
 
 }  // namespace weft::detail
 
@@ -24535,7 +24612,7 @@ class Deriver {
   }
 
   void decide(std::size_t at) {
-    const Instruction& instruction = code_.instructions[at];
+    Instruction& instruction = code_.instructions[at];
     Value all;
     std::size_t bytes = 0;
     for (const SlotRef& output : instruction.outputs) {
@@ -24543,6 +24620,10 @@ class Deriver {
       all.need = std::max(all.need, values_[output.index()].need);
       all.group = std::min(all.group, values_[output.index()].group);
       bytes += code_.slots[output.index()].bytes;
+    }
+    if (instruction.is_fixed && all.need == Need::nothing && all.group == none) {
+      instruction.kernel = Nothing{};  // a view whose readers go to its source
+      return;
     }
     const bool is_worth_keeping = all.need >= (instruction.kernel.kind == Kernel::Kind::map ? Need::kept : Need::fused);
     if (instruction.is_fixed && (all.group != none || (is_worth_keeping && bytes <= budget_))) {
@@ -26030,7 +26111,8 @@ class Lowerer {
       const bool may_prepare = !resources_.accelerator || !resources_.accelerator->asks_for_gpu(node);
       return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
                              variables_among(node.inputs),
-                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size())});
+                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size()),
+                             [this](Edge edge) { return slot_of_.contains(edge); }});
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -26066,6 +26148,7 @@ class Lowerer {
       instruction.outputs.push_back(produce(node.output(i), outputs[i]));
     connect_inputs(instruction, node);
     if (node.traits().yields_variable) define(node.output(), instruction.outputs[0].slot);
+    if (const Edge source = instruction.kernel.call.viewed_source) instruction.inputs.push_back(read(source));
     if (instruction.kernel.call.preparation) prepare_input(instruction, node);
     code_.add(std::move(instruction), repeats(node));
   }
@@ -29023,7 +29106,9 @@ WEFT_INLINE Dim LayerScope::depth_of(const AnyTensor& input, int least, int most
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
+#include <utility>
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -29053,16 +29138,35 @@ template <class T> class LastChannels {
 
   __mmask16 mask_;
 #elif defined(__AVX2__)
-  static __m256i mask_for(std::size_t count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count * sizeof(T) / 4)),
-                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-  }
-  auto load_masked(const float* at) const { return _mm256_maskload_ps(at, mask_); }
-  auto load_masked(const double* at) const { return _mm256_maskload_pd(at, mask_); }
-  void store_masked(float* at, __m256 value) const { _mm256_maskstore_ps(at, mask_, value); }
-  void store_masked(double* at, __m256d value) const { _mm256_maskstore_pd(at, mask_, value); }
+  struct Mask {
+    __m256i words;
+    std::size_t word_count;
+  };
 
-  __m256i mask_;
+  static Mask mask_for(std::size_t count) {
+    const std::size_t words = count * sizeof(T) / 4;
+    return {_mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(words)), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)),
+            words};
+  }
+  auto load_masked(const float* at) const { return _mm256_maskload_ps(at, mask_.words); }
+  auto load_masked(const double* at) const { return _mm256_maskload_pd(at, mask_.words); }
+  /// In pieces, since a masked store takes AMD's CPUs a dozen cycles or more.
+  void store_masked(T* at, const V& value) const {
+    const __m256i all = xsimd::bitwise_cast<std::int32_t>(value);
+    auto* to = reinterpret_cast<char*>(at);
+    __m128i rest = _mm256_castsi256_si128(all);
+    if ((mask_.word_count & 4U) != 0) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(std::exchange(to, to + 16)), rest);
+      rest = _mm256_extracti128_si256(all, 1);
+    }
+    if ((mask_.word_count & 2U) != 0) {
+      _mm_storeu_si64(std::exchange(to, to + 8), rest);
+      rest = _mm_unpackhi_epi64(rest, rest);
+    }
+    if ((mask_.word_count & 1U) != 0) _mm_storeu_si32(to, rest);
+  }
+
+  Mask mask_;
 #else
   static std::size_t mask_for(std::size_t count) { return count; }
   V load_masked(const T* at) const {
@@ -29188,7 +29292,7 @@ WEFT_ALWAYS_INLINE inline void add_strip(std::array<Batch<T>, Rows * Vectors>& s
     ahead.advance();
     std::array<V, Vectors> right;
 #pragma GCC unroll 4
-    for (std::size_t v = 0; v < Vectors; ++v) right[v] = V::load_unaligned(b + v * V::size);
+    for (std::size_t v = 0; v < Vectors; ++v) right[v] = in_register(V::load_unaligned(b + v * V::size));
 #pragma GCC unroll 8
     for (std::size_t row = 0; row < Rows; ++row) {
       const V left(strip.a[row][at]);
@@ -29334,7 +29438,8 @@ void copy_transposed(const T* from, std::size_t from_stride, std::size_t rows, s
       const std::size_t i = std::min(top, rows - side), j = std::min(left, columns - side);
       std::array<Batch<T>, side> square;
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < side; ++k) square[k] = Batch<T>::load_unaligned(from + (i + k) * from_stride + j);
+      for (std::size_t k = 0; k < side; ++k)
+        square[k] = in_register(Batch<T>::load_unaligned(from + (i + k) * from_stride + j));
       transpose_square<T>(square);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < side; ++k) square[k].store_unaligned(to + (j + k) * to_stride + i);
@@ -29372,7 +29477,7 @@ template <class T> struct Matrix {
 };
 
 /// Copies a matrix into rows that are `stride` apart, transposing in registers if its columns are the contiguous ones.
-template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::size_t stride) {
+template <class T> void copy_to_rows(const Matrix<const T> from, T* to, std::size_t stride) {
   constexpr std::size_t side = lanes<T>;
   const std::size_t rows = from.row_stride == 1 ? from.rows / side * side : 0;
   const std::size_t columns = from.columns / side * side;
@@ -29380,7 +29485,7 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
     for (std::size_t i = 0; i < rows; i += side) {
       std::array<Batch<T>, side> square;
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < side; ++k) square[k] = Batch<T>::load_unaligned(from.at(i, j + k));
+      for (std::size_t k = 0; k < side; ++k) square[k] = in_register(Batch<T>::load_unaligned(from.at(i, j + k)));
       transpose_square<T>(square);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < side; ++k) square[k].store_unaligned(to + (i + k) * stride + j);
@@ -29391,9 +29496,15 @@ template <class T> void copy_to_rows(const Matrix<const T>& from, T* to, std::si
   }
 }
 
+template <class T> WEFT_ALWAYS_INLINE inline void copy_panel_row(const T* from, T* to) {
+#pragma GCC unroll 4
+  for (std::size_t v = 0; v < tile_columns<T>; v += lanes<T>)
+    Batch<T>::load_unaligned(from + v).store_unaligned(to + v);
+}
+
 /// Lays B out as panels, one after another, each a tile wide. The spare lanes of the last vector hold zeros or
 /// other elements of B, whose products are never stored.
-template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
+template <class T> void pack_panels(const Matrix<const T> b, T* panels) {
   constexpr std::size_t width = tile_columns<T>;
   const std::size_t whole = b.columns / width * width;
   if (!b.has_contiguous_rows()) {
@@ -29403,18 +29514,19 @@ template <class T> void pack_panels(const Matrix<const T>& b, T* panels) {
     }
     return;
   }
+  if (b.columns == width) {
+    const T* from = b.data;
+    for (T *to = panels, *const end = to + b.rows * width; to != end; to += width, from += b.row_stride)
+      copy_panel_row(from, to);
+    return;
+  }
   const std::size_t rest = round_up(b.columns - whole, lanes<T>);
   // A gap between rows may belong to a block that another thread is writing.
   const bool dense = b.row_stride == b.columns;
   for (std::size_t row = 0; row < b.rows; ++row) {
     const T* from = b.at(row, 0);
     T* to = panels + row * width;
-    for (std::size_t j = 0; j < whole; j += width) {
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < width; v += lanes<T>) {
-        Batch<T>::load_unaligned(from + j + v).store_unaligned(to + j * b.rows + v);
-      }
-    }
+    for (std::size_t j = 0; j < whole; j += width) copy_panel_row(from + j, to + j * b.rows);
     from += whole;
     to += whole * b.rows;
     if (dense && (b.rows - row) * b.columns >= whole + rest) {
@@ -31355,7 +31467,9 @@ template <class T> class WindowProduct {
         width_(transposed ? sizes.in_channels : sizes.out_channels),
         padding_(transposed ? feature_padding() : padding_for(sizes.window, sizes.in_channels)),
         padded_bytes_(round_up(padding_.size() * sizeof(T), alignment)),
-        parts_(parts_for(sizes.cycles<T>(), threads)) {
+        parts_(parts_for(sizes.cycles<T>(), threads)),
+        // Threads share out the larger operand, so that only the smaller is read twice.
+        splits_channels_(width_ >= 2 * parts_ * tile_width && width_ > 2 * sizes.window.output_pixels()) {
     transposed ? plan_transposed() : plan_forward();
     packed_bytes_ = round_up(packed_size() * sizeof(T), alignment);
     for (const Sweep& sweep : sweeps_)
@@ -31404,17 +31518,19 @@ template <class T> class WindowProduct {
     const T* const panels = is_packed_ ? filter : reinterpret_cast<T*>(scratch + padded_bytes_);
     pool.run(parts_, [&](std::size_t part) {
       auto* strips = reinterpret_cast<Strip<T>*>(scratch + padded_bytes_ + packed_bytes_ + part * part_bytes_);
+      const Range channels = splits_channels_ ? share_of(width_, parts_, part, tile_width) : Range{0, width_};
       for (const Sweep& sweep : sweeps_) {
-        const Range pixels = share_of(padding_.batch * sweep.rows * sweep.columns, parts_, part, tile_rows);
+        const std::size_t count = padding_.batch * sweep.rows * sweep.columns;
+        const Range pixels = splits_channels_ ? Range{0, count} : share_of(count, parts_, part, tile_rows);
         for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
           const Range block{first, std::min(first + block_pixels, pixels.end)};
-          const auto results = Matrix<T>::row_major(out + first * width_, block.size(), width_);
+          const Matrix<T> results{out + first * width_ + channels.begin, block.size(), channels.size(), width_, 1};
           if (is_matrix_product()) {
             const auto rows = Matrix<const T>::row_major(padded + first * depth_, block.size(), depth_);
-            Panels<T>::of_packed(panels, depth_, is_packed_ && first == pixels.begin)
+            Panels<T>::of_packed(panels + channels.begin * depth_, depth_, is_packed_ && first == pixels.begin)
                 .multiply(rows, results, false, epilogue);
           } else {
-            multiply_block(sweep, block, padded, panels, out, strips);
+            multiply_block(sweep, block, channels, padded, panels, out, strips);
             epilogue.apply(results);
           }
         }
@@ -31533,7 +31649,7 @@ template <class T> class WindowProduct {
     }
   }
 
-  void multiply_block(const Sweep& sweep, Range pixels, const T* source, const T* panels, T* out,
+  void multiply_block(const Sweep& sweep, Range pixels, Range channels, const T* source, const T* panels, T* out,
                       Strip<T>* strips) const {
     // The spare rows of the last tile read its last pixel again.
     std::array<const T*, block_pixels + tile_rows> from;
@@ -31552,7 +31668,7 @@ template <class T> class WindowProduct {
     }
     std::fill_n(from.data() + pixels.size(), tile_rows, from[pixels.size() - 1]);
     if (is_thin()) return multiply_by_windows(sweep, pixels.size(), from.data(), panels, to.data());
-    multiply_by_tiles(sweep, pixels.size(), from.data(), panels, to.data(), strips);
+    multiply_by_tiles(sweep, pixels.size(), channels, from.data(), panels, to.data(), strips);
   }
 
   void multiply_by_windows(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* filter,
@@ -31570,11 +31686,12 @@ template <class T> class WindowProduct {
     }
   }
 
-  void multiply_by_tiles(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* panels, T* const* to,
-                         Strip<T>* strips) const {
+  void multiply_by_tiles(const Sweep& sweep, std::size_t pixels, Range channels, const T* const* from, const T* panels,
+                         T* const* to, Strip<T>* strips) const {
     // A phase of a transposed convolution that no tap reaches has no groups, and is zero.
-    for (std::size_t i = 0; sweep.groups.empty() && i < pixels; ++i) std::fill_n(to[i], width_, T{0});
-    for (std::size_t j = 0; j < width_; j += tile_width) {
+    for (std::size_t i = 0; sweep.groups.empty() && i < pixels; ++i)
+      std::fill_n(to[i] + channels.begin, channels.size(), T{0});
+    for (std::size_t j = channels.begin; j < channels.end; j += tile_width) {
       const std::size_t columns = std::min(tile_width, width_ - j);
       for (const Range group : sweep.groups) {
         const std::span runs = std::span(sweep.runs).subspan(group.begin, group.size());
@@ -31617,6 +31734,7 @@ template <class T> class WindowProduct {
   std::size_t width_;
   ImagePadding padding_;
   std::size_t padded_bytes_, parts_;
+  bool splits_channels_;
   std::size_t depth_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
   std::vector<Sweep> sweeps_;
   std::vector<std::size_t> tap_order_;
@@ -31736,6 +31854,431 @@ template <class T> class FilterProduct {
   bool splits_pixels_ = false;
   /// For each row of the filter, where it reads relative to a window's corner.
   std::vector<std::size_t> offsets_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
+// ---- weft/backend/cpu/gemm/gemm_plan.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PLAN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PLAN_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail::inline WEFT_ISA {
+
+struct GemmSizes {
+  std::size_t m, n, k;
+  bool transpose_a, transpose_b;
+};
+
+/// How a product of some sizes is computed: by which kernel, in which blocks, and on how many threads.
+template <class T> struct GemmPlan {
+  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots, outer };
+
+  static constexpr std::size_t tile_width = tile_columns<T>;
+  // A tile's rows of A stay in the first cache, and the packed panels of B in the second.
+  static constexpr std::size_t most_depth = 1280 / sizeof(T);
+  static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
+  static constexpr std::size_t gathered_rows = 8 * tile_rows;
+  // With a B that is packed once it is the other way round: rows of A pass one panel, and stay in the second cache.
+  static constexpr std::size_t most_passing_rows = 24 * tile_rows;
+  // A B that is streamed goes in blocks of which two fit the second cache, with rows long enough to come at full speed.
+  static constexpr std::size_t streamed_depth = 96, streamed_width = 1024 / sizeof(T), few_rows = 8 * tile_rows;
+  // CPUs with 32 vector registers also have the larger first caches.
+  static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
+  static constexpr std::size_t megabyte = std::size_t{1} << 20U;
+  // Larger weights are streamed past a few rows as they lie, since a packed copy is not worth its memory.
+  static constexpr std::size_t large_weights_bytes = 4 * megabyte;
+
+  GemmPlan(const GemmSizes& given, std::size_t threads, bool is_b_fixed)
+      : sizes(given),
+        path(choose_path()),
+        is_packed(is_b_fixed && gains_by_packing()),
+        streams(!is_packed && suits_streaming()) {
+    const bool swapped = path == Path::transposed_tiles, streams_rows = streams && !sizes.transpose_b;
+    const std::size_t m = swapped ? sizes.n : sizes.m;
+    const std::size_t n = swapped ? sizes.m : sizes.n;
+    const std::size_t k = std::max<std::size_t>(sizes.k, 1);
+    // Equal blocks, so that the last is not a sliver.
+    depth = ceil_div(k, ceil_div(k, streams_rows ? streamed_depth : most_depth));
+    const std::size_t widest = streams_rows ? streamed_width : streams ? tile_width : panel_bytes / sizeof(T) / depth;
+    width = std::min(round_up(n, tile_width), std::max<std::size_t>(widest / tile_width, 1) * tile_width);
+    parts = parts_for(cycles(), threads);
+    split_columns = n >= 2 * parts * tile_width ? 4 * n >= m : m < parts * tile_rows;
+    if (path == Path::dots) {
+      shared_bytes = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
+    } else if (path == Path::outer) {
+      shared_bytes = round_up(n * sizeof(T), alignment);
+    } else if (path == Path::row) {
+      part_bytes = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
+    } else {
+      shared_bytes = swapped ? round_up(m * n * sizeof(T), alignment) : 0;
+      packed_bytes = round_up(depth * (width + gathered_rows) * sizeof(T), alignment);
+      part_bytes = packed_bytes + LongSum<T>::bytes_for(m * width, ceil_div(sizes.k, depth));
+    }
+  }
+
+  /// Roughly what the product costs; a thin one is bound by reading its operands.
+  double cycles() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes;
+    return static_cast<double>(k) * (static_cast<double>(m * n) / 2 + 2 * static_cast<double>(m + n)) / lanes<T>;
+  }
+
+  /// Where the panel of a packed B starts whose corner is in this row and column.
+  std::size_t packed_at(std::size_t k, std::size_t j) const {
+    const std::size_t first = j / width * width, columns = std::min(width, round_up(sizes.n - first, tile_width));
+    return first * sizes.k + k * columns + (j - first) * std::min(depth, sizes.k - k);
+  }
+
+  GemmSizes sizes;
+  Path path;
+  bool is_packed, streams, split_columns;
+  std::size_t depth, width, parts;
+  std::size_t shared_bytes = 0, packed_bytes = 0, part_bytes = 0;
+
+ private:
+  Path choose_path() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes;
+    if (k == 1) return Path::outer;
+    const bool long_side_runs_along_k = n <= m ? !transpose_a || m == 1 : transpose_b;
+    if (long_side_runs_along_k && 2 * std::min(m, n) <= lanes<T> && k >= lanes<T>) return Path::dots;
+    if (n == 1 ? transpose_a : m == 1 && !transpose_b && n >= 4 * lanes<T>) return Path::row;
+    // Vectors run along a row of the result; if that wastes lanes, its transpose may not.
+    const bool fuller_transposed = 5 * round_up(m, lanes<T>) * round_up(n, 2) < 4 * round_up(n, lanes<T>) * m;
+    return transpose_a && fuller_transposed && k >= 4 * lanes<T> ? Path::transposed_tiles : Path::tiles;
+  }
+
+  /// Thin products read B once and in order, so they take it as it is. A copy is not worth its memory for a B as large
+  /// as a language model's vocabulary, nor for one of its layers if that can be streamed, as for a short prompt.
+  bool gains_by_packing() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes;
+    const bool is_one_panel = !transpose_b && n % lanes<T> == 0 && n <= tile_width;
+    return path == Path::tiles && !transpose_a && !is_one_panel && n * k != 0 && m != 0 &&
+           n * k * sizeof(T) <= (suits_streaming() && m <= few_rows ? large_weights_bytes : 64 * megabyte);
+  }
+
+  /// Whether a few rows meet a B that would keep them waiting for memory, so that each block should be prefetched while
+  /// the one before it is multiplied. Long rows come fast enough from the last cache without that.
+  bool suits_streaming() const {
+    const auto [m, n, k, transpose_a, transpose_b] = sizes;
+    return path == Path::tiles && !transpose_a && m <= (transpose_b ? most_passing_rows : few_rows) &&
+           n >= 4 * tile_width && n * k * sizeof(T) > (transpose_b ? megabyte : large_weights_bytes);
+  }
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
+// ---- weft/backend/cpu/gemm/gemm_streamed.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_STREAMED_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_STREAMED_HPP
+
+#include <algorithm>
+#include <cstddef>
+
+// Products of a few rows with a B that exceeds the second cache, which would otherwise wait for memory.
+namespace weft::detail::inline WEFT_ISA {
+
+/// Unless it is inlined, g++ drops the call as having no effect.
+template <class T> WEFT_ALWAYS_INLINE inline void prefetch_row(const T* row, std::size_t length) {
+#pragma GCC unroll 4
+  for (std::size_t j = 0; j < length; j += alignment / sizeof(T)) prefetch<2>(row + j);
+}
+
+/// Writes or adds `a` times the block `b` to `c`, and prefetches the `next` block, a few rows before each tile. Each
+/// panel is first copied to `panel`: in B, rows that are about 4 kB apart would evict each other from the first cache.
+template <class T>
+void multiply_streamed(const Matrix<const T>& a, const Matrix<const T>& b, const Matrix<const T>& next,
+                       const Matrix<T>& c, bool add, T* panel) {
+  constexpr std::size_t width = tile_columns<T>;
+  if (c.rows == 0) return;
+  const std::size_t tiles = ceil_div(c.rows, tile_rows) * ceil_div(c.columns, width);
+  std::size_t fetched = 0, owed = 0;
+  for (std::size_t j = 0; j < c.columns; j += width) {
+    const std::size_t columns = std::min(width, c.columns - j);
+    pack_panels(b.block(0, j, b.rows, columns), panel);
+    Strip<T> strip{{}, a.column_stride, panel, width, b.rows};
+    for (std::size_t i = 0, rows = 0; i < c.rows; i += rows) {
+      rows = next_tile_rows(c.rows - i);
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = a.at(i + std::min(row, rows - 1), 0);
+      for (owed += next.rows; owed >= tiles; owed -= tiles) prefetch_row(next.at(fetched++, 0), next.columns);
+      multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, columns, add});
+    }
+  }
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
+// ---- weft/backend/cpu/gemm/gemm.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// C = A B for row-major C and either layout of A and B, planned once for its sizes.
+template <class T> class Gemm {
+ public:
+  /// `is_b_fixed` says that B could be packed once for many products.
+  Gemm(const GemmSizes& sizes, std::size_t threads, bool is_b_fixed = false) : plan_(sizes, threads, is_b_fixed) {}
+
+  std::size_t scratch_bytes() const { return plan_.shared_bytes + plan_.parts * plan_.part_bytes; }
+  double cycles() const { return plan_.cycles(); }
+
+  /// Whether `run` takes what `pack` gives in place of B.
+  bool takes_packed() const { return plan_.is_packed; }
+
+  /// The elements that `pack` fills. Its layout depends only on the shape of B.
+  std::size_t packed_size() const { return plan_.sizes.k * round_up(plan_.sizes.n, tile_width); }
+
+  /// Lays out the blocks of B one after another, in the order in which one thread reads them.
+  void pack(const T* b_data, T* packed) const {
+    const In b = right_side(b_data);
+    for (std::size_t j = 0; j < b.columns; j += plan_.width) {
+      for (std::size_t k = 0; k < b.rows; k += plan_.depth)
+        pack_panels(b.block(k, j, std::min(plan_.depth, b.rows - k), std::min(plan_.width, b.columns - j)),
+                    packed + plan_.packed_at(k, j));
+    }
+  }
+
+  void run(const T* a_data, const T* b_data, T* c_data, std::byte* scratch, ThreadPool& pool,
+           const Epilogue<T>& epilogue = {}) const {
+    const auto [m, n, k, transpose_a, transpose_b] = plan_.sizes;
+    const auto c = Out::row_major(c_data, m, n);
+    if (m == 0 || n == 0 || k == 0) {
+      std::fill_n(c_data, m * n, T{0});
+      return epilogue.apply(c);
+    }
+    const auto a = transpose_a ? In::row_major(a_data, k, m).transposed() : In::row_major(a_data, m, k);
+    const In b = right_side(b_data);
+    auto* shared = reinterpret_cast<T*>(scratch);
+    switch (plan_.path) {
+      case Path::tiles: return run_tiles(a, b, c, scratch, pool, epilogue);
+      case Path::transposed_tiles:
+        run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool, {});
+        copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
+        break;
+      case Path::row:
+        n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool) : run_row(a, b, c_data, scratch, pool);
+        break;
+      case Path::outer: run_outer(a_data, b_data, c, shared, pool); break;
+      case Path::dots:
+        n <= m ? run_dots(a, b.transposed(), c, shared, pool)
+               : run_dots(b.transposed(), a, c.transposed(), shared, pool);
+        break;
+    }
+    epilogue.apply(c);
+  }
+
+ private:
+  using In = Matrix<const T>;
+  using Out = Matrix<T>;
+  using Plan = GemmPlan<T>;
+  using Path = typename Plan::Path;
+
+  static constexpr std::size_t tile_width = tile_columns<T>, gathered_rows = Plan::gathered_rows;
+
+  void run_row(const In& a, const In& b, T* c, std::byte* scratch, ThreadPool& pool) const {
+    pool.run(plan_.parts, [&](std::size_t part) {
+      const Range columns = share_of(b.columns, plan_.parts, part, tile_width);
+      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
+                   scratch + part * plan_.part_bytes);
+    });
+  }
+
+  void run_outer(const T* column, const T* row, const Out& c, T* padded, ThreadPool& pool) const {
+    if (c.columns % lanes<T> != 0) {
+      Batch<T>(T{0}).store_unaligned(padded + c.columns / lanes<T> * lanes<T>);
+      row = std::copy_n(row, c.columns, padded) - c.columns;
+    }
+    pool.run(plan_.parts, [&](std::size_t part) {
+      const Range rows = share_of(c.rows, plan_.parts, part);
+      multiply_outer(column + rows.begin, row, c.block(rows.begin, 0, rows.size(), c.columns));
+    });
+  }
+
+  void run_dots(const In& tall, In thin, const Out& c, T* packed, ThreadPool& pool) const {
+    if (!thin.has_contiguous_rows()) {
+      copy_to_rows(thin, packed, thin.columns);
+      thin = In::row_major(packed, thin.rows, thin.columns);
+    }
+    pool.run(plan_.parts, [&](std::size_t part) {
+      const Range rows = share_of(c.rows, plan_.parts, part, tile_width);
+      multiply_by_dots(tall.block(rows.begin, 0, rows.size(), tall.columns), thin,
+                       c.block(rows.begin, 0, rows.size(), c.columns));
+    });
+  }
+
+  In right_side(const T* b) const {
+    const auto [m, n, k, transpose_a, transpose_b] = plan_.sizes;
+    return transpose_b ? In::row_major(b, n, k).transposed() : In::row_major(b, k, n);
+  }
+
+  void run_tiles(const In& a, const In& b, const Out& c, std::byte* scratch, ThreadPool& pool,
+                 const Epilogue<T>& epilogue) const {
+    // A long sum is complete only when it has been finished.
+    const bool is_long = plan_.part_bytes != plan_.packed_bytes;
+    const Epilogue<T> not_yet;
+    pool.run(plan_.parts, [&](std::size_t part) {
+      const Range rows = plan_.split_columns ? Range{0, c.rows} : share_of(c.rows, plan_.parts, part, tile_rows);
+      const Range columns =
+          plan_.split_columns ? share_of(c.columns, plan_.parts, part, tile_width) : Range{0, c.columns};
+      auto* packed = reinterpret_cast<T*>(scratch + plan_.shared_bytes + part * plan_.part_bytes);
+      for (std::size_t j = columns.begin, width = 0; j < columns.end; j += width) {
+        width = std::min(plan_.is_packed ? plan_.width - j % plan_.width : plan_.width, columns.end - j);
+        const Out block = c.block(rows.begin, j, rows.size(), width);
+        LongSum<T> sum(block, reinterpret_cast<std::byte*>(packed) + plan_.packed_bytes);
+        for (std::size_t k = 0; k < a.columns; k += plan_.depth) {
+          sum.before_block();
+          const std::size_t depth = std::min(plan_.depth, a.columns - k);
+          const In left = a.block(rows.begin, k, rows.size(), depth);
+          const Epilogue<T>& finish = k + depth == a.columns && !is_long ? epilogue : not_yet;
+          if (plan_.is_packed) {
+            multiply_packed(left, b.data + plan_.packed_at(k, j), block, k > 0, finish);
+          } else if (plan_.streams && plan_.sizes.transpose_b) {
+            const T* const next = j + 2 * width <= b.columns ? b.at(0, j + width) + k * width : nullptr;
+            Panels<T>::pack(b.block(k, j, depth, width), packed).prefetching(next).multiply(left, block, k > 0, finish);
+          } else if (plan_.streams) {
+            multiply_streamed(left, b.block(k, j, depth, width), block_after(b, k, j, columns), block, k > 0, packed);
+            finish.apply(block);
+          } else {
+            multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish);
+          }
+        }
+        sum.finish();
+        if (is_long) epilogue.apply(block);
+      }
+    });
+  }
+
+  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>& epilogue) {
+    if (c.rows == 0) return;
+    const std::size_t step = round_up(ceil_div(c.rows, ceil_div(c.rows, Plan::most_passing_rows)), tile_rows);
+    for (std::size_t i = 0; i < c.rows; i += step) {
+      const std::size_t rows = std::min(step, c.rows - i);
+      Panels<T>::of_packed(panels, a.columns, i == 0)
+          .multiply(a.block(i, 0, rows, a.columns), c.block(i, 0, rows, c.columns), add, epilogue);
+    }
+  }
+
+  /// The block of B that a thread with these `columns` takes after the one in this row and column.
+  In block_after(const In& b, std::size_t k, std::size_t j, Range columns) const {
+    k += plan_.depth;
+    if (k >= b.rows) k = 0, j += plan_.width;
+    if (j >= columns.end) return b.block(0, 0, 0, 0);
+    return b.block(k, j, std::min(plan_.depth, b.rows - k), std::min(plan_.width, columns.end - j));
+  }
+
+  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>& epilogue) const {
+    const std::size_t depth = b.rows;
+    // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
+    const bool in_place = b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || b.row_stride <= tile_width ||
+                                                      depth * b.row_stride * sizeof(T) <= Plan::first_cache_bytes);
+    const std::size_t unpacked = !in_place                   ? 0
+                                 : c.columns % lanes<T> == 0 ? c.columns
+                                                             : c.columns / tile_width * tile_width;
+    if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
+    const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
+                        depth * a.column_stride * sizeof(T) > Plan::first_cache_bytes;
+
+    for (std::size_t i = 0, rows = 0, finished = 0; i < c.rows; i += rows) {
+      rows = next_tile_rows(c.rows - i);
+      In left = a.block(i, 0, rows, depth);
+      if (pack_a && rows == tile_rows && i % tile_rows == 0) {
+        T* const gathered = packed + plan_.depth * plan_.width;
+        if (i % gathered_rows == 0) gather_tiles(a.block(i, 0, std::min(gathered_rows, c.rows - i), depth), gathered);
+        left = In::row_major(gathered + i % gathered_rows * depth, depth, tile_rows).transposed();
+      }
+      Strip<T> strip{{}, left.column_stride, nullptr, 0, depth};
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
+      for (std::size_t j = 0; j < c.columns; j += tile_width) {
+        strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
+        strip.b_step = j < unpacked ? b.row_stride : tile_width;
+        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
+      }
+      const std::size_t waiting = i + rows - finished;
+      if (epilogue.is_empty() || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
+      epilogue.apply(c.block(finished, 0, waiting, c.columns));
+      finished += waiting;
+    }
+  }
+
+  /// Brings the rows of each whole tile of a transposed A together, since far-apart columns would evict each other from
+  /// the cache. Several tiles at once use all of each cache line.
+  static void gather_tiles(const In& a, T* out) {
+    const std::size_t depth = a.columns, rows = a.rows;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const T* const column = a.at(0, k);
+      for (std::size_t i = 0; i + tile_rows <= rows; i += tile_rows)
+        std::memcpy(out + i * depth + k * tile_rows, column + i, tile_rows * sizeof(T));
+    }
+  }
+
+  Plan plan_;
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
+// ---- weft/backend/cpu/convolution/convolution_patches.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_CONVOLUTION_CONVOLUTION_PATCHES_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_CONVOLUTION_CONVOLUTION_PATCHES_HPP
+
+#include <algorithm>
+#include <cstddef>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Convolves with a filter that lies as `[out channels, in channels, height, width]`, as in PyTorch and ONNX. It copies
+/// the pixels of each window into that order, and leaves the filter where it is.
+template <class T> class PatchProduct {
+ public:
+  /// Whether a packed copy of the filter would cost much memory, and the patches little.
+  static bool suits(const ConvolutionSizes& sizes) {
+    return sizes.filter_size() * sizeof(T) > GemmPlan<T>::large_weights_bytes &&
+           sizes.window.output_pixels() <= GemmPlan<T>::most_passing_rows;
+  }
+
+  PatchProduct(const ConvolutionSizes& sizes, std::size_t threads)
+      : window_(sizes.window),
+        channels_(sizes.in_channels),
+        depth_(window_.taps() * channels_),
+        gemm_({window_.output_pixels(), sizes.out_channels, depth_, false, true}, threads),
+        by_tap_(layout_.add<T>(depth_)),
+        patches_(layout_.add<T>(window_.output_pixels() * depth_)) {}
+
+  std::size_t scratch_bytes() const { return layout_.bytes() + gemm_.scratch_bytes(); }
+
+  void run(const T* images, const T* filter, T* out, std::byte* scratch, ThreadPool& pool,
+           const Epilogue<T>& epilogue) const {
+    T *const by_tap = by_tap_.in(scratch), *const patches = patches_.in(scratch);
+    for_each_placement(window_, {0, window_.batch * window_.rows.output}, [&](const Placement& place) {
+      if (place.rows.size() * place.columns.size() < window_.taps()) std::fill_n(by_tap, depth_, T{0});
+      for (std::size_t i = place.rows.begin; i < place.rows.end; ++i) {
+        for (std::size_t j = place.columns.begin; j < place.columns.end; ++j)
+          std::copy_n(images + place.source(i, j) * channels_, channels_,
+                      by_tap + (i * window_.columns.taps + j) * channels_);
+      }
+      copy_transposed(by_tap, channels_, window_.taps(), channels_, patches + place.output * depth_, window_.taps());
+    });
+    gemm_.run(patches, filter, out, scratch + layout_.bytes(), pool, epilogue);
+  }
+
+ private:
+  SlidingWindow window_;
+  std::size_t channels_, depth_;
+  Gemm<T> gemm_;
+  ScratchLayout layout_;
+  ScratchArray<T> by_tap_, patches_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -32301,11 +32844,12 @@ template <class T> class DepthwiseLines {
         const Taps tap = taps.from(steps, i, j);
         std::array<V, Columns> weights;
 #pragma GCC unroll 3
-        for (std::size_t k = 0; k < Columns; ++k) weights[k] = some.load(tap.from(steps, 0, k).filter + first);
+        for (std::size_t k = 0; k < Columns; ++k)
+          weights[k] = in_register(some.load(tap.from(steps, 0, k).filter + first));
         const T* const source = tap.source + first;
 #pragma GCC unroll 10
         for (std::size_t x = 0; x < Pixels + Columns - 1; ++x) {
-          const V value = some.load(source + x * steps.source);
+          const V loaded = some.load(source + x * steps.source), value = Columns > 1 ? in_register(loaded) : loaded;
 #pragma GCC unroll 3
           for (std::size_t k = 0; k < Columns; ++k) {
             if (x - k < Pixels) sums[x - k] = xsimd::fma(value, weights[k], sums[x - k]);
@@ -32316,11 +32860,26 @@ template <class T> class DepthwiseLines {
     return sums;
   }
 
+  /// With a stride of 2, the loop over the channels reads more new pixels side by side than the CPU's prefetchers can
+  /// follow. So each turn asks for its share of the next ones, in the order of their memory, even beyond the images'
+  /// end.
+  template <std::size_t Pixels>
+  WEFT_ALWAYS_INLINE static void prefetch_strided(const Steps& steps, const Taps& taps, std::size_t first) {
+    if (steps.source != 2 * steps.channels || taps.rows < 2) return;
+    for (const std::size_t row : {taps.rows - 2, taps.rows - 1}) {
+      const std::size_t next = row * steps.source_row + Pixels * (steps.source + 2 * first);
+#pragma GCC unroll 16
+      for (std::size_t byte = 0; byte < 2 * Pixels * sizeof(V); byte += alignment)
+        prefetch_beyond<2>(taps.source, next * sizeof(T) + byte);
+    }
+  }
+
   template <std::size_t Pixels, std::size_t Columns>
   static void sum_pixels(const Steps& given, const Taps& its_taps, T* out, bool add, const Epilogue<T>& its_epilogue) {
     const auto sum = [steps = given, taps = its_taps, out, add, epilogue = its_epilogue](auto some) WEFT_ALWAYS_INLINE {
       // With the channels' offset in the pointers, each load needs one register less.
       const std::size_t first = std::exchange(some.first, 0);
+      if constexpr (Pixels == 8 && Columns == 1) prefetch_strided<Pixels>(steps, taps, first);
       std::array<V, Pixels> sums = sum_taps<Pixels, Columns>(some, first, steps, taps);
       const auto pixel = [&](std::size_t x) { return out + first + x * steps.out; };
       if (!epilogue.is_empty()) {
@@ -32578,7 +33137,7 @@ WEFT_ALWAYS_INLINE inline void transform_square(Transform transform, const Load&
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < Side; ++i) {
 #pragma GCC unroll 4
-    for (std::size_t j = 0; j < Side; ++j) line[j] = load(i * Side + j);
+    for (std::size_t j = 0; j < Side; ++j) line[j] = in_register(load(i * Side + j));
     rows[i] = transform(line);
   }
 #pragma GCC unroll 4
@@ -33063,6 +33622,20 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
     return call;
   }
 
+  /// For a filter that is the transpose of `stored`, which has PyTorch's layout.
+  static Call patch_product(const ConvolutionSizes& sizes, std::size_t threads, Edge stored) {
+    const PatchProduct<T> product(sizes, threads);
+    const auto run = [product, channels = sizes.out_channels](const Frame& frame) {
+      product.run(frame.input<T>(0), frame.input<T>(2), frame.output<T>(), frame.scratch, frame.pool,
+                  Epilogue<T>(frame, channels));
+    };
+    return {.run = run,
+            .scratch_bytes = product.scratch_bytes(),
+            .unread_inputs = {1},
+            .viewed_source = stored,
+            .epilogue_columns = Epilogue<T>::offered_for(sizes.out_channels)};
+  }
+
   template <class Product> static void pack_once(Product& product, Call& call) {
     const auto pack = [product](const Frame& frame) { product.pack(frame.input<T>(0), frame.output<T>()); };
     call.preparation.reset(new Preparation{1, product.packed_size(), product.packed_layout(), pack});
@@ -33149,7 +33722,11 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
       call = Kernels::lower(attrs.role, attrs.slide.along(0, images, window), sizes, binding.threads(), is_gradient);
     } else {
       const bool packs = !is_gradient && attrs.role != filter_role && binding.is_fixed[1] && !binding.is_fixed[0];
-      call = Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient, packs);
+      if constexpr (std::is_same_v<Filter, DenseFilter>) {
+        const Edge stored = packs && PatchProduct<T>::suits(sizes) ? filter_by_out_channel(binding) : nullptr;
+        if (stored != nullptr) call = Kernels::patch_product(sizes, binding.threads(), stored);
+      }
+      if (!call.run) call = Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient, packs);
     }
     call.flops = 2 * static_cast<double>(count_of(without_axis(features, -1))) * static_cast<double>(count_of(filter));
     return call;
@@ -33170,6 +33747,14 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
 
  private:
   static constexpr int axes = std::is_same_v<Filter, VolumeFilter> ? 3 : 2;
+
+  /// The tensor in PyTorch's layout of which the filter is the transpose, or null.
+  Edge filter_by_out_channel(const Binding& binding) const {
+    const Node& producer = *binding.node.inputs[1]->node;
+    const auto* transpose = producer.op->as<Transpose>();
+    const bool fits = attrs.role == features_role && transpose != nullptr && transpose->perm == IntegerList{2, 3, 1, 0};
+    return fits && binding.has_value(producer.inputs[0]) ? producer.inputs[0] : nullptr;
+  }
 
   std::array<Shape, 3> shapes_by_role(const Shapes& inputs) const {
     std::array<Shape, 3> given;
@@ -33947,337 +34532,6 @@ template <class T> Tensor<T> joint_norm(std::vector<Tensor<T>> parts, Name name)
 }  // namespace detail
 
 }  // namespace weft
-
-#endif
-// ---- weft/backend/cpu/gemm/gemm_plan.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PLAN_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_PLAN_HPP
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail::inline WEFT_ISA {
-
-struct GemmSizes {
-  std::size_t m, n, k;
-  bool transpose_a, transpose_b;
-};
-
-/// How a product of some sizes is computed: by which kernel, in which blocks, and on how many threads.
-template <class T> struct GemmPlan {
-  enum class Path : std::uint8_t { tiles, transposed_tiles, row, dots, outer };
-
-  static constexpr std::size_t tile_width = tile_columns<T>;
-  // A tile's rows of A stay in the first cache, and the packed panels of B in the second.
-  static constexpr std::size_t most_depth = 1280 / sizeof(T);
-  static constexpr std::size_t panel_bytes = 280 * std::size_t{1024};
-  static constexpr std::size_t gathered_rows = 8 * tile_rows;
-  // With a B that is packed once it is the other way round: rows of A pass one panel, and stay in the second cache.
-  static constexpr std::size_t most_passing_rows = 24 * tile_rows;
-  // A B that is streamed as it lies goes in a few whole rows at a time, which the CPU's prefetchers can follow.
-  static constexpr std::size_t streamed_depth = 32, streamed_width = 8192, few_rows = 8 * tile_rows;
-  // CPUs with 32 vector registers also have the larger first caches.
-  static constexpr std::size_t first_cache_bytes = vector_registers * 1024;
-  static constexpr std::size_t megabyte = std::size_t{1} << 20U;
-
-  GemmPlan(const GemmSizes& given, std::size_t threads, bool is_b_fixed)
-      : sizes(given),
-        path(choose_path()),
-        is_packed(is_b_fixed && gains_by_packing()),
-        streams(!is_packed && suits_streaming()) {
-    const bool swapped = path == Path::transposed_tiles, streams_rows = streams && !sizes.transpose_b;
-    const std::size_t m = swapped ? sizes.n : sizes.m;
-    const std::size_t n = swapped ? sizes.m : sizes.n;
-    const std::size_t k = std::max<std::size_t>(sizes.k, 1);
-    // Equal blocks, so that the last is not a sliver.
-    depth = ceil_div(k, ceil_div(k, streams_rows ? streamed_depth : most_depth));
-    const std::size_t widest = streams_rows ? streamed_width : streams ? tile_width : panel_bytes / sizeof(T) / depth;
-    width = std::min(round_up(n, tile_width), std::max<std::size_t>(widest / tile_width, 1) * tile_width);
-    parts = parts_for(cycles(), threads);
-    split_columns = n >= 2 * parts * tile_width ? 4 * n >= m : m < parts * tile_rows;
-    if (path == Path::dots) {
-      shared_bytes = round_up(std::min(sizes.m, sizes.n) * sizes.k * sizeof(T), alignment);
-    } else if (path == Path::outer) {
-      shared_bytes = round_up(n * sizeof(T), alignment);
-    } else if (path == Path::row) {
-      part_bytes = LongSum<T>::bytes_for(m * n, sizes.k / row_group);
-    } else {
-      shared_bytes = swapped ? round_up(m * n * sizeof(T), alignment) : 0;
-      packed_bytes = round_up(depth * (width + gathered_rows) * sizeof(T), alignment);
-      part_bytes = packed_bytes + LongSum<T>::bytes_for(m * width, ceil_div(sizes.k, depth));
-    }
-  }
-
-  /// Roughly what the product costs; a thin one is bound by reading its operands.
-  double cycles() const {
-    const auto [m, n, k, transpose_a, transpose_b] = sizes;
-    return static_cast<double>(k) * (static_cast<double>(m * n) / 2 + 2 * static_cast<double>(m + n)) / lanes<T>;
-  }
-
-  /// Where the panel of a packed B starts whose corner is in this row and column.
-  std::size_t packed_at(std::size_t k, std::size_t j) const {
-    const std::size_t first = j / width * width, columns = std::min(width, round_up(sizes.n - first, tile_width));
-    return first * sizes.k + k * columns + (j - first) * std::min(depth, sizes.k - k);
-  }
-
-  GemmSizes sizes;
-  Path path;
-  bool is_packed, streams, split_columns;
-  std::size_t depth, width, parts;
-  std::size_t shared_bytes = 0, packed_bytes = 0, part_bytes = 0;
-
- private:
-  Path choose_path() const {
-    const auto [m, n, k, transpose_a, transpose_b] = sizes;
-    if (k == 1) return Path::outer;
-    const bool long_side_runs_along_k = n <= m ? !transpose_a || m == 1 : transpose_b;
-    if (long_side_runs_along_k && 2 * std::min(m, n) <= lanes<T> && k >= lanes<T>) return Path::dots;
-    if (n == 1 ? transpose_a : m == 1 && !transpose_b && n >= 4 * lanes<T>) return Path::row;
-    // Vectors run along a row of the result; if that wastes lanes, its transpose may not.
-    const bool fuller_transposed = 5 * round_up(m, lanes<T>) * round_up(n, 2) < 4 * round_up(n, lanes<T>) * m;
-    return transpose_a && fuller_transposed && k >= 4 * lanes<T> ? Path::transposed_tiles : Path::tiles;
-  }
-
-  /// Thin products read B once and in order, so they take it as it is. A copy is not worth its memory for a B as large
-  /// as a language model's vocabulary, nor for one of its layers if that can be streamed, as for a short prompt.
-  bool gains_by_packing() const {
-    const auto [m, n, k, transpose_a, transpose_b] = sizes;
-    const bool is_one_panel = !transpose_b && n % lanes<T> == 0 && n <= tile_width;
-    return path == Path::tiles && !transpose_a && !is_one_panel && n * k != 0 && m != 0 &&
-           n * k * sizeof(T) <= (suits_streaming() && m <= few_rows ? 4 : 64) * megabyte;
-  }
-
-  /// Whether a few rows meet a B that exceeds the second cache. The product would wait for memory, so it takes the
-  /// blocks of B in the order in which they lie there, and prefetches each while it multiplies the one before.
-  bool suits_streaming() const {
-    const auto [m, n, k, transpose_a, transpose_b] = sizes;
-    return path == Path::tiles && !transpose_a && m <= (transpose_b ? most_passing_rows : few_rows) &&
-           n >= 4 * tile_width && n * k * sizeof(T) > megabyte;
-  }
-};
-
-}  // namespace weft::detail::inline WEFT_ISA
-
-#endif
-// ---- weft/backend/cpu/gemm/gemm.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_GEMM_GEMM_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_CPU_GEMM_GEMM_HPP
-
-#include <algorithm>
-#include <cstddef>
-#include <cstring>
-
-namespace weft::detail::inline WEFT_ISA {
-
-/// C = A B for row-major C and either layout of A and B, planned once for its sizes.
-template <class T> class Gemm {
- public:
-  /// `is_b_fixed` says that B could be packed once for many products.
-  Gemm(const GemmSizes& sizes, std::size_t threads, bool is_b_fixed = false) : plan_(sizes, threads, is_b_fixed) {}
-
-  std::size_t scratch_bytes() const { return plan_.shared_bytes + plan_.parts * plan_.part_bytes; }
-  double cycles() const { return plan_.cycles(); }
-
-  /// Whether `run` takes what `pack` gives in place of B.
-  bool takes_packed() const { return plan_.is_packed; }
-
-  /// The elements that `pack` fills. Its layout depends only on the shape of B.
-  std::size_t packed_size() const { return plan_.sizes.k * round_up(plan_.sizes.n, tile_width); }
-
-  /// Lays out the blocks of B one after another, in the order in which one thread reads them.
-  void pack(const T* b_data, T* packed) const {
-    const In b = right_side(b_data);
-    for (std::size_t j = 0; j < b.columns; j += plan_.width) {
-      for (std::size_t k = 0; k < b.rows; k += plan_.depth)
-        pack_panels(b.block(k, j, std::min(plan_.depth, b.rows - k), std::min(plan_.width, b.columns - j)),
-                    packed + plan_.packed_at(k, j));
-    }
-  }
-
-  void run(const T* a_data, const T* b_data, T* c_data, std::byte* scratch, ThreadPool& pool,
-           const Epilogue<T>& epilogue = {}) const {
-    const auto [m, n, k, transpose_a, transpose_b] = plan_.sizes;
-    const auto c = Out::row_major(c_data, m, n);
-    if (m == 0 || n == 0 || k == 0) {
-      std::fill_n(c_data, m * n, T{0});
-      return epilogue.apply(c);
-    }
-    const auto a = transpose_a ? In::row_major(a_data, k, m).transposed() : In::row_major(a_data, m, k);
-    const In b = right_side(b_data);
-    auto* shared = reinterpret_cast<T*>(scratch);
-    switch (plan_.path) {
-      case Path::tiles: return run_tiles(a, b, c, scratch, pool, epilogue);
-      case Path::transposed_tiles:
-        run_tiles(b.transposed(), a.transposed(), Out::row_major(shared, n, m), scratch, pool, {});
-        copy_to_rows(In::row_major(shared, n, m).transposed(), c_data, n);
-        break;
-      case Path::row:
-        n == 1 ? run_row(b.transposed(), a.transposed(), c_data, scratch, pool) : run_row(a, b, c_data, scratch, pool);
-        break;
-      case Path::outer: run_outer(a_data, b_data, c, shared, pool); break;
-      case Path::dots:
-        n <= m ? run_dots(a, b.transposed(), c, shared, pool)
-               : run_dots(b.transposed(), a, c.transposed(), shared, pool);
-        break;
-    }
-    epilogue.apply(c);
-  }
-
- private:
-  using In = Matrix<const T>;
-  using Out = Matrix<T>;
-  using Plan = GemmPlan<T>;
-  using Path = typename Plan::Path;
-
-  static constexpr std::size_t tile_width = tile_columns<T>, gathered_rows = Plan::gathered_rows;
-
-  void run_row(const In& a, const In& b, T* c, std::byte* scratch, ThreadPool& pool) const {
-    pool.run(plan_.parts, [&](std::size_t part) {
-      const Range columns = share_of(b.columns, plan_.parts, part, tile_width);
-      multiply_row(a, b.block(0, columns.begin, b.rows, columns.size()), c + columns.begin,
-                   scratch + part * plan_.part_bytes);
-    });
-  }
-
-  void run_outer(const T* column, const T* row, const Out& c, T* padded, ThreadPool& pool) const {
-    if (c.columns % lanes<T> != 0) {
-      Batch<T>(T{0}).store_unaligned(padded + c.columns / lanes<T> * lanes<T>);
-      row = std::copy_n(row, c.columns, padded) - c.columns;
-    }
-    pool.run(plan_.parts, [&](std::size_t part) {
-      const Range rows = share_of(c.rows, plan_.parts, part);
-      multiply_outer(column + rows.begin, row, c.block(rows.begin, 0, rows.size(), c.columns));
-    });
-  }
-
-  void run_dots(const In& tall, In thin, const Out& c, T* packed, ThreadPool& pool) const {
-    if (!thin.has_contiguous_rows()) {
-      copy_to_rows(thin, packed, thin.columns);
-      thin = In::row_major(packed, thin.rows, thin.columns);
-    }
-    pool.run(plan_.parts, [&](std::size_t part) {
-      const Range rows = share_of(c.rows, plan_.parts, part, tile_width);
-      multiply_by_dots(tall.block(rows.begin, 0, rows.size(), tall.columns), thin,
-                       c.block(rows.begin, 0, rows.size(), c.columns));
-    });
-  }
-
-  In right_side(const T* b) const {
-    const auto [m, n, k, transpose_a, transpose_b] = plan_.sizes;
-    return transpose_b ? In::row_major(b, n, k).transposed() : In::row_major(b, k, n);
-  }
-
-  void run_tiles(const In& a, const In& b, const Out& c, std::byte* scratch, ThreadPool& pool,
-                 const Epilogue<T>& epilogue) const {
-    // A long sum is complete only when it has been finished.
-    const bool is_long = plan_.part_bytes != plan_.packed_bytes;
-    const Epilogue<T> not_yet;
-    pool.run(plan_.parts, [&](std::size_t part) {
-      const Range rows = plan_.split_columns ? Range{0, c.rows} : share_of(c.rows, plan_.parts, part, tile_rows);
-      const Range columns =
-          plan_.split_columns ? share_of(c.columns, plan_.parts, part, tile_width) : Range{0, c.columns};
-      auto* packed = reinterpret_cast<T*>(scratch + plan_.shared_bytes + part * plan_.part_bytes);
-      for (std::size_t j = columns.begin, width = 0; j < columns.end; j += width) {
-        width = std::min(plan_.is_packed ? plan_.width - j % plan_.width : plan_.width, columns.end - j);
-        const Out block = c.block(rows.begin, j, rows.size(), width);
-        LongSum<T> sum(block, reinterpret_cast<std::byte*>(packed) + plan_.packed_bytes);
-        for (std::size_t k = 0; k < a.columns; k += plan_.depth) {
-          sum.before_block();
-          const std::size_t depth = std::min(plan_.depth, a.columns - k);
-          const In left = a.block(rows.begin, k, rows.size(), depth);
-          const Epilogue<T>& finish = k + depth == a.columns && !is_long ? epilogue : not_yet;
-          plan_.is_packed ? multiply_packed(left, b.data + plan_.packed_at(k, j), block, k > 0, finish)
-                          : multiply_block(left, b.block(k, j, depth, width), block, k > 0, packed, finish,
-                                           streamed_after(b, k, j, width));
-        }
-        sum.finish();
-        if (is_long) epilogue.apply(block);
-      }
-    });
-  }
-
-  static void multiply_packed(const In& a, const T* panels, const Out& c, bool add, const Epilogue<T>& epilogue) {
-    if (c.rows == 0) return;
-    const std::size_t step = round_up(ceil_div(c.rows, ceil_div(c.rows, Plan::most_passing_rows)), tile_rows);
-    for (std::size_t i = 0; i < c.rows; i += step) {
-      const std::size_t rows = std::min(step, c.rows - i);
-      Panels<T>::of_packed(panels, a.columns, i == 0)
-          .multiply(a.block(i, 0, rows, a.columns), c.block(i, 0, rows, c.columns), add, epilogue);
-    }
-  }
-
-  /// What to prefetch of a B that is streamed, while the block in this row and column is multiplied. It is null if
-  /// the next block is not in one piece.
-  const T* streamed_after(const In& b, std::size_t k, std::size_t j, std::size_t width) const {
-    if (!plan_.streams) return nullptr;
-    if (plan_.sizes.transpose_b) return j + 2 * width <= b.columns ? b.at(0, j + width) + k * width : nullptr;
-    return width == b.columns && k + plan_.depth < b.rows ? b.at(k + plan_.depth, 0) : nullptr;
-  }
-
-  void multiply_block(const In& a, const In& b, const Out& c, bool add, T* packed, const Epilogue<T>& epilogue,
-                      const T* next) const {
-    const std::size_t depth = b.rows;
-    // Packing pays only for a B that is used often, is wider than a panel, and does not already sit in the first cache.
-    const bool in_place =
-        b.has_contiguous_rows() && (c.rows <= 2 * tile_rows || plan_.streams || b.row_stride <= tile_width ||
-                                    depth * b.row_stride * sizeof(T) <= Plan::first_cache_bytes);
-    const std::size_t unpacked = !in_place                   ? 0
-                                 : c.columns % lanes<T> == 0 ? c.columns
-                                                             : c.columns / tile_width * tile_width;
-    if (unpacked < c.columns) pack_panels(b.block(0, unpacked, depth, c.columns - unpacked), packed);
-    if (plan_.streams) {
-      // Panel by panel, so that each is fetched once.
-      const std::size_t rest = c.columns - unpacked;
-      Panels<T>::of_rows(b.data, b.row_stride)
-          .prefetching(next)
-          .multiply(a, c.block(0, 0, c.rows, unpacked), add, epilogue);
-      Panels<T>::of_packed(packed, depth)
-          .prefetching(unpacked == 0 ? next : nullptr)
-          .multiply(a, c.block(0, unpacked, c.rows, rest), add, epilogue);
-      return;
-    }
-    const bool pack_a = !a.has_contiguous_rows() && c.columns > 2 * tile_width &&
-                        depth * a.column_stride * sizeof(T) > Plan::first_cache_bytes;
-
-    for (std::size_t i = 0, rows = 0, finished = 0; i < c.rows; i += rows) {
-      rows = next_tile_rows(c.rows - i);
-      In left = a.block(i, 0, rows, depth);
-      if (pack_a && rows == tile_rows && i % tile_rows == 0) {
-        T* const gathered = packed + plan_.depth * plan_.width;
-        if (i % gathered_rows == 0) gather_tiles(a.block(i, 0, std::min(gathered_rows, c.rows - i), depth), gathered);
-        left = In::row_major(gathered + i % gathered_rows * depth, depth, tile_rows).transposed();
-      }
-      Strip<T> strip{{}, left.column_stride, nullptr, 0, depth};
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row < tile_rows; ++row) strip.a[row] = left.at(std::min(row, rows - 1), 0);
-      for (std::size_t j = 0; j < c.columns; j += tile_width) {
-        strip.b = j < unpacked ? b.at(0, j) : packed + (j - unpacked) * depth;
-        strip.b_step = j < unpacked ? b.row_stride : tile_width;
-        multiply_strips(&strip, 1, {c.at(i, j), c.row_stride, rows, std::min(tile_width, c.columns - j), add});
-      }
-      const std::size_t waiting = i + rows - finished;
-      if (epilogue.is_empty() || (i + rows < c.rows && 2 * waiting * c.columns < Epilogue<T>::block_size)) continue;
-      epilogue.apply(c.block(finished, 0, waiting, c.columns));
-      finished += waiting;
-    }
-  }
-
-  /// Brings the rows of each whole tile of a transposed A together, since far-apart columns would evict each other from
-  /// the cache. Several tiles at once use all of each cache line.
-  static void gather_tiles(const In& a, T* out) {
-    const std::size_t depth = a.columns, rows = a.rows;
-    for (std::size_t k = 0; k < depth; ++k) {
-      const T* const column = a.at(0, k);
-      for (std::size_t i = 0; i + tile_rows <= rows; i += tile_rows)
-        std::memcpy(out + i * depth + k * tile_rows, column + i, tile_rows * sizeof(T));
-    }
-  }
-
-  Plan plan_;
-};
-
-}  // namespace weft::detail::inline WEFT_ISA
 
 #endif
 // ---- weft/ops/matmul.ipp
@@ -39537,292 +39791,60 @@ Tensor<T> normalize_groups(const Tensor<T>& x, Dim groups, const nn::GroupNormal
 }  // namespace weft::detail
 
 #endif
-// ---- weft/system/memory.hpp
-#if !defined(WEFT_HAS_SYSTEM_MEMORY_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_SYSTEM_MEMORY_HPP
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
-#include <cstddef>
-
-namespace weft::detail {
-
-/// Only advice, so a refusal changes nothing. Windows and macOS take none for memory that is already allocated.
-inline void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  ::madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-}
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/backend/arena.ipp
-#if !defined(WEFT_HAS_BACKEND_ARENA_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_ARENA_IPP
+// ---- weft/ops/map_elements.ipp
+#if !defined(WEFT_HAS_OPS_MAP_ELEMENTS_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_OPS_MAP_ELEMENTS_IPP
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <utility>
 #include <vector>
 
 namespace weft::detail {
 
-struct Arena::State {
-  /// Heap memory for a block that lies beyond the capacity.
-  struct Overflow {
-    Overflow() = default;
-
-    /// A first run spends half its time on page faults, so a large block asks for huge pages. It takes one for its
-    /// last part too if that wastes at most an eighth.
-    explicit Overflow(std::size_t size) : bytes(size) {
-      constexpr std::size_t huge_page = std::size_t{2} << 20U;
-      const std::size_t huge_bytes = (size + std::min(size / 8, huge_page - 1)) / huge_page * huge_page;
-      data = memory.reserve(huge_bytes == 0 ? size : std::max(size, huge_bytes) + huge_page);
-      if (huge_bytes == 0) return;
-      const auto address = reinterpret_cast<std::uintptr_t>(data);
-      data += round_up(address, huge_page) - address;
-      advise_huge_pages(data, huge_bytes);
-    }
-
-    Buffer memory;
-    std::byte* data = nullptr;
-    std::size_t bytes = 0;
-  };
-
-  struct Record {
-    std::size_t offset = 0, bytes = 0, references = 0;
-    Overflow overflow{};
-    std::size_t next_unused = 0;
-  };
-
-  static constexpr std::size_t most_spares = 16;
-
-  /// The extra quarter spares inputs of rising length most moves. Pages that no run touches take no memory.
-  void grow(std::size_t bytes) {
-    capacity = 0;
-    spares.clear();
-    try {
-      memory.reserve(bytes + bytes / 4);
-      capacity = bytes + bytes / 4;
-    } catch (const ResourceExhaustedError&) {
-      memory.reserve(bytes);
-      capacity = bytes;
-    }
-  }
-
-  /// Reuses a spare of about that size. Handing each back to the heap would let the small allocations of compiling
-  /// split them, and a first run would then take new memory for each stage.
-  Overflow take_overflow(std::size_t bytes) {
-    const auto fits = [bytes](const Overflow& spare) { return spare.bytes >= bytes && spare.bytes / 2 <= bytes; };
-    const auto found = std::find_if(spares.begin(), spares.end(), fits);
-    if (found == spares.end()) {
-      std::erase_if(spares, [bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
-      return Overflow(bytes);
-    }
-    Overflow taken = std::move(*found);
-    spares.erase(found);
-    return taken;
-  }
-
-  void keep_spare(Overflow overflow) {
-    if (spares.size() == most_spares) spares.erase(spares.begin());
-    spares.push_back(std::move(overflow));
-  }
-
-  std::vector<Overflow> spares;
-  Buffer memory;
-  std::size_t capacity = 0;
-  /// The end of the highest block of this run.
-  std::size_t needed = 0;
-  /// It places blocks as if the capacity had no limit, so a run's layout is the same before and after growing.
-  ArenaLayout layout;
-  std::vector<Record> records;
-  /// The head of the list of unused records, which ends at `records.size()`.
-  std::size_t unused = 0;
-};
-
-WEFT_INLINE Arena::Arena() : state_(std::make_unique<State>()) {
-  state_->spares.reserve(State::most_spares);  // so that `release` cannot throw
-}
-
-WEFT_INLINE Arena::~Arena() = default;
-
-WEFT_INLINE Arena::Block Arena::allocate(std::size_t bytes) {
-  State& state = *state_;
-  bytes = std::max<std::size_t>(bytes, 1);
-  reserve(bytes);
-  if (state.unused == state.records.size()) state.records.push_back({.next_unused = state.unused + 1});
-  State::Record& record = state.records[state.unused];
-  record.offset = state.layout.allocate(bytes);
-  record.bytes = bytes;
-  record.references = 1;
-  const std::size_t end = record.offset + bytes;
-  if (end > state.capacity) record.overflow = state.take_overflow(bytes);
-  std::byte* data = end > state.capacity ? record.overflow.data : state.memory.data() + record.offset;
-  state.needed = std::max(state.needed, end);
-  return {data, std::exchange(state.unused, record.next_unused)};
-}
-
-WEFT_INLINE Arena::Block Arena::share(const Block& block) {
-  if (block.data != nullptr) ++state_->records[block.index].references;
-  return block;
-}
-
-WEFT_INLINE void Arena::release(Block& block) {
-  if (std::exchange(block.data, nullptr) == nullptr) return;
-  State::Record& record = state_->records[block.index];
-  if (--record.references != 0) return;
-  state_->layout.release(record.offset, record.bytes);
-  record.next_unused = std::exchange(state_->unused, block.index);
-  if (record.overflow.bytes != 0) state_->keep_spare(std::exchange(record.overflow, {}));
-}
-
-WEFT_INLINE void Arena::reserve(std::size_t bytes) {
-  if (bytes > state_->capacity && state_->layout.empty()) state_->grow(bytes);
-}
-
-WEFT_INLINE void Arena::reset() noexcept {
-  if (state_->records.empty()) return;
-  state_->records.clear();
-  state_->spares.clear();
-  state_->unused = 0;
-  state_->layout.clear();
-  try {
-    reserve(std::exchange(state_->needed, 0));
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the next run takes its blocks from the heap, or reports the lack
-  }
-}
-
-}  // namespace weft::detail
-
-#endif
-// ---- weft/backend/cpu/thread_pool.ipp
-#if !defined(WEFT_HAS_BACKEND_CPU_THREAD_POOL_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_CPU_THREAD_POOL_IPP
-
-#include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <cstddef>
-#include <cstdint>
-#include <exception>
-#include <memory>
-#include <mutex>
-#include <thread>
-#include <utility>
-#include <vector>
-
-namespace weft::detail {
-
-class ThreadPool::Worker {
+class MapElements final : public Op {
  public:
-  explicit Worker(std::size_t part) : part_(part), thread_(start_thread([this] { serve(); })) {}
-  ~Worker() {
-    signal(State::stopping);
-    thread_.join();
-  }
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
+  MapElements(ElementMapper mapper, DType result)
+      : Op("MapElements", {result}, {.fallible = true}), mapper_(std::move(mapper)) {}
 
-  void post(Task task) {
-    task_ = task;
-    signal(State::posted);
+  Shapes infer(const Shapes& inputs) const override {
+    Shape shape;
+    for (const Shape& input : inputs) shape = broadcast(shape, input);
+    return {shape};
   }
 
-  /// Waits for the posted part, or runs it here if the worker has not woken yet.
-  std::exception_ptr finish() {
-    if (claim(State::idle)) return task_.attempt(part_);
-    while (state_.load() != State::idle) std::this_thread::yield();
-    return std::exchange(error_, nullptr);
+  /// The scratch has a block for each input, which is broadcast into it, and then the blocks' addresses.
+  Kernel lower(const Binding& binding) const override {
+    std::vector<Broadcast> layouts;
+    for (const Shape& input : binding.inputs) layouts.emplace_back(input, binding.outputs[0]);
+    const auto run = [this, layouts, node = &binding.node, count = count_of(binding.outputs[0])](const Frame& frame) {
+      auto* const blocks = reinterpret_cast<const void**>(frame.scratch + layouts.size() * block_bytes);
+      for (std::size_t begin = 0; begin < count; begin += block_size) {
+        const std::size_t size = std::min(block_size, count - begin);
+        for (std::size_t i = 0; i < layouts.size(); ++i) {
+          std::byte* const block = frame.scratch + i * block_bytes;
+          layouts[i].expand(frame.input<std::byte>(i), size_of(node->inputs[i]->dtype), begin, size, block);
+          blocks[i] = block;
+        }
+        mapper_(size, blocks, frame.output<std::byte>() + begin * size_of(dtypes[0]));
+      }
+    };
+    return Call{run, layouts.size() * (block_bytes + sizeof(void*))};
+  }
+
+  void gradient(Backward& /*backward*/) const override {
+    fail<UnimplementedError>("a plain function has no gradient; wrap map_elements in custom_gradient or stop_gradient");
   }
 
  private:
-  enum class State : std::uint8_t { idle, posted, running, stopping };
+  static constexpr std::size_t block_size = 256, block_bytes = block_size * sizeof(std::int64_t);
 
-  bool claim(State next) {
-    State expected = State::posted;
-    return state_.compare_exchange_strong(expected, next);
-  }
-
-  void signal(State state) {
-    state_.store(state);
-    if (!sleeping_.load()) return;
-    const std::lock_guard lock(mutex_);
-    wake_.notify_one();
-  }
-
-  // The kernels of a step follow each other within microseconds, far less than it takes to wake a thread.
-  void await_signal() {
-    const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
-    while (state_.load() == State::idle) {
-      if (std::chrono::steady_clock::now() < give_up) continue;
-      std::unique_lock lock(mutex_);
-      sleeping_.store(true);
-      if (state_.load() == State::idle) wake_.wait(lock);
-      sleeping_.store(false);
-      return;
-    }
-  }
-
-  void serve() {
-    const FlushDenormals flush;
-    for (await_signal(); state_.load() != State::stopping; await_signal()) {
-      if (!claim(State::running)) continue;
-      error_ = task_.attempt(part_);
-      state_.store(State::idle);
-    }
-  }
-
-  alignas(alignment) std::atomic<State> state_{State::idle};
-  std::atomic<bool> sleeping_{false};
-  Task task_;
-  std::exception_ptr error_;
-  std::size_t part_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::thread thread_;
+  ElementMapper mapper_;
 };
 
-struct ThreadPool::Crew {
-  std::mutex in_use;
-  std::vector<ProcessOwned<Worker>> workers;
-};
-
-WEFT_INLINE ThreadPool::~ThreadPool() = default;
-
-WEFT_INLINE ThreadPool::ThreadPool(std::size_t threads) : threads_(threads), crew_(new Crew) {}
-
-WEFT_INLINE bool ThreadPool::has_workers(std::size_t count) {
-  if (!crew_->workers.empty() && crew_->workers[0].get_deleter().is_inherited()) crew_->workers.clear();
-  try {
-    crew_->workers.reserve(count);
-    while (crew_->workers.size() < count) crew_->workers.emplace_back(new Worker(crew_->workers.size() + 1));
-    return true;
-  } catch (const std::exception&) {
-    return false;
-  }
-}
-
-WEFT_INLINE void ThreadPool::run_parts(std::size_t parts, Task task) {
-  // A second run at the same time does its parts itself, as does one that gets no threads. They are the same parts,
-  // so it gets the same bits.
-  const std::unique_lock lock(crew_->in_use, std::try_to_lock);
-  if (!lock || !has_workers(parts - 1)) {
-    for (std::size_t part = 0; part < parts; ++part) task.call(task.job, part);
-    return;
-  }
-  for (std::size_t part = 1; part < parts; ++part) crew_->workers[part - 1]->post(task);
-  std::exception_ptr first_error = task.attempt(0);
-  for (std::size_t part = 1; part < parts; ++part) {
-    const std::exception_ptr error = crew_->workers[part - 1]->finish();
-    if (!first_error) first_error = error;
-  }
-  if (first_error) std::rethrow_exception(first_error);
+WEFT_INLINE OpPtr map_elements_op(ElementMapper mapper, DType result) {
+  return make_op<MapElements>(std::move(mapper), result);
 }
 
 }  // namespace weft::detail
@@ -42489,6 +42511,11 @@ struct GruLayer {
   template <class T> std::size_t parts(std::size_t threads) const {
     return parts_for(flops() / (4 * lanes<T>), std::clamp<std::size_t>(batch / 2, 1, threads));
   }
+  /// Too few sequences to share out leave only the weights' columns. That takes handing over in each step.
+  template <class T> std::size_t column_parts(std::size_t threads) const {
+    constexpr std::size_t least_bytes_per_part = 128 * std::size_t{1024};
+    return std::clamp<std::size_t>(3 * units * units * sizeof(T) / least_bytes_per_part, 1, threads);
+  }
 
   std::size_t steps, batch, inputs, units;
   bool reset_after;
@@ -42515,8 +42542,14 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T> class StepWeights {
  public:
   /// They are packed into `memory`, unless that is null, as for so few rows that packing would cost more than it saves.
-  StepWeights(const Matrix<const T>& weights, T* memory) : weights_(weights), panels_(memory) {
-    if (memory != nullptr) pack_panels(weights, memory);
+  /// With several `parts`, each thread keeps a share of the columns in its own cache.
+  StepWeights(const Matrix<const T>& weights, T* memory, ThreadPool& pool, std::size_t parts = 1)
+      : weights_(weights), panels_(memory), pool_(pool), parts_(parts) {
+    if (memory == nullptr) return;
+    pool.run(parts, [&](std::size_t part) {
+      const Range mine = share_of(weights.columns, parts, part, width);
+      pack_panels(weights.block(0, mine.begin, weights.rows, mine.size()), memory + mine.begin * weights.rows);
+    });
   }
 
   static constexpr std::size_t size_for(std::size_t rows, std::size_t columns) {
@@ -42528,18 +42561,21 @@ template <class T> class StepWeights {
   /// those that it read last.
   void multiply(const T* from, std::size_t from_stride, std::size_t rows, T* to, std::size_t to_stride, bool add,
                 bool in_reverse = false) const {
-    const std::size_t depth = weights_.rows, columns = round_up(weights_.columns, lanes<T>);
     if (panels_ == nullptr) {
       for (std::size_t i = 0; i < rows; ++i) multiply_unpacked(from + i * from_stride, to + i * to_stride, add);
       return;
     }
-    const std::size_t whole = rows == 1 ? columns / width * width : 0;
-    for (std::size_t k = 0; k < whole; k += width) {
-      const std::size_t j = in_reverse ? whole - width - k : k;
-      multiply_panel(from, depth, panels_ + j * depth, to + j, add);
-    }
-    Panels<T>::of_packed(panels_ + whole * depth, depth)
-        .multiply({from, rows, depth, from_stride, 1}, {to + whole, rows, columns - whole, to_stride, 1}, add);
+    pool_.run(parts_, [&](std::size_t part) {
+      const Range mine = share_of(round_up(weights_.columns, lanes<T>), parts_, part, width);
+      const std::size_t depth = weights_.rows, whole = rows == 1 ? mine.size() / width * width : 0;
+      for (std::size_t k = 0; k < whole; k += width) {
+        const std::size_t j = mine.begin + (in_reverse ? whole - width - k : k);
+        multiply_panel(from, depth, panels_ + j * depth, to + j, add);
+      }
+      const std::size_t rest = mine.begin + whole;
+      Panels<T>::of_packed(panels_ + rest * depth, depth)
+          .multiply({from, rows, depth, from_stride, 1}, {to + rest, rows, mine.end - rest, to_stride, 1}, add);
+    });
   }
 
  private:
@@ -42583,6 +42619,8 @@ template <class T> class StepWeights {
 
   Matrix<const T> weights_;
   const T* panels_;
+  ThreadPool& pool_;
+  std::size_t parts_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -42631,7 +42669,7 @@ template <class T> class GruBackward {
   void run(const GruInputs<T>& in, const Data& data, std::byte* scratch, ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
     const auto back = [&](const Matrix<const T>& some, const ScratchArray<T>& panels, bool is_needed) {
-      return StepWeights<T>(some.transposed(), is_needed ? panels.in(scratch) : nullptr);
+      return StepWeights<T>(some.transposed(), is_needed ? panels.in(scratch) : nullptr, pool);
     };
     const bool of_xs = data.of_xs != nullptr, of_variables = data.of_variables.biases[0] != nullptr;
     const Pass pass{in,
@@ -42824,6 +42862,7 @@ template <class T> class GruForward {
   GruForward(const GruLayer& layer, std::size_t threads)
       : layer_(layer),
         parts_(layer.parts<T>(threads)),
+        column_parts_(parts_ == 1 ? layer.column_parts<T>(threads) : 1),
         packs_(layer.steps * layer.batch > 2),
         stride_(padded_stride<T>(layer.sum_columns<T>())),
         x_gates_(add_panels(layer.inputs, 2 * layer.units)),
@@ -42840,7 +42879,7 @@ template <class T> class GruForward {
   void run(const GruInputs<T>& in, const Outputs& out, std::byte* scratch, ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
     const auto prepare = [&](const Matrix<const T>& some, const ScratchArray<T>& panels) {
-      return StepWeights<T>(some, packs_ ? panels.in(scratch) : nullptr);
+      return StepWeights<T>(some, packs_ ? panels.in(scratch) : nullptr, pool, column_parts_);
     };
     const StepWeights<T> x_gates = prepare(weights.x_gates, x_gates_),
                          x_candidate = prepare(weights.x_candidate, x_candidate_);
@@ -42952,7 +42991,7 @@ template <class T> class GruForward {
   }
 
   GruLayer layer_;
-  std::size_t parts_;
+  std::size_t parts_, column_parts_;
   bool packs_;
   std::size_t stride_;
   /// The memory of all threads, and that of each.
@@ -44203,6 +44242,259 @@ template <class T> class OpFor<Orthogonalize, T> final : public OpWith<Orthogona
 }  // namespace detail
 
 }  // namespace weft
+
+#endif
+// ---- weft/backend/arena.ipp
+#if !defined(WEFT_HAS_BACKEND_ARENA_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_ARENA_IPP
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+struct Arena::State {
+  /// Heap memory for a block that lies beyond the capacity.
+  struct Overflow {
+    Buffer memory;
+    std::size_t bytes = 0;
+  };
+
+  struct Record {
+    std::size_t offset = 0, bytes = 0, references = 0;
+    Overflow overflow{};
+    std::size_t next_unused = 0;
+  };
+
+  static constexpr std::size_t most_spares = 16;
+
+  /// The extra quarter spares inputs of rising length most moves. Pages that no run touches take no memory.
+  void grow(std::size_t bytes) {
+    capacity = 0;
+    spares.clear();
+    try {
+      memory.reserve(bytes + bytes / 4);
+      capacity = bytes + bytes / 4;
+    } catch (const ResourceExhaustedError&) {
+      memory.reserve(bytes);
+      capacity = bytes;
+    }
+  }
+
+  /// Reuses a spare of about that size. Handing each back to the heap would let the small allocations of compiling
+  /// split them, and a first run would then take new memory for each stage.
+  Overflow take_overflow(std::size_t bytes) {
+    const auto fits = [bytes](const Overflow& spare) { return spare.bytes >= bytes && spare.bytes / 2 <= bytes; };
+    const auto found = std::find_if(spares.begin(), spares.end(), fits);
+    if (found == spares.end()) {
+      std::erase_if(spares, [bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
+      return {Buffer(bytes), bytes};
+    }
+    Overflow taken = std::move(*found);
+    spares.erase(found);
+    return taken;
+  }
+
+  void keep_spare(Overflow overflow) {
+    if (spares.size() == most_spares) spares.erase(spares.begin());
+    spares.push_back(std::move(overflow));
+  }
+
+  std::vector<Overflow> spares;
+  Buffer memory;
+  std::size_t capacity = 0;
+  /// The end of the highest block of this run.
+  std::size_t needed = 0;
+  /// It places blocks as if the capacity had no limit, so a run's layout is the same before and after growing.
+  ArenaLayout layout;
+  std::vector<Record> records;
+  /// The head of the list of unused records, which ends at `records.size()`.
+  std::size_t unused = 0;
+};
+
+WEFT_INLINE Arena::Arena() : state_(std::make_unique<State>()) {
+  state_->spares.reserve(State::most_spares);  // so that `release` cannot throw
+}
+
+WEFT_INLINE Arena::~Arena() = default;
+
+WEFT_INLINE Arena::Block Arena::allocate(std::size_t bytes) {
+  State& state = *state_;
+  bytes = std::max<std::size_t>(bytes, 1);
+  reserve(bytes);
+  if (state.unused == state.records.size()) state.records.push_back({.next_unused = state.unused + 1});
+  State::Record& record = state.records[state.unused];
+  record.offset = state.layout.allocate(bytes);
+  record.bytes = bytes;
+  record.references = 1;
+  const std::size_t end = record.offset + bytes;
+  if (end > state.capacity) record.overflow = state.take_overflow(bytes);
+  std::byte* data = end > state.capacity ? record.overflow.memory.data() : state.memory.data() + record.offset;
+  state.needed = std::max(state.needed, end);
+  return {data, std::exchange(state.unused, record.next_unused)};
+}
+
+WEFT_INLINE Arena::Block Arena::share(const Block& block) {
+  if (block.data != nullptr) ++state_->records[block.index].references;
+  return block;
+}
+
+WEFT_INLINE void Arena::release(Block& block) {
+  if (std::exchange(block.data, nullptr) == nullptr) return;
+  State::Record& record = state_->records[block.index];
+  if (--record.references != 0) return;
+  state_->layout.release(record.offset, record.bytes);
+  record.next_unused = std::exchange(state_->unused, block.index);
+  if (record.overflow.bytes != 0) state_->keep_spare(std::exchange(record.overflow, {}));
+}
+
+WEFT_INLINE void Arena::reserve(std::size_t bytes) {
+  if (bytes > state_->capacity && state_->layout.empty()) state_->grow(bytes);
+}
+
+WEFT_INLINE void Arena::reset() noexcept {
+  if (state_->records.empty()) return;
+  state_->records.clear();
+  state_->spares.clear();
+  state_->unused = 0;
+  state_->layout.clear();
+  try {
+    reserve(std::exchange(state_->needed, 0));
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the next run takes its blocks from the heap, or reports the lack
+  }
+}
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/backend/cpu/thread_pool.ipp
+#if !defined(WEFT_HAS_BACKEND_CPU_THREAD_POOL_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_THREAD_POOL_IPP
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+class ThreadPool::Worker {
+ public:
+  explicit Worker(std::size_t part) : part_(part), thread_(start_thread([this] { serve(); })) {}
+  ~Worker() {
+    signal(State::stopping);
+    thread_.join();
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  void post(Task task) {
+    task_ = task;
+    signal(State::posted);
+  }
+
+  /// Waits for the posted part, or runs it here if the worker has not woken yet.
+  std::exception_ptr finish() {
+    if (claim(State::idle)) return task_.attempt(part_);
+    while (state_.load() != State::idle) std::this_thread::yield();
+    return std::exchange(error_, nullptr);
+  }
+
+ private:
+  enum class State : std::uint8_t { idle, posted, running, stopping };
+
+  bool claim(State next) {
+    State expected = State::posted;
+    return state_.compare_exchange_strong(expected, next);
+  }
+
+  void signal(State state) {
+    state_.store(state);
+    if (!sleeping_.load()) return;
+    const std::lock_guard lock(mutex_);
+    wake_.notify_one();
+  }
+
+  // The kernels of a step follow each other within microseconds, far less than it takes to wake a thread.
+  void await_signal() {
+    const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+    while (state_.load() == State::idle) {
+      if (std::chrono::steady_clock::now() < give_up) continue;
+      std::unique_lock lock(mutex_);
+      sleeping_.store(true);
+      if (state_.load() == State::idle) wake_.wait(lock);
+      sleeping_.store(false);
+      return;
+    }
+  }
+
+  void serve() {
+    const FlushDenormals flush;
+    for (await_signal(); state_.load() != State::stopping; await_signal()) {
+      if (!claim(State::running)) continue;
+      error_ = task_.attempt(part_);
+      state_.store(State::idle);
+    }
+  }
+
+  alignas(alignment) std::atomic<State> state_{State::idle};
+  std::atomic<bool> sleeping_{false};
+  Task task_;
+  std::exception_ptr error_;
+  std::size_t part_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::thread thread_;
+};
+
+struct ThreadPool::Crew {
+  std::mutex in_use;
+  std::vector<ProcessOwned<Worker>> workers;
+};
+
+WEFT_INLINE ThreadPool::~ThreadPool() = default;
+
+WEFT_INLINE ThreadPool::ThreadPool(std::size_t threads) : threads_(threads), crew_(new Crew) {}
+
+WEFT_INLINE bool ThreadPool::has_workers(std::size_t count) {
+  if (!crew_->workers.empty() && crew_->workers[0].get_deleter().is_inherited()) crew_->workers.clear();
+  try {
+    crew_->workers.reserve(count);
+    while (crew_->workers.size() < count) crew_->workers.emplace_back(new Worker(crew_->workers.size() + 1));
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+WEFT_INLINE void ThreadPool::run_parts(std::size_t parts, Task task) {
+  // A second run at the same time does its parts itself, as does one that gets no threads. They are the same parts,
+  // so it gets the same bits.
+  const std::unique_lock lock(crew_->in_use, std::try_to_lock);
+  if (!lock || !has_workers(parts - 1)) {
+    for (std::size_t part = 0; part < parts; ++part) task.call(task.job, part);
+    return;
+  }
+  for (std::size_t part = 1; part < parts; ++part) crew_->workers[part - 1]->post(task);
+  std::exception_ptr first_error = task.attempt(0);
+  for (std::size_t part = 1; part < parts; ++part) {
+    const std::exception_ptr error = crew_->workers[part - 1]->finish();
+    if (!first_error) first_error = error;
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+}  // namespace weft::detail
 
 #endif
 // ---- weft/graph/variant.ipp
@@ -46067,6 +46359,7 @@ class Path {
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -46107,7 +46400,16 @@ struct FileStatus {
 };
 
 /// That of what a path leads to after any links. What cannot be inspected counts as missing.
-FileStatus status_of(const std::string& path);
+FileStatus status_at(const std::filesystem::path& path);
+
+/// The same for any text, since it is also asked of text that may be no path.
+inline FileStatus status_of(const std::string& path) {
+  try {
+    return status_at(checked_path(path));
+  } catch (const InvalidArgumentError&) {
+    return {};
+  }
+}
 
 /// An open file, and its path for errors. Others may rename or remove it meanwhile.
 class File {
@@ -46279,7 +46581,7 @@ inline int flags_of(File::Mode mode) {
 
 }  // namespace posix
 
-inline FileStatus status_of(const std::string& path) {
+inline FileStatus status_at(const std::filesystem::path& path) {
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 ? posix::status_from(status) : FileStatus{};
 }
@@ -46481,8 +46783,6 @@ __declspec(dllimport) int __stdcall SetThreadErrorMode(unsigned long, unsigned l
 
 namespace weft::detail {
 
-using AnyAddress = void (*)();
-
 #ifdef _WIN32
 
 /// Gives null and a `cause` if it fails. A bare name is looked for beside the program, in the system and on the PATH,
@@ -46506,8 +46806,8 @@ inline void* open_library(std::filesystem::path file, std::string& cause) {
   return library;
 }
 
-inline AnyAddress find_symbol(void* library, const char* name) {
-  return reinterpret_cast<AnyAddress>(::GetProcAddress(static_cast<HINSTANCE__*>(library), name));
+inline AnyFunction find_symbol(void* library, const char* name) {
+  return reinterpret_cast<AnyFunction>(::GetProcAddress(static_cast<HINSTANCE__*>(library), name));
 }
 
 inline void close_library(void* library) { ::FreeLibrary(static_cast<HINSTANCE__*>(library)); }
@@ -46521,8 +46821,8 @@ inline void* open_library(const std::filesystem::path& file, std::string& cause)
   return library;
 }
 
-inline AnyAddress find_symbol(void* library, const char* name) {
-  return reinterpret_cast<AnyAddress>(::dlsym(library, name));
+inline AnyFunction find_symbol(void* library, const char* name) {
+  return reinterpret_cast<AnyFunction>(::dlsym(library, name));
 }
 
 inline void close_library(void* library) { ::dlclose(library); }
@@ -46544,8 +46844,8 @@ class SharedLibrary {
     fail<NotFoundError>(first_cause);
   }
 
-  AnyAddress find(const char* symbol) const {
-    const AnyAddress address = find_symbol(handle_, symbol);
+  AnyFunction find(const char* symbol) const {
+    const AnyFunction address = find_symbol(handle_, symbol);
     if (address == nullptr) fail<NotFoundError>(name_, " is too old to have ", symbol);
     return address;
   }
@@ -46844,13 +47144,9 @@ inline bool rename_as_posix_does(const std::filesystem::path& from, const std::f
 
 }  // namespace windows
 
-inline FileStatus status_of(const std::string& path) {
-  try {
-    const windows::Handle file = windows::handle_of(checked_path(path), 0);
-    return file ? windows::status_from(file.get()) : FileStatus{};
-  } catch (const InvalidArgumentError&) {
-    return {};  // No file can have that name.
-  }
+inline FileStatus status_at(const std::filesystem::path& path) {
+  const windows::Handle file = windows::handle_of(path, 0);
+  return file ? windows::status_from(file.get()) : FileStatus{};
 }
 
 inline File::File(std::string path, Mode mode, const std::string& predecessor) : path_(std::move(path)) {
@@ -47018,6 +47314,12 @@ namespace weft::detail {
 inline bool path_exists(const std::string& path) { return status_of(path).kind != FileStatus::Kind::missing; }
 inline bool is_regular_file(const std::string& path) { return status_of(path).kind == FileStatus::Kind::file; }
 inline bool is_folder(const std::string& path) { return status_of(path).kind == FileStatus::Kind::folder; }
+
+/// Whether a folder, a pipe or a device has the name.
+inline bool is_other_than_file(const std::string& path) {
+  const FileStatus::Kind kind = status_of(path).kind;
+  return kind == FileStatus::Kind::folder || kind == FileStatus::Kind::stream;
+}
 
 /// Whether two paths are in one folder that exists, however they spell it.
 inline bool in_same_folder(const std::string& a, const std::string& b) {
@@ -47287,7 +47589,6 @@ class InputFile {
 class OutputFile {
  public:
   explicit OutputFile(File file) : file_(std::move(file)) {}
-  OutputFile(std::string path, File::Mode mode) : file_(std::move(path), mode) {}
 
   const std::string& path() const { return file_.path(); }
   bool is_open() const { return file_.is_open(); }
@@ -47351,8 +47652,7 @@ class AtomicFile {
 
   /// For a path that a user gave: makes its folders, and writes through a symbolic link.
   static std::unique_ptr<AtomicFile> at(const std::string& path) {
-    if (path_exists(path) && !is_regular_file(path))
-      return std::make_unique<AtomicFile>(OutputFile(path, File::Mode::overwrite));
+    if (is_other_than_file(path)) return std::make_unique<AtomicFile>(OutputFile({path, File::Mode::overwrite}));
     make_folders(folder_of(path));
     return std::make_unique<AtomicFile>(behind_links(path));
   }
@@ -57288,7 +57588,7 @@ class EventFile {
       const std::string count = concat(1'000'000 + serial++ % 1'000'000).substr(1);
       const std::string name = concat("events.out.tfevents.", static_cast<std::int64_t>(seconds_since_epoch()), ".",
                                       file_name_of(host_name()), ".", process_number(), ".", count, suffix);
-      if (!path_exists(join_path(folder, name))) return {join_path(folder, name), File::Mode::create};
+      if (!path_exists(join_path(folder, name))) return OutputFile({join_path(folder, name), File::Mode::create});
     }
   }
 
@@ -62371,8 +62671,6 @@ class Placement {
 
 namespace weft::detail::gpu {
 
-inline std::size_t bytes_of(const SlotRef& value) { return count_of(value.shape) * size_of(value.dtype); }
-
 /// Goes through a program's steps, and moves each value to where it is read just before its first reader there.
 class Transfers {
  public:
@@ -62442,7 +62740,7 @@ class Transfers {
     Value& value = value_at(slot);
     DeviceStep* const producer = std::exchange(value.producer, nullptr);
     if (producer == nullptr) return;
-    const std::size_t bytes = bytes_of(value.output), offset = take_staging(producer->share, bytes);
+    const std::size_t bytes = value.output.bytes(), offset = take_staging(producer->share, bytes);
     producer->downloads.push_back({slot, bytes, offset});
     transfers_.push_back({makers_.at(slot), static_cast<int>(producer->share.device), on_host, bytes});
     add_transfer(Step::Role::downloads, value.nodes, [producer, slot, bytes, offset](const Frame& frame) {
@@ -62460,7 +62758,7 @@ class Transfers {
   void send(const SlotRef& value, DeviceStep& reader, const Nodes& readers) {
     Share& share = reader.share;
     const Slot& slot = slot_at(value.slot);
-    const std::size_t bytes = bytes_of(value);
+    const std::size_t bytes = value.bytes();
     if (slot.variable != nullptr || is_constant_or_derived(slot)) {
       if (slot.variable != nullptr) expect_variable_on(static_cast<int>(share.device), *slot.variable);
       share.places.add(
@@ -62662,7 +62960,7 @@ class DeviceProgram final : public Offload {
       const auto [step, computes] = own[at];
       for (const SlotRef& output : step->stored_on_device) {
         if (share.places[output.slot].mirror) continue;
-        share.places[output.slot].offset = layout.allocate(bytes_of(output));
+        share.places[output.slot].offset = layout.allocate(output.bytes());
         dying[last_use.at(output.slot)].push_back(output);
       }
       if (computes != nullptr) {
@@ -62675,7 +62973,7 @@ class DeviceProgram final : public Offload {
           }
         }
       }
-      for (const SlotRef& value : dying[at]) layout.release(share.places.at(value.slot).offset, bytes_of(value));
+      for (const SlotRef& value : dying[at]) layout.release(share.places.at(value.slot).offset, value.bytes());
     }
     share.block_bytes = layout.peak();
   }
@@ -78371,8 +78669,9 @@ inline std::string_view conversion_advice(const std::filesystem::path& path, std
 
 /// Tells by a file's first bytes, since all three formats are often called .pb.
 inline ModelFormat model_format_of(const std::string& path) {
-  if (is_folder(path)) return ModelFormat::saved_model;
-  if (path_exists(path) && !is_regular_file(path)) fail(path, ": a model cannot be read from a pipe or a device");
+  const FileStatus::Kind kind = status_of(path).kind;
+  if (kind == FileStatus::Kind::folder) return ModelFormat::saved_model;
+  if (kind == FileStatus::Kind::stream) fail(path, ": a model cannot be read from a pipe or a device");
   const std::string start = InputFile(path).first_bytes();
   if (start.empty()) fail<DataLossError>(path, ": the file is empty");
   if (const std::string_view format = format_of(start); !format.empty())
@@ -82197,8 +82496,7 @@ class TensorReader {
       std::string real = real_path(join_path(folder, path_text(relative)));
       if (is_within(system_path(real), system_path(real_path(folder))) ||
           folder_of(real) == folder_of(real_path(path_))) {
-        if (path_exists(real) && !is_regular_file(real))
-          fail("its external data ", excerpt(location), " is not a file");
+        if (is_other_than_file(real)) fail("its external data ", excerpt(location), " is not a file");
         return real;
       }
     }

@@ -162,6 +162,49 @@ TEST_CASE("packed products with epilogues equal plain ones, at any size and on a
   }
 }
 
+TEST_CASE("threads that share out a convolution's channels give the bits of one thread", "[cpu]") {
+  std::mt19937 random(7);
+  for (const tf::Dim window : {1, 2}) {
+    const Fresh fresh;
+    const auto weights = [&](const Shape& of) { return Narrow(tf::constant(uniform<float>(random, of))); };
+    const Narrow x = tf::placeholder<float>({1, 5, 4, 400}), filter = weights({window, window, 400, 401});
+    const Narrow y = tf::nn::relu(tf::nn::conv2d(x, filter, {.padding = tf::Padding::same}) + weights({401}));
+    const Narrow wider =
+        tf::nn::conv2d_transpose(x, weights({window, window, 401, 400}), {1, 10, 8, 401}, {.strides = 2});
+    const tf::Feeds feeds{{x, uniform<float>(random, x.shape())}};
+    const auto on = [&](int threads) { return tf::Session({.threads = threads}).run(std::tuple{y, wider}, feeds); };
+    CHECK((on(3) == on(1)));
+  }
+}
+
+TEST_CASE("a large filter in PyTorch's layout meets few pixels without a copy", "[cpu]") {
+  std::mt19937 random(6);
+  for (const auto& [window, stride, dilation] : {std::array<tf::Dim, 3>{3, 1, 1}, {3, 2, 2}, {2, 1, 1}}) {
+    Fresh fresh;
+    const tf::Dim depth = 1'060'000 / (window * window * 301);
+    const tf::Variable<float> stored(
+        tf::random_uniform<float>({301, depth, window, window}, {.minval = -1, .seed = 1}));
+    const Narrow x = tf::placeholder<float>({None, 5, 3, depth}), filter = tf::transpose(stored, {2, 3, 1, 0});
+    const Narrow product =
+        tf::nn::conv2d(x, filter, {.strides = stride, .padding = tf::Padding::same, .dilations = dilation});
+    const Narrow y = tf::nn::relu(product + tf::constant(uniform<float>(random, {301})));
+    tf::Session plain({.threads = 1, .fuse = false}), fast({.threads = static_cast<int>(stride + window - 2)});
+    for (tf::Session* session : {&plain, &fast}) session->run(stored.initializer());
+
+    CAPTURE(window, stride);
+    const tf::Feeds few{{x, uniform<float>(random, {2, 5, 3, depth})}};
+    CHECK(fast.explain(y, few).derived_bytes == 0);
+    CHECK(fast.explain(y, few).kernels.size() == 1);
+    CHECK(near(fast.run(y, few), Doubles(plain.run(y, few)), cancelling(1e-3)));
+    CHECK(fast.explain(y, {{x, uniform<float>(random, {30, 5, 3, depth})}}).derived_bytes > 0);
+    // A fetch still gets the transpose, and a write to the variable shows at once.
+    for (tf::Session* session : {&plain, &fast}) session->run(stored.assign(-stored).op());
+    const auto [got, its_filter] = fast.run(std::tuple{y, filter}, few);
+    CHECK(near(got, Doubles(plain.run(y, few)), cancelling(1e-3)));
+    CHECK(its_filter.flat(301) == plain.run(stored)(0, 1, 0, 0));
+  }
+}
+
 TEST_CASE_METHOD(Fresh, "an epilogue does not overwrite the sum that a loop adds a product to") {
   std::mt19937 random(6);
   for (const tf::Dim depth : {1, 16}) {

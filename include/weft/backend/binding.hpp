@@ -18,6 +18,7 @@
 namespace weft::detail {
 
 struct Node;
+struct Output;
 
 /// Numbers the changes to a session's variables. The lock that guards the variables guards it too.
 struct VariableVersions {
@@ -73,6 +74,8 @@ struct Binding {
   const std::vector<const Node*>& variables;
   /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
   const std::vector<bool>& is_fixed;
+  /// Whether the run has the value of another tensor by now, so that it can be a `viewed_source`.
+  std::function<bool(const Output*)> has_value;
 };
 
 }  // namespace weft::detail

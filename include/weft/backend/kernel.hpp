@@ -14,7 +14,7 @@
 #include "weft/backend/arena.hpp"
 #include "weft/backend/binding.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
-#include "weft/core/buffer.hpp"
+#include "weft/core/bytes.hpp"
 #include "weft/core/dtype.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/scalar_loop.hpp"
@@ -129,6 +129,9 @@ struct Call {
   std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
   std::vector<std::size_t> unread_inputs{};
+  /// A tensor that it reads in the place of such an input, and gets after those of its node: what that input is a view
+  /// of.
+  const Output* viewed_source = nullptr;
   std::shared_ptr<const Preparation> preparation{};
   /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
   std::size_t epilogue_columns = 0;

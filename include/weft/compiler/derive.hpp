@@ -66,7 +66,7 @@ class Deriver {
   }
 
   void decide(std::size_t at) {
-    const Instruction& instruction = code_.instructions[at];
+    Instruction& instruction = code_.instructions[at];
     Value all;
     std::size_t bytes = 0;
     for (const SlotRef& output : instruction.outputs) {
@@ -74,6 +74,10 @@ class Deriver {
       all.need = std::max(all.need, values_[output.index()].need);
       all.group = std::min(all.group, values_[output.index()].group);
       bytes += code_.slots[output.index()].bytes;
+    }
+    if (instruction.is_fixed && all.need == Need::nothing && all.group == none) {
+      instruction.kernel = Nothing{};  // a view whose readers go to its source
+      return;
     }
     const bool is_worth_keeping = all.need >= (instruction.kernel.kind == Kernel::Kind::map ? Need::kept : Need::fused);
     if (instruction.is_fixed && (all.group != none || (is_worth_keeping && bytes <= budget_))) {

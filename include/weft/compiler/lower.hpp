@@ -155,7 +155,8 @@ class Lowerer {
       const bool may_prepare = !resources_.accelerator || !resources_.accelerator->asks_for_gpu(node);
       return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
                              variables_among(node.inputs),
-                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size())});
+                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size()),
+                             [this](Edge edge) { return slot_of_.contains(edge); }});
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -191,6 +192,7 @@ class Lowerer {
       instruction.outputs.push_back(produce(node.output(i), outputs[i]));
     connect_inputs(instruction, node);
     if (node.traits().yields_variable) define(node.output(), instruction.outputs[0].slot);
+    if (const Edge source = instruction.kernel.call.viewed_source) instruction.inputs.push_back(read(source));
     if (instruction.kernel.call.preparation) prepare_input(instruction, node);
     code_.add(std::move(instruction), repeats(node));
   }

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "weft/backend/cpu/convolution/convolution_filter.hpp"
+#include "weft/backend/cpu/convolution/convolution_patches.hpp"
 #include "weft/backend/cpu/convolution/convolution_sparse.hpp"
 #include "weft/backend/cpu/convolution/depthwise.hpp"
 #include "weft/backend/cpu/convolution/volume.hpp"
@@ -15,6 +16,7 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/convolution.hpp"
+#include "weft/ops/transpose.hpp"
 
 namespace weft {
 
@@ -83,6 +85,20 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
     call.scratch_bytes = std::max(plain.scratch_bytes(), fast ? fast->scratch_bytes() : 0);
     call.epilogue_columns = transposed ? 0 : Epilogue<T>::offered_for(sizes.out_channels);
     return call;
+  }
+
+  /// For a filter that is the transpose of `stored`, which has PyTorch's layout.
+  static Call patch_product(const ConvolutionSizes& sizes, std::size_t threads, Edge stored) {
+    const PatchProduct<T> product(sizes, threads);
+    const auto run = [product, channels = sizes.out_channels](const Frame& frame) {
+      product.run(frame.input<T>(0), frame.input<T>(2), frame.output<T>(), frame.scratch, frame.pool,
+                  Epilogue<T>(frame, channels));
+    };
+    return {.run = run,
+            .scratch_bytes = product.scratch_bytes(),
+            .unread_inputs = {1},
+            .viewed_source = stored,
+            .epilogue_columns = Epilogue<T>::offered_for(sizes.out_channels)};
   }
 
   template <class Product> static void pack_once(Product& product, Call& call) {
@@ -171,7 +187,11 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
       call = Kernels::lower(attrs.role, attrs.slide.along(0, images, window), sizes, binding.threads(), is_gradient);
     } else {
       const bool packs = !is_gradient && attrs.role != filter_role && binding.is_fixed[1] && !binding.is_fixed[0];
-      call = Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient, packs);
+      if constexpr (std::is_same_v<Filter, DenseFilter>) {
+        const Edge stored = packs && PatchProduct<T>::suits(sizes) ? filter_by_out_channel(binding) : nullptr;
+        if (stored != nullptr) call = Kernels::patch_product(sizes, binding.threads(), stored);
+      }
+      if (!call.run) call = Kernels::lower(attrs.role, sizes, binding.threads(), is_gradient, packs);
     }
     call.flops = 2 * static_cast<double>(count_of(without_axis(features, -1))) * static_cast<double>(count_of(filter));
     return call;
@@ -192,6 +212,14 @@ template <class T, class Filter> class OpFor<Convolution, T, Filter> final : pub
 
  private:
   static constexpr int axes = std::is_same_v<Filter, VolumeFilter> ? 3 : 2;
+
+  /// The tensor in PyTorch's layout of which the filter is the transpose, or null.
+  Edge filter_by_out_channel(const Binding& binding) const {
+    const Node& producer = *binding.node.inputs[1]->node;
+    const auto* transpose = producer.op->as<Transpose>();
+    const bool fits = attrs.role == features_role && transpose != nullptr && transpose->perm == IntegerList{2, 3, 1, 0};
+    return fits && binding.has_value(producer.inputs[0]) ? producer.inputs[0] : nullptr;
+  }
 
   std::array<Shape, 3> shapes_by_role(const Shapes& inputs) const {
     std::array<Shape, 3> given;

@@ -35,7 +35,9 @@ template <class T> class WindowProduct {
         width_(transposed ? sizes.in_channels : sizes.out_channels),
         padding_(transposed ? feature_padding() : padding_for(sizes.window, sizes.in_channels)),
         padded_bytes_(round_up(padding_.size() * sizeof(T), alignment)),
-        parts_(parts_for(sizes.cycles<T>(), threads)) {
+        parts_(parts_for(sizes.cycles<T>(), threads)),
+        // Threads share out the larger operand, so that only the smaller is read twice.
+        splits_channels_(width_ >= 2 * parts_ * tile_width && width_ > 2 * sizes.window.output_pixels()) {
     transposed ? plan_transposed() : plan_forward();
     packed_bytes_ = round_up(packed_size() * sizeof(T), alignment);
     for (const Sweep& sweep : sweeps_)
@@ -84,17 +86,19 @@ template <class T> class WindowProduct {
     const T* const panels = is_packed_ ? filter : reinterpret_cast<T*>(scratch + padded_bytes_);
     pool.run(parts_, [&](std::size_t part) {
       auto* strips = reinterpret_cast<Strip<T>*>(scratch + padded_bytes_ + packed_bytes_ + part * part_bytes_);
+      const Range channels = splits_channels_ ? share_of(width_, parts_, part, tile_width) : Range{0, width_};
       for (const Sweep& sweep : sweeps_) {
-        const Range pixels = share_of(padding_.batch * sweep.rows * sweep.columns, parts_, part, tile_rows);
+        const std::size_t count = padding_.batch * sweep.rows * sweep.columns;
+        const Range pixels = splits_channels_ ? Range{0, count} : share_of(count, parts_, part, tile_rows);
         for (std::size_t first = pixels.begin; first < pixels.end; first += block_pixels) {
           const Range block{first, std::min(first + block_pixels, pixels.end)};
-          const auto results = Matrix<T>::row_major(out + first * width_, block.size(), width_);
+          const Matrix<T> results{out + first * width_ + channels.begin, block.size(), channels.size(), width_, 1};
           if (is_matrix_product()) {
             const auto rows = Matrix<const T>::row_major(padded + first * depth_, block.size(), depth_);
-            Panels<T>::of_packed(panels, depth_, is_packed_ && first == pixels.begin)
+            Panels<T>::of_packed(panels + channels.begin * depth_, depth_, is_packed_ && first == pixels.begin)
                 .multiply(rows, results, false, epilogue);
           } else {
-            multiply_block(sweep, block, padded, panels, out, strips);
+            multiply_block(sweep, block, channels, padded, panels, out, strips);
             epilogue.apply(results);
           }
         }
@@ -213,7 +217,7 @@ template <class T> class WindowProduct {
     }
   }
 
-  void multiply_block(const Sweep& sweep, Range pixels, const T* source, const T* panels, T* out,
+  void multiply_block(const Sweep& sweep, Range pixels, Range channels, const T* source, const T* panels, T* out,
                       Strip<T>* strips) const {
     // The spare rows of the last tile read its last pixel again.
     std::array<const T*, block_pixels + tile_rows> from;
@@ -232,7 +236,7 @@ template <class T> class WindowProduct {
     }
     std::fill_n(from.data() + pixels.size(), tile_rows, from[pixels.size() - 1]);
     if (is_thin()) return multiply_by_windows(sweep, pixels.size(), from.data(), panels, to.data());
-    multiply_by_tiles(sweep, pixels.size(), from.data(), panels, to.data(), strips);
+    multiply_by_tiles(sweep, pixels.size(), channels, from.data(), panels, to.data(), strips);
   }
 
   void multiply_by_windows(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* filter,
@@ -250,11 +254,12 @@ template <class T> class WindowProduct {
     }
   }
 
-  void multiply_by_tiles(const Sweep& sweep, std::size_t pixels, const T* const* from, const T* panels, T* const* to,
-                         Strip<T>* strips) const {
+  void multiply_by_tiles(const Sweep& sweep, std::size_t pixels, Range channels, const T* const* from, const T* panels,
+                         T* const* to, Strip<T>* strips) const {
     // A phase of a transposed convolution that no tap reaches has no groups, and is zero.
-    for (std::size_t i = 0; sweep.groups.empty() && i < pixels; ++i) std::fill_n(to[i], width_, T{0});
-    for (std::size_t j = 0; j < width_; j += tile_width) {
+    for (std::size_t i = 0; sweep.groups.empty() && i < pixels; ++i)
+      std::fill_n(to[i] + channels.begin, channels.size(), T{0});
+    for (std::size_t j = channels.begin; j < channels.end; j += tile_width) {
       const std::size_t columns = std::min(tile_width, width_ - j);
       for (const Range group : sweep.groups) {
         const std::span runs = std::span(sweep.runs).subspan(group.begin, group.size());
@@ -297,6 +302,7 @@ template <class T> class WindowProduct {
   std::size_t width_;
   ImagePadding padding_;
   std::size_t padded_bytes_, parts_;
+  bool splits_channels_;
   std::size_t depth_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
   std::vector<Sweep> sweeps_;
   std::vector<std::size_t> tap_order_;

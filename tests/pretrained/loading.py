@@ -75,6 +75,7 @@ def main() -> int:
             running = f"{cost.first_run_seconds:13.3f}{cost.run_seconds:8.4f}"
             print(f"{stem.name:20}{library:12}{loading}{running}{cost.run_bytes / weights:14.2f}")
         fits = fits and ours.load_bytes <= MOST_PEAK_OVER_WEIGHTS * weights
+        fits = fits and ours.run_bytes <= theirs.run_bytes
     return 0 if fits else 1
 
 

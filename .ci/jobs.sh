@@ -180,6 +180,7 @@ job_asan() { cmake --workflow --preset asan; }
 job_tsan() { cmake --workflow --preset tsan; }
 job_reference() { python3 scripts/reference.py --check; }
 job_package() { tests/package/run.sh; }
+job_package_managers() { tests/package/run.sh conan_recipe vcpkg_port; }
 job_package_compiled() { tests/package/run.sh conan_compiled vcpkg_compiled fetch_content_compiled; }
 job_cpus() { tests/cpus/run.sh; }
 

@@ -26,7 +26,7 @@ jobs:
           - asan tsan fuzz
           - windows
           - libcxx
-          - package package_compiled
+          - package package_managers package_compiled
           - cpus
           - tidy
     steps:

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Takes weft by each route of docs/installing.md, outside the checkout, and builds and runs programs with it.
 # Usage: run.sh [ROUTE...]. It needs micromamba, clang 19, and environment.yml's packages in build/deps.
-# The slow routes build the compiled library, need ccache, and run only if they are named.
+# The slow routes go through a package manager or build the compiled library, and run only if they are named.
 set -euo pipefail
 
-routes=(installed archive subdirectory fetch_content single_header conan_recipe vcpkg_port)
-slow_routes=(fetch_content_compiled conan_compiled vcpkg_compiled)
+routes=(installed archive subdirectory fetch_content single_header)
+slow_routes=(conan_recipe vcpkg_port fetch_content_compiled conan_compiled vcpkg_compiled)
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 deps=$checkout/build/deps
 envs=$checkout/build/envs

@@ -177,8 +177,8 @@ template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch(const void* add
 
 /// The same for so many bytes after an address. That may lie beyond its array, so it is never a pointer.
 template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch_beyond(const void* address, std::size_t bytes) {
-  prefetch<Level>(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));  // NOLINT(*-int-to-ptr)
+  const std::uintptr_t beyond = reinterpret_cast<std::uintptr_t>(address) + bytes;
+  prefetch<Level>(reinterpret_cast<const void*>(beyond));  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace weft::detail
@@ -19802,8 +19802,7 @@ struct Call {
   std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
   std::vector<std::size_t> unread_inputs{};
-  /// A tensor that it reads in the place of such an input, and gets after those of its node: what that input is a view
-  /// of.
+  /// What one of those is a view of, if the kernel reads that instead. It comes after the inputs of the node.
   const Output* viewed_source = nullptr;
   std::shared_ptr<const Preparation> preparation{};
   /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
@@ -32171,8 +32170,8 @@ template <class T> class Gemm {
 
   /// The block of B that a thread with these `columns` takes after the one in this row and column.
   In block_after(const In& b, std::size_t k, std::size_t j, Range columns) const {
-    k += plan_.depth;
-    if (k >= b.rows) k = 0, j += plan_.width;
+    k = k + plan_.depth < b.rows ? k + plan_.depth : 0;
+    if (k == 0) j += plan_.width;
     if (j >= columns.end) return b.block(0, 0, 0, 0);
     return b.block(k, j, std::min(plan_.depth, b.rows - k), std::min(plan_.width, columns.end - j));
   }
@@ -32245,7 +32244,7 @@ template <class T> class PatchProduct {
   /// Whether a packed copy of the filter would cost much memory, and the patches little.
   static bool suits(const ConvolutionSizes& sizes) {
     return sizes.filter_size() * sizeof(T) > GemmPlan<T>::large_weights_bytes &&
-           sizes.window.output_pixels() <= GemmPlan<T>::most_passing_rows;
+           sizes.window.output_pixels() <= std::min(GemmPlan<T>::most_passing_rows, sizes.out_channels / 2);
   }
 
   PatchProduct(const ConvolutionSizes& sizes, std::size_t threads)

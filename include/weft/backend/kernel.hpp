@@ -129,8 +129,7 @@ struct Call {
   std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
   std::vector<std::size_t> unread_inputs{};
-  /// A tensor that it reads in the place of such an input, and gets after those of its node: what that input is a view
-  /// of.
+  /// What one of those is a view of, if the kernel reads that instead. It comes after the inputs of the node.
   const Output* viewed_source = nullptr;
   std::shared_ptr<const Preparation> preparation{};
   /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.

@@ -32,8 +32,8 @@ template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch(const void* add
 
 /// The same for so many bytes after an address. That may lie beyond its array, so it is never a pointer.
 template <int Level = 1> WEFT_ALWAYS_INLINE inline void prefetch_beyond(const void* address, std::size_t bytes) {
-  prefetch<Level>(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));  // NOLINT(*-int-to-ptr)
+  const std::uintptr_t beyond = reinterpret_cast<std::uintptr_t>(address) + bytes;
+  prefetch<Level>(reinterpret_cast<const void*>(beyond));  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace weft::detail

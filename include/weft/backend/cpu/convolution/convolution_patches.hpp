@@ -17,7 +17,7 @@ template <class T> class PatchProduct {
   /// Whether a packed copy of the filter would cost much memory, and the patches little.
   static bool suits(const ConvolutionSizes& sizes) {
     return sizes.filter_size() * sizeof(T) > GemmPlan<T>::large_weights_bytes &&
-           sizes.window.output_pixels() <= GemmPlan<T>::most_passing_rows;
+           sizes.window.output_pixels() <= std::min(GemmPlan<T>::most_passing_rows, sizes.out_channels / 2);
   }
 
   PatchProduct(const ConvolutionSizes& sizes, std::size_t threads)

@@ -161,8 +161,8 @@ template <class T> class Gemm {
 
   /// The block of B that a thread with these `columns` takes after the one in this row and column.
   In block_after(const In& b, std::size_t k, std::size_t j, Range columns) const {
-    k += plan_.depth;
-    if (k >= b.rows) k = 0, j += plan_.width;
+    k = k + plan_.depth < b.rows ? k + plan_.depth : 0;
+    if (k == 0) j += plan_.width;
     if (j >= columns.end) return b.block(0, 0, 0, 0);
     return b.block(k, j, std::min(plan_.depth, b.rows - k), std::min(plan_.width, columns.end - j));
   }

@@ -1416,6 +1416,206 @@ template <Formula F> std::ostream& operator<<(std::ostream& out, F formula) { re
 
 }  // namespace weft
 
+// ---- weft/core/list.hpp
+// The growing array of the code that every program compiles. Each kind of std::vector costs the compiler some eighty
+// functions, whereas all kinds of List share theirs. Public functions take and give std::vector.
+
+#include <cstddef>
+#include <initializer_list>
+#include <new>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+template <class Iterator>
+concept Dereferenceable = requires(Iterator iterator) { *iterator; };
+
+/// How a list handles its elements. A null function stands for copying the bytes, or for doing nothing.
+struct ElementKind {
+  std::size_t bytes;
+  /// Moves an element to raw memory, and destroys it where it was.
+  void (*relocate)(void* from, void* to) noexcept;
+  void (*destroy)(void* element) noexcept;
+};
+
+/// All of a `List` that does not depend on the type of its elements.
+class UntypedList {
+ public:
+  UntypedList() = default;
+  UntypedList(UntypedList&& other) noexcept : data_(other.data_), size_(other.size_) {
+    other.data_ = nullptr;
+    other.size_ = 0;
+  }
+  UntypedList& operator=(UntypedList&& other) noexcept;
+  ~UntypedList() { release(data_, size_); }
+
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  std::size_t capacity() const;
+
+  // These keep the memory, so that filling the list again allocates nothing.
+  void clear() noexcept { erase_at(0, size_); }
+  void pop_back() noexcept { erase_at(size_ - 1, 1); }
+
+ protected:
+  /// Throws std::out_of_range if no element has this position.
+  std::size_t checked(std::size_t position) const;
+  /// Makes room for so many more elements, and gives the address of the first.
+  void* room_for(std::size_t more, const ElementKind& kind);
+  /// Adds so many elements before `position`, which the caller must construct at once, and gives their address.
+  void* open_gap(std::size_t position, std::size_t count, const ElementKind& kind);
+  /// Moves all elements of `other` to before `position`.
+  void splice(std::size_t position, UntypedList&& other);
+  void erase_at(std::size_t position, std::size_t count) noexcept;
+
+  /// A `Header` stands before the elements.
+  void* data_ = nullptr;
+  std::size_t size_ = 0;
+
+ private:
+  struct Header;
+  static void release(void* data, std::size_t size) noexcept;
+};
+
+/// The part of std::vector's interface that weft uses, with pointers for iterators. `List<bool>` holds real bools.
+template <class T> class List : public UntypedList {
+ public:
+  using value_type = T;
+
+  List() = default;
+  explicit List(std::size_t count) { resize(count); }
+  List(std::size_t count, const T& value) { resize(count, value); }
+  List(std::initializer_list<T> values) { append(values.begin(), values.end()); }
+  template <Dereferenceable Iterator> List(Iterator first, Iterator last) { append(first, last); }
+  template <class Allocator> explicit List(const std::vector<T, Allocator>& values) {
+    append(values.begin(), values.end());
+  }
+
+  List(const List& other) : UntypedList() { append(other.begin(), other.end()); }
+  List(List&&) noexcept = default;
+  List& operator=(const List& other) {
+    if (this == &other) return *this;
+    clear();
+    append(other.begin(), other.end());
+    return *this;
+  }
+  List& operator=(List&&) noexcept = default;
+  ~List() = default;
+
+  T* data() { return static_cast<T*>(data_); }
+  const T* data() const { return static_cast<const T*>(data_); }
+  T* begin() { return static_cast<T*>(data_); }
+  const T* begin() const { return static_cast<const T*>(data_); }
+  T* end() { return static_cast<T*>(data_) + size_; }
+  const T* end() const { return static_cast<const T*>(data_) + size_; }
+  T& operator[](std::size_t i) { return static_cast<T*>(data_)[i]; }
+  const T& operator[](std::size_t i) const { return static_cast<const T*>(data_)[i]; }
+  const T& at(std::size_t i) const { return (*this)[checked(i)]; }
+  T& front() { return (*this)[0]; }
+  const T& front() const { return (*this)[0]; }
+  T& back() { return (*this)[size_ - 1]; }
+  const T& back() const { return (*this)[size_ - 1]; }
+
+  void reserve(std::size_t count) {
+    if (count > size_) room_for(count - size_, kind);
+  }
+
+  /// It copies first, since the value may be an element.
+  WEFT_NEVER_INLINE void push_back(const T& value) { push_back(T(value)); }
+  WEFT_NEVER_INLINE void push_back(T&& value) {
+    ::new (room_for(1, kind)) T(std::move(value));
+    ++size_;
+  }
+  template <class... Arguments> WEFT_NEVER_INLINE T& emplace_back(Arguments&&... arguments) {
+    T value(std::forward<Arguments>(arguments)...);
+    push_back(std::move(value));
+    return back();
+  }
+
+  WEFT_NEVER_INLINE void resize(std::size_t count) {
+    for (make_way_for(count); size_ < count; ++size_) ::new (static_cast<void*>(end())) T();
+  }
+  WEFT_NEVER_INLINE void resize(std::size_t count, T value) {
+    for (make_way_for(count); size_ < count; ++size_) ::new (static_cast<void*>(end())) T(value);
+  }
+  void assign(std::size_t count, T value) {
+    clear();
+    resize(count, std::move(value));
+  }
+
+  T* insert(const T* before, T value) { return ::new (open_gap(position_of(before), 1, kind)) T(std::move(value)); }
+  void insert(const T* before, List values) { splice(position_of(before), std::move(values)); }
+  template <Dereferenceable Iterator> void insert(const T* before, Iterator first, Iterator last) {
+    insert(before, List(first, last));
+  }
+
+  void erase(const T* first, const T* last) noexcept {
+    erase_at(position_of(first), static_cast<std::size_t>(last - first));
+  }
+  void erase(const T* element) noexcept { erase(element, element + 1); }
+
+  /// Erases the elements for which the predicate holds, and counts them. The others keep their order.
+  template <class Predicate> std::size_t remove_if(const Predicate& predicate) {
+    const std::size_t before = size_;
+    T* kept = begin();
+    for (T& element : *this) {
+      if (predicate(std::as_const(element))) continue;
+      if (kept != &element) *kept = std::move(element);
+      ++kept;
+    }
+    erase(kept, end());
+    return before - size_;
+  }
+  std::size_t remove(T value) {
+    return remove_if([&](const T& element) { return element == value; });
+  }
+
+  friend bool operator==(const List& a, const List& b) {
+    if (a.size_ != b.size_) return false;
+    for (std::size_t i = 0; i < a.size_; ++i) {
+      if (!(a[i] == b[i])) return false;
+    }
+    return true;
+  }
+
+ private:
+  static void relocate(void* from, void* to) noexcept {
+    ::new (to) T(std::move(*static_cast<T*>(from)));
+    static_cast<T*>(from)->~T();
+  }
+  static void destroy(void* element) noexcept { static_cast<T*>(element)->~T(); }
+  static constexpr ElementKind kind_of_elements() {
+    static_assert(alignof(T) <= alignof(std::max_align_t));
+    static_assert(noexcept(T(std::declval<T>())), "a list cannot undo a move that throws");
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      return {sizeof(T), nullptr, nullptr};
+    } else {
+      return {sizeof(T), &relocate, &destroy};
+    }
+  }
+  static const ElementKind kind;
+
+  std::size_t position_of(const T* element) const { return static_cast<std::size_t>(element - begin()); }
+
+  void make_way_for(std::size_t count) {
+    if (count < size_) erase_at(count, size_ - count);
+    reserve(count);
+  }
+
+  template <class Iterator> WEFT_NEVER_INLINE void append(Iterator first, Iterator last) {
+    if constexpr (requires { last - first; }) reserve(size_ + static_cast<std::size_t>(last - first));
+    for (; first != last; ++first, ++size_) ::new (room_for(1, kind)) T(*first);
+  }
+};
+
+template <class T> constinit const ElementKind List<T>::kind = kind_of_elements();
+
+template <class T> std::vector<T> to_vector(const List<T>& list) { return std::vector<T>(list.begin(), list.end()); }
+
+}  // namespace weft::detail
+
 // ---- weft/core/table.hpp
 
 #include <cstddef>
@@ -1424,10 +1624,9 @@ template <Formula F> std::ostream& operator<<(std::ostream& out, F formula) { re
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 // Hash tables for the code that every program compiles. Each kind of std::unordered_map costs the compiler over a
-// hundred functions; these share one index, and keep their entries in plain vectors. Entries cannot be removed.
+// hundred functions; these share one index, and keep their entries in lists. Entries cannot be removed.
 namespace weft::detail {
 
 /// Numbers distinct words in the order in which they were added.
@@ -1456,8 +1655,8 @@ class WordIndex {
   }
 
   void grow() {
-    std::vector<std::uint64_t> old(size_ == 0 ? 16 : 2 * cells_.size());
-    old.swap(cells_);
+    List<std::uint64_t> old(size_ == 0 ? 16 : 2 * cells_.size());
+    std::swap(old, cells_);
     for (std::size_t from = 0; from < old.size(); from += 2) {
       if (old[from + 1] == 0) continue;
       const std::size_t to = cell_of(old[from]);
@@ -1467,7 +1666,7 @@ class WordIndex {
   }
 
   /// Pairs of a word and its number plus 1, of which at most half are in use.
-  std::vector<std::uint64_t> cells_;
+  List<std::uint64_t> cells_;
   std::size_t size_ = 0;
 };
 
@@ -1477,13 +1676,13 @@ template <class Key> class Set {
   using Lookup = Key;
 
   Set() = default;
-  explicit Set(const std::vector<Key>& keys) { add_all(keys); }
+  explicit Set(const List<Key>& keys) { add_all(keys); }
 
   std::size_t position(Key key) const { return index_.find(word_of(key)); }
   bool contains(Key key) const { return position(key) != WordIndex::absent; }
   /// Whether the key is new.
   bool add(Key key) { return index_.add(word_of(key)); }
-  void add_all(const std::vector<Key>& keys) {
+  void add_all(const List<Key>& keys) {
     for (const Key key : keys) add(key);
   }
 
@@ -1521,7 +1720,7 @@ template <> class Set<std::string> {
   }
 
   WordIndex index_;
-  std::vector<std::string> keys_;
+  List<std::string> keys_;
 };
 
 /// A value for each of some pointers, integers or strings. Adding one may move the others.
@@ -1560,7 +1759,7 @@ template <class Key, class Value, class Keys = Set<Key>> class Table {
 
  private:
   Keys keys_;
-  std::vector<Value> values_;
+  List<Value> values_;
 };
 
 }  // namespace weft::detail
@@ -1837,11 +2036,10 @@ class Shape {
 #include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <vector>
 
 namespace weft::detail {
 
-using Shapes = std::vector<Shape>;
+using Shapes = List<Shape>;
 
 /// The number of elements of a fully defined shape.
 constexpr std::size_t count_of(const Shape& shape) { return static_cast<std::size_t>(shape.num_elements()); }
@@ -1919,7 +2117,6 @@ struct AxisSplit {
 #include <string_view>
 #include <typeinfo>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -1938,7 +2135,7 @@ using OpPtr = std::shared_ptr<const Op>;
 
 /// A tensor as the graph refers to it. It does not keep the graph alive, as the public handles do.
 using Edge = const Output*;
-using Edges = std::vector<Edge>;
+using Edges = List<Edge>;
 
 /// What an op needs of an input.
 enum class Use : std::uint8_t {
@@ -1960,7 +2157,7 @@ using Rewrite = void (*)(PrunedGraph&);
 
 struct OpTraits {
   /// For the leading inputs; the rest are used by value.
-  std::vector<Use> uses{};
+  List<Use> uses{};
   bool elementwise = false;
   /// The kernel can throw.
   bool fallible = false;
@@ -1983,7 +2180,7 @@ struct OpTraits {
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
 class Op {
  public:
-  Op(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {})
+  Op(std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {})
       : type(std::move(op_type)), dtypes(std::move(output_dtypes)), traits(std::move(op_traits)) {}
   virtual ~Op() = default;
   Op(const Op&) = delete;
@@ -1998,7 +2195,7 @@ class Op {
   virtual void gradient(Backward& /*backward*/) const {}
 
   /// The branches or loop bodies that it owns.
-  virtual std::vector<const Subgraph*> bodies() const { return {}; }
+  virtual List<const Subgraph*> bodies() const { return {}; }
 
   /// What rewrites and back ends match on: the type of its attribute struct, or the definition of an element-wise op.
   virtual const std::type_info& kind() const { return typeid(*this); }
@@ -2023,7 +2220,7 @@ class Op {
   Use use(std::size_t input) const { return input < traits.uses.size() ? traits.uses[input] : Use::value; }
 
   const std::string type;
-  const std::vector<DType> dtypes;
+  const List<DType> dtypes;
   const OpTraits traits;
   /// The function that made it from its attributes, if any.
   void (*definition)() = nullptr;
@@ -2073,7 +2270,6 @@ template <class... Ts, class Attributes> OpPtr op_for(const Attributes& attribut
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
 // For a function that returns a node. The graph owns it, but g++ suspects that a temporary argument does.
 #if __has_cpp_attribute(gnu::no_dangling)
@@ -2113,8 +2309,8 @@ struct Node {
   std::string name;
   OpPtr op;
   Edges inputs;
-  std::vector<const Node*> control_inputs;
-  std::vector<Output> outputs;
+  List<const Node*> control_inputs;
+  List<Output> outputs;
   Location location;
   /// The device that it asks for, if any.
   std::string device;
@@ -2145,7 +2341,6 @@ void refine_shape(Edge edge, const Shape& shape, Location where);
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -2199,10 +2394,10 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
 
  private:
   mutable std::recursive_mutex mutex_;
-  std::vector<std::unique_ptr<Node>> nodes_;
+  List<std::unique_ptr<Node>> nodes_;
   Table<std::string, const Node*> by_name_;
   UniqueNames names_;
-  std::vector<std::shared_ptr<void>> kept_;
+  List<std::shared_ptr<void>> kept_;
   Table<std::string, std::shared_ptr<void>> tables_;
 };
 
@@ -2790,7 +2985,7 @@ void collect(GraphStore& graph, std::string_view key, Collected item);
 
 void collect(std::string_view key, Edge tensor);
 
-std::vector<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope = {});
+List<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope = {});
 
 }  // namespace detail
 
@@ -2869,14 +3064,13 @@ template <class T = CollectionItem> std::vector<T> get_collection(std::string_vi
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
 /// What a gradient rule sees of one node, and where it leaves its results.
 class Backward {
  public:
-  Backward(const Node& node, Edges upstream, std::vector<bool> wanted)
+  Backward(const Node& node, Edges upstream, List<bool> wanted)
       : node_(node), upstream_(std::move(upstream)), wanted_(std::move(wanted)), results_(node.inputs.size()) {}
 
   const Node& node() const { return node_; }
@@ -2889,7 +3083,7 @@ class Backward {
 
   /// Whether anything depends on the gradient of an input.
   bool wants(std::size_t input) const { return wanted_[input]; }
-  const std::vector<bool>& wanted() const { return wanted_; }
+  const List<bool>& wanted() const { return wanted_; }
 
   void give(std::size_t input, Edge gradient) { results_[input] = gradient; }
   template <std::derived_from<AnyTensor> X> void give(std::size_t input, const X& gradient) {
@@ -2901,7 +3095,7 @@ class Backward {
  private:
   const Node& node_;
   Edges upstream_;
-  std::vector<bool> wanted_;
+  List<bool> wanted_;
   Edges results_;
 };
 
@@ -3036,12 +3230,11 @@ class NameScope {
 // ---- weft/graph/builder.hpp
 
 #include <utility>
-#include <vector>
 
 // The one place where nodes are made, and so where scopes take effect.
 namespace weft::detail {
 
-using Nodes = std::vector<const Node*>;
+using Nodes = List<const Node*>;
 
 /// The operations that new ops must run after.
 struct ControlInputs {
@@ -3755,7 +3948,6 @@ Edge full_like(Edge like, double value);
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 // The graph always consists of plain ops. A region says that some of them spell a formula, for which the compiler has
 // made one loop and a symbolic adjoint.
@@ -3807,12 +3999,12 @@ void attach_if_matching(const FormulaTable& table, std::size_t input_count, Edge
 
 /// Adds the plain ops that the wanted outputs of a formula need, and attaches its loop to them if it has one. An
 /// adjoint refers to the `forward` steps that exist already.
-Edges record_formula(const FormulaTable& table, const Edges& inputs, const std::vector<bool>& wanted,
+Edges record_formula(const FormulaTable& table, const Edges& inputs, const List<bool>& wanted,
                      const Edges& forward = {});
 
 /// The gradients of a formula's wanted inputs, each summed back to its input's shape.
 Edges record_adjoint(const FormulaTable& adjoint, const Edges& inputs, const Edges& forward, Edge result, Edge upstream,
-                     const std::vector<bool>& wanted);
+                     const List<bool>& wanted);
 
 }  // namespace weft::detail
 
@@ -4358,7 +4550,6 @@ constexpr auto apply(Xs&&... xs) {
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -4417,8 +4608,8 @@ template <class T, class... Xs> struct Fusion {
       GraphStore& graph = graph_among(where, operands...);
       const OpScope scope(graph, {"fuse", where});
       const Edges inputs{as_input(to_edge<DTypeOf<Xs>>(graph, operands, where), where)...};
-      const Edges results = record_formula(table_of_rule<T, sizeof...(Xs), Function>(formulas), inputs,
-                                           std::vector<bool>(sizeof...(Fs), true));
+      const Edges results =
+          record_formula(table_of_rule<T, sizeof...(Xs), Function>(formulas), inputs, List<bool>(sizeof...(Fs), true));
       auto next = results.begin();
       return std::tuple<Result<Fs>...>{Handles::wrap<Result<Fs>>(*next++)...};
     } else {
@@ -5791,7 +5982,6 @@ WEFT_COMPOUND_OPERATOR(/=, divide, "truediv")
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 namespace weft::detail {
 
@@ -5810,7 +6000,7 @@ struct OpAttribute {
   Kind kind;
   /// The numbers. A real is held as its bits, so that 0 differs from -0 and a NaN equals itself. A shape starts with
   /// its rank.
-  std::vector<std::int64_t> words;
+  List<std::int64_t> words;
   std::string text;
 };
 
@@ -5850,7 +6040,7 @@ class OpAttributes {
     (add(take_name(names), values), ...);
   }
 
-  const std::vector<OpAttribute>& list() const { return list_; }
+  const List<OpAttribute>& list() const { return list_; }
 
   /// As in `axis = 1, keepdims = true`.
   std::string to_string() const;
@@ -5874,7 +6064,7 @@ class OpAttributes {
   void append(std::int64_t word);
   static std::string_view take_name(std::string_view& names);
 
-  std::vector<OpAttribute> list_;
+  List<OpAttribute> list_;
 };
 
 }  // namespace weft::detail
@@ -5885,7 +6075,6 @@ class OpAttributes {
 #include <string>
 #include <typeinfo>
 #include <utility>
-#include <vector>
 
 // What the definition of an op starts from.
 namespace weft::detail {
@@ -5893,15 +6082,14 @@ namespace weft::detail {
 OpTraits with_purity(OpTraits traits);
 
 /// The uses of an op that reads its first input, and of the others only the shapes.
-std::vector<Use> value_then_shapes(std::size_t inputs);
+List<Use> value_then_shapes(std::size_t inputs);
 
 /// The base of an op that is data: all that sets it apart from others of its class is in the struct `attrs`.
 template <class Attributes, class Base = Op> class OpWith : public Base {
  public:
   /// `more` goes to the constructor of `Base`.
   template <class... More>
-  OpWith(Attributes given, std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {},
-         const More&... more)
+  OpWith(Attributes given, std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {}, const More&... more)
       : Base(std::move(op_type), std::move(output_dtypes), with_purity(std::move(op_traits)), more...),
         attrs(std::move(given)) {
     if constexpr (requires { Attributes::rewrite; }) this->rewrite = Attributes::rewrite;
@@ -5945,7 +6133,6 @@ template <class Attributes, class... Ts> OpPtr define_op(const Attributes& attri
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 // Ops that give the same memory another shape, or none at all.
 namespace weft {
@@ -5954,7 +6141,7 @@ namespace detail {
 /// The first input's elements in another shape. Any other inputs lend only their shapes.
 class Reshape : public Op {
  public:
-  Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
+  Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
   WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
@@ -7004,7 +7191,7 @@ struct SizeFormula {
     Dim operand = 0;
     Edge size_of = nullptr;
   };
-  std::vector<Step> steps{};
+  List<Step> steps{};
   bool is_never_negative = false;
 };
 
@@ -7012,7 +7199,7 @@ struct SizeFormula {
 /// another tensor, or else a formula of such sizes, or nothing.
 struct KnownInteger {
   /// Appends the steps that compute it, and tells whether there are any.
-  bool append_to(std::vector<SizeFormula::Step>& steps) const;
+  bool append_to(List<SizeFormula::Step>& steps) const;
 
   std::optional<Dim> value{};
   Edge size_of = nullptr;
@@ -7102,7 +7289,7 @@ class IntegerArguments {
   template <IntegerRange Numbers> IntegerArguments(const Numbers& numbers) : items_(numbers.begin(), numbers.end()) {}
   template <IndexTensor X> IntegerArguments(const std::vector<X>& scalars) : items_(scalars.begin(), scalars.end()) {}
   template <IndexTensor X> IntegerArguments(const X& vector) : vector_(edge_of(vector)) {}
-  explicit IntegerArguments(std::vector<IntegerArgument> items) : items_(std::move(items)) {}
+  explicit IntegerArguments(List<IntegerArgument> items) : items_(std::move(items)) {}
   explicit IntegerArguments(Edge vector) : vector_(vector) {}
 
   /// The graph of its tensors, or else the default one.
@@ -7117,7 +7304,7 @@ class IntegerArguments {
   Edge edge(GraphStore& graph) const;
 
  private:
-  std::vector<IntegerArgument> items_;
+  List<IntegerArgument> items_;
   Edge vector_ = nullptr;
 };
 
@@ -8011,7 +8198,6 @@ class StridedView {
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <vector>
 
 // Slicing, transposing and reversing are one op, which reads a strided view of its input. Its gradient writes
 // that view, and each is the other's gradient.
@@ -8020,7 +8206,7 @@ namespace weft::detail {
 /// Copies out a view of its input.
 class ReadView : public Op {
  public:
-  ReadView(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
+  ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   virtual StridedView view_of(const Shape& input) const = 0;
 
@@ -8175,7 +8361,6 @@ struct Request {
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
 namespace weft::detail {
 
@@ -8194,7 +8379,7 @@ struct Destination {
 struct ResultBuffers {
   void* object;
   /// Appends a destination for each buffer.
-  void (*list)(void* object, std::vector<Destination>& destinations);
+  void (*list)(void* object, List<Destination>& destinations);
 };
 
 }  // namespace weft::detail
@@ -8305,7 +8490,7 @@ template <class B> struct BufferTraits {};
 
 template <HostValue B> struct BufferTraits<B> {
   using DTypes = std::tuple<HostElement<B>>;
-  static void list(B& buffer, std::vector<Destination>& destinations) {
+  static void list(B& buffer, List<Destination>& destinations) {
     if constexpr (!Single<B>) {
       static_assert(!std::is_const_v<std::remove_pointer_t<decltype(buffer.data())>>,
                     "weft: a result needs a writable buffer");
@@ -8319,12 +8504,12 @@ template <HostValue B> struct BufferTraits<B> {
 
 template <> struct BufferTraits<Done> {
   using DTypes = std::tuple<>;
-  static void list(Done& /*nothing*/, std::vector<Destination>& /*destinations*/) {}
+  static void list(Done& /*nothing*/, List<Destination>& /*destinations*/) {}
 };
 
 template <class... Bs> struct BufferTraits<std::tuple<Bs...>> {
   using DTypes = Concatenated<typename BufferTraits<std::remove_reference_t<Bs>>::DTypes...>;
-  static void list(std::tuple<Bs...>& buffers, std::vector<Destination>& destinations) {
+  static void list(std::tuple<Bs...>& buffers, List<Destination>& destinations) {
     std::apply([&]<class... B>(B&... buffer) { (BufferTraits<B>::list(buffer, destinations), ...); }, buffers);
   }
 };
@@ -8333,13 +8518,13 @@ template <class B>
   requires(!Single<B>)
 struct BufferTraits<std::vector<B>> {
   using DTypes = ListDTypes<typename BufferTraits<B>::DTypes>;
-  static void list(std::vector<B>& buffers, std::vector<Destination>& destinations) {
+  static void list(std::vector<B>& buffers, List<Destination>& destinations) {
     for (B& buffer : buffers) BufferTraits<B>::list(buffer, destinations);
   }
 };
 
 template <class Buffers> ResultBuffers result_buffers(Buffers& buffers) {
-  return {std::addressof(buffers), [](void* object, std::vector<Destination>& destinations) {
+  return {std::addressof(buffers), [](void* object, List<Destination>& destinations) {
             BufferTraits<Buffers>::list(*static_cast<Buffers*>(object), destinations);
           }};
 }
@@ -8970,7 +9155,7 @@ class Session {
   std::shared_ptr<detail::Executable> cached_plan(detail::Request& request, const Feeds& feeds);
 
   template <class Visit> static void for_each_leaf(const Feeds& feeds, const Visit& visit);
-  static std::vector<detail::FedValue> values_of(const Feeds& feeds);
+  static detail::List<detail::FedValue> values_of(const Feeds& feeds);
 
   std::shared_ptr<detail::SessionState> state_;
   std::unique_ptr<Cache> cache_;
@@ -10397,7 +10582,6 @@ template <class S> GraphStore* graph_in(const S& structure) {
 
 #include <cstddef>
 #include <initializer_list>
-#include <vector>
 
 namespace weft::detail {
 
@@ -10457,7 +10641,7 @@ struct Captures {
 
   Edges edges;
   /// `value` or `shape`, or for a variable that the bodies name, `peek` or `borrow`.
-  std::vector<Use> uses;
+  List<Use> uses;
   Nodes control_inputs;
   bool stateful = false, waits = false;
 
@@ -13188,7 +13372,7 @@ struct MarginArguments {
   template <IndexTensor X> MarginArguments(const X& tensor) : matrix(edge_of(tensor)) {}
   explicit MarginArguments(Edge tensor) : matrix(tensor) {}
 
-  std::vector<IntegerArgument> flat;
+  List<IntegerArgument> flat;
   Edge matrix = nullptr;
 };
 
@@ -14057,7 +14241,6 @@ Tensor<bool, B...> in_top_k(Tensor<T, A...> predictions, Tensor<Target, B...> ta
 
 #include <cstddef>
 #include <optional>
-#include <vector>
 
 namespace weft::detail {
 
@@ -14087,9 +14270,9 @@ struct LoopSpec {
   bool reverse = false;
   bool differentiable = true;
   /// Carries whose next value may overwrite the present one, since the body only adds to them, as its last act.
-  std::vector<std::size_t> sums{};
+  List<std::size_t> sums{};
   /// Carries that may take any shape that their parameter allows. The others keep that of their initial value.
-  std::vector<std::size_t> varying{};
+  List<std::size_t> varying{};
   /// Results whose rows are joined along the first axis in place of being stacked, so their number may vary. They are
   /// in the order in which the steps ran.
   struct Joined {
@@ -14097,7 +14280,7 @@ struct LoopSpec {
     /// For the gradient: where a step's rows lie in the whole.
     Edge positions;
   };
-  std::vector<Joined> joined{};
+  List<Joined> joined{};
 };
 
 /// Adds a parameter for one step's slice of a sequence.
@@ -14820,7 +15003,7 @@ struct CustomArguments {
 
   Edges inputs;
   std::vector<Attribute> attributes;
-  std::vector<DType> input_dtypes, output_dtypes;
+  List<DType> input_dtypes, output_dtypes;
 };
 
 }  // namespace detail
@@ -16055,7 +16238,7 @@ template <TensorLike X> struct FetchTraits<rnn::LSTMStateTuple<X>> {
 
 template <HostValue B> struct BufferTraits<rnn::LSTMStateTuple<B>> {
   using DTypes = std::tuple<HostElement<B>, HostElement<B>>;
-  static void list(rnn::LSTMStateTuple<B>& state, std::vector<Destination>& destinations) {
+  static void list(rnn::LSTMStateTuple<B>& state, List<Destination>& destinations) {
     BufferTraits<B>::list(state.c, destinations);
     BufferTraits<B>::list(state.h, destinations);
   }
@@ -17597,7 +17780,6 @@ class AdagradOptimizer : public Optimizer<AdagradOptimizer>, detail::BuiltInOpti
 // ---- weft/train/in_double.hpp
 
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -17605,7 +17787,7 @@ namespace weft::detail {
 /// keeps few digits of `1 - beta`.
 class InDouble : public Op {
  public:
-  InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
+  InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 
@@ -18778,6 +18960,104 @@ WEFT_INLINE std::string lower_case(std::string_view text) {
 }  // namespace weft::detail
 
 #endif
+// ---- weft/core/list.ipp
+#if !defined(WEFT_HAS_CORE_LIST_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_CORE_LIST_IPP
+
+#include <cstddef>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+namespace weft::detail {
+
+struct alignas(std::max_align_t) UntypedList::Header {
+  static Header& of(void* data) { return static_cast<Header*>(data)[-1]; }
+
+  void* element(std::size_t i) { return reinterpret_cast<char*>(this + 1) + i * kind->bytes; }
+
+  /// The two runs of elements may overlap.
+  WEFT_NEVER_INLINE void relocate(std::size_t from, std::size_t count, Header& target, std::size_t to) noexcept {
+    if (kind->relocate == nullptr) {
+      std::memmove(target.element(to), element(from), count * kind->bytes);
+      return;
+    }
+    for (std::size_t done = 0; done < count; ++done) {
+      const std::size_t i = to < from ? done : count - 1 - done;
+      kind->relocate(element(from + i), target.element(to + i));
+    }
+  }
+
+  void destroy(std::size_t first, std::size_t count) noexcept {
+    for (std::size_t i = 0; kind->destroy != nullptr && i < count; ++i) kind->destroy(element(first + i));
+  }
+
+  const ElementKind* kind;
+  std::size_t capacity;
+};
+
+WEFT_NEVER_INLINE WEFT_INLINE void UntypedList::release(void* data, std::size_t size) noexcept {
+  if (data == nullptr) return;
+  Header::of(data).destroy(0, size);
+  ::operator delete(&Header::of(data));
+}
+
+WEFT_NEVER_INLINE WEFT_INLINE UntypedList& UntypedList::operator=(UntypedList&& other) noexcept {
+  UntypedList taken(std::move(other));  // first, since one of this list's elements may own it
+  std::swap(data_, taken.data_);
+  std::swap(size_, taken.size_);
+  return *this;
+}
+
+WEFT_NEVER_INLINE WEFT_INLINE std::size_t UntypedList::checked(std::size_t position) const {
+  if (position >= size_) throw std::out_of_range("weft: a list has no element at this position");
+  return position;
+}
+
+WEFT_INLINE std::size_t UntypedList::capacity() const { return data_ == nullptr ? 0 : Header::of(data_).capacity; }
+
+WEFT_NEVER_INLINE WEFT_INLINE void* UntypedList::room_for(std::size_t more, const ElementKind& kind) {
+  if (more > capacity() - size_) {
+    // The limit keeps the count of bytes from overflowing.
+    if (more > std::numeric_limits<std::ptrdiff_t>::max() / 2 / kind.bytes) throw std::bad_array_new_length();
+    const std::size_t count = size_ + (more > size_ ? more : size_);
+    auto* grown = ::new (::operator new(sizeof(Header) + count * kind.bytes)) Header{&kind, count};
+    if (data_ != nullptr) Header::of(data_).relocate(0, size_, *grown, 0);
+    release(data_, 0);
+    data_ = grown->element(0);
+  }
+  return static_cast<char*>(data_) + size_ * kind.bytes;
+}
+
+WEFT_NEVER_INLINE WEFT_INLINE void* UntypedList::open_gap(std::size_t position, std::size_t count,
+                                                          const ElementKind& kind) {
+  room_for(count, kind);
+  Header& own = Header::of(data_);
+  own.relocate(position, size_ - position, own, position + count);
+  size_ += count;
+  return own.element(position);
+}
+
+WEFT_NEVER_INLINE WEFT_INLINE void UntypedList::splice(std::size_t position, UntypedList&& other) {
+  if (other.empty()) return;
+  Header& source = Header::of(other.data_);
+  open_gap(position, other.size_, *source.kind);
+  source.relocate(0, std::exchange(other.size_, 0), Header::of(data_), position);
+}
+
+WEFT_NEVER_INLINE WEFT_INLINE void UntypedList::erase_at(std::size_t position, std::size_t count) noexcept {
+  if (count == 0) return;
+  Header& own = Header::of(data_);
+  own.destroy(position, count);
+  size_ -= count;
+  own.relocate(position + count, size_ - position, own, position);
+}
+
+}  // namespace weft::detail
+
+#endif
 // ---- weft/core/name_pattern.ipp
 #if !defined(WEFT_HAS_CORE_NAME_PATTERN_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_CORE_NAME_PATTERN_IPP
@@ -19298,7 +19578,7 @@ WEFT_INLINE std::string Collected::name() const {
 
 struct Collections {
   static constexpr std::string_view key = "collections";
-  Table<std::string, std::vector<Collected>> lists;
+  Table<std::string, List<Collected>> lists;
 };
 
 WEFT_INLINE void collect(GraphStore& graph, std::string_view key, Collected item) {
@@ -19310,13 +19590,13 @@ WEFT_INLINE void collect(std::string_view key, Edge tensor) {
   collect(*tensor->node->graph, key, {tensor, tensor->node});
 }
 
-WEFT_INLINE std::vector<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope) {
-  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
+WEFT_INLINE List<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope) {
+  List<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
   if (scope.empty()) return items;
   std::vector<std::string> names;
   for (const Collected& item : items) names.push_back(item.name());
   const std::vector<bool> matches = scope.match(names);
-  std::vector<Collected> matching;
+  List<Collected> matching;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (matches[i] && items[i].node != nullptr) matching.push_back(std::move(items[i]));
   }
@@ -19608,7 +19888,6 @@ class ThreadPool {
 #include <memory>
 #include <mutex>
 #include <typeinfo>
-#include <vector>
 
 // What an op is told when it makes its kernel.
 namespace weft::detail {
@@ -19663,13 +19942,13 @@ struct Binding {
   const Shapes& outputs;
   Resources& resources;
   /// For each output, whether anything reads it.
-  const std::vector<bool>& needed;
+  const List<bool>& needed;
   /// Whether a node is in the run, or in the body that this one is in.
   std::function<bool(const Node*)> is_planned;
   /// For each input, the variable whose present value it is, or null.
-  const std::vector<const Node*>& variables;
+  const List<const Node*>& variables;
   /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
-  const std::vector<bool>& is_fixed;
+  const List<bool>& is_fixed;
   /// Whether the run has the value of another tensor by now, so that it can be a `viewed_source`.
   std::function<bool(const Output*)> has_value;
 };
@@ -19690,7 +19969,6 @@ struct Binding {
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
 // What an op becomes once its input shapes are known. This is all that a session knows of ops.
 namespace weft::detail {
@@ -19780,7 +20058,7 @@ struct Preparation {
   /// The size of the result, in elements of the input's dtype.
   std::size_t size;
   /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
-  std::vector<std::size_t> layout;
+  List<std::size_t> layout;
   /// Has that input as its only one.
   std::function<void(const Frame&)> run;
 };
@@ -19791,7 +20069,7 @@ struct Call {
   std::size_t scratch_bytes = 0;
   /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
   /// reader of the input, the producer writes straight into that buffer.
-  std::vector<void*> input_homes{};
+  List<void*> input_homes{};
   /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
   /// of such terms then costs what they touch.
   std::function<void(const Frame&)> accumulate{};
@@ -19801,7 +20079,7 @@ struct Call {
   /// The size of those rows. Several leading axes may be merged to number them.
   std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
-  std::vector<std::size_t> unread_inputs{};
+  List<std::size_t> unread_inputs{};
   /// What one of those is a view of, if the kernel reads that instead. It comes after the inputs of the node.
   const Output* viewed_source = nullptr;
   std::shared_ptr<const Preparation> preparation{};
@@ -20448,7 +20726,6 @@ WEFT_INLINE Edge full_like(Edge like, double value) {
 #include <cstddef>
 #include <cstring>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -20478,10 +20755,10 @@ WEFT_INLINE void attach_if_matching(const FormulaTable& table, std::size_t input
   attach(std::move(region), *result->node->graph);
 }
 
-WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs, const std::vector<bool>& wanted,
+WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs, const List<bool>& wanted,
                                  const Edges& forward) {
   GraphStore& graph = graph_of(inputs);
-  std::vector<bool> needed(table.steps.size());
+  List<bool> needed(table.steps.size());
   for (std::size_t j = 0; j < table.outputs.size(); ++j) {
     if (wanted[j] && table.outputs[j] >= 0) needed[static_cast<std::size_t>(table.outputs[j])] = true;
   }
@@ -20522,7 +20799,7 @@ WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs,
 }
 
 WEFT_INLINE Edges record_adjoint(const FormulaTable& adjoint, const Edges& inputs, const Edges& forward, Edge result,
-                                 Edge upstream, const std::vector<bool>& wanted) {
+                                 Edge upstream, const List<bool>& wanted) {
   Edges operands = inputs;
   operands.insert(operands.end(), {result, upstream});
   Edges partials = record_formula(adjoint, operands, wanted, forward);
@@ -20619,7 +20896,6 @@ WEFT_INLINE Name OperandNames::operand(std::size_t position) {
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace weft::detail {
 
@@ -20632,7 +20908,7 @@ class GraphSet {
   static constexpr std::size_t absent = ~std::size_t{0};
 
   GraphSet() = default;
-  explicit GraphSet(const std::vector<Key>& keys) { add_all(keys); }
+  explicit GraphSet(const List<Key>& keys) { add_all(keys); }
 
   std::size_t position(Key key) const {
     if (size_ == 0 || key == nullptr) return absent;
@@ -20656,7 +20932,7 @@ class GraphSet {
     entry = ++size_;
     return true;
   }
-  void add_all(const std::vector<Key>& keys) {
+  void add_all(const List<Key>& keys) {
     for (const Key key : keys) add(key);
   }
 
@@ -20672,7 +20948,7 @@ class GraphSet {
 
   Set<std::uint64_t> pages_;
   /// Each key's position plus 1, page by page.
-  std::vector<std::uint32_t> entries_;
+  List<std::uint32_t> entries_;
   std::uint32_t size_ = 0;
 };
 
@@ -20712,7 +20988,6 @@ Edge zero_gradient(Edge like);
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -20773,7 +21048,7 @@ void for_each_node_backwards(const Nodes& nodes, std::size_t begin, std::size_t 
 /// The `roots` and all that `follow(node, next)` leads to from them, in creation order. It does not recurse, so a
 /// graph may be of any depth.
 template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
-  std::vector<std::pair<std::size_t, const Node*>> found;  // with the ids, so that sorting reads no node
+  List<std::pair<std::size_t, const Node*>> found;  // with the ids, so that sorting reads no node
   NodeSet seen;
   for (std::size_t at = 0; at < roots.size(); ++at) {
     prefetch_nodes(roots, at);
@@ -20799,7 +21074,6 @@ template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
 #include <cstddef>
 #include <functional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -20820,7 +21094,7 @@ class Backprop {
     });
     connected_ = sources_;
     for_each_node(nodes_, [this](const Node& node) {
-      const std::vector<bool> wanted = wanted_inputs(node);
+      const List<bool> wanted = wanted_inputs(node);
       if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
       for (const Output& output : node.outputs) {
         if (!stops_.contains(&output)) connected_.add(&output);
@@ -20864,8 +21138,8 @@ class Backprop {
  private:
   bool is_connected(Edge tensor) const { return carries_gradient(tensor->dtype) && connected_.contains(tensor); }
 
-  std::vector<bool> wanted_inputs(const Node& node) const {
-    std::vector<bool> wanted(node.inputs.size());
+  List<bool> wanted_inputs(const Node& node) const {
+    List<bool> wanted(node.inputs.size());
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       const Use use = node.op->use(i);
       wanted[i] = use != Use::shape && use != Use::update && use != Use::overwrite && is_connected(node.inputs[i]);
@@ -20877,7 +21151,7 @@ class Backprop {
     Edges upstream;
     for (const Output& output : node.outputs)
       upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
-    std::vector<bool> wanted = wanted_inputs(node);
+    List<bool> wanted = wanted_inputs(node);
     if (std::count(upstream.begin(), upstream.end(), nullptr) == std::ssize(upstream)) return;
     if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
 
@@ -20921,7 +21195,7 @@ class Backprop {
 
   /// Gradient that reaches an interior node by another way goes on through that node's own rule, and the two add up.
   void pass_back(const Region& region, Edge upstream) {
-    std::vector<bool> wanted;
+    List<bool> wanted;
     for (const Edge input : region.inputs) wanted.push_back(input != nullptr && is_connected(input));
     const Edges partials =
         record_adjoint(*region.table->adjoint, region.inputs, region.steps, region.outputs[0], upstream, wanted);
@@ -21168,7 +21442,6 @@ WEFT_NEVER_INLINE WEFT_INLINE std::string_view OpAttributes::take_name(std::stri
 #define WEFT_HAS_GRAPH_OP_WITH_IPP
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
@@ -21178,8 +21451,8 @@ WEFT_INLINE OpTraits with_purity(OpTraits traits) {
   return traits;
 }
 
-WEFT_INLINE std::vector<Use> value_then_shapes(std::size_t inputs) {
-  std::vector<Use> uses{Use::value};
+WEFT_INLINE List<Use> value_then_shapes(std::size_t inputs) {
+  List<Use> uses{Use::value};
   uses.resize(inputs, Use::shape);
   return uses;
 }
@@ -21193,13 +21466,12 @@ WEFT_INLINE std::vector<Use> value_then_shapes(std::size_t inputs) {
 
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
 namespace detail {
 
-WEFT_INLINE Reshape::Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits)
+WEFT_INLINE Reshape::Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes Reshape::infer(const Shapes& inputs) const {
@@ -22077,7 +22349,6 @@ template <class T, class Visit> WEFT_ALWAYS_INLINE inline void for_channels(std:
 #include <cmath>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -22094,12 +22365,12 @@ struct Sampling {
     if (align_corners && half_pixel_centers) fail("align_corners and half_pixel_centers exclude each other");
   }
 
-  std::vector<Blend> blends(std::size_t input, std::size_t output) const {
+  List<Blend> blends(std::size_t input, std::size_t output) const {
     const std::size_t corner = align_corners && output > 1 ? 1 : 0;
     const auto from = static_cast<double>(input - corner);
     const auto to = static_cast<double>(output - corner);
     const double shift = half_pixel_centers ? 0.5 : 0;
-    std::vector<Blend> result(output);
+    List<Blend> result(output);
     for (std::size_t i = 0; i < output; ++i) {
       const double centre = static_cast<double>(i) + shift;
       double at = centre * from / to - shift;
@@ -22193,7 +22464,7 @@ template <class T> class Resizer {
   }
 
   std::size_t batch_, channels_, line_, image_, parts_;
-  std::vector<Blend> rows_, columns_;
+  List<Blend> rows_, columns_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -22606,7 +22877,7 @@ inline PartialIntegers sizes_of(Edge tensor) {
 
 }  // namespace folding
 
-WEFT_INLINE bool KnownInteger::append_to(std::vector<SizeFormula::Step>& steps) const {
+WEFT_INLINE bool KnownInteger::append_to(List<SizeFormula::Step>& steps) const {
   if (value) {
     steps.push_back({Arithmetic::number, *value});
   } else if (size_of != nullptr) {
@@ -22889,7 +23160,6 @@ inline void require_positions_fit(DType dtype, Dim length) {
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -22928,7 +23198,7 @@ WEFT_INLINE void BorrowedShape::add(const KnownInteger& size, Edges& inputs, Dim
 template <> class OpFor<BorrowedShape> final : public OpWith<BorrowedShape> {
  public:
   explicit OpFor(const BorrowedShape& given)
-      : OpWith(given, "BorrowedShape", {DType::uint8}, {.uses = std::vector(max_rank + 1, Use::shape)}) {}
+      : OpWith(given, "BorrowedShape", {DType::uint8}, {.uses = List(max_rank + 1, Use::shape)}) {}
 
   Shapes infer(const Shapes& inputs) const override {
     Shape shape;
@@ -23083,7 +23353,6 @@ WEFT_INLINE Tensor<std::string> constant(std::initializer_list<const char*> text
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -23102,7 +23371,7 @@ struct RandomStream {
 /// An op that draws from a stream of its own, whose place a checkpoint holds.
 class RandomOp : public Op, public Resumable {
  public:
-  RandomOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
+  RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
 
   WEFT_INLINE std::string save(const Node& node, Resources& resources) const override;
 
@@ -23744,11 +24013,10 @@ WEFT_INLINE Edge add_gather(Edge params, Edge checked, Lookup lookup, Name name)
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
-WEFT_INLINE ReadView::ReadView(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits)
+WEFT_INLINE ReadView::ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes ReadView::infer(const Shapes& inputs) const { return {view_of(inputs[0]).shape}; }
@@ -24049,7 +24317,6 @@ class FlushDenormals {
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24113,7 +24380,7 @@ class ArenaLayout {
   using Pair = std::pair<std::size_t, std::size_t>;
 
   void add_gap(std::size_t offset, std::size_t bytes) {
-    const auto insert = [](std::vector<Pair>& sorted, const Pair& gap) {
+    const auto insert = [](List<Pair>& sorted, const Pair& gap) {
       sorted.insert(std::lower_bound(sorted.begin(), sorted.end(), gap), gap);
     };
     insert(by_offset_, {offset, bytes});
@@ -24127,7 +24394,7 @@ class ArenaLayout {
 
   std::size_t top_ = 0, peak_ = 0, ranges_ = 0;
   /// The gaps below `top_`, sorted as (offset, size) and as (size, offset).
-  std::vector<Pair> by_offset_, by_size_;
+  List<Pair> by_offset_, by_size_;
 };
 
 }  // namespace weft::detail
@@ -24143,7 +24410,6 @@ class ArenaLayout {
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24160,7 +24426,7 @@ struct DerivedValue {
 class DerivedValues {
  public:
   /// How a value is computed: the numbers of its op and operands, and their shapes.
-  using Recipe = std::vector<std::size_t>;
+  using Recipe = List<std::size_t>;
 
   /// Equal ops have one number.
   std::size_t number_of(const OpPtr& op) {
@@ -24190,7 +24456,7 @@ class DerivedValues {
  private:
   Table<std::size_t, OpPtr> ops_;
   Set<std::string> recipes_;
-  std::vector<std::weak_ptr<void>> values_;
+  List<std::weak_ptr<void>> values_;
 };
 
 }  // namespace weft::detail
@@ -24207,7 +24473,6 @@ class DerivedValues {
 #include <cstring>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24232,7 +24497,7 @@ class Driver {
   /// An operand that lives only in the cache, from one loop to another.
   int temporary(std::size_t item_size) { return add({Kind::temporary, unused, item_size, {}}); }
 
-  void call(Loop loop, std::vector<int> inputs, std::vector<int> outputs) {
+  void call(Loop loop, List<int> inputs, List<int> outputs) {
     granule_ = std::max(granule_, loop.lanes);
     calls_.push_back({loop, std::move(inputs), std::move(outputs), {}, 0, 0});
   }
@@ -24296,7 +24561,7 @@ class Driver {
   /// A loop, or else a fold.
   struct Call {
     Loop loop;
-    std::vector<int> inputs, outputs;
+    List<int> inputs, outputs;
     Fold fold;
     std::size_t totals, offset;
   };
@@ -24399,8 +24664,8 @@ class Driver {
 
   Shape shape_;
   std::size_t count_;
-  std::vector<Operand> operands_;
-  std::vector<Call> calls_;
+  List<Operand> operands_;
+  List<Call> calls_;
   std::size_t granule_ = 1;  // the widest loop's lanes, a power of two
   std::size_t block_ = 0, parts_ = 1, part_bytes_ = 0;
 };
@@ -24417,7 +24682,6 @@ class Driver {
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24485,13 +24749,13 @@ struct Instruction {
   Kernel kernel;
   /// The nodes that it computes; an error names the last one.
   Nodes nodes;
-  std::vector<SlotRef> inputs{}, outputs{};
+  List<SlotRef> inputs{}, outputs{};
   /// Its place in the plan's order.
   std::size_t position = 0;
   bool fallible = false, writes = false;
   /// The slots of the variables that it gives a value.
-  std::vector<std::size_t> initializes{};
-  std::vector<UndoSave> undo_saves{};
+  List<std::size_t> initializes{};
+  List<UndoSave> undo_saves{};
   /// The region whose loop it is, if any.
   const Region* region = nullptr;
   /// Whether its outputs are fixed.
@@ -24523,22 +24787,22 @@ struct Code {
   }
 
   /// The first ones are those of the imports.
-  std::vector<Slot> slots;
-  std::vector<Instruction> instructions;
+  List<Slot> slots;
+  List<Instruction> instructions;
   /// The instructions that compute derived values, and the owners of those values.
-  std::vector<Instruction> derivation;
-  std::vector<std::shared_ptr<void>> derived;
+  List<Instruction> derivation;
+  List<std::shared_ptr<void>> derived;
   /// The stage's exports, or the fetches if it is the last.
-  std::vector<SlotRef> results;
+  List<SlotRef> results;
   /// The slots of the variables that must hold a value when the stage starts.
-  std::vector<std::size_t> required;
+  List<std::size_t> required;
   /// For each slot of a variable that a write made, the slot that it replaced.
   Table<int, int> replaced;
 };
 
 inline void erase_dropped(Code& code) {
-  std::erase_if(code.instructions,
-                [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::nothing; });
+  code.instructions.remove_if(
+      [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::nothing; });
 }
 
 }  // namespace weft::detail
@@ -24553,7 +24817,6 @@ inline void erase_dropped(Code& code) {
 #include <cstdint>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24703,9 +24966,9 @@ class Deriver {
   }
 
   Code& code_;
-  std::vector<Value> values_;
+  List<Value> values_;
   /// A list for each kept instruction, of those that are derived for it.
-  std::vector<std::size_t> first_in_group_, next_in_group_;
+  List<std::size_t> first_in_group_, next_in_group_;
   std::size_t budget_ = std::size_t{1} << 16U;
 };
 
@@ -24717,7 +24980,6 @@ class Deriver {
 #define WEFT_HAS_COMPILER_DATAFLOW_HPP
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24749,7 +25011,7 @@ struct Dataflow {
     return producer[slot] != nobody && producer[slot] >= at;
   }
 
-  std::vector<std::size_t> producer, last_reader, reads;
+  List<std::size_t> producer, last_reader, reads;
 };
 
 }  // namespace weft::detail
@@ -24919,7 +25181,6 @@ struct Footprint {
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -24964,7 +25225,7 @@ struct PrunedGraph {
       fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
            node->output()->shape, " must be fed (built at ", node->location, ")");
     }
-    if (!placeholders.empty()) std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
+    if (!placeholders.empty()) nodes.remove_if([](const Node* node) { return node->traits().must_be_fed; });
   }
 
   bool is_fed(Edge edge) const { return fed.contains(edge); }
@@ -25001,7 +25262,7 @@ struct PrunedGraph {
   /// The nodes that rewrites have left without a reader. They never run, but their shapes are still checked.
   NodeSet bypassed;
   /// Owns the nodes that rewrites have added.
-  std::vector<std::shared_ptr<void>> added;
+  List<std::shared_ptr<void>> added;
 };
 
 inline bool names_variables(const Node& node) {
@@ -25246,7 +25507,6 @@ inline Schedule schedule_nodes(const PrunedGraph& graph, const Edges& fetches) {
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -25282,11 +25542,11 @@ class Plan : public Schedule {
     /// The constants of earlier stages, and the variables that none of those wrote. They need no export and so no copy.
     Edges sources{};
     /// The port of each export.
-    std::vector<std::size_t> export_ports{};
+    List<std::size_t> export_ports{};
     /// The first of the ports for the outputs of the node that ends it.
     std::size_t first_dynamic_port = 0;
     /// The ports that no later stage reads.
-    std::vector<std::size_t> expiring_ports{};
+    List<std::size_t> expiring_ports{};
   };
 
   explicit Plan(Request asked, PlanOptions its_options = {})
@@ -25325,7 +25585,7 @@ class Plan : public Schedule {
   /// For each written variable, the position of its last write.
   NodeTable<std::size_t> last_write;
   Footprint footprint;
-  std::vector<Stage> stages;
+  List<Stage> stages;
   EdgeSet crosses_stages;
   /// The port of each value that enters a stage. The feeds come first.
   EdgeTable<std::size_t> ports;
@@ -25386,7 +25646,7 @@ class Plan : public Schedule {
   }
 
   void find_expiring_ports() {
-    std::vector<std::size_t> last_stage(port_count);
+    List<std::size_t> last_stage(port_count);
     for (std::size_t i = 0; i < stages.size(); ++i) {
       for (const Edge edge : stages[i].imports) last_stage[ports.at(edge)] = i;
       if (is_last(stages[i])) break;
@@ -25413,7 +25673,6 @@ class Plan : public Schedule {
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 // Passes that spare a copy, by having a kernel write where its result is needed.
 namespace weft::detail {
@@ -25524,7 +25783,7 @@ inline void accumulate_in_place(Code& code) {
 /// write straight into that buffer.
 inline void use_input_homes(Code& code, const Dataflow& flow) {
   for (const Instruction& instruction : code.instructions) {
-    const std::vector<void*>& homes = instruction.kernel.call.input_homes;
+    const List<void*>& homes = instruction.kernel.call.input_homes;
     for (std::size_t i = 0; i < homes.size(); ++i) {
       if (homes[i] == nullptr || !flow.has_one_use(instruction.inputs[i], code)) continue;
       code.slots[instruction.inputs[i].index()] = {.storage = Slot::Storage::op, .address = homes[i]};
@@ -25542,12 +25801,11 @@ inline void use_input_homes(Code& code, const Dataflow& flow) {
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
 /// The instructions of one step: loops and reductions that iterate over one shape together, or any one other kernel.
-using Instructions = std::vector<Instruction>;
+using Instructions = List<Instruction>;
 
 /// The most inputs and outputs of a fused kernel on a GPU, and the most reductions. OpenCL promises only 1024 bytes of
 /// arguments, and 32 kB that a group's threads share.
@@ -25589,7 +25847,7 @@ class Fuser {
     code.instructions = Instructions();
   }
 
-  std::vector<Instructions> steps;
+  List<Instructions> steps;
   /// The first step that must run under the write lock.
   std::size_t first_late = never;
 
@@ -25689,12 +25947,12 @@ class Fuser {
     while (!open_.empty()) close(0);
   }
 
-  const std::vector<Slot>& slots_;
+  const List<Slot>& slots_;
   const Dataflow& flow_;
   std::size_t most_fused_;
   /// The index of the instruction that is being added.
   std::size_t at_ = 0;
-  std::vector<OpenStep> open_;
+  List<OpenStep> open_;
 };
 
 }  // namespace weft::detail
@@ -25766,7 +26024,6 @@ inline void compute_results_with_adjoints(Instructions& step, Dataflow& flow) {
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace weft::detail {
 
@@ -25803,8 +26060,8 @@ class LiveNodes {
     return shapes;
   }
 
-  std::vector<bool> needed_outputs(const Node& node) const {
-    std::vector<bool> needed;
+  List<bool> needed_outputs(const Node& node) const {
+    List<bool> needed;
     needed.reserve(node.outputs.size());
     for (const Output& output : node.outputs)
       needed.push_back(needed_.contains(&output) || plan_.crosses_stages.contains(&output));
@@ -25911,7 +26168,7 @@ class LiveNodes {
     const auto root = static_cast<std::size_t>(table.outputs[index]);
     const Shape& full = shape(output);
 
-    std::vector<bool> leads_to_output(root + 1);
+    List<bool> leads_to_output(root + 1);
     leads_to_output[root] = true;
     for (std::size_t i = root + 1; i-- > 0;) {
       const FormulaStep& step = table.steps[i];
@@ -25962,7 +26219,6 @@ class LiveNodes {
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -25978,7 +26234,7 @@ class Lowerer {
   struct Prepared {
     const Op* op;
     Shape shape;
-    std::vector<std::size_t> layout;
+    List<std::size_t> layout;
     SlotRef result;
   };
 
@@ -26063,8 +26319,8 @@ class Lowerer {
   }
 
   /// An input that is used for its shape is fixed if the graph knows that.
-  std::vector<bool> fixed_inputs(const Node& node) {
-    std::vector<bool> fixed;
+  List<bool> fixed_inputs(const Node& node) {
+    List<bool> fixed;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const int* slot = node.op->use(i) == Use::value ? slot_of_.find(node.inputs[i]) : nullptr;
       fixed.push_back(slot != nullptr ? slot_at(*slot).is_fixed
@@ -26075,7 +26331,7 @@ class Lowerer {
 
   /// Whether a node gives the same in each run. Its kernel may leave out outputs that are not needed.
   bool repeats(const Node& node) {
-    const auto all = [](const std::vector<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
+    const auto all = [](const List<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
     const OpTraits& traits = node.traits();
     return traits.pure && !traits.fallible && !traits.dynamic && all(fixed_inputs(node)) &&
            all(live_.needed_outputs(node));
@@ -26085,7 +26341,7 @@ class Lowerer {
   void prepare_input(Instruction& instruction, const Node& node) {
     const Preparation& preparation = *instruction.kernel.call.preparation;
     const SlotRef source = read(node.inputs[preparation.input]);
-    std::vector<Prepared>& earlier = prepared_[source.slot];
+    List<Prepared>& earlier = prepared_[source.slot];
     for (const Prepared& other : earlier) {
       if (other.shape != source.shape || other.layout != preparation.layout || !other.op->equals(*node.op)) continue;
       instruction.kernel.call.preparation.reset();
@@ -26109,8 +26365,7 @@ class Lowerer {
       // A GPU has no use for weights that are packed for the CPU.
       const bool may_prepare = !resources_.accelerator || !resources_.accelerator->asks_for_gpu(node);
       return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
-                             variables_among(node.inputs),
-                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size()),
+                             variables_among(node.inputs), may_prepare ? fixed_inputs(node) : List<bool>(inputs.size()),
                              [this](Edge edge) { return slot_of_.contains(edge); }});
     } catch (Error& error) {
       node.blame(error);
@@ -26163,7 +26418,7 @@ class Lowerer {
     // A loop reads each element before it writes it, so its values may be variables that it writes. Any other kernel
     // would see its own writes there, so for it the writes are noted first, and `read` gives a copy.
     const bool is_loop = instruction.kernel.kind == Kernel::Kind::map;
-    std::vector<SlotRef> inputs(node.inputs.size());
+    List<SlotRef> inputs(node.inputs.size());
     for (const bool variables : {!is_loop, is_loop}) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Use use = node.op->use(i);
@@ -26180,7 +26435,7 @@ class Lowerer {
       save.row_count = count_of(inputs[*call.written_rows].shape);
       save.row_bytes = call.written_row_bytes;
     }
-    if (is_loop) std::erase_if(inputs, [](const SlotRef& input) { return !input.is_used(); });
+    if (is_loop) inputs.remove_if([](const SlotRef& input) { return !input.is_used(); });
     instruction.inputs = std::move(inputs);
   }
 
@@ -26229,9 +26484,9 @@ class Lowerer {
   /// Puts each copy of an old value just before the instruction that overwrites it.
   void insert_copies(std::size_t stage_end) {
     if (copies_.empty()) return;
-    Table<std::size_t, std::vector<Instruction>> before;
+    Table<std::size_t, List<Instruction>> before;
     for (Instruction& copy : copies_) before[copy.position].push_back(std::move(copy));
-    std::vector<Instruction> merged;
+    List<Instruction> merged;
     const auto take_copies = [&](std::size_t position) {
       if (!before.contains(position)) return;
       for (Instruction& copy : before[position]) merged.push_back(std::move(copy));
@@ -26249,7 +26504,7 @@ class Lowerer {
   const LiveNodes& live_;
   Resources& resources_;
   /// For each slot, its preparations so far, which all kernels that use the same weights share.
-  Table<int, std::vector<Prepared>> prepared_;
+  Table<int, List<Prepared>> prepared_;
   Code code_;
   EdgeTable<int> slot_of_;
   NodeTable<int> current_;
@@ -26257,7 +26512,7 @@ class Lowerer {
   /// For a variable's slot, the position of the write that replaces it, and the slot of its copy.
   Table<int, std::size_t> overwritten_at_;
   Table<int, int> copy_of_;
-  std::vector<Instruction> copies_;
+  List<Instruction> copies_;
   Set<const Region*> lowered_;
 };
 
@@ -26271,7 +26526,6 @@ class Lowerer {
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -26282,19 +26536,19 @@ struct Step {
   Call call;
   Nodes nodes;
   /// Slots, in the order in which the kernel expects them.
-  std::vector<int> inputs, outputs;
+  List<int> inputs, outputs;
   /// The outputs that reach memory.
-  std::vector<SlotRef> stored;
+  List<SlotRef> stored;
   /// The slots of the variables that it writes, and of those that it gives a value.
-  std::vector<std::size_t> written, initializes;
-  std::vector<UndoSave> undo_saves;
+  List<std::size_t> written, initializes;
+  List<UndoSave> undo_saves;
   /// For each stored output of fused loops, the inputs that it may overwrite, since no later loop reads them.
-  std::vector<std::vector<std::size_t>> replaceable;
+  List<List<std::size_t>> replaceable;
   std::size_t scratch_offset = 0;
   Role role = Role::computes;
   /// The number of its GPU, and the outputs that it leaves there.
   int device = on_host;
-  std::vector<SlotRef> stored_on_device;
+  List<SlotRef> stored_on_device;
 };
 
 /// The step for a kernel that cannot be fused.
@@ -26309,8 +26563,8 @@ inline Step call_step(Instruction& instruction) {
 
 /// The step in which a Driver runs loops and reductions block by block. A value that no other step reads stays in the
 /// cache.
-inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots, const Dataflow& flow,
-                       std::size_t threads, bool fuses) {
+inline Step fused_step(const Instructions& fused, const List<Slot>& slots, const Dataflow& flow, std::size_t threads,
+                       bool fuses) {
   Table<int, std::size_t> reads_here, reads_so_far;
   for (const Instruction& instruction : fused) {
     for (const SlotRef& input : instruction.inputs) ++reads_here[input.slot];
@@ -26326,7 +26580,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
     if (count_of(value.shape) == 1 || value.shape == fused[0].iteration_shape()) operand_of.add(value.slot, operand);
     return operand;
   };
-  std::vector<SlotRef> finished;  // inputs that no later loop of this step reads
+  List<SlotRef> finished;  // inputs that no later loop of this step reads
   const auto target = [&](const SlotRef& value) {
     if (!value.is_used()) return Driver::unused;
     const bool stays_here = slots[value.index()].is_temporary() && reads_here[value.slot] == flow.reads[value.index()];
@@ -26339,7 +26593,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
     return operand_of[value.slot] = driver.write(value.slot, size_of(value.dtype));
   };
   for (const Instruction& instruction : fused) {
-    std::vector<int> inputs;
+    List<int> inputs;
     for (const SlotRef& input : instruction.inputs) {
       inputs.push_back(source(input));
       if (fuses && input.is_used() && ++reads_so_far[input.slot] == reads_here.at(input.slot))
@@ -26351,7 +26605,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
       step.stored.push_back(instruction.outputs[0]);
       continue;
     }
-    std::vector<int> outputs;
+    List<int> outputs;
     for (const SlotRef& output : instruction.outputs) outputs.push_back(target(output));
     driver.call(instruction.kernel.map.loop, std::move(inputs), std::move(outputs));
   }
@@ -26370,7 +26624,6 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
 #define WEFT_HAS_COMPILER_OFFLOAD_HPP
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
@@ -26410,14 +26663,14 @@ class Offload {
   /// Gives each instruction its device, and tells whether any is a GPU.
   virtual bool place(Code& code) = 0;
   /// The step for instructions on a GPU.
-  virtual Step step_for(const Instructions& instructions, const std::vector<Slot>& slots, const Dataflow& flow) = 0;
+  virtual Step step_for(const Instructions& instructions, const List<Slot>& slots, const Dataflow& flow) = 0;
   /// Adds the steps that move values. After it, a step's inputs and stored outputs are those in the host's memory.
   virtual void add_transfers(Program& program, const Edges& imports) = 0;
 
   /// Waits for the steps so far, and throws if one has failed.
   virtual void wait() = 0;
 
-  std::vector<DeviceTransfer> transfers;
+  List<DeviceTransfer> transfers;
 
  private:
   /// Compiles and allocates, so that neither can fail after a write.
@@ -26435,7 +26688,6 @@ class Offload {
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -26472,25 +26724,25 @@ class Program {
 
   Shapes import_shapes;
   /// The first ones are those of the imports.
-  std::vector<Slot> slots;
-  std::vector<Step> steps;
+  List<Slot> slots;
+  List<Step> steps;
   /// The steps before this one compute derived values, and run only when those are out of date.
   std::size_t first_regular;
   /// Owns those values.
-  std::vector<std::shared_ptr<void>> derived;
+  List<std::shared_ptr<void>> derived;
   /// Null in a session without GPUs. It knows constants and derived values by their addresses, and so ends first.
   std::unique_ptr<Offload> offload;
   /// The first step that needs the write lock.
   std::size_t first_late;
   /// The stage's exports, or the fetches if it is the last.
-  std::vector<SlotRef> results;
+  List<SlotRef> results;
   /// For each result, whether kernels write it straight into its port or the caller's buffer.
-  std::vector<bool> is_direct;
+  List<bool> is_direct;
   /// The slots of the variables that must hold a value when the program starts.
-  std::vector<std::size_t> required;
+  List<std::size_t> required;
   /// The size of the program's block, and the offset of each slot that lies in it.
   std::size_t block_bytes = 0;
-  std::vector<std::size_t> offsets;
+  List<std::size_t> offsets;
 
  private:
   /// Takes results out of the program's block, which ends with the stage.
@@ -26528,8 +26780,8 @@ class Program {
   }
 
   /// For each slot, the last step that touches it.
-  std::vector<std::size_t> last_uses() const {
-    std::vector<std::size_t> last_use(slots.size());
+  List<std::size_t> last_uses() const {
+    List<std::size_t> last_use(slots.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
       for (const SlotRef& output : steps[at].stored) last_use[output.index()] = at;
       for (const int input : steps[at].inputs) {
@@ -26540,20 +26792,20 @@ class Program {
   }
 
   void lay_out_slots() {
-    const std::vector<std::size_t> last_use = last_uses();
+    const List<std::size_t> last_use = last_uses();
     ArenaLayout layout;
     offsets.resize(slots.size());
     // A sum that accumulates in place is the output of several steps.
-    std::vector<bool> is_placed(slots.size());
-    std::vector<std::vector<std::size_t>> dying(steps.size());
+    List<bool> is_placed(slots.size());
+    List<List<std::size_t>> dying(steps.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
       // An output takes over an input that ends here, which halves the memory that the step touches.
-      std::vector<std::size_t> older = dying[at];
+      List<std::size_t> older = dying[at];
       const auto place = [&](std::size_t output, std::size_t bytes) {
         if (output >= steps[at].replaceable.size()) return layout.allocate(bytes);
         for (const std::size_t input : steps[at].replaceable[output]) {
-          if (slots[input].bytes != bytes || std::erase(older, input) == 0) continue;
-          std::erase(dying[at], input);
+          if (slots[input].bytes != bytes || older.remove(input) == 0) continue;
+          dying[at].remove(input);
           return offsets[input];
         }
         return layout.allocate(bytes);
@@ -26663,14 +26915,13 @@ struct VariableCell {
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <vector>
 
 namespace weft::detail {
 
 /// Keeps a program's derived values up to date. Its caller holds the variables, for reading or for writing.
 class Derivation {
  public:
-  Derivation(const Program& program, const std::vector<VariableCell*>& cells, Resources& resources)
+  Derivation(const Program& program, const List<VariableCell*>& cells, Resources& resources)
       : program_(program),
         cells_(cells),
         clock_(resources.versions),
@@ -26737,14 +26988,14 @@ class Derivation {
   }
 
   const Program& program_;
-  const std::vector<VariableCell*>& cells_;
+  const List<VariableCell*>& cells_;
   const VariableVersions& clock_;
   DerivedValues* store_ = nullptr;
   bool reads_variables_ = false;
   std::uint64_t refreshed_at_ = DerivedValue::never;
   /// For each slot.
-  std::vector<std::uint64_t> versions_;
-  std::vector<bool> is_wanted_;
+  List<std::uint64_t> versions_;
+  List<bool> is_wanted_;
 };
 
 }  // namespace weft::detail
@@ -26756,7 +27007,6 @@ class Derivation {
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -26773,8 +27023,8 @@ struct LoadedProgram : Program {
     }
   }
 
-  static std::vector<VariableCell*> cells_of(const std::vector<Slot>& slots, Resources& resources) {
-    std::vector<VariableCell*> cells(slots.size());
+  static List<VariableCell*> cells_of(const List<Slot>& slots, Resources& resources) {
+    List<VariableCell*> cells(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].storage == Slot::Storage::variable) cells[i] = &VariableCell::of(*slots[i].variable, resources);
     }
@@ -26799,9 +27049,9 @@ struct LoadedProgram : Program {
 
   Buffer own_block;
   std::byte* block = nullptr;
-  std::vector<void*> addresses;
+  List<void*> addresses;
   /// For each slot, the variable that it is, or null.
-  std::vector<VariableCell*> cells;
+  List<VariableCell*> cells;
   Derivation derivation;
 };
 
@@ -26838,7 +27088,6 @@ class Observer {
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -26846,7 +27095,7 @@ namespace weft::detail {
 class ProgramCache {
  public:
   /// The program for the shapes in `ports`, or null.
-  LoadedProgram* find(const std::vector<Port>& ports) {
+  LoadedProgram* find(const List<Port>& ports) {
     const auto fits = [&](const Entry& program) { return compare(*program, ports) == 0; };
     if (const auto found = std::find_if(recent_.begin(), recent_.end(), fits); found != recent_.end()) {
       std::rotate(recent_.begin(), found, found + 1);
@@ -26862,7 +27111,7 @@ class ProgramCache {
   }
 
   /// Keeps for good the program that has just been found or added for `ports`.
-  void reserve(const std::vector<Port>& ports) {
+  void reserve(const List<Port>& ports) {
     if (recent_.empty() || compare(*recent_[0], ports) != 0) return;
     reserved_.insert(place_among_reserved(ports), std::move(recent_[0]));
     recent_.erase(recent_.begin());
@@ -26874,7 +27123,7 @@ class ProgramCache {
   static constexpr std::size_t remembered_shapes = 8;
 
   /// Orders a program's shapes against those in `ports`, by its sign.
-  static Dim compare(const LoadedProgram& program, const std::vector<Port>& ports) {
+  static Dim compare(const LoadedProgram& program, const List<Port>& ports) {
     for (std::size_t i = 0; i < program.import_shapes.size(); ++i) {
       const Shape& own = program.import_shapes[i];
       const Shape& given = ports[program.slots[i].port].shape;
@@ -26885,15 +27134,15 @@ class ProgramCache {
     return 0;
   }
 
-  std::vector<Entry>::iterator place_among_reserved(const std::vector<Port>& ports) {
+  Entry* place_among_reserved(const List<Port>& ports) {
     return std::partition_point(reserved_.begin(), reserved_.end(),
                                 [&](const Entry& program) { return compare(*program, ports) > 0; });
   }
 
   /// The most recently used come first.
-  std::vector<Entry> recent_;
+  List<Entry> recent_;
   /// The largest shapes come first.
-  std::vector<Entry> reserved_;
+  List<Entry> reserved_;
 };
 
 }  // namespace weft::detail
@@ -26905,7 +27154,6 @@ class ProgramCache {
 
 #include <algorithm>
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
@@ -26940,7 +27188,7 @@ class Rehearsal {
  private:
   /// An array takes memory as it is written, which a rehearsal does not do.
   static void require_no_array(const Node& node) {
-    const std::vector<DType>& dtypes = node.op->dtypes;
+    const List<DType>& dtypes = node.op->dtypes;
     if (!node.op->bodies().empty() || std::find(dtypes.begin(), dtypes.end(), DType::variant) == dtypes.end()) return;
     fail<FailedPreconditionError>("a callable cannot reserve memory for a TensorArray (built at ", node.location, ")");
   }
@@ -26968,7 +27216,6 @@ class Rehearsal {
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -27018,7 +27265,7 @@ class UndoLog {
 
   /// Gives the variables their old values. The log then holds the new ones, for `redo`.
   void undo() {
-    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) entry->swap(true);
+    for (std::size_t i = entries_.size(); i-- > 0;) entries_[i].swap(true);
   }
   void redo() {
     for (Entry& entry : entries_) entry.swap(false);
@@ -27056,7 +27303,7 @@ class UndoLog {
     return cell.saved;
   }
 
-  std::vector<Entry> entries_;
+  List<Entry> entries_;
   std::uint64_t number_ = 0;
 };
 
@@ -27075,7 +27322,6 @@ class UndoLog {
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -27191,7 +27437,7 @@ class VariableLock {
     if (is_writing) begin_writes();
     {
       const std::lock_guard lock(parked_mutex_);
-      std::erase(parked_, &run);
+      parked_.remove(&run);
     }
     hide_parked_writes();
     if (run.is_hidden) run.log.redo();
@@ -27224,7 +27470,7 @@ class VariableLock {
   Fair<std::shared_mutex> values_;
   std::uint64_t writers_ = 0;
   /// Changing it takes both the turn and its mutex.
-  std::vector<Parked*> parked_;
+  List<Parked*> parked_;
   std::mutex parked_mutex_;
   std::atomic<bool> has_writes_to_hide_{false};
   std::condition_variable_any resumed_;
@@ -27386,7 +27632,6 @@ class Run {
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -27435,7 +27680,7 @@ class Executor {
         std::make_unique<LoadedProgram>(plan_, plan_.stages[stage], std::move(shapes), resources_));
   }
 
-  std::vector<Port> ports;
+  List<Port> ports;
 
  private:
   /// Most blocks of a small step are empty, and it would feel the calls.
@@ -27546,8 +27791,8 @@ class Executor {
   const Plan& plan_;
   Resources& resources_;
   /// One for each stage.
-  std::vector<ProgramCache> programs_;
-  std::vector<void*> targets_;
+  List<ProgramCache> programs_;
+  List<void*> targets_;
 };
 
 }  // namespace weft::detail
@@ -27622,7 +27867,6 @@ inline Explanation explain(const Plan& plan, const Program& first_stage) {
 #include <cstddef>
 #include <functional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -27669,7 +27913,7 @@ class FedSizes {
       return shapes;
     }
 
-    std::vector<Axis> axes;
+    List<Axis> axes;
     bool keeps_ratios = false;
   };
 
@@ -27749,8 +27993,8 @@ class FedSizes {
   Shapes largest_;
   Attempt attempt_;
   /// The axes whose sizes the graph does not know.
-  std::vector<Axis> open_;
-  std::vector<Group> groups_;
+  List<Axis> open_;
+  List<Group> groups_;
 };
 
 }  // namespace weft::detail
@@ -27916,7 +28160,6 @@ class PreparingOp : public Op {
 #include <new>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -27984,7 +28227,7 @@ class Executable {
     Executor executor;
     UndoLog undo_log;
     ArenaPool::Entry* last_arena = nullptr;
-    std::vector<Destination> destinations;
+    List<Destination> destinations;
   };
 
   /// A workspace for as long as it lives. Runs that do not overlap pass one on through `spare_`, without a lock.
@@ -28042,7 +28285,7 @@ class Executable {
     return shape;
   }
 
-  static bool overlaps(const void* data, std::size_t bytes, const std::vector<Destination>& destinations) {
+  static bool overlaps(const void* data, std::size_t bytes, const List<Destination>& destinations) {
     const auto* begin = static_cast<const std::byte*>(data);
     return std::any_of(destinations.begin(), destinations.end(), [&](const Destination& destination) {
       const std::span<const std::byte> memory = destination.memory;
@@ -28051,7 +28294,7 @@ class Executable {
   }
 
   static void feed_strings(const FedValue& value, Port& port, Run& run) {
-    std::vector<std::string> strings(count_of(port.shape));
+    List<std::string> strings(count_of(port.shape));
     value.copy(value.source, DType::string, strings.data());
     auto* element = static_cast<Text*>(port.allocate(run.arena, port.shape, sizeof(Text)));
     for (std::string& bytes : strings) *element++ = run.keep(std::move(bytes));
@@ -28074,7 +28317,7 @@ class Executable {
   }
 
   void feed(std::span<const FedValue> values, Workspace& workspace, Run& run) const {
-    std::vector<Port>& ports = workspace.executor.ports;
+    List<Port>& ports = workspace.executor.ports;
     std::size_t copied_bytes = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
       ports[i] = {
@@ -28129,7 +28372,7 @@ class Executable {
       void* const zeros = workspace.executor.ports[i].allocate(run.arena, shapes[i], item);
       std::fill_n(static_cast<std::byte*>(zeros), count_of(shapes[i]) * item, std::byte{0});
     }
-    std::vector<Buffer> results(plan_.request.fetches.size());
+    List<Buffer> results(plan_.request.fetches.size());
     workspace.destinations.clear();
     for (Buffer& result : results) {
       workspace.destinations.push_back({&result, [](void* buffer, const Shape& shape) -> void* {
@@ -28144,8 +28387,8 @@ class Executable {
   Plan plan_;
   Nodes preparing_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Workspace>> workspaces_;
-  std::vector<Workspace*> idle_;
+  List<std::unique_ptr<Workspace>> workspaces_;
+  List<Workspace*> idle_;
   std::atomic<Workspace*> spare_{nullptr};
 };
 
@@ -28469,8 +28712,8 @@ template <class Visit> void Session::for_each_leaf(const Feeds& feeds, const Vis
   for (const Feed& feed : feeds) feed.parts_ ? for_each_leaf(*feed.parts_, visit) : visit(feed);
 }
 
-WEFT_INLINE std::vector<detail::FedValue> Session::values_of(const Feeds& feeds) {
-  std::vector<detail::FedValue> values;
+WEFT_INLINE detail::List<detail::FedValue> Session::values_of(const Feeds& feeds) {
+  detail::List<detail::FedValue> values;
   values.reserve(feeds.size());
   for_each_leaf(feeds, [&](const Feed& feed) { values.push_back(feed.value_); });
   return values;
@@ -30903,7 +31146,7 @@ inline Expansion expansion_of(const Node& node) {
       for (std::size_t i = 0; added.id >= first_id && i < added.inputs.size(); ++i)
         next.push_back(added.inputs[i]->node);
     });
-    std::erase_if(expansion.nodes, [&](const Node* found) { return found->id < first_id; });
+    expansion.nodes.remove_if([&](const Node* found) { return found->id < first_id; });
     for (std::size_t i = 0; i < expansion.results.size(); ++i)
       refine_shape(expansion.results[i], node.output(i)->shape, node.location);
     return made.by_node[&node] = std::move(expansion);
@@ -31007,7 +31250,6 @@ inline void add_composite_gradient(Backward& backward, const OpPtr& gradient, st
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 inline namespace WEFT_ISA {
@@ -31052,7 +31294,7 @@ template <class T> struct AttentionCall {
 template <class T> class OpFor<AttentionGrad, T> final : public OpWith<AttentionGrad, CompositeGradient> {
  public:
   explicit OpFor(const AttentionGrad& given)
-      : OpWith(given, "AttentionGrad", std::vector<DType>(given.of_bias ? 4 : 3, dtype_of<T>)) {}
+      : OpWith(given, "AttentionGrad", List<DType>(given.of_bias ? 4 : 3, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 
@@ -31440,7 +31682,6 @@ std::array<T, tile_rows> dot_windows(const T* const* corners, std::span<const Ta
 #include <array>
 #include <cstddef>
 #include <span>
-#include <vector>
 
 // Convolution and its transpose as products whose left side is read in place from padded NHWC images.
 namespace weft::detail::inline WEFT_ISA {
@@ -31481,8 +31722,8 @@ template <class T> class WindowProduct {
   std::size_t packed_size() const { return depth_ * round_up(width_, tile_width); }
 
   /// What the packed filter depends on, besides the filter.
-  std::vector<std::size_t> packed_layout() const {
-    std::vector<std::size_t> layout = tap_order_;
+  List<std::size_t> packed_layout() const {
+    List<std::size_t> layout = tap_order_;
     layout.push_back(depth_);
     return layout;
   }
@@ -31557,9 +31798,9 @@ template <class T> class WindowProduct {
   struct Sweep {
     std::size_t rows, columns;
     Grid source, target;
-    std::vector<TapRun> runs{};
+    List<TapRun> runs{};
     /// The runs that are summed in one go, and the terms of all.
-    std::vector<Range> groups{};
+    List<Range> groups{};
     std::size_t depth = 0;
   };
 
@@ -31735,8 +31976,8 @@ template <class T> class WindowProduct {
   std::size_t padded_bytes_, parts_;
   bool splits_channels_;
   std::size_t depth_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
-  std::vector<Sweep> sweeps_;
-  std::vector<std::size_t> tap_order_;
+  List<Sweep> sweeps_;
+  List<std::size_t> tap_order_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -31749,7 +31990,6 @@ template <class T> class WindowProduct {
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -31852,7 +32092,7 @@ template <class T> class FilterProduct {
   std::size_t panel_bytes_ = 0, long_sum_at_ = 0, part_bytes_ = 0;
   bool splits_pixels_ = false;
   /// For each row of the filter, where it reads relative to a window's corner.
-  std::vector<std::size_t> offsets_;
+  List<std::size_t> offsets_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -32294,7 +32534,6 @@ template <class T> class PatchProduct {
 #include <limits>
 #include <span>
 #include <utility>
-#include <vector>
 
 // Max pooling and ReLU leave most of a gradient zero. Both gradients of a convolution are then short sums of rows: the
 // filter's of windows of the images, and the images' of channels of the filter.
@@ -32518,7 +32757,7 @@ template <class T> class SparseGradients {
   ConvolutionSizes sizes_;
   ImagePadding padding_;
   std::size_t depth_, parts_;
-  std::vector<Chunk> chunks_;
+  List<Chunk> chunks_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -32531,7 +32770,6 @@ template <class T> class SparseGradients {
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
-#include <vector>
 
 // Which taps make each position of a depthwise result, along one axis. For the features and for the gradient of the
 // images alike they are evenly spaced, and so is what they read, so one kernel serves both and never reads padding.
@@ -32587,8 +32825,8 @@ class AxisReach {
     return run;
   }
 
-  std::vector<ReachRun> runs() const {
-    std::vector<ReachRun> all;
+  List<ReachRun> runs() const {
+    List<ReachRun> all;
     for (std::size_t phase = 0; phase < std::min(position_step, positions); ++phase) {
       for (std::size_t first = phase; first < positions; first += all.back().length * position_step)
         all.push_back(run_from(first, positions));
@@ -32618,7 +32856,6 @@ class AxisReach {
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -32720,7 +32957,7 @@ template <class T> class DepthwiseFilterGradient {
 
   SlidingWindow window_;
   AxisReach rows_;
-  std::vector<ReachRun> runs_;
+  List<ReachRun> runs_;
   std::size_t channels_;
 };
 
@@ -32735,7 +32972,6 @@ template <class T> class DepthwiseFilterGradient {
 #include <array>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -32893,7 +33129,7 @@ template <class T> class DepthwiseLines {
   }
 
   AxisReach rows_, columns_;
-  std::vector<ReachRun> runs_;
+  List<ReachRun> runs_;
   std::size_t channels_, filter_width_;
 };
 
@@ -33277,7 +33513,6 @@ template <class T> class PatchReader {
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <vector>
 
 // 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
 namespace weft::detail::inline WEFT_ISA {
@@ -33366,7 +33601,7 @@ template <class T> class WinogradProduct {
   std::size_t packed_size() const { return winograd_points * filter_stride_; }
 
   /// What the transformed filter depends on, besides the filter. No plain product has this layout.
-  std::vector<std::size_t> packed_layout() const { return {winograd_points, ~std::size_t{0}}; }
+  List<std::size_t> packed_layout() const { return {winograd_points, ~std::size_t{0}}; }
 
   /// Packs the 9 taps alike, so that they can be transformed in place, element by element.
   void pack(const T* filter, T* panels) const {
@@ -33904,7 +34139,6 @@ Tensor<T> transposed_convolution_layer(int axes, const Tensor<T>& inputs, Dim fi
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -33947,7 +34181,7 @@ WEFT_INLINE Subgraph BodyBuilder::finish(Edges results) const {
     for (const Edge input : node.inputs) next.push_back(input->node);
     next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
   });
-  std::erase_if(subgraph.nodes, [this](const Node* node) { return node->body != body_ || node->traits().must_be_fed; });
+  subgraph.nodes.remove_if([this](const Node* node) { return node->body != body_ || node->traits().must_be_fed; });
   for (const Node* node : subgraph.nodes) {
     for (std::size_t i = 0; is_unrepeatable(*node) && i < node->outputs.size(); ++i)
       subgraph.unrepeatable.push_back(node->output(i));
@@ -33970,11 +34204,8 @@ WEFT_INLINE Captures::Captures(std::initializer_list<const Subgraph*> subgraphs)
 }
 
 WEFT_INLINE OpTraits Captures::traits(std::size_t leading) const {
-  OpTraits result{.uses = std::vector<Use>(leading, Use::value),
-                  .fallible = true,
-                  .dynamic = true,
-                  .stateful = stateful,
-                  .waits = waits};
+  OpTraits result{
+      .uses = List<Use>(leading, Use::value), .fallible = true, .dynamic = true, .stateful = stateful, .waits = waits};
   result.uses.insert(result.uses.end(), uses.begin(), uses.end());
   return result;
 }
@@ -33999,7 +34230,6 @@ WEFT_INLINE void Captures::note(const Subgraph& subgraph, Edge edge, Use use) {
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 // The gradient of a branch or loop runs the body again, on saved values, and differentiates that copy.
 namespace weft::detail {
@@ -34008,7 +34238,7 @@ namespace weft::detail {
 class Replay final : public Op {
  public:
   /// With no `original`, it passes on its one input.
-  Replay(const Node* original, std::vector<DType> output_dtypes)
+  Replay(const Node* original, List<DType> output_dtypes)
       : Op("Replay", std::move(output_dtypes)), original_(original) {}
 
   Shapes infer(const Shapes& inputs) const override { return {inputs.end() - std::ssize(dtypes), inputs.end()}; }
@@ -34042,11 +34272,11 @@ class BodyCopy {
     // Each capture gets a node of its own, at which gradients stop, since one capture may depend on another.
     for (std::size_t i = 0; i < captured.size(); ++i) {
       inner_captures.push_back(
-          add_node(make_op<Replay>(nullptr, std::vector{captured[i]->dtype}), {captured[i]}, "captured").output());
+          add_node(make_op<Replay>(nullptr, List{captured[i]->dtype}), {captured[i]}, "captured").output());
       (names_variable(captures.uses[i]) ? variables_ : copies_)[captures.edges[i]] = inner_captures.back();
     }
     for (std::size_t i = 0; i < arguments.size(); ++i) copies_[original.parameters[i]] = arguments[i];
-    auto next_saved = saved.begin();
+    const Edge* next_saved = saved.begin();
     for (const Node* node : original.nodes) {
       if (!node->outputs.empty()) copy(*node, next_saved);
     }
@@ -34071,7 +34301,7 @@ class BodyCopy {
   Edges inner_captures;
 
  private:
-  void copy(const Node& node, Edges::const_iterator& next_saved) {
+  void copy(const Node& node, const Edge*& next_saved) {
     Edges inputs;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       inputs.push_back((names_variable(node.op->use(i)) ? variables_ : copies_).at(node.inputs[i]));
@@ -34116,7 +34346,6 @@ class BodyCopy {
 
 #include <cstddef>
 #include <memory>
-#include <vector>
 
 namespace weft::detail {
 
@@ -34126,7 +34355,7 @@ class Subrun {
   /// The captures are the owning op's inputs from `first_capture` on. For those listed in `unfed`, which are variables,
   /// the body reads the variable itself.
   Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-         const Binding& binding, const std::vector<std::size_t>& unfed = {});
+         const Binding& binding, const List<std::size_t>& unfed = {});
   ~Subrun();
   Subrun(const Subrun&) = delete;
   Subrun& operator=(const Subrun&) = delete;
@@ -34182,7 +34411,6 @@ inline void leave_empty(Port& port, const Shape& declared) {
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -34205,7 +34433,7 @@ class Cond final : public Op {
   }
 
   Kernel lower(const Binding& binding) const override {
-    const std::vector<std::size_t> unfed = written_values(binding);
+    const List<std::size_t> unfed = written_values(binding);
     const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
                           std::make_shared<BranchRun>(*this, 1, binding, unfed)};
     const auto run = [runs, node = &binding.node](const Frame& frame) {
@@ -34219,7 +34447,7 @@ class Cond final : public Op {
   void gradient(Backward& backward) const override {
     const Node& node = backward.node();
     const Edges captured(node.inputs.begin() + 1, node.inputs.begin() + 1 + std::ssize(captures_.edges));
-    std::vector<std::size_t> wanted;
+    List<std::size_t> wanted;
     for (std::size_t i = 0; i < captured.size(); ++i) {
       if (backward.wants(1 + i)) wanted.push_back(i);
     }
@@ -34230,7 +34458,7 @@ class Cond final : public Op {
     // A gradient leaves both branches as rows if it does one, so neither can be finished before the other is built.
     std::array<Reverse, 2> sides{reverse_branch(0, node, captured, wanted, upstream),
                                  reverse_branch(1, node, captured, wanted, upstream)};
-    std::vector<Form> forms;
+    List<Form> forms;
     for (std::size_t k = 0; k < wanted.size(); ++k) {
       const bool is_connected = sides[0].gradients[k] != nullptr || sides[1].gradients[k] != nullptr;
       forms.push_back(sides[0].rows[k] || sides[1].rows[k] ? Form::rows : is_connected ? Form::dense : Form::absent);
@@ -34245,7 +34473,7 @@ class Cond final : public Op {
     }
   }
 
-  std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
+  List<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
 
  private:
   /// How a capture's gradient leaves the branches: not at all, as one tensor, or as values and indices.
@@ -34253,7 +34481,7 @@ class Cond final : public Op {
 
   /// One branch of the gradient. For each source it has a gradient or null, and its rows if it has that form.
   struct Reverse {
-    Subgraph finish(const std::vector<Form>& forms) const {
+    Subgraph finish(const List<Form>& forms) const {
       const BodyBuilder builder(*sources[0]->node->graph, body);
       Edges results;
       for (std::size_t k = 0; k < sources.size(); ++k) {
@@ -34268,11 +34496,11 @@ class Cond final : public Op {
 
     Body* body;
     Edges sources{}, gradients{};
-    std::vector<std::optional<RowGradient>> rows{};
+    List<std::optional<RowGradient>> rows{};
   };
 
-  Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured,
-                         const std::vector<std::size_t>& wanted, const Edges& upstream) const {
+  Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured, const List<std::size_t>& wanted,
+                         const Edges& upstream) const {
     BodyBuilder builder(*node.graph);
     Edges saved;
     for (std::size_t i = 0; i < branches_[side].unrepeatable.size(); ++i)
@@ -34288,12 +34516,12 @@ class Cond final : public Op {
 
   /// The inputs that are the present value of a variable which a branch writes. Passing one would take a copy of the
   /// variable. A branch runs only once, so it can read the variable itself before it writes, as any run does.
-  std::vector<std::size_t> written_values(const Binding& binding) const {
+  List<std::size_t> written_values(const Binding& binding) const {
     Set<Edge> written;
     for (std::size_t i = 0; i < captures_.edges.size(); ++i) {
       if (writes_variable(captures_.uses[i])) written.add(captures_.edges[i]);
     }
-    std::vector<std::size_t> inputs;
+    List<std::size_t> inputs;
     for (std::size_t i = 0; i < captures_.edges.size(); ++i) {
       const Edge captured = captures_.edges[i];
       if (captures_.uses[i] == Use::value && written.contains(captured) && binding.variables[1 + i] == captured->node)
@@ -34304,7 +34532,7 @@ class Cond final : public Op {
 
   class BranchRun {
    public:
-    BranchRun(const Cond& cond, std::size_t side, const Binding& binding, const std::vector<std::size_t>& unfed) {
+    BranchRun(const Cond& cond, std::size_t side, const Binding& binding, const List<std::size_t>& unfed) {
       const Subgraph& branch = cond.branches_[side];
       Edges fetches;
       const auto fetch = [&](Edge edge, std::size_t output) {
@@ -34330,8 +34558,8 @@ class Cond final : public Op {
 
    private:
     std::optional<Subrun> subrun_;
-    std::vector<std::size_t> outputs_;
-    std::vector<PortTarget> values_;
+    List<std::size_t> outputs_;
+    List<PortTarget> values_;
   };
 
   /// Either branch may come, so what follows can be planned only if they agree in their shapes.
@@ -34348,8 +34576,8 @@ class Cond final : public Op {
     if (shapes[0] != shapes[1]) Rehearsal::refuse("its branches give different shapes");
   }
 
-  static std::vector<DType> output_dtypes(const Branches& branches) {
-    std::vector<DType> list;
+  static List<DType> output_dtypes(const Branches& branches) {
+    List<DType> list;
     for (const Edges* edges : {&branches[0].results, &branches[0].unrepeatable, &branches[1].unrepeatable}) {
       for (const Edge edge : *edges) list.push_back(edge->dtype);
     }
@@ -35160,7 +35388,6 @@ Tensor<T> plain_layer_norm(const Tensor<T>& x, const Axes& axes, const Tensor<T>
 #define WEFT_HAS_VARIABLE_STATISTICS_HPP
 
 #include <string_view>
-#include <vector>
 
 // The moving statistics of batch normalizations, whose updates belong to a training step.
 namespace weft::detail {
@@ -35178,7 +35405,7 @@ struct MovingStatistics {
 struct StatisticsUpdates {
   static constexpr std::string_view key = "statistics";
   /// By the node whose use in a step calls for them.
-  Table<const Node*, std::vector<MovingStatistics>> by_cause;
+  Table<const Node*, List<MovingStatistics>> by_cause;
 };
 
 /// Whether the run includes another node.
@@ -35198,7 +35425,7 @@ struct UpdateSwitch {
 void update_with_training(Edge cause, const MovingStatistics& statistics);
 
 /// Those that the tensors depend on, also in branches and loops, in the order of their updates.
-std::vector<MovingStatistics> statistics_behind(const Edges& tensors);
+List<MovingStatistics> statistics_behind(const Edges& tensors);
 
 }  // namespace weft::detail
 
@@ -35836,7 +36063,6 @@ WEFT_INLINE Edge add_boolean_mask(Edge x, Edge mask, Dim axis, Name name) {
 #include <array>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -35858,11 +36084,11 @@ WEFT_INLINE Shape Seam::whole_of(const Shapes& parts) const {
 }
 
 /// For each part, its copy into the whole or out of it.
-inline std::vector<StridedCopy> seam_copies(Seam seam, const Shapes& parts, const Shape& whole, bool joins,
-                                            const Binding& binding) {
+inline List<StridedCopy> seam_copies(Seam seam, const Shapes& parts, const Shape& whole, bool joins,
+                                     const Binding& binding) {
   const int at = normalize_axis(seam.axis, whole);
   const std::size_t item = size_of(binding.node.outputs[0].dtype);
-  std::vector<StridedCopy> all;
+  List<StridedCopy> all;
   ItemLayout within = ItemLayout::dense(whole);
   for (const Shape& part : parts) {
     const Shape block = seam.is_stacked ? whole.with(at, 1) : part;
@@ -35880,7 +36106,7 @@ WEFT_INLINE Dim size_along(const Shape& shape, Dim axis) {
 template <> class OpFor<Split> final : public OpWith<Split> {
  public:
   explicit OpFor(const Split& given)
-      : OpWith(given, types[static_cast<std::size_t>(given.cut)], std::vector(count_of_parts(given), given.dtype),
+      : OpWith(given, types[static_cast<std::size_t>(given.cut)], List(count_of_parts(given), given.dtype),
                {.uses = value_then_shapes(given.cut == Split::Cut::like_inputs ? 1 + count_of_parts(given) : 1)}) {}
 
   Shapes infer(const Shapes& inputs) const override {
@@ -38429,7 +38655,6 @@ WEFT_INLINE Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -38485,7 +38710,7 @@ class LoopGradient {
     inputs.insert(inputs.end(), sequences_.begin(), sequences_.end());
     const Node& loop = add_loop(std::move(reverse_), std::move(inputs), {});
     std::size_t at = 0;
-    for (const std::vector<Result>* outputs : {&carries_, &stacks_}) {
+    for (const List<Result>* outputs : {&carries_, &stacks_}) {
       for (const Result& output : *outputs) {
         const Edge value = loop.output(at++);
         if (output.role == Role::rows) {
@@ -38602,7 +38827,7 @@ class LoopGradient {
 
   void finish_body(const BodyBuilder& builder) {
     Edges results;
-    for (const std::vector<Result>* outputs : {&carries_, &stacks_}) {
+    for (const List<Result>* outputs : {&carries_, &stacks_}) {
       for (const Result& output : *outputs) {
         if (output.role == Role::sum) reverse_.sums.push_back(results.size());
         if (output.role == Role::carry && forward_.varies(output.input)) reverse_.varying.push_back(results.size());
@@ -38622,9 +38847,9 @@ class LoopGradient {
   const Node& node_;
   std::size_t parameters_, results_;
   /// The forward loop's inputs that may get a gradient, by position.
-  std::vector<std::size_t> inputs_;
+  List<std::size_t> inputs_;
   LoopSpec reverse_{.body = {}};
-  std::vector<Result> carries_, stacks_;
+  List<Result> carries_, stacks_;
   Edges sequences_;
   Table<std::size_t, Edge> row_positions_;
 };
@@ -38797,7 +39022,6 @@ class ArrayEditor {
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -39026,8 +39250,8 @@ class LoopRun {
   const Node& node_;
   Shapes shapes_;
   std::optional<Subrun> body_, condition_;
-  std::vector<Carry> carries_;
-  std::vector<Stack> stacks_;
+  List<Carry> carries_;
+  List<Stack> stacks_;
   Verdict verdict_;
 };
 
@@ -39041,7 +39265,6 @@ class LoopRun {
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -39088,7 +39311,7 @@ class LoopOp final : public Op {
     if (spec_.differentiable) LoopGradient(spec_, captures_, backward).give();
   }
 
-  std::vector<const Subgraph*> bodies() const override {
+  List<const Subgraph*> bodies() const override {
     if (spec_.condition) return {&spec_.body, &*spec_.condition};
     return {&spec_.body};
   }
@@ -39096,8 +39319,8 @@ class LoopOp final : public Op {
   const LoopSpec& spec() const { return spec_; }
 
  private:
-  static std::vector<DType> output_dtypes(const LoopSpec& spec) {
-    std::vector<DType> list;
+  static List<DType> output_dtypes(const LoopSpec& spec) {
+    List<DType> list;
     for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);
     for (const Edge stacked : spec.stacked())
       list.push_back(spec.is_boxed(list.size() - spec.carries) ? DType::variant : stacked->dtype);
@@ -39204,7 +39427,7 @@ class AppendedRows {
     spec.joined.push_back({result_, numbers.output(0)});
     spec.body = builder.finish(std::move(results));
     spec.body.parameters = std::move(parameters);
-    std::erase(spec.varying, carry_);
+    spec.varying.remove(carry_);
   }
 
   /// The last value of the loop variable.
@@ -39273,8 +39496,8 @@ WEFT_INLINE Edges outputs_from(const Node& node, std::size_t first) {
 }
 
 /// The shape of each carry in the body. Those that may vary are noted in `spec`.
-inline Shapes carry_shapes(const Edges& initial, std::size_t count, const Shapes& invariants, LoopSpec& spec,
-                           Location where) {
+inline Shapes carry_shapes(const Edges& initial, std::size_t count, const std::vector<Shape>& invariants,
+                           LoopSpec& spec, Location where) {
   if (!invariants.empty() && invariants.size() != count)
     fail("there are ", invariants.size(), " shape_invariants for ", count, " loop variables (at ", where, ")");
   Shapes shapes = shapes_of(initial);
@@ -39490,8 +39713,8 @@ namespace weft::detail {
 /// The host's side of the C interface, for one node with its input shapes. Calls allocate nothing themselves.
 class CustomCall {
  public:
-  CustomCall(const OpDefinition& definition, const std::vector<DType>& input_dtypes, const Shapes& input_shapes,
-             const std::vector<DType>& output_dtypes, const std::vector<Attribute>& attributes)
+  CustomCall(const OpDefinition& definition, const List<DType>& input_dtypes, const Shapes& input_shapes,
+             const List<DType>& output_dtypes, const std::vector<Attribute>& attributes)
       : definition_(&definition), allocated_(output_dtypes.size()) {
     const auto describe = [](const OpArgument& argument, DType dtype) {
       return WeftTensor{argument.name.c_str(), static_cast<std::int32_t>(dtype), -1, {}, nullptr};
@@ -39734,7 +39957,7 @@ class CustomNode final : public Op {
   }
 
   CustomOp op_;
-  std::vector<DType> input_dtypes_;
+  List<DType> input_dtypes_;
   std::vector<Attribute> attributes_;
 };
 
@@ -40745,7 +40968,6 @@ WEFT_INLINE Edge AnyTensorArray::read_all(Places kind, Name name) const {
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 // What a batching rule works with. A *batched* tensor stacks one value for each example along a new first axis.
 namespace weft::detail {
@@ -40796,7 +41018,7 @@ struct Mapped {
 class Batching {
  public:
   /// `batch` is any batched tensor.
-  Batching(const Node& its_node, std::vector<Mapped> inputs, Edge batch)
+  Batching(const Node& its_node, List<Mapped> inputs, Edge batch)
       : node(its_node), inputs_(std::move(inputs)), batch_(batch) {}
 
   bool is_batched(std::size_t i) const { return inputs_[i].is_batched; }
@@ -40854,7 +41076,7 @@ class Batching {
     return edges;
   }
 
-  std::vector<Mapped> inputs_;
+  List<Mapped> inputs_;
   Edge batch_;
   mutable const Node* one_example_ = nullptr;
 };
@@ -40868,7 +41090,6 @@ class Batching {
 
 #include <cstddef>
 #include <memory>
-#include <vector>
 
 // How each op works on many examples at once. The rules stand together, and not with their ops, so that a program
 // which maps nothing does not compile them. A rule gives no outputs if it does not apply.
@@ -40915,7 +41136,7 @@ template <class Attributes> Edges batch_seam(const Batching& b, Attributes attri
 inline Edges batch_reduction(const Batching& b, Reduce reduce) {
   const int rank = b.node.inputs[0]->shape.rank();
   if (reduce.axes.is_all() && rank < 0) return {};
-  std::vector<Dim> axes;
+  List<Dim> axes;
   for (const Dim axis : reduce.axes.list()) axes.push_back(batched_axis(axis));
   for (Dim axis = 0; reduce.axes.is_all() && axis < rank; ++axis) axes.push_back(batched_axis(axis));
   reduce.axes = axes;
@@ -40928,7 +41149,7 @@ inline Edges batch_sum_like(const Batching& b) {
 }
 
 /// For an op whose first axis counts independent items, such as images. `has_items` tells which inputs have it.
-inline Edges batch_as_items(const Batching& b, const std::vector<bool>& has_items) {
+inline Edges batch_as_items(const Batching& b, const List<bool>& has_items) {
   Edges inputs;
   for (std::size_t i = 0; i < b.node.inputs.size(); ++i) {
     if (!has_items[i] && b.is_batched(i)) return {};
@@ -41000,7 +41221,6 @@ inline Edges apply_batching_rule(const Batching& b) {
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -41052,7 +41272,7 @@ class Vectorizer {
 
   void map(const Node& node) {
     const Scoped<Site> same_line(node.graph, {node.location});
-    std::vector<Mapped> inputs;
+    List<Mapped> inputs;
     bool varies = node.traits().stateful;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       inputs.push_back(mapped(node.inputs[i]));
@@ -42184,7 +42404,6 @@ class TransposedLayout {
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -42237,7 +42456,7 @@ class MoveTransposes {
     const auto* reduce = node.op->as<Reduce>();
     if (reduce == nullptr) return node.op;
     const unsigned mask = reduced_source_axes(*reduce, perm);
-    std::vector<Dim> axes;
+    List<Dim> axes;
     for (int axis = 0; axis < full.rank(); ++axis) {
       if (has_axis(mask, axis)) axes.push_back(axis);
     }
@@ -43007,7 +43226,6 @@ template <class T> class GruForward {
 #define WEFT_HAS_RNN_BLOCK_GRU_IPP
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 inline namespace WEFT_ISA {
@@ -43036,8 +43254,7 @@ template <class T> struct GruCall {
 
 template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGrad, CompositeGradient> {
  public:
-  explicit OpFor(const BlockGruGrad& given)
-      : OpWith(given, "BlockGRUGrad", std::vector<DType>(gru_inputs, dtype_of<T>)) {}
+  explicit OpFor(const BlockGruGrad& given) : OpWith(given, "BlockGRUGrad", List<DType>(gru_inputs, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 0, 2});
@@ -43070,7 +43287,7 @@ template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGr
 
 template <class T> class OpFor<BlockGru, T> final : public OpWith<BlockGru, Composite> {
  public:
-  explicit OpFor(const BlockGru& given) : OpWith(given, "BlockGRU", std::vector(3, dtype_of<T>)) {}
+  explicit OpFor(const BlockGru& given) : OpWith(given, "BlockGRU", List(3, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const bool after = attrs.reset_after;
@@ -43381,7 +43598,6 @@ template <class T> class LstmKernel {
 #define WEFT_HAS_RNN_BLOCK_LSTM_IPP
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
@@ -43413,8 +43629,7 @@ template <class T> struct BlockCall {
 
 template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstmGrad, CompositeGradient> {
  public:
-  explicit OpFor(const BlockLstmGrad& given)
-      : OpWith(given, "BlockLSTMGrad", std::vector<DType>(block_inputs, dtype_of<T>)) {}
+  explicit OpFor(const BlockLstmGrad& given) : OpWith(given, "BlockLSTMGrad", List<DType>(block_inputs, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     return checked_shapes(op_for<T>(BlockLstm{}), inputs, {0, 1, 2, 0, 3, 4});
@@ -43440,7 +43655,7 @@ template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstm
 
 template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Composite> {
  public:
-  explicit OpFor(const BlockLstm& given) : OpWith(given, "BlockLSTM", std::vector(5, dtype_of<T>)) {}
+  explicit OpFor(const BlockLstm& given) : OpWith(given, "BlockLSTM", List(5, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim units = inputs[block_weights][1] / 4;
@@ -43495,7 +43710,6 @@ template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Co
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -43529,16 +43743,17 @@ struct RowPerIndex {
   WEFT_ATTRIBUTES(row)
 };
 
-inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
+inline RowGradient joined_rows(const List<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
   const RowPerIndex as_rows{sub_shape(table, 1, table.rank())};
   Edges values, indices;
   for (const auto& [scatter, scalings] : scatters) {
     const Edges& given = scatter->node->inputs;
     values.push_back(add_reshape("Reshape", {given[0], given[1]}, as_rows));
-    for (auto scaling = scalings.rbegin(); scaling != scalings.rend(); ++scaling) {
-      Edges inputs = (*scaling)->inputs;
-      inputs[*scaled_input(**scaling)] = values.back();
-      values.back() = add_node((*scaling)->op, std::move(inputs), {}).output();
+    for (std::size_t i = scalings.size(); i-- > 0;) {
+      const Node& scaling = *scalings[i];
+      Edges inputs = scaling.inputs;
+      inputs[*scaled_input(scaling)] = values.back();
+      values.back() = add_node(scaling.op, std::move(inputs), {}).output();
     }
     indices.push_back(add_reshape_to(given[1], {None}, {}));
     indices.back()->feedable = false;
@@ -43551,11 +43766,11 @@ inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Sh
 
 WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
   if (!gradient->shape.is_fully_defined()) return std::nullopt;
-  std::vector<ScaledTerm> scatters;
+  List<ScaledTerm> scatters;
   Nodes control_inputs;
   Set<Edge> seen;
   Edges bypassed;
-  for (std::vector<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
+  for (List<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
     ScaledTerm next = std::move(pending.back());
     const Node& node = *next.term->node;
     pending.pop_back();
@@ -43661,7 +43876,6 @@ struct AllFinite {};
 #include <optional>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -43670,7 +43884,7 @@ namespace weft::detail {
 class UpdateRows final : public Op {
  public:
   UpdateRows(const FormulaTable& its_rule, std::size_t count, bool moves_all_rows)
-      : Op("SparseApply", {}, {.uses = std::vector(count, Use::update)}),
+      : Op("SparseApply", {}, {.uses = List(count, Use::update)}),
         rule(its_rule),
         variables(count),
         all_rows(moves_all_rows) {}
@@ -43924,11 +44138,10 @@ Operation built_in_step(train::Optimizer<Derived>& optimizer, const train::Gradi
 
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
-WEFT_INLINE InDouble::InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits)
+WEFT_INLINE InDouble::InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes InDouble::infer(const Shapes& inputs) const {
@@ -44251,7 +44464,6 @@ template <class T> class OpFor<Orthogonalize, T> final : public OpWith<Orthogona
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -44289,7 +44501,7 @@ struct Arena::State {
     const auto fits = [bytes](const Overflow& spare) { return spare.bytes >= bytes && spare.bytes / 2 <= bytes; };
     const auto found = std::find_if(spares.begin(), spares.end(), fits);
     if (found == spares.end()) {
-      std::erase_if(spares, [bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
+      spares.remove_if([bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
       return {Buffer(bytes), bytes};
     }
     Overflow taken = std::move(*found);
@@ -44302,14 +44514,14 @@ struct Arena::State {
     spares.push_back(std::move(overflow));
   }
 
-  std::vector<Overflow> spares;
+  List<Overflow> spares;
   Buffer memory;
   std::size_t capacity = 0;
   /// The end of the highest block of this run.
   std::size_t needed = 0;
   /// It places blocks as if the capacity had no limit, so a run's layout is the same before and after growing.
   ArenaLayout layout;
-  std::vector<Record> records;
+  List<Record> records;
   /// The head of the list of unused records, which ends at `records.size()`.
   std::size_t unused = 0;
 };
@@ -44383,7 +44595,6 @@ WEFT_INLINE void Arena::reset() noexcept {
 #include <mutex>
 #include <thread>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -44458,7 +44669,7 @@ class ThreadPool::Worker {
 
 struct ThreadPool::Crew {
   std::mutex in_use;
-  std::vector<ProcessOwned<Worker>> workers;
+  List<ProcessOwned<Worker>> workers;
 };
 
 WEFT_INLINE ThreadPool::~ThreadPool() = default;
@@ -44629,7 +44840,6 @@ WEFT_INLINE std::string Placer::find(const std::string& name, const std::string&
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -44641,8 +44851,7 @@ WEFT_INLINE std::uint64_t RandomStream::unseeded() {
   return std::uint64_t{device()} << 32U | device();
 }
 
-WEFT_INLINE RandomOp::RandomOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits,
-                               SeedPair seeds)
+WEFT_INLINE RandomOp::RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), seeds_(seeds) {}
 
 WEFT_INLINE std::string RandomOp::save(const Node& node, Resources& resources) const {
@@ -44729,7 +44938,6 @@ WEFT_INLINE void SessionState::require_open() const {
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -44744,14 +44952,14 @@ struct Subrun::State {
   Executor executor;
   std::size_t parameters;
   /// The ports after those of the parameters, each with the owning op's input that feeds it.
-  std::vector<std::pair<std::size_t, std::size_t>> captured;
-  std::vector<Destination> destinations;
+  List<std::pair<std::size_t, std::size_t>> captured;
+  List<Destination> destinations;
 };
 
 WEFT_INLINE Subrun::Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-                           const Binding& binding, const std::vector<std::size_t>& unfed) {
+                           const Binding& binding, const List<std::size_t>& unfed) {
   Request request{std::move(fetches), {}, subgraph.parameters};
-  std::vector<std::size_t> captured;
+  List<std::size_t> captured;
   for (std::size_t i = 0; i < captures.edges.size(); ++i) {
     if (names_variable(captures.uses[i]) || std::find(unfed.begin(), unfed.end(), first_capture + i) != unfed.end())
       continue;
@@ -45148,8 +45356,7 @@ template <class T> Edges plain_batch_norm(const BatchNorm& attrs, const Edges& i
 template <class T> class OpFor<BatchNormGrad, T> final : public OpWith<BatchNormGrad, CompositeGradient> {
  public:
   explicit OpFor(const BatchNormGrad& given)
-      : OpWith(given, "BatchNormGrad",
-               std::vector<DType>(given.forward.has_flag ? norm_training : norm_mean, dtype_of<T>)) {}
+      : OpWith(given, "BatchNormGrad", List<DType>(given.forward.has_flag ? norm_training : norm_mean, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 2, 1, 2, 3});
@@ -45176,7 +45383,7 @@ template <class T> class OpFor<BatchNormGrad, T> final : public OpWith<BatchNorm
 
 template <class T> class OpFor<BatchNorm, T> final : public OpWith<BatchNorm, Composite> {
  public:
-  explicit OpFor(const BatchNorm& given) : OpWith(given, "BatchNorm", std::vector(4, dtype_of<T>)) {}
+  explicit OpFor(const BatchNorm& given) : OpWith(given, "BatchNorm", List(4, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     Shape features{inputs[norm_x][-1]};
@@ -45225,13 +45432,11 @@ template <class T> class OpFor<BatchNorm, T> final : public OpWith<BatchNorm, Co
 #if !defined(WEFT_HAS_OPS_LAYER_NORM_OP_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_OPS_LAYER_NORM_OP_IPP
 
-#include <vector>
-
 namespace weft::detail {
 
 template <class T> class OpFor<LayerNormGrad, T> final : public OpWith<LayerNormGrad, CompositeGradient> {
  public:
-  explicit OpFor(const LayerNormGrad& given) : OpWith(given, "LayerNormGrad", std::vector(3, dtype_of<T>)) {}
+  explicit OpFor(const LayerNormGrad& given) : OpWith(given, "LayerNormGrad", List(3, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 
@@ -45283,8 +45488,6 @@ template <class T> class OpFor<LayerNorm, T> final : public OpWith<LayerNorm, Co
 #if !defined(WEFT_HAS_VARIABLE_STATISTICS_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_VARIABLE_STATISTICS_IPP
 
-#include <vector>
-
 namespace weft::detail {
 
 template <> class OpFor<IsInRun> final : public OpWith<IsInRun> {
@@ -45311,9 +45514,9 @@ WEFT_INLINE void update_with_training(Edge cause, const MovingStatistics& statis
       [&](StatisticsUpdates& updates) { updates.by_cause[cause->node].push_back(statistics); });
 }
 
-WEFT_INLINE std::vector<MovingStatistics> statistics_behind(const Edges& tensors) {
+WEFT_INLINE List<MovingStatistics> statistics_behind(const Edges& tensors) {
   return tensors[0]->node->graph->with<StatisticsUpdates>([&](const StatisticsUpdates& updates) {
-    std::vector<MovingStatistics> found;
+    List<MovingStatistics> found;
     if (updates.by_cause.empty()) return found;
     const auto inputs_of = [](const Node& node, Nodes& next) {
       for (const Edge input : node.inputs) next.push_back(input->node);
@@ -49794,12 +49997,12 @@ struct Structure {
 
   friend std::string attribute_of(const Structure& structure) { return structure.to_string(); }
 
-  std::vector<DType> dtypes{};
+  List<DType> dtypes{};
   std::vector<Shape> shapes{};
 };
 
 /// The length that arrays of these shapes share along their first axis, or `None`.
-inline Dim common_length(const std::vector<Shape>& shapes) {
+inline Dim common_length(const Shapes& shapes) {
   Dim length = None;
   for (const Shape& shape : shapes) {
     if (shape.rank() == 0) fail("a scalar has no first axis to slice along");
@@ -50253,7 +50456,7 @@ class Archive {
   }
 
   /// Calls `each` for the items of a list, which is empty when restoring begins.
-  template <class List, class Each> void exchange_list(List& list, const Each& each) {
+  template <class Items, class Each> void exchange_list(Items& list, const Each& each) {
     const std::uint64_t count = exchanged(list.size());
     for (std::size_t i = 0; i < count; ++i) each(restores() ? list.emplace_back() : list[i]);
   }
@@ -50550,7 +50753,7 @@ class IndexCursor final : public Cursor {
 
 inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
   const auto length_of = [](const std::vector<Shape>& shapes) {
-    return with_place("from_tensor_slices", [&] { return common_length(shapes); });
+    return with_place("from_tensor_slices", [&] { return common_length(Shapes(shapes)); });
   };
   Structure structure;
   for (const Argument& argument : arguments) structure.add(argument.dtype, argument.shape);
@@ -51891,7 +52094,6 @@ inline void publish(const Frame& frame, std::size_t output, io::AnyArray array) 
 #include <string>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 // What the ops of iterators and queues share.
 namespace weft::detail {
@@ -51917,7 +52119,7 @@ class BlockingOp : public Op {
  public:
   enum class Source : std::uint8_t { iterator, queue };
 
-  BlockingOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, Source source)
+  BlockingOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, Source source)
       : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), source_(source) {}
 
   Kernel lower(const Binding& binding) const override {
@@ -53799,11 +54001,11 @@ class ParseExampleOp final : public OpWith<ParseExample> {
   }
 
  private:
-  static std::vector<DType> output_dtypes(const FeatureParsers& features, bool batched) {
-    std::vector<DType> all;
+  static List<DType> output_dtypes(const FeatureParsers& features, bool batched) {
+    List<DType> all;
     for (const FeatureParser& feature : features) {
       all.push_back(feature.dtype());
-      all.insert(all.end(), static_cast<std::size_t>(feature.lengths(batched)), DType::int64);
+      all.resize(all.size() + static_cast<std::size_t>(feature.lengths(batched)), DType::int64);
     }
     return all;
   }
@@ -54218,7 +54420,7 @@ struct Enqueue {
   void check(const Shapes& shapes) const {
     const Structure& expected = QueueOp::of(*queue).structure;
     const Structure wanted = many ? expected.batched(common_length(shapes)) : expected;
-    const Structure given{expected.dtypes, shapes};
+    const Structure given{expected.dtypes, to_vector(shapes)};
     if (!wanted.is_compatible_with(given)) fail("the queue takes ", wanted, ", not ", given);
   }
   Components operator()(Resources& resources, Components inputs) const {
@@ -54604,8 +54806,7 @@ struct EpochOrder {
 class EpochOrderOp final : public OpWith<EpochOrder, RandomOp> {
  public:
   EpochOrderOp(EpochOrder given, std::size_t inputs, SeedPair seeds)
-      : OpWith(given, "EpochOrder", {DType::int64}, {.uses = std::vector(inputs, Use::shape), .stateful = true},
-               seeds) {}
+      : OpWith(given, "EpochOrder", {DType::int64}, {.uses = List(inputs, Use::shape), .stateful = true}, seeds) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim length = common_length(inputs);
@@ -57450,7 +57651,7 @@ inline AttrValue to_attr(const OpAttribute& attribute) {
     case real: return attribute.real();
     case dtype: return static_cast<DType>(attribute.words[0]);
     case shape: return attribute.shape();
-    case integers: return attribute.words;
+    case integers: return to_vector(attribute.words);
     case text: return attribute.text;
     default: return attribute.to_string();
   }
@@ -57474,10 +57675,10 @@ inline NodeDef describe(const Node& node) {
   for (const OpAttribute& attribute : attributes.list()) def.attr.emplace(attribute.name, to_attr(attribute));
   if (node.outputs.empty()) return def;
 
-  Shapes shapes;
+  std::vector<Shape> shapes;
   for (const Output& output : node.outputs) shapes.push_back(output.shape);
   def.attr["_output_shapes"] = shapes;
-  def.attr["dtype"] = shapes.size() == 1 ? AttrValue(node.op->dtypes[0]) : AttrValue(node.op->dtypes);
+  def.attr["dtype"] = shapes.size() == 1 ? AttrValue(node.op->dtypes[0]) : AttrValue(to_vector(node.op->dtypes));
   if (as_constant(node) != nullptr && node.output()->dtype != DType::string &&
       shapes[0].num_elements() <= largest_shown)
     def.attr["value"] = value_of_constant(node);
@@ -57892,7 +58093,7 @@ class StartMeanOp final : public OpWith<StartMean, PreparingOp> {
 
   Kernel lower(const Binding& binding) const override {
     const TransferPtr message = transfer(binding.node, binding.resources);
-    std::vector<void*> homes{nullptr};
+    List<void*> homes{nullptr};
     for (std::size_t i = 0; i < attrs.bucket.shapes.size(); ++i) homes.push_back(message->memory.data() + offsets[i]);
     const auto start = [this, message, homes](const Frame& frame) {
       for (std::size_t i = 1; i < homes.size(); ++i) {
@@ -59658,8 +59859,8 @@ class Commands {
 
   std::vector<Command> list;
   /// What the device reads, and what the host reads to check it or to pass it as an argument.
-  std::vector<SlotRef> inputs;
-  std::vector<int> host_inputs;
+  List<SlotRef> inputs;
+  List<int> host_inputs;
   /// These throw for bad input before anything is launched, so no error has to come back from the device.
   std::vector<std::function<void(const Frame&)>> checks;
 
@@ -61148,7 +61349,7 @@ class FormulaPrinter {
   }
 
   /// The outputs of a formula that have a slot.
-  Values apply(const FormulaTable& table, const Values& inputs, const std::vector<SlotRef>& outputs) {
+  Values apply(const FormulaTable& table, const Values& inputs, const List<SlotRef>& outputs) {
     std::vector<bool> is_needed(table.steps.size());
     for (std::size_t j = 0; j < outputs.size(); ++j) {
       if (outputs[j].is_used()) is_needed[static_cast<std::size_t>(table.outputs[j])] = true;
@@ -61232,7 +61433,6 @@ class FormulaPrinter {
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // One kernel for element-wise instructions and reductions that iterate over one shape.
 namespace weft::detail::gpu {
@@ -61300,7 +61500,7 @@ inline void lower_fused(const Instructions& instructions, Commands& commands) {
   };
   const auto key_of = [&](const SlotRef& value) { return concat(value.slot, " ", offset_of(value)); };
   Reduction reduction{count_of(kept), count_of(full) / count_of(kept), !iteration.has_last_axis(kept), {}, {}, {}};
-  std::vector<SlotRef> stored;
+  List<SlotRef> stored;
   for (const Instruction& instruction : instructions) {
     FormulaPrinter::Values inputs(instruction.inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -61414,7 +61614,7 @@ inline void lower_pad(const Task& task) {
 
 /// Calls `copy(i, block, layout)` with each part's place in the whole.
 template <class Copy>
-void for_each_part(const Seam& seam, const std::vector<SlotRef>& parts, const Shape& all, const Copy& copy) {
+void for_each_part(const Seam& seam, const List<SlotRef>& parts, const Shape& all, const Copy& copy) {
   const int axis = normalize_axis(seam.axis, all);
   ItemLayout within = ItemLayout::dense(all);
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -62292,7 +62492,7 @@ inline bool can_update_rows(const Instruction& update) {
 /// An optimizer's rule on the rows of an embedding that were looked up, or on all of them.
 inline void lower_update_rows(const Task& task) {
   const auto& op = static_cast<const UpdateRows&>(task.op());
-  const std::vector<SlotRef>& inputs = task.instruction.inputs;
+  const List<SlotRef>& inputs = task.instruction.inputs;
   const LookupSizes sizes({}, task.shape(0), task.shape(op.variables + 1));
   Source source = scatter_source(task.commands, task.dtype(), task.input(op.variables + 1), sizes)
                       .reads("values", task.input(op.variables));
@@ -62635,15 +62835,16 @@ class Placement {
   /// A gradient starts from constants and shapes. If those ops ask for no device, they go where they are read.
   void move_seeds_to_readers() {
     std::vector<int> read_on(code_.slots.size(), on_host);
-    for (auto instruction = code_.instructions.rbegin(); instruction != code_.instructions.rend(); ++instruction) {
-      for (const SlotRef& output : instruction->outputs) {
+    for (std::size_t i = code_.instructions.size(); i-- > 0;) {
+      Instruction& instruction = code_.instructions[i];
+      for (const SlotRef& output : instruction.outputs) {
         if (!output.is_used() || !is_given_[output.index()] || !is_floating(output.dtype)) continue;
         const bool is_open =
-            instruction->device == on_host && devices_.asked_by(*instruction->nodes.back()) == SessionDevices::anywhere;
-        if (is_open && read_on[output.index()] != on_host) try_device(*instruction, read_on[output.index()], false);
+            instruction.device == on_host && devices_.asked_by(*instruction.nodes.back()) == SessionDevices::anywhere;
+        if (is_open && read_on[output.index()] != on_host) try_device(instruction, read_on[output.index()], false);
       }
-      for (const SlotRef& input : instruction->inputs) {
-        if (input.is_used() && instruction->device != on_host) read_on[input.index()] = instruction->device;
+      for (const SlotRef& input : instruction.inputs) {
+        if (input.is_used() && instruction.device != on_host) read_on[input.index()] = instruction.device;
       }
     }
   }
@@ -62674,7 +62875,7 @@ namespace weft::detail::gpu {
 class Transfers {
  public:
   /// `device_steps` are those of the program's steps on devices, in order.
-  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<DeviceTransfer>& transfers,
+  Transfers(Program& program, const Table<int, const Node*>& makers, List<DeviceTransfer>& transfers,
             std::span<const std::unique_ptr<DeviceStep>> device_steps, SessionDevices& devices, Resources& resources)
       : program_(program),
         makers_(makers),
@@ -62682,7 +62883,7 @@ class Transfers {
         devices_(devices),
         resources_(resources),
         values_(program.slots.size()) {
-    std::vector<Step> steps = std::exchange(program.steps, {});
+    List<Step> steps = std::exchange(program.steps, {});
     const std::size_t first_late = program.first_late;
     auto next = device_steps.begin();
     for (std::size_t at = 0; at < steps.size(); ++at) {
@@ -62724,7 +62925,7 @@ class Transfers {
   }
 
   /// Gives the variables among the inputs, which a run must look for itself.
-  std::vector<Mirror*> bring_home(const std::vector<int>& inputs, bool is_derivation = false) {
+  std::vector<Mirror*> bring_home(const List<int>& inputs, bool is_derivation = false) {
     std::vector<Mirror*> variables;
     for (const int input : inputs) {
       if (input == Driver::unused) continue;
@@ -62805,7 +63006,7 @@ class Transfers {
     // A branch or loop only lends variables to its body, whose own steps see to them.
     const Op& op = *step.nodes.back()->op;
     const bool lends = !op.bodies().empty();
-    std::vector<int> inputs = step.inputs;
+    List<int> inputs = step.inputs;
     for (std::size_t i = 0; lends && i < inputs.size(); ++i) {
       if (names_variable(op.use(i))) inputs[i] = Driver::unused;
     }
@@ -62845,7 +63046,7 @@ class Transfers {
 
   Program& program_;
   const Table<int, const Node*>& makers_;
-  std::vector<DeviceTransfer>& transfers_;
+  List<DeviceTransfer>& transfers_;
   SessionDevices& devices_;
   Resources& resources_;
   std::vector<Value> values_;
@@ -62892,7 +63093,7 @@ class DeviceProgram final : public Offload {
     return uses_a_gpu;
   }
 
-  Step step_for(const Instructions& instructions, const std::vector<Slot>& slots, const Dataflow& flow) override {
+  Step step_for(const Instructions& instructions, const List<Slot>& slots, const Dataflow& flow) override {
     Table<int, std::size_t> reads_here;
     for (const Instruction& instruction : instructions) {
       for (const SlotRef& input : instruction.inputs) ++reads_here[input.slot];
@@ -62954,7 +63155,7 @@ class DeviceProgram final : public Offload {
       own.emplace_back(&step, computes);
     }
     ArenaLayout layout;
-    std::vector<std::vector<SlotRef>> dying(own.size());
+    std::vector<List<SlotRef>> dying(own.size());
     for (std::size_t at = 0; at < own.size(); ++at) {
       const auto [step, computes] = own[at];
       for (const SlotRef& output : step->stored_on_device) {
@@ -62965,8 +63166,7 @@ class DeviceProgram final : public Offload {
       if (computes != nullptr) {
         computes->scratch_offset = layout.allocate(computes->commands.scratch_bytes());
         layout.release(computes->scratch_offset, computes->commands.scratch_bytes());
-        for (const std::vector<SlotRef>* operands :
-             {&std::as_const(computes->commands.inputs), &step->stored_on_device}) {
+        for (const List<SlotRef>* operands : {&std::as_const(computes->commands.inputs), &step->stored_on_device}) {
           for (const SlotRef& operand : *operands) {
             if (share.places.at(operand.slot).mirror) mirrored_.emplace_back(&share, operand.slot);
           }
@@ -64664,7 +64864,7 @@ inline void branches(ExportedNode& n) {
   Attrs attrs{{"then_branch", add("if_true", *bodies[0])}, {"else_branch", add("if_false", *bodies[1])}};
   Tensors operands = functions.finish();
   std::vector<DType> dtypes;
-  Shapes shapes;
+  std::vector<Shape> shapes;
   for (std::size_t i = 0; i < bodies[0]->results.size(); ++i) {
     dtypes.push_back(n.node.output(i)->dtype);
     shapes.push_back(n.node.output(i)->shape);
@@ -64675,8 +64875,9 @@ inline void branches(ExportedNode& n) {
 }
 
 /// A While over the `initial` carries, which may have these shapes. It gives the last ones.
-inline Tensors repeat_while(ExportedNode& n, const Tensors& initial, Shapes shapes, const Body* condition_body,
-                            const Functions::Build& condition, const Body* body, const Functions::Build& step) {
+inline Tensors repeat_while(ExportedNode& n, const Tensors& initial, std::vector<Shape> shapes,
+                            const Body* condition_body, const Functions::Build& condition, const Body* body,
+                            const Functions::Build& step) {
   Functions functions(n, initial);
   Attrs attrs{{"cond", functions.add("loop_condition", condition_body, false, condition)},
               {"body", functions.add("loop_body", body, true, step)}};
@@ -64695,7 +64896,7 @@ inline Tensors scan_over(ExportedNode& n, const Edges& carries, const Edges& seq
   const std::size_t first_list = counters + carries.size();
   const Exported count = export_size(n, sequences[0], 0);
   Tensors initial{n.integer(0), count};
-  Shapes shapes(counters);
+  std::vector<Shape> shapes(counters);
   for (const Edge carry : carries) initial.push_back(n.use(carry)), shapes.push_back(carry->shape);
   for (const Edge stack : stacks)
     initial.push_back(reserved_list(n, stack->dtype, without_axis(stack->shape, 0), count)), shapes.emplace_back();
@@ -64735,7 +64936,7 @@ inline Functions::Build call_of(const Subgraph& subgraph) {
 inline Tensors repeat_as_asked(ExportedNode& n, const LoopSpec& spec, const Subgraph& condition) {
   const Edges& results = spec.body.results;
   Tensors initial;
-  Shapes shapes;
+  std::vector<Shape> shapes;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool is_carry = i < spec.carries;
     if (!is_carry && !spec.is_joined(i)) n.refuse("it stacks values for a gradient");
@@ -65458,7 +65659,7 @@ inline const std::map<std::string_view, Rule>& rules() {
         {"DepthwiseConv2dNative", depthwise},
         {"ExpandDims", [](ExportedNode& n) { with_integer(n, n.attrs<ExpandDims>().axis); }},
         {"GatherV2", gather},
-        {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", n.node.op->dtypes}}); }},
+        {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", to_vector(n.node.op->dtypes)}}); }},
         {"LeakyRelu", leaky_relu},
         {"MatMul", matmul},
         {"NumberDistinct", number_distinct},
@@ -65843,7 +66044,7 @@ struct Outcome {
 
 /// A node that runs after all of some nodes, or null if there are none.
 inline const Node* join_effects(Nodes effects) {
-  std::erase(effects, nullptr);
+  effects.remove(nullptr);
   std::sort(effects.begin(), effects.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
   effects.erase(std::unique(effects.begin(), effects.end()), effects.end());
   if (effects.size() < 2) return effects.empty() ? nullptr : effects[0];
@@ -66084,8 +66285,8 @@ struct Integers : IntegerArguments {
   template <IntegerRange Numbers> Integers(const Numbers& numbers) : IntegerArguments(numbers) {}
 
  private:
-  template <class Items> static std::vector<IntegerArgument> arguments(const Items& items) {
-    std::vector<IntegerArgument> all;
+  template <class Items> static List<IntegerArgument> arguments(const Items& items) {
+    List<IntegerArgument> all;
     all.reserve(items.size());
     for (const auto& item : items) all.push_back(ValueOrNumber(item).argument());
     return all;
@@ -66123,7 +66324,7 @@ template <class Op> constexpr auto dtypes_of() {
   }
 }
 
-template <class Op, int Arity, class List> OpPtr formula_op(DType dtype, const List& dtypes) {
+template <class Op, int Arity, class DTypes> OpPtr formula_op(DType dtype, const DTypes& dtypes) {
   const auto op =
       dispatch(Op::name, dtype, dtypes, []<class T>(T /*zero*/) { return op_of<T>(SingleOp<Op, T, Arity>{}); });
   return borrow(op());
@@ -66137,12 +66338,12 @@ inline std::vector<Value> operands(const ValueOrNumber& a, const ValueOrNumber& 
   return both;
 }
 
-template <class Op, class List = decltype(dtypes_of<Op>())> Value unary(const Value& x, const List& dtypes = {}) {
+template <class Op, class DTypes = decltype(dtypes_of<Op>())> Value unary(const Value& x, const DTypes& dtypes = {}) {
   return add_value(formula_op<Op, 1>(x.dtype(), dtypes), {x});
 }
 
-template <class Op, class List = decltype(dtypes_of<Op>())>
-Value binary(const ValueOrNumber& a, const ValueOrNumber& b, const List& dtypes = {}) {
+template <class Op, class DTypes = decltype(dtypes_of<Op>())>
+Value binary(const ValueOrNumber& a, const ValueOrNumber& b, const DTypes& dtypes = {}) {
   const std::vector<Value> both = operands(a, b);
   return add_value(formula_op<Op, 2>(both[0].dtype(), dtypes), both);
 }
@@ -66579,12 +66780,12 @@ class FillArrayGapsOp final : public OpWith<FillArrayGaps> {
 namespace weft::detail::tensorflow {
 
 /// One state of a list.
-class List {
+class TensorList {
  public:
-  explicit List(const Operand& operand) : array_(operand.edge), type_(type_of(operand)) {}
+  explicit TensorList(const Operand& operand) : array_(operand.edge), type_(type_of(operand)) {}
 
   /// A list whose elements are not yet written.
-  List(const NewArray& array, Edge size, Dim known_size)
+  TensorList(const NewArray& array, Edge size, Dim known_size)
       : array_(add_node(op_for(array), {untyped::index_edge(size)}, {}).output()),
         type_{array.dtype, array.element_shape, known_size} {
     if (known_size < None) fail("a list cannot have size ", known_size);
@@ -66596,25 +66797,25 @@ class List {
   Edge size() const { return add_node(op_for(ArraySize{}), {array_}, {}).output(); }
 
   /// The same list, whose size is known to be another, or is not known.
-  List of_size(Dim size) const { return {array_, type_, size}; }
+  TensorList of_size(Dim size) const { return {array_, type_, size}; }
 
-  List resize(Edge size, Dim known_size) const {
+  TensorList resize(Edge size, Dim known_size) const {
     const Edges inputs{array_, untyped::index_edge(size)};
     return {add_node(make_op<ResizeArrayOp>(ResizeArray{}), inputs, {}).output(), type_, std::max(known_size, None)};
   }
 
   /// `places` has this `rank`.
-  List write(Edge places, int rank, Edge value, Places kind = Places::indices) const {
+  TensorList write(Edge places, int rank, Edge value, Places kind = Places::indices) const {
     if (value->dtype != type_.dtype)
       fail("a list of ", to_string(type_.dtype), " cannot hold ", to_string(value->dtype));
     refine_shape(untyped::index_edge(places), Shape::unknown(rank), {});
-    List written(add_node(op_for(WriteArray{kind}), {array_, places, value}, {}).output(), type_, type_.size);
+    TensorList written(add_node(op_for(WriteArray{kind}), {array_, places, value}, {}).output(), type_, type_.size);
     const Shape& whole = value->shape;
     written.type_.note_written(kind == Places::lengths ? whole.with(0, None) : sub_shape(whole, rank, whole.rank()));
     return written;
   }
 
-  List unstack(Edge value) const {
+  TensorList unstack(Edge value) const {
     if (value->shape.rank() == 0) fail("a scalar has no elements for a list");
     return write(add_node(op_for(RowNumbers{}), {add_scalar(default_store(), DType::int64, 0), value}, {}).output(), 1,
                  value);
@@ -66643,7 +66844,7 @@ class List {
   }
 
  private:
-  List(Edge array, const ListType& type, Dim size) : array_(array), type_(type) { type_.size = size; }
+  TensorList(Edge array, const ListType& type, Dim size) : array_(array), type_(type) { type_.size = size; }
 
   static ListType type_of(const Operand& operand) {
     if (!operand.list) fail("it needs a list, but is given a ", operand.is_handle() ? "handle" : "tensor");
@@ -66675,18 +66876,18 @@ inline Shape element_shape(const HandleNode& n, std::size_t i) {
 }
 
 /// A TensorList grows when it is written past its end, which serves for pushing and scattering too.
-inline List new_list(const HandleNode& n, std::size_t shape, Edge size = nullptr, Dim known_size = None) {
+inline TensorList new_list(const HandleNode& n, std::size_t shape, Edge size = nullptr, Dim known_size = None) {
   const NewArray array{n.attr<DType>("element_dtype"), true, false, element_shape(n, shape)};
   return {array, size != nullptr ? size : add_scalar(default_store(), DType::int32, 0), known_size};
 }
 
 inline void add_tensor_list_ops(HandleOps& ops) {
   using N = const HandleNode&;
-  const auto list = [](N n) { return List(n.operand(0)); };
+  const auto list = [](N n) { return TensorList(n.operand(0)); };
   ops["EmptyTensorList"] = [](N n) -> Outcome { return new_list(n, 0); };
   ops["TensorListReserve"] = [](N n) -> Outcome { return new_list(n, 0, n.tensor(1), known_count(n, 1)); };
   ops["TensorListFromTensor"] = [](N n) -> Outcome {
-    const List elements = new_list(n, 1).unstack(n.tensor(0));
+    const TensorList elements = new_list(n, 1).unstack(n.tensor(0));
     return elements.of_size(n.tensor(0)->shape[0]);
   };
   ops["TensorListScatter"] = [](N n) -> Outcome { return new_list(n, 2).write(n.tensor(1), 1, n.tensor(0)); };
@@ -66699,7 +66900,7 @@ inline void add_tensor_list_ops(HandleOps& ops) {
   };
 
   ops["TensorListSetItem"] = [list](N n) -> Outcome {
-    const List written = list(n).write(n.tensor(1), 0, n.tensor(2));
+    const TensorList written = list(n).write(n.tensor(1), 0, n.tensor(2));
     return n.attr("resize_if_index_out_of_bounds", false) ? written.of_size(None) : written;
   };
   ops["TensorListScatterIntoExistingList"] = [list](N n) -> Outcome {
@@ -66726,11 +66927,11 @@ inline void add_tensor_list_ops(HandleOps& ops) {
 
 inline void add_tensor_array_ops(HandleOps& ops) {
   using N = const HandleNode&;
-  const auto flow = [](N n) { return List(n.operand(std::max<std::size_t>(n.inputs().size(), 1) - 1)); };
+  const auto flow = [](N n) { return TensorList(n.operand(std::max<std::size_t>(n.inputs().size(), 1) - 1)); };
   ops["TensorArrayV3"] = [](N n) -> Outcome {
     const NewArray array{n.attr<DType>("dtype"), n.attr("dynamic_size", false),
                          n.attr("identical_element_shapes", false), n.attr("element_shape", Shape::unknown())};
-    return {{Operand{}, List(array, n.tensor(0), array.dynamic_size ? None : known_count(n, 0)).operand()}};
+    return {{Operand{}, TensorList(array, n.tensor(0), array.dynamic_size ? None : known_count(n, 0)).operand()}};
   };
   ops["TensorArrayWriteV3"] = [flow](N n) -> Outcome { return flow(n).write(n.tensor(1), 0, n.tensor(2)); };
   ops["TensorArrayScatterV3"] = [flow](N n) -> Outcome { return flow(n).write(n.tensor(1), 1, n.tensor(2)); };
@@ -66782,7 +66983,7 @@ class ComputedShape final : public OpWith<WithShape> {
   };
 
   ComputedShape(Formulas formulas, std::size_t inputs)
-      : OpWith({}, "ComputedShape", {DType::uint8}, {.uses = std::vector(inputs, Use::shape)}),
+      : OpWith({}, "ComputedShape", {DType::uint8}, {.uses = List(inputs, Use::shape)}),
         formulas_(std::move(formulas)) {}
 
   Shapes infer(const Shapes& inputs) const override {
@@ -66844,7 +67045,7 @@ inline Edge computed_carrier(const IntegerArguments& sizes, GraphStore& graph, E
   if (!plain || plain->size() > max_rank || std::all_of(plain->begin(), plain->end(), is_traced))
     return carrier_of(sizes, graph, reshaped);
   Edges inputs{sizes.edge(graph)};
-  std::vector<SizeFormula::Step> steps;
+  List<SizeFormula::Step> steps;
   for (const KnownInteger& size : KnownIntegers(KnownIntegers::Reach::formulas).of(inputs[0]).value_or(*plain)) {
     if (!size.append_to(steps)) return carrier_of(sizes, graph, reshaped);
   }
@@ -66876,7 +67077,8 @@ inline Edge computed_carrier(const IntegerArguments& sizes, GraphStore& graph, E
 
 namespace weft::detail::untyped {
 
-template <class Rule, class List> Value reduce_by(const Value& x, const Axes& axes, bool keepdims, const List& dtypes) {
+template <class Rule, class DTypes>
+Value reduce_by(const Value& x, const Axes& axes, bool keepdims, const DTypes& dtypes) {
   const auto op = [&]<class T>(T /*zero*/) { return op_for<T, Rule>(Reduce{Rule::name, axes, keepdims}); };
   return add_value(dispatch(Rule::name, x.dtype(), dtypes, op), {x});
 }
@@ -66931,8 +67133,9 @@ inline Value argmin(const Value& x, Dim axis, DType position = DType::int64) {
 }
 
 /// Adds `OpFor<Attributes, T>` for the dtype `T` of the first input.
-template <class Attributes, class List>
-Value add_typed(const char* what, const Attributes& attributes, const List& dtypes, const std::vector<Value>& inputs) {
+template <class Attributes, class DTypes>
+Value add_typed(const char* what, const Attributes& attributes, const DTypes& dtypes,
+                const std::vector<Value>& inputs) {
   const auto op = [&]<class T>(const T& /*zero*/) { return op_for<T>(attributes); };
   return add_value(dispatch(what, inputs[0].dtype(), dtypes, op), inputs);
 }
@@ -69030,7 +69233,7 @@ struct IdentityN {
 
 class IdentityNOp final : public OpWith<IdentityN> {
  public:
-  explicit IdentityNOp(const IdentityN& given) : OpWith(given, "IdentityN", given.dtypes) {}
+  explicit IdentityNOp(const IdentityN& given) : OpWith(given, "IdentityN", List<DType>(given.dtypes)) {}
   Shapes infer(const Shapes& inputs) const override { return inputs; }
   Kernel lower(const Binding& binding) const override {
     return Call{[this, shapes = binding.inputs](const Frame& frame) {
@@ -69171,7 +69374,7 @@ struct Instance {
 namespace weft::detail::tensorflow {
 
 inline Shapes listed_shapes(const NodeDef& node, const char* key) {
-  return node.attr.contains(key) ? attribute<Shapes>(node, key) : Shapes{};
+  return node.attr.contains(key) ? Shapes(attribute<std::vector<Shape>>(node, key)) : Shapes{};
 }
 
 /// Whether it shows if the nodes that a row added from `first` on do not run.
@@ -69403,7 +69606,7 @@ class GraphBuilder {
       follows_effect = follows_effect || input.effect != nullptr;
       are_plain = are_plain && input.is_tensor() && input.variable == nullptr;
     }
-    std::erase(waits, nullptr);
+    waits.remove(nullptr);
     follows_effect = follows_effect || !waits.empty();
 
     const bool is_identity = node.kind == OpKind::identity;
@@ -71112,7 +71315,7 @@ namespace weft::detail::untyped {
 /// `type`, a shape rule `infer`, and `run(frame, input shapes)`, which allocates the outputs.
 template <class Rule> class PlainOp final : public OpWith<Rule> {
  public:
-  PlainOp(const Rule& rule, std::vector<DType> output_dtypes)
+  PlainOp(const Rule& rule, List<DType> output_dtypes)
       : OpWith<Rule>(rule, Rule::type, std::move(output_dtypes), {.fallible = true, .dynamic = true}) {}
 
   Shapes infer(const Shapes& inputs) const override { return this->attrs.infer(inputs); }
@@ -71122,7 +71325,7 @@ template <class Rule> class PlainOp final : public OpWith<Rule> {
 };
 
 template <class Rule>
-std::vector<Value> add_plain(const Rule& rule, const std::vector<DType>& dtypes, const std::vector<Value>& inputs) {
+std::vector<Value> add_plain(const Rule& rule, const List<DType>& dtypes, const std::vector<Value>& inputs) {
   const Node& node = add_node(make_op<PlainOp<Rule>>(rule, dtypes), to_edges(inputs), {});
   return to_values(outputs_from(node, 0));
 }
@@ -73436,7 +73639,7 @@ struct MatrixRule {
 template <class Attributes, class T> class MatrixOp final : public OpWith<Attributes> {
  public:
   explicit MatrixOp(const Attributes& given)
-      : OpWith<Attributes>(given, Attributes::type, std::vector<DType>(Attributes::outputs, dtype_of<T>),
+      : OpWith<Attributes>(given, Attributes::type, List<DType>(Attributes::outputs, dtype_of<T>),
                            {.fallible = given.can_throw()}) {}
 
   Shapes infer(const Shapes& inputs) const override {
@@ -75097,7 +75300,6 @@ auto random_contrast(const X& image, double lower, double upper, const RandomOpt
 #include <cmath>
 #include <cstddef>
 #include <numeric>
-#include <vector>
 
 // Resizing by any filter, one axis after the other.
 namespace weft::detail::inline WEFT_ISA {
@@ -75105,14 +75307,14 @@ namespace weft::detail::inline WEFT_ISA {
 /// An output position as a weighted sum of the input positions from `first` on.
 template <class U> struct Tap {
   std::size_t first = 0;
-  std::vector<U> weights{};
+  List<U> weights{};
   /// Whether the weights would add up to 1 but for rounding.
   bool is_mean = true;
 };
 
-template <class U> using Taps = std::vector<Tap<U>>;
+template <class U> using Taps = List<Tap<U>>;
 
-template <class U> Taps<U> taps_of(const std::vector<Blend>& blends) {
+template <class U> Taps<U> taps_of(const List<Blend>& blends) {
   Taps<U> taps;
   for (const auto& [lower, fraction] : blends) {
     taps.push_back({lower, {static_cast<U>(1 - fraction)}});
@@ -75197,7 +75399,7 @@ template <class T, class U>
 void resample(const T* images, const Shape& shape, const Taps<U>& rows, const Taps<U>& columns, U* out) {
   const AxisSplit split(shape, -3);
   const auto channels = static_cast<std::size_t>(shape[-1]);
-  std::vector<U> line(split.inner);
+  List<U> line(split.inner);
   for (std::size_t n = 0; n < split.outer; ++n) {
     for (const Tap<U>& row : rows) {
       apply_tap<32>(row, images + n * split.length * split.inner, split.inner, line.data());
@@ -77301,7 +77503,7 @@ template <> struct FetchTraits<Named<AnyTensor>> {
 template <> struct BufferTraits<io::AnyArray> {
   using DTypes = std::tuple<io::AnyArray>;
 
-  static void list(io::AnyArray& array, std::vector<Destination>& destinations) {
+  static void list(io::AnyArray& array, List<Destination>& destinations) {
     const auto prepare = [](void* object, const Shape& shape) -> void* {
       auto& result = *static_cast<io::AnyArray*>(object);
       result = {result.dtype(), shape};
@@ -78872,7 +79074,7 @@ class OnnxGraph {
   }
 
   /// Adds a node, unless an equal one is in scope.
-  Values add(const char* type, Values inputs, const std::vector<DType>& dtypes, Attributes attributes = {}) {
+  Values add(const char* type, Values inputs, const List<DType>& dtypes, Attributes attributes = {}) {
     std::string key = concat(type, dtypes.size());
     for (const Value input : inputs) key += concat(",", std::bit_cast<std::size_t>(input.info));
     for (const Attribute& attribute : attributes) key += attribute.message.bytes();
@@ -78883,7 +79085,7 @@ class OnnxGraph {
   }
 
   /// Adds a node that is equal to no other.
-  Values append(Instruction instruction, const std::vector<DType>& dtypes) {
+  Values append(Instruction instruction, const List<DType>& dtypes) {
     for (const DType dtype : dtypes) instruction.outputs.push_back(fresh(dtype));
     return open_.back().block->instructions.emplace_back(std::move(instruction)).outputs;
   }
@@ -79487,7 +79689,7 @@ class Translation {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.op->use(i) == Use::value) stand_in.inputs.push_back(view(node.inputs[i]).stored);
     }
-    std::vector<DType> dtypes = node.op->dtypes;
+    List<DType> dtypes = node.op->dtypes;
     dtypes.push_back(DType::boolean);
     return graph.append(std::move(stand_in), dtypes);
   }
@@ -81277,7 +81479,7 @@ inline bool fits_onnx_layer(const Source& n, std::size_t other_inputs, std::size
 /// The equal parts of the first axis, in another order.
 inline Value reordered_gates(Value gates, const std::vector<std::size_t>& order) {
   const Values parts =
-      gates->graph->add("Split", {gates}, std::vector(order.size(), gates->dtype), {{"num_outputs", order.size()}});
+      gates->graph->add("Split", {gates}, List(order.size(), gates->dtype), {{"num_outputs", order.size()}});
   Values listed_parts;
   for (const std::size_t gate : order) listed_parts.push_back(parts[gate]);
   return joined(listed_parts, 0);
@@ -81295,7 +81497,7 @@ inline Views recurrent_layer(const Source& n, const char* type, const Values& we
   inputs.push_back(lengths.is_given() ? cast_to(DType::int32, lengths) : lengths);
   for (const std::size_t state : states) inputs.push_back(unsqueezed(n[state], {0}));
   attributes.emplace_back("hidden_size", n.edge(states[0])->shape[1]);
-  const Values outputs = n.graph.add(type, inputs, std::vector(1 + states.size(), n.dtype()), attributes);
+  const Values outputs = n.graph.add(type, inputs, List(1 + states.size(), n.dtype()), attributes);
 
   Views results = View(outputs[0], 4).picked({0, 2, 3});
   for (const std::size_t state : states) {
@@ -86623,7 +86825,7 @@ class Sequence {
   }
 
   /// For each of `dtypes`, a sequence of that result of `elements(i)` for `i` from 0 up to `count`.
-  static Values tabulate(ImportState& state, const std::vector<DType>& dtypes, const Value& count,
+  static Values tabulate(ImportState& state, const List<DType>& dtypes, const Value& count,
                          const std::function<Values(const Value&)>& elements) {
     const auto step = [&](const Values& carries_and_index) {
       Values next = elements(carries_and_index.back());
@@ -86734,7 +86936,7 @@ inline Values concat_from_sequence(const OnnxNode& n) {
 
 inline Values sequence_map(const OnnxNode& n) {
   const auto body = n.attr<NestedGraph>("body");
-  std::vector<DType> dtypes;
+  List<DType> dtypes;
   dtypes.reserve(body.def.outputs.size());
   for (const ValueInfo& output : body.def.outputs) dtypes.push_back(dtype_for(output.type));
   return Sequence::tabulate(n.state(), dtypes, Sequence(n.state(), n[0]).size(), [&](const Value& i) {
@@ -89198,7 +89400,7 @@ class TimedSummaries {
   TimedSummaries(summary::FileWriter& writer, Tensor<std::string> summary_op, double interval)
       : op(std::move(summary_op)), chore(op ? interval : 0, true), writer_(writer) {
     if (op) sources_ = with_ancestors({edge_of(op)->node});
-    std::erase_if(sources_, [](const Node* node) { return !node->traits().stateful && !node->traits().must_be_fed; });
+    sources_.remove_if([](const Node* node) { return !node->traits().stateful && !node->traits().must_be_fed; });
   }
 
   /// Whether a run trains, and already has all the input and random values that the summaries need.

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/arena.hpp"
 #include "weft/backend/arena_layout.hpp"
 #include "weft/core/config.hpp"
+#include "weft/core/list.hpp"
 #include "weft/system/buffer.hpp"
 
 namespace weft::detail {
@@ -47,7 +47,7 @@ struct Arena::State {
     const auto fits = [bytes](const Overflow& spare) { return spare.bytes >= bytes && spare.bytes / 2 <= bytes; };
     const auto found = std::find_if(spares.begin(), spares.end(), fits);
     if (found == spares.end()) {
-      std::erase_if(spares, [bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
+      spares.remove_if([bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
       return {Buffer(bytes), bytes};
     }
     Overflow taken = std::move(*found);
@@ -60,14 +60,14 @@ struct Arena::State {
     spares.push_back(std::move(overflow));
   }
 
-  std::vector<Overflow> spares;
+  List<Overflow> spares;
   Buffer memory;
   std::size_t capacity = 0;
   /// The end of the highest block of this run.
   std::size_t needed = 0;
   /// It places blocks as if the capacity had no limit, so a run's layout is the same before and after growing.
   ArenaLayout layout;
-  std::vector<Record> records;
+  List<Record> records;
   /// The head of the list of unused records, which ends at `records.size()`.
   std::size_t unused = 0;
 };

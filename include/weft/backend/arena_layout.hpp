@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/core/bytes.hpp"
 #include "weft/core/error.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail {
 
@@ -70,7 +70,7 @@ class ArenaLayout {
   using Pair = std::pair<std::size_t, std::size_t>;
 
   void add_gap(std::size_t offset, std::size_t bytes) {
-    const auto insert = [](std::vector<Pair>& sorted, const Pair& gap) {
+    const auto insert = [](List<Pair>& sorted, const Pair& gap) {
       sorted.insert(std::lower_bound(sorted.begin(), sorted.end(), gap), gap);
     };
     insert(by_offset_, {offset, bytes});
@@ -84,7 +84,7 @@ class ArenaLayout {
 
   std::size_t top_ = 0, peak_ = 0, ranges_ = 0;
   /// The gaps below `top_`, sorted as (offset, size) and as (size, offset).
-  std::vector<Pair> by_offset_, by_size_;
+  List<Pair> by_offset_, by_size_;
 };
 
 }  // namespace weft::detail

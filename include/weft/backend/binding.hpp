@@ -6,10 +6,10 @@
 #include <memory>
 #include <mutex>
 #include <typeinfo>
-#include <vector>
 
 #include "weft/backend/accelerator.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/core/table.hpp"
@@ -67,13 +67,13 @@ struct Binding {
   const Shapes& outputs;
   Resources& resources;
   /// For each output, whether anything reads it.
-  const std::vector<bool>& needed;
+  const List<bool>& needed;
   /// Whether a node is in the run, or in the body that this one is in.
   std::function<bool(const Node*)> is_planned;
   /// For each input, the variable whose present value it is, or null.
-  const std::vector<const Node*>& variables;
+  const List<const Node*>& variables;
   /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
-  const std::vector<bool>& is_fixed;
+  const List<bool>& is_fixed;
   /// Whether the run has the value of another tensor by now, so that it can be a `viewed_source`.
   std::function<bool(const Output*)> has_value;
 };

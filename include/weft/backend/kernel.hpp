@@ -9,13 +9,13 @@
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/arena.hpp"
 #include "weft/backend/binding.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/bytes.hpp"
 #include "weft/core/dtype.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/scalar_loop.hpp"
 
@@ -107,7 +107,7 @@ struct Preparation {
   /// The size of the result, in elements of the input's dtype.
   std::size_t size;
   /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
-  std::vector<std::size_t> layout;
+  List<std::size_t> layout;
   /// Has that input as its only one.
   std::function<void(const Frame&)> run;
 };
@@ -118,7 +118,7 @@ struct Call {
   std::size_t scratch_bytes = 0;
   /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
   /// reader of the input, the producer writes straight into that buffer.
-  std::vector<void*> input_homes{};
+  List<void*> input_homes{};
   /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
   /// of such terms then costs what they touch.
   std::function<void(const Frame&)> accumulate{};
@@ -128,7 +128,7 @@ struct Call {
   /// The size of those rows. Several leading axes may be merged to number them.
   std::size_t written_row_bytes = 0;
   /// Inputs that the op takes by value, but that this kernel does not read.
-  std::vector<std::size_t> unread_inputs{};
+  List<std::size_t> unread_inputs{};
   /// What one of those is a view of, if the kernel reads that instead. It comes after the inputs of the node.
   const Output* viewed_source = nullptr;
   std::shared_ptr<const Preparation> preparation{};

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "weft/compiler/instruction.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail {
 
@@ -35,7 +35,7 @@ struct Dataflow {
     return producer[slot] != nobody && producer[slot] >= at;
   }
 
-  std::vector<std::size_t> producer, last_reader, reads;
+  List<std::size_t> producer, last_reader, reads;
 };
 
 }  // namespace weft::detail

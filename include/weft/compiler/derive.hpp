@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/derived_values.hpp"
 #include "weft/compiler/instruction.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail {
 
@@ -158,9 +158,9 @@ class Deriver {
   }
 
   Code& code_;
-  std::vector<Value> values_;
+  List<Value> values_;
   /// A list for each kept instruction, of those that are derived for it.
-  std::vector<std::size_t> first_in_group_, next_in_group_;
+  List<std::size_t> first_in_group_, next_in_group_;
   std::size_t budget_ = std::size_t{1} << 16U;
 };
 

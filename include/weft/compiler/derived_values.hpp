@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/op.hpp"
@@ -28,7 +28,7 @@ struct DerivedValue {
 class DerivedValues {
  public:
   /// How a value is computed: the numbers of its op and operands, and their shapes.
-  using Recipe = std::vector<std::size_t>;
+  using Recipe = List<std::size_t>;
 
   /// Equal ops have one number.
   std::size_t number_of(const OpPtr& op) {
@@ -58,7 +58,7 @@ class DerivedValues {
  private:
   Table<std::size_t, OpPtr> ops_;
   Set<std::string> recipes_;
-  std::vector<std::weak_ptr<void>> values_;
+  List<std::weak_ptr<void>> values_;
 };
 
 }  // namespace weft::detail

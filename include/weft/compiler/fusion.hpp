@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/plan.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail {
 
 /// The instructions of one step: loops and reductions that iterate over one shape together, or any one other kernel.
-using Instructions = std::vector<Instruction>;
+using Instructions = List<Instruction>;
 
 /// The most inputs and outputs of a fused kernel on a GPU, and the most reductions. OpenCL promises only 1024 bytes of
 /// arguments, and 32 kB that a group's threads share.
@@ -53,7 +53,7 @@ class Fuser {
     code.instructions = Instructions();
   }
 
-  std::vector<Instructions> steps;
+  List<Instructions> steps;
   /// The first step that must run under the write lock.
   std::size_t first_late = never;
 
@@ -153,12 +153,12 @@ class Fuser {
     while (!open_.empty()) close(0);
   }
 
-  const std::vector<Slot>& slots_;
+  const List<Slot>& slots_;
   const Dataflow& flow_;
   std::size_t most_fused_;
   /// The index of the instruction that is being added.
   std::size_t at_ = 0;
-  std::vector<OpenStep> open_;
+  List<OpenStep> open_;
 };
 
 }  // namespace weft::detail

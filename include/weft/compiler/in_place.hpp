@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/plan.hpp"
+#include "weft/core/list.hpp"
 
 // Passes that spare a copy, by having a kernel write where its result is needed.
 namespace weft::detail {
@@ -117,7 +117,7 @@ inline void accumulate_in_place(Code& code) {
 /// write straight into that buffer.
 inline void use_input_homes(Code& code, const Dataflow& flow) {
   for (const Instruction& instruction : code.instructions) {
-    const std::vector<void*>& homes = instruction.kernel.call.input_homes;
+    const List<void*>& homes = instruction.kernel.call.input_homes;
     for (std::size_t i = 0; i < homes.size(); ++i) {
       if (homes[i] == nullptr || !flow.has_one_use(instruction.inputs[i], code)) continue;
       code.slots[instruction.inputs[i].index()] = {.storage = Slot::Storage::op, .address = homes[i]};

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/elementwise/driver.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/region.hpp"
 
@@ -78,13 +78,13 @@ struct Instruction {
   Kernel kernel;
   /// The nodes that it computes; an error names the last one.
   Nodes nodes;
-  std::vector<SlotRef> inputs{}, outputs{};
+  List<SlotRef> inputs{}, outputs{};
   /// Its place in the plan's order.
   std::size_t position = 0;
   bool fallible = false, writes = false;
   /// The slots of the variables that it gives a value.
-  std::vector<std::size_t> initializes{};
-  std::vector<UndoSave> undo_saves{};
+  List<std::size_t> initializes{};
+  List<UndoSave> undo_saves{};
   /// The region whose loop it is, if any.
   const Region* region = nullptr;
   /// Whether its outputs are fixed.
@@ -116,22 +116,22 @@ struct Code {
   }
 
   /// The first ones are those of the imports.
-  std::vector<Slot> slots;
-  std::vector<Instruction> instructions;
+  List<Slot> slots;
+  List<Instruction> instructions;
   /// The instructions that compute derived values, and the owners of those values.
-  std::vector<Instruction> derivation;
-  std::vector<std::shared_ptr<void>> derived;
+  List<Instruction> derivation;
+  List<std::shared_ptr<void>> derived;
   /// The stage's exports, or the fetches if it is the last.
-  std::vector<SlotRef> results;
+  List<SlotRef> results;
   /// The slots of the variables that must hold a value when the stage starts.
-  std::vector<std::size_t> required;
+  List<std::size_t> required;
   /// For each slot of a variable that a write made, the slot that it replaced.
   Table<int, int> replaced;
 };
 
 inline void erase_dropped(Code& code) {
-  std::erase_if(code.instructions,
-                [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::nothing; });
+  code.instructions.remove_if(
+      [](const Instruction& instruction) { return instruction.kernel.kind == Kernel::Kind::nothing; });
 }
 
 }  // namespace weft::detail

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "weft/compiler/plan.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/region.hpp"
 
@@ -44,8 +44,8 @@ class LiveNodes {
     return shapes;
   }
 
-  std::vector<bool> needed_outputs(const Node& node) const {
-    std::vector<bool> needed;
+  List<bool> needed_outputs(const Node& node) const {
+    List<bool> needed;
     needed.reserve(node.outputs.size());
     for (const Output& output : node.outputs)
       needed.push_back(needed_.contains(&output) || plan_.crosses_stages.contains(&output));
@@ -152,7 +152,7 @@ class LiveNodes {
     const auto root = static_cast<std::size_t>(table.outputs[index]);
     const Shape& full = shape(output);
 
-    std::vector<bool> leads_to_output(root + 1);
+    List<bool> leads_to_output(root + 1);
     leads_to_output[root] = true;
     for (std::size_t i = root + 1; i-- > 0;) {
       const FormulaStep& step = table.steps[i];

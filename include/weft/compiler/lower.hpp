@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/instruction.hpp"
 #include "weft/compiler/live_nodes.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/node_table.hpp"
 
 namespace weft::detail {
@@ -23,7 +23,7 @@ class Lowerer {
   struct Prepared {
     const Op* op;
     Shape shape;
-    std::vector<std::size_t> layout;
+    List<std::size_t> layout;
     SlotRef result;
   };
 
@@ -108,8 +108,8 @@ class Lowerer {
   }
 
   /// An input that is used for its shape is fixed if the graph knows that.
-  std::vector<bool> fixed_inputs(const Node& node) {
-    std::vector<bool> fixed;
+  List<bool> fixed_inputs(const Node& node) {
+    List<bool> fixed;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const int* slot = node.op->use(i) == Use::value ? slot_of_.find(node.inputs[i]) : nullptr;
       fixed.push_back(slot != nullptr ? slot_at(*slot).is_fixed
@@ -120,7 +120,7 @@ class Lowerer {
 
   /// Whether a node gives the same in each run. Its kernel may leave out outputs that are not needed.
   bool repeats(const Node& node) {
-    const auto all = [](const std::vector<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
+    const auto all = [](const List<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
     const OpTraits& traits = node.traits();
     return traits.pure && !traits.fallible && !traits.dynamic && all(fixed_inputs(node)) &&
            all(live_.needed_outputs(node));
@@ -130,7 +130,7 @@ class Lowerer {
   void prepare_input(Instruction& instruction, const Node& node) {
     const Preparation& preparation = *instruction.kernel.call.preparation;
     const SlotRef source = read(node.inputs[preparation.input]);
-    std::vector<Prepared>& earlier = prepared_[source.slot];
+    List<Prepared>& earlier = prepared_[source.slot];
     for (const Prepared& other : earlier) {
       if (other.shape != source.shape || other.layout != preparation.layout || !other.op->equals(*node.op)) continue;
       instruction.kernel.call.preparation.reset();
@@ -154,8 +154,7 @@ class Lowerer {
       // A GPU has no use for weights that are packed for the CPU.
       const bool may_prepare = !resources_.accelerator || !resources_.accelerator->asks_for_gpu(node);
       return node.op->lower({node, inputs, outputs, resources_, live_.needed_outputs(node), is_planned,
-                             variables_among(node.inputs),
-                             may_prepare ? fixed_inputs(node) : std::vector<bool>(inputs.size()),
+                             variables_among(node.inputs), may_prepare ? fixed_inputs(node) : List<bool>(inputs.size()),
                              [this](Edge edge) { return slot_of_.contains(edge); }});
     } catch (Error& error) {
       node.blame(error);
@@ -208,7 +207,7 @@ class Lowerer {
     // A loop reads each element before it writes it, so its values may be variables that it writes. Any other kernel
     // would see its own writes there, so for it the writes are noted first, and `read` gives a copy.
     const bool is_loop = instruction.kernel.kind == Kernel::Kind::map;
-    std::vector<SlotRef> inputs(node.inputs.size());
+    List<SlotRef> inputs(node.inputs.size());
     for (const bool variables : {!is_loop, is_loop}) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Use use = node.op->use(i);
@@ -225,7 +224,7 @@ class Lowerer {
       save.row_count = count_of(inputs[*call.written_rows].shape);
       save.row_bytes = call.written_row_bytes;
     }
-    if (is_loop) std::erase_if(inputs, [](const SlotRef& input) { return !input.is_used(); });
+    if (is_loop) inputs.remove_if([](const SlotRef& input) { return !input.is_used(); });
     instruction.inputs = std::move(inputs);
   }
 
@@ -274,9 +273,9 @@ class Lowerer {
   /// Puts each copy of an old value just before the instruction that overwrites it.
   void insert_copies(std::size_t stage_end) {
     if (copies_.empty()) return;
-    Table<std::size_t, std::vector<Instruction>> before;
+    Table<std::size_t, List<Instruction>> before;
     for (Instruction& copy : copies_) before[copy.position].push_back(std::move(copy));
-    std::vector<Instruction> merged;
+    List<Instruction> merged;
     const auto take_copies = [&](std::size_t position) {
       if (!before.contains(position)) return;
       for (Instruction& copy : before[position]) merged.push_back(std::move(copy));
@@ -294,7 +293,7 @@ class Lowerer {
   const LiveNodes& live_;
   Resources& resources_;
   /// For each slot, its preparations so far, which all kernels that use the same weights share.
-  Table<int, std::vector<Prepared>> prepared_;
+  Table<int, List<Prepared>> prepared_;
   Code code_;
   EdgeTable<int> slot_of_;
   NodeTable<int> current_;
@@ -302,7 +301,7 @@ class Lowerer {
   /// For a variable's slot, the position of the write that replaces it, and the slot of its copy.
   Table<int, std::size_t> overwritten_at_;
   Table<int, int> copy_of_;
-  std::vector<Instruction> copies_;
+  List<Instruction> copies_;
   Set<const Region*> lowered_;
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "weft/compiler/step.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail {
 
@@ -43,14 +43,14 @@ class Offload {
   /// Gives each instruction its device, and tells whether any is a GPU.
   virtual bool place(Code& code) = 0;
   /// The step for instructions on a GPU.
-  virtual Step step_for(const Instructions& instructions, const std::vector<Slot>& slots, const Dataflow& flow) = 0;
+  virtual Step step_for(const Instructions& instructions, const List<Slot>& slots, const Dataflow& flow) = 0;
   /// Adds the steps that move values. After it, a step's inputs and stored outputs are those in the host's memory.
   virtual void add_transfers(Program& program, const Edges& imports) = 0;
 
   /// Waits for the steps so far, and throws if one has failed.
   virtual void wait() = 0;
 
-  std::vector<DeviceTransfer> transfers;
+  List<DeviceTransfer> transfers;
 
  private:
   /// Compiles and allocates, so that neither can fail after a write.

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/footprint.hpp"
 #include "weft/compiler/merge_equal.hpp"
 #include "weft/compiler/schedule.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/constant.hpp"
 
 namespace weft::detail {
@@ -44,11 +44,11 @@ class Plan : public Schedule {
     /// The constants of earlier stages, and the variables that none of those wrote. They need no export and so no copy.
     Edges sources{};
     /// The port of each export.
-    std::vector<std::size_t> export_ports{};
+    List<std::size_t> export_ports{};
     /// The first of the ports for the outputs of the node that ends it.
     std::size_t first_dynamic_port = 0;
     /// The ports that no later stage reads.
-    std::vector<std::size_t> expiring_ports{};
+    List<std::size_t> expiring_ports{};
   };
 
   explicit Plan(Request asked, PlanOptions its_options = {})
@@ -87,7 +87,7 @@ class Plan : public Schedule {
   /// For each written variable, the position of its last write.
   NodeTable<std::size_t> last_write;
   Footprint footprint;
-  std::vector<Stage> stages;
+  List<Stage> stages;
   EdgeSet crosses_stages;
   /// The port of each value that enters a stage. The feeds come first.
   EdgeTable<std::size_t> ports;
@@ -148,7 +148,7 @@ class Plan : public Schedule {
   }
 
   void find_expiring_ports() {
-    std::vector<std::size_t> last_stage(port_count);
+    List<std::size_t> last_stage(port_count);
     for (std::size_t i = 0; i < stages.size(); ++i) {
       for (const Edge edge : stages[i].imports) last_stage[ports.at(edge)] = i;
       if (is_last(stages[i])) break;

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/arena_layout.hpp"
 #include "weft/compiler/derive.hpp"
@@ -12,6 +11,7 @@
 #include "weft/compiler/joint_pass.hpp"
 #include "weft/compiler/lower.hpp"
 #include "weft/compiler/offload.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail {
 
@@ -48,25 +48,25 @@ class Program {
 
   Shapes import_shapes;
   /// The first ones are those of the imports.
-  std::vector<Slot> slots;
-  std::vector<Step> steps;
+  List<Slot> slots;
+  List<Step> steps;
   /// The steps before this one compute derived values, and run only when those are out of date.
   std::size_t first_regular;
   /// Owns those values.
-  std::vector<std::shared_ptr<void>> derived;
+  List<std::shared_ptr<void>> derived;
   /// Null in a session without GPUs. It knows constants and derived values by their addresses, and so ends first.
   std::unique_ptr<Offload> offload;
   /// The first step that needs the write lock.
   std::size_t first_late;
   /// The stage's exports, or the fetches if it is the last.
-  std::vector<SlotRef> results;
+  List<SlotRef> results;
   /// For each result, whether kernels write it straight into its port or the caller's buffer.
-  std::vector<bool> is_direct;
+  List<bool> is_direct;
   /// The slots of the variables that must hold a value when the program starts.
-  std::vector<std::size_t> required;
+  List<std::size_t> required;
   /// The size of the program's block, and the offset of each slot that lies in it.
   std::size_t block_bytes = 0;
-  std::vector<std::size_t> offsets;
+  List<std::size_t> offsets;
 
  private:
   /// Takes results out of the program's block, which ends with the stage.
@@ -104,8 +104,8 @@ class Program {
   }
 
   /// For each slot, the last step that touches it.
-  std::vector<std::size_t> last_uses() const {
-    std::vector<std::size_t> last_use(slots.size());
+  List<std::size_t> last_uses() const {
+    List<std::size_t> last_use(slots.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
       for (const SlotRef& output : steps[at].stored) last_use[output.index()] = at;
       for (const int input : steps[at].inputs) {
@@ -116,20 +116,20 @@ class Program {
   }
 
   void lay_out_slots() {
-    const std::vector<std::size_t> last_use = last_uses();
+    const List<std::size_t> last_use = last_uses();
     ArenaLayout layout;
     offsets.resize(slots.size());
     // A sum that accumulates in place is the output of several steps.
-    std::vector<bool> is_placed(slots.size());
-    std::vector<std::vector<std::size_t>> dying(steps.size());
+    List<bool> is_placed(slots.size());
+    List<List<std::size_t>> dying(steps.size());
     for (std::size_t at = 0; at < steps.size(); ++at) {
       // An output takes over an input that ends here, which halves the memory that the step touches.
-      std::vector<std::size_t> older = dying[at];
+      List<std::size_t> older = dying[at];
       const auto place = [&](std::size_t output, std::size_t bytes) {
         if (output >= steps[at].replaceable.size()) return layout.allocate(bytes);
         for (const std::size_t input : steps[at].replaceable[output]) {
-          if (slots[input].bytes != bytes || std::erase(older, input) == 0) continue;
-          std::erase(dying[at], input);
+          if (slots[input].bytes != bytes || older.remove(input) == 0) continue;
+          dying[at].remove(input);
           return offsets[input];
         }
         return layout.allocate(bytes);

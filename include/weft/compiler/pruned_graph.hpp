@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/request.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"
 
@@ -53,7 +53,7 @@ struct PrunedGraph {
       fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
            node->output()->shape, " must be fed (built at ", node->location, ")");
     }
-    if (!placeholders.empty()) std::erase_if(nodes, [](const Node* node) { return node->traits().must_be_fed; });
+    if (!placeholders.empty()) nodes.remove_if([](const Node* node) { return node->traits().must_be_fed; });
   }
 
   bool is_fed(Edge edge) const { return fed.contains(edge); }
@@ -90,7 +90,7 @@ struct PrunedGraph {
   /// The nodes that rewrites have left without a reader. They never run, but their shapes are still checked.
   NodeSet bypassed;
   /// Owns the nodes that rewrites have added.
-  std::vector<std::shared_ptr<void>> added;
+  List<std::shared_ptr<void>> added;
 };
 
 inline bool names_variables(const Node& node) {

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/fusion.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 
 namespace weft::detail {
@@ -19,19 +19,19 @@ struct Step {
   Call call;
   Nodes nodes;
   /// Slots, in the order in which the kernel expects them.
-  std::vector<int> inputs, outputs;
+  List<int> inputs, outputs;
   /// The outputs that reach memory.
-  std::vector<SlotRef> stored;
+  List<SlotRef> stored;
   /// The slots of the variables that it writes, and of those that it gives a value.
-  std::vector<std::size_t> written, initializes;
-  std::vector<UndoSave> undo_saves;
+  List<std::size_t> written, initializes;
+  List<UndoSave> undo_saves;
   /// For each stored output of fused loops, the inputs that it may overwrite, since no later loop reads them.
-  std::vector<std::vector<std::size_t>> replaceable;
+  List<List<std::size_t>> replaceable;
   std::size_t scratch_offset = 0;
   Role role = Role::computes;
   /// The number of its GPU, and the outputs that it leaves there.
   int device = on_host;
-  std::vector<SlotRef> stored_on_device;
+  List<SlotRef> stored_on_device;
 };
 
 /// The step for a kernel that cannot be fused.
@@ -46,8 +46,8 @@ inline Step call_step(Instruction& instruction) {
 
 /// The step in which a Driver runs loops and reductions block by block. A value that no other step reads stays in the
 /// cache.
-inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots, const Dataflow& flow,
-                       std::size_t threads, bool fuses) {
+inline Step fused_step(const Instructions& fused, const List<Slot>& slots, const Dataflow& flow, std::size_t threads,
+                       bool fuses) {
   Table<int, std::size_t> reads_here, reads_so_far;
   for (const Instruction& instruction : fused) {
     for (const SlotRef& input : instruction.inputs) ++reads_here[input.slot];
@@ -63,7 +63,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
     if (count_of(value.shape) == 1 || value.shape == fused[0].iteration_shape()) operand_of.add(value.slot, operand);
     return operand;
   };
-  std::vector<SlotRef> finished;  // inputs that no later loop of this step reads
+  List<SlotRef> finished;  // inputs that no later loop of this step reads
   const auto target = [&](const SlotRef& value) {
     if (!value.is_used()) return Driver::unused;
     const bool stays_here = slots[value.index()].is_temporary() && reads_here[value.slot] == flow.reads[value.index()];
@@ -76,7 +76,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
     return operand_of[value.slot] = driver.write(value.slot, size_of(value.dtype));
   };
   for (const Instruction& instruction : fused) {
-    std::vector<int> inputs;
+    List<int> inputs;
     for (const SlotRef& input : instruction.inputs) {
       inputs.push_back(source(input));
       if (fuses && input.is_used() && ++reads_so_far[input.slot] == reads_here.at(input.slot))
@@ -88,7 +88,7 @@ inline Step fused_step(const Instructions& fused, const std::vector<Slot>& slots
       step.stored.push_back(instruction.outputs[0]);
       continue;
     }
-    std::vector<int> outputs;
+    List<int> outputs;
     for (const SlotRef& output : instruction.outputs) outputs.push_back(target(output));
     driver.call(instruction.kernel.map.loop, std::move(inputs), std::move(outputs));
   }

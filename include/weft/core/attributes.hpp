@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 #include "weft/core/dtype.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/shape.hpp"
 
 namespace weft::detail {
@@ -30,7 +30,7 @@ struct OpAttribute {
   Kind kind;
   /// The numbers. A real is held as its bits, so that 0 differs from -0 and a NaN equals itself. A shape starts with
   /// its rank.
-  std::vector<std::int64_t> words;
+  List<std::int64_t> words;
   std::string text;
 };
 
@@ -70,7 +70,7 @@ class OpAttributes {
     (add(take_name(names), values), ...);
   }
 
-  const std::vector<OpAttribute>& list() const { return list_; }
+  const List<OpAttribute>& list() const { return list_; }
 
   /// As in `axis = 1, keepdims = true`.
   std::string to_string() const;
@@ -94,7 +94,7 @@ class OpAttributes {
   void append(std::int64_t word);
   static std::string_view take_name(std::string_view& names);
 
-  std::vector<OpAttribute> list_;
+  List<OpAttribute> list_;
 };
 
 }  // namespace weft::detail

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/shape.hpp"
 
 namespace weft::detail {
 
-using Shapes = std::vector<Shape>;
+using Shapes = List<Shape>;
 
 /// The number of elements of a fully defined shape.
 constexpr std::size_t count_of(const Shape& shape) { return static_cast<std::size_t>(shape.num_elements()); }

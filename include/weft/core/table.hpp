@@ -6,12 +6,12 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 #include "weft/core/hints.hpp"
+#include "weft/core/list.hpp"
 
 // Hash tables for the code that every program compiles. Each kind of std::unordered_map costs the compiler over a
-// hundred functions; these share one index, and keep their entries in plain vectors. Entries cannot be removed.
+// hundred functions; these share one index, and keep their entries in lists. Entries cannot be removed.
 namespace weft::detail {
 
 /// Numbers distinct words in the order in which they were added.
@@ -40,8 +40,8 @@ class WordIndex {
   }
 
   void grow() {
-    std::vector<std::uint64_t> old(size_ == 0 ? 16 : 2 * cells_.size());
-    old.swap(cells_);
+    List<std::uint64_t> old(size_ == 0 ? 16 : 2 * cells_.size());
+    std::swap(old, cells_);
     for (std::size_t from = 0; from < old.size(); from += 2) {
       if (old[from + 1] == 0) continue;
       const std::size_t to = cell_of(old[from]);
@@ -51,7 +51,7 @@ class WordIndex {
   }
 
   /// Pairs of a word and its number plus 1, of which at most half are in use.
-  std::vector<std::uint64_t> cells_;
+  List<std::uint64_t> cells_;
   std::size_t size_ = 0;
 };
 
@@ -61,13 +61,13 @@ template <class Key> class Set {
   using Lookup = Key;
 
   Set() = default;
-  explicit Set(const std::vector<Key>& keys) { add_all(keys); }
+  explicit Set(const List<Key>& keys) { add_all(keys); }
 
   std::size_t position(Key key) const { return index_.find(word_of(key)); }
   bool contains(Key key) const { return position(key) != WordIndex::absent; }
   /// Whether the key is new.
   bool add(Key key) { return index_.add(word_of(key)); }
-  void add_all(const std::vector<Key>& keys) {
+  void add_all(const List<Key>& keys) {
     for (const Key key : keys) add(key);
   }
 
@@ -105,7 +105,7 @@ template <> class Set<std::string> {
   }
 
   WordIndex index_;
-  std::vector<std::string> keys_;
+  List<std::string> keys_;
 };
 
 /// A value for each of some pointers, integers or strings. Adding one may move the others.
@@ -144,7 +144,7 @@ template <class Key, class Value, class Keys = Set<Key>> class Table {
 
  private:
   Keys keys_;
-  std::vector<Value> values_;
+  List<Value> values_;
 };
 
 }  // namespace weft::detail

@@ -129,7 +129,7 @@ class Archive {
   }
 
   /// Calls `each` for the items of a list, which is empty when restoring begins.
-  template <class List, class Each> void exchange_list(List& list, const Each& each) {
+  template <class Items, class Each> void exchange_list(Items& list, const Each& each) {
     const std::uint64_t count = exchanged(list.size());
     for (std::size_t i = 0; i < count; ++i) each(restores() ? list.emplace_back() : list[i]);
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/core/bytes.hpp"
+#include "weft/core/list.hpp"
 #include "weft/io/any_array.hpp"
 
 // The elements of datasets and queues, with their C++ types erased.
@@ -44,12 +45,12 @@ struct Structure {
 
   friend std::string attribute_of(const Structure& structure) { return structure.to_string(); }
 
-  std::vector<DType> dtypes{};
+  List<DType> dtypes{};
   std::vector<Shape> shapes{};
 };
 
 /// The length that arrays of these shapes share along their first axis, or `None`.
-inline Dim common_length(const std::vector<Shape>& shapes) {
+inline Dim common_length(const Shapes& shapes) {
   Dim length = None;
   for (const Shape& shape : shapes) {
     if (shape.rank() == 0) fail("a scalar has no first axis to slice along");

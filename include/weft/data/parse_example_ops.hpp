@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/data/publish.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"
@@ -74,11 +75,11 @@ class ParseExampleOp final : public OpWith<ParseExample> {
   }
 
  private:
-  static std::vector<DType> output_dtypes(const FeatureParsers& features, bool batched) {
-    std::vector<DType> all;
+  static List<DType> output_dtypes(const FeatureParsers& features, bool batched) {
+    List<DType> all;
     for (const FeatureParser& feature : features) {
       all.push_back(feature.dtype());
-      all.insert(all.end(), static_cast<std::size_t>(feature.lengths(batched)), DType::int64);
+      all.resize(all.size() + static_cast<std::size_t>(feature.lengths(batched)), DType::int64);
     }
     return all;
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/data/queue_runner.hpp"
 #include "weft/graph/nest.hpp"
 #include "weft/graph/op_with.hpp"
@@ -66,8 +67,7 @@ struct EpochOrder {
 class EpochOrderOp final : public OpWith<EpochOrder, RandomOp> {
  public:
   EpochOrderOp(EpochOrder given, std::size_t inputs, SeedPair seeds)
-      : OpWith(given, "EpochOrder", {DType::int64}, {.uses = std::vector(inputs, Use::shape), .stateful = true},
-               seeds) {}
+      : OpWith(given, "EpochOrder", {DType::int64}, {.uses = List(inputs, Use::shape), .stateful = true}, seeds) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim length = common_length(inputs);

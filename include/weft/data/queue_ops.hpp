@@ -68,7 +68,7 @@ struct Enqueue {
   void check(const Shapes& shapes) const {
     const Structure& expected = QueueOp::of(*queue).structure;
     const Structure wanted = many ? expected.batched(common_length(shapes)) : expected;
-    const Structure given{expected.dtypes, shapes};
+    const Structure given{expected.dtypes, to_vector(shapes)};
     if (!wanted.is_compatible_with(given)) fail("the queue takes ", wanted, ", not ", given);
   }
   Components operator()(Resources& resources, Components inputs) const {

@@ -5,9 +5,9 @@
 #include <string>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/data/components.hpp"
 #include "weft/data/interruptible.hpp"
 #include "weft/data/publish.hpp"
@@ -39,7 +39,7 @@ class BlockingOp : public Op {
  public:
   enum class Source : std::uint8_t { iterator, queue };
 
-  BlockingOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, Source source)
+  BlockingOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, Source source)
       : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), source_(source) {}
 
   Kernel lower(const Binding& binding) const override {

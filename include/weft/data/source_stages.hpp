@@ -36,7 +36,7 @@ class IndexCursor final : public Cursor {
 
 inline StagePtr slices_stage(const std::vector<Argument>& arguments) {
   const auto length_of = [](const std::vector<Shape>& shapes) {
-    return with_place("from_tensor_slices", [&] { return common_length(shapes); });
+    return with_place("from_tensor_slices", [&] { return common_length(Shapes(shapes)); });
   };
   Structure structure;
   for (const Argument& argument : arguments) structure.add(argument.dtype, argument.shape);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/distribute/link.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"
@@ -76,7 +77,7 @@ class StartMeanOp final : public OpWith<StartMean, PreparingOp> {
 
   Kernel lower(const Binding& binding) const override {
     const TransferPtr message = transfer(binding.node, binding.resources);
-    std::vector<void*> homes{nullptr};
+    List<void*> homes{nullptr};
     for (std::size_t i = 0; i < attrs.bucket.shapes.size(); ++i) homes.push_back(message->memory.data() + offsets[i]);
     const auto start = [this, message, homes](const Frame& frame) {
       for (std::size_t i = 1; i < homes.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/backend/arena_layout.hpp"
+#include "weft/core/list.hpp"
 #include "weft/gpu/transfers.hpp"
 #include "weft/session/run.hpp"
 
@@ -35,7 +36,7 @@ class DeviceProgram final : public Offload {
     return uses_a_gpu;
   }
 
-  Step step_for(const Instructions& instructions, const std::vector<Slot>& slots, const Dataflow& flow) override {
+  Step step_for(const Instructions& instructions, const List<Slot>& slots, const Dataflow& flow) override {
     Table<int, std::size_t> reads_here;
     for (const Instruction& instruction : instructions) {
       for (const SlotRef& input : instruction.inputs) ++reads_here[input.slot];
@@ -97,7 +98,7 @@ class DeviceProgram final : public Offload {
       own.emplace_back(&step, computes);
     }
     ArenaLayout layout;
-    std::vector<std::vector<SlotRef>> dying(own.size());
+    std::vector<List<SlotRef>> dying(own.size());
     for (std::size_t at = 0; at < own.size(); ++at) {
       const auto [step, computes] = own[at];
       for (const SlotRef& output : step->stored_on_device) {
@@ -108,8 +109,7 @@ class DeviceProgram final : public Offload {
       if (computes != nullptr) {
         computes->scratch_offset = layout.allocate(computes->commands.scratch_bytes());
         layout.release(computes->scratch_offset, computes->commands.scratch_bytes());
-        for (const std::vector<SlotRef>* operands :
-             {&std::as_const(computes->commands.inputs), &step->stored_on_device}) {
+        for (const List<SlotRef>* operands : {&std::as_const(computes->commands.inputs), &step->stored_on_device}) {
           for (const SlotRef& operand : *operands) {
             if (share.places.at(operand.slot).mirror) mirrored_.emplace_back(&share, operand.slot);
           }

@@ -96,15 +96,16 @@ class Placement {
   /// A gradient starts from constants and shapes. If those ops ask for no device, they go where they are read.
   void move_seeds_to_readers() {
     std::vector<int> read_on(code_.slots.size(), on_host);
-    for (auto instruction = code_.instructions.rbegin(); instruction != code_.instructions.rend(); ++instruction) {
-      for (const SlotRef& output : instruction->outputs) {
+    for (std::size_t i = code_.instructions.size(); i-- > 0;) {
+      Instruction& instruction = code_.instructions[i];
+      for (const SlotRef& output : instruction.outputs) {
         if (!output.is_used() || !is_given_[output.index()] || !is_floating(output.dtype)) continue;
         const bool is_open =
-            instruction->device == on_host && devices_.asked_by(*instruction->nodes.back()) == SessionDevices::anywhere;
-        if (is_open && read_on[output.index()] != on_host) try_device(*instruction, read_on[output.index()], false);
+            instruction.device == on_host && devices_.asked_by(*instruction.nodes.back()) == SessionDevices::anywhere;
+        if (is_open && read_on[output.index()] != on_host) try_device(instruction, read_on[output.index()], false);
       }
-      for (const SlotRef& input : instruction->inputs) {
-        if (input.is_used() && instruction->device != on_host) read_on[input.index()] = instruction->device;
+      for (const SlotRef& input : instruction.inputs) {
+        if (input.is_used() && instruction.device != on_host) read_on[input.index()] = instruction.device;
       }
     }
   }

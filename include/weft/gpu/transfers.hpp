@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/compiler/program.hpp"
+#include "weft/core/list.hpp"
 #include "weft/gpu/device_step.hpp"
 #include "weft/gpu/placement.hpp"
 #include "weft/session/variable_cell.hpp"
@@ -17,7 +18,7 @@ namespace weft::detail::gpu {
 class Transfers {
  public:
   /// `device_steps` are those of the program's steps on devices, in order.
-  Transfers(Program& program, const Table<int, const Node*>& makers, std::vector<DeviceTransfer>& transfers,
+  Transfers(Program& program, const Table<int, const Node*>& makers, List<DeviceTransfer>& transfers,
             std::span<const std::unique_ptr<DeviceStep>> device_steps, SessionDevices& devices, Resources& resources)
       : program_(program),
         makers_(makers),
@@ -25,7 +26,7 @@ class Transfers {
         devices_(devices),
         resources_(resources),
         values_(program.slots.size()) {
-    std::vector<Step> steps = std::exchange(program.steps, {});
+    List<Step> steps = std::exchange(program.steps, {});
     const std::size_t first_late = program.first_late;
     auto next = device_steps.begin();
     for (std::size_t at = 0; at < steps.size(); ++at) {
@@ -67,7 +68,7 @@ class Transfers {
   }
 
   /// Gives the variables among the inputs, which a run must look for itself.
-  std::vector<Mirror*> bring_home(const std::vector<int>& inputs, bool is_derivation = false) {
+  std::vector<Mirror*> bring_home(const List<int>& inputs, bool is_derivation = false) {
     std::vector<Mirror*> variables;
     for (const int input : inputs) {
       if (input == Driver::unused) continue;
@@ -148,7 +149,7 @@ class Transfers {
     // A branch or loop only lends variables to its body, whose own steps see to them.
     const Op& op = *step.nodes.back()->op;
     const bool lends = !op.bodies().empty();
-    std::vector<int> inputs = step.inputs;
+    List<int> inputs = step.inputs;
     for (std::size_t i = 0; lends && i < inputs.size(); ++i) {
       if (names_variable(op.use(i))) inputs[i] = Driver::unused;
     }
@@ -188,7 +189,7 @@ class Transfers {
 
   Program& program_;
   const Table<int, const Node*>& makers_;
-  std::vector<DeviceTransfer>& transfers_;
+  List<DeviceTransfer>& transfers_;
   SessionDevices& devices_;
   Resources& resources_;
   std::vector<Value> values_;

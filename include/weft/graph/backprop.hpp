@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <functional>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/variant.hpp"
@@ -30,7 +30,7 @@ class Backprop {
     });
     connected_ = sources_;
     for_each_node(nodes_, [this](const Node& node) {
-      const std::vector<bool> wanted = wanted_inputs(node);
+      const List<bool> wanted = wanted_inputs(node);
       if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
       for (const Output& output : node.outputs) {
         if (!stops_.contains(&output)) connected_.add(&output);
@@ -74,8 +74,8 @@ class Backprop {
  private:
   bool is_connected(Edge tensor) const { return carries_gradient(tensor->dtype) && connected_.contains(tensor); }
 
-  std::vector<bool> wanted_inputs(const Node& node) const {
-    std::vector<bool> wanted(node.inputs.size());
+  List<bool> wanted_inputs(const Node& node) const {
+    List<bool> wanted(node.inputs.size());
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       const Use use = node.op->use(i);
       wanted[i] = use != Use::shape && use != Use::update && use != Use::overwrite && is_connected(node.inputs[i]);
@@ -87,7 +87,7 @@ class Backprop {
     Edges upstream;
     for (const Output& output : node.outputs)
       upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
-    std::vector<bool> wanted = wanted_inputs(node);
+    List<bool> wanted = wanted_inputs(node);
     if (std::count(upstream.begin(), upstream.end(), nullptr) == std::ssize(upstream)) return;
     if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
 
@@ -131,7 +131,7 @@ class Backprop {
 
   /// Gradient that reaches an interior node by another way goes on through that node's own rule, and the two add up.
   void pass_back(const Region& region, Edge upstream) {
-    std::vector<bool> wanted;
+    List<bool> wanted;
     for (const Edge input : region.inputs) wanted.push_back(input != nullptr && is_connected(input));
     const Edges partials =
         record_adjoint(*region.table->adjoint, region.inputs, region.steps, region.outputs[0], upstream, wanted);

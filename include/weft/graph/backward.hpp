@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/tensor.hpp"
 
 namespace weft::detail {
@@ -11,7 +11,7 @@ namespace weft::detail {
 /// What a gradient rule sees of one node, and where it leaves its results.
 class Backward {
  public:
-  Backward(const Node& node, Edges upstream, std::vector<bool> wanted)
+  Backward(const Node& node, Edges upstream, List<bool> wanted)
       : node_(node), upstream_(std::move(upstream)), wanted_(std::move(wanted)), results_(node.inputs.size()) {}
 
   const Node& node() const { return node_; }
@@ -24,7 +24,7 @@ class Backward {
 
   /// Whether anything depends on the gradient of an input.
   bool wants(std::size_t input) const { return wanted_[input]; }
-  const std::vector<bool>& wanted() const { return wanted_; }
+  const List<bool>& wanted() const { return wanted_; }
 
   void give(std::size_t input, Edge gradient) { results_[input] = gradient; }
   template <std::derived_from<AnyTensor> X> void give(std::size_t input, const X& gradient) {
@@ -36,7 +36,7 @@ class Backward {
  private:
   const Node& node_;
   Edges upstream_;
-  std::vector<bool> wanted_;
+  List<bool> wanted_;
   Edges results_;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/backward.hpp"
 #include "weft/graph/device_spec.hpp"
@@ -11,7 +11,7 @@
 // The one place where nodes are made, and so where scopes take effect.
 namespace weft::detail {
 
-using Nodes = std::vector<const Node*>;
+using Nodes = List<const Node*>;
 
 /// The operations that new ops must run after.
 struct ControlInputs {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/graph.hpp"
 
@@ -40,7 +41,7 @@ void collect(GraphStore& graph, std::string_view key, Collected item);
 
 void collect(std::string_view key, Edge tensor);
 
-std::vector<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope = {});
+List<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope = {});
 
 }  // namespace detail
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/collections.hpp"
 
 namespace weft {
@@ -18,7 +19,7 @@ WEFT_INLINE std::string Collected::name() const {
 
 struct Collections {
   static constexpr std::string_view key = "collections";
-  Table<std::string, std::vector<Collected>> lists;
+  Table<std::string, List<Collected>> lists;
 };
 
 WEFT_INLINE void collect(GraphStore& graph, std::string_view key, Collected item) {
@@ -30,13 +31,13 @@ WEFT_INLINE void collect(std::string_view key, Edge tensor) {
   collect(*tensor->node->graph, key, {tensor, tensor->node});
 }
 
-WEFT_INLINE std::vector<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope) {
-  std::vector<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
+WEFT_INLINE List<Collected> collected(GraphStore& graph, std::string_view key, NamePattern scope) {
+  List<Collected> items = graph.with<Collections>([&](const Collections& all) { return all.lists.get(key); });
   if (scope.empty()) return items;
   std::vector<std::string> names;
   for (const Collected& item : items) names.push_back(item.name());
   const std::vector<bool> matches = scope.match(names);
-  std::vector<Collected> matching;
+  List<Collected> matching;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (matches[i] && items[i].node != nullptr) matching.push_back(std::move(items[i]));
   }

@@ -55,7 +55,7 @@ inline Expansion expansion_of(const Node& node) {
       for (std::size_t i = 0; added.id >= first_id && i < added.inputs.size(); ++i)
         next.push_back(added.inputs[i]->node);
     });
-    std::erase_if(expansion.nodes, [&](const Node* found) { return found->id < first_id; });
+    expansion.nodes.remove_if([&](const Node* found) { return found->id < first_id; });
     for (std::size_t i = 0; i < expansion.results.size(); ++i)
       refine_shape(expansion.results[i], node.output(i)->shape, node.location);
     return made.by_node[&node] = std::move(expansion);

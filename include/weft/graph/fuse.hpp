@@ -5,8 +5,8 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/apply.hpp"
 
 namespace weft {
@@ -66,8 +66,8 @@ template <class T, class... Xs> struct Fusion {
       GraphStore& graph = graph_among(where, operands...);
       const OpScope scope(graph, {"fuse", where});
       const Edges inputs{as_input(to_edge<DTypeOf<Xs>>(graph, operands, where), where)...};
-      const Edges results = record_formula(table_of_rule<T, sizeof...(Xs), Function>(formulas), inputs,
-                                           std::vector<bool>(sizeof...(Fs), true));
+      const Edges results =
+          record_formula(table_of_rule<T, sizeof...(Xs), Function>(formulas), inputs, List<bool>(sizeof...(Fs), true));
       auto next = results.begin();
       return std::tuple<Result<Fs>...>{Handles::wrap<Result<Fs>>(*next++)...};
     } else {

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <optional>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/subgraph.hpp"
 
 namespace weft::detail {
@@ -34,9 +34,9 @@ struct LoopSpec {
   bool reverse = false;
   bool differentiable = true;
   /// Carries whose next value may overwrite the present one, since the body only adds to them, as its last act.
-  std::vector<std::size_t> sums{};
+  List<std::size_t> sums{};
   /// Carries that may take any shape that their parameter allows. The others keep that of their initial value.
-  std::vector<std::size_t> varying{};
+  List<std::size_t> varying{};
   /// Results whose rows are joined along the first axis in place of being stacked, so their number may vary. They are
   /// in the order in which the steps ran.
   struct Joined {
@@ -44,7 +44,7 @@ struct LoopSpec {
     /// For the gradient: where a step's rows lie in the whole.
     Edge positions;
   };
-  std::vector<Joined> joined{};
+  List<Joined> joined{};
 };
 
 /// Adds a parameter for one step's slice of a sequence.

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/location.hpp"
 #include "weft/graph/op.hpp"
 
@@ -47,8 +47,8 @@ struct Node {
   std::string name;
   OpPtr op;
   Edges inputs;
-  std::vector<const Node*> control_inputs;
-  std::vector<Output> outputs;
+  List<const Node*> control_inputs;
+  List<Output> outputs;
   Location location;
   /// The device that it asks for, if any.
   std::string device;

@@ -3,8 +3,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/node.hpp"
 
@@ -19,7 +19,7 @@ class GraphSet {
   static constexpr std::size_t absent = ~std::size_t{0};
 
   GraphSet() = default;
-  explicit GraphSet(const std::vector<Key>& keys) { add_all(keys); }
+  explicit GraphSet(const List<Key>& keys) { add_all(keys); }
 
   std::size_t position(Key key) const {
     if (size_ == 0 || key == nullptr) return absent;
@@ -43,7 +43,7 @@ class GraphSet {
     entry = ++size_;
     return true;
   }
-  void add_all(const std::vector<Key>& keys) {
+  void add_all(const List<Key>& keys) {
     for (const Key key : keys) add(key);
   }
 
@@ -59,7 +59,7 @@ class GraphSet {
 
   Set<std::uint64_t> pages_;
   /// Each key's position plus 1, page by page.
-  std::vector<std::uint32_t> entries_;
+  List<std::uint32_t> entries_;
   std::uint32_t size_ = 0;
 };
 

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <typeinfo>
 #include <utility>
-#include <vector>
 
 #include "weft/core/built_in.hpp"
 #include "weft/core/config.hpp"
 #include "weft/core/dtype.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/reflection.hpp"
 #include "weft/core/shape_rules.hpp"
@@ -34,7 +34,7 @@ using OpPtr = std::shared_ptr<const Op>;
 
 /// A tensor as the graph refers to it. It does not keep the graph alive, as the public handles do.
 using Edge = const Output*;
-using Edges = std::vector<Edge>;
+using Edges = List<Edge>;
 
 /// What an op needs of an input.
 enum class Use : std::uint8_t {
@@ -56,7 +56,7 @@ using Rewrite = void (*)(PrunedGraph&);
 
 struct OpTraits {
   /// For the leading inputs; the rest are used by value.
-  std::vector<Use> uses{};
+  List<Use> uses{};
   bool elementwise = false;
   /// The kernel can throw.
   bool fallible = false;
@@ -79,7 +79,7 @@ struct OpTraits {
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
 class Op {
  public:
-  Op(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {})
+  Op(std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {})
       : type(std::move(op_type)), dtypes(std::move(output_dtypes)), traits(std::move(op_traits)) {}
   virtual ~Op() = default;
   Op(const Op&) = delete;
@@ -94,7 +94,7 @@ class Op {
   virtual void gradient(Backward& /*backward*/) const {}
 
   /// The branches or loop bodies that it owns.
-  virtual std::vector<const Subgraph*> bodies() const { return {}; }
+  virtual List<const Subgraph*> bodies() const { return {}; }
 
   /// What rewrites and back ends match on: the type of its attribute struct, or the definition of an element-wise op.
   virtual const std::type_info& kind() const { return typeid(*this); }
@@ -119,7 +119,7 @@ class Op {
   Use use(std::size_t input) const { return input < traits.uses.size() ? traits.uses[input] : Use::value; }
 
   const std::string type;
-  const std::vector<DType> dtypes;
+  const List<DType> dtypes;
   const OpTraits traits;
   /// The function that made it from its attributes, if any.
   void (*definition)() = nullptr;

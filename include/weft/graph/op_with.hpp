@@ -4,9 +4,9 @@
 #include <string>
 #include <typeinfo>
 #include <utility>
-#include <vector>
 
 #include "weft/core/attributes.hpp"
+#include "weft/core/list.hpp"
 #include "weft/formula/simd.hpp"
 #include "weft/graph/backward.hpp"
 
@@ -16,15 +16,14 @@ namespace weft::detail {
 OpTraits with_purity(OpTraits traits);
 
 /// The uses of an op that reads its first input, and of the others only the shapes.
-std::vector<Use> value_then_shapes(std::size_t inputs);
+List<Use> value_then_shapes(std::size_t inputs);
 
 /// The base of an op that is data: all that sets it apart from others of its class is in the struct `attrs`.
 template <class Attributes, class Base = Op> class OpWith : public Base {
  public:
   /// `more` goes to the constructor of `Base`.
   template <class... More>
-  OpWith(Attributes given, std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits = {},
-         const More&... more)
+  OpWith(Attributes given, std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {}, const More&... more)
       : Base(std::move(op_type), std::move(output_dtypes), with_purity(std::move(op_traits)), more...),
         attrs(std::move(given)) {
     if constexpr (requires { Attributes::rewrite; }) this->rewrite = Attributes::rewrite;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 
 namespace weft::detail {
@@ -13,8 +13,8 @@ WEFT_INLINE OpTraits with_purity(OpTraits traits) {
   return traits;
 }
 
-WEFT_INLINE std::vector<Use> value_then_shapes(std::size_t inputs) {
-  std::vector<Use> uses{Use::value};
+WEFT_INLINE List<Use> value_then_shapes(std::size_t inputs) {
+  List<Use> uses{Use::value};
   uses.resize(inputs, Use::shape);
   return uses;
 }

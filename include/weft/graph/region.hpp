@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/formula/loop.hpp"
 #include "weft/graph/broadcasting.hpp"
 
@@ -59,12 +59,12 @@ void attach_if_matching(const FormulaTable& table, std::size_t input_count, Edge
 
 /// Adds the plain ops that the wanted outputs of a formula need, and attaches its loop to them if it has one. An
 /// adjoint refers to the `forward` steps that exist already.
-Edges record_formula(const FormulaTable& table, const Edges& inputs, const std::vector<bool>& wanted,
+Edges record_formula(const FormulaTable& table, const Edges& inputs, const List<bool>& wanted,
                      const Edges& forward = {});
 
 /// The gradients of a formula's wanted inputs, each summed back to its input's shape.
 Edges record_adjoint(const FormulaTable& adjoint, const Edges& inputs, const Edges& forward, Edge result, Edge upstream,
-                     const std::vector<bool>& wanted);
+                     const List<bool>& wanted);
 
 }  // namespace weft::detail
 

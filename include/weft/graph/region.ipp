@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstring>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/region.hpp"
 
 namespace weft::detail {
@@ -37,10 +37,10 @@ WEFT_INLINE void attach_if_matching(const FormulaTable& table, std::size_t input
   attach(std::move(region), *result->node->graph);
 }
 
-WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs, const std::vector<bool>& wanted,
+WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs, const List<bool>& wanted,
                                  const Edges& forward) {
   GraphStore& graph = graph_of(inputs);
-  std::vector<bool> needed(table.steps.size());
+  List<bool> needed(table.steps.size());
   for (std::size_t j = 0; j < table.outputs.size(); ++j) {
     if (wanted[j] && table.outputs[j] >= 0) needed[static_cast<std::size_t>(table.outputs[j])] = true;
   }
@@ -81,7 +81,7 @@ WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs,
 }
 
 WEFT_INLINE Edges record_adjoint(const FormulaTable& adjoint, const Edges& inputs, const Edges& forward, Edge result,
-                                 Edge upstream, const std::vector<bool>& wanted) {
+                                 Edge upstream, const List<bool>& wanted) {
   Edges operands = inputs;
   operands.insert(operands.end(), {result, upstream});
   Edges partials = record_formula(adjoint, operands, wanted, forward);

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/backprop.hpp"
 #include "weft/graph/subgraph.hpp"
@@ -16,7 +16,7 @@ namespace weft::detail {
 class Replay final : public Op {
  public:
   /// With no `original`, it passes on its one input.
-  Replay(const Node* original, std::vector<DType> output_dtypes)
+  Replay(const Node* original, List<DType> output_dtypes)
       : Op("Replay", std::move(output_dtypes)), original_(original) {}
 
   Shapes infer(const Shapes& inputs) const override { return {inputs.end() - std::ssize(dtypes), inputs.end()}; }
@@ -50,11 +50,11 @@ class BodyCopy {
     // Each capture gets a node of its own, at which gradients stop, since one capture may depend on another.
     for (std::size_t i = 0; i < captured.size(); ++i) {
       inner_captures.push_back(
-          add_node(make_op<Replay>(nullptr, std::vector{captured[i]->dtype}), {captured[i]}, "captured").output());
+          add_node(make_op<Replay>(nullptr, List{captured[i]->dtype}), {captured[i]}, "captured").output());
       (names_variable(captures.uses[i]) ? variables_ : copies_)[captures.edges[i]] = inner_captures.back();
     }
     for (std::size_t i = 0; i < arguments.size(); ++i) copies_[original.parameters[i]] = arguments[i];
-    auto next_saved = saved.begin();
+    const Edge* next_saved = saved.begin();
     for (const Node* node : original.nodes) {
       if (!node->outputs.empty()) copy(*node, next_saved);
     }
@@ -79,7 +79,7 @@ class BodyCopy {
   Edges inner_captures;
 
  private:
-  void copy(const Node& node, Edges::const_iterator& next_saved) {
+  void copy(const Node& node, const Edge*& next_saved) {
     Edges inputs;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       inputs.push_back((names_variable(node.op->use(i)) ? variables_ : copies_).at(node.inputs[i]));

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/one_mode.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/node.hpp"
@@ -65,10 +65,10 @@ class GraphStore : public std::enable_shared_from_this<GraphStore> {
 
  private:
   mutable std::recursive_mutex mutex_;
-  std::vector<std::unique_ptr<Node>> nodes_;
+  List<std::unique_ptr<Node>> nodes_;
   Table<std::string, const Node*> by_name_;
   UniqueNames names_;
-  std::vector<std::shared_ptr<void>> kept_;
+  List<std::shared_ptr<void>> kept_;
   Table<std::string, std::shared_ptr<void>> tables_;
 };
 

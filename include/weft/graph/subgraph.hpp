@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <initializer_list>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/builder.hpp"
 
@@ -65,7 +65,7 @@ struct Captures {
 
   Edges edges;
   /// `value` or `shape`, or for a variable that the bodies name, `peek` or `borrow`.
-  std::vector<Use> uses;
+  List<Use> uses;
   Nodes control_inputs;
   bool stateful = false, waits = false;
 

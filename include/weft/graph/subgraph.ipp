@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph/walk.hpp"
@@ -52,7 +52,7 @@ WEFT_INLINE Subgraph BodyBuilder::finish(Edges results) const {
     for (const Edge input : node.inputs) next.push_back(input->node);
     next.insert(next.end(), node.control_inputs.begin(), node.control_inputs.end());
   });
-  std::erase_if(subgraph.nodes, [this](const Node* node) { return node->body != body_ || node->traits().must_be_fed; });
+  subgraph.nodes.remove_if([this](const Node* node) { return node->body != body_ || node->traits().must_be_fed; });
   for (const Node* node : subgraph.nodes) {
     for (std::size_t i = 0; is_unrepeatable(*node) && i < node->outputs.size(); ++i)
       subgraph.unrepeatable.push_back(node->output(i));
@@ -75,11 +75,8 @@ WEFT_INLINE Captures::Captures(std::initializer_list<const Subgraph*> subgraphs)
 }
 
 WEFT_INLINE OpTraits Captures::traits(std::size_t leading) const {
-  OpTraits result{.uses = std::vector<Use>(leading, Use::value),
-                  .fallible = true,
-                  .dynamic = true,
-                  .stateful = stateful,
-                  .waits = waits};
+  OpTraits result{
+      .uses = List<Use>(leading, Use::value), .fallible = true, .dynamic = true, .stateful = stateful, .waits = waits};
   result.uses.insert(result.uses.end(), uses.begin(), uses.end());
   return result;
 }

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/node_table.hpp"
 
@@ -68,7 +68,7 @@ void for_each_node_backwards(const Nodes& nodes, std::size_t begin, std::size_t 
 /// The `roots` and all that `follow(node, next)` leads to from them, in creation order. It does not recurse, so a
 /// graph may be of any depth.
 template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
-  std::vector<std::pair<std::size_t, const Node*>> found;  // with the ids, so that sorting reads no node
+  List<std::pair<std::size_t, const Node*>> found;  // with the ids, so that sorting reads no node
   NodeSet seen;
   for (std::size_t at = 0; at < roots.size(); ++at) {
     prefetch_nodes(roots, at);

@@ -23,7 +23,7 @@ inline AttrValue to_attr(const OpAttribute& attribute) {
     case real: return attribute.real();
     case dtype: return static_cast<DType>(attribute.words[0]);
     case shape: return attribute.shape();
-    case integers: return attribute.words;
+    case integers: return to_vector(attribute.words);
     case text: return attribute.text;
     default: return attribute.to_string();
   }
@@ -47,10 +47,10 @@ inline NodeDef describe(const Node& node) {
   for (const OpAttribute& attribute : attributes.list()) def.attr.emplace(attribute.name, to_attr(attribute));
   if (node.outputs.empty()) return def;
 
-  Shapes shapes;
+  std::vector<Shape> shapes;
   for (const Output& output : node.outputs) shapes.push_back(output.shape);
   def.attr["_output_shapes"] = shapes;
-  def.attr["dtype"] = shapes.size() == 1 ? AttrValue(node.op->dtypes[0]) : AttrValue(node.op->dtypes);
+  def.attr["dtype"] = shapes.size() == 1 ? AttrValue(node.op->dtypes[0]) : AttrValue(to_vector(node.op->dtypes));
   if (as_constant(node) != nullptr && node.output()->dtype != DType::string &&
       shapes[0].num_elements() <= largest_shown)
     def.attr["value"] = value_of_constant(node);

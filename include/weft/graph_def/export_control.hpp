@@ -26,7 +26,7 @@ inline void branches(ExportedNode& n) {
   Attrs attrs{{"then_branch", add("if_true", *bodies[0])}, {"else_branch", add("if_false", *bodies[1])}};
   Tensors operands = functions.finish();
   std::vector<DType> dtypes;
-  Shapes shapes;
+  std::vector<Shape> shapes;
   for (std::size_t i = 0; i < bodies[0]->results.size(); ++i) {
     dtypes.push_back(n.node.output(i)->dtype);
     shapes.push_back(n.node.output(i)->shape);
@@ -37,8 +37,9 @@ inline void branches(ExportedNode& n) {
 }
 
 /// A While over the `initial` carries, which may have these shapes. It gives the last ones.
-inline Tensors repeat_while(ExportedNode& n, const Tensors& initial, Shapes shapes, const Body* condition_body,
-                            const Functions::Build& condition, const Body* body, const Functions::Build& step) {
+inline Tensors repeat_while(ExportedNode& n, const Tensors& initial, std::vector<Shape> shapes,
+                            const Body* condition_body, const Functions::Build& condition, const Body* body,
+                            const Functions::Build& step) {
   Functions functions(n, initial);
   Attrs attrs{{"cond", functions.add("loop_condition", condition_body, false, condition)},
               {"body", functions.add("loop_body", body, true, step)}};
@@ -57,7 +58,7 @@ inline Tensors scan_over(ExportedNode& n, const Edges& carries, const Edges& seq
   const std::size_t first_list = counters + carries.size();
   const Exported count = export_size(n, sequences[0], 0);
   Tensors initial{n.integer(0), count};
-  Shapes shapes(counters);
+  std::vector<Shape> shapes(counters);
   for (const Edge carry : carries) initial.push_back(n.use(carry)), shapes.push_back(carry->shape);
   for (const Edge stack : stacks)
     initial.push_back(reserved_list(n, stack->dtype, without_axis(stack->shape, 0), count)), shapes.emplace_back();
@@ -97,7 +98,7 @@ inline Functions::Build call_of(const Subgraph& subgraph) {
 inline Tensors repeat_as_asked(ExportedNode& n, const LoopSpec& spec, const Subgraph& condition) {
   const Edges& results = spec.body.results;
   Tensors initial;
-  Shapes shapes;
+  std::vector<Shape> shapes;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool is_carry = i < spec.carries;
     if (!is_carry && !spec.is_joined(i)) n.refuse("it stacks values for a gradient");

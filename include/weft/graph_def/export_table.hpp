@@ -43,7 +43,7 @@ inline const std::map<std::string_view, Rule>& rules() {
         {"DepthwiseConv2dNative", depthwise},
         {"ExpandDims", [](ExportedNode& n) { with_integer(n, n.attrs<ExpandDims>().axis); }},
         {"GatherV2", gather},
-        {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", n.node.op->dtypes}}); }},
+        {"IdentityN", [](auto& n) { n.finish("IdentityN", n.inputs(), {{"T", to_vector(n.node.op->dtypes)}}); }},
         {"LeakyRelu", leaky_relu},
         {"MatMul", matmul},
         {"NumberDistinct", number_distinct},

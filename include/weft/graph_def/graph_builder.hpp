@@ -108,7 +108,7 @@ class GraphBuilder {
       follows_effect = follows_effect || input.effect != nullptr;
       are_plain = are_plain && input.is_tensor() && input.variable == nullptr;
     }
-    std::erase(waits, nullptr);
+    waits.remove(nullptr);
     follows_effect = follows_effect || !waits.empty();
 
     const bool is_identity = node.kind == OpKind::identity;

@@ -15,12 +15,12 @@
 namespace weft::detail::tensorflow {
 
 /// One state of a list.
-class List {
+class TensorList {
  public:
-  explicit List(const Operand& operand) : array_(operand.edge), type_(type_of(operand)) {}
+  explicit TensorList(const Operand& operand) : array_(operand.edge), type_(type_of(operand)) {}
 
   /// A list whose elements are not yet written.
-  List(const NewArray& array, Edge size, Dim known_size)
+  TensorList(const NewArray& array, Edge size, Dim known_size)
       : array_(add_node(op_for(array), {untyped::index_edge(size)}, {}).output()),
         type_{array.dtype, array.element_shape, known_size} {
     if (known_size < None) fail("a list cannot have size ", known_size);
@@ -32,25 +32,25 @@ class List {
   Edge size() const { return add_node(op_for(ArraySize{}), {array_}, {}).output(); }
 
   /// The same list, whose size is known to be another, or is not known.
-  List of_size(Dim size) const { return {array_, type_, size}; }
+  TensorList of_size(Dim size) const { return {array_, type_, size}; }
 
-  List resize(Edge size, Dim known_size) const {
+  TensorList resize(Edge size, Dim known_size) const {
     const Edges inputs{array_, untyped::index_edge(size)};
     return {add_node(make_op<ResizeArrayOp>(ResizeArray{}), inputs, {}).output(), type_, std::max(known_size, None)};
   }
 
   /// `places` has this `rank`.
-  List write(Edge places, int rank, Edge value, Places kind = Places::indices) const {
+  TensorList write(Edge places, int rank, Edge value, Places kind = Places::indices) const {
     if (value->dtype != type_.dtype)
       fail("a list of ", to_string(type_.dtype), " cannot hold ", to_string(value->dtype));
     refine_shape(untyped::index_edge(places), Shape::unknown(rank), {});
-    List written(add_node(op_for(WriteArray{kind}), {array_, places, value}, {}).output(), type_, type_.size);
+    TensorList written(add_node(op_for(WriteArray{kind}), {array_, places, value}, {}).output(), type_, type_.size);
     const Shape& whole = value->shape;
     written.type_.note_written(kind == Places::lengths ? whole.with(0, None) : sub_shape(whole, rank, whole.rank()));
     return written;
   }
 
-  List unstack(Edge value) const {
+  TensorList unstack(Edge value) const {
     if (value->shape.rank() == 0) fail("a scalar has no elements for a list");
     return write(add_node(op_for(RowNumbers{}), {add_scalar(default_store(), DType::int64, 0), value}, {}).output(), 1,
                  value);
@@ -79,7 +79,7 @@ class List {
   }
 
  private:
-  List(Edge array, const ListType& type, Dim size) : array_(array), type_(type) { type_.size = size; }
+  TensorList(Edge array, const ListType& type, Dim size) : array_(array), type_(type) { type_.size = size; }
 
   static ListType type_of(const Operand& operand) {
     if (!operand.list) fail("it needs a list, but is given a ", operand.is_handle() ? "handle" : "tensor");
@@ -111,18 +111,18 @@ inline Shape element_shape(const HandleNode& n, std::size_t i) {
 }
 
 /// A TensorList grows when it is written past its end, which serves for pushing and scattering too.
-inline List new_list(const HandleNode& n, std::size_t shape, Edge size = nullptr, Dim known_size = None) {
+inline TensorList new_list(const HandleNode& n, std::size_t shape, Edge size = nullptr, Dim known_size = None) {
   const NewArray array{n.attr<DType>("element_dtype"), true, false, element_shape(n, shape)};
   return {array, size != nullptr ? size : add_scalar(default_store(), DType::int32, 0), known_size};
 }
 
 inline void add_tensor_list_ops(HandleOps& ops) {
   using N = const HandleNode&;
-  const auto list = [](N n) { return List(n.operand(0)); };
+  const auto list = [](N n) { return TensorList(n.operand(0)); };
   ops["EmptyTensorList"] = [](N n) -> Outcome { return new_list(n, 0); };
   ops["TensorListReserve"] = [](N n) -> Outcome { return new_list(n, 0, n.tensor(1), known_count(n, 1)); };
   ops["TensorListFromTensor"] = [](N n) -> Outcome {
-    const List elements = new_list(n, 1).unstack(n.tensor(0));
+    const TensorList elements = new_list(n, 1).unstack(n.tensor(0));
     return elements.of_size(n.tensor(0)->shape[0]);
   };
   ops["TensorListScatter"] = [](N n) -> Outcome { return new_list(n, 2).write(n.tensor(1), 1, n.tensor(0)); };
@@ -135,7 +135,7 @@ inline void add_tensor_list_ops(HandleOps& ops) {
   };
 
   ops["TensorListSetItem"] = [list](N n) -> Outcome {
-    const List written = list(n).write(n.tensor(1), 0, n.tensor(2));
+    const TensorList written = list(n).write(n.tensor(1), 0, n.tensor(2));
     return n.attr("resize_if_index_out_of_bounds", false) ? written.of_size(None) : written;
   };
   ops["TensorListScatterIntoExistingList"] = [list](N n) -> Outcome {
@@ -162,11 +162,11 @@ inline void add_tensor_list_ops(HandleOps& ops) {
 
 inline void add_tensor_array_ops(HandleOps& ops) {
   using N = const HandleNode&;
-  const auto flow = [](N n) { return List(n.operand(std::max<std::size_t>(n.inputs().size(), 1) - 1)); };
+  const auto flow = [](N n) { return TensorList(n.operand(std::max<std::size_t>(n.inputs().size(), 1) - 1)); };
   ops["TensorArrayV3"] = [](N n) -> Outcome {
     const NewArray array{n.attr<DType>("dtype"), n.attr("dynamic_size", false),
                          n.attr("identical_element_shapes", false), n.attr("element_shape", Shape::unknown())};
-    return {{Operand{}, List(array, n.tensor(0), array.dynamic_size ? None : known_count(n, 0)).operand()}};
+    return {{Operand{}, TensorList(array, n.tensor(0), array.dynamic_size ? None : known_count(n, 0)).operand()}};
   };
   ops["TensorArrayWriteV3"] = [flow](N n) -> Outcome { return flow(n).write(n.tensor(1), 0, n.tensor(2)); };
   ops["TensorArrayScatterV3"] = [flow](N n) -> Outcome { return flow(n).write(n.tensor(1), 1, n.tensor(2)); };

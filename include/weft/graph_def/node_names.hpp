@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/reshape.hpp"
@@ -20,7 +21,7 @@ struct IdentityN {
 
 class IdentityNOp final : public OpWith<IdentityN> {
  public:
-  explicit IdentityNOp(const IdentityN& given) : OpWith(given, "IdentityN", given.dtypes) {}
+  explicit IdentityNOp(const IdentityN& given) : OpWith(given, "IdentityN", List<DType>(given.dtypes)) {}
   Shapes infer(const Shapes& inputs) const override { return inputs; }
   Kernel lower(const Binding& binding) const override {
     return Call{[this, shapes = binding.inputs](const Frame& frame) {

@@ -13,7 +13,7 @@
 namespace weft::detail::tensorflow {
 
 inline Shapes listed_shapes(const NodeDef& node, const char* key) {
-  return node.attr.contains(key) ? attribute<Shapes>(node, key) : Shapes{};
+  return node.attr.contains(key) ? Shapes(attribute<std::vector<Shape>>(node, key)) : Shapes{};
 }
 
 /// Whether it shows if the nodes that a row added from `first` on do not run.

@@ -77,7 +77,7 @@ struct Outcome {
 
 /// A node that runs after all of some nodes, or null if there are none.
 inline const Node* join_effects(Nodes effects) {
-  std::erase(effects, nullptr);
+  effects.remove(nullptr);
   std::sort(effects.begin(), effects.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
   effects.erase(std::unique(effects.begin(), effects.end()), effects.end());
   if (effects.size() < 2) return effects.empty() ? nullptr : effects[0];

@@ -7,6 +7,7 @@
 #include "weft/backend/cpu/thread_pool.ipp"
 #include "weft/core/attributes.ipp"
 #include "weft/core/axes.ipp"
+#include "weft/core/list.ipp"
 #include "weft/core/location.ipp"
 #include "weft/core/name_pattern.ipp"
 #include "weft/core/shape.ipp"

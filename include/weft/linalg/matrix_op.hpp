@@ -12,6 +12,7 @@
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/linalg/eigen.hpp"
@@ -182,7 +183,7 @@ struct MatrixRule {
 template <class Attributes, class T> class MatrixOp final : public OpWith<Attributes> {
  public:
   explicit MatrixOp(const Attributes& given)
-      : OpWith<Attributes>(given, Attributes::type, std::vector<DType>(Attributes::outputs, dtype_of<T>),
+      : OpWith<Attributes>(given, Attributes::type, List<DType>(Attributes::outputs, dtype_of<T>),
                            {.fallible = given.can_throw()}) {}
 
   Shapes infer(const Shapes& inputs) const override {

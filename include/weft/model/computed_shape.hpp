@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/integer_folding.hpp"
 #include "weft/ops/reshape.hpp"
@@ -30,7 +31,7 @@ class ComputedShape final : public OpWith<WithShape> {
   };
 
   ComputedShape(Formulas formulas, std::size_t inputs)
-      : OpWith({}, "ComputedShape", {DType::uint8}, {.uses = std::vector(inputs, Use::shape)}),
+      : OpWith({}, "ComputedShape", {DType::uint8}, {.uses = List(inputs, Use::shape)}),
         formulas_(std::move(formulas)) {}
 
   Shapes infer(const Shapes& inputs) const override {
@@ -92,7 +93,7 @@ inline Edge computed_carrier(const IntegerArguments& sizes, GraphStore& graph, E
   if (!plain || plain->size() > max_rank || std::all_of(plain->begin(), plain->end(), is_traced))
     return carrier_of(sizes, graph, reshaped);
   Edges inputs{sizes.edge(graph)};
-  std::vector<SizeFormula::Step> steps;
+  List<SizeFormula::Step> steps;
   for (const KnownInteger& size : KnownIntegers(KnownIntegers::Reach::formulas).of(inputs[0]).value_or(*plain)) {
     if (!size.append_to(steps)) return carrier_of(sizes, graph, reshaped);
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/model/value.hpp"
 #include "weft/ops/loops.hpp"
@@ -14,7 +15,7 @@ namespace weft::detail::untyped {
 /// `type`, a shape rule `infer`, and `run(frame, input shapes)`, which allocates the outputs.
 template <class Rule> class PlainOp final : public OpWith<Rule> {
  public:
-  PlainOp(const Rule& rule, std::vector<DType> output_dtypes)
+  PlainOp(const Rule& rule, List<DType> output_dtypes)
       : OpWith<Rule>(rule, Rule::type, std::move(output_dtypes), {.fallible = true, .dynamic = true}) {}
 
   Shapes infer(const Shapes& inputs) const override { return this->attrs.infer(inputs); }
@@ -24,7 +25,7 @@ template <class Rule> class PlainOp final : public OpWith<Rule> {
 };
 
 template <class Rule>
-std::vector<Value> add_plain(const Rule& rule, const std::vector<DType>& dtypes, const std::vector<Value>& inputs) {
+std::vector<Value> add_plain(const Rule& rule, const List<DType>& dtypes, const std::vector<Value>& inputs) {
   const Node& node = add_node(make_op<PlainOp<Rule>>(rule, dtypes), to_edges(inputs), {});
   return to_values(outputs_from(node, 0));
 }

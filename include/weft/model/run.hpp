@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/encoding/bytes.hpp"
 #include "weft/model/model.hpp"
@@ -30,7 +31,7 @@ template <> struct FetchTraits<Named<AnyTensor>> {
 template <> struct BufferTraits<io::AnyArray> {
   using DTypes = std::tuple<io::AnyArray>;
 
-  static void list(io::AnyArray& array, std::vector<Destination>& destinations) {
+  static void list(io::AnyArray& array, List<Destination>& destinations) {
     const auto prepare = [](void* object, const Shape& shape) -> void* {
       auto& result = *static_cast<io::AnyArray*>(object);
       result = {result.dtype(), shape};

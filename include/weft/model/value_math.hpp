@@ -31,7 +31,7 @@ template <class Op> constexpr auto dtypes_of() {
   }
 }
 
-template <class Op, int Arity, class List> OpPtr formula_op(DType dtype, const List& dtypes) {
+template <class Op, int Arity, class DTypes> OpPtr formula_op(DType dtype, const DTypes& dtypes) {
   const auto op =
       dispatch(Op::name, dtype, dtypes, []<class T>(T /*zero*/) { return op_of<T>(SingleOp<Op, T, Arity>{}); });
   return borrow(op());
@@ -45,12 +45,12 @@ inline std::vector<Value> operands(const ValueOrNumber& a, const ValueOrNumber& 
   return both;
 }
 
-template <class Op, class List = decltype(dtypes_of<Op>())> Value unary(const Value& x, const List& dtypes = {}) {
+template <class Op, class DTypes = decltype(dtypes_of<Op>())> Value unary(const Value& x, const DTypes& dtypes = {}) {
   return add_value(formula_op<Op, 1>(x.dtype(), dtypes), {x});
 }
 
-template <class Op, class List = decltype(dtypes_of<Op>())>
-Value binary(const ValueOrNumber& a, const ValueOrNumber& b, const List& dtypes = {}) {
+template <class Op, class DTypes = decltype(dtypes_of<Op>())>
+Value binary(const ValueOrNumber& a, const ValueOrNumber& b, const DTypes& dtypes = {}) {
   const std::vector<Value> both = operands(a, b);
   return add_value(formula_op<Op, 2>(both[0].dtype(), dtypes), both);
 }

@@ -19,7 +19,8 @@
 
 namespace weft::detail::untyped {
 
-template <class Rule, class List> Value reduce_by(const Value& x, const Axes& axes, bool keepdims, const List& dtypes) {
+template <class Rule, class DTypes>
+Value reduce_by(const Value& x, const Axes& axes, bool keepdims, const DTypes& dtypes) {
   const auto op = [&]<class T>(T /*zero*/) { return op_for<T, Rule>(Reduce{Rule::name, axes, keepdims}); };
   return add_value(dispatch(Rule::name, x.dtype(), dtypes, op), {x});
 }
@@ -74,8 +75,9 @@ inline Value argmin(const Value& x, Dim axis, DType position = DType::int64) {
 }
 
 /// Adds `OpFor<Attributes, T>` for the dtype `T` of the first input.
-template <class Attributes, class List>
-Value add_typed(const char* what, const Attributes& attributes, const List& dtypes, const std::vector<Value>& inputs) {
+template <class Attributes, class DTypes>
+Value add_typed(const char* what, const Attributes& attributes, const DTypes& dtypes,
+                const std::vector<Value>& inputs) {
   const auto op = [&]<class T>(const T& /*zero*/) { return op_for<T>(attributes); };
   return add_value(dispatch(what, inputs[0].dtype(), dtypes, op), inputs);
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/constant.hpp"
 #include "weft/ops/integer_arguments.hpp"
@@ -186,8 +187,8 @@ struct Integers : IntegerArguments {
   template <IntegerRange Numbers> Integers(const Numbers& numbers) : IntegerArguments(numbers) {}
 
  private:
-  template <class Items> static std::vector<IntegerArgument> arguments(const Items& items) {
-    std::vector<IntegerArgument> all;
+  template <class Items> static List<IntegerArgument> arguments(const Items& items) {
+    List<IntegerArgument> all;
     all.reserve(items.size());
     for (const auto& item : items) all.push_back(ValueOrNumber(item).argument());
     return all;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/node.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/encoding/wire.hpp"
@@ -144,7 +145,7 @@ class OnnxGraph {
   }
 
   /// Adds a node, unless an equal one is in scope.
-  Values add(const char* type, Values inputs, const std::vector<DType>& dtypes, Attributes attributes = {}) {
+  Values add(const char* type, Values inputs, const List<DType>& dtypes, Attributes attributes = {}) {
     std::string key = concat(type, dtypes.size());
     for (const Value input : inputs) key += concat(",", std::bit_cast<std::size_t>(input.info));
     for (const Attribute& attribute : attributes) key += attribute.message.bytes();
@@ -155,7 +156,7 @@ class OnnxGraph {
   }
 
   /// Adds a node that is equal to no other.
-  Values append(Instruction instruction, const std::vector<DType>& dtypes) {
+  Values append(Instruction instruction, const List<DType>& dtypes) {
     for (const DType dtype : dtypes) instruction.outputs.push_back(fresh(dtype));
     return open_.back().block->instructions.emplace_back(std::move(instruction)).outputs;
   }

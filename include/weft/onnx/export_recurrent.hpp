@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/onnx/export_translation.hpp"
 #include "weft/rnn/block_gru.hpp"
 #include "weft/rnn/block_lstm.hpp"
@@ -27,7 +28,7 @@ inline bool fits_onnx_layer(const Source& n, std::size_t other_inputs, std::size
 /// The equal parts of the first axis, in another order.
 inline Value reordered_gates(Value gates, const std::vector<std::size_t>& order) {
   const Values parts =
-      gates->graph->add("Split", {gates}, std::vector(order.size(), gates->dtype), {{"num_outputs", order.size()}});
+      gates->graph->add("Split", {gates}, List(order.size(), gates->dtype), {{"num_outputs", order.size()}});
   Values listed_parts;
   for (const std::size_t gate : order) listed_parts.push_back(parts[gate]);
   return joined(listed_parts, 0);
@@ -45,7 +46,7 @@ inline Views recurrent_layer(const Source& n, const char* type, const Values& we
   inputs.push_back(lengths.is_given() ? cast_to(DType::int32, lengths) : lengths);
   for (const std::size_t state : states) inputs.push_back(unsqueezed(n[state], {0}));
   attributes.emplace_back("hidden_size", n.edge(states[0])->shape[1]);
-  const Values outputs = n.graph.add(type, inputs, std::vector(1 + states.size(), n.dtype()), attributes);
+  const Values outputs = n.graph.add(type, inputs, List(1 + states.size(), n.dtype()), attributes);
 
   Views results = View(outputs[0], 4).picked({0, 2, 3});
   for (const std::size_t state : states) {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/composite.hpp"
 #include "weft/model/frozen_graph.hpp"
 #include "weft/onnx/export_views.hpp"
@@ -127,7 +128,7 @@ class Translation {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.op->use(i) == Use::value) stand_in.inputs.push_back(view(node.inputs[i]).stored);
     }
-    std::vector<DType> dtypes = node.op->dtypes;
+    List<DType> dtypes = node.op->dtypes;
     dtypes.push_back(DType::boolean);
     return graph.append(std::move(stand_in), dtypes);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/onnx/import_control_flow.hpp"
 #include "weft/ops/array_access.hpp"
 
@@ -29,7 +30,7 @@ class Sequence {
   }
 
   /// For each of `dtypes`, a sequence of that result of `elements(i)` for `i` from 0 up to `count`.
-  static Values tabulate(ImportState& state, const std::vector<DType>& dtypes, const Value& count,
+  static Values tabulate(ImportState& state, const List<DType>& dtypes, const Value& count,
                          const std::function<Values(const Value&)>& elements) {
     const auto step = [&](const Values& carries_and_index) {
       Values next = elements(carries_and_index.back());
@@ -140,7 +141,7 @@ inline Values concat_from_sequence(const OnnxNode& n) {
 
 inline Values sequence_map(const OnnxNode& n) {
   const auto body = n.attr<NestedGraph>("body");
-  std::vector<DType> dtypes;
+  List<DType> dtypes;
   dtypes.reserve(body.def.outputs.size());
   for (const ValueInfo& output : body.def.outputs) dtypes.push_back(dtype_for(output.type));
   return Sequence::tabulate(n.state(), dtypes, Sequence(n.state(), n[0]).size(), [&](const Value& i) {

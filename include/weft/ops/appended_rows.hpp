@@ -54,7 +54,7 @@ class AppendedRows {
     spec.joined.push_back({result_, numbers.output(0)});
     spec.body = builder.finish(std::move(results));
     spec.body.parameters = std::move(parameters);
-    std::erase(spec.varying, carry_);
+    spec.varying.remove(carry_);
   }
 
   /// The last value of the loop variable.

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <vector>
 
 #include "weft/backend/cpu/attention/backward.hpp"
 #include "weft/backend/cpu/attention/cleared_rows.hpp"
 #include "weft/backend/cpu/attention/forward.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/attention_op.hpp"
 #include "weft/ops/attention_shapes.hpp"
@@ -57,7 +57,7 @@ template <class T> struct AttentionCall {
 template <class T> class OpFor<AttentionGrad, T> final : public OpWith<AttentionGrad, CompositeGradient> {
  public:
   explicit OpFor(const AttentionGrad& given)
-      : OpWith(given, "AttentionGrad", std::vector<DType>(given.of_bias ? 4 : 3, dtype_of<T>)) {}
+      : OpWith(given, "AttentionGrad", List<DType>(given.of_bias ? 4 : 3, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 

@@ -6,6 +6,7 @@
 
 #include "weft/backend/cpu/normalization/batch_norm.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/batch_norm_op.hpp"
 #include "weft/ops/composite_gradient.hpp"
@@ -47,8 +48,7 @@ template <class T> Edges plain_batch_norm(const BatchNorm& attrs, const Edges& i
 template <class T> class OpFor<BatchNormGrad, T> final : public OpWith<BatchNormGrad, CompositeGradient> {
  public:
   explicit OpFor(const BatchNormGrad& given)
-      : OpWith(given, "BatchNormGrad",
-               std::vector<DType>(given.forward.has_flag ? norm_training : norm_mean, dtype_of<T>)) {}
+      : OpWith(given, "BatchNormGrad", List<DType>(given.forward.has_flag ? norm_training : norm_mean, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 2, 1, 2, 3});
@@ -75,7 +75,7 @@ template <class T> class OpFor<BatchNormGrad, T> final : public OpWith<BatchNorm
 
 template <class T> class OpFor<BatchNorm, T> final : public OpWith<BatchNorm, Composite> {
  public:
-  explicit OpFor(const BatchNorm& given) : OpWith(given, "BatchNorm", std::vector(4, dtype_of<T>)) {}
+  explicit OpFor(const BatchNorm& given) : OpWith(given, "BatchNorm", List(4, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     Shape features{inputs[norm_x][-1]};

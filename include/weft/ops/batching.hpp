@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/reshape.hpp"
@@ -58,7 +58,7 @@ struct Mapped {
 class Batching {
  public:
   /// `batch` is any batched tensor.
-  Batching(const Node& its_node, std::vector<Mapped> inputs, Edge batch)
+  Batching(const Node& its_node, List<Mapped> inputs, Edge batch)
       : node(its_node), inputs_(std::move(inputs)), batch_(batch) {}
 
   bool is_batched(std::size_t i) const { return inputs_[i].is_batched; }
@@ -116,7 +116,7 @@ class Batching {
     return edges;
   }
 
-  std::vector<Mapped> inputs_;
+  List<Mapped> inputs_;
   Edge batch_;
   mutable const Node* one_example_ = nullptr;
 };

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <memory>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/ops/argmax.hpp"
 #include "weft/ops/band_part.hpp"
@@ -67,7 +67,7 @@ template <class Attributes> Edges batch_seam(const Batching& b, Attributes attri
 inline Edges batch_reduction(const Batching& b, Reduce reduce) {
   const int rank = b.node.inputs[0]->shape.rank();
   if (reduce.axes.is_all() && rank < 0) return {};
-  std::vector<Dim> axes;
+  List<Dim> axes;
   for (const Dim axis : reduce.axes.list()) axes.push_back(batched_axis(axis));
   for (Dim axis = 0; reduce.axes.is_all() && axis < rank; ++axis) axes.push_back(batched_axis(axis));
   reduce.axes = axes;
@@ -80,7 +80,7 @@ inline Edges batch_sum_like(const Batching& b) {
 }
 
 /// For an op whose first axis counts independent items, such as images. `has_items` tells which inputs have it.
-inline Edges batch_as_items(const Batching& b, const std::vector<bool>& has_items) {
+inline Edges batch_as_items(const Batching& b, const List<bool>& has_items) {
   Edges inputs;
   for (std::size_t i = 0; i < b.node.inputs.size(); ++i) {
     if (!has_items[i] && b.is_batched(i)) return {};

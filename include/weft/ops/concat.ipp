@@ -4,10 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/concat.hpp"
 
@@ -31,11 +31,11 @@ WEFT_INLINE Shape Seam::whole_of(const Shapes& parts) const {
 }
 
 /// For each part, its copy into the whole or out of it.
-inline std::vector<StridedCopy> seam_copies(Seam seam, const Shapes& parts, const Shape& whole, bool joins,
-                                            const Binding& binding) {
+inline List<StridedCopy> seam_copies(Seam seam, const Shapes& parts, const Shape& whole, bool joins,
+                                     const Binding& binding) {
   const int at = normalize_axis(seam.axis, whole);
   const std::size_t item = size_of(binding.node.outputs[0].dtype);
-  std::vector<StridedCopy> all;
+  List<StridedCopy> all;
   ItemLayout within = ItemLayout::dense(whole);
   for (const Shape& part : parts) {
     const Shape block = seam.is_stacked ? whole.with(at, 1) : part;
@@ -53,7 +53,7 @@ WEFT_INLINE Dim size_along(const Shape& shape, Dim axis) {
 template <> class OpFor<Split> final : public OpWith<Split> {
  public:
   explicit OpFor(const Split& given)
-      : OpWith(given, types[static_cast<std::size_t>(given.cut)], std::vector(count_of_parts(given), given.dtype),
+      : OpWith(given, types[static_cast<std::size_t>(given.cut)], List(count_of_parts(given), given.dtype),
                {.uses = value_then_shapes(given.cut == Split::Cut::like_inputs ? 1 + count_of_parts(given) : 1)}) {}
 
   Shapes infer(const Shapes& inputs) const override {

@@ -6,9 +6,9 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/replay.hpp"
 #include "weft/graph/variant.hpp"
 #include "weft/ops/cond.hpp"
@@ -38,7 +38,7 @@ class Cond final : public Op {
   }
 
   Kernel lower(const Binding& binding) const override {
-    const std::vector<std::size_t> unfed = written_values(binding);
+    const List<std::size_t> unfed = written_values(binding);
     const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
                           std::make_shared<BranchRun>(*this, 1, binding, unfed)};
     const auto run = [runs, node = &binding.node](const Frame& frame) {
@@ -52,7 +52,7 @@ class Cond final : public Op {
   void gradient(Backward& backward) const override {
     const Node& node = backward.node();
     const Edges captured(node.inputs.begin() + 1, node.inputs.begin() + 1 + std::ssize(captures_.edges));
-    std::vector<std::size_t> wanted;
+    List<std::size_t> wanted;
     for (std::size_t i = 0; i < captured.size(); ++i) {
       if (backward.wants(1 + i)) wanted.push_back(i);
     }
@@ -63,7 +63,7 @@ class Cond final : public Op {
     // A gradient leaves both branches as rows if it does one, so neither can be finished before the other is built.
     std::array<Reverse, 2> sides{reverse_branch(0, node, captured, wanted, upstream),
                                  reverse_branch(1, node, captured, wanted, upstream)};
-    std::vector<Form> forms;
+    List<Form> forms;
     for (std::size_t k = 0; k < wanted.size(); ++k) {
       const bool is_connected = sides[0].gradients[k] != nullptr || sides[1].gradients[k] != nullptr;
       forms.push_back(sides[0].rows[k] || sides[1].rows[k] ? Form::rows : is_connected ? Form::dense : Form::absent);
@@ -78,7 +78,7 @@ class Cond final : public Op {
     }
   }
 
-  std::vector<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
+  List<const Subgraph*> bodies() const override { return {&branches_[0], &branches_[1]}; }
 
  private:
   /// How a capture's gradient leaves the branches: not at all, as one tensor, or as values and indices.
@@ -86,7 +86,7 @@ class Cond final : public Op {
 
   /// One branch of the gradient. For each source it has a gradient or null, and its rows if it has that form.
   struct Reverse {
-    Subgraph finish(const std::vector<Form>& forms) const {
+    Subgraph finish(const List<Form>& forms) const {
       const BodyBuilder builder(*sources[0]->node->graph, body);
       Edges results;
       for (std::size_t k = 0; k < sources.size(); ++k) {
@@ -101,11 +101,11 @@ class Cond final : public Op {
 
     Body* body;
     Edges sources{}, gradients{};
-    std::vector<std::optional<RowGradient>> rows{};
+    List<std::optional<RowGradient>> rows{};
   };
 
-  Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured,
-                         const std::vector<std::size_t>& wanted, const Edges& upstream) const {
+  Reverse reverse_branch(std::size_t side, const Node& node, const Edges& captured, const List<std::size_t>& wanted,
+                         const Edges& upstream) const {
     BodyBuilder builder(*node.graph);
     Edges saved;
     for (std::size_t i = 0; i < branches_[side].unrepeatable.size(); ++i)
@@ -121,12 +121,12 @@ class Cond final : public Op {
 
   /// The inputs that are the present value of a variable which a branch writes. Passing one would take a copy of the
   /// variable. A branch runs only once, so it can read the variable itself before it writes, as any run does.
-  std::vector<std::size_t> written_values(const Binding& binding) const {
+  List<std::size_t> written_values(const Binding& binding) const {
     Set<Edge> written;
     for (std::size_t i = 0; i < captures_.edges.size(); ++i) {
       if (writes_variable(captures_.uses[i])) written.add(captures_.edges[i]);
     }
-    std::vector<std::size_t> inputs;
+    List<std::size_t> inputs;
     for (std::size_t i = 0; i < captures_.edges.size(); ++i) {
       const Edge captured = captures_.edges[i];
       if (captures_.uses[i] == Use::value && written.contains(captured) && binding.variables[1 + i] == captured->node)
@@ -137,7 +137,7 @@ class Cond final : public Op {
 
   class BranchRun {
    public:
-    BranchRun(const Cond& cond, std::size_t side, const Binding& binding, const std::vector<std::size_t>& unfed) {
+    BranchRun(const Cond& cond, std::size_t side, const Binding& binding, const List<std::size_t>& unfed) {
       const Subgraph& branch = cond.branches_[side];
       Edges fetches;
       const auto fetch = [&](Edge edge, std::size_t output) {
@@ -163,8 +163,8 @@ class Cond final : public Op {
 
    private:
     std::optional<Subrun> subrun_;
-    std::vector<std::size_t> outputs_;
-    std::vector<PortTarget> values_;
+    List<std::size_t> outputs_;
+    List<PortTarget> values_;
   };
 
   /// Either branch may come, so what follows can be planned only if they agree in their shapes.
@@ -181,8 +181,8 @@ class Cond final : public Op {
     if (shapes[0] != shapes[1]) Rehearsal::refuse("its branches give different shapes");
   }
 
-  static std::vector<DType> output_dtypes(const Branches& branches) {
-    std::vector<DType> list;
+  static List<DType> output_dtypes(const Branches& branches) {
+    List<DType> list;
     for (const Edges* edges : {&branches[0].results, &branches[0].unrepeatable, &branches[1].unrepeatable}) {
       for (const Edge edge : *edges) list.push_back(edge->dtype);
     }

@@ -12,6 +12,7 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/core/attributes.hpp"
+#include "weft/core/list.hpp"
 #include "weft/ops/custom.hpp"
 #include "weft/ops/custom_call.hpp"
 
@@ -149,7 +150,7 @@ class CustomNode final : public Op {
   }
 
   CustomOp op_;
-  std::vector<DType> input_dtypes_;
+  List<DType> input_dtypes_;
   std::vector<Attribute> attributes_;
 };
 

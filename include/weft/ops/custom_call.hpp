@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/plugin/definition.hpp"
 #include "weft/plugin/failure.hpp"
 
@@ -14,8 +15,8 @@ namespace weft::detail {
 /// The host's side of the C interface, for one node with its input shapes. Calls allocate nothing themselves.
 class CustomCall {
  public:
-  CustomCall(const OpDefinition& definition, const std::vector<DType>& input_dtypes, const Shapes& input_shapes,
-             const std::vector<DType>& output_dtypes, const std::vector<Attribute>& attributes)
+  CustomCall(const OpDefinition& definition, const List<DType>& input_dtypes, const Shapes& input_shapes,
+             const List<DType>& output_dtypes, const std::vector<Attribute>& attributes)
       : definition_(&definition), allocated_(output_dtypes.size()) {
     const auto describe = [](const OpArgument& argument, DType dtype) {
       return WeftTensor{argument.name.c_str(), static_cast<std::int32_t>(dtype), -1, {}, nullptr};

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/plugin/definition.hpp"
@@ -51,7 +52,7 @@ struct CustomArguments {
 
   Edges inputs;
   std::vector<Attribute> attributes;
-  std::vector<DType> input_dtypes, output_dtypes;
+  List<DType> input_dtypes, output_dtypes;
 };
 
 }  // namespace detail

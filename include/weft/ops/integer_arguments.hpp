@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/ops/known_integers.hpp"
 
@@ -39,7 +40,7 @@ class IntegerArguments {
   template <IntegerRange Numbers> IntegerArguments(const Numbers& numbers) : items_(numbers.begin(), numbers.end()) {}
   template <IndexTensor X> IntegerArguments(const std::vector<X>& scalars) : items_(scalars.begin(), scalars.end()) {}
   template <IndexTensor X> IntegerArguments(const X& vector) : vector_(edge_of(vector)) {}
-  explicit IntegerArguments(std::vector<IntegerArgument> items) : items_(std::move(items)) {}
+  explicit IntegerArguments(List<IntegerArgument> items) : items_(std::move(items)) {}
   explicit IntegerArguments(Edge vector) : vector_(vector) {}
 
   /// The graph of its tensors, or else the default one.
@@ -54,7 +55,7 @@ class IntegerArguments {
   Edge edge(GraphStore& graph) const;
 
  private:
-  std::vector<IntegerArgument> items_;
+  List<IntegerArgument> items_;
   Edge vector_ = nullptr;
 };
 

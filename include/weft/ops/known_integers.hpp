@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/builder.hpp"
 
@@ -34,7 +35,7 @@ struct SizeFormula {
     Dim operand = 0;
     Edge size_of = nullptr;
   };
-  std::vector<Step> steps{};
+  List<Step> steps{};
   bool is_never_negative = false;
 };
 
@@ -42,7 +43,7 @@ struct SizeFormula {
 /// another tensor, or else a formula of such sizes, or nothing.
 struct KnownInteger {
   /// Appends the steps that compute it, and tells whether there are any.
-  bool append_to(std::vector<SizeFormula::Step>& steps) const;
+  bool append_to(List<SizeFormula::Step>& steps) const;
 
   std::optional<Dim> value{};
   Edge size_of = nullptr;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/formula/arithmetic.hpp"
 #include "weft/formula/functions.hpp"
 #include "weft/formula/logic.hpp"
@@ -121,7 +122,7 @@ inline PartialIntegers sizes_of(Edge tensor) {
 
 }  // namespace folding
 
-WEFT_INLINE bool KnownInteger::append_to(std::vector<SizeFormula::Step>& steps) const {
+WEFT_INLINE bool KnownInteger::append_to(List<SizeFormula::Step>& steps) const {
   if (value) {
     steps.push_back({Arithmetic::number, *value});
   } else if (size_of != nullptr) {

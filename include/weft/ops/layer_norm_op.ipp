@@ -1,9 +1,8 @@
 #pragma once
 
-#include <vector>
-
 #include "weft/backend/cpu/normalization/layer_norm.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/composite_gradient.hpp"
 #include "weft/ops/layer_norm_op.hpp"
@@ -12,7 +11,7 @@ namespace weft::detail {
 
 template <class T> class OpFor<LayerNormGrad, T> final : public OpWith<LayerNormGrad, CompositeGradient> {
  public:
-  explicit OpFor(const LayerNormGrad& given) : OpWith(given, "LayerNormGrad", std::vector(3, dtype_of<T>)) {}
+  explicit OpFor(const LayerNormGrad& given) : OpWith(given, "LayerNormGrad", List(3, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override { return checked_shapes(op_for<T>(attrs.forward), inputs, {0}); }
 

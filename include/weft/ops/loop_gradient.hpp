@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/loop_spec.hpp"
 #include "weft/graph/replay.hpp"
 #include "weft/graph/variant.hpp"
@@ -67,7 +67,7 @@ class LoopGradient {
     inputs.insert(inputs.end(), sequences_.begin(), sequences_.end());
     const Node& loop = add_loop(std::move(reverse_), std::move(inputs), {});
     std::size_t at = 0;
-    for (const std::vector<Result>* outputs : {&carries_, &stacks_}) {
+    for (const List<Result>* outputs : {&carries_, &stacks_}) {
       for (const Result& output : *outputs) {
         const Edge value = loop.output(at++);
         if (output.role == Role::rows) {
@@ -184,7 +184,7 @@ class LoopGradient {
 
   void finish_body(const BodyBuilder& builder) {
     Edges results;
-    for (const std::vector<Result>* outputs : {&carries_, &stacks_}) {
+    for (const List<Result>* outputs : {&carries_, &stacks_}) {
       for (const Result& output : *outputs) {
         if (output.role == Role::sum) reverse_.sums.push_back(results.size());
         if (output.role == Role::carry && forward_.varies(output.input)) reverse_.varying.push_back(results.size());
@@ -204,9 +204,9 @@ class LoopGradient {
   const Node& node_;
   std::size_t parameters_, results_;
   /// The forward loop's inputs that may get a gradient, by position.
-  std::vector<std::size_t> inputs_;
+  List<std::size_t> inputs_;
   LoopSpec reverse_{.body = {}};
-  std::vector<Result> carries_, stacks_;
+  List<Result> carries_, stacks_;
   Edges sequences_;
   Table<std::size_t, Edge> row_positions_;
 };

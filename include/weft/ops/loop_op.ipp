@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/ops/loop_gradient.hpp"
 #include "weft/ops/loop_op.hpp"
 #include "weft/session/loop_run.hpp"
@@ -55,7 +55,7 @@ class LoopOp final : public Op {
     if (spec_.differentiable) LoopGradient(spec_, captures_, backward).give();
   }
 
-  std::vector<const Subgraph*> bodies() const override {
+  List<const Subgraph*> bodies() const override {
     if (spec_.condition) return {&spec_.body, &*spec_.condition};
     return {&spec_.body};
   }
@@ -63,8 +63,8 @@ class LoopOp final : public Op {
   const LoopSpec& spec() const { return spec_; }
 
  private:
-  static std::vector<DType> output_dtypes(const LoopSpec& spec) {
-    std::vector<DType> list;
+  static List<DType> output_dtypes(const LoopSpec& spec) {
+    List<DType> list;
     for (std::size_t i = 0; i < spec.carries; ++i) list.push_back(spec.body.parameters[i]->dtype);
     for (const Edge stacked : spec.stacked())
       list.push_back(spec.is_boxed(list.size() - spec.carries) ? DType::variant : stacked->dtype);

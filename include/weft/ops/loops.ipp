@@ -23,8 +23,8 @@ WEFT_INLINE Edges outputs_from(const Node& node, std::size_t first) {
 }
 
 /// The shape of each carry in the body. Those that may vary are noted in `spec`.
-inline Shapes carry_shapes(const Edges& initial, std::size_t count, const Shapes& invariants, LoopSpec& spec,
-                           Location where) {
+inline Shapes carry_shapes(const Edges& initial, std::size_t count, const std::vector<Shape>& invariants,
+                           LoopSpec& spec, Location where) {
   if (!invariants.empty() && invariants.size() != count)
     fail("there are ", invariants.size(), " shape_invariants for ", count, " loop variables (at ", where, ")");
   Shapes shapes = shapes_of(initial);

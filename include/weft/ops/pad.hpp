@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/slice_at.hpp"
 
@@ -101,7 +102,7 @@ struct MarginArguments {
   template <IndexTensor X> MarginArguments(const X& tensor) : matrix(edge_of(tensor)) {}
   explicit MarginArguments(Edge tensor) : matrix(tensor) {}
 
-  std::vector<IntegerArgument> flat;
+  List<IntegerArgument> flat;
   Edge matrix = nullptr;
 };
 

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "weft/backend/cpu/philox.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/ops/random_seed.hpp"
 
 namespace weft::detail {
@@ -27,7 +27,7 @@ struct RandomStream {
 /// An op that draws from a stream of its own, whose place a checkpoint holds.
 class RandomOp : public Op, public Resumable {
  public:
-  RandomOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
+  RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
 
   WEFT_INLINE std::string save(const Node& node, Resources& resources) const override;
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/ops/random_op.hpp"
 #include "weft/system/threads.hpp"
 
@@ -21,8 +21,7 @@ WEFT_INLINE std::uint64_t RandomStream::unseeded() {
   return std::uint64_t{device()} << 32U | device();
 }
 
-WEFT_INLINE RandomOp::RandomOp(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits,
-                               SeedPair seeds)
+WEFT_INLINE RandomOp::RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), seeds_(seeds) {}
 
 WEFT_INLINE std::string RandomOp::save(const Node& node, Resources& resources) const {

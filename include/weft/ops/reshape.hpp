@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "weft/core/axes.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/graph/operand.hpp"
 
@@ -18,7 +18,7 @@ namespace detail {
 /// The first input's elements in another shape. Any other inputs lend only their shapes.
 class Reshape : public Op {
  public:
-  Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
+  Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
   WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;

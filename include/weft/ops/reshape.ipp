@@ -2,9 +2,9 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/reshape.hpp"
 
@@ -12,7 +12,7 @@ namespace weft {
 
 namespace detail {
 
-WEFT_INLINE Reshape::Reshape(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits)
+WEFT_INLINE Reshape::Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes Reshape::infer(const Shapes& inputs) const {

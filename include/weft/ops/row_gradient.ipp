@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/row_gradient.hpp"
 
@@ -43,16 +43,17 @@ struct RowPerIndex {
   WEFT_ATTRIBUTES(row)
 };
 
-inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
+inline RowGradient joined_rows(const List<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
   const RowPerIndex as_rows{sub_shape(table, 1, table.rank())};
   Edges values, indices;
   for (const auto& [scatter, scalings] : scatters) {
     const Edges& given = scatter->node->inputs;
     values.push_back(add_reshape("Reshape", {given[0], given[1]}, as_rows));
-    for (auto scaling = scalings.rbegin(); scaling != scalings.rend(); ++scaling) {
-      Edges inputs = (*scaling)->inputs;
-      inputs[*scaled_input(**scaling)] = values.back();
-      values.back() = add_node((*scaling)->op, std::move(inputs), {}).output();
+    for (std::size_t i = scalings.size(); i-- > 0;) {
+      const Node& scaling = *scalings[i];
+      Edges inputs = scaling.inputs;
+      inputs[*scaled_input(scaling)] = values.back();
+      values.back() = add_node(scaling.op, std::move(inputs), {}).output();
     }
     indices.push_back(add_reshape_to(given[1], {None}, {}));
     indices.back()->feedable = false;
@@ -65,11 +66,11 @@ inline RowGradient joined_rows(const std::vector<ScaledTerm>& scatters, const Sh
 
 WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
   if (!gradient->shape.is_fully_defined()) return std::nullopt;
-  std::vector<ScaledTerm> scatters;
+  List<ScaledTerm> scatters;
   Nodes control_inputs;
   Set<Edge> seen;
   Edges bypassed;
-  for (std::vector<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
+  for (List<ScaledTerm> pending{{gradient, {}}}; !pending.empty();) {
     ScaledTerm next = std::move(pending.back());
     const Node& node = *next.term->node;
     pending.pop_back();

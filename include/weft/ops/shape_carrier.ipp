@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/index_input.hpp"
 #include "weft/ops/shape_carrier.hpp"
@@ -49,7 +49,7 @@ WEFT_INLINE void BorrowedShape::add(const KnownInteger& size, Edges& inputs, Dim
 template <> class OpFor<BorrowedShape> final : public OpWith<BorrowedShape> {
  public:
   explicit OpFor(const BorrowedShape& given)
-      : OpWith(given, "BorrowedShape", {DType::uint8}, {.uses = std::vector(max_rank + 1, Use::shape)}) {}
+      : OpWith(given, "BorrowedShape", {DType::uint8}, {.uses = List(max_rank + 1, Use::shape)}) {}
 
   Shapes infer(const Shapes& inputs) const override {
     Shape shape;

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/strided_view.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"
@@ -16,7 +16,7 @@ namespace weft::detail {
 /// Copies out a view of its input.
 class ReadView : public Op {
  public:
-  ReadView(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
+  ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   virtual StridedView view_of(const Shape& input) const = 0;
 

@@ -5,16 +5,16 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/strided_view.hpp"
 
 namespace weft::detail {
 
-WEFT_INLINE ReadView::ReadView(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits)
+WEFT_INLINE ReadView::ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes ReadView::infer(const Shapes& inputs) const { return {view_of(inputs[0]).shape}; }

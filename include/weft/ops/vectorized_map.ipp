@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/composite.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"
@@ -63,7 +63,7 @@ class Vectorizer {
 
   void map(const Node& node) {
     const Scoped<Site> same_line(node.graph, {node.location});
-    std::vector<Mapped> inputs;
+    List<Mapped> inputs;
     bool varies = node.traits().stateful;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       inputs.push_back(mapped(node.inputs[i]));

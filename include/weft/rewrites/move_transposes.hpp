@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/rewrites/transposed_layout.hpp"
 
 namespace weft::detail {
@@ -57,7 +57,7 @@ class MoveTransposes {
     const auto* reduce = node.op->as<Reduce>();
     if (reduce == nullptr) return node.op;
     const unsigned mask = reduced_source_axes(*reduce, perm);
-    std::vector<Dim> axes;
+    List<Dim> axes;
     for (int axis = 0; axis < full.rank(); ++axis) {
       if (has_axis(mask, axis)) axes.push_back(axis);
     }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "weft/backend/cpu/recurrent/gru_backward.hpp"
 #include "weft/backend/cpu/recurrent/gru_forward.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/composite_gradient.hpp"
 #include "weft/rnn/block_gru.hpp"
@@ -37,8 +37,7 @@ template <class T> struct GruCall {
 
 template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGrad, CompositeGradient> {
  public:
-  explicit OpFor(const BlockGruGrad& given)
-      : OpWith(given, "BlockGRUGrad", std::vector<DType>(gru_inputs, dtype_of<T>)) {}
+  explicit OpFor(const BlockGruGrad& given) : OpWith(given, "BlockGRUGrad", List<DType>(gru_inputs, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     return checked_shapes(op_for<T>(attrs.forward), inputs, {0, 1, 0, 2});
@@ -71,7 +70,7 @@ template <class T> class OpFor<BlockGruGrad, T> final : public OpWith<BlockGruGr
 
 template <class T> class OpFor<BlockGru, T> final : public OpWith<BlockGru, Composite> {
  public:
-  explicit OpFor(const BlockGru& given) : OpWith(given, "BlockGRU", std::vector(3, dtype_of<T>)) {}
+  explicit OpFor(const BlockGru& given) : OpWith(given, "BlockGRU", List(3, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const bool after = attrs.reset_after;

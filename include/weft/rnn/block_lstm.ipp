@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "weft/backend/cpu/recurrent/lstm.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/composite_gradient.hpp"
 #include "weft/rnn/block_lstm.hpp"
@@ -39,8 +39,7 @@ template <class T> struct BlockCall {
 
 template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstmGrad, CompositeGradient> {
  public:
-  explicit OpFor(const BlockLstmGrad& given)
-      : OpWith(given, "BlockLSTMGrad", std::vector<DType>(block_inputs, dtype_of<T>)) {}
+  explicit OpFor(const BlockLstmGrad& given) : OpWith(given, "BlockLSTMGrad", List<DType>(block_inputs, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     return checked_shapes(op_for<T>(BlockLstm{}), inputs, {0, 1, 2, 0, 3, 4});
@@ -66,7 +65,7 @@ template <class T> class OpFor<BlockLstmGrad, T> final : public OpWith<BlockLstm
 
 template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Composite> {
  public:
-  explicit OpFor(const BlockLstm& given) : OpWith(given, "BlockLSTM", std::vector(5, dtype_of<T>)) {}
+  explicit OpFor(const BlockLstm& given) : OpWith(given, "BlockLSTM", List(5, dtype_of<T>)) {}
 
   Shapes infer(const Shapes& inputs) const override {
     const Dim units = inputs[block_weights][1] / 4;

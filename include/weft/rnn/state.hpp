@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/nest.hpp"
 #include "weft/session/fetch.hpp"
 
@@ -110,7 +111,7 @@ template <TensorLike X> struct FetchTraits<rnn::LSTMStateTuple<X>> {
 
 template <HostValue B> struct BufferTraits<rnn::LSTMStateTuple<B>> {
   using DTypes = std::tuple<HostElement<B>, HostElement<B>>;
-  static void list(rnn::LSTMStateTuple<B>& state, std::vector<Destination>& destinations) {
+  static void list(rnn::LSTMStateTuple<B>& state, List<Destination>& destinations) {
     BufferTraits<B>::list(state.c, destinations);
     BufferTraits<B>::list(state.h, destinations);
   }

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <vector>
 
 #include "weft/compiler/derived_values.hpp"
 #include "weft/compiler/program.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/variable_cell.hpp"
 
 namespace weft::detail {
@@ -15,7 +15,7 @@ namespace weft::detail {
 /// Keeps a program's derived values up to date. Its caller holds the variables, for reading or for writing.
 class Derivation {
  public:
-  Derivation(const Program& program, const std::vector<VariableCell*>& cells, Resources& resources)
+  Derivation(const Program& program, const List<VariableCell*>& cells, Resources& resources)
       : program_(program),
         cells_(cells),
         clock_(resources.versions),
@@ -82,14 +82,14 @@ class Derivation {
   }
 
   const Program& program_;
-  const std::vector<VariableCell*>& cells_;
+  const List<VariableCell*>& cells_;
   const VariableVersions& clock_;
   DerivedValues* store_ = nullptr;
   bool reads_variables_ = false;
   std::uint64_t refreshed_at_ = DerivedValue::never;
   /// For each slot.
-  std::vector<std::uint64_t> versions_;
-  std::vector<bool> is_wanted_;
+  List<std::uint64_t> versions_;
+  List<bool> is_wanted_;
 };
 
 }  // namespace weft::detail

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/core/shape.hpp"
 
 namespace weft::detail {
@@ -23,7 +23,7 @@ struct Destination {
 struct ResultBuffers {
   void* object;
   /// Appends a destination for each buffer.
-  void (*list)(void* object, std::vector<Destination>& destinations);
+  void (*list)(void* object, List<Destination>& destinations);
 };
 
 }  // namespace weft::detail

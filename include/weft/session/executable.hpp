@@ -9,9 +9,9 @@
 #include <new>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/denormals.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/executor.hpp"
 #include "weft/session/explain.hpp"
 #include "weft/session/fed_sizes.hpp"
@@ -86,7 +86,7 @@ class Executable {
     Executor executor;
     UndoLog undo_log;
     ArenaPool::Entry* last_arena = nullptr;
-    std::vector<Destination> destinations;
+    List<Destination> destinations;
   };
 
   /// A workspace for as long as it lives. Runs that do not overlap pass one on through `spare_`, without a lock.
@@ -144,7 +144,7 @@ class Executable {
     return shape;
   }
 
-  static bool overlaps(const void* data, std::size_t bytes, const std::vector<Destination>& destinations) {
+  static bool overlaps(const void* data, std::size_t bytes, const List<Destination>& destinations) {
     const auto* begin = static_cast<const std::byte*>(data);
     return std::any_of(destinations.begin(), destinations.end(), [&](const Destination& destination) {
       const std::span<const std::byte> memory = destination.memory;
@@ -153,7 +153,7 @@ class Executable {
   }
 
   static void feed_strings(const FedValue& value, Port& port, Run& run) {
-    std::vector<std::string> strings(count_of(port.shape));
+    List<std::string> strings(count_of(port.shape));
     value.copy(value.source, DType::string, strings.data());
     auto* element = static_cast<Text*>(port.allocate(run.arena, port.shape, sizeof(Text)));
     for (std::string& bytes : strings) *element++ = run.keep(std::move(bytes));
@@ -176,7 +176,7 @@ class Executable {
   }
 
   void feed(std::span<const FedValue> values, Workspace& workspace, Run& run) const {
-    std::vector<Port>& ports = workspace.executor.ports;
+    List<Port>& ports = workspace.executor.ports;
     std::size_t copied_bytes = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
       ports[i] = {
@@ -231,7 +231,7 @@ class Executable {
       void* const zeros = workspace.executor.ports[i].allocate(run.arena, shapes[i], item);
       std::fill_n(static_cast<std::byte*>(zeros), count_of(shapes[i]) * item, std::byte{0});
     }
-    std::vector<Buffer> results(plan_.request.fetches.size());
+    List<Buffer> results(plan_.request.fetches.size());
     workspace.destinations.clear();
     for (Buffer& result : results) {
       workspace.destinations.push_back({&result, [](void* buffer, const Shape& shape) -> void* {
@@ -246,8 +246,8 @@ class Executable {
   Plan plan_;
   Nodes preparing_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Workspace>> workspaces_;
-  std::vector<Workspace*> idle_;
+  List<std::unique_ptr<Workspace>> workspaces_;
+  List<Workspace*> idle_;
   std::atomic<Workspace*> spare_{nullptr};
 };
 

@@ -7,9 +7,9 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/destination.hpp"
 #include "weft/session/observer.hpp"
 #include "weft/session/program_cache.hpp"
@@ -63,7 +63,7 @@ class Executor {
         std::make_unique<LoadedProgram>(plan_, plan_.stages[stage], std::move(shapes), resources_));
   }
 
-  std::vector<Port> ports;
+  List<Port> ports;
 
  private:
   /// Most blocks of a small step are empty, and it would feel the calls.
@@ -174,8 +174,8 @@ class Executor {
   const Plan& plan_;
   Resources& resources_;
   /// One for each stage.
-  std::vector<ProgramCache> programs_;
-  std::vector<void*> targets_;
+  List<ProgramCache> programs_;
+  List<void*> targets_;
 };
 
 }  // namespace weft::detail

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <functional>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {
@@ -54,7 +54,7 @@ class FedSizes {
       return shapes;
     }
 
-    std::vector<Axis> axes;
+    List<Axis> axes;
     bool keeps_ratios = false;
   };
 
@@ -134,8 +134,8 @@ class FedSizes {
   Shapes largest_;
   Attempt attempt_;
   /// The axes whose sizes the graph does not know.
-  std::vector<Axis> open_;
-  std::vector<Group> groups_;
+  List<Axis> open_;
+  List<Group> groups_;
 };
 
 }  // namespace weft::detail

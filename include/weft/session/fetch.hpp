@@ -11,6 +11,7 @@
 
 #include "weft/compiler/request.hpp"
 #include "weft/core/array.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/session/destination.hpp"
 
@@ -109,7 +110,7 @@ template <class B> struct BufferTraits {};
 
 template <HostValue B> struct BufferTraits<B> {
   using DTypes = std::tuple<HostElement<B>>;
-  static void list(B& buffer, std::vector<Destination>& destinations) {
+  static void list(B& buffer, List<Destination>& destinations) {
     if constexpr (!Single<B>) {
       static_assert(!std::is_const_v<std::remove_pointer_t<decltype(buffer.data())>>,
                     "weft: a result needs a writable buffer");
@@ -123,12 +124,12 @@ template <HostValue B> struct BufferTraits<B> {
 
 template <> struct BufferTraits<Done> {
   using DTypes = std::tuple<>;
-  static void list(Done& /*nothing*/, std::vector<Destination>& /*destinations*/) {}
+  static void list(Done& /*nothing*/, List<Destination>& /*destinations*/) {}
 };
 
 template <class... Bs> struct BufferTraits<std::tuple<Bs...>> {
   using DTypes = Concatenated<typename BufferTraits<std::remove_reference_t<Bs>>::DTypes...>;
-  static void list(std::tuple<Bs...>& buffers, std::vector<Destination>& destinations) {
+  static void list(std::tuple<Bs...>& buffers, List<Destination>& destinations) {
     std::apply([&]<class... B>(B&... buffer) { (BufferTraits<B>::list(buffer, destinations), ...); }, buffers);
   }
 };
@@ -137,13 +138,13 @@ template <class B>
   requires(!Single<B>)
 struct BufferTraits<std::vector<B>> {
   using DTypes = ListDTypes<typename BufferTraits<B>::DTypes>;
-  static void list(std::vector<B>& buffers, std::vector<Destination>& destinations) {
+  static void list(std::vector<B>& buffers, List<Destination>& destinations) {
     for (B& buffer : buffers) BufferTraits<B>::list(buffer, destinations);
   }
 };
 
 template <class Buffers> ResultBuffers result_buffers(Buffers& buffers) {
-  return {std::addressof(buffers), [](void* object, std::vector<Destination>& destinations) {
+  return {std::addressof(buffers), [](void* object, List<Destination>& destinations) {
             BufferTraits<Buffers>::list(*static_cast<Buffers*>(object), destinations);
           }};
 }

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/compiler/program.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/derivation.hpp"
 #include "weft/session/variable_cell.hpp"
 #include "weft/system/buffer.hpp"
@@ -25,8 +25,8 @@ struct LoadedProgram : Program {
     }
   }
 
-  static std::vector<VariableCell*> cells_of(const std::vector<Slot>& slots, Resources& resources) {
-    std::vector<VariableCell*> cells(slots.size());
+  static List<VariableCell*> cells_of(const List<Slot>& slots, Resources& resources) {
+    List<VariableCell*> cells(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (slots[i].storage == Slot::Storage::variable) cells[i] = &VariableCell::of(*slots[i].variable, resources);
     }
@@ -51,9 +51,9 @@ struct LoadedProgram : Program {
 
   Buffer own_block;
   std::byte* block = nullptr;
-  std::vector<void*> addresses;
+  List<void*> addresses;
   /// For each slot, the variable that it is, or null.
-  std::vector<VariableCell*> cells;
+  List<VariableCell*> cells;
   Derivation derivation;
 };
 

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/array_value.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/loop_spec.hpp"
 #include "weft/session/rehearsal.hpp"
 #include "weft/session/run.hpp"
@@ -240,8 +240,8 @@ class LoopRun {
   const Node& node_;
   Shapes shapes_;
   std::optional<Subrun> body_, condition_;
-  std::vector<Carry> carries_;
-  std::vector<Stack> stacks_;
+  List<Carry> carries_;
+  List<Stack> stacks_;
   Verdict verdict_;
 };
 

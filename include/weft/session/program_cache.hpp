@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/session/loaded_program.hpp"
 
 namespace weft::detail {
@@ -14,7 +14,7 @@ namespace weft::detail {
 class ProgramCache {
  public:
   /// The program for the shapes in `ports`, or null.
-  LoadedProgram* find(const std::vector<Port>& ports) {
+  LoadedProgram* find(const List<Port>& ports) {
     const auto fits = [&](const Entry& program) { return compare(*program, ports) == 0; };
     if (const auto found = std::find_if(recent_.begin(), recent_.end(), fits); found != recent_.end()) {
       std::rotate(recent_.begin(), found, found + 1);
@@ -30,7 +30,7 @@ class ProgramCache {
   }
 
   /// Keeps for good the program that has just been found or added for `ports`.
-  void reserve(const std::vector<Port>& ports) {
+  void reserve(const List<Port>& ports) {
     if (recent_.empty() || compare(*recent_[0], ports) != 0) return;
     reserved_.insert(place_among_reserved(ports), std::move(recent_[0]));
     recent_.erase(recent_.begin());
@@ -42,7 +42,7 @@ class ProgramCache {
   static constexpr std::size_t remembered_shapes = 8;
 
   /// Orders a program's shapes against those in `ports`, by its sign.
-  static Dim compare(const LoadedProgram& program, const std::vector<Port>& ports) {
+  static Dim compare(const LoadedProgram& program, const List<Port>& ports) {
     for (std::size_t i = 0; i < program.import_shapes.size(); ++i) {
       const Shape& own = program.import_shapes[i];
       const Shape& given = ports[program.slots[i].port].shape;
@@ -53,15 +53,15 @@ class ProgramCache {
     return 0;
   }
 
-  std::vector<Entry>::iterator place_among_reserved(const std::vector<Port>& ports) {
+  Entry* place_among_reserved(const List<Port>& ports) {
     return std::partition_point(reserved_.begin(), reserved_.end(),
                                 [&](const Entry& program) { return compare(*program, ports) > 0; });
   }
 
   /// The most recently used come first.
-  std::vector<Entry> recent_;
+  List<Entry> recent_;
   /// The largest shapes come first.
-  std::vector<Entry> reserved_;
+  List<Entry> reserved_;
 };
 
 }  // namespace weft::detail

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <vector>
 
 #include "weft/compiler/plan.hpp"
 #include "weft/compiler/step.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph/walk.hpp"
 
@@ -42,7 +42,7 @@ class Rehearsal {
  private:
   /// An array takes memory as it is written, which a rehearsal does not do.
   static void require_no_array(const Node& node) {
-    const std::vector<DType>& dtypes = node.op->dtypes;
+    const List<DType>& dtypes = node.op->dtypes;
     if (!node.op->bodies().empty() || std::find(dtypes.begin(), dtypes.end(), DType::variant) == dtypes.end()) return;
     fail<FailedPreconditionError>("a callable cannot reserve memory for a TensorArray (built at ", node.location, ")");
   }

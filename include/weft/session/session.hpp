@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/scoped.hpp"
 #include "weft/session/braced_fetch.hpp"
 #include "weft/session/callable.hpp"
@@ -157,7 +158,7 @@ class Session {
   std::shared_ptr<detail::Executable> cached_plan(detail::Request& request, const Feeds& feeds);
 
   template <class Visit> static void for_each_leaf(const Feeds& feeds, const Visit& visit);
-  static std::vector<detail::FedValue> values_of(const Feeds& feeds);
+  static detail::List<detail::FedValue> values_of(const Feeds& feeds);
 
   std::shared_ptr<detail::SessionState> state_;
   std::unique_ptr<Cache> cache_;

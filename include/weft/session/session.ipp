@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/core/config.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/device.hpp"
 #include "weft/session/executable.hpp"
 #include "weft/session/growth.hpp"
@@ -89,8 +90,8 @@ template <class Visit> void Session::for_each_leaf(const Feeds& feeds, const Vis
   for (const Feed& feed : feeds) feed.parts_ ? for_each_leaf(*feed.parts_, visit) : visit(feed);
 }
 
-WEFT_INLINE std::vector<detail::FedValue> Session::values_of(const Feeds& feeds) {
-  std::vector<detail::FedValue> values;
+WEFT_INLINE detail::List<detail::FedValue> Session::values_of(const Feeds& feeds) {
+  detail::List<detail::FedValue> values;
   values.reserve(feeds.size());
   for_each_leaf(feeds, [&](const Feed& feed) { values.push_back(feed.value_); });
   return values;

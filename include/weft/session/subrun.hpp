@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <memory>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/session/destination.hpp"
 
@@ -16,7 +16,7 @@ class Subrun {
   /// The captures are the owning op's inputs from `first_capture` on. For those listed in `unfed`, which are variables,
   /// the body reads the variable itself.
   Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-         const Binding& binding, const std::vector<std::size_t>& unfed = {});
+         const Binding& binding, const List<std::size_t>& unfed = {});
   ~Subrun();
   Subrun(const Subrun&) = delete;
   Subrun& operator=(const Subrun&) = delete;

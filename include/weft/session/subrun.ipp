@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "weft/core/config.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/executor.hpp"
 #include "weft/session/subrun.hpp"
 
@@ -23,14 +23,14 @@ struct Subrun::State {
   Executor executor;
   std::size_t parameters;
   /// The ports after those of the parameters, each with the owning op's input that feeds it.
-  std::vector<std::pair<std::size_t, std::size_t>> captured;
-  std::vector<Destination> destinations;
+  List<std::pair<std::size_t, std::size_t>> captured;
+  List<Destination> destinations;
 };
 
 WEFT_INLINE Subrun::Subrun(const Subgraph& subgraph, Edges fetches, const Captures& captures, std::size_t first_capture,
-                           const Binding& binding, const std::vector<std::size_t>& unfed) {
+                           const Binding& binding, const List<std::size_t>& unfed) {
   Request request{std::move(fetches), {}, subgraph.parameters};
-  std::vector<std::size_t> captured;
+  List<std::size_t> captured;
   for (std::size_t i = 0; i < captures.edges.size(); ++i) {
     if (names_variable(captures.uses[i]) || std::find(unfed.begin(), unfed.end(), first_capture + i) != unfed.end())
       continue;

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/arena.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/variable_cell.hpp"
 
 namespace weft::detail {
@@ -58,7 +58,7 @@ class UndoLog {
 
   /// Gives the variables their old values. The log then holds the new ones, for `redo`.
   void undo() {
-    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) entry->swap(true);
+    for (std::size_t i = entries_.size(); i-- > 0;) entries_[i].swap(true);
   }
   void redo() {
     for (Entry& entry : entries_) entry.swap(false);
@@ -96,7 +96,7 @@ class UndoLog {
     return cell.saved;
   }
 
-  std::vector<Entry> entries_;
+  List<Entry> entries_;
   std::uint64_t number_ = 0;
 };
 

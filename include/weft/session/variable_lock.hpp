@@ -8,9 +8,9 @@
 #include <mutex>
 #include <shared_mutex>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/footprint.hpp"
+#include "weft/core/list.hpp"
 #include "weft/session/undo_log.hpp"
 
 namespace weft::detail {
@@ -127,7 +127,7 @@ class VariableLock {
     if (is_writing) begin_writes();
     {
       const std::lock_guard lock(parked_mutex_);
-      std::erase(parked_, &run);
+      parked_.remove(&run);
     }
     hide_parked_writes();
     if (run.is_hidden) run.log.redo();
@@ -160,7 +160,7 @@ class VariableLock {
   Fair<std::shared_mutex> values_;
   std::uint64_t writers_ = 0;
   /// Changing it takes both the turn and its mutex.
-  std::vector<Parked*> parked_;
+  List<Parked*> parked_;
   std::mutex parked_mutex_;
   std::atomic<bool> has_writes_to_hide_{false};
   std::condition_variable_any resumed_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/hyperparameter.hpp"
 
@@ -12,7 +12,7 @@ namespace weft::detail {
 /// keeps few digits of `1 - beta`.
 class InDouble : public Op {
  public:
-  InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits);
+  InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 

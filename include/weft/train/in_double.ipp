@@ -2,14 +2,14 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/train/in_double.hpp"
 
 namespace weft::detail {
 
-WEFT_INLINE InDouble::InDouble(std::string op_type, std::vector<DType> output_dtypes, OpTraits op_traits)
+WEFT_INLINE InDouble::InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
     : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes InDouble::infer(const Shapes& inputs) const {

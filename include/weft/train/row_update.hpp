@@ -8,11 +8,11 @@
 #include <optional>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/region.hpp"
 #include "weft/ops/row_gradient.hpp"
 
@@ -23,7 +23,7 @@ namespace weft::detail {
 class UpdateRows final : public Op {
  public:
   UpdateRows(const FormulaTable& its_rule, std::size_t count, bool moves_all_rows)
-      : Op("SparseApply", {}, {.uses = std::vector(count, Use::update)}),
+      : Op("SparseApply", {}, {.uses = List(count, Use::update)}),
         rule(its_rule),
         variables(count),
         all_rows(moves_all_rows) {}

@@ -28,7 +28,7 @@ class TimedSummaries {
   TimedSummaries(summary::FileWriter& writer, Tensor<std::string> summary_op, double interval)
       : op(std::move(summary_op)), chore(op ? interval : 0, true), writer_(writer) {
     if (op) sources_ = with_ancestors({edge_of(op)->node});
-    std::erase_if(sources_, [](const Node* node) { return !node->traits().stateful && !node->traits().must_be_fed; });
+    sources_.remove_if([](const Node* node) { return !node->traits().stateful && !node->traits().must_be_fed; });
   }
 
   /// Whether a run trains, and already has all the input and random values that the summaries need.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/collections.hpp"
 #include "weft/graph/constant.hpp"
 
@@ -22,7 +22,7 @@ struct MovingStatistics {
 struct StatisticsUpdates {
   static constexpr std::string_view key = "statistics";
   /// By the node whose use in a step calls for them.
-  Table<const Node*, std::vector<MovingStatistics>> by_cause;
+  Table<const Node*, List<MovingStatistics>> by_cause;
 };
 
 /// Whether the run includes another node.
@@ -42,7 +42,7 @@ struct UpdateSwitch {
 void update_with_training(Edge cause, const MovingStatistics& statistics);
 
 /// Those that the tensors depend on, also in branches and loops, in the order of their updates.
-std::vector<MovingStatistics> statistics_behind(const Edges& tensors);
+List<MovingStatistics> statistics_behind(const Edges& tensors);
 
 }  // namespace weft::detail
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "weft/backend/kernel.hpp"
+#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph/walk.hpp"
@@ -34,9 +33,9 @@ WEFT_INLINE void update_with_training(Edge cause, const MovingStatistics& statis
       [&](StatisticsUpdates& updates) { updates.by_cause[cause->node].push_back(statistics); });
 }
 
-WEFT_INLINE std::vector<MovingStatistics> statistics_behind(const Edges& tensors) {
+WEFT_INLINE List<MovingStatistics> statistics_behind(const Edges& tensors) {
   return tensors[0]->node->graph->with<StatisticsUpdates>([&](const StatisticsUpdates& updates) {
-    std::vector<MovingStatistics> found;
+    List<MovingStatistics> found;
     if (updates.by_cause.empty()) return found;
     const auto inputs_of = [](const Node& node, Nodes& next) {
       for (const Edge input : node.inputs) next.push_back(input->node);

@@ -10,11 +10,11 @@
 #include <mutex>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/denormals.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/config.hpp"
+#include "weft/core/list.hpp"
 #include "weft/system/threads.hpp"
 
 namespace weft::detail {
@@ -90,7 +90,7 @@ class ThreadPool::Worker {
 
 struct ThreadPool::Crew {
   std::mutex in_use;
-  std::vector<ProcessOwned<Worker>> workers;
+  List<ProcessOwned<Worker>> workers;
 };
 
 WEFT_INLINE ThreadPool::~ThreadPool() = default;

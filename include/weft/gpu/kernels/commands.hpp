@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/compiler/instruction.hpp"
+#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/source.hpp"
 
 namespace weft::detail::gpu {
@@ -108,8 +109,8 @@ class Commands {
 
   std::vector<Command> list;
   /// What the device reads, and what the host reads to check it or to pass it as an argument.
-  std::vector<SlotRef> inputs;
-  std::vector<int> host_inputs;
+  List<SlotRef> inputs;
+  List<int> host_inputs;
   /// These throw for bad input before anything is launched, so no error has to come back from the device.
   std::vector<std::function<void(const Frame&)>> checks;
 

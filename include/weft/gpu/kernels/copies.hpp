@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/commands.hpp"
 #include "weft/ops/band_part.hpp"
 #include "weft/ops/concat.hpp"
@@ -86,7 +87,7 @@ inline void lower_pad(const Task& task) {
 
 /// Calls `copy(i, block, layout)` with each part's place in the whole.
 template <class Copy>
-void for_each_part(const Seam& seam, const std::vector<SlotRef>& parts, const Shape& all, const Copy& copy) {
+void for_each_part(const Seam& seam, const List<SlotRef>& parts, const Shape& all, const Copy& copy) {
   const int axis = normalize_axis(seam.axis, all);
   ItemLayout within = ItemLayout::dense(all);
   for (std::size_t i = 0; i < parts.size(); ++i) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/compiler/fusion.hpp"
+#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/commands.hpp"
 #include "weft/gpu/kernels/element_functions.hpp"
 #include "weft/ops/cast.hpp"
@@ -99,7 +100,7 @@ class FormulaPrinter {
   }
 
   /// The outputs of a formula that have a slot.
-  Values apply(const FormulaTable& table, const Values& inputs, const std::vector<SlotRef>& outputs) {
+  Values apply(const FormulaTable& table, const Values& inputs, const List<SlotRef>& outputs) {
     std::vector<bool> is_needed(table.steps.size());
     for (std::size_t j = 0; j < outputs.size(); ++j) {
       if (outputs[j].is_used()) is_needed[static_cast<std::size_t>(table.outputs[j])] = true;

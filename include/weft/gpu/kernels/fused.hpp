@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "weft/compiler/fusion.hpp"
+#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/formulas.hpp"
 #include "weft/gpu/kernels/iteration.hpp"
 #include "weft/gpu/kernels/reduction.hpp"
@@ -79,7 +79,7 @@ inline void lower_fused(const Instructions& instructions, Commands& commands) {
   };
   const auto key_of = [&](const SlotRef& value) { return concat(value.slot, " ", offset_of(value)); };
   Reduction reduction{count_of(kept), count_of(full) / count_of(kept), !iteration.has_last_axis(kept), {}, {}, {}};
-  std::vector<SlotRef> stored;
+  List<SlotRef> stored;
   for (const Instruction& instruction : instructions) {
     FormulaPrinter::Values inputs(instruction.inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/copies.hpp"
 #include "weft/gpu/kernels/formulas.hpp"
 #include "weft/train/row_update.hpp"
@@ -125,7 +126,7 @@ inline bool can_update_rows(const Instruction& update) {
 /// An optimizer's rule on the rows of an embedding that were looked up, or on all of them.
 inline void lower_update_rows(const Task& task) {
   const auto& op = static_cast<const UpdateRows&>(task.op());
-  const std::vector<SlotRef>& inputs = task.instruction.inputs;
+  const List<SlotRef>& inputs = task.instruction.inputs;
   const LookupSizes sizes({}, task.shape(0), task.shape(op.variables + 1));
   Source source = scatter_source(task.commands, task.dtype(), task.input(op.variables + 1), sizes)
                       .reads("values", task.input(op.variables));

@@ -4,12 +4,12 @@
 #include <array>
 #include <cstddef>
 #include <span>
-#include <vector>
 
 #include "weft/backend/cpu/convolution/convolution_thin.hpp"
 #include "weft/backend/cpu/convolution/window.hpp"
 #include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
+#include "weft/core/list.hpp"
 
 // Convolution and its transpose as products whose left side is read in place from padded NHWC images.
 namespace weft::detail::inline WEFT_ISA {
@@ -50,8 +50,8 @@ template <class T> class WindowProduct {
   std::size_t packed_size() const { return depth_ * round_up(width_, tile_width); }
 
   /// What the packed filter depends on, besides the filter.
-  std::vector<std::size_t> packed_layout() const {
-    std::vector<std::size_t> layout = tap_order_;
+  List<std::size_t> packed_layout() const {
+    List<std::size_t> layout = tap_order_;
     layout.push_back(depth_);
     return layout;
   }
@@ -126,9 +126,9 @@ template <class T> class WindowProduct {
   struct Sweep {
     std::size_t rows, columns;
     Grid source, target;
-    std::vector<TapRun> runs{};
+    List<TapRun> runs{};
     /// The runs that are summed in one go, and the terms of all.
-    std::vector<Range> groups{};
+    List<Range> groups{};
     std::size_t depth = 0;
   };
 
@@ -304,8 +304,8 @@ template <class T> class WindowProduct {
   std::size_t padded_bytes_, parts_;
   bool splits_channels_;
   std::size_t depth_ = 0, packed_bytes_ = 0, part_bytes_ = 0;
-  std::vector<Sweep> sweeps_;
-  std::vector<std::size_t> tap_order_;
+  List<Sweep> sweeps_;
+  List<std::size_t> tap_order_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

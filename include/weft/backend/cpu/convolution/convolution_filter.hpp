@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <vector>
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -110,7 +110,7 @@ template <class T> class FilterProduct {
   std::size_t panel_bytes_ = 0, long_sum_at_ = 0, part_bytes_ = 0;
   bool splits_pixels_ = false;
   /// For each row of the filter, where it reads relative to a window's corner.
-  std::vector<std::size_t> offsets_;
+  List<std::size_t> offsets_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

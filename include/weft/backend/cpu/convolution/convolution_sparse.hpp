@@ -7,11 +7,11 @@
 #include <limits>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
+#include "weft/core/list.hpp"
 
 // Max pooling and ReLU leave most of a gradient zero. Both gradients of a convolution are then short sums of rows: the
 // filter's of windows of the images, and the images' of channels of the filter.
@@ -235,7 +235,7 @@ template <class T> class SparseGradients {
   ConvolutionSizes sizes_;
   ImagePadding padding_;
   std::size_t depth_, parts_;
-  std::vector<Chunk> chunks_;
+  List<Chunk> chunks_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <vector>
 
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/convolution/winograd_transforms.hpp"
 #include "weft/backend/cpu/elementwise/finite.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
+#include "weft/core/list.hpp"
 
 // 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
 namespace weft::detail::inline WEFT_ISA {
@@ -97,7 +97,7 @@ template <class T> class WinogradProduct {
   std::size_t packed_size() const { return winograd_points * filter_stride_; }
 
   /// What the transformed filter depends on, besides the filter. No plain product has this layout.
-  std::vector<std::size_t> packed_layout() const { return {winograd_points, ~std::size_t{0}}; }
+  List<std::size_t> packed_layout() const { return {winograd_points, ~std::size_t{0}}; }
 
   /// Packs the 9 taps alike, so that they can be transformed in place, element by element.
   void pack(const T* filter, T* panels) const {

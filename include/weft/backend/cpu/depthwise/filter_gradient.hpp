@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <vector>
 
 #include "weft/backend/cpu/depthwise/reach.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
 #include "weft/backend/cpu/whole_vectors.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -109,7 +109,7 @@ template <class T> class DepthwiseFilterGradient {
 
   SlidingWindow window_;
   AxisReach rows_;
-  std::vector<ReachRun> runs_;
+  List<ReachRun> runs_;
   std::size_t channels_;
 };
 

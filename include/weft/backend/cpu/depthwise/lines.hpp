@@ -4,11 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/depthwise/reach.hpp"
 #include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/whole_vectors.hpp"
+#include "weft/core/list.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -166,7 +166,7 @@ template <class T> class DepthwiseLines {
   }
 
   AxisReach rows_, columns_;
-  std::vector<ReachRun> runs_;
+  List<ReachRun> runs_;
   std::size_t channels_, filter_width_;
 };
 

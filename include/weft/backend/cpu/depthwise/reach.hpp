@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
-#include <vector>
 
 #include "weft/backend/cpu/convolution/window.hpp"
+#include "weft/core/list.hpp"
 
 // Which taps make each position of a depthwise result, along one axis. For the features and for the gradient of the
 // images alike they are evenly spaced, and so is what they read, so one kernel serves both and never reads padding.
@@ -61,8 +61,8 @@ class AxisReach {
     return run;
   }
 
-  std::vector<ReachRun> runs() const {
-    std::vector<ReachRun> all;
+  List<ReachRun> runs() const {
+    List<ReachRun> all;
     for (std::size_t phase = 0; phase < std::min(position_step, positions); ++phase) {
       for (std::size_t first = phase; first < positions; first += all.back().length * position_step)
         all.push_back(run_from(first, positions));

@@ -7,12 +7,12 @@
 #include <cstring>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/reduction/reducer.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/bytes.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/loop.hpp"
 
@@ -39,7 +39,7 @@ class Driver {
   /// An operand that lives only in the cache, from one loop to another.
   int temporary(std::size_t item_size) { return add({Kind::temporary, unused, item_size, {}}); }
 
-  void call(Loop loop, std::vector<int> inputs, std::vector<int> outputs) {
+  void call(Loop loop, List<int> inputs, List<int> outputs) {
     granule_ = std::max(granule_, loop.lanes);
     calls_.push_back({loop, std::move(inputs), std::move(outputs), {}, 0, 0});
   }
@@ -103,7 +103,7 @@ class Driver {
   /// A loop, or else a fold.
   struct Call {
     Loop loop;
-    std::vector<int> inputs, outputs;
+    List<int> inputs, outputs;
     Fold fold;
     std::size_t totals, offset;
   };
@@ -206,8 +206,8 @@ class Driver {
 
   Shape shape_;
   std::size_t count_;
-  std::vector<Operand> operands_;
-  std::vector<Call> calls_;
+  List<Operand> operands_;
+  List<Call> calls_;
   std::size_t granule_ = 1;  // the widest loop's lanes, a power of two
   std::size_t block_ = 0, parts_ = 1, part_bytes_ = 0;
 };

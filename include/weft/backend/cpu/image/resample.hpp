@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
-#include <vector>
 
 #include "weft/backend/cpu/image/resize.hpp"
+#include "weft/core/list.hpp"
 
 // Resizing by any filter, one axis after the other.
 namespace weft::detail::inline WEFT_ISA {
@@ -15,14 +15,14 @@ namespace weft::detail::inline WEFT_ISA {
 /// An output position as a weighted sum of the input positions from `first` on.
 template <class U> struct Tap {
   std::size_t first = 0;
-  std::vector<U> weights{};
+  List<U> weights{};
   /// Whether the weights would add up to 1 but for rounding.
   bool is_mean = true;
 };
 
-template <class U> using Taps = std::vector<Tap<U>>;
+template <class U> using Taps = List<Tap<U>>;
 
-template <class U> Taps<U> taps_of(const std::vector<Blend>& blends) {
+template <class U> Taps<U> taps_of(const List<Blend>& blends) {
   Taps<U> taps;
   for (const auto& [lower, fraction] : blends) {
     taps.push_back({lower, {static_cast<U>(1 - fraction)}});
@@ -107,7 +107,7 @@ template <class T, class U>
 void resample(const T* images, const Shape& shape, const Taps<U>& rows, const Taps<U>& columns, U* out) {
   const AxisSplit split(shape, -3);
   const auto channels = static_cast<std::size_t>(shape[-1]);
-  std::vector<U> line(split.inner);
+  List<U> line(split.inner);
   for (std::size_t n = 0; n < split.outer; ++n) {
     for (const Tap<U>& row : rows) {
       apply_tap<32>(row, images + n * split.length * split.inner, split.inner, line.data());

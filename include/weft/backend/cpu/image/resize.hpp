@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
+#include "weft/core/list.hpp"
 #include "weft/core/shape_rules.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -25,12 +25,12 @@ struct Sampling {
     if (align_corners && half_pixel_centers) fail("align_corners and half_pixel_centers exclude each other");
   }
 
-  std::vector<Blend> blends(std::size_t input, std::size_t output) const {
+  List<Blend> blends(std::size_t input, std::size_t output) const {
     const std::size_t corner = align_corners && output > 1 ? 1 : 0;
     const auto from = static_cast<double>(input - corner);
     const auto to = static_cast<double>(output - corner);
     const double shift = half_pixel_centers ? 0.5 : 0;
-    std::vector<Blend> result(output);
+    List<Blend> result(output);
     for (std::size_t i = 0; i < output; ++i) {
       const double centre = static_cast<double>(i) + shift;
       double at = centre * from / to - shift;
@@ -124,7 +124,7 @@ template <class T> class Resizer {
   }
 
   std::size_t batch_, channels_, line_, image_, parts_;
-  std::vector<Blend> rows_, columns_;
+  List<Blend> rows_, columns_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -1556,6 +1556,28 @@ template <class T> class List : public UntypedList {
   }
   void erase(const T* element) noexcept { erase(element, element + 1); }
 
+  // Unlike the standard algorithms, these are one function each, and are not unrolled.
+  template <class Predicate> bool any_of(const Predicate& predicate) const { return index_where(predicate) != size_; }
+  template <class Predicate> bool none_of(const Predicate& predicate) const { return index_where(predicate) == size_; }
+  bool contains(const T& value) const { return index_of(value) != size_; }
+  /// The position of the first element for which the predicate holds, or else the size.
+  template <class Predicate> std::size_t index_where(const Predicate& predicate) const {
+    std::size_t i = 0;
+    while (i < size_ && !predicate((*this)[i])) ++i;
+    return i;
+  }
+  std::size_t index_of(const T& value) const {
+    return index_where([&](const T& element) { return element == value; });
+  }
+
+  /// Makes an element the first, and keeps the order of the others.
+  void move_to_front(std::size_t position) {
+    if (position == 0) return;
+    T moved = std::move((*this)[position]);
+    erase_at(position, 1);
+    insert(begin(), std::move(moved));
+  }
+
   /// Erases the elements for which the predicate holds, and counts them. The others keep their order.
   template <class Predicate> std::size_t remove_if(const Predicate& predicate) {
     const std::size_t before = size_;
@@ -3106,7 +3128,6 @@ class Backward {
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace weft::detail {
 
@@ -3136,7 +3157,7 @@ using DeviceRule = std::function<void(const Node&, DeviceSpec&)>;
 struct DeviceRules {
   std::string device_for(const Node& node) const;
 
-  std::vector<DeviceRule> rules{};
+  List<DeviceRule> rules{};
   /// The device of `colocate_with`, which no scope overrides.
   std::string colocated{};
 };
@@ -17428,7 +17449,7 @@ class TrainingStep {
 
 #include <concepts>
 #include <cstddef>
-#include <map>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -17549,8 +17570,8 @@ template <class Derived> class Optimizer {
   /// The state that this optimizer keeps for a variable under a name, such as Adam's "m"; empty if it has none.
   template <Floating T, Dim... Dims>
   Variable<T> get_slot(const Variable<T, Dims...>& variable, const std::string& name) const {
-    const auto found = state_.find({detail::edge_of(variable), name});
-    return found == state_.end() ? Variable<T>() : found->second.template as<T>();
+    const std::size_t* position = positions_.find(key_of(detail::edge_of(variable), name));
+    return position == nullptr ? Variable<T>() : variables_[*position].template as<T>();
   }
 
   /// The variables that this optimizer has made.
@@ -17592,19 +17613,23 @@ template <class Derived> class Optimizer {
   Variable<T> slot(const Variable<T>& variable, const std::string& name, double initial_value = 0) {
     const auto beside_it = colocate_with(variable);
     const std::string scope = detail::within(get_variable_scope().name, variable.op().name());
-    return state<T>({detail::edge_of(variable), name}, {}, detail::within(scope, name_), variable.shape(),
+    return state<T>(key_of(detail::edge_of(variable), name), {}, detail::within(scope, name_), variable.shape(),
                     initial_value);
   }
 
   /// A scalar that all variables of dtype `T` in the graph share, which is made on first use.
   template <Floating T> ScalarVariable<T> shared_state(const std::string& name, double initial_value) {
-    return state<T>({&detail::default_store(), detail::concat(name, to_string(dtype_of<T>))}, outer_names_, name,
+    return state<T>(key_of(&detail::default_store(), detail::concat(name, to_string(dtype_of<T>))), outer_names_, name,
                     Shape{}, initial_value);
   }
 
  private:
   friend detail::OptimizerAccess;
-  using Key = std::pair<const void*, std::string>;
+
+  /// State belongs to a variable or to a graph.
+  static std::string key_of(const void* owner, const std::string& name) {
+    return detail::concat(reinterpret_cast<std::uintptr_t>(owner), " ", name);
+  }
 
   /// `causes` are what the step depends on besides its gradients. It leaves out the variables that `is_remote` picks.
   template <class T>
@@ -17648,24 +17673,24 @@ template <class Derived> class Optimizer {
   }
 
   template <class T>
-  Variable<T> state(const Key& key, const detail::NamePrefix& prefix, const std::string& name, const Shape& shape,
-                    double initial_value) {
-    if (!state_.contains(key)) {
+  Variable<T> state(const std::string& key, const detail::NamePrefix& prefix, const std::string& name,
+                    const Shape& shape, double initial_value) {
+    if (!positions_.contains(key)) {
       detail::GraphStore& graph = detail::default_store();
       const detail::Scoped<detail::NamePrefix> names(&graph, prefix);
       const auto initial = [&] { return detail::add_filled(dtype_of<T>, shape, initial_value, "Initializer"); };
       variables_.push_back(
           detail::Handles::wrap<AnyVariable>(detail::add_variable(graph, initial, {.trainable = false}, name)));
-      state_.emplace(key, variables_.back());
+      positions_.add(key, variables_.size() - 1);
     }
-    return state_.at(key).template as<T>();
+    return variables_[positions_.at(key)].template as<T>();
   }
 
   std::string name_;
   detail::NamePrefix outer_names_;
   std::optional<detail::TrainingStep> step_;
-  std::map<Key, AnyVariable> state_;
   std::vector<AnyVariable> variables_;
+  detail::Table<std::string, std::size_t> positions_;
 };
 
 }  // namespace weft::train
@@ -20790,7 +20815,7 @@ WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs,
     const auto at = static_cast<std::size_t>(table.outputs[j]);
     results[j] = region.steps[at];
     const bool is_new = table.steps[at].op != nullptr && table.steps[at].forward < 0;
-    if (is_new && std::find(region.outputs.begin(), region.outputs.end(), results[j]) == region.outputs.end()) {
+    if (is_new && !region.outputs.contains(results[j])) {
       region.outputs[j] = results[j];
     }
   }
@@ -20809,7 +20834,7 @@ WEFT_INLINE Edges record_adjoint(const FormulaTable& adjoint, const Edges& input
         (adjoint.steps[static_cast<std::size_t>(adjoint.outputs[j])].inputs >> (operands.size() - 1)) != 0;
     if (!reads_upstream) partials[j] = broadcast_like(partials[j], result);
     const auto could_widen = [&](Edge other) { return other != inputs[j] && other->shape.rank() != 0; };
-    if (std::any_of(inputs.begin(), inputs.end(), could_widen)) partials[j] = sum_like(partials[j], inputs[j]);
+    if (inputs.any_of(could_widen)) partials[j] = sum_like(partials[j], inputs[j]);
   }
   return partials;
 }
@@ -20985,6 +21010,7 @@ Edge zero_gradient(Edge like);
 #define WEFT_HAS_GRAPH_WALK_HPP
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
@@ -20998,14 +21024,13 @@ inline Nodes nodes_of(const Edges& edges) {
   return nodes;
 }
 
-inline bool writes_variables(const Node& node) {
-  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
-}
+inline bool writes_variables(const Node& node) { return node.traits().uses.any_of(writes_variable); }
 
 /// Asks the processor for the nodes that a pass over `nodes` will reach soon after `at`. A large graph does not fit
 /// the caches, and the pass would otherwise wait for memory three times at each node: for the node, for its op and
-/// lists, and for its inputs. Unless it is inlined, g++ drops the call as having no effect.
-WEFT_ALWAYS_INLINE inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
+/// lists, and for its inputs.
+WEFT_NEVER_INLINE inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
+  std::atomic_signal_fence(std::memory_order_acq_rel);  // or g++ drops the call as having no effect
   const auto ahead = [&](std::size_t distance) {
     const std::size_t index = backwards ? at - distance : at + distance;
     return index < nodes.size() ? nodes[index] : nullptr;
@@ -21095,7 +21120,7 @@ class Backprop {
     connected_ = sources_;
     for_each_node(nodes_, [this](const Node& node) {
       const List<bool> wanted = wanted_inputs(node);
-      if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
+      if (!wanted.contains(true)) return;
       for (const Output& output : node.outputs) {
         if (!stops_.contains(&output)) connected_.add(&output);
       }
@@ -21152,8 +21177,8 @@ class Backprop {
     for (const Output& output : node.outputs)
       upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
     List<bool> wanted = wanted_inputs(node);
-    if (std::count(upstream.begin(), upstream.end(), nullptr) == std::ssize(upstream)) return;
-    if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
+    if (upstream.none_of([](Edge gradient) { return gradient != nullptr; })) return;
+    if (!wanted.contains(true)) return;
 
     const Region* region = node.region.load(std::memory_order_acquire);
     if (region != nullptr && region->table->adjoint != nullptr && !is_cut(*region)) {
@@ -23497,15 +23522,33 @@ inline double fan_of(const Shape& shape, Fan mode) {
   return mode == Fan::in ? in : mode == Fan::out ? out : (in + out) / 2;
 }
 
+inline double scaled_stddev(const VarianceScalingOptions& options, const Shape& shape) {
+  return std::sqrt(options.scale / std::max(1.0, fan_of(shape, options.mode)));
+}
+
+/// Apart from the other distributions, so that a header-only program with the layers' default compiles only this one.
+inline Initializer scaled_uniform_initializer(const VarianceScalingOptions& options) {
+  return floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
+    const double limit = std::sqrt(3.0) * scaled_stddev(options, shape);
+    return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
+  });
+}
+
+inline Initializer filling_initializer(double value) {
+  return [value](const Shape& shape, DType dtype) {
+    return Handles::wrap(add_fill(add_scalar(default_store(), dtype, value), shape, {}));
+  };
+}
+
 }  // namespace detail
 
 WEFT_INLINE Initializer constant_initializer(std::initializer_list<double> values) {
   return constant_initializer(std::span(values.begin(), values.size()));
 }
 
-WEFT_INLINE Initializer zeros_initializer() { return constant_initializer(0.0); }
+WEFT_INLINE Initializer zeros_initializer() { return detail::filling_initializer(0); }
 
-WEFT_INLINE Initializer ones_initializer() { return constant_initializer(1.0); }
+WEFT_INLINE Initializer ones_initializer() { return detail::filling_initializer(1); }
 
 WEFT_INLINE Initializer random_uniform_initializer(const UniformOptions& options) {
   return detail::floating_initializer(
@@ -23537,12 +23580,9 @@ WEFT_INLINE Initializer truncated_normal_initializer(double mean, double stddev,
 WEFT_INLINE Initializer variance_scaling_initializer(const VarianceScalingOptions& options, Location where) {
   if (!(options.scale > 0))
     detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale, " (at ", where, ")");
+  if (options.distribution == Distribution::uniform) return detail::scaled_uniform_initializer(options);
   return detail::floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
-    const double stddev = std::sqrt(options.scale / std::max(1.0, detail::fan_of(shape, options.mode)));
-    if (options.distribution == Distribution::uniform) {
-      const double limit = std::sqrt(3.0) * stddev;
-      return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
-    }
+    const double stddev = detail::scaled_stddev(options, shape);
     if (options.distribution == Distribution::untruncated_normal)
       return random_normal<T>(shape, {.stddev = stddev, .seed = options.seed});
     constexpr double stddev_after_truncation = 0.87962566103423978;
@@ -23551,7 +23591,7 @@ WEFT_INLINE Initializer variance_scaling_initializer(const VarianceScalingOption
 }
 
 WEFT_INLINE Initializer glorot_uniform_initializer(const SeedOptions& options) {
-  return variance_scaling_initializer({1, Fan::average, Distribution::uniform, options.seed});
+  return detail::scaled_uniform_initializer({1, Fan::average, Distribution::uniform, options.seed});
 }
 
 WEFT_INLINE Initializer glorot_normal_initializer(const SeedOptions& options) {
@@ -23559,7 +23599,7 @@ WEFT_INLINE Initializer glorot_normal_initializer(const SeedOptions& options) {
 }
 
 WEFT_INLINE Initializer he_uniform_initializer(const SeedOptions& options) {
-  return variance_scaling_initializer({2, Fan::in, Distribution::uniform, options.seed});
+  return detail::scaled_uniform_initializer({2, Fan::in, Distribution::uniform, options.seed});
 }
 
 WEFT_INLINE Initializer he_normal_initializer(const SeedOptions& options) {
@@ -24743,7 +24783,7 @@ struct Instruction {
   /// The shape that a fusable instruction iterates over.
   const Shape& iteration_shape() const {
     if (kernel.kind == Kernel::Kind::fold) return inputs[0].shape;
-    return std::find_if(outputs.begin(), outputs.end(), [](const SlotRef& output) { return output.is_used(); })->shape;
+    return outputs[outputs.index_where([](const SlotRef& output) { return output.is_used(); })].shape;
   }
 
   Kernel kernel;
@@ -24949,9 +24989,8 @@ class Deriver {
     const std::lock_guard lock(store.mutex);
     for (const Instruction& instruction : code_.derivation) {
       DerivedValues::Recipe recipe = recipe_of(instruction, store);
-      const bool is_kept = std::any_of(instruction.outputs.begin(), instruction.outputs.end(), [&](const SlotRef& out) {
-        return out.is_used() && values_[out.index()].need != Need::nothing;
-      });
+      const bool is_kept = instruction.outputs.any_of(
+          [&](const SlotRef& out) { return out.is_used() && values_[out.index()].need != Need::nothing; });
       for (const SlotRef& output : instruction.outputs) {
         recipe.push_back(0);
         if (!output.is_used()) continue;
@@ -25212,20 +25251,21 @@ struct PrunedGraph {
     for (const Edge fetch : request.fetches) {
       if (!is_fed(fetch)) roots.push_back(fetch->node);
     }
-    Nodes placeholders;
+    bool has_placeholders = false;
     nodes = ancestors(std::move(roots), [&](const Node& node, Nodes& next) {
-      if (node.traits().must_be_fed) placeholders.push_back(&node);
+      has_placeholders = has_placeholders || node.traits().must_be_fed;
       waits = waits || node.traits().waits;
       forced.add_all(node.control_inputs);
       for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
     });
-    std::sort(placeholders.begin(), placeholders.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
-    for (const Node* node : placeholders) {
-      if (is_fed(node->output())) continue;
-      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
-           node->output()->shape, " must be fed (built at ", node->location, ")");
-    }
-    if (!placeholders.empty()) nodes.remove_if([](const Node* node) { return node->traits().must_be_fed; });
+    if (!has_placeholders) return;
+    nodes.remove_if([this](const Node* node) {
+      if (node->traits().must_be_fed && !is_fed(node->output())) {
+        fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
+             node->output()->shape, " must be fed (built at ", node->location, ")");
+      }
+      return node->traits().must_be_fed;
+    });
   }
 
   bool is_fed(Edge edge) const { return fed.contains(edge); }
@@ -25265,9 +25305,7 @@ struct PrunedGraph {
   List<std::shared_ptr<void>> added;
 };
 
-inline bool names_variables(const Node& node) {
-  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), names_variable);
-}
+inline bool names_variables(const Node& node) { return node.traits().uses.any_of(names_variable); }
 
 }  // namespace weft::detail
 
@@ -25301,7 +25339,7 @@ class EqualNodes {
   bool can_merge(const Node& node) const {
     const auto is_fed = [this](const Output& output) { return graph_.is_fed(&output); };
     return node.traits().pure && !node.traits().stateful && !names_variables(node) && !node.outputs.empty() &&
-           std::none_of(node.outputs.begin(), node.outputs.end(), is_fed);
+           node.outputs.none_of(is_fed);
   }
 
   /// Whether it only spreads scalars over a shape, which costs nothing inside a fused loop.
@@ -25427,7 +25465,7 @@ class LateNodes {
     const auto is_fed = [this](Edge input) { return graph_.is_fed(input); };
     State state{.must_be_late = names_variables(node), .is_needed_early = graph_.forced.contains(&node)};
     state.is_made_from_nothing = !traits.is_variable && !traits.fallible && !traits.dynamic && !state.must_be_late &&
-                                 std::none_of(node.inputs.begin(), node.inputs.end(), is_fed);
+                                 node.inputs.none_of(is_fed);
     graph_.for_each_predecessor(node, [&](const Node* input) {
       const State before = states_.get(input);
       state.must_be_late = state.must_be_late || before.must_be_late;
@@ -25740,7 +25778,7 @@ inline bool is_movable_scatter(const SlotRef& term, const Code& code, const Data
   const auto is_variable = [&](const SlotRef& input) {
     return input.is_used() && code.slots[input.index()].variable != nullptr;
   };
-  return producer.kernel.call.accumulate && std::none_of(producer.inputs.begin(), producer.inputs.end(), is_variable);
+  return producer.kernel.call.accumulate && producer.inputs.none_of(is_variable);
 }
 
 /// Replaces a sum by its scatter, which adds to the `other` term. It copies that unless it is in the output already.
@@ -25813,17 +25851,17 @@ inline constexpr std::size_t most_gpu_operands = 48, most_gpu_folds = 4;
 
 inline bool reads_slot(const Instruction& instruction, int slot) {
   const auto is_it = [slot](const SlotRef& input) { return input.is_used() && input.slot == slot; };
-  return std::any_of(instruction.inputs.begin(), instruction.inputs.end(), is_it);
+  return instruction.inputs.any_of(is_it);
 }
 
 inline bool reads_output_of(const Instruction& instruction, const Instruction& producer) {
   const auto is_read = [&](const SlotRef& output) { return reads_slot(instruction, output.slot); };
-  return std::any_of(producer.outputs.begin(), producer.outputs.end(), is_read);
+  return producer.outputs.any_of(is_read);
 }
 
 inline bool reads_output_of(const Instruction& instruction, const Instructions& producers) {
   const auto is_read = [&](const Instruction& producer) { return reads_output_of(instruction, producer); };
-  return std::any_of(producers.begin(), producers.end(), is_read);
+  return producers.any_of(is_read);
 }
 
 /// Divides a stage's instructions into steps. A step of fused loops stays open, and lets unrelated work go ahead of it,
@@ -25870,7 +25908,7 @@ class Fuser {
     const Instruction& first = step.instructions[0];
     return instruction.is_fusable() && first.iteration_shape() == instruction.iteration_shape() &&
            first.device == instruction.device && (first.device == on_host || fit_one_launch(instruction, step)) &&
-           std::none_of(step.instructions.begin(), step.instructions.end(), awaits);
+           step.instructions.none_of(awaits);
   }
 
   /// A GPU's kernel has a limited number of operands, and arranges its threads for one way of reducing.
@@ -25890,8 +25928,7 @@ class Fuser {
     const auto is_as_large = [&](const SlotRef& output) {
       return output.is_used() && count_of(output.shape) >= count_of(step.instructions[0].iteration_shape());
     };
-    return step.held_bytes >= most_held_bytes &&
-           std::any_of(instruction.outputs.begin(), instruction.outputs.end(), is_as_large);
+    return step.held_bytes >= most_held_bytes && instruction.outputs.any_of(is_as_large);
   }
 
   static bool must_close_before(const Instruction& instruction, const OpenStep& step) {
@@ -26009,7 +26046,7 @@ inline void compute_results_with_adjoints(Instructions& step, Dataflow& flow) {
       return instruction.region != nullptr && instruction.region->table->adjoint == adjoint->table &&
              instruction.region->outputs[0] == result;
     };
-    const auto first = static_cast<std::size_t>(std::find_if(step.begin(), step.end(), is_forward) - step.begin());
+    const std::size_t first = step.index_where(is_forward);
     if (first < last && join_passes(step, first, last, flow)) --last;
   }
 }
@@ -26136,7 +26173,7 @@ class LiveNodes {
       return needed_.contains(&output) && !plan_.graph.is_fed(&output);
     };
     const bool must_run = plan_.graph.forced.contains(&node) || plan_.graph.is_dynamic(node) || writes_variables(node);
-    if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
+    if (!must_run && node.outputs.none_of(is_needed)) return;
     if (const Node* replacement = replacement_of(node)) {
       running_.add(&node, nullptr);
       for (const Output& output : node.outputs) {
@@ -26163,8 +26200,7 @@ class LiveNodes {
   bool adopt(const Region& region, Edge output) {
     const FormulaTable& table = *region.table;
     if (table.loop.run == nullptr) return false;
-    const auto index = static_cast<std::size_t>(std::find(region.outputs.begin(), region.outputs.end(), output) -
-                                                region.outputs.begin());
+    const std::size_t index = region.outputs.index_of(output);
     const auto root = static_cast<std::size_t>(table.outputs[index]);
     const Shape& full = shape(output);
 
@@ -26331,7 +26367,7 @@ class Lowerer {
 
   /// Whether a node gives the same in each run. Its kernel may leave out outputs that are not needed.
   bool repeats(const Node& node) {
-    const auto all = [](const List<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
+    const auto all = [](const List<bool>& flags) { return !flags.contains(false); };
     const OpTraits& traits = node.traits();
     return traits.pure && !traits.fallible && !traits.dynamic && all(fixed_inputs(node)) &&
            all(live_.needed_outputs(node));
@@ -26423,8 +26459,7 @@ class Lowerer {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Use use = node.op->use(i);
         if (variables && names_variable(use)) inputs[i] = access(instruction, *node.inputs[i]->node, use);
-        const bool is_unread =
-            std::find(call.unread_inputs.begin(), call.unread_inputs.end(), i) != call.unread_inputs.end();
+        const bool is_unread = call.unread_inputs.contains(i);
         if (!variables && use == Use::value && !is_unread) inputs[i] = read(node.inputs[i]);
         if (use == Use::shape) inputs[i].shape = live_.shape(node.inputs[i]);
       }
@@ -26963,8 +26998,7 @@ class Derivation {
   }
 
   bool is_wanted(const Step& step) const {
-    return std::any_of(step.stored.begin(), step.stored.end(),
-                       [this](const SlotRef& output) { return is_wanted_[output.index()]; });
+    return step.stored.any_of([this](const SlotRef& output) { return is_wanted_[output.index()]; });
   }
 
   void find_wanted() {
@@ -27097,8 +27131,8 @@ class ProgramCache {
   /// The program for the shapes in `ports`, or null.
   LoadedProgram* find(const List<Port>& ports) {
     const auto fits = [&](const Entry& program) { return compare(*program, ports) == 0; };
-    if (const auto found = std::find_if(recent_.begin(), recent_.end(), fits); found != recent_.end()) {
-      std::rotate(recent_.begin(), found, found + 1);
+    if (const std::size_t found = recent_.index_where(fits); found < recent_.size()) {
+      recent_.move_to_front(found);
       return recent_[0].get();
     }
     const auto found = place_among_reserved(ports);
@@ -27177,8 +27211,7 @@ class Rehearsal {
     const Node& last = *step.nodes.back();
     if (!last.op->bodies().empty()) return true;
     if (last.traits().dynamic && !known_.contains(&last)) refuse("its shape depends on values");
-    return std::any_of(step.nodes.begin(), step.nodes.end(),
-                       [this](const Node* node) { return known_.contains(&origin_of(*node)); });
+    return step.nodes.any_of([this](const Node* node) { return known_.contains(&origin_of(*node)); });
   }
 
   [[noreturn]] static void refuse(const char* reason) {
@@ -27189,7 +27222,7 @@ class Rehearsal {
   /// An array takes memory as it is written, which a rehearsal does not do.
   static void require_no_array(const Node& node) {
     const List<DType>& dtypes = node.op->dtypes;
-    if (!node.op->bodies().empty() || std::find(dtypes.begin(), dtypes.end(), DType::variant) == dtypes.end()) return;
+    if (!node.op->bodies().empty() || !dtypes.contains(DType::variant)) return;
     fail<FailedPreconditionError>("a callable cannot reserve memory for a TensorArray (built at ", node.location, ")");
   }
 
@@ -27958,8 +27991,7 @@ class FedSizes {
       for (const bool keeps_ratios : {false, true}) {
         group.keeps_ratios = keeps_ratios;
         const auto is_short = [&](const Axis& axis) { return group.size_of(axis, size) < 2; };
-        if (std::any_of(group.axes.begin(), group.axes.end(), is_short) || !attempt_(group.at(size, largest_)))
-          continue;
+        if (group.axes.any_of(is_short) || !attempt_(group.at(size, largest_))) continue;
         groups_.push_back(std::move(group));
         return true;
       }
@@ -28287,7 +28319,7 @@ class Executable {
 
   static bool overlaps(const void* data, std::size_t bytes, const List<Destination>& destinations) {
     const auto* begin = static_cast<const std::byte*>(data);
-    return std::any_of(destinations.begin(), destinations.end(), [&](const Destination& destination) {
+    return destinations.any_of([&](const Destination& destination) {
       const std::span<const std::byte> memory = destination.memory;
       return std::less<>{}(begin, memory.data() + memory.size()) && std::less<>{}(memory.data(), begin + bytes);
     });
@@ -28646,7 +28678,7 @@ struct Session::Cache {
   static constexpr std::size_t capacity = 64;
   std::mutex mutex;
   detail::GrowthWatch growth;
-  std::vector<std::shared_ptr<detail::Executable>> recent;
+  detail::List<std::shared_ptr<detail::Executable>> recent;
 };
 
 WEFT_INLINE Session::Session(const SessionOptions& options) : Session(get_default_graph(), options) {}
@@ -28728,14 +28760,13 @@ WEFT_INLINE std::shared_ptr<detail::Executable> Session::cached_plan(detail::Req
   const std::lock_guard lock(cache_->mutex);
   cache_->growth.note_run(store_of(state_->graph));
   auto& recent = cache_->recent;
-  auto found =
-      std::find_if(recent.begin(), recent.end(), [&](const auto& known) { return known->request() == request; });
-  if (found == recent.end()) {
-    auto executable = std::make_shared<detail::Executable>(state_, std::move(request));
-    if (recent.size() == Cache::capacity) recent.pop_back();
-    found = recent.insert(recent.end(), std::move(executable));
+  const std::size_t found = recent.index_where([&](const auto& known) { return known->request() == request; });
+  if (found < recent.size()) {
+    recent.move_to_front(found);
+  } else {
+    recent.insert(recent.begin(), std::make_shared<detail::Executable>(state_, std::move(request)));
+    if (recent.size() > Cache::capacity) recent.pop_back();
   }
-  std::rotate(recent.begin(), found, found + 1);
   return recent[0];
 }
 
@@ -34150,7 +34181,7 @@ template <> class OpFor<Parameter> final : public OpWith<Parameter> {
 };
 
 WEFT_INLINE bool is_unrepeatable(const Node& node) {
-  return node.traits().stateful || std::any_of(node.traits().uses.begin(), node.traits().uses.end(), names_variable);
+  return node.traits().stateful || node.traits().uses.any_of(names_variable);
 }
 
 WEFT_INLINE BodyBuilder::BodyBuilder(GraphStore& graph)
@@ -34169,7 +34200,7 @@ WEFT_INLINE Edge BodyBuilder::parameter(DType dtype, const Shape& shape) {
 
 WEFT_INLINE Edge BodyBuilder::first_parameter(DType dtype, const Shape& shape) {
   parameter(dtype, shape);
-  std::rotate(parameters_.begin(), parameters_.end() - 1, parameters_.end());
+  parameters_.move_to_front(parameters_.size() - 1);
   return parameters_[0];
 }
 
@@ -38622,20 +38653,15 @@ WEFT_INLINE bool LoopSpec::is_boxed(std::size_t stack) const {
   if (stack < body.results.size()) return varies(output - body.results.size());
   const Edge saved = body.unrepeatable[stack - body.results.size()];
   const auto may_vary = [&](const Node* node) { return node->traits().dynamic && node->id <= saved->node->id; };
-  return !saved->shape.is_fully_defined() &&
-         (!varying.empty() || std::any_of(body.nodes.begin(), body.nodes.end(), may_vary));
+  return !saved->shape.is_fully_defined() && (!varying.empty() || body.nodes.any_of(may_vary));
 }
 
-WEFT_INLINE bool LoopSpec::varies(std::size_t carry) const {
-  return std::find(varying.begin(), varying.end(), carry) != varying.end();
-}
+WEFT_INLINE bool LoopSpec::varies(std::size_t carry) const { return varying.contains(carry); }
 
-WEFT_INLINE bool LoopSpec::is_sum(std::size_t carry) const {
-  return std::find(sums.begin(), sums.end(), carry) != sums.end();
-}
+WEFT_INLINE bool LoopSpec::is_sum(std::size_t carry) const { return sums.contains(carry); }
 
 WEFT_INLINE bool LoopSpec::is_joined(std::size_t result) const {
-  return std::any_of(joined.begin(), joined.end(), [result](const Joined& one) { return one.result == result; });
+  return joined.any_of([result](const Joined& one) { return one.result == result; });
 }
 
 WEFT_INLINE Edge slice_parameter(BodyBuilder& builder, Edge sequence) {
@@ -39225,8 +39251,7 @@ class LoopRun {
   /// A rehearsal's condition is false. One step shows what any number take, once the undo log has stopped growing.
   void rehearse_while(const Frame& frame) {
     const auto varies = [](const Carry& carry) { return carry.invariant != nullptr; };
-    if (!stacks_.empty() || std::any_of(carries_.begin(), carries_.end(), varies))
-      Rehearsal::refuse("its shapes depend on its number of steps");
+    if (!stacks_.empty() || carries_.any_of(varies)) Rehearsal::refuse("its shapes depend on its number of steps");
     for (std::size_t logged = ~std::size_t{0}; logged != frame.run.undo_log.size();) {
       logged = frame.run.undo_log.size();
       step(frame, 0);
@@ -44499,7 +44524,7 @@ struct Arena::State {
   /// split them, and a first run would then take new memory for each stage.
   Overflow take_overflow(std::size_t bytes) {
     const auto fits = [bytes](const Overflow& spare) { return spare.bytes >= bytes && spare.bytes / 2 <= bytes; };
-    const auto found = std::find_if(spares.begin(), spares.end(), fits);
+    Overflow* const found = spares.begin() + spares.index_where(fits);
     if (found == spares.end()) {
       spares.remove_if([bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
       return {Buffer(bytes), bytes};
@@ -44961,8 +44986,7 @@ WEFT_INLINE Subrun::Subrun(const Subgraph& subgraph, Edges fetches, const Captur
   Request request{std::move(fetches), {}, subgraph.parameters};
   List<std::size_t> captured;
   for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-    if (names_variable(captures.uses[i]) || std::find(unfed.begin(), unfed.end(), first_capture + i) != unfed.end())
-      continue;
+    if (names_variable(captures.uses[i]) || unfed.contains(first_capture + i)) continue;
     request.feeds.push_back(captures.edges[i]);
     captured.push_back(first_capture + i);
   }

@@ -45,7 +45,7 @@ struct Arena::State {
   /// split them, and a first run would then take new memory for each stage.
   Overflow take_overflow(std::size_t bytes) {
     const auto fits = [bytes](const Overflow& spare) { return spare.bytes >= bytes && spare.bytes / 2 <= bytes; };
-    const auto found = std::find_if(spares.begin(), spares.end(), fits);
+    Overflow* const found = spares.begin() + spares.index_where(fits);
     if (found == spares.end()) {
       spares.remove_if([bytes](const Overflow& spare) { return spare.bytes < bytes && spare.bytes > bytes / 16; });
       return {Buffer(bytes), bytes};

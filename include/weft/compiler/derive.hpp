@@ -141,9 +141,8 @@ class Deriver {
     const std::lock_guard lock(store.mutex);
     for (const Instruction& instruction : code_.derivation) {
       DerivedValues::Recipe recipe = recipe_of(instruction, store);
-      const bool is_kept = std::any_of(instruction.outputs.begin(), instruction.outputs.end(), [&](const SlotRef& out) {
-        return out.is_used() && values_[out.index()].need != Need::nothing;
-      });
+      const bool is_kept = instruction.outputs.any_of(
+          [&](const SlotRef& out) { return out.is_used() && values_[out.index()].need != Need::nothing; });
       for (const SlotRef& output : instruction.outputs) {
         recipe.push_back(0);
         if (!output.is_used()) continue;

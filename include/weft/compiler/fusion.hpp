@@ -19,17 +19,17 @@ inline constexpr std::size_t most_gpu_operands = 48, most_gpu_folds = 4;
 
 inline bool reads_slot(const Instruction& instruction, int slot) {
   const auto is_it = [slot](const SlotRef& input) { return input.is_used() && input.slot == slot; };
-  return std::any_of(instruction.inputs.begin(), instruction.inputs.end(), is_it);
+  return instruction.inputs.any_of(is_it);
 }
 
 inline bool reads_output_of(const Instruction& instruction, const Instruction& producer) {
   const auto is_read = [&](const SlotRef& output) { return reads_slot(instruction, output.slot); };
-  return std::any_of(producer.outputs.begin(), producer.outputs.end(), is_read);
+  return producer.outputs.any_of(is_read);
 }
 
 inline bool reads_output_of(const Instruction& instruction, const Instructions& producers) {
   const auto is_read = [&](const Instruction& producer) { return reads_output_of(instruction, producer); };
-  return std::any_of(producers.begin(), producers.end(), is_read);
+  return producers.any_of(is_read);
 }
 
 /// Divides a stage's instructions into steps. A step of fused loops stays open, and lets unrelated work go ahead of it,
@@ -76,7 +76,7 @@ class Fuser {
     const Instruction& first = step.instructions[0];
     return instruction.is_fusable() && first.iteration_shape() == instruction.iteration_shape() &&
            first.device == instruction.device && (first.device == on_host || fit_one_launch(instruction, step)) &&
-           std::none_of(step.instructions.begin(), step.instructions.end(), awaits);
+           step.instructions.none_of(awaits);
   }
 
   /// A GPU's kernel has a limited number of operands, and arranges its threads for one way of reducing.
@@ -96,8 +96,7 @@ class Fuser {
     const auto is_as_large = [&](const SlotRef& output) {
       return output.is_used() && count_of(output.shape) >= count_of(step.instructions[0].iteration_shape());
     };
-    return step.held_bytes >= most_held_bytes &&
-           std::any_of(instruction.outputs.begin(), instruction.outputs.end(), is_as_large);
+    return step.held_bytes >= most_held_bytes && instruction.outputs.any_of(is_as_large);
   }
 
   static bool must_close_before(const Instruction& instruction, const OpenStep& step) {

@@ -74,7 +74,7 @@ inline bool is_movable_scatter(const SlotRef& term, const Code& code, const Data
   const auto is_variable = [&](const SlotRef& input) {
     return input.is_used() && code.slots[input.index()].variable != nullptr;
   };
-  return producer.kernel.call.accumulate && std::none_of(producer.inputs.begin(), producer.inputs.end(), is_variable);
+  return producer.kernel.call.accumulate && producer.inputs.none_of(is_variable);
 }
 
 /// Replaces a sum by its scatter, which adds to the `other` term. It copies that unless it is in the output already.

@@ -72,7 +72,7 @@ struct Instruction {
   /// The shape that a fusable instruction iterates over.
   const Shape& iteration_shape() const {
     if (kernel.kind == Kernel::Kind::fold) return inputs[0].shape;
-    return std::find_if(outputs.begin(), outputs.end(), [](const SlotRef& output) { return output.is_used(); })->shape;
+    return outputs[outputs.index_where([](const SlotRef& output) { return output.is_used(); })].shape;
   }
 
   Kernel kernel;

@@ -50,7 +50,7 @@ inline void compute_results_with_adjoints(Instructions& step, Dataflow& flow) {
       return instruction.region != nullptr && instruction.region->table->adjoint == adjoint->table &&
              instruction.region->outputs[0] == result;
     };
-    const auto first = static_cast<std::size_t>(std::find_if(step.begin(), step.end(), is_forward) - step.begin());
+    const std::size_t first = step.index_where(is_forward);
     if (first < last && join_passes(step, first, last, flow)) --last;
   }
 }

@@ -120,7 +120,7 @@ class LiveNodes {
       return needed_.contains(&output) && !plan_.graph.is_fed(&output);
     };
     const bool must_run = plan_.graph.forced.contains(&node) || plan_.graph.is_dynamic(node) || writes_variables(node);
-    if (!must_run && std::none_of(node.outputs.begin(), node.outputs.end(), is_needed)) return;
+    if (!must_run && node.outputs.none_of(is_needed)) return;
     if (const Node* replacement = replacement_of(node)) {
       running_.add(&node, nullptr);
       for (const Output& output : node.outputs) {
@@ -147,8 +147,7 @@ class LiveNodes {
   bool adopt(const Region& region, Edge output) {
     const FormulaTable& table = *region.table;
     if (table.loop.run == nullptr) return false;
-    const auto index = static_cast<std::size_t>(std::find(region.outputs.begin(), region.outputs.end(), output) -
-                                                region.outputs.begin());
+    const std::size_t index = region.outputs.index_of(output);
     const auto root = static_cast<std::size_t>(table.outputs[index]);
     const Shape& full = shape(output);
 

@@ -120,7 +120,7 @@ class Lowerer {
 
   /// Whether a node gives the same in each run. Its kernel may leave out outputs that are not needed.
   bool repeats(const Node& node) {
-    const auto all = [](const List<bool>& flags) { return std::count(flags.begin(), flags.end(), false) == 0; };
+    const auto all = [](const List<bool>& flags) { return !flags.contains(false); };
     const OpTraits& traits = node.traits();
     return traits.pure && !traits.fallible && !traits.dynamic && all(fixed_inputs(node)) &&
            all(live_.needed_outputs(node));
@@ -212,8 +212,7 @@ class Lowerer {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const Use use = node.op->use(i);
         if (variables && names_variable(use)) inputs[i] = access(instruction, *node.inputs[i]->node, use);
-        const bool is_unread =
-            std::find(call.unread_inputs.begin(), call.unread_inputs.end(), i) != call.unread_inputs.end();
+        const bool is_unread = call.unread_inputs.contains(i);
         if (!variables && use == Use::value && !is_unread) inputs[i] = read(node.inputs[i]);
         if (use == Use::shape) inputs[i].shape = live_.shape(node.inputs[i]);
       }

@@ -27,7 +27,7 @@ class EqualNodes {
   bool can_merge(const Node& node) const {
     const auto is_fed = [this](const Output& output) { return graph_.is_fed(&output); };
     return node.traits().pure && !node.traits().stateful && !names_variables(node) && !node.outputs.empty() &&
-           std::none_of(node.outputs.begin(), node.outputs.end(), is_fed);
+           node.outputs.none_of(is_fed);
   }
 
   /// Whether it only spreads scalars over a shape, which costs nothing inside a fused loop.

@@ -40,20 +40,21 @@ struct PrunedGraph {
     for (const Edge fetch : request.fetches) {
       if (!is_fed(fetch)) roots.push_back(fetch->node);
     }
-    Nodes placeholders;
+    bool has_placeholders = false;
     nodes = ancestors(std::move(roots), [&](const Node& node, Nodes& next) {
-      if (node.traits().must_be_fed) placeholders.push_back(&node);
+      has_placeholders = has_placeholders || node.traits().must_be_fed;
       waits = waits || node.traits().waits;
       forced.add_all(node.control_inputs);
       for_each_predecessor(node, [&](const Node* input) { next.push_back(input); });
     });
-    std::sort(placeholders.begin(), placeholders.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
-    for (const Node* node : placeholders) {
-      if (is_fed(node->output())) continue;
-      fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
-           node->output()->shape, " must be fed (built at ", node->location, ")");
-    }
-    if (!placeholders.empty()) nodes.remove_if([](const Node* node) { return node->traits().must_be_fed; });
+    if (!has_placeholders) return;
+    nodes.remove_if([this](const Node* node) {
+      if (node->traits().must_be_fed && !is_fed(node->output())) {
+        fail("placeholder '", node->output()->name(), "' of dtype ", to_string(node->output()->dtype), " and shape ",
+             node->output()->shape, " must be fed (built at ", node->location, ")");
+      }
+      return node->traits().must_be_fed;
+    });
   }
 
   bool is_fed(Edge edge) const { return fed.contains(edge); }
@@ -93,8 +94,6 @@ struct PrunedGraph {
   List<std::shared_ptr<void>> added;
 };
 
-inline bool names_variables(const Node& node) {
-  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), names_variable);
-}
+inline bool names_variables(const Node& node) { return node.traits().uses.any_of(names_variable); }
 
 }  // namespace weft::detail

@@ -67,7 +67,7 @@ class LateNodes {
     const auto is_fed = [this](Edge input) { return graph_.is_fed(input); };
     State state{.must_be_late = names_variables(node), .is_needed_early = graph_.forced.contains(&node)};
     state.is_made_from_nothing = !traits.is_variable && !traits.fallible && !traits.dynamic && !state.must_be_late &&
-                                 std::none_of(node.inputs.begin(), node.inputs.end(), is_fed);
+                                 node.inputs.none_of(is_fed);
     graph_.for_each_predecessor(node, [&](const Node* input) {
       const State before = states_.get(input);
       state.must_be_late = state.must_be_late || before.must_be_late;

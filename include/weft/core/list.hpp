@@ -141,6 +141,28 @@ template <class T> class List : public UntypedList {
   }
   void erase(const T* element) noexcept { erase(element, element + 1); }
 
+  // Unlike the standard algorithms, these are one function each, and are not unrolled.
+  template <class Predicate> bool any_of(const Predicate& predicate) const { return index_where(predicate) != size_; }
+  template <class Predicate> bool none_of(const Predicate& predicate) const { return index_where(predicate) == size_; }
+  bool contains(const T& value) const { return index_of(value) != size_; }
+  /// The position of the first element for which the predicate holds, or else the size.
+  template <class Predicate> std::size_t index_where(const Predicate& predicate) const {
+    std::size_t i = 0;
+    while (i < size_ && !predicate((*this)[i])) ++i;
+    return i;
+  }
+  std::size_t index_of(const T& value) const {
+    return index_where([&](const T& element) { return element == value; });
+  }
+
+  /// Makes an element the first, and keeps the order of the others.
+  void move_to_front(std::size_t position) {
+    if (position == 0) return;
+    T moved = std::move((*this)[position]);
+    erase_at(position, 1);
+    insert(begin(), std::move(moved));
+  }
+
   /// Erases the elements for which the predicate holds, and counts them. The others keep their order.
   template <class Predicate> std::size_t remove_if(const Predicate& predicate) {
     const std::size_t before = size_;

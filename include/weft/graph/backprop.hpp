@@ -31,7 +31,7 @@ class Backprop {
     connected_ = sources_;
     for_each_node(nodes_, [this](const Node& node) {
       const List<bool> wanted = wanted_inputs(node);
-      if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
+      if (!wanted.contains(true)) return;
       for (const Output& output : node.outputs) {
         if (!stops_.contains(&output)) connected_.add(&output);
       }
@@ -88,8 +88,8 @@ class Backprop {
     for (const Output& output : node.outputs)
       upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
     List<bool> wanted = wanted_inputs(node);
-    if (std::count(upstream.begin(), upstream.end(), nullptr) == std::ssize(upstream)) return;
-    if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) return;
+    if (upstream.none_of([](Edge gradient) { return gradient != nullptr; })) return;
+    if (!wanted.contains(true)) return;
 
     const Region* region = node.region.load(std::memory_order_acquire);
     if (region != nullptr && region->table->adjoint != nullptr && !is_cut(*region)) {

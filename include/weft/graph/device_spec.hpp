@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "weft/core/list.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {
@@ -35,7 +35,7 @@ using DeviceRule = std::function<void(const Node&, DeviceSpec&)>;
 struct DeviceRules {
   std::string device_for(const Node& node) const;
 
-  std::vector<DeviceRule> rules{};
+  List<DeviceRule> rules{};
   /// The device of `colocate_with`, which no scope overrides.
   std::string colocated{};
 };

@@ -20,20 +20,15 @@ WEFT_INLINE bool LoopSpec::is_boxed(std::size_t stack) const {
   if (stack < body.results.size()) return varies(output - body.results.size());
   const Edge saved = body.unrepeatable[stack - body.results.size()];
   const auto may_vary = [&](const Node* node) { return node->traits().dynamic && node->id <= saved->node->id; };
-  return !saved->shape.is_fully_defined() &&
-         (!varying.empty() || std::any_of(body.nodes.begin(), body.nodes.end(), may_vary));
+  return !saved->shape.is_fully_defined() && (!varying.empty() || body.nodes.any_of(may_vary));
 }
 
-WEFT_INLINE bool LoopSpec::varies(std::size_t carry) const {
-  return std::find(varying.begin(), varying.end(), carry) != varying.end();
-}
+WEFT_INLINE bool LoopSpec::varies(std::size_t carry) const { return varying.contains(carry); }
 
-WEFT_INLINE bool LoopSpec::is_sum(std::size_t carry) const {
-  return std::find(sums.begin(), sums.end(), carry) != sums.end();
-}
+WEFT_INLINE bool LoopSpec::is_sum(std::size_t carry) const { return sums.contains(carry); }
 
 WEFT_INLINE bool LoopSpec::is_joined(std::size_t result) const {
-  return std::any_of(joined.begin(), joined.end(), [result](const Joined& one) { return one.result == result; });
+  return joined.any_of([result](const Joined& one) { return one.result == result; });
 }
 
 WEFT_INLINE Edge slice_parameter(BodyBuilder& builder, Edge sequence) {

@@ -72,7 +72,7 @@ WEFT_INLINE Edges record_formula(const FormulaTable& table, const Edges& inputs,
     const auto at = static_cast<std::size_t>(table.outputs[j]);
     results[j] = region.steps[at];
     const bool is_new = table.steps[at].op != nullptr && table.steps[at].forward < 0;
-    if (is_new && std::find(region.outputs.begin(), region.outputs.end(), results[j]) == region.outputs.end()) {
+    if (is_new && !region.outputs.contains(results[j])) {
       region.outputs[j] = results[j];
     }
   }
@@ -91,7 +91,7 @@ WEFT_INLINE Edges record_adjoint(const FormulaTable& adjoint, const Edges& input
         (adjoint.steps[static_cast<std::size_t>(adjoint.outputs[j])].inputs >> (operands.size() - 1)) != 0;
     if (!reads_upstream) partials[j] = broadcast_like(partials[j], result);
     const auto could_widen = [&](Edge other) { return other != inputs[j] && other->shape.rank() != 0; };
-    if (std::any_of(inputs.begin(), inputs.end(), could_widen)) partials[j] = sum_like(partials[j], inputs[j]);
+    if (inputs.any_of(could_widen)) partials[j] = sum_like(partials[j], inputs[j]);
   }
   return partials;
 }

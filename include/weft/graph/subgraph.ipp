@@ -21,7 +21,7 @@ template <> class OpFor<Parameter> final : public OpWith<Parameter> {
 };
 
 WEFT_INLINE bool is_unrepeatable(const Node& node) {
-  return node.traits().stateful || std::any_of(node.traits().uses.begin(), node.traits().uses.end(), names_variable);
+  return node.traits().stateful || node.traits().uses.any_of(names_variable);
 }
 
 WEFT_INLINE BodyBuilder::BodyBuilder(GraphStore& graph)
@@ -40,7 +40,7 @@ WEFT_INLINE Edge BodyBuilder::parameter(DType dtype, const Shape& shape) {
 
 WEFT_INLINE Edge BodyBuilder::first_parameter(DType dtype, const Shape& shape) {
   parameter(dtype, shape);
-  std::rotate(parameters_.begin(), parameters_.end() - 1, parameters_.end());
+  parameters_.move_to_front(parameters_.size() - 1);
   return parameters_[0];
 }
 

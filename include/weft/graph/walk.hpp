@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
@@ -18,14 +19,13 @@ inline Nodes nodes_of(const Edges& edges) {
   return nodes;
 }
 
-inline bool writes_variables(const Node& node) {
-  return std::any_of(node.traits().uses.begin(), node.traits().uses.end(), writes_variable);
-}
+inline bool writes_variables(const Node& node) { return node.traits().uses.any_of(writes_variable); }
 
 /// Asks the processor for the nodes that a pass over `nodes` will reach soon after `at`. A large graph does not fit
 /// the caches, and the pass would otherwise wait for memory three times at each node: for the node, for its op and
-/// lists, and for its inputs. Unless it is inlined, g++ drops the call as having no effect.
-WEFT_ALWAYS_INLINE inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
+/// lists, and for its inputs.
+WEFT_NEVER_INLINE inline void prefetch_nodes(const Nodes& nodes, std::size_t at, bool backwards = false) {
+  std::atomic_signal_fence(std::memory_order_acq_rel);  // or g++ drops the call as having no effect
   const auto ahead = [&](std::size_t distance) {
     const std::size_t index = backwards ? at - distance : at + distance;
     return index < nodes.size() ? nodes[index] : nullptr;

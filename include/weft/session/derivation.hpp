@@ -57,8 +57,7 @@ class Derivation {
   }
 
   bool is_wanted(const Step& step) const {
-    return std::any_of(step.stored.begin(), step.stored.end(),
-                       [this](const SlotRef& output) { return is_wanted_[output.index()]; });
+    return step.stored.any_of([this](const SlotRef& output) { return is_wanted_[output.index()]; });
   }
 
   void find_wanted() {

@@ -146,7 +146,7 @@ class Executable {
 
   static bool overlaps(const void* data, std::size_t bytes, const List<Destination>& destinations) {
     const auto* begin = static_cast<const std::byte*>(data);
-    return std::any_of(destinations.begin(), destinations.end(), [&](const Destination& destination) {
+    return destinations.any_of([&](const Destination& destination) {
       const std::span<const std::byte> memory = destination.memory;
       return std::less<>{}(begin, memory.data() + memory.size()) && std::less<>{}(memory.data(), begin + bytes);
     });

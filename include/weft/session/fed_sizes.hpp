@@ -99,8 +99,7 @@ class FedSizes {
       for (const bool keeps_ratios : {false, true}) {
         group.keeps_ratios = keeps_ratios;
         const auto is_short = [&](const Axis& axis) { return group.size_of(axis, size) < 2; };
-        if (std::any_of(group.axes.begin(), group.axes.end(), is_short) || !attempt_(group.at(size, largest_)))
-          continue;
+        if (group.axes.any_of(is_short) || !attempt_(group.at(size, largest_))) continue;
         groups_.push_back(std::move(group));
         return true;
       }

@@ -215,8 +215,7 @@ class LoopRun {
   /// A rehearsal's condition is false. One step shows what any number take, once the undo log has stopped growing.
   void rehearse_while(const Frame& frame) {
     const auto varies = [](const Carry& carry) { return carry.invariant != nullptr; };
-    if (!stacks_.empty() || std::any_of(carries_.begin(), carries_.end(), varies))
-      Rehearsal::refuse("its shapes depend on its number of steps");
+    if (!stacks_.empty() || carries_.any_of(varies)) Rehearsal::refuse("its shapes depend on its number of steps");
     for (std::size_t logged = ~std::size_t{0}; logged != frame.run.undo_log.size();) {
       logged = frame.run.undo_log.size();
       step(frame, 0);

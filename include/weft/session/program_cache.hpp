@@ -16,8 +16,8 @@ class ProgramCache {
   /// The program for the shapes in `ports`, or null.
   LoadedProgram* find(const List<Port>& ports) {
     const auto fits = [&](const Entry& program) { return compare(*program, ports) == 0; };
-    if (const auto found = std::find_if(recent_.begin(), recent_.end(), fits); found != recent_.end()) {
-      std::rotate(recent_.begin(), found, found + 1);
+    if (const std::size_t found = recent_.index_where(fits); found < recent_.size()) {
+      recent_.move_to_front(found);
       return recent_[0].get();
     }
     const auto found = place_among_reserved(ports);

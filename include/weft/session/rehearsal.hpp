@@ -31,8 +31,7 @@ class Rehearsal {
     const Node& last = *step.nodes.back();
     if (!last.op->bodies().empty()) return true;
     if (last.traits().dynamic && !known_.contains(&last)) refuse("its shape depends on values");
-    return std::any_of(step.nodes.begin(), step.nodes.end(),
-                       [this](const Node* node) { return known_.contains(&origin_of(*node)); });
+    return step.nodes.any_of([this](const Node* node) { return known_.contains(&origin_of(*node)); });
   }
 
   [[noreturn]] static void refuse(const char* reason) {
@@ -43,7 +42,7 @@ class Rehearsal {
   /// An array takes memory as it is written, which a rehearsal does not do.
   static void require_no_array(const Node& node) {
     const List<DType>& dtypes = node.op->dtypes;
-    if (!node.op->bodies().empty() || std::find(dtypes.begin(), dtypes.end(), DType::variant) == dtypes.end()) return;
+    if (!node.op->bodies().empty() || !dtypes.contains(DType::variant)) return;
     fail<FailedPreconditionError>("a callable cannot reserve memory for a TensorArray (built at ", node.location, ")");
   }
 

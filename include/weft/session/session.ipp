@@ -24,7 +24,7 @@ struct Session::Cache {
   static constexpr std::size_t capacity = 64;
   std::mutex mutex;
   detail::GrowthWatch growth;
-  std::vector<std::shared_ptr<detail::Executable>> recent;
+  detail::List<std::shared_ptr<detail::Executable>> recent;
 };
 
 WEFT_INLINE Session::Session(const SessionOptions& options) : Session(get_default_graph(), options) {}
@@ -106,14 +106,13 @@ WEFT_INLINE std::shared_ptr<detail::Executable> Session::cached_plan(detail::Req
   const std::lock_guard lock(cache_->mutex);
   cache_->growth.note_run(store_of(state_->graph));
   auto& recent = cache_->recent;
-  auto found =
-      std::find_if(recent.begin(), recent.end(), [&](const auto& known) { return known->request() == request; });
-  if (found == recent.end()) {
-    auto executable = std::make_shared<detail::Executable>(state_, std::move(request));
-    if (recent.size() == Cache::capacity) recent.pop_back();
-    found = recent.insert(recent.end(), std::move(executable));
+  const std::size_t found = recent.index_where([&](const auto& known) { return known->request() == request; });
+  if (found < recent.size()) {
+    recent.move_to_front(found);
+  } else {
+    recent.insert(recent.begin(), std::make_shared<detail::Executable>(state_, std::move(request)));
+    if (recent.size() > Cache::capacity) recent.pop_back();
   }
-  std::rotate(recent.begin(), found, found + 1);
   return recent[0];
 }
 

@@ -32,8 +32,7 @@ WEFT_INLINE Subrun::Subrun(const Subgraph& subgraph, Edges fetches, const Captur
   Request request{std::move(fetches), {}, subgraph.parameters};
   List<std::size_t> captured;
   for (std::size_t i = 0; i < captures.edges.size(); ++i) {
-    if (names_variable(captures.uses[i]) || std::find(unfed.begin(), unfed.end(), first_capture + i) != unfed.end())
-      continue;
+    if (names_variable(captures.uses[i]) || unfed.contains(first_capture + i)) continue;
     request.feeds.push_back(captures.edges[i]);
     captured.push_back(first_capture + i);
   }

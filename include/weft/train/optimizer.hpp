@@ -2,7 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
-#include <map>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -133,8 +133,8 @@ template <class Derived> class Optimizer {
   /// The state that this optimizer keeps for a variable under a name, such as Adam's "m"; empty if it has none.
   template <Floating T, Dim... Dims>
   Variable<T> get_slot(const Variable<T, Dims...>& variable, const std::string& name) const {
-    const auto found = state_.find({detail::edge_of(variable), name});
-    return found == state_.end() ? Variable<T>() : found->second.template as<T>();
+    const std::size_t* position = positions_.find(key_of(detail::edge_of(variable), name));
+    return position == nullptr ? Variable<T>() : variables_[*position].template as<T>();
   }
 
   /// The variables that this optimizer has made.
@@ -176,19 +176,23 @@ template <class Derived> class Optimizer {
   Variable<T> slot(const Variable<T>& variable, const std::string& name, double initial_value = 0) {
     const auto beside_it = colocate_with(variable);
     const std::string scope = detail::within(get_variable_scope().name, variable.op().name());
-    return state<T>({detail::edge_of(variable), name}, {}, detail::within(scope, name_), variable.shape(),
+    return state<T>(key_of(detail::edge_of(variable), name), {}, detail::within(scope, name_), variable.shape(),
                     initial_value);
   }
 
   /// A scalar that all variables of dtype `T` in the graph share, which is made on first use.
   template <Floating T> ScalarVariable<T> shared_state(const std::string& name, double initial_value) {
-    return state<T>({&detail::default_store(), detail::concat(name, to_string(dtype_of<T>))}, outer_names_, name,
+    return state<T>(key_of(&detail::default_store(), detail::concat(name, to_string(dtype_of<T>))), outer_names_, name,
                     Shape{}, initial_value);
   }
 
  private:
   friend detail::OptimizerAccess;
-  using Key = std::pair<const void*, std::string>;
+
+  /// State belongs to a variable or to a graph.
+  static std::string key_of(const void* owner, const std::string& name) {
+    return detail::concat(reinterpret_cast<std::uintptr_t>(owner), " ", name);
+  }
 
   /// `causes` are what the step depends on besides its gradients. It leaves out the variables that `is_remote` picks.
   template <class T>
@@ -232,24 +236,24 @@ template <class Derived> class Optimizer {
   }
 
   template <class T>
-  Variable<T> state(const Key& key, const detail::NamePrefix& prefix, const std::string& name, const Shape& shape,
-                    double initial_value) {
-    if (!state_.contains(key)) {
+  Variable<T> state(const std::string& key, const detail::NamePrefix& prefix, const std::string& name,
+                    const Shape& shape, double initial_value) {
+    if (!positions_.contains(key)) {
       detail::GraphStore& graph = detail::default_store();
       const detail::Scoped<detail::NamePrefix> names(&graph, prefix);
       const auto initial = [&] { return detail::add_filled(dtype_of<T>, shape, initial_value, "Initializer"); };
       variables_.push_back(
           detail::Handles::wrap<AnyVariable>(detail::add_variable(graph, initial, {.trainable = false}, name)));
-      state_.emplace(key, variables_.back());
+      positions_.add(key, variables_.size() - 1);
     }
-    return state_.at(key).template as<T>();
+    return variables_[positions_.at(key)].template as<T>();
   }
 
   std::string name_;
   detail::NamePrefix outer_names_;
   std::optional<detail::TrainingStep> step_;
-  std::map<Key, AnyVariable> state_;
   std::vector<AnyVariable> variables_;
+  detail::Table<std::string, std::size_t> positions_;
 };
 
 }  // namespace weft::train

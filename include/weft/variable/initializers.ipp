@@ -25,15 +25,33 @@ inline double fan_of(const Shape& shape, Fan mode) {
   return mode == Fan::in ? in : mode == Fan::out ? out : (in + out) / 2;
 }
 
+inline double scaled_stddev(const VarianceScalingOptions& options, const Shape& shape) {
+  return std::sqrt(options.scale / std::max(1.0, fan_of(shape, options.mode)));
+}
+
+/// Apart from the other distributions, so that a header-only program with the layers' default compiles only this one.
+inline Initializer scaled_uniform_initializer(const VarianceScalingOptions& options) {
+  return floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
+    const double limit = std::sqrt(3.0) * scaled_stddev(options, shape);
+    return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
+  });
+}
+
+inline Initializer filling_initializer(double value) {
+  return [value](const Shape& shape, DType dtype) {
+    return Handles::wrap(add_fill(add_scalar(default_store(), dtype, value), shape, {}));
+  };
+}
+
 }  // namespace detail
 
 WEFT_INLINE Initializer constant_initializer(std::initializer_list<double> values) {
   return constant_initializer(std::span(values.begin(), values.size()));
 }
 
-WEFT_INLINE Initializer zeros_initializer() { return constant_initializer(0.0); }
+WEFT_INLINE Initializer zeros_initializer() { return detail::filling_initializer(0); }
 
-WEFT_INLINE Initializer ones_initializer() { return constant_initializer(1.0); }
+WEFT_INLINE Initializer ones_initializer() { return detail::filling_initializer(1); }
 
 WEFT_INLINE Initializer random_uniform_initializer(const UniformOptions& options) {
   return detail::floating_initializer(
@@ -65,12 +83,9 @@ WEFT_INLINE Initializer truncated_normal_initializer(double mean, double stddev,
 WEFT_INLINE Initializer variance_scaling_initializer(const VarianceScalingOptions& options, Location where) {
   if (!(options.scale > 0))
     detail::fail("variance_scaling_initializer needs a positive scale, not ", options.scale, " (at ", where, ")");
+  if (options.distribution == Distribution::uniform) return detail::scaled_uniform_initializer(options);
   return detail::floating_initializer([=]<class T>(const Shape& shape, T /*zero*/) {
-    const double stddev = std::sqrt(options.scale / std::max(1.0, detail::fan_of(shape, options.mode)));
-    if (options.distribution == Distribution::uniform) {
-      const double limit = std::sqrt(3.0) * stddev;
-      return random_uniform<T>(shape, {.minval = -limit, .maxval = limit, .seed = options.seed});
-    }
+    const double stddev = detail::scaled_stddev(options, shape);
     if (options.distribution == Distribution::untruncated_normal)
       return random_normal<T>(shape, {.stddev = stddev, .seed = options.seed});
     constexpr double stddev_after_truncation = 0.87962566103423978;
@@ -79,7 +94,7 @@ WEFT_INLINE Initializer variance_scaling_initializer(const VarianceScalingOption
 }
 
 WEFT_INLINE Initializer glorot_uniform_initializer(const SeedOptions& options) {
-  return variance_scaling_initializer({1, Fan::average, Distribution::uniform, options.seed});
+  return detail::scaled_uniform_initializer({1, Fan::average, Distribution::uniform, options.seed});
 }
 
 WEFT_INLINE Initializer glorot_normal_initializer(const SeedOptions& options) {
@@ -87,7 +102,7 @@ WEFT_INLINE Initializer glorot_normal_initializer(const SeedOptions& options) {
 }
 
 WEFT_INLINE Initializer he_uniform_initializer(const SeedOptions& options) {
-  return variance_scaling_initializer({2, Fan::in, Distribution::uniform, options.seed});
+  return detail::scaled_uniform_initializer({2, Fan::in, Distribution::uniform, options.seed});
 }
 
 WEFT_INLINE Initializer he_normal_initializer(const SeedOptions& options) {

@@ -24717,7 +24717,6 @@ class Driver {
 #if !defined(WEFT_HAS_COMPILER_INSTRUCTION_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_INSTRUCTION_HPP
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -25999,7 +25998,6 @@ class Fuser {
 #if !defined(WEFT_HAS_COMPILER_JOINT_PASS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_JOINT_PASS_HPP
 
-#include <algorithm>
 #include <cstddef>
 #include <utility>
 
@@ -26058,7 +26056,6 @@ inline void compute_results_with_adjoints(Instructions& step, Dataflow& flow) {
 #if !defined(WEFT_HAS_COMPILER_LIVE_NODES_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_COMPILER_LIVE_NODES_HPP
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -27186,7 +27183,6 @@ class ProgramCache {
 #if !defined(WEFT_HAS_SESSION_REHEARSAL_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_SESSION_REHEARSAL_HPP
 
-#include <algorithm>
 #include <cstddef>
 
 namespace weft::detail {
@@ -28662,7 +28658,6 @@ class Profiler final : public Observer {
 #if !defined(WEFT_HAS_SESSION_SESSION_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_SESSION_SESSION_IPP
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -38635,7 +38630,6 @@ template <class T> class OpFor<InTopK, T> final : public OpWith<InTopK> {
 #if !defined(WEFT_HAS_GRAPH_LOOP_SPEC_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_GRAPH_LOOP_SPEC_IPP
 
-#include <algorithm>
 #include <cstddef>
 
 namespace weft::detail {
@@ -43893,7 +43887,6 @@ struct AllFinite {};
 #if !defined(WEFT_HAS_TRAIN_ROW_UPDATE_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION) || defined(WEFT_WANTS_GPU_HPP))
 #define WEFT_HAS_TRAIN_ROW_UPDATE_HPP
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -64866,7 +64859,6 @@ inline void row_numbers(ExportedNode& n) {
 #if !defined(WEFT_HAS_GRAPH_DEF_EXPORT_CONTROL_HPP) && (defined(WEFT_WANTS_GRAPH_DEF_HPP))
 #define WEFT_HAS_GRAPH_DEF_EXPORT_CONTROL_HPP
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <vector>

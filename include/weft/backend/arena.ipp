@@ -8,7 +8,6 @@
 #include "weft/backend/arena.hpp"
 #include "weft/backend/arena_layout.hpp"
 #include "weft/core/config.hpp"
-#include "weft/core/list.hpp"
 #include "weft/system/buffer.hpp"
 
 namespace weft::detail {

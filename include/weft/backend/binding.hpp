@@ -9,7 +9,6 @@
 
 #include "weft/backend/accelerator.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/core/table.hpp"

@@ -15,7 +15,6 @@
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/bytes.hpp"
 #include "weft/core/dtype.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/scalar_loop.hpp"
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 
 #include "weft/compiler/instruction.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail {
 

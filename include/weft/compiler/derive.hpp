@@ -8,7 +8,6 @@
 
 #include "weft/compiler/derived_values.hpp"
 #include "weft/compiler/instruction.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail {
 

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "weft/core/list.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/op.hpp"

@@ -6,7 +6,6 @@
 
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/plan.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail {
 

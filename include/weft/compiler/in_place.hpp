@@ -6,7 +6,6 @@
 
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/plan.hpp"
-#include "weft/core/list.hpp"
 
 // Passes that spare a copy, by having a kernel write where its result is needed.
 namespace weft::detail {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "weft/compiler/plan.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/region.hpp"
 

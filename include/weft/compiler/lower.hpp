@@ -6,7 +6,6 @@
 
 #include "weft/compiler/instruction.hpp"
 #include "weft/compiler/live_nodes.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/node_table.hpp"
 
 namespace weft::detail {

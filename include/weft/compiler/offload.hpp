@@ -3,7 +3,6 @@
 #include <cstddef>
 
 #include "weft/compiler/step.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail {
 

@@ -7,7 +7,6 @@
 #include "weft/compiler/footprint.hpp"
 #include "weft/compiler/merge_equal.hpp"
 #include "weft/compiler/schedule.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/constant.hpp"
 
 namespace weft::detail {

@@ -11,7 +11,6 @@
 #include "weft/compiler/joint_pass.hpp"
 #include "weft/compiler/lower.hpp"
 #include "weft/compiler/offload.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail {
 

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "weft/compiler/request.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"
 

@@ -7,7 +7,6 @@
 #include "weft/backend/kernel.hpp"
 #include "weft/compiler/dataflow.hpp"
 #include "weft/compiler/fusion.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 
 namespace weft::detail {

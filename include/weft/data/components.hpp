@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "weft/core/bytes.hpp"
-#include "weft/core/list.hpp"
 #include "weft/io/any_array.hpp"
 
 // The elements of datasets and queues, with their C++ types erased.

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/data/publish.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/data/queue_runner.hpp"
 #include "weft/graph/nest.hpp"
 #include "weft/graph/op_with.hpp"

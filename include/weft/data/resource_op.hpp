@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/data/components.hpp"
 #include "weft/data/interruptible.hpp"
 #include "weft/data/publish.hpp"

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/distribute/link.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "weft/backend/arena_layout.hpp"
-#include "weft/core/list.hpp"
 #include "weft/gpu/transfers.hpp"
 #include "weft/session/run.hpp"
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "weft/compiler/program.hpp"
-#include "weft/core/list.hpp"
 #include "weft/gpu/device_step.hpp"
 #include "weft/gpu/placement.hpp"
 #include "weft/session/variable_cell.hpp"

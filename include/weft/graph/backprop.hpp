@@ -5,7 +5,6 @@
 #include <functional>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/variant.hpp"

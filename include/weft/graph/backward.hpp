@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/tensor.hpp"
 
 namespace weft::detail {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/backward.hpp"
 #include "weft/graph/device_spec.hpp"

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/graph.hpp"
 

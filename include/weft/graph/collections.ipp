@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/collections.hpp"
 
 namespace weft {

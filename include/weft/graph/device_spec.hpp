@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {

@@ -6,7 +6,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/apply.hpp"
 
 namespace weft {

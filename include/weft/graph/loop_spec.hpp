@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <optional>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/subgraph.hpp"
 
 namespace weft::detail {

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "weft/core/list.hpp"
 #include "weft/core/location.hpp"
 #include "weft/graph/op.hpp"
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/node.hpp"
 

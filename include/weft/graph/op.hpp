@@ -12,7 +12,6 @@
 #include "weft/core/built_in.hpp"
 #include "weft/core/config.hpp"
 #include "weft/core/dtype.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/reflection.hpp"
 #include "weft/core/shape_rules.hpp"

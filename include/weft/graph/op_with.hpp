@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "weft/core/attributes.hpp"
-#include "weft/core/list.hpp"
 #include "weft/formula/simd.hpp"
 #include "weft/graph/backward.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 
 namespace weft::detail {

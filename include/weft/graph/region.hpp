@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <span>
 
-#include "weft/core/list.hpp"
 #include "weft/formula/loop.hpp"
 #include "weft/graph/broadcasting.hpp"
 

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/region.hpp"
 
 namespace weft::detail {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/backprop.hpp"
 #include "weft/graph/subgraph.hpp"

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/core/one_mode.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/node.hpp"

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <initializer_list>
 
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/builder.hpp"
 

@@ -6,7 +6,6 @@
 #include <initializer_list>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/node_table.hpp"
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/control.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/reshape.hpp"

@@ -12,7 +12,6 @@
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/linalg/eigen.hpp"

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/integer_folding.hpp"
 #include "weft/ops/reshape.hpp"

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/model/value.hpp"
 #include "weft/ops/loops.hpp"

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/encoding/bytes.hpp"
 #include "weft/model/model.hpp"

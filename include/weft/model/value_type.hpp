@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/constant.hpp"
 #include "weft/ops/integer_arguments.hpp"

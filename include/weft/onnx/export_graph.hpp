@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/node.hpp"
 #include "weft/io/any_array.hpp"
 #include "weft/io/encoding/wire.hpp"

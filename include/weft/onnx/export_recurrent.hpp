@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/onnx/export_translation.hpp"
 #include "weft/rnn/block_gru.hpp"
 #include "weft/rnn/block_lstm.hpp"

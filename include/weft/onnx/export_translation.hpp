@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/composite.hpp"
 #include "weft/model/frozen_graph.hpp"
 #include "weft/onnx/export_views.hpp"

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/onnx/import_control_flow.hpp"
 #include "weft/ops/array_access.hpp"
 

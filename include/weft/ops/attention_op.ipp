@@ -8,7 +8,6 @@
 #include "weft/backend/cpu/attention/cleared_rows.hpp"
 #include "weft/backend/cpu/attention/forward.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/attention_op.hpp"
 #include "weft/ops/attention_shapes.hpp"

@@ -6,7 +6,6 @@
 
 #include "weft/backend/cpu/normalization/batch_norm.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/batch_norm_op.hpp"
 #include "weft/ops/composite_gradient.hpp"

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/broadcasting.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/reshape.hpp"

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/elementwise.hpp"
 #include "weft/ops/argmax.hpp"
 #include "weft/ops/band_part.hpp"

@@ -7,7 +7,6 @@
 
 #include "weft/backend/cpu/strided_copy.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/concat.hpp"
 

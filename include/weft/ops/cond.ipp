@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/replay.hpp"
 #include "weft/graph/variant.hpp"
 #include "weft/ops/cond.hpp"

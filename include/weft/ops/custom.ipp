@@ -12,7 +12,6 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/core/attributes.hpp"
-#include "weft/core/list.hpp"
 #include "weft/ops/custom.hpp"
 #include "weft/ops/custom_call.hpp"
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/plugin/definition.hpp"
 #include "weft/plugin/failure.hpp"
 

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/plugin/definition.hpp"

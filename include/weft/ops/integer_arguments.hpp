@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/ops/arguments.hpp"
 #include "weft/ops/known_integers.hpp"
 

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/core/table.hpp"
 #include "weft/graph/builder.hpp"
 

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/formula/arithmetic.hpp"
 #include "weft/formula/functions.hpp"
 #include "weft/formula/logic.hpp"

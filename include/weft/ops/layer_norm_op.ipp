@@ -2,7 +2,6 @@
 
 #include "weft/backend/cpu/normalization/layer_norm.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/composite_gradient.hpp"
 #include "weft/ops/layer_norm_op.hpp"

@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/loop_spec.hpp"
 #include "weft/graph/replay.hpp"
 #include "weft/graph/variant.hpp"

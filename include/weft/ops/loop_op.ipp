@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/ops/loop_gradient.hpp"
 #include "weft/ops/loop_op.hpp"
 #include "weft/session/loop_run.hpp"

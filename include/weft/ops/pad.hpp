@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/slice_at.hpp"
 

@@ -7,7 +7,6 @@
 
 #include "weft/backend/cpu/philox.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/ops/random_seed.hpp"
 
 namespace weft::detail {

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/ops/random_op.hpp"
 #include "weft/system/threads.hpp"
 

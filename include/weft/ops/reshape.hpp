@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "weft/core/axes.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/graph/operand.hpp"
 

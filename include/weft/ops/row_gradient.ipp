@@ -7,7 +7,6 @@
 
 #include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/row_gradient.hpp"
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/index_input.hpp"
 #include "weft/ops/shape_carrier.hpp"

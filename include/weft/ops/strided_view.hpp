@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 
-#include "weft/core/list.hpp"
 #include "weft/core/strided_view.hpp"
 #include "weft/graph/builder.hpp"
 #include "weft/graph/op_with.hpp"

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/composite.hpp"
 #include "weft/graph/node_table.hpp"
 #include "weft/graph/walk.hpp"

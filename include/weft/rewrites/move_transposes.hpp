@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/rewrites/transposed_layout.hpp"
 
 namespace weft::detail {

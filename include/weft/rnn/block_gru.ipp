@@ -5,7 +5,6 @@
 #include "weft/backend/cpu/recurrent/gru_backward.hpp"
 #include "weft/backend/cpu/recurrent/gru_forward.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/composite_gradient.hpp"
 #include "weft/rnn/block_gru.hpp"

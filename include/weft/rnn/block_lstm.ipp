@@ -4,7 +4,6 @@
 
 #include "weft/backend/cpu/recurrent/lstm.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/composite_gradient.hpp"
 #include "weft/rnn/block_lstm.hpp"

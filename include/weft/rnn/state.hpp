@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/nest.hpp"
 #include "weft/session/fetch.hpp"
 

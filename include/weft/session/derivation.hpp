@@ -7,7 +7,6 @@
 
 #include "weft/compiler/derived_values.hpp"
 #include "weft/compiler/program.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/variable_cell.hpp"
 
 namespace weft::detail {

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "weft/backend/cpu/denormals.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/executor.hpp"
 #include "weft/session/explain.hpp"
 #include "weft/session/fed_sizes.hpp"

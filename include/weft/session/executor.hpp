@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/destination.hpp"
 #include "weft/session/observer.hpp"
 #include "weft/session/program_cache.hpp"

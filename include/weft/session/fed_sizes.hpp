@@ -6,7 +6,6 @@
 #include <functional>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/node.hpp"
 
 namespace weft::detail {

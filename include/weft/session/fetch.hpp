@@ -11,7 +11,6 @@
 
 #include "weft/compiler/request.hpp"
 #include "weft/core/array.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/session/destination.hpp"
 

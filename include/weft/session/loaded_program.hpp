@@ -5,7 +5,6 @@
 
 #include "weft/backend/kernel.hpp"
 #include "weft/compiler/program.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/derivation.hpp"
 #include "weft/session/variable_cell.hpp"
 #include "weft/system/buffer.hpp"

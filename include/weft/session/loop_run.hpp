@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "weft/backend/array_value.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/loop_spec.hpp"
 #include "weft/session/rehearsal.hpp"
 #include "weft/session/run.hpp"

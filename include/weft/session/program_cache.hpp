@@ -5,7 +5,6 @@
 #include <memory>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/session/loaded_program.hpp"
 
 namespace weft::detail {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
 #include "weft/compiler/plan.hpp"
 #include "weft/compiler/step.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph/walk.hpp"
 

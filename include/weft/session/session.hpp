@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/scoped.hpp"
 #include "weft/session/braced_fetch.hpp"
 #include "weft/session/callable.hpp"

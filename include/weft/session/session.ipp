@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -10,7 +9,6 @@
 #include <vector>
 
 #include "weft/core/config.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/device.hpp"
 #include "weft/session/executable.hpp"
 #include "weft/session/growth.hpp"

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/session/destination.hpp"
 

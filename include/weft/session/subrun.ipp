@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "weft/core/config.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/executor.hpp"
 #include "weft/session/subrun.hpp"
 

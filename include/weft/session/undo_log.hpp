@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "weft/backend/arena.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/variable_cell.hpp"
 
 namespace weft::detail {

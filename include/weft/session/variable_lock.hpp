@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "weft/compiler/footprint.hpp"
-#include "weft/core/list.hpp"
 #include "weft/session/undo_log.hpp"
 
 namespace weft::detail {

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/hyperparameter.hpp"
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/train/in_double.hpp"
 
 namespace weft::detail {

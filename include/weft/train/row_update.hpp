@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +11,6 @@
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/reduction/row_sums.hpp"
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/region.hpp"
 #include "weft/ops/row_gradient.hpp"
 

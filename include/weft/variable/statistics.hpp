@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "weft/core/list.hpp"
 #include "weft/graph/collections.hpp"
 #include "weft/graph/constant.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "weft/backend/kernel.hpp"
-#include "weft/core/list.hpp"
 #include "weft/graph/op_with.hpp"
 #include "weft/graph/subgraph.hpp"
 #include "weft/graph/walk.hpp"

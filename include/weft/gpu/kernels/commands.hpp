@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "weft/compiler/instruction.hpp"
-#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/source.hpp"
 
 namespace weft::detail::gpu {

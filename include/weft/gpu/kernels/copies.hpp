@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/commands.hpp"
 #include "weft/ops/band_part.hpp"
 #include "weft/ops/concat.hpp"

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "weft/compiler/fusion.hpp"
-#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/commands.hpp"
 #include "weft/gpu/kernels/element_functions.hpp"
 #include "weft/ops/cast.hpp"

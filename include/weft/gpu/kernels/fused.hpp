@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "weft/compiler/fusion.hpp"
-#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/formulas.hpp"
 #include "weft/gpu/kernels/iteration.hpp"
 #include "weft/gpu/kernels/reduction.hpp"

@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "weft/core/list.hpp"
 #include "weft/gpu/kernels/copies.hpp"
 #include "weft/gpu/kernels/formulas.hpp"
 #include "weft/train/row_update.hpp"

@@ -9,7 +9,6 @@
 #include "weft/backend/cpu/convolution/window.hpp"
 #include "weft/backend/cpu/gemm/epilogue.hpp"
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
-#include "weft/core/list.hpp"
 
 // Convolution and its transpose as products whose left side is read in place from padded NHWC images.
 namespace weft::detail::inline WEFT_ISA {

@@ -7,7 +7,6 @@
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 

@@ -11,7 +11,6 @@
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/convolution.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
-#include "weft/core/list.hpp"
 
 // Max pooling and ReLU leave most of a gradient zero. Both gradients of a convolution are then short sums of rows: the
 // filter's of windows of the images, and the images' of channels of the filter.

@@ -8,7 +8,6 @@
 #include "weft/backend/cpu/convolution/winograd_transforms.hpp"
 #include "weft/backend/cpu/elementwise/finite.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
-#include "weft/core/list.hpp"
 
 // 3x3 convolutions and their gradients as 16 products, one for each point of Winograd's transform.
 namespace weft::detail::inline WEFT_ISA {

@@ -7,7 +7,6 @@
 #include "weft/backend/cpu/depthwise/reach.hpp"
 #include "weft/backend/cpu/long_sum.hpp"
 #include "weft/backend/cpu/whole_vectors.hpp"
-#include "weft/core/list.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "weft/backend/cpu/convolution/window.hpp"
-#include "weft/core/list.hpp"
 
 // Which taps make each position of a depthwise result, along one axis. For the features and for the gradient of the
 // images alike they are evenly spaced, and so is what they read, so one kernel serves both and never reads padding.

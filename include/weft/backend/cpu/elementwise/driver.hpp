@@ -12,7 +12,6 @@
 #include "weft/backend/cpu/reduction/reducer.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 #include "weft/core/bytes.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/formula/loop.hpp"
 

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "weft/backend/cpu/image/resize.hpp"
-#include "weft/core/list.hpp"
 
 // Resizing by any filter, one axis after the other.
 namespace weft::detail::inline WEFT_ISA {

@@ -7,7 +7,6 @@
 
 #include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
-#include "weft/core/list.hpp"
 #include "weft/core/shape_rules.hpp"
 
 namespace weft::detail::inline WEFT_ISA {

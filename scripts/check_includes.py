@@ -22,7 +22,7 @@ DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){
 SLOW_HEADER = re.compile(
     r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
 )
-MOST_DECLARED_LINES = 18_700
+MOST_DECLARED_LINES = 18_800
 
 
 def folder_order() -> list[str]:

@@ -20077,7 +20077,7 @@ struct Fold {
 };
 
 /// Puts a fixed input of a kernel into the form that suits it, as packing does with weights. The session keeps the
-/// result, which the kernel gets as an input after those of its node.
+/// result, which the kernel gets as an input after those of its node, in the order of its preparations.
 struct Preparation {
   std::size_t input;
   /// The size of the result, in elements of the input's dtype.
@@ -20090,6 +20090,8 @@ struct Preparation {
 
 /// Any other computation. Each concurrent run has its own copy.
 struct Call {
+  bool is_preparation() const { return !prepared_layout.empty(); }
+
   std::function<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
   /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
@@ -20107,7 +20109,9 @@ struct Call {
   List<std::size_t> unread_inputs{};
   /// What one of those is a view of, if the kernel reads that instead. It comes after the inputs of the node.
   const Output* viewed_source = nullptr;
-  std::shared_ptr<const Preparation> preparation{};
+  List<Preparation> preparations{};
+  /// For the kernel that carries out a preparation: its `layout`.
+  List<std::size_t> prepared_layout{};
   /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
   std::size_t epilogue_columns = 0;
   /// The arithmetic of its op, for a profile. A multiply-add counts as two.
@@ -24818,7 +24822,8 @@ struct Code {
       repeats = repeats && output.dtype != DType::string && output.dtype != DType::variant;
       written += output.is_used() ? count_of(output.shape) : 0;
     }
-    instruction.is_fixed = repeats && read != 0 && (instruction.kernel.call.preparation || written <= 2 * read + 256);
+    instruction.is_fixed =
+        repeats && read != 0 && (instruction.kernel.call.is_preparation() || written <= 2 * read + 256);
     for (const SlotRef& output : instruction.outputs) {
       if (output.is_used() && instruction.is_fixed) slots[output.index()].is_fixed = true;
     }
@@ -24962,10 +24967,10 @@ class Deriver {
     add_address(instruction.region != nullptr ? instruction.region->table : nullptr);
     if (instruction.region == nullptr) {
       const Node& node = *instruction.nodes[0];
-      const Preparation* preparation = instruction.kernel.call.preparation.get();
+      const Call& call = instruction.kernel.call;
       recipe.push_back(store.number_of(node.op));
-      add_list(preparation != nullptr ? preparation->layout : DerivedValues::Recipe());
-      for (std::size_t i = 0; preparation == nullptr && i < node.inputs.size(); ++i) {
+      add_list(call.prepared_layout);
+      for (std::size_t i = 0; !call.is_preparation() && i < node.inputs.size(); ++i) {
         if (node.op->use(i) == Use::shape) add_list(node.inputs[i]->shape);
       }
     }
@@ -26370,26 +26375,20 @@ class Lowerer {
            all(live_.needed_outputs(node));
   }
 
-  /// Makes a kernel's preparation an instruction of its own, whose result is the kernel's last input.
-  void prepare_input(Instruction& instruction, const Node& node) {
-    const Preparation& preparation = *instruction.kernel.call.preparation;
+  /// Makes a kernel's preparation an instruction of its own, and gives its result.
+  SlotRef prepare(const Preparation& preparation, const Node& node, std::size_t position) {
     const SlotRef source = read(node.inputs[preparation.input]);
     List<Prepared>& earlier = prepared_[source.slot];
     for (const Prepared& other : earlier) {
-      if (other.shape != source.shape || other.layout != preparation.layout || !other.op->equals(*node.op)) continue;
-      instruction.kernel.call.preparation.reset();
-      return instruction.inputs.push_back(other.result);
+      if (other.shape == source.shape && other.layout == preparation.layout && other.op->equals(*node.op))
+        return other.result;
     }
     const SlotRef prepared{
         add_slot({.bytes = preparation.size * size_of(source.dtype)}), source.dtype, {preparation.size}};
     earlier.push_back({node.op.get(), source.shape, preparation.layout, prepared});
-    instruction.inputs.push_back(prepared);
-    code_.add({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
-               {&node},
-               {source},
-               {prepared},
-               instruction.position},
-              true);
+    const Call call{.run = preparation.run, .prepared_layout = preparation.layout};
+    code_.add({call, {&node}, {source}, {prepared}, position}, true);
+    return prepared;
   }
 
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
@@ -26436,7 +26435,8 @@ class Lowerer {
     connect_inputs(instruction, node);
     if (node.traits().yields_variable) define(node.output(), instruction.outputs[0].slot);
     if (const Edge source = instruction.kernel.call.viewed_source) instruction.inputs.push_back(read(source));
-    if (instruction.kernel.call.preparation) prepare_input(instruction, node);
+    for (const Preparation& preparation : std::exchange(instruction.kernel.call.preparations, {}))
+      instruction.inputs.push_back(prepare(preparation, node, position));
     code_.add(std::move(instruction), repeats(node));
   }
 
@@ -27844,7 +27844,7 @@ inline PlannedKernel describe(const Step& step) {
   PlannedKernel kernel;
   for (const Node* node : step.nodes) {
     kernel.operations.push_back(node->name);
-    kernel.types.push_back(step.call.preparation ? node->op->type + "Weights" : node->op->type);
+    kernel.types.push_back(step.call.is_preparation() ? node->op->type + "Weights" : node->op->type);
   }
   for (const SlotRef& output : step.stored) kernel.outputs.push_back(output.shape);
   for (const SlotRef& output : step.stored_on_device) kernel.outputs.push_back(output.shape);
@@ -28611,7 +28611,7 @@ class Profiler final : public Observer {
   void after_step(const LoadedProgram& /*program*/, const Step& step, const Port* /*ports*/) override {
     const double seconds = Seconds(Clock::now() - last_).count();
     Table<const Node*, std::size_t>& rows =
-        step.call.preparation ? preparation_rows_ : rows_[static_cast<std::size_t>(step.role)];
+        step.call.is_preparation() ? preparation_rows_ : rows_[static_cast<std::size_t>(step.role)];
     if (rows.add(step.nodes.back(), profile_.kernels.size())) profile_.kernels.push_back({describe(step)});
     const std::size_t position = rows.at(step.nodes.back());
     if (profile_.timeline.size() < most_calls)
@@ -33898,7 +33898,7 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
 
   template <class Product> static void pack_once(Product& product, Call& call) {
     const auto pack = [product](const Frame& frame) { product.pack(frame.input<T>(0), frame.output<T>()); };
-    call.preparation.reset(new Preparation{1, product.packed_size(), product.packed_layout(), pack});
+    call.preparations.push_back({1, product.packed_size(), product.packed_layout(), pack});
     product.take_packed();
   }
 };
@@ -34853,7 +34853,7 @@ template <class T> class OpFor<MatMul, T> final : public OpWith<MatMul> {
               .flops = 2 * static_cast<double>(products * m * n) * static_cast<double>(k)};
     if (!packs) return call;
     const auto pack = [gemm](const Frame& frame) { gemm.pack(frame.input<Lane>(0), frame.output<Lane>()); };
-    call.preparation.reset(new Preparation{1, gemm.packed_size(), {n}, pack});
+    call.preparations.push_back({1, gemm.packed_size(), {n}, pack});
     call.unread_inputs = {1};
     return call;
   }
@@ -35679,6 +35679,8 @@ template <class T> class Pooling {
   }
 
  private:
+  using V = Batch<T>;
+
   static T area(const Placement& at) { return static_cast<T>(at.rows.size() * at.columns.size()); }
   T divisor(const Placement& at) const { return counts_padding_ ? static_cast<T>(window_.taps()) : area(at); }
 
@@ -35690,7 +35692,7 @@ template <class T> class Pooling {
 
   /// It sums the distances from the first pixel, so that a constant stays, and carries what rounding takes from the
   /// total of its runs, so that a window as large as an image keeps its digits.
-  template <class V> V mean_of(const Placement& at, Channels<V> some, const T* images) const {
+  V mean_of(const Placement& at, auto some, const T* images) const {
     constexpr std::size_t longest_run = 64;
     const V first = some.load(images + at.source(at.rows.begin, at.columns.begin) * channels_);
     V total = some.splat(0), run = total;
@@ -35704,15 +35706,14 @@ template <class T> class Pooling {
     return first + simd::divide(total + run, area(at));
   }
 
-  template <class V> V largest(const Placement& at, Channels<V> some, const T* images) const {
+  V largest(const Placement& at, auto some, const T* images) const {
     V best = some.load(images + at.source(at.rows.begin, at.columns.begin) * channels_);
     for_each_tap(at, [&](std::size_t pixel) { best = simd::max(best, some.load(images + pixel)); });
     return best;
   }
 
   /// Calls `visit(pixel, mask)` for each tap. In each channel the mask holds once: at the first maximum or NaN.
-  template <class V, class Visit>
-  void find_maximum(const Placement& at, Channels<V> some, const T* images, const Visit& visit) const {
+  template <class Visit> void find_maximum(const Placement& at, auto some, const T* images, const Visit& visit) const {
     const V best = largest(at, some, images);
     decltype(simd::is_nan(best)) found(false);
     for_each_tap(at, [&](std::size_t pixel) {
@@ -35727,7 +35728,8 @@ template <class T> class Pooling {
     pool.run(parts_, [&](std::size_t part) {
       for_each_placement(
           window_, share_of(window_.batch * window_.rows.output, parts_, part), [&](const Placement& at) {
-            for_channels<T>(channels_, [&](auto some) { some.store(out + at.output * channels_, compute(at, some)); });
+            for_whole_vectors<T>(channels_,
+                                 [&](auto some) { some.store(out + at.output * channels_, compute(at, some)); });
           });
     });
   }
@@ -35740,8 +35742,9 @@ template <class T> class Pooling {
       const Range images = share_of(window_.batch, parts, part);
       for (std::size_t n = images.begin; n < images.end; ++n) {
         std::fill_n(out + n * size, size, T{0});
-        for_each_placement(window_, {n * window_.rows.output, (n + 1) * window_.rows.output},
-                           [&](const Placement& at) { for_channels<T>(channels_, [&](auto some) { add(at, some); }); });
+        for_each_placement(window_, {n * window_.rows.output, (n + 1) * window_.rows.output}, [&](const Placement& at) {
+          for_whole_vectors<T>(channels_, [&](auto some) { add(at, some); });
+        });
       }
     });
   }
@@ -42668,103 +42671,6 @@ void for_each_chunk(std::size_t steps, std::size_t batch, Range mine, bool backw
 }  // namespace weft::detail::inline WEFT_ISA
 
 #endif
-// ---- weft/backend/cpu/recurrent/gru_layer.hpp
-#if !defined(WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_LAYER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_LAYER_HPP
-
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-
-// What the kernels of a GRU layer are given. Sequences are `[time, batch, width]`.
-namespace weft::detail::inline WEFT_ISA {
-
-/// The two kernels and the two biases of a layer, or their gradients. If the reset gate comes before the state's
-/// product, the first are the gates' and the second the candidate's, and a kernel has the input's rows first. If it
-/// comes after, the first are the input's and the second the state's, and the candidate's columns come last.
-template <class T> struct GruVariables {
-  std::array<T*, 2> kernels, biases;
-};
-
-/// `live` is null, or `[time, batch]` flags of which each sequence's true ones come first.
-template <class T> struct GruInputs {
-  bool is_live(std::size_t row) const { return live == nullptr || live[row]; }
-
-  const T *xs, *first_h;
-  GruVariables<const T> variables;
-  const bool* live;
-};
-
-/// The variables by their use, whichever way they are stored. The state's biases may be null.
-template <class T> struct GruWeights {
-  Matrix<T> x_gates, x_candidate, h_gates, h_candidate;
-  T *x_gates_bias, *x_candidate_bias, *h_gates_bias, *h_candidate_bias;
-};
-
-struct GruLayer {
-  template <class T> GruWeights<T> by_use(const GruVariables<T>& stored) const {
-    const auto [first, second] = stored.kernels;
-    const auto [first_bias, second_bias] = stored.biases;
-    const std::size_t n = units;
-    if (reset_after) {
-      const auto of_x = Matrix<T>::row_major(first, inputs, 3 * n), of_h = Matrix<T>::row_major(second, n, 3 * n);
-      // An empty kernel may have no address to count from.
-      return {of_x.block(0, 0, inputs, 2 * n),
-              of_x.block(0, inputs == 0 ? 0 : 2 * n, inputs, n),
-              of_h.block(0, 0, n, 2 * n),
-              of_h.block(0, 2 * n, n, n),
-              first_bias,
-              first_bias + 2 * n,
-              second_bias,
-              second_bias + 2 * n};
-    }
-    const auto gates = Matrix<T>::row_major(first, inputs + n, 2 * n),
-               fresh = Matrix<T>::row_major(second, inputs + n, n);
-    return {gates.block(0, 0, inputs, 2 * n),
-            fresh.block(0, 0, inputs, n),
-            gates.block(inputs, 0, n, 2 * n),
-            fresh.block(inputs, 0, n, n),
-            first_bias,
-            second_bias,
-            nullptr,
-            nullptr};
-  }
-
-  // Where each gate starts among the columns of both.
-  std::size_t reset_at() const { return reset_after ? units : 0; }
-  std::size_t update_at() const { return reset_after ? 0 : units; }
-
-  // A row of sums has the gates' and then the candidate's, each padded to whole vectors.
-  template <class T> std::size_t candidate_at() const { return round_up(2 * units, lanes<T>); }
-  template <class T> std::size_t sum_columns() const { return candidate_at<T>() + round_up(units, lanes<T>); }
-
-  std::size_t chunk_rows() const { return std::min(steps * batch, most_chunk_rows); }
-  std::size_t group_rows() const { return std::min(batch, most_group_rows); }
-
-  double flops() const {
-    return 6 * static_cast<double>(steps * batch) * static_cast<double>((inputs + units) * units);
-  }
-  template <class T> std::size_t parts(std::size_t threads) const {
-    return parts_for(flops() / (4 * lanes<T>), std::clamp<std::size_t>(batch / 2, 1, threads));
-  }
-  /// Too few sequences to share out leave only the weights' columns. That takes handing over in each step.
-  template <class T> std::size_t column_parts(std::size_t threads) const {
-    constexpr std::size_t least_bytes_per_part = 128 * std::size_t{1024};
-    return std::clamp<std::size_t>(3 * units * units * sizeof(T) / least_bytes_per_part, 1, threads);
-  }
-
-  std::size_t steps, batch, inputs, units;
-  bool reset_after;
-};
-
-/// What a step saves for the gradient, `units` of each: the two gates as a `Gate` keeps them, the candidate's sum, and
-/// the state's part of that sum before the reset gate, or else the state after the reset gate.
-enum GruSaved : std::uint8_t { saved_reset, saved_update, saved_candidate, saved_state, gru_saved };
-
-}  // namespace weft::detail::inline WEFT_ISA
-
-#endif
 // ---- weft/backend/cpu/recurrent/step_weights.hpp
 #if !defined(WEFT_HAS_BACKEND_CPU_RECURRENT_STEP_WEIGHTS_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_BACKEND_CPU_RECURRENT_STEP_WEIGHTS_HPP
@@ -42775,18 +42681,36 @@ enum GruSaved : std::uint8_t { saved_reset, saved_update, saved_candidate, saved
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// Where a matrix lies within a larger one.
+struct WeightBlock {
+  template <class T> Matrix<T> in(T* whole) const { return {whole + offset, rows, columns, row_stride, 1}; }
+
+  std::size_t offset, rows, columns, row_stride;
+};
+
 /// Weights that each step of a recurrent layer multiplies by.
 template <class T> class StepWeights {
  public:
-  /// They are packed into `memory`, unless that is null, as for so few rows that packing would cost more than it saves.
-  /// With several `parts`, each thread keeps a share of the columns in its own cache.
-  StepWeights(const Matrix<const T>& weights, T* memory, ThreadPool& pool, std::size_t parts = 1)
-      : weights_(weights), panels_(memory), pool_(pool), parts_(parts) {
-    if (memory == nullptr) return;
+  /// `panels` is null for so few rows that packing would cost more than it saves. With several `parts`, each thread
+  /// keeps a share of the columns in its own cache.
+  StepWeights(const Matrix<const T>& weights, const T* panels, ThreadPool& pool, std::size_t parts = 1)
+      : weights_(weights), panels_(panels), pool_(pool), parts_(parts) {}
+
+  /// Fills the panels, and gives them.
+  static const T* pack(const Matrix<const T>& weights, T* panels, ThreadPool& pool, std::size_t parts = 1) {
     pool.run(parts, [&](std::size_t part) {
       const Range mine = share_of(weights.columns, parts, part, width);
-      pack_panels(weights.block(0, mine.begin, weights.rows, mine.size()), memory + mine.begin * weights.rows);
+      pack_panels(weights.block(0, mine.begin, weights.rows, mine.size()), panels + mine.begin * weights.rows);
     });
+    return panels;
+  }
+
+  /// Has the session pack a block of a fixed input once.
+  static Preparation preparation(std::size_t input, const WeightBlock& block) {
+    return {input,
+            size_for(block.rows, block.columns),
+            {block.offset, block.rows, block.columns},
+            [block](const Frame& frame) { pack(block.in(frame.input<T>(0)), frame.output<T>(), frame.pool); }};
   }
 
   static constexpr std::size_t size_for(std::size_t rows, std::size_t columns) {
@@ -42863,6 +42787,95 @@ template <class T> class StepWeights {
 }  // namespace weft::detail::inline WEFT_ISA
 
 #endif
+// ---- weft/backend/cpu/recurrent/gru_layer.hpp
+#if !defined(WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_LAYER_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_LAYER_HPP
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+// What the kernels of a GRU layer are given. Sequences are `[time, batch, width]`.
+namespace weft::detail::inline WEFT_ISA {
+
+/// The two kernels and the two biases of a layer, or their gradients. If the reset gate comes before the state's
+/// product, the first are the gates' and the second the candidate's, and a kernel has the input's rows first. If it
+/// comes after, the first are the input's and the second the state's, and the candidate's columns come last.
+template <class T> struct GruVariables {
+  std::array<T*, 2> kernels, biases;
+};
+
+/// `live` is null, or `[time, batch]` flags of which each sequence's true ones come first.
+template <class T> struct GruInputs {
+  bool is_live(std::size_t row) const { return live == nullptr || live[row]; }
+
+  const T *xs, *first_h;
+  GruVariables<const T> variables;
+  const bool* live;
+};
+
+/// The variables by their use, whichever way they are stored. The state's biases may be null.
+template <class T> struct GruWeights {
+  Matrix<T> x_gates, x_candidate, h_gates, h_candidate;
+  T *x_gates_bias, *x_candidate_bias, *h_gates_bias, *h_candidate_bias;
+};
+
+struct GruLayer {
+  /// The four matrices of `GruWeights` in their order, and the kernel that holds each.
+  std::array<WeightBlock, 4> blocks() const {
+    const std::size_t n = units;
+    if (!reset_after)
+      return {{{0, inputs, 2 * n, 2 * n}, {0, inputs, n, n}, {inputs * 2 * n, n, 2 * n, 2 * n}, {inputs * n, n, n, n}}};
+    // An empty kernel may have no address to count from.
+    return {{{0, inputs, 2 * n, 3 * n},
+             {inputs == 0 ? 0 : 2 * n, inputs, n, 3 * n},
+             {0, n, 2 * n, 3 * n},
+             {2 * n, n, n, 3 * n}}};
+  }
+  std::size_t kernel_of(std::size_t block) const { return reset_after ? block / 2 : block % 2; }
+
+  template <class T> GruWeights<T> by_use(const GruVariables<T>& stored) const {
+    const auto matrix = [&](std::size_t block) { return blocks()[block].in(stored.kernels[kernel_of(block)]); };
+    const auto [first, second] = stored.biases;
+    if (!reset_after) return {matrix(0), matrix(1), matrix(2), matrix(3), first, second, nullptr, nullptr};
+    return {matrix(0), matrix(1), matrix(2), matrix(3), first, first + 2 * units, second, second + 2 * units};
+  }
+
+  // Where each gate starts among the columns of both.
+  std::size_t reset_at() const { return reset_after ? units : 0; }
+  std::size_t update_at() const { return reset_after ? 0 : units; }
+
+  // A row of sums has the gates' and then the candidate's, each padded to whole vectors.
+  template <class T> std::size_t candidate_at() const { return round_up(2 * units, lanes<T>); }
+  template <class T> std::size_t sum_columns() const { return candidate_at<T>() + round_up(units, lanes<T>); }
+
+  std::size_t chunk_rows() const { return std::min(steps * batch, most_chunk_rows); }
+  std::size_t group_rows() const { return std::min(batch, most_group_rows); }
+
+  double flops() const {
+    return 6 * static_cast<double>(steps * batch) * static_cast<double>((inputs + units) * units);
+  }
+  template <class T> std::size_t parts(std::size_t threads) const {
+    return parts_for(flops() / (4 * lanes<T>), std::clamp<std::size_t>(batch / 2, 1, threads));
+  }
+  /// Too few sequences to share out leave only the weights' columns. That takes handing over in each step.
+  template <class T> std::size_t column_parts(std::size_t threads) const {
+    constexpr std::size_t least_bytes_per_part = 128 * std::size_t{1024};
+    return std::clamp<std::size_t>(3 * units * units * sizeof(T) / least_bytes_per_part, 1, threads);
+  }
+
+  std::size_t steps, batch, inputs, units;
+  bool reset_after;
+};
+
+/// What a step saves for the gradient, `units` of each: the two gates as a `Gate` keeps them, the candidate's sum, and
+/// the state's part of that sum before the reset gate, or else the state after the reset gate.
+enum GruSaved : std::uint8_t { saved_reset, saved_update, saved_candidate, saved_state, gru_saved };
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+#endif
 // ---- weft/backend/cpu/recurrent/gru_backward.hpp
 #if !defined(WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_BACKWARD_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_BACKWARD_HPP
@@ -42906,7 +42919,9 @@ template <class T> class GruBackward {
   void run(const GruInputs<T>& in, const Data& data, std::byte* scratch, ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
     const auto back = [&](const Matrix<const T>& some, const ScratchArray<T>& panels, bool is_needed) {
-      return StepWeights<T>(some.transposed(), is_needed ? panels.in(scratch) : nullptr, pool);
+      const Matrix<const T> backwards = some.transposed();
+      return StepWeights<T>(backwards, is_needed ? StepWeights<T>::pack(backwards, panels.in(scratch), pool) : nullptr,
+                            pool);
     };
     const bool of_xs = data.of_xs != nullptr, of_variables = data.of_variables.biases[0] != nullptr;
     const Pass pass{in,
@@ -43084,6 +43099,7 @@ template <class T> class GruBackward {
 #define WEFT_HAS_BACKEND_CPU_RECURRENT_GRU_FORWARD_HPP
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 namespace weft::detail::inline WEFT_ISA {
@@ -43096,16 +43112,17 @@ template <class T> class GruForward {
     T *hs, *last_h, *saved;
   };
 
-  GruForward(const GruLayer& layer, std::size_t threads)
+  /// The panels of each of the layer's `blocks`, or nulls.
+  using Packed = std::array<const T*, 4>;
+
+  /// Unless it is `given_panels`, each run packs them.
+  GruForward(const GruLayer& layer, bool given_panels, std::size_t threads)
       : layer_(layer),
         parts_(layer.parts<T>(threads)),
         column_parts_(parts_ == 1 ? layer.column_parts<T>(threads) : 1),
-        packs_(layer.steps * layer.batch > 2),
+        packs_(!given_panels && layer.steps * layer.batch > 2),
         stride_(padded_stride<T>(layer.sum_columns<T>())),
-        x_gates_(add_panels(layer.inputs, 2 * layer.units)),
-        x_candidate_(add_panels(layer.inputs, layer.units)),
-        h_gates_(add_panels(layer.units, 2 * layer.units)),
-        h_candidate_(add_panels(layer.units, layer.units)),
+        panels_{add_panels(0), add_panels(1), add_panels(2), add_panels(3)},
         xs_(own_.add<T>(layer.chunk_rows() * layer.inputs)),
         sums_(own_.add<T>(layer.chunk_rows() * stride_)),
         products_(own_.add<T>(layer.group_rows() * stride_)),
@@ -43113,15 +43130,16 @@ template <class T> class GruForward {
 
   std::size_t scratch_bytes() const { return shared_.bytes() + parts_ * own_.bytes(); }
 
-  void run(const GruInputs<T>& in, const Outputs& out, std::byte* scratch, ThreadPool& pool) const {
+  void run(const GruInputs<T>& in, const Packed& given, const Outputs& out, std::byte* scratch,
+           ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
-    const auto prepare = [&](const Matrix<const T>& some, const ScratchArray<T>& panels) {
-      return StepWeights<T>(some, packs_ ? panels.in(scratch) : nullptr, pool, column_parts_);
+    const auto prepare = [&](const Matrix<const T>& some, std::size_t block) {
+      const T* panels =
+          packs_ ? StepWeights<T>::pack(some, panels_[block].in(scratch), pool, column_parts_) : given[block];
+      return StepWeights<T>(some, panels, pool, column_parts_);
     };
-    const StepWeights<T> x_gates = prepare(weights.x_gates, x_gates_),
-                         x_candidate = prepare(weights.x_candidate, x_candidate_);
-    const Recurrence recurrence{in, out, weights, prepare(weights.h_gates, h_gates_),
-                                prepare(weights.h_candidate, h_candidate_)};
+    const StepWeights<T> x_gates = prepare(weights.x_gates, 0), x_candidate = prepare(weights.x_candidate, 1);
+    const Recurrence recurrence{in, out, weights, prepare(weights.h_gates, 2), prepare(weights.h_candidate, 3)};
     copy_bytes(out.last_h, in.first_h, layer_.batch * layer_.units * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
       std::byte* const mine = scratch + shared_.bytes() + part * own_.bytes();
@@ -43148,8 +43166,9 @@ template <class T> class GruForward {
     StepWeights<T> h_gates, h_candidate;
   };
 
-  ScratchArray<T> add_panels(std::size_t rows, std::size_t columns) {
-    return shared_.add<T>(packs_ ? StepWeights<T>::size_for(rows, columns) : 0);
+  ScratchArray<T> add_panels(std::size_t index) {
+    const WeightBlock block = layer_.blocks()[index];
+    return shared_.add<T>(packs_ ? StepWeights<T>::size_for(block.rows, block.columns) : 0);
   }
 
   /// A chunk's rows of the input, one after another.
@@ -43233,7 +43252,7 @@ template <class T> class GruForward {
   std::size_t stride_;
   /// The memory of all threads, and that of each.
   ScratchLayout shared_, own_;
-  ScratchArray<T> x_gates_, x_candidate_, h_gates_, h_candidate_;
+  std::array<ScratchArray<T>, 4> panels_;
   ScratchArray<T> xs_, sums_, products_, gates_;
 };
 
@@ -43323,13 +43342,21 @@ template <class T> class OpFor<BlockGru, T> final : public OpWith<BlockGru, Comp
 
   Kernel lower(const Binding& binding) const override {
     const GruCall<T> call(attrs, binding);
-    const GruForward<T> kernel(call.layer, binding.threads());
+    const bool is_fixed = binding.is_fixed[gru_kernels] && binding.is_fixed[gru_kernels + 1];
+    const GruForward<T> kernel(call.layer, is_fixed, binding.threads());
     const bool saves = must_write(binding, 2);
-    const auto run = [call, kernel, saves](const Frame& frame) {
-      kernel.run(call.inputs_in(frame), {frame.output<T>(0), frame.output<T>(1), saves ? frame.output<T>(2) : nullptr},
-                 frame.scratch, frame.pool);
+    const auto run = [call, kernel, saves, is_fixed, first_packed = binding.inputs.size()](const Frame& frame) {
+      typename GruForward<T>::Packed packed{};
+      for (std::size_t i = 0; is_fixed && i < packed.size(); ++i) packed[i] = frame.input<T>(first_packed + i);
+      kernel.run(call.inputs_in(frame), packed,
+                 {frame.output<T>(0), frame.output<T>(1), saves ? frame.output<T>(2) : nullptr}, frame.scratch,
+                 frame.pool);
     };
-    return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.layer.flops()};
+    Call lowered{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.layer.flops()};
+    const std::array blocks = call.layer.blocks();
+    for (std::size_t i = 0; is_fixed && i < blocks.size(); ++i)
+      lowered.preparations.push_back(StepWeights<T>::preparation(gru_kernels + call.layer.kernel_of(i), blocks[i]));
+    return lowered;
   }
 
   void gradient(Backward& backward) const override {
@@ -43415,6 +43442,7 @@ void lstm_gate_gradients(std::size_t n, const T* gates, const T* c, const T* c_b
 #define WEFT_HAS_BACKEND_CPU_RECURRENT_LSTM_HPP
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 namespace weft::detail::inline WEFT_ISA {
@@ -43433,9 +43461,10 @@ template <class T> class LstmKernel {
     const bool* live;
   };
 
-  /// `gates` and `cs` are kept for the gradient.
+  /// `gates` and `cs` are kept for the gradient. `packed` has the panels of the `blocks`, or nulls.
   struct Forward {
     T *hs, *last_c, *last_h, *gates, *cs;
+    std::array<const T*, 2> packed;
   };
 
   /// It takes the forward pass and the gradients of its results, and gives those of the layer's inputs. `of_xs` may be
@@ -43471,10 +43500,19 @@ template <class T> class LstmKernel {
     return 8 * static_cast<double>(steps_ * batch_) * static_cast<double>((inputs_ + units_) * units_);
   }
 
+  /// The input's weights and the state's.
+  std::array<WeightBlock, 2> blocks() const {
+    return {{{0, inputs_, 4 * units_, 4 * units_}, {inputs_ * 4 * units_, units_, 4 * units_, 4 * units_}}};
+  }
+
   void run(const Layer& layer, const Forward& data, std::byte* scratch, ThreadPool& pool) const {
     auto* const memory = reinterpret_cast<T*>(scratch);
-    const auto for_x = Panels<T>::pack(weights_of(layer, 0, inputs_), memory);
-    const auto for_h = Panels<T>::pack(weights_of(layer, inputs_, units_), memory + input_panels_);
+    const auto prepare = [&](std::size_t block, T* panels) {
+      const In weights = blocks()[block].in(layer.weights);
+      const bool packs = data.packed[block] == nullptr && steps_ * batch_ > 2;
+      return StepWeights<T>(weights, packs ? StepWeights<T>::pack(weights, panels, pool) : data.packed[block], pool);
+    };
+    const StepWeights<T> for_x = prepare(0, memory), for_h = prepare(1, memory + input_panels_);
     copy_bytes(data.last_c, layer.first_c, batch_ * units_ * sizeof(T));
     copy_bytes(data.last_h, layer.first_h, batch_ * units_ * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
@@ -43483,12 +43521,12 @@ template <class T> class LstmKernel {
         const std::size_t group = chunk.sequences.size();
         for (std::size_t i = 0; i < chunk.rows(); ++i)
           std::copy_n(layer.xs + chunk.row(i) * inputs_, inputs_, work.operands + i * operand_stride_);
-        for_x.multiply({work.operands, chunk.rows(), inputs_, operand_stride_, 1}, sums_of(work.sums, chunk.rows()),
-                       false);
+        for_x.multiply(work.operands, operand_stride_, chunk.rows(), work.sums, sum_stride_, false);
         for (std::size_t first = 0; first < chunk.rows(); first += group) {
           T* const sums = work.sums + first * sum_stride_;
-          for_h.multiply(In::row_major(data.last_h + chunk.sequences.begin * units_, group, units_),
-                         sums_of(sums, group), true);
+          const bool in_reverse = (chunk.steps.begin + first / group) % 2 == 1;
+          for_h.multiply(data.last_h + chunk.sequences.begin * units_, units_, group, sums, sum_stride_, true,
+                         in_reverse);
           for (std::size_t i = 0; i < group; ++i)
             advance(layer, data, chunk.row(first) + i, chunk.sequences.begin + i, sums + i * sum_stride_);
         }
@@ -43498,8 +43536,9 @@ template <class T> class LstmKernel {
 
   void run(const Layer& layer, const Backward& data, std::byte* scratch, ThreadPool& pool) const {
     auto* const memory = reinterpret_cast<T*>(scratch);
-    const auto to_x = Panels<T>::pack(weights_of(layer, 0, data.of_xs ? inputs_ : 0).transposed(), memory);
-    const auto to_h = Panels<T>::pack(weights_of(layer, inputs_, units_).transposed(), memory + input_panels_);
+    const auto to_x = Panels<T>::pack(
+        blocks()[0].in(layer.weights).block(0, 0, data.of_xs ? inputs_ : 0, 4 * units_).transposed(), memory);
+    const auto to_h = Panels<T>::pack(blocks()[1].in(layer.weights).transposed(), memory + input_panels_);
     copy_bytes(data.of_c, data.of_last_c, batch_ * units_ * sizeof(T));
     copy_bytes(data.of_h, data.of_last_h, batch_ * units_ * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
@@ -43544,10 +43583,6 @@ template <class T> class LstmKernel {
   Work work_of(T* memory, std::size_t part) const {
     T* const sums = memory + panels_ + part * part_size_;
     return {sums, sums + chunk_rows_ * sum_stride_, sums + chunk_rows_ * (sum_stride_ + operand_stride_)};
-  }
-
-  In weights_of(const Layer& layer, std::size_t first, std::size_t rows) const {
-    return In::row_major(layer.weights + first * 4 * units_, rows, 4 * units_);
   }
 
   template <class U = T> Matrix<U> sums_of(T* sums, std::size_t rows) const {
@@ -43687,12 +43722,22 @@ template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Co
 
   Kernel lower(const Binding& binding) const override {
     const BlockCall<T> call(binding, false);
-    const auto run = [call](const Frame& frame) {
-      call.run(typename LstmKernel<T>::Forward{frame.output<T>(0), frame.output<T>(1), frame.output<T>(2),
-                                               frame.output<T>(3), frame.output<T>(4)},
+    const bool is_fixed = binding.is_fixed[block_weights];
+    const auto run = [call, is_fixed, first_packed = binding.inputs.size()](const Frame& frame) {
+      const auto packed = [&](std::size_t i) { return is_fixed ? frame.input<T>(first_packed + i) : nullptr; };
+      call.run(typename LstmKernel<T>::Forward{frame.output<T>(0),
+                                               frame.output<T>(1),
+                                               frame.output<T>(2),
+                                               frame.output<T>(3),
+                                               frame.output<T>(4),
+                                               {packed(0), packed(1)}},
                frame);
     };
-    return Call{.run = run, .scratch_bytes = call.kernel.scratch_bytes(), .flops = call.kernel.flops()};
+    Call lowered{.run = run, .scratch_bytes = call.kernel.scratch_bytes(), .flops = call.kernel.flops()};
+    for (const WeightBlock& block : call.kernel.blocks()) {
+      if (is_fixed) lowered.preparations.push_back(StepWeights<T>::preparation(block_weights, block));
+    }
+    return lowered;
   }
 
   void gradient(Backward& backward) const override {
@@ -62663,7 +62708,8 @@ inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device)
   if (is_formula(instruction)) return FormulaPrinter::can_print(instruction, device);
   if (instruction.kernel.kind == Kernel::Kind::fold) return can_reduce(instruction);
   const Node& node = *instruction.nodes[0];
-  const bool is_packed_for_cpu = instruction.kernel.call.preparation || instruction.inputs.size() != node.inputs.size();
+  const bool is_packed_for_cpu =
+      instruction.kernel.call.is_preparation() || instruction.inputs.size() != node.inputs.size();
   const Lowering* const lowering = lowering_of(*node.op);
   return lowering != nullptr && !is_packed_for_cpu && lowering->accepts(instruction);
 }

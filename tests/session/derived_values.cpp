@@ -255,4 +255,29 @@ TEST_CASE_METHOD(Fresh, "reserving changes no derived value") {
   CHECK(call(Floats{0, 0})(0) == -inf);
 }
 
+TEST_CASE_METHOD(Fresh, "recurrent layers pack fixed weights once, and again after a write", "[cpu]") {
+  std::mt19937 random(5);
+  const Narrow xs = tf::placeholder<float>({None, None, 7});
+  const auto check_layer = [&](const std::string& name, const auto& cell, std::size_t blocks) {
+    INFO(name);
+    const tf::VariableScope scope(name);
+    const Narrow hs = tf::nn::dynamic_rnn(cell, xs, {.time_major = true}).outputs;
+    std::vector<tf::Operation> writes;
+    for (const auto& variable : tf::trainable_variables<float>()) writes.push_back(variable.assign(variable * 2).op());
+    tf::Session plain({.fuse = false});
+    for (tf::Session* each : {&session, &plain}) each->run(tf::global_variables_initializer());
+    for (const auto& [steps, batch] : {std::pair{1, 1}, {5, 1}, {4, 3}}) {
+      const tf::Feeds feeds{{xs, uniform<float>(random, {steps, batch, 7})}};
+      CHECK(session.explain(hs, feeds).derived.size() >= blocks);
+      CHECK(near(session.run(hs, feeds), plain.run(hs, feeds), cancelling(1e-5)));
+      CHECK(session.profile(hs, feeds).kernels.size() == session.explain(hs, feeds).kernels.size());
+      for (tf::Session* each : {&session, &plain}) each->run(tf::group(writes));
+    }
+  };
+  tf::set_random_seed(1);
+  check_layer("lstm", tf::rnn::LSTMCell(37), 2);
+  check_layer("gru", tf::rnn::GRUCell(37), 4);
+  check_layer("gru_after", tf::rnn::GRUCell(37, {.reset_after = true}), 4);
+}
+
 }  // namespace test

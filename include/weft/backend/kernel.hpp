@@ -100,7 +100,7 @@ struct Fold {
 };
 
 /// Puts a fixed input of a kernel into the form that suits it, as packing does with weights. The session keeps the
-/// result, which the kernel gets as an input after those of its node.
+/// result, which the kernel gets as an input after those of its node, in the order of its preparations.
 struct Preparation {
   std::size_t input;
   /// The size of the result, in elements of the input's dtype.
@@ -113,6 +113,8 @@ struct Preparation {
 
 /// Any other computation. Each concurrent run has its own copy.
 struct Call {
+  bool is_preparation() const { return !prepared_layout.empty(); }
+
   std::function<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
   /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
@@ -130,7 +132,9 @@ struct Call {
   List<std::size_t> unread_inputs{};
   /// What one of those is a view of, if the kernel reads that instead. It comes after the inputs of the node.
   const Output* viewed_source = nullptr;
-  std::shared_ptr<const Preparation> preparation{};
+  List<Preparation> preparations{};
+  /// For the kernel that carries out a preparation: its `layout`.
+  List<std::size_t> prepared_layout{};
   /// For a kernel that can apply `Frame::epilogue` to its one output: the length of that output's rows.
   std::size_t epilogue_columns = 0;
   /// The arithmetic of its op, for a profile. A multiply-add counts as two.

@@ -114,10 +114,10 @@ class Deriver {
     add_address(instruction.region != nullptr ? instruction.region->table : nullptr);
     if (instruction.region == nullptr) {
       const Node& node = *instruction.nodes[0];
-      const Preparation* preparation = instruction.kernel.call.preparation.get();
+      const Call& call = instruction.kernel.call;
       recipe.push_back(store.number_of(node.op));
-      add_list(preparation != nullptr ? preparation->layout : DerivedValues::Recipe());
-      for (std::size_t i = 0; preparation == nullptr && i < node.inputs.size(); ++i) {
+      add_list(call.prepared_layout);
+      for (std::size_t i = 0; !call.is_preparation() && i < node.inputs.size(); ++i) {
         if (node.op->use(i) == Use::shape) add_list(node.inputs[i]->shape);
       }
     }

@@ -106,7 +106,8 @@ struct Code {
       repeats = repeats && output.dtype != DType::string && output.dtype != DType::variant;
       written += output.is_used() ? count_of(output.shape) : 0;
     }
-    instruction.is_fixed = repeats && read != 0 && (instruction.kernel.call.preparation || written <= 2 * read + 256);
+    instruction.is_fixed =
+        repeats && read != 0 && (instruction.kernel.call.is_preparation() || written <= 2 * read + 256);
     for (const SlotRef& output : instruction.outputs) {
       if (output.is_used() && instruction.is_fixed) slots[output.index()].is_fixed = true;
     }

@@ -125,26 +125,20 @@ class Lowerer {
            all(live_.needed_outputs(node));
   }
 
-  /// Makes a kernel's preparation an instruction of its own, whose result is the kernel's last input.
-  void prepare_input(Instruction& instruction, const Node& node) {
-    const Preparation& preparation = *instruction.kernel.call.preparation;
+  /// Makes a kernel's preparation an instruction of its own, and gives its result.
+  SlotRef prepare(const Preparation& preparation, const Node& node, std::size_t position) {
     const SlotRef source = read(node.inputs[preparation.input]);
     List<Prepared>& earlier = prepared_[source.slot];
     for (const Prepared& other : earlier) {
-      if (other.shape != source.shape || other.layout != preparation.layout || !other.op->equals(*node.op)) continue;
-      instruction.kernel.call.preparation.reset();
-      return instruction.inputs.push_back(other.result);
+      if (other.shape == source.shape && other.layout == preparation.layout && other.op->equals(*node.op))
+        return other.result;
     }
     const SlotRef prepared{
         add_slot({.bytes = preparation.size * size_of(source.dtype)}), source.dtype, {preparation.size}};
     earlier.push_back({node.op.get(), source.shape, preparation.layout, prepared});
-    instruction.inputs.push_back(prepared);
-    code_.add({Call{.run = preparation.run, .preparation = std::move(instruction.kernel.call.preparation)},
-               {&node},
-               {source},
-               {prepared},
-               instruction.position},
-              true);
+    const Call call{.run = preparation.run, .prepared_layout = preparation.layout};
+    code_.add({call, {&node}, {source}, {prepared}, position}, true);
+    return prepared;
   }
 
   Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
@@ -191,7 +185,8 @@ class Lowerer {
     connect_inputs(instruction, node);
     if (node.traits().yields_variable) define(node.output(), instruction.outputs[0].slot);
     if (const Edge source = instruction.kernel.call.viewed_source) instruction.inputs.push_back(read(source));
-    if (instruction.kernel.call.preparation) prepare_input(instruction, node);
+    for (const Preparation& preparation : std::exchange(instruction.kernel.call.preparations, {}))
+      instruction.inputs.push_back(prepare(preparation, node, position));
     code_.add(std::move(instruction), repeats(node));
   }
 

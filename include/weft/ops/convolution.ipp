@@ -103,7 +103,7 @@ template <class T> struct ConvolutionKernels<T, DenseFilter> {
 
   template <class Product> static void pack_once(Product& product, Call& call) {
     const auto pack = [product](const Frame& frame) { product.pack(frame.input<T>(0), frame.output<T>()); };
-    call.preparation.reset(new Preparation{1, product.packed_size(), product.packed_layout(), pack});
+    call.preparations.push_back({1, product.packed_size(), product.packed_layout(), pack});
     product.take_packed();
   }
 };

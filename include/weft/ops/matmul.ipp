@@ -68,7 +68,7 @@ template <class T> class OpFor<MatMul, T> final : public OpWith<MatMul> {
               .flops = 2 * static_cast<double>(products * m * n) * static_cast<double>(k)};
     if (!packs) return call;
     const auto pack = [gemm](const Frame& frame) { gemm.pack(frame.input<Lane>(0), frame.output<Lane>()); };
-    call.preparation.reset(new Preparation{1, gemm.packed_size(), {n}, pack});
+    call.preparations.push_back({1, gemm.packed_size(), {n}, pack});
     call.unread_inputs = {1};
     return call;
   }

@@ -86,13 +86,21 @@ template <class T> class OpFor<BlockGru, T> final : public OpWith<BlockGru, Comp
 
   Kernel lower(const Binding& binding) const override {
     const GruCall<T> call(attrs, binding);
-    const GruForward<T> kernel(call.layer, binding.threads());
+    const bool is_fixed = binding.is_fixed[gru_kernels] && binding.is_fixed[gru_kernels + 1];
+    const GruForward<T> kernel(call.layer, is_fixed, binding.threads());
     const bool saves = must_write(binding, 2);
-    const auto run = [call, kernel, saves](const Frame& frame) {
-      kernel.run(call.inputs_in(frame), {frame.output<T>(0), frame.output<T>(1), saves ? frame.output<T>(2) : nullptr},
-                 frame.scratch, frame.pool);
+    const auto run = [call, kernel, saves, is_fixed, first_packed = binding.inputs.size()](const Frame& frame) {
+      typename GruForward<T>::Packed packed{};
+      for (std::size_t i = 0; is_fixed && i < packed.size(); ++i) packed[i] = frame.input<T>(first_packed + i);
+      kernel.run(call.inputs_in(frame), packed,
+                 {frame.output<T>(0), frame.output<T>(1), saves ? frame.output<T>(2) : nullptr}, frame.scratch,
+                 frame.pool);
     };
-    return Call{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.layer.flops()};
+    Call lowered{.run = run, .scratch_bytes = kernel.scratch_bytes(), .flops = call.layer.flops()};
+    const std::array blocks = call.layer.blocks();
+    for (std::size_t i = 0; is_fixed && i < blocks.size(); ++i)
+      lowered.preparations.push_back(StepWeights<T>::preparation(gru_kernels + call.layer.kernel_of(i), blocks[i]));
+    return lowered;
   }
 
   void gradient(Backward& backward) const override {

@@ -77,12 +77,22 @@ template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Co
 
   Kernel lower(const Binding& binding) const override {
     const BlockCall<T> call(binding, false);
-    const auto run = [call](const Frame& frame) {
-      call.run(typename LstmKernel<T>::Forward{frame.output<T>(0), frame.output<T>(1), frame.output<T>(2),
-                                               frame.output<T>(3), frame.output<T>(4)},
+    const bool is_fixed = binding.is_fixed[block_weights];
+    const auto run = [call, is_fixed, first_packed = binding.inputs.size()](const Frame& frame) {
+      const auto packed = [&](std::size_t i) { return is_fixed ? frame.input<T>(first_packed + i) : nullptr; };
+      call.run(typename LstmKernel<T>::Forward{frame.output<T>(0),
+                                               frame.output<T>(1),
+                                               frame.output<T>(2),
+                                               frame.output<T>(3),
+                                               frame.output<T>(4),
+                                               {packed(0), packed(1)}},
                frame);
     };
-    return Call{.run = run, .scratch_bytes = call.kernel.scratch_bytes(), .flops = call.kernel.flops()};
+    Call lowered{.run = run, .scratch_bytes = call.kernel.scratch_bytes(), .flops = call.kernel.flops()};
+    for (const WeightBlock& block : call.kernel.blocks()) {
+      if (is_fixed) lowered.preparations.push_back(StepWeights<T>::preparation(block_weights, block));
+    }
+    return lowered;
   }
 
   void gradient(Backward& backward) const override {

@@ -16,7 +16,7 @@ inline PlannedKernel describe(const Step& step) {
   PlannedKernel kernel;
   for (const Node* node : step.nodes) {
     kernel.operations.push_back(node->name);
-    kernel.types.push_back(step.call.preparation ? node->op->type + "Weights" : node->op->type);
+    kernel.types.push_back(step.call.is_preparation() ? node->op->type + "Weights" : node->op->type);
   }
   for (const SlotRef& output : step.stored) kernel.outputs.push_back(output.shape);
   for (const SlotRef& output : step.stored_on_device) kernel.outputs.push_back(output.shape);

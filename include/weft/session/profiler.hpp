@@ -26,7 +26,7 @@ class Profiler final : public Observer {
   void after_step(const LoadedProgram& /*program*/, const Step& step, const Port* /*ports*/) override {
     const double seconds = Seconds(Clock::now() - last_).count();
     Table<const Node*, std::size_t>& rows =
-        step.call.preparation ? preparation_rows_ : rows_[static_cast<std::size_t>(step.role)];
+        step.call.is_preparation() ? preparation_rows_ : rows_[static_cast<std::size_t>(step.role)];
     if (rows.add(step.nodes.back(), profile_.kernels.size())) profile_.kernels.push_back({describe(step)});
     const std::size_t position = rows.at(step.nodes.back());
     if (profile_.timeline.size() < most_calls)

@@ -81,7 +81,8 @@ inline bool has_kernel(const Instruction& instruction, const DeviceInfo& device)
   if (is_formula(instruction)) return FormulaPrinter::can_print(instruction, device);
   if (instruction.kernel.kind == Kernel::Kind::fold) return can_reduce(instruction);
   const Node& node = *instruction.nodes[0];
-  const bool is_packed_for_cpu = instruction.kernel.call.preparation || instruction.inputs.size() != node.inputs.size();
+  const bool is_packed_for_cpu =
+      instruction.kernel.call.is_preparation() || instruction.inputs.size() != node.inputs.size();
   const Lowering* const lowering = lowering_of(*node.op);
   return lowering != nullptr && !is_packed_for_cpu && lowering->accepts(instruction);
 }

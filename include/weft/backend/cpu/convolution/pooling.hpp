@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "weft/backend/cpu/convolution/channels.hpp"
 #include "weft/backend/cpu/convolution/window.hpp"
+#include "weft/backend/cpu/whole_vectors.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -65,6 +65,8 @@ template <class T> class Pooling {
   }
 
  private:
+  using V = Batch<T>;
+
   static T area(const Placement& at) { return static_cast<T>(at.rows.size() * at.columns.size()); }
   T divisor(const Placement& at) const { return counts_padding_ ? static_cast<T>(window_.taps()) : area(at); }
 
@@ -76,7 +78,7 @@ template <class T> class Pooling {
 
   /// It sums the distances from the first pixel, so that a constant stays, and carries what rounding takes from the
   /// total of its runs, so that a window as large as an image keeps its digits.
-  template <class V> V mean_of(const Placement& at, Channels<V> some, const T* images) const {
+  V mean_of(const Placement& at, auto some, const T* images) const {
     constexpr std::size_t longest_run = 64;
     const V first = some.load(images + at.source(at.rows.begin, at.columns.begin) * channels_);
     V total = some.splat(0), run = total;
@@ -90,15 +92,14 @@ template <class T> class Pooling {
     return first + simd::divide(total + run, area(at));
   }
 
-  template <class V> V largest(const Placement& at, Channels<V> some, const T* images) const {
+  V largest(const Placement& at, auto some, const T* images) const {
     V best = some.load(images + at.source(at.rows.begin, at.columns.begin) * channels_);
     for_each_tap(at, [&](std::size_t pixel) { best = simd::max(best, some.load(images + pixel)); });
     return best;
   }
 
   /// Calls `visit(pixel, mask)` for each tap. In each channel the mask holds once: at the first maximum or NaN.
-  template <class V, class Visit>
-  void find_maximum(const Placement& at, Channels<V> some, const T* images, const Visit& visit) const {
+  template <class Visit> void find_maximum(const Placement& at, auto some, const T* images, const Visit& visit) const {
     const V best = largest(at, some, images);
     decltype(simd::is_nan(best)) found(false);
     for_each_tap(at, [&](std::size_t pixel) {
@@ -113,7 +114,8 @@ template <class T> class Pooling {
     pool.run(parts_, [&](std::size_t part) {
       for_each_placement(
           window_, share_of(window_.batch * window_.rows.output, parts_, part), [&](const Placement& at) {
-            for_channels<T>(channels_, [&](auto some) { some.store(out + at.output * channels_, compute(at, some)); });
+            for_whole_vectors<T>(channels_,
+                                 [&](auto some) { some.store(out + at.output * channels_, compute(at, some)); });
           });
     });
   }
@@ -126,8 +128,9 @@ template <class T> class Pooling {
       const Range images = share_of(window_.batch, parts, part);
       for (std::size_t n = images.begin; n < images.end; ++n) {
         std::fill_n(out + n * size, size, T{0});
-        for_each_placement(window_, {n * window_.rows.output, (n + 1) * window_.rows.output},
-                           [&](const Placement& at) { for_channels<T>(channels_, [&](auto some) { add(at, some); }); });
+        for_each_placement(window_, {n * window_.rows.output, (n + 1) * window_.rows.output}, [&](const Placement& at) {
+          for_whole_vectors<T>(channels_, [&](auto some) { add(at, some); });
+        });
       }
     });
   }

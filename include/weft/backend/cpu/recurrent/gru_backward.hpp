@@ -46,7 +46,9 @@ template <class T> class GruBackward {
   void run(const GruInputs<T>& in, const Data& data, std::byte* scratch, ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
     const auto back = [&](const Matrix<const T>& some, const ScratchArray<T>& panels, bool is_needed) {
-      return StepWeights<T>(some.transposed(), is_needed ? panels.in(scratch) : nullptr, pool);
+      const Matrix<const T> backwards = some.transposed();
+      return StepWeights<T>(backwards, is_needed ? StepWeights<T>::pack(backwards, panels.in(scratch), pool) : nullptr,
+                            pool);
     };
     const bool of_xs = data.of_xs != nullptr, of_variables = data.of_variables.biases[0] != nullptr;
     const Pass pass{in,

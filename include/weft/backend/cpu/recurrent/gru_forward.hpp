@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "weft/backend/cpu/recurrent/gate.hpp"
@@ -19,16 +20,17 @@ template <class T> class GruForward {
     T *hs, *last_h, *saved;
   };
 
-  GruForward(const GruLayer& layer, std::size_t threads)
+  /// The panels of each of the layer's `blocks`, or nulls.
+  using Packed = std::array<const T*, 4>;
+
+  /// Unless it is `given_panels`, each run packs them.
+  GruForward(const GruLayer& layer, bool given_panels, std::size_t threads)
       : layer_(layer),
         parts_(layer.parts<T>(threads)),
         column_parts_(parts_ == 1 ? layer.column_parts<T>(threads) : 1),
-        packs_(layer.steps * layer.batch > 2),
+        packs_(!given_panels && layer.steps * layer.batch > 2),
         stride_(padded_stride<T>(layer.sum_columns<T>())),
-        x_gates_(add_panels(layer.inputs, 2 * layer.units)),
-        x_candidate_(add_panels(layer.inputs, layer.units)),
-        h_gates_(add_panels(layer.units, 2 * layer.units)),
-        h_candidate_(add_panels(layer.units, layer.units)),
+        panels_{add_panels(0), add_panels(1), add_panels(2), add_panels(3)},
         xs_(own_.add<T>(layer.chunk_rows() * layer.inputs)),
         sums_(own_.add<T>(layer.chunk_rows() * stride_)),
         products_(own_.add<T>(layer.group_rows() * stride_)),
@@ -36,15 +38,16 @@ template <class T> class GruForward {
 
   std::size_t scratch_bytes() const { return shared_.bytes() + parts_ * own_.bytes(); }
 
-  void run(const GruInputs<T>& in, const Outputs& out, std::byte* scratch, ThreadPool& pool) const {
+  void run(const GruInputs<T>& in, const Packed& given, const Outputs& out, std::byte* scratch,
+           ThreadPool& pool) const {
     const GruWeights<const T> weights = layer_.by_use(in.variables);
-    const auto prepare = [&](const Matrix<const T>& some, const ScratchArray<T>& panels) {
-      return StepWeights<T>(some, packs_ ? panels.in(scratch) : nullptr, pool, column_parts_);
+    const auto prepare = [&](const Matrix<const T>& some, std::size_t block) {
+      const T* panels =
+          packs_ ? StepWeights<T>::pack(some, panels_[block].in(scratch), pool, column_parts_) : given[block];
+      return StepWeights<T>(some, panels, pool, column_parts_);
     };
-    const StepWeights<T> x_gates = prepare(weights.x_gates, x_gates_),
-                         x_candidate = prepare(weights.x_candidate, x_candidate_);
-    const Recurrence recurrence{in, out, weights, prepare(weights.h_gates, h_gates_),
-                                prepare(weights.h_candidate, h_candidate_)};
+    const StepWeights<T> x_gates = prepare(weights.x_gates, 0), x_candidate = prepare(weights.x_candidate, 1);
+    const Recurrence recurrence{in, out, weights, prepare(weights.h_gates, 2), prepare(weights.h_candidate, 3)};
     copy_bytes(out.last_h, in.first_h, layer_.batch * layer_.units * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
       std::byte* const mine = scratch + shared_.bytes() + part * own_.bytes();
@@ -71,8 +74,9 @@ template <class T> class GruForward {
     StepWeights<T> h_gates, h_candidate;
   };
 
-  ScratchArray<T> add_panels(std::size_t rows, std::size_t columns) {
-    return shared_.add<T>(packs_ ? StepWeights<T>::size_for(rows, columns) : 0);
+  ScratchArray<T> add_panels(std::size_t index) {
+    const WeightBlock block = layer_.blocks()[index];
+    return shared_.add<T>(packs_ ? StepWeights<T>::size_for(block.rows, block.columns) : 0);
   }
 
   /// A chunk's rows of the input, one after another.
@@ -156,7 +160,7 @@ template <class T> class GruForward {
   std::size_t stride_;
   /// The memory of all threads, and that of each.
   ScratchLayout shared_, own_;
-  ScratchArray<T> x_gates_, x_candidate_, h_gates_, h_candidate_;
+  std::array<ScratchArray<T>, 4> panels_;
   ScratchArray<T> xs_, sums_, products_, gates_;
 };
 

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "weft/backend/cpu/gemm/gemm_packed.hpp"
 #include "weft/backend/cpu/recurrent/chunks.hpp"
+#include "weft/backend/cpu/recurrent/step_weights.hpp"
 
 // What the kernels of a GRU layer are given. Sequences are `[time, batch, width]`.
 namespace weft::detail::inline WEFT_ISA {
@@ -34,32 +34,24 @@ template <class T> struct GruWeights {
 };
 
 struct GruLayer {
-  template <class T> GruWeights<T> by_use(const GruVariables<T>& stored) const {
-    const auto [first, second] = stored.kernels;
-    const auto [first_bias, second_bias] = stored.biases;
+  /// The four matrices of `GruWeights` in their order, and the kernel that holds each.
+  std::array<WeightBlock, 4> blocks() const {
     const std::size_t n = units;
-    if (reset_after) {
-      const auto of_x = Matrix<T>::row_major(first, inputs, 3 * n), of_h = Matrix<T>::row_major(second, n, 3 * n);
-      // An empty kernel may have no address to count from.
-      return {of_x.block(0, 0, inputs, 2 * n),
-              of_x.block(0, inputs == 0 ? 0 : 2 * n, inputs, n),
-              of_h.block(0, 0, n, 2 * n),
-              of_h.block(0, 2 * n, n, n),
-              first_bias,
-              first_bias + 2 * n,
-              second_bias,
-              second_bias + 2 * n};
-    }
-    const auto gates = Matrix<T>::row_major(first, inputs + n, 2 * n),
-               fresh = Matrix<T>::row_major(second, inputs + n, n);
-    return {gates.block(0, 0, inputs, 2 * n),
-            fresh.block(0, 0, inputs, n),
-            gates.block(inputs, 0, n, 2 * n),
-            fresh.block(inputs, 0, n, n),
-            first_bias,
-            second_bias,
-            nullptr,
-            nullptr};
+    if (!reset_after)
+      return {{{0, inputs, 2 * n, 2 * n}, {0, inputs, n, n}, {inputs * 2 * n, n, 2 * n, 2 * n}, {inputs * n, n, n, n}}};
+    // An empty kernel may have no address to count from.
+    return {{{0, inputs, 2 * n, 3 * n},
+             {inputs == 0 ? 0 : 2 * n, inputs, n, 3 * n},
+             {0, n, 2 * n, 3 * n},
+             {2 * n, n, n, 3 * n}}};
+  }
+  std::size_t kernel_of(std::size_t block) const { return reset_after ? block / 2 : block % 2; }
+
+  template <class T> GruWeights<T> by_use(const GruVariables<T>& stored) const {
+    const auto matrix = [&](std::size_t block) { return blocks()[block].in(stored.kernels[kernel_of(block)]); };
+    const auto [first, second] = stored.biases;
+    if (!reset_after) return {matrix(0), matrix(1), matrix(2), matrix(3), first, second, nullptr, nullptr};
+    return {matrix(0), matrix(1), matrix(2), matrix(3), first, first + 2 * units, second, second + 2 * units};
   }
 
   // Where each gate starts among the columns of both.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "weft/backend/cpu/convolution/channels.hpp"
@@ -8,6 +9,7 @@
 #include "weft/backend/cpu/long_sum.hpp"
 #include "weft/backend/cpu/recurrent/chunks.hpp"
 #include "weft/backend/cpu/recurrent/lstm_gates.hpp"
+#include "weft/backend/cpu/recurrent/step_weights.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -26,9 +28,10 @@ template <class T> class LstmKernel {
     const bool* live;
   };
 
-  /// `gates` and `cs` are kept for the gradient.
+  /// `gates` and `cs` are kept for the gradient. `packed` has the panels of the `blocks`, or nulls.
   struct Forward {
     T *hs, *last_c, *last_h, *gates, *cs;
+    std::array<const T*, 2> packed;
   };
 
   /// It takes the forward pass and the gradients of its results, and gives those of the layer's inputs. `of_xs` may be
@@ -64,10 +67,19 @@ template <class T> class LstmKernel {
     return 8 * static_cast<double>(steps_ * batch_) * static_cast<double>((inputs_ + units_) * units_);
   }
 
+  /// The input's weights and the state's.
+  std::array<WeightBlock, 2> blocks() const {
+    return {{{0, inputs_, 4 * units_, 4 * units_}, {inputs_ * 4 * units_, units_, 4 * units_, 4 * units_}}};
+  }
+
   void run(const Layer& layer, const Forward& data, std::byte* scratch, ThreadPool& pool) const {
     auto* const memory = reinterpret_cast<T*>(scratch);
-    const auto for_x = Panels<T>::pack(weights_of(layer, 0, inputs_), memory);
-    const auto for_h = Panels<T>::pack(weights_of(layer, inputs_, units_), memory + input_panels_);
+    const auto prepare = [&](std::size_t block, T* panels) {
+      const In weights = blocks()[block].in(layer.weights);
+      const bool packs = data.packed[block] == nullptr && steps_ * batch_ > 2;
+      return StepWeights<T>(weights, packs ? StepWeights<T>::pack(weights, panels, pool) : data.packed[block], pool);
+    };
+    const StepWeights<T> for_x = prepare(0, memory), for_h = prepare(1, memory + input_panels_);
     copy_bytes(data.last_c, layer.first_c, batch_ * units_ * sizeof(T));
     copy_bytes(data.last_h, layer.first_h, batch_ * units_ * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
@@ -76,12 +88,12 @@ template <class T> class LstmKernel {
         const std::size_t group = chunk.sequences.size();
         for (std::size_t i = 0; i < chunk.rows(); ++i)
           std::copy_n(layer.xs + chunk.row(i) * inputs_, inputs_, work.operands + i * operand_stride_);
-        for_x.multiply({work.operands, chunk.rows(), inputs_, operand_stride_, 1}, sums_of(work.sums, chunk.rows()),
-                       false);
+        for_x.multiply(work.operands, operand_stride_, chunk.rows(), work.sums, sum_stride_, false);
         for (std::size_t first = 0; first < chunk.rows(); first += group) {
           T* const sums = work.sums + first * sum_stride_;
-          for_h.multiply(In::row_major(data.last_h + chunk.sequences.begin * units_, group, units_),
-                         sums_of(sums, group), true);
+          const bool in_reverse = (chunk.steps.begin + first / group) % 2 == 1;
+          for_h.multiply(data.last_h + chunk.sequences.begin * units_, units_, group, sums, sum_stride_, true,
+                         in_reverse);
           for (std::size_t i = 0; i < group; ++i)
             advance(layer, data, chunk.row(first) + i, chunk.sequences.begin + i, sums + i * sum_stride_);
         }
@@ -91,8 +103,9 @@ template <class T> class LstmKernel {
 
   void run(const Layer& layer, const Backward& data, std::byte* scratch, ThreadPool& pool) const {
     auto* const memory = reinterpret_cast<T*>(scratch);
-    const auto to_x = Panels<T>::pack(weights_of(layer, 0, data.of_xs ? inputs_ : 0).transposed(), memory);
-    const auto to_h = Panels<T>::pack(weights_of(layer, inputs_, units_).transposed(), memory + input_panels_);
+    const auto to_x = Panels<T>::pack(
+        blocks()[0].in(layer.weights).block(0, 0, data.of_xs ? inputs_ : 0, 4 * units_).transposed(), memory);
+    const auto to_h = Panels<T>::pack(blocks()[1].in(layer.weights).transposed(), memory + input_panels_);
     copy_bytes(data.of_c, data.of_last_c, batch_ * units_ * sizeof(T));
     copy_bytes(data.of_h, data.of_last_h, batch_ * units_ * sizeof(T));
     pool.run(parts_, [&](std::size_t part) {
@@ -137,10 +150,6 @@ template <class T> class LstmKernel {
   Work work_of(T* memory, std::size_t part) const {
     T* const sums = memory + panels_ + part * part_size_;
     return {sums, sums + chunk_rows_ * sum_stride_, sums + chunk_rows_ * (sum_stride_ + operand_stride_)};
-  }
-
-  In weights_of(const Layer& layer, std::size_t first, std::size_t rows) const {
-    return In::row_major(layer.weights + first * 4 * units_, rows, 4 * units_);
   }
 
   template <class U = T> Matrix<U> sums_of(T* sums, std::size_t rows) const {

@@ -7,21 +7,40 @@
 #include "weft/backend/cpu/gemm/gemm_packed.hpp"
 #include "weft/backend/cpu/gemm/gemm_thin.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
+#include "weft/backend/kernel.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
+
+/// Where a matrix lies within a larger one.
+struct WeightBlock {
+  template <class T> Matrix<T> in(T* whole) const { return {whole + offset, rows, columns, row_stride, 1}; }
+
+  std::size_t offset, rows, columns, row_stride;
+};
 
 /// Weights that each step of a recurrent layer multiplies by.
 template <class T> class StepWeights {
  public:
-  /// They are packed into `memory`, unless that is null, as for so few rows that packing would cost more than it saves.
-  /// With several `parts`, each thread keeps a share of the columns in its own cache.
-  StepWeights(const Matrix<const T>& weights, T* memory, ThreadPool& pool, std::size_t parts = 1)
-      : weights_(weights), panels_(memory), pool_(pool), parts_(parts) {
-    if (memory == nullptr) return;
+  /// `panels` is null for so few rows that packing would cost more than it saves. With several `parts`, each thread
+  /// keeps a share of the columns in its own cache.
+  StepWeights(const Matrix<const T>& weights, const T* panels, ThreadPool& pool, std::size_t parts = 1)
+      : weights_(weights), panels_(panels), pool_(pool), parts_(parts) {}
+
+  /// Fills the panels, and gives them.
+  static const T* pack(const Matrix<const T>& weights, T* panels, ThreadPool& pool, std::size_t parts = 1) {
     pool.run(parts, [&](std::size_t part) {
       const Range mine = share_of(weights.columns, parts, part, width);
-      pack_panels(weights.block(0, mine.begin, weights.rows, mine.size()), memory + mine.begin * weights.rows);
+      pack_panels(weights.block(0, mine.begin, weights.rows, mine.size()), panels + mine.begin * weights.rows);
     });
+    return panels;
+  }
+
+  /// Has the session pack a block of a fixed input once.
+  static Preparation preparation(std::size_t input, const WeightBlock& block) {
+    return {input,
+            size_for(block.rows, block.columns),
+            {block.offset, block.rows, block.columns},
+            [block](const Frame& frame) { pack(block.in(frame.input<T>(0)), frame.output<T>(), frame.pool); }};
   }
 
   static constexpr std::size_t size_for(std::size_t rows, std::size_t columns) {

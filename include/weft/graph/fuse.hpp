@@ -67,8 +67,9 @@ template <class T, class... Xs> struct Fusion {
       const Edges inputs{as_input(to_edge<DTypeOf<Xs>>(graph, operands, where), where)...};
       const Edges results =
           record_formula(table_of_rule<T, sizeof...(Xs), Function>(formulas), inputs, List<bool>(sizeof...(Fs), true));
-      auto next = results.begin();
-      return std::tuple<Result<Fs>...>{Handles::wrap<Result<Fs>>(*next++)...};
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return std::tuple<Result<Fs>...>{Handles::wrap<Result<Fs>>(results[I])...};
+      }(std::index_sequence_for<Fs...>{});
     } else {
       return std::tuple<Result<Fs>...>{};
     }

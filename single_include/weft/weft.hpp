@@ -58564,7 +58564,7 @@ namespace weft::detail {
 /// Sends each of its variables from the owner to the other ranks, in place.
 class ShareVariables final : public Op {
  public:
-  explicit ShareVariables(std::size_t count) : Op("CollectiveBcast", {}, {.uses = std::vector(count, Use::update)}) {}
+  explicit ShareVariables(std::size_t count) : Op("CollectiveBcast", {}, {.uses = List<Use>(count, Use::update)}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& binding) const override {
@@ -58604,7 +58604,7 @@ struct AverageVariables {
 class AverageVariablesOp final : public OpWith<AverageVariables> {
  public:
   AverageVariablesOp(const AverageVariables& given, std::size_t count)
-      : OpWith(given, "AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
+      : OpWith(given, "AverageVariables", {}, {.uses = List<Use>(count, Use::update)}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
 
@@ -58699,7 +58699,7 @@ inline Operation synchronized(const Node& step, const Edges& causes, const Edges
   parts.push_back(&step);
 
   Edges served = trained;
-  std::erase_if(served, [](Edge variable) { return owner_of(variable) == every_rank; });
+  served.remove_if([](Edge variable) { return owner_of(variable) == every_rank; });
   if (!served.empty()) {
     parts.push_back(&add_node(graph, make_op<ShareVariables>(served.size()), served, {}, parts));
     graph.with<ServerState>(
@@ -58780,7 +58780,7 @@ class DistributedOptimizer {
     const detail::Edge weight = options_.examples ? detail::edge_of(options_.examples->template as<double>(where))
                                                   : detail::count_examples(detail::edge_of(loss), where);
     detail::Edges sources = detail::edges_of(detail::variables_to_train(options.var_list, where), where);
-    std::erase_if(sources, [](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
+    sources.remove_if([](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
     detail::GradientBuckets buckets(detail::edge_of(loss), sources, weight, options_.bucket_bytes, to_owners);
     const detail::Backprop::Watcher watcher = [&](const detail::Node& node, const detail::Backprop& sweep) {
       buckets.after_passing(node, sweep);
@@ -58808,7 +58808,7 @@ class DistributedOptimizer {
       trained.push_back(detail::edge_of(variable));
     }
     detail::Nodes means = detail::computation_of(detail::nodes_of(gradients));
-    std::erase_if(means, [](const detail::Node* node) { return !node->op->is<detail::FinishMean>(); });
+    means.remove_if([](const detail::Node* node) { return !node->op->is<detail::FinishMean>(); });
     if (means.empty() && !gradients.empty())
       detail::fail("these gradients are this rank's alone; get them from the DistributedOptimizer (at ", where, ")");
     const Operation local =

@@ -54,7 +54,7 @@ inline Operation synchronized(const Node& step, const Edges& causes, const Edges
   parts.push_back(&step);
 
   Edges served = trained;
-  std::erase_if(served, [](Edge variable) { return owner_of(variable) == every_rank; });
+  served.remove_if([](Edge variable) { return owner_of(variable) == every_rank; });
   if (!served.empty()) {
     parts.push_back(&add_node(graph, make_op<ShareVariables>(served.size()), served, {}, parts));
     graph.with<ServerState>(
@@ -135,7 +135,7 @@ class DistributedOptimizer {
     const detail::Edge weight = options_.examples ? detail::edge_of(options_.examples->template as<double>(where))
                                                   : detail::count_examples(detail::edge_of(loss), where);
     detail::Edges sources = detail::edges_of(detail::variables_to_train(options.var_list, where), where);
-    std::erase_if(sources, [](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
+    sources.remove_if([](detail::Edge variable) { return variable->dtype != dtype_of<T>; });
     detail::GradientBuckets buckets(detail::edge_of(loss), sources, weight, options_.bucket_bytes, to_owners);
     const detail::Backprop::Watcher watcher = [&](const detail::Node& node, const detail::Backprop& sweep) {
       buckets.after_passing(node, sweep);
@@ -163,7 +163,7 @@ class DistributedOptimizer {
       trained.push_back(detail::edge_of(variable));
     }
     detail::Nodes means = detail::computation_of(detail::nodes_of(gradients));
-    std::erase_if(means, [](const detail::Node* node) { return !node->op->is<detail::FinishMean>(); });
+    means.remove_if([](const detail::Node* node) { return !node->op->is<detail::FinishMean>(); });
     if (means.empty() && !gradients.empty())
       detail::fail("these gradients are this rank's alone; get them from the DistributedOptimizer (at ", where, ")");
     const Operation local =

@@ -15,7 +15,7 @@ namespace weft::detail {
 /// Sends each of its variables from the owner to the other ranks, in place.
 class ShareVariables final : public Op {
  public:
-  explicit ShareVariables(std::size_t count) : Op("CollectiveBcast", {}, {.uses = std::vector(count, Use::update)}) {}
+  explicit ShareVariables(std::size_t count) : Op("CollectiveBcast", {}, {.uses = List<Use>(count, Use::update)}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
   Kernel lower(const Binding& binding) const override {
@@ -55,7 +55,7 @@ struct AverageVariables {
 class AverageVariablesOp final : public OpWith<AverageVariables> {
  public:
   AverageVariablesOp(const AverageVariables& given, std::size_t count)
-      : OpWith(given, "AverageVariables", {}, {.uses = std::vector(count, Use::update)}) {}
+      : OpWith(given, "AverageVariables", {}, {.uses = List<Use>(count, Use::update)}) {}
 
   Shapes infer(const Shapes& /*inputs*/) const override { return {}; }
 

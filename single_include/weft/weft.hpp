@@ -162,6 +162,14 @@ inline constexpr bool is_compiled = false;
 #define WEFT_COLD __attribute__((cold))
 #endif
 
+// For a virtual call, g++ optimizes every override in case it can tell the target. Header-only, those are of all ops,
+// used or not. So the few functions through which every program reaches its ops have this.
+#if defined(__GNUC__) && !defined(__clang__)
+#define WEFT_NO_DEVIRTUALIZE __attribute__((optimize("no-devirtualize")))
+#else
+#define WEFT_NO_DEVIRTUALIZE
+#endif
+
 namespace weft::detail {
 
 /// Asks for memory to be brought into the cache of this level, 1 or 2. The address need not be valid.
@@ -1512,6 +1520,7 @@ template <class T> class List : public UntypedList {
   const T* end() const { return static_cast<const T*>(data_) + size_; }
   T& operator[](std::size_t i) { return static_cast<T*>(data_)[i]; }
   const T& operator[](std::size_t i) const { return static_cast<const T*>(data_)[i]; }
+  T& at(std::size_t i) { return (*this)[checked(i)]; }
   const T& at(std::size_t i) const { return (*this)[checked(i)]; }
   T& front() { return (*this)[0]; }
   const T& front() const { return (*this)[0]; }
@@ -1888,6 +1897,73 @@ class Location {
 
 }  // namespace weft
 
+// ---- weft/core/closure.hpp
+// What holds weft's own lambdas, such as each op's kernel. A std::function costs the compiler some twenty functions for
+// each lambda, and this four. Users' functions are held in a std::function.
+
+#include <concepts>
+#include <utility>
+
+namespace weft::detail {
+
+/// All of a `Closure` that does not depend on its signature: an object on the heap, which is copied with it.
+class UntypedClosure {
+ public:
+  UntypedClosure() = default;
+  WEFT_NEVER_INLINE UntypedClosure(const UntypedClosure& other)
+      : object_(other ? other.kind_->copy(other.object_) : nullptr), kind_(other.kind_) {}
+  UntypedClosure(UntypedClosure&& other) noexcept : object_(other.object_), kind_(other.kind_) {
+    other.object_ = nullptr;
+  }
+  UntypedClosure& operator=(UntypedClosure other) noexcept {
+    std::swap(object_, other.object_);
+    std::swap(kind_, other.kind_);
+    return *this;
+  }
+  WEFT_NEVER_INLINE ~UntypedClosure() {
+    if (object_ != nullptr) kind_->destroy(object_);
+  }
+
+  explicit operator bool() const { return object_ != nullptr; }
+
+ protected:
+  struct Kind {
+    void* (*copy)(const void* object);
+    void (*destroy)(void* object);
+  };
+
+  template <class F> static void* copy(const void* object) { return new F(*static_cast<const F*>(object)); }
+  template <class F> static void destroy(void* object) { delete static_cast<F*>(object); }
+  template <class F> static constexpr Kind kind_of{&copy<F>, &destroy<F>};
+
+  UntypedClosure(void* object, const Kind& kind) : object_(object), kind_(&kind) {}
+
+  void* object_ = nullptr;
+  const Kind* kind_ = nullptr;
+};
+
+template <class Signature> class Closure;
+
+/// It must not be called while it is empty.
+template <class Result, class... Arguments> class Closure<Result(Arguments...)> : public UntypedClosure {
+ public:
+  Closure() = default;
+  template <class F>
+    requires(!std::same_as<F, Closure> && requires(F f, Arguments... arguments) { f(arguments...); })
+  Closure(F function) : UntypedClosure(new F(std::move(function)), kind_of<F>), call_(&call<F>) {}
+
+  Result operator()(Arguments... arguments) const { return call_(object_, arguments...); }
+
+ private:
+  template <class F> static Result call(void* object, Arguments... arguments) {
+    return (*static_cast<F*>(object))(arguments...);
+  }
+
+  Result (*call_)(void*, Arguments...) = nullptr;
+};
+
+}  // namespace weft::detail
+
 // ---- weft/core/ownership.hpp
 
 #include <memory>
@@ -1898,6 +1974,9 @@ namespace weft::detail {
 template <class T> std::shared_ptr<void> share_untyped(T* object) {
   return {static_cast<void*>(object), +[](void* owned) { delete static_cast<T*>(owned); }};
 }
+
+/// The same for a pointer that keeps its type.
+template <class T> std::shared_ptr<T> share(T* object) { return {share_untyped(object), object}; }
 
 }  // namespace weft::detail
 
@@ -2133,7 +2212,6 @@ struct AxisSplit {
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -2202,9 +2280,8 @@ struct OpTraits {
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
 class Op {
  public:
-  Op(std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {})
-      : type(std::move(op_type)), dtypes(std::move(output_dtypes)), traits(std::move(op_traits)) {}
-  virtual ~Op() = default;
+  Op(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits = {});
+  WEFT_NEVER_INLINE virtual ~Op() = default;
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
 
@@ -2220,12 +2297,12 @@ class Op {
   virtual List<const Subgraph*> bodies() const { return {}; }
 
   /// What rewrites and back ends match on: the type of its attribute struct, or the definition of an element-wise op.
-  virtual const std::type_info& kind() const { return typeid(*this); }
+  const std::type_info& kind() const { return kind_ != nullptr ? *kind_ : typeid(*this); }
   template <class Kind> bool is() const { return kind() == typeid(Kind); }
 
   /// Its attribute struct if it is of that kind, and otherwise null.
   template <class Attributes> const Attributes* as() const {
-    return is<Attributes>() ? static_cast<const Attributes*>(attribute_struct()) : nullptr;
+    return is<Attributes>() ? static_cast<const Attributes*>(attribute_struct_) : nullptr;
   }
 
   OpAttributes attributes() const;
@@ -2250,8 +2327,11 @@ class Op {
   /// It is set before the op joins a graph, mostly from a static member `rewrite` of the attribute struct.
   mutable Rewrite rewrite = nullptr;
 
+ protected:
+  const std::type_info* kind_ = nullptr;
+  const void* attribute_struct_ = nullptr;
+
  private:
-  virtual const void* attribute_struct() const { return nullptr; }
   virtual void list_attributes(OpAttributes& /*list*/) const {}
 };
 
@@ -2267,14 +2347,18 @@ class Resumable {
   /// The node's state in a session, as bytes that later releases must still read.
   virtual std::string save(const Node& node, Resources& resources) const = 0;
   /// Checks saved bytes, and gives the action that puts them in force, which must not fail.
-  virtual std::function<void()> prepare_restore(const Node& node, Resources& resources,
-                                                std::string_view saved) const = 0;
+  virtual Closure<void()> prepare_restore(const Node& node, Resources& resources, std::string_view saved) const = 0;
 };
 
-/// Makes an op of a class that is defined here. The pointer's type is erased at once, so that each op adds no code for
-/// counting references.
+/// Applies an op's shape rule.
+Shapes infer_shapes(const Op& op, const Shapes& inputs);
+
+/// Owns a new op. The pointer's type is erased at once, so that each op adds no code for counting references.
+OpPtr own_op(const Op* op);
+
+/// Makes an op of a class that is defined here.
 template <class SomeOp, class... Arguments> OpPtr make_op(Arguments&&... arguments) {
-  return OpPtr(static_cast<const Op*>(new SomeOp(std::forward<Arguments>(arguments)...)));
+  return own_op(new SomeOp(std::forward<Arguments>(arguments)...));
 }
 
 template <class Attributes, class... Ts> OpPtr define_op(const Attributes& attributes);
@@ -4034,7 +4118,7 @@ Edges record_adjoint(const FormulaTable& adjoint, const Edges& inputs, const Edg
 #include <array>
 #include <concepts>
 #include <cstdint>
-#include <string>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <typeinfo>
@@ -4047,17 +4131,15 @@ namespace weft::detail {
 /// and `lane` the dtype that it computes in.
 class Broadcasting : public Op {
  public:
-  Broadcasting(const std::type_info& kind, std::string op_type, DType lane, DType dtype, Loop loop,
+  Broadcasting(const std::type_info& kind, std::string_view op_type, DType lane, DType dtype, Loop loop,
                bool fallible = false);
 
-  const std::type_info& kind() const override { return kind_; }
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
   WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
  private:
   WEFT_INLINE void list_attributes(OpAttributes& list) const override;
 
-  const std::type_info& kind_;
   DType lane_;
   Loop loop_;
 };
@@ -4454,7 +4536,7 @@ class OperandNames {
   OperandNames(GraphStore& graph, Name name, bool has_values);
   OperandNames(const OperandNames&) = delete;
   OperandNames& operator=(const OperandNames&) = delete;
-  ~OperandNames() = default;
+  WEFT_NEVER_INLINE ~OperandNames() = default;
 
   Name node() const { return name_; }
 
@@ -4668,7 +4750,6 @@ auto fuse(const Function& function, Xs... operands) {
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -4693,7 +4774,7 @@ struct GradientOptions {
 namespace detail {
 
 class Backprop;
-using BackpropWatcher = std::function<void(const Node&, const Backprop&)>;
+using BackpropWatcher = Closure<void(const Node&, const Backprop&)>;
 
 /// The gradients of the sum of all targets; null for a source that is not connected.
 Edges differentiate(const Edges& targets, const Edges& sources, const GradientOptions& options, Location where,
@@ -6094,7 +6175,7 @@ class OpAttributes {
 // ---- weft/graph/op_with.hpp
 
 #include <cstddef>
-#include <string>
+#include <string_view>
 #include <typeinfo>
 #include <utility>
 
@@ -6111,18 +6192,17 @@ template <class Attributes, class Base = Op> class OpWith : public Base {
  public:
   /// `more` goes to the constructor of `Base`.
   template <class... More>
-  OpWith(Attributes given, std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {}, const More&... more)
-      : Base(std::move(op_type), std::move(output_dtypes), with_purity(std::move(op_traits)), more...),
-        attrs(std::move(given)) {
+  OpWith(Attributes given, std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits = {},
+         const More&... more)
+      : Base(op_type, std::move(output_dtypes), with_purity(std::move(op_traits)), more...), attrs(std::move(given)) {
+    this->kind_ = &typeid(Attributes);
+    this->attribute_struct_ = &attrs;
     if constexpr (requires { Attributes::rewrite; }) this->rewrite = Attributes::rewrite;
   }
-
-  const std::type_info& kind() const override { return typeid(Attributes); }
 
   const Attributes attrs;
 
  private:
-  const void* attribute_struct() const override { return &attrs; }
   void list_attributes(OpAttributes& list) const override { list.add({}, attrs); }
 };
 
@@ -6134,7 +6214,7 @@ template <class Attributes, class... Ts> class OpFor;
 template <class Attributes, class... Ts> OpPtr make_op_for(const Attributes& attributes) {
   Op* const op = new OpFor<Attributes, Ts...>(attributes);
   op->definition = reinterpret_cast<void (*)()>(&make_op_for<Attributes, Ts...>);
-  return OpPtr(static_cast<const Op*>(op));
+  return own_op(op);
 }
 
 }  // namespace WEFT_ISA
@@ -6153,7 +6233,7 @@ template <class Attributes, class... Ts> OpPtr define_op(const Attributes& attri
 #include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <utility>
 
 // Ops that give the same memory another shape, or none at all.
@@ -6163,7 +6243,7 @@ namespace detail {
 /// The first input's elements in another shape. Any other inputs lend only their shapes.
 class Reshape : public Op {
  public:
-  Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
+  Reshape(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
   WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
@@ -6582,7 +6662,6 @@ Tensor<T, Dims...> log_softmax(Tensor<T, Dims...> logits, const SoftmaxOptions& 
 
 #include <concepts>
 #include <functional>
-#include <tuple>
 #include <utility>
 
 namespace weft {
@@ -6614,24 +6693,28 @@ class Activation {
     requires(!std::same_as<Function, Activation> &&
              (std::invocable<const Function&, Tensor<float>> || std::invocable<const Function&, Tensor<double>>))
   Activation(const Function& function) {
-    if constexpr (std::invocable<const Function&, Tensor<float>>) std::get<0>(functions_) = function;
-    if constexpr (std::invocable<const Function&, Tensor<double>>) std::get<1>(functions_) = function;
+    if constexpr (std::invocable<const Function&, Tensor<float>>) of_float_ = function;
+    if constexpr (std::invocable<const Function&, Tensor<double>>) of_double_ = function;
   }
 
   /// Whether there is a function to apply.
-  explicit operator bool() const { return std::get<0>(functions_) || std::get<1>(functions_); }
+  explicit operator bool() const { return of_float_ || of_double_; }
 
   /// Adds the function's ops.
   template <Floating T, Dim... Dims> Tensor<T> operator()(Tensor<T, Dims...> x) const {
     if (!*this) return x;
-    const auto& function = std::get<Of<T>>(functions_);
+    const auto& function = function_for(T{});
     if (!function) detail::fail("the activation does not take a ", to_string(dtype_of<T>), " tensor");
     return function(x);
   }
 
  private:
   template <class T> using Of = std::function<Tensor<T>(Tensor<T>)>;
-  std::tuple<Of<float>, Of<double>> functions_;
+  const Of<float>& function_for(float /*zero*/) const { return of_float_; }
+  const Of<double>& function_for(double /*zero*/) const { return of_double_; }
+
+  Of<float> of_float_;
+  Of<double> of_double_;
 };
 
 /// The usual activations as objects, which can be stored and passed to any template.
@@ -7185,7 +7268,6 @@ SeedPair noise_seeds_for(GraphStore& graph, Seed op_seed);
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 namespace weft::detail {
 
@@ -7229,7 +7311,7 @@ struct KnownInteger {
   SizeFormula formula{};
 };
 
-using PartialIntegers = std::vector<KnownInteger>;
+using PartialIntegers = List<KnownInteger>;
 
 /// Matches by name an op that has a kind for each dtype, or whose own header needs this one. A user's op of the same
 /// name is not pure.
@@ -7679,13 +7761,12 @@ template <class Distribution> struct Random {
   WEFT_ATTRIBUTES(shape, distribution, seeds)
 };
 
+Edge add_random_node(OpPtr op, const ShapeArgument& shape, Name name);
+
 template <class T, class Distribution>
 Tensor<T> add_random(const ShapeArgument& shape, Distribution distribution, Seed seed, Name name) {
-  GraphStore& graph = shape.graph();
-  OpPtr op = op_for<T>(Random<Distribution>{shape.numbers(), distribution, noise_seeds_for(graph, seed)});
-  if (!shape.has_tensors()) return add_op<Tensor<T>>(std::move(op), {}, name);
-  const OpScope scope(graph, name);
-  return add_op<Tensor<T>>(std::move(op), {shape.carrier()}, scope.result());
+  const Random<Distribution> random{shape.numbers(), distribution, noise_seeds_for(shape.graph(), seed)};
+  return Handles::wrap<Tensor<T>>(add_random_node(op_for<T>(random), shape, name));
 }
 
 /// The dtype that is asked for, or else that of a parameter that is a tensor, or else float.
@@ -8220,6 +8301,7 @@ class StridedView {
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <string_view>
 
 // Slicing, transposing and reversing are one op, which reads a strided view of its input. Its gradient writes
 // that view, and each is the other's gradient.
@@ -8228,7 +8310,7 @@ namespace weft::detail {
 /// Copies out a view of its input.
 class ReadView : public Op {
  public:
-  ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
+  ReadView(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   virtual StridedView view_of(const Shape& input) const = 0;
 
@@ -9418,7 +9500,6 @@ Edge scatter_variable(Edge variable, ScatterVariable scatter, const Indices& ind
 // ---- weft/variable/variable.hpp
 
 #include <concepts>
-#include <functional>
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -9437,8 +9518,7 @@ struct VariableOptions {
 namespace detail {
 
 /// Adds a variable and its initializer. `initial_value` builds that tensor, inside the variable's name scope.
-Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value, const VariableOptions& options,
-                  Name name);
+Edge add_variable(GraphStore& graph, const Closure<Edge()>& initial_value, const VariableOptions& options, Name name);
 
 }  // namespace detail
 
@@ -12454,11 +12534,11 @@ struct VariableTable {
   std::size_t elements = 0, trainable_elements = 0, bytes = 0;
 
   friend std::ostream& operator<<(std::ostream& out, const VariableTable& table) {
-    std::vector<std::vector<std::string>> lines{{"variable", "dtype", "shape", "elements"}};
+    detail::List<detail::List<std::string>> lines{{"variable", "dtype", "shape", "elements"}};
     for (const Row& row : table.rows)
       lines.push_back(
           {row.name, std::string(to_string(row.dtype)), row.shape.to_string(), std::to_string(row.elements)});
-    std::vector<std::size_t> widths(lines[0].size());
+    detail::List<std::size_t> widths(lines[0].size());
     for (const auto& line : lines) {
       for (std::size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
     }
@@ -13326,8 +13406,9 @@ struct Margin {
 };
 
 /// One for each axis, from braces or from a vector of pairs.
-struct Margins : std::vector<Margin> {
-  Margins(std::initializer_list<Margin> margins) : vector(margins) {}
+struct Margins : List<Margin> {
+  Margins(std::initializer_list<Margin> margins) : List(margins) {}
+  Margins(List<Margin> margins) : List(std::move(margins)) {}
   template <class Pair> Margins(const std::vector<Pair>& pairs) {
     for (const auto& [before, after] : pairs) emplace_back(before, after);
   }
@@ -14389,7 +14470,6 @@ Tensor<U, XDims...> hessian_vector_product(Tensor<T, YDims...> y, Tensor<U, XDim
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -14429,7 +14509,7 @@ struct MapOptions {
 namespace detail {
 
 /// Builds a part of a graph on some tensors, and gives its results.
-using EdgeFunction = std::function<Edges(const Edges&)>;
+using EdgeFunction = Closure<Edges(const Edges&)>;
 
 /// A loop from the `initial` carries, which gives the last ones. The first `count` are the user's.
 Edges add_while(const EdgeFunction& condition, const EdgeFunction& body, Edges initial, std::size_t count,
@@ -14978,7 +15058,6 @@ struct OpDefinition {
 
 // ---- weft/ops/custom_signature.hpp
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15008,11 +15087,10 @@ namespace detail {
 
 std::string gradient_name(std::string_view of);
 
-template <class Items> void require_new_names(const Items& items, std::set<std::string_view>& seen) {
+template <class Items> void require_new_names(const Items& items, Set<std::string>& seen) {
   for (const auto& item : items) {
     if (item_name(item).empty()) fail("a name is empty");
-    if (!seen.insert(item_name(item)).second)
-      fail<AlreadyExistsError>("the name '", item_name(item), "' is used twice");
+    if (!seen.add(item_name(item))) fail<AlreadyExistsError>("the name '", item_name(item), "' is used twice");
   }
 }
 
@@ -15174,7 +15252,6 @@ Tensor<T, Dims...> group_normalization(Tensor<T, Dims...> x, Dim groups, const G
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -15184,7 +15261,7 @@ namespace weft {
 namespace detail {
 
 /// Applies a user's function to `count` elements of each input.
-using ElementMapper = std::function<void(std::size_t count, const void* const* inputs, void* output)>;
+using ElementMapper = Closure<void(std::size_t count, const void* const* inputs, void* output)>;
 
 OpPtr map_elements_op(ElementMapper mapper, DType result);
 
@@ -17359,12 +17436,11 @@ template <Floating T> class AnyCell : public RNNCell<AnyCell<T>> {
 }  // namespace rnn
 }  // namespace weft
 
-// ---- weft/ops/row_gradient.hpp
+// ---- weft/ops/row_joiner.hpp
 
+#include <cstddef>
 #include <optional>
 
-// The gradient of a look-up touches few rows of its table. Optimizers and `global_norm` find those rows in the graph,
-// so the dense tensor is computed only if something else asks for it.
 namespace weft::detail {
 
 /// A gradient that is zero but for the `values` that add up at the checked `indices`, a vector.
@@ -17373,6 +17449,38 @@ struct RowGradient {
   /// What the dense gradient would have waited for.
   Nodes control_inputs;
 };
+
+/// A summand of a gradient, and the ops that scale it, outermost first.
+struct ScaledTerm {
+  Edge term;
+  Nodes scalings;
+};
+
+/// Which input a node multiplies or divides by a scalar, if it does.
+std::optional<std::size_t> scaled_input(const Node& node);
+
+/// A second base of the op that scatters a look-up's gradient. `row_gradient` joins rows through it, so that a
+/// header-only program with no look-up does not compile the ops for that.
+class RowJoiner {
+ public:
+  RowJoiner() = default;
+  RowJoiner(const RowJoiner&) = delete;
+  RowJoiner& operator=(const RowJoiner&) = delete;
+  virtual ~RowJoiner() = default;
+
+  WEFT_INLINE virtual RowGradient joined_rows(const List<ScaledTerm>& scatters, const Shape& table,
+                                              Nodes control_inputs) const;
+};
+
+}  // namespace weft::detail
+
+// ---- weft/ops/row_gradient.hpp
+
+#include <optional>
+
+// The gradient of a look-up touches few rows of its table. Optimizers and `global_norm` find those rows in the graph,
+// so the dense tensor is computed only if something else asks for it.
+namespace weft::detail {
 
 /// The rows of a tensor that is the gradient of a look-up along axis 0, or a sum or scalar multiple of such.
 std::optional<RowGradient> row_gradient(Edge gradient);
@@ -17805,7 +17913,7 @@ class AdagradOptimizer : public Optimizer<AdagradOptimizer>, detail::BuiltInOpti
 
 // ---- weft/train/in_double.hpp
 
-#include <string>
+#include <string_view>
 
 namespace weft::detail {
 
@@ -17813,7 +17921,7 @@ namespace weft::detail {
 /// keeps few digits of `1 - beta`.
 class InDouble : public Op {
  public:
-  InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
+  InDouble(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 
@@ -18018,38 +18126,13 @@ class GradientDescentOptimizer : public Optimizer<GradientDescentOptimizer>, det
 
 }  // namespace weft::train
 
-// ---- weft/train/line_search.hpp
-
-#include <functional>
-#include <optional>
-
-namespace weft::detail {
-
-/// A function's value and slope at some distance along a line.
-struct LinePoint {
-  double distance, value, slope;
-};
-
-/// Searches for a point that meets the strong Wolfe conditions, by bracketing and zooming (Nocedal and Wright,
-/// algorithms 3.5 and 3.6). The point that it gives is the one that it evaluated last. A value that is not finite
-/// counts as too high.
-std::optional<LinePoint> search_line(const std::function<LinePoint(double)>& evaluate, const LinePoint& start,
-                                     double distance);
-
-}  // namespace weft::detail
-
 // ---- weft/train/lbfgs_search.hpp
 // The L-BFGS iteration, its settings and its result.
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <numeric>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace weft {
@@ -18106,108 +18189,13 @@ struct LBFGSOptions {
 
 namespace detail {
 
-/// Limited-memory BFGS on plain numbers.
-class Lbfgs {
- public:
-  using Vector = std::vector<double>;
-  /// Gives the value at a point, and writes the gradient.
-  using Objective = std::function<double(const Vector& point, Vector& gradient)>;
-  using Callback = std::function<bool(const train::LBFGSResult&)>;
+/// Gives the value at a point, and writes the gradient.
+using LbfgsObjective = Closure<double(const std::vector<double>& point, std::vector<double>& gradient)>;
 
-  /// `point` is always the best so far, also after an exception.
-  Lbfgs(Objective objective, Vector& point, const train::LBFGSOptions& options)
-      : objective_(std::move(objective)), options_(options), point_(point), gradient_(point.size()) {}
-
-  train::LBFGSResult run(const Callback& goes_on) {
-    using enum train::StopReason;
-    const auto stop = [&](train::StopReason reason) { return result_.reason = reason, result_; };
-    accept(evaluate(point_, gradient_));
-    if (!std::isfinite(result_.loss + dot(gradient_, gradient_))) return stop(not_finite);
-    while (result_.gradient_norm > options_.gradient_tolerance) {
-      if (result_.iterations == options_.max_iterations) return stop(iteration_limit);
-      const double before = result_.loss;
-      // The history can mislead, so the gradient alone gets a last try.
-      if (!step() && (std::exchange(history_, {}).empty() || !step())) return stop(line_search_failed);
-      ++result_.iterations;
-      if (goes_on && !goes_on(result_)) return stop(callback);
-      const bool has_settled = before - result_.loss <= options_.loss_tolerance * std::abs(before);
-      if (has_settled && result_.gradient_norm > options_.gradient_tolerance) return stop(loss_has_settled);
-    }
-    return stop(gradient_is_small);
-  }
-
- private:
-  struct Change {
-    Vector of_point, of_gradient;
-    double product;
-  };
-
-  static double dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
-  static Vector plus(Vector a, double scale, const Vector& b) {
-    for (std::size_t i = 0; i < a.size(); ++i) a[i] += scale * b[i];
-    return a;
-  }
-
-  double evaluate(const Vector& point, Vector& gradient) {
-    ++result_.evaluations;
-    return objective_(point, gradient);
-  }
-
-  void accept(double loss) {
-    result_.loss = loss;
-    result_.gradient_norm = 0;
-    for (const double slope : gradient_) result_.gradient_norm = std::max(result_.gradient_norm, std::abs(slope));
-  }
-
-  /// The two-loop recursion: minus the estimated inverse Hessian times the gradient.
-  Vector direction() const {
-    Vector q = gradient_;
-    Vector shares(history_.size());
-    for (std::size_t i = history_.size(); i-- > 0;) {
-      shares[i] = dot(history_[i].of_point, q) / history_[i].product;
-      q = plus(std::move(q), -shares[i], history_[i].of_gradient);
-    }
-    const double scale = history_.empty()
-                             ? 1 / std::max(1.0, std::sqrt(dot(q, q)))
-                             : history_.back().product / dot(history_.back().of_gradient, history_.back().of_gradient);
-    for (double& element : q) element *= -scale;
-    for (std::size_t i = 0; i < history_.size(); ++i) {
-      const double share = dot(history_[i].of_gradient, q) / history_[i].product;
-      q = plus(std::move(q), -shares[i] - share, history_[i].of_point);
-    }
-    return q;
-  }
-
-  bool step() {
-    const Vector along = direction();
-    const LinePoint start{0, result_.loss, dot(gradient_, along)};
-    if (!(start.slope < 0)) return false;
-    Vector point;
-    Vector gradient(point_.size());
-    const auto at = [&](double distance) {
-      point = plus(point_, distance, along);
-      const double value = evaluate(point, gradient);
-      return LinePoint{distance, value, dot(gradient, along)};
-    };
-    const auto found = search_line(at, start, 1);
-    if (!found) return false;
-    Change change{plus(point, -1, point_), plus(gradient, -1, gradient_), 0};
-    change.product = dot(change.of_point, change.of_gradient);
-    if (change.product > 0) history_.push_back(std::move(change));
-    if (history_.size() > options_.history) history_.pop_front();
-    point_ = std::move(point);
-    gradient_ = std::move(gradient);
-    accept(found->value);
-    return true;
-  }
-
-  Objective objective_;
-  const train::LBFGSOptions& options_;
-  Vector& point_;
-  Vector gradient_;
-  std::deque<Change> history_;
-  train::LBFGSResult result_;
-};
+/// Limited-memory BFGS on plain numbers. `point` is always the best so far, also after an exception.
+train::LBFGSResult search_lbfgs(LbfgsObjective objective, std::vector<double>& point,
+                                const train::LBFGSOptions& options,
+                                const std::function<bool(const train::LBFGSResult&)>& goes_on);
 
 }  // namespace detail
 
@@ -18259,7 +18247,7 @@ template <Floating T> class LBFGSOptimizer {
       return loss();
     };
     try {
-      const LBFGSResult result = detail::Lbfgs(objective, best, options_).run(callback);
+      const LBFGSResult result = detail::search_lbfgs(objective, best, options_, callback);
       load(best, session);
       return result;
     } catch (...) {
@@ -18569,7 +18557,6 @@ Scalar<T> piecewise_constant(AnyTensor global_step, const std::vector<std::int64
 // ---- weft/train/moving_averages.hpp
 
 #include <concepts>
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -18599,7 +18586,7 @@ struct ExponentialMovingAverageOptions {
 namespace detail {
 
 /// A variable of the variable scope, whose name gets a suffix if it is taken.
-AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value);
+AnyVariable add_shadow(const std::string& name, const Closure<Edge()>& initial_value);
 
 template <class T> Variable<T> add_zero_shadow(const std::string& name, const Shape& shape) {
   return add_shadow(name, [&] { return add_filled(dtype_of<T>, shape, 0, "Initializer"); }).template as<T>();
@@ -18670,8 +18657,8 @@ class ExponentialMovingAverage {
 
   /// The variable that holds the average of `source`; empty if `apply` has not seen it.
   template <Floating T, Dim... Dims> Variable<T, Dims...> average(Tensor<T, Dims...> source) const {
-    const auto found = averages_.find(detail::edge_of(source));
-    return found == averages_.end() ? Variable<T, Dims...>() : found->second.template as<T, Dims...>();
+    const AnyVariable* found = averages_.find(detail::edge_of(source));
+    return found == nullptr ? Variable<T, Dims...>() : found->as<T, Dims...>();
   }
 
   /// The name under which a checkpoint holds the average of `source`.
@@ -18703,7 +18690,7 @@ class ExponentialMovingAverage {
 
   Hyperparameter decay_;
   ExponentialMovingAverageOptions options_;
-  std::map<detail::Edge, AnyVariable> averages_;
+  detail::Table<detail::Edge, AnyVariable> averages_;
 };
 
 }  // namespace train
@@ -18810,7 +18797,6 @@ ScalarVariable<std::int64_t> get_or_create_global_step(Location where = {});
 // ---- weft/variable/make_template.hpp
 
 #include <concepts>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18823,7 +18809,7 @@ namespace detail {
 /// What the copies of a template share.
 struct TemplateState {
   /// Calls `build` in the template's variable scope.
-  void call(const std::function<void()>& build);
+  void call(const Closure<void()>& build);
 
   std::string name;
   Location location;
@@ -19158,10 +19144,15 @@ WEFT_INLINE std::string Shape::to_string() const {
 #define WEFT_HAS_GRAPH_OP_IPP
 
 #include <cstddef>
+#include <string_view>
+#include <utility>
 
 namespace weft::detail {
 
-WEFT_INLINE OpAttributes Op::attributes() const {
+WEFT_NEVER_INLINE WEFT_INLINE Op::Op(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : type(op_type), dtypes(std::move(output_dtypes)), traits(std::move(op_traits)) {}
+
+WEFT_NO_DEVIRTUALIZE WEFT_INLINE OpAttributes Op::attributes() const {
   OpAttributes list;
   list_attributes(list);
   return list;
@@ -19173,6 +19164,12 @@ WEFT_INLINE bool Op::equals(const Op& other) const {
 }
 
 WEFT_INLINE std::size_t Op::hash() const { return kind().hash_code() ^ attributes().hash(); }
+
+WEFT_NO_DEVIRTUALIZE WEFT_INLINE Shapes infer_shapes(const Op& op, const Shapes& inputs) { return op.infer(inputs); }
+
+WEFT_NO_DEVIRTUALIZE inline void delete_op(const Op* op) { delete op; }
+
+WEFT_NEVER_INLINE WEFT_INLINE OpPtr own_op(const Op* op) { return {op, &delete_op}; }
 
 }  // namespace weft::detail
 
@@ -19424,7 +19421,6 @@ WEFT_INLINE ScopeLink*& ScopeLink::innermost() {
 #endif
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <system_error>
 #include <thread>
@@ -19437,7 +19433,7 @@ extern "C" void* __dso_handle;  // NOLINT(*-reserved-identifier)
 // Starting threads, keeping objects for them, and outliving them in a forked child.
 namespace weft::detail {
 
-inline std::thread start_thread(std::function<void()> body) {
+inline std::thread start_thread(Closure<void()> body) {
   try {
     return std::thread(std::move(body));
   } catch (const std::system_error& error) {
@@ -19910,7 +19906,6 @@ class ThreadPool {
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <typeinfo>
@@ -19970,13 +19965,13 @@ struct Binding {
   /// For each output, whether anything reads it.
   const List<bool>& needed;
   /// Whether a node is in the run, or in the body that this one is in.
-  std::function<bool(const Node*)> is_planned;
+  Closure<bool(const Node*)> is_planned;
   /// For each input, the variable whose present value it is, or null.
   const List<const Node*>& variables;
   /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
   const List<bool>& is_fixed;
   /// Whether the run has the value of another tensor by now, so that it can be a `viewed_source`.
-  std::function<bool(const Output*)> has_value;
+  Closure<bool(const Output*)> has_value;
 };
 
 }  // namespace weft::detail
@@ -19990,7 +19985,6 @@ struct Binding {
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -20086,21 +20080,21 @@ struct Preparation {
   /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
   List<std::size_t> layout;
   /// Has that input as its only one.
-  std::function<void(const Frame&)> run;
+  Closure<void(const Frame&)> run;
 };
 
 /// Any other computation. Each concurrent run has its own copy.
 struct Call {
   bool is_preparation() const { return !prepared_layout.empty(); }
 
-  std::function<void(const Frame&)> run;
+  Closure<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
   /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
   /// reader of the input, the producer writes straight into that buffer.
   List<void*> input_homes{};
   /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
   /// of such terms then costs what they touch.
-  std::function<void(const Frame&)> accumulate{};
+  Closure<void(const Frame&)> accumulate{};
   /// For a kernel that writes only some rows of its variables: the input that lists them as int64. Only those rows
   /// are saved for undoing a run.
   std::optional<std::size_t> written_rows{};
@@ -20207,7 +20201,7 @@ WEFT_INLINE const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name
     graph.require_not_finalized();
     for (const Edge input : inputs) require_usable(*input->node, graph);
     for (const Node* input : control_inputs) require_usable(*input, graph);
-    const Shapes shapes = node->op->infer(shapes_of(inputs));
+    const Shapes shapes = infer_shapes(*node->op, shapes_of(inputs));
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       shapes[i].num_elements();  // throws if the sizes overflow
       node->outputs.push_back({node.get(), static_cast<int>(i), node->op->dtypes[i], shapes[i]});
@@ -20852,18 +20846,17 @@ WEFT_INLINE Edges record_adjoint(const FormulaTable& adjoint, const Edges& input
 #define WEFT_HAS_GRAPH_ELEMENTWISE_IPP
 
 #include <cstddef>
-#include <string>
+#include <string_view>
 #include <typeinfo>
 #include <utility>
 
 namespace weft::detail {
 
-WEFT_INLINE Broadcasting::Broadcasting(const std::type_info& kind, std::string op_type, DType lane, DType dtype,
+WEFT_INLINE Broadcasting::Broadcasting(const std::type_info& kind, std::string_view op_type, DType lane, DType dtype,
                                        Loop loop, bool fallible)
-    : Op(std::move(op_type), {dtype}, {.elementwise = true, .fallible = fallible, .pure = true}),
-      kind_(kind),
-      lane_(lane),
-      loop_(loop) {}
+    : Op(op_type, {dtype}, {.elementwise = true, .fallible = fallible, .pure = true}), lane_(lane), loop_(loop) {
+  kind_ = &kind;
+}
 
 WEFT_INLINE Shapes Broadcasting::infer(const Shapes& inputs) const {
   Shape shape;
@@ -21102,7 +21095,6 @@ template <class Follow> Nodes ancestors(Nodes roots, const Follow& follow) {
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <utility>
 
 namespace weft::detail {
@@ -21111,7 +21103,7 @@ namespace weft::detail {
 class Backprop {
  public:
   /// Is called when the sweep has passed a node, so that it can add nodes at that place of the backward pass.
-  using Watcher = std::function<void(const Node&, const Backprop&)>;
+  using Watcher = Closure<void(const Node&, const Backprop&)>;
 
   /// Gradients flow to the `sources`, and through none of the `stops`.
   Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {}) : sources_(sources), stops_(stops) {
@@ -21177,7 +21169,7 @@ class Backprop {
     return wanted;
   }
 
-  void pass_back(const Node& node) {
+  WEFT_NO_DEVIRTUALIZE void pass_back(const Node& node) {
     Edges upstream;
     for (const Output& output : node.outputs)
       upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
@@ -21224,7 +21216,7 @@ class Backprop {
   }
 
   /// Gradient that reaches an interior node by another way goes on through that node's own rule, and the two add up.
-  void pass_back(const Region& region, Edge upstream) {
+  WEFT_NO_DEVIRTUALIZE void pass_back(const Region& region, Edge upstream) {
     List<bool> wanted;
     for (const Edge input : region.inputs) wanted.push_back(input != nullptr && is_connected(input));
     const Edges partials =
@@ -21494,15 +21486,15 @@ WEFT_INLINE List<Use> value_then_shapes(std::size_t inputs) {
 #if !defined(WEFT_HAS_OPS_RESHAPE_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_OPS_RESHAPE_IPP
 
-#include <string>
+#include <string_view>
 #include <utility>
 
 namespace weft {
 
 namespace detail {
 
-WEFT_INLINE Reshape::Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
+WEFT_INLINE Reshape::Reshape(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes Reshape::infer(const Shapes& inputs) const {
   const Shape shape = shape_for(inputs);
@@ -22802,7 +22794,6 @@ inline KnownInteger negation(const KnownInteger& x) { return applied(Arithmetic:
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 namespace folding {
@@ -23036,7 +23027,7 @@ WEFT_INLINE PartialIntegers KnownIntegers::rearrange(const Node& node) const {
 
 WEFT_INLINE PartialIntegers KnownIntegers::combine(const Node& node) const {
   const Shape& shape = node.output()->shape;
-  std::vector<PartialIntegers> arguments(count_of(shape));
+  List<PartialIntegers> arguments(count_of(shape));
   for (std::size_t k = 0; k < node.inputs.size() && node.op->use(k) == Use::value; ++k) {
     const PartialIntegers input = values_of(node.inputs[k]);
     const ItemLayout layout = folding::repeating(node.inputs[k]->shape, shape.rank());
@@ -23381,8 +23372,8 @@ WEFT_INLINE Tensor<std::string> constant(std::initializer_list<const char*> text
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <string>
+#include <string_view>
 
 namespace weft::detail {
 
@@ -23401,12 +23392,12 @@ struct RandomStream {
 /// An op that draws from a stream of its own, whose place a checkpoint holds.
 class RandomOp : public Op, public Resumable {
  public:
-  RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
+  RandomOp(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
 
   WEFT_INLINE std::string save(const Node& node, Resources& resources) const override;
 
-  WEFT_INLINE std::function<void()> prepare_restore(const Node& node, Resources& resources,
-                                                    std::string_view bytes) const override;
+  WEFT_INLINE Closure<void()> prepare_restore(const Node& node, Resources& resources,
+                                              std::string_view bytes) const override;
 
   RandomStream* stream_of(const Node& node, Resources& resources) const;
 
@@ -23432,6 +23423,7 @@ class RandomOp : public Op, public Resumable {
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace weft {
 
@@ -23490,6 +23482,12 @@ class OpFor<Random<Distribution>, T> final : public OpWith<Random<Distribution>,
     }
   }
 };
+
+WEFT_INLINE Edge add_random_node(OpPtr op, const ShapeArgument& shape, Name name) {
+  if (!shape.has_tensors()) return add_node(std::move(op), {}, name).output();
+  const OpScope scope(shape.graph(), name);
+  return add_node(std::move(op), {shape.carrier()}, scope.result()).output();
+}
 
 }  // namespace detail
 
@@ -23701,7 +23699,6 @@ WEFT_INLINE VariableScopeState VariableScope::nested(std::string_view name, cons
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <tuple>
 
 namespace weft::detail {
 
@@ -23718,7 +23715,7 @@ class RowSums {
       : entries_(reinterpret_cast<Entry*>(scratch), count) {
     for (std::size_t i = 0; i < count; ++i) entries_[i] = {static_cast<std::size_t>(indices[i]), i};
     std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-      return std::tie(a.index, a.position) < std::tie(b.index, b.position);
+      return a.index != b.index ? a.index < b.index : a.position < b.position;
     });
   }
 
@@ -23964,7 +23961,7 @@ WEFT_INLINE Edge check_indices(Edge indices, Edge params, Lookup lookup) {
   return checked;
 }
 
-template <> class OpFor<ScatterSum> final : public OpWith<ScatterSum> {
+template <> class OpFor<ScatterSum> final : public OpWith<ScatterSum>, public RowJoiner {
  public:
   explicit OpFor(const ScatterSum& given)
       : OpWith(given, "GatherGrad", {given.dtype}, {.uses = {Use::value, Use::value, Use::shape}, .scatters = true}) {}
@@ -24057,12 +24054,13 @@ WEFT_INLINE Edge add_gather(Edge params, Edge checked, Lookup lookup, Name name)
 #include <cstring>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace weft::detail {
 
-WEFT_INLINE ReadView::ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
+WEFT_INLINE ReadView::ReadView(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes ReadView::infer(const Shapes& inputs) const { return {view_of(inputs[0]).shape}; }
 
@@ -26133,9 +26131,10 @@ class LiveNodes {
   void infer(const Node& node) {
     try {
       const Node* replacement = plan_.graph.replacements.get(&node);
-      const Shapes shapes = replacement != nullptr ? output_shapes(*replacement) : node.op->infer(input_shapes(node));
+      const Shapes shapes =
+          replacement != nullptr ? output_shapes(*replacement) : infer_shapes(*node.op, input_shapes(node));
       // The replacement may accept more, as a broadcasting sum does in place of a bias.
-      if (plan_.graph.rewritten.contains(&node)) node.op->infer(input_shapes(node));
+      if (plan_.graph.rewritten.contains(&node)) infer_shapes(*node.op, input_shapes(node));
       if (plan_.graph.is_dynamic(node)) return;
       for (const Output& output : node.outputs) {
         const Shape& found = shapes[static_cast<std::size_t>(output.index)];
@@ -26156,7 +26155,7 @@ class LiveNodes {
       if (is_optional(*input->node) && !shapes_.contains(input)) return;
     }
     try {
-      shapes_.add(node.output(), node.op->infer(input_shapes(node))[0]);
+      shapes_.add(node.output(), infer_shapes(*node.op, input_shapes(node))[0]);
     } catch (const InvalidArgumentError&) {  // NOLINT(bugprone-empty-catch)
     }
   }
@@ -26164,7 +26163,7 @@ class LiveNodes {
   /// Throws the error of the user's own node, if it has one, since that names the shapes which the user knows.
   void report_as_written(const Node& node) const {
     try {
-      node.op->infer(input_shapes(node));
+      infer_shapes(*node.op, input_shapes(node));
     } catch (Error& error) {
       node.blame(error);
       throw;
@@ -26392,7 +26391,7 @@ class Lowerer {
     return prepared;
   }
 
-  Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
+  WEFT_NO_DEVIRTUALIZE Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
       const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
       // A GPU has no use for weights that are packed for the CPU.
@@ -26412,7 +26411,7 @@ class Lowerer {
     if (node.traits().is_variable) return define(node.output(), current(node));
 
     const Shapes inputs = live_.input_shapes(node);
-    const Shapes outputs = node.op->infer(inputs);
+    const Shapes outputs = infer_shapes(*node.op, inputs);
     Kernel kernel = kernel_of(node, inputs, outputs);
     if (kernel.kind == Kernel::Kind::literal) {
       // A rewrite's own constant is not fixed: its address, by which derived values know it, ends with the plan.
@@ -27109,6 +27108,11 @@ class Observer {
   virtual void after_step(const LoadedProgram& program, const Step& step, const Port* ports) = 0;
 };
 
+WEFT_NO_DEVIRTUALIZE inline void show_step(Observer& observer, const LoadedProgram& program, const Step& step,
+                                           const Port* ports) {
+  observer.after_step(program, step, ports);
+}
+
 }  // namespace weft::detail
 
 #endif
@@ -27792,7 +27796,7 @@ class Executor {
 
   void call_observed(const Step& step, const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
     call(step, program, dynamic_outputs, run);
-    if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
+    if (run.observer != nullptr) show_step(*run.observer, program, step, dynamic_outputs);
   }
 
   static void clear_outputs(const Step& step, const LoadedProgram& program) {
@@ -27895,7 +27899,6 @@ inline Explanation explain(const Plan& plan, const Program& first_stage) {
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <functional>
 #include <utility>
 
 namespace weft::detail {
@@ -27906,7 +27909,7 @@ namespace weft::detail {
 class FedSizes {
  public:
   /// Tries a run with these shapes, and tells whether the graph takes them.
-  using Attempt = std::function<bool(const Shapes&)>;
+  using Attempt = Closure<bool(const Shapes&)>;
 
   static void try_all(const Edges& fed, Shapes largest, Attempt attempt) {
     FedSizes sizes(fed, std::move(largest), std::move(attempt));
@@ -28056,7 +28059,7 @@ class NumericsCheck final : public Observer {
     const Node& node = *step.nodes.back();
     for (std::size_t i = 0; node.traits().dynamic && i < node.outputs.size(); ++i)
       check(ports[i].data, node.outputs[i].dtype, ports[i].shape);
-    if (next_ != nullptr) next_->after_step(program, step, ports);
+    if (next_ != nullptr) show_step(*next_, program, step, ports);
   }
 
  private:
@@ -28627,7 +28630,7 @@ class Profiler final : public Observer {
 
   Profile result() {
     std::vector<ProfiledKernel> kernels = std::exchange(profile_.kernels, {});
-    std::vector<std::size_t> order(kernels.size()), positions(kernels.size());
+    List<std::size_t> order(kernels.size()), positions(kernels.size());
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(),
               [&](std::size_t a, std::size_t b) { return kernels[a].seconds > kernels[b].seconds; });
@@ -28680,7 +28683,7 @@ struct Session::Cache {
 WEFT_INLINE Session::Session(const SessionOptions& options) : Session(get_default_graph(), options) {}
 
 WEFT_INLINE Session::Session(const Graph& graph, const SessionOptions& options)
-    : state_(std::make_shared<detail::SessionState>(graph, options)), cache_(std::make_unique<Cache>()) {}
+    : state_(detail::share(new detail::SessionState(graph, options))), cache_(std::make_unique<Cache>()) {}
 
 WEFT_INLINE Session::Session(Session&& other) noexcept = default;
 WEFT_INLINE Session& Session::operator=(Session&& other) noexcept = default;
@@ -28732,7 +28735,7 @@ WEFT_INLINE Explanation Session::explain_request(detail::Request& request, const
 WEFT_INLINE std::shared_ptr<detail::Executable> Session::plan(detail::Request& request, Location where) const {
   return detail::called_at(where, [&] {
     state();
-    return std::make_shared<detail::Executable>(state_, std::move(request));
+    return detail::share(new detail::Executable(state_, std::move(request)));
   });
 }
 
@@ -28760,7 +28763,7 @@ WEFT_INLINE std::shared_ptr<detail::Executable> Session::cached_plan(detail::Req
   if (found < recent.size()) {
     recent.move_to_front(found);
   } else {
-    recent.insert(recent.begin(), std::make_shared<detail::Executable>(state_, std::move(request)));
+    recent.insert(recent.begin(), detail::share(new detail::Executable(state_, std::move(request))));
     if (recent.size() > Cache::capacity) recent.pop_back();
   }
   return recent[0];
@@ -29220,15 +29223,14 @@ WEFT_INLINE Edge add_variable_scatter(OpPtr scatter, Edge variable, Edge indices
 #if !defined(WEFT_HAS_VARIABLE_VARIABLE_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_VARIABLE_VARIABLE_IPP
 
-#include <functional>
 #include <string>
 
 namespace weft {
 
 namespace detail {
 
-WEFT_INLINE Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value,
-                              const VariableOptions& options, Name name) {
+WEFT_INLINE Edge add_variable(GraphStore& graph, const Closure<Edge()>& initial_value, const VariableOptions& options,
+                              Name name) {
   graph.require_not_finalized();
   const Scoped<ControlInputs> independent(&graph, {});
   const Scoped<CurrentBody> top_level(&graph, {});
@@ -34461,8 +34463,8 @@ class Cond final : public Op {
 
   Kernel lower(const Binding& binding) const override {
     const List<std::size_t> unfed = written_values(binding);
-    const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
-                          std::make_shared<BranchRun>(*this, 1, binding, unfed)};
+    const std::array runs{share(new BranchRun(*this, 0, binding, unfed)),
+                          share(new BranchRun(*this, 1, binding, unfed))};
     const auto run = [runs, node = &binding.node](const Frame& frame) {
       if (frame.run.rehearsal != nullptr) return rehearse(runs, *node, frame);
       for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);
@@ -36873,7 +36875,6 @@ WEFT_INLINE Edge add_slice(Edge x, const IntegerArguments& begin, const IntegerA
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -37055,7 +37056,7 @@ WEFT_INLINE Edge add_listed_pad(Edge x, const MarginArguments& margins, const Pa
                                       : IntegerArguments(add_reshape_to(margins.matrix, {None}, "paddings"));
   const std::optional<IntegerList> numbers = listed.numbers();
   if (!numbers) return add_pad_by_tensors(x, listed, options, where);
-  std::vector<std::pair<Dim, Dim>> pairs;
+  List<Margin> pairs;
   for (std::size_t i = 0; i < numbers->size(); i += 2) pairs.emplace_back((*numbers)[i], (*numbers)[i + 1]);
   return add_pad(x, pairs, options, where);
 }
@@ -38331,7 +38332,7 @@ class Contraction {
 
   /// Drops the ellipses that stand for no axes. If that leaves one, of known rank, digits become its axes' labels.
   void simplify_ellipses() {
-    std::vector<Factor*> open;
+    List<Factor*> open;
     const auto width = [](const Factor& factor) { return factor.edge->shape.rank() + 1 - std::ssize(factor.term); };
     for (Factor& factor : factors_) {
       if (!has_label(factor.term, ellipsis)) continue;
@@ -38525,7 +38526,7 @@ class Contraction {
 
   const ContractionOps& ops_;
   Term output_;
-  std::vector<Factor> factors_;
+  List<Factor> factors_;
   LabelSizes sizes_;
 };
 
@@ -38541,13 +38542,13 @@ inline std::string tensordot_equation(const Shape& a, const Shape& b, const std:
   if (!a.has_rank() || !b.has_rank()) fail("the operands' ranks must be known; use set_shape");
   const auto listed = [](const Axes& some, const Shape& shape) {
     some.mask_for(shape);  // throws unless each axis is in range and listed once
-    std::vector<std::size_t> positions;
+    List<std::size_t> positions;
     for (const Dim axis : some.list()) positions.push_back(static_cast<std::size_t>(normalize_axis(axis, shape)));
     for (int axis = 0; some.is_all() && axis < shape.rank(); ++axis)
       positions.push_back(static_cast<std::size_t>(axis));
     return positions;
   };
-  const std::vector<std::size_t> of_a = listed(axes.first, a), of_b = listed(axes.second, b);
+  const List<std::size_t> of_a = listed(axes.first, a), of_b = listed(axes.second, b);
   if (of_a.size() != of_b.size()) fail("cannot pair ", of_a.size(), " axes with ", of_b.size());
   const Term left("abcdefgh", static_cast<std::size_t>(a.rank()));
   Term right("ijklmnop", static_cast<std::size_t>(b.rank()));
@@ -39326,8 +39327,7 @@ class LoopOp final : public Op {
   }
 
   Kernel lower(const Binding& binding) const override {
-    return Call{
-        [loop = std::make_shared<LoopRun>(spec_, captures_, binding)](const Frame& frame) { loop->run(frame); }};
+    return Call{[loop = share(new LoopRun(spec_, captures_, binding))](const Frame& frame) { loop->run(frame); }};
   }
 
   void gradient(Backward& backward) const override {
@@ -39549,7 +39549,7 @@ WEFT_INLINE Edges add_while(const EdgeFunction& condition, const EdgeFunction& b
   Body* const condition_body = build(condition, spec.condition.emplace());
   Body* const step_body = build(body, spec.body);
 
-  std::vector<AppendedRows> appended;
+  List<AppendedRows> appended;
   for (const std::size_t carry : spec.varying) {
     if (const auto rows = AppendedRows::find(spec, carry)) appended.push_back(*rows);
   }
@@ -39625,7 +39625,6 @@ WEFT_INLINE Edges add_jvp(const Edges& targets, const Edges& sources, const Edge
 
 #include <cstddef>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39643,7 +39642,7 @@ WEFT_INLINE std::string gradient_name(std::string_view of) { return concat("grad
 WEFT_INLINE void validate_definition(const OpDefinition& op, const std::vector<OpDefinition>& library) {
   if (!op.compute) fail("there is no compute function");
   if (op.outputs.empty()) fail("an op needs an output");
-  std::set<std::string_view> names;
+  Set<std::string> names;
   require_new_names(op.inputs, names);
   require_new_names(op.outputs, names);
   require_new_names(op.attributes, names);
@@ -39659,7 +39658,7 @@ WEFT_INLINE void validate_definition(const OpDefinition& op, const std::vector<O
 WEFT_INLINE CustomArguments::CustomArguments(const OpDefinition& op, const std::vector<NamedTensor>& tensors,
                                              const std::vector<Attribute>& settings, Location where)
     : inputs(op.inputs.size()), attributes(op.attributes) {
-  std::set<std::string_view> names;
+  Set<std::string> names;
   require_new_names(tensors, names);
   require_new_names(settings, names);
   for (const NamedTensor& given : tensors)
@@ -39821,10 +39820,10 @@ class CustomCall {
   }
 
   const OpDefinition* definition_;
-  std::vector<WeftTensor> inputs_, outputs_;
-  std::vector<WeftAttribute> attributes_;
+  List<WeftTensor> inputs_, outputs_;
+  List<WeftAttribute> attributes_;
   Shapes promised_;
-  std::vector<bool> allocated_;
+  List<bool> allocated_;
   const Frame* frame_ = nullptr;
   std::exception_ptr error_;
 };
@@ -39840,15 +39839,12 @@ class CustomCall {
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace weft {
-
-namespace detail {}  // namespace detail
 
 WEFT_INLINE CustomOp::CustomOp(OpDefinition definition, Location where)
     : CustomOp(checked({std::move(definition)}, where), 0) {}
@@ -39860,10 +39856,10 @@ WEFT_INLINE CustomOp CustomOp::with_gradient(GradientRule rule) const {
 }
 
 WEFT_INLINE CustomOp::Library CustomOp::checked(std::vector<OpDefinition> ops, Location where) {
-  std::set<std::string_view> names;
+  detail::Set<std::string> names;
   detail::concerning("the names of the ops", where, [&] { detail::require_new_names(ops, names); });
   for (const OpDefinition& op : ops) detail::concerning(op.name, where, [&] { detail::validate_definition(op, ops); });
-  return std::make_shared<const std::vector<OpDefinition>>(std::move(ops));
+  return detail::share(new std::vector<OpDefinition>(std::move(ops)));
 }
 
 WEFT_INLINE OpLibrary::OpLibrary(std::vector<OpDefinition> ops, Location where)
@@ -39882,7 +39878,9 @@ class CustomNode final : public Op {
            {.fallible = true, .dynamic = CustomCall::is_dynamic(op.definition())}),
         op_(op),
         input_dtypes_(arguments.input_dtypes),
-        attributes_(arguments.attributes) {}
+        attributes_(arguments.attributes) {
+    kind_ = &typeid(CustomOp);
+  }
 
   Shapes infer(const Shapes& inputs) const override {
     Shapes outputs = call_for(inputs).infer();
@@ -39921,8 +39919,6 @@ class CustomNode final : public Op {
       backward.give(i, add_reshape("Identity", {edge_of(results[i]), inputs[i]}, CommonShape{}));
     }
   }
-
-  const std::type_info& kind() const override { return typeid(CustomOp); }
 
  private:
   void list_attributes(OpAttributes& list) const override {
@@ -40044,7 +40040,6 @@ Tensor<T> normalize_groups(const Tensor<T>& x, Dim groups, const nn::GroupNormal
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -40061,7 +40056,7 @@ class MapElements final : public Op {
 
   /// The scratch has a block for each input, which is broadcast into it, and then the blocks' addresses.
   Kernel lower(const Binding& binding) const override {
-    std::vector<Broadcast> layouts;
+    List<Broadcast> layouts;
     for (const Shape& input : binding.inputs) layouts.emplace_back(input, binding.outputs[0]);
     const auto run = [this, layouts, node = &binding.node, count = count_of(binding.outputs[0])](const Frame& frame) {
       auto* const blocks = reinterpret_cast<const void**>(frame.scratch + layouts.size() * block_bytes);
@@ -40941,7 +40936,7 @@ WEFT_INLINE AnyTensorArray::AnyTensorArray(DType dtype, Edge size, Dim known_siz
     : dtype_(dtype),
       size_(options.dynamic_size ? None : known_size),
       infer_shape_(options.infer_shape),
-      element_shape_(std::make_shared<Shape>(options.element_shape)) {
+      element_shape_(share(new Shape(options.element_shape))) {
   if (known_size < None) fail("a TensorArray cannot have size ", known_size, " (at ", where, ")");
   const NewArray array{dtype, options.dynamic_size, options.infer_shape, options.element_shape};
   variant_ = add_op<AnyTensor>(op_for(array), {size}, {options.name, where});
@@ -43767,32 +43762,17 @@ template <class T> class OpFor<BlockLstm, T> final : public OpWith<BlockLstm, Co
 }  // namespace weft::detail
 
 #endif
-// ---- weft/ops/row_gradient.ipp
-#if !defined(WEFT_HAS_OPS_ROW_GRADIENT_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_OPS_ROW_GRADIENT_IPP
+// ---- weft/ops/row_joiner.ipp
+#if !defined(WEFT_HAS_OPS_ROW_JOINER_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_OPS_ROW_JOINER_IPP
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <utility>
 
 namespace weft::detail {
 
-/// A summand of a gradient, and the ops that scale it, outermost first.
-struct ScaledTerm {
-  Edge term;
-  Nodes scalings;
-};
-
-inline bool scatters_rows(const Node& node) {
-  const auto* scatter = node.op->as<ScatterSum>();
-  if (scatter == nullptr || scatter->lookup.batch_dims != 0) return false;
-  const Dim axis = scatter->lookup.axis.value_or(0);
-  return axis == 0 || axis == -node.output()->shape.rank();
-}
-
-/// Which input a node multiplies or divides by a scalar, if it does.
-inline std::optional<std::size_t> scaled_input(const Node& node) {
+WEFT_INLINE std::optional<std::size_t> scaled_input(const Node& node) {
   // A variable might have another value by the time that the rows are scaled.
   const auto is_factor = [](Edge edge) { return edge->shape.rank() == 0 && !edge->node->traits().is_variable; };
   if ((node.op->is<Mul>() || node.op->is<Div>()) && is_factor(node.inputs[1])) return 0;
@@ -43808,7 +43788,8 @@ struct RowPerIndex {
   WEFT_ATTRIBUTES(row)
 };
 
-inline RowGradient joined_rows(const List<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
+WEFT_INLINE RowGradient RowJoiner::joined_rows(const List<ScaledTerm>& scatters, const Shape& table,
+                                               Nodes control_inputs) const {
   const RowPerIndex as_rows{sub_shape(table, 1, table.rank())};
   Edges values, indices;
   for (const auto& [scatter, scalings] : scatters) {
@@ -43829,7 +43810,28 @@ inline RowGradient joined_rows(const List<ScaledTerm>& scatters, const Shape& ta
   return rows;
 }
 
-WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
+}  // namespace weft::detail
+
+#endif
+// ---- weft/ops/row_gradient.ipp
+#if !defined(WEFT_HAS_OPS_ROW_GRADIENT_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_OPS_ROW_GRADIENT_IPP
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace weft::detail {
+
+inline bool scatters_rows(const Node& node) {
+  const auto* scatter = node.op->as<ScatterSum>();
+  if (scatter == nullptr || scatter->lookup.batch_dims != 0) return false;
+  const Dim axis = scatter->lookup.axis.value_or(0);
+  return axis == 0 || axis == -node.output()->shape.rank();
+}
+
+WEFT_NO_DEVIRTUALIZE WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
   if (!gradient->shape.is_fully_defined()) return std::nullopt;
   List<ScaledTerm> scatters;
   Nodes control_inputs;
@@ -43856,7 +43858,8 @@ WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
   }
   // Whoever reads the rows would not see a value that is fed for one of these.
   for (const Edge term : bypassed) term->feedable = false;
-  return joined_rows(scatters, gradient->shape, std::move(control_inputs));
+  const auto& joiner = dynamic_cast<const RowJoiner&>(*scatters[0].term->node->op);
+  return joiner.joined_rows(scatters, gradient->shape, std::move(control_inputs));
 }
 
 WEFT_INLINE std::optional<RowGradient> row_gradient_of(Edge table, Edge gradient) {
@@ -44200,13 +44203,13 @@ Operation built_in_step(train::Optimizer<Derived>& optimizer, const train::Gradi
 #if !defined(WEFT_HAS_TRAIN_IN_DOUBLE_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_TRAIN_IN_DOUBLE_IPP
 
-#include <string>
+#include <string_view>
 #include <utility>
 
 namespace weft::detail {
 
-WEFT_INLINE InDouble::InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
+WEFT_INLINE InDouble::InDouble(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes InDouble::infer(const Shapes& inputs) const {
   if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);
@@ -44252,53 +44255,144 @@ WEFT_INLINE AdamWOptimizer::AdamWOptimizer(Hyperparameter learning_rate, const A
 }  // namespace weft::train
 
 #endif
-// ---- weft/train/line_search.ipp
-#if !defined(WEFT_HAS_TRAIN_LINE_SEARCH_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
-#define WEFT_HAS_TRAIN_LINE_SEARCH_IPP
+// ---- weft/train/line_search.hpp
+#if !defined(WEFT_HAS_TRAIN_LINE_SEARCH_HPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_TRAIN_LINE_SEARCH_HPP
 
-#include <algorithm>
-#include <cmath>
-#include <functional>
 #include <optional>
 
 namespace weft::detail {
 
-/// The minimum of the cubic through two points, kept within bounds; their middle if there is none.
-inline double cubic_minimum(const LinePoint& a, const LinePoint& b, double low, double high) {
-  const double d1 = a.slope + b.slope - 3 * (a.value - b.value) / (a.distance - b.distance);
-  const double d2 = std::copysign(std::sqrt(d1 * d1 - a.slope * b.slope), b.distance - a.distance);
-  const double found = b.distance - (b.distance - a.distance) * (b.slope + d2 - d1) / (b.slope - a.slope + 2 * d2);
-  return std::isfinite(found) ? std::clamp(found, low, high) : (low + high) / 2;
-}
+/// A function's value and slope at some distance along a line.
+struct LinePoint {
+  double distance, value, slope;
+};
 
-WEFT_INLINE std::optional<LinePoint> search_line(const std::function<LinePoint(double)>& evaluate,
-                                                 const LinePoint& start, double distance) {
-  constexpr double enough_decrease = 1e-4, enough_flattening = 0.9;
-  constexpr int most_evaluations = 30;
-  LinePoint best = start;
-  std::optional<LinePoint> beyond;
-  for (int evaluations = 0; evaluations < most_evaluations; ++evaluations) {
-    const LinePoint now = evaluate(distance);
-    const LinePoint before = best;
-    const bool is_lower = std::isfinite(now.value + now.slope) && now.value <= best.value &&
-                          now.value <= start.value + enough_decrease * distance * start.slope;
-    if (is_lower && std::abs(now.slope) <= -enough_flattening * start.slope) return now;
-    if (!is_lower) {
-      beyond = now;
-    } else {
-      if (now.slope * (beyond ? beyond->distance - best.distance : 1) >= 0) beyond = best;
-      best = now;
+/// Searches for a point that meets the strong Wolfe conditions, by bracketing and zooming (Nocedal and Wright,
+/// algorithms 3.5 and 3.6). The point that it gives is the one that it evaluated last. A value that is not finite
+/// counts as too high.
+std::optional<LinePoint> search_line(const Closure<LinePoint(double)>& evaluate, const LinePoint& start,
+                                     double distance);
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/train/lbfgs_search.ipp
+#if !defined(WEFT_HAS_TRAIN_LBFGS_SEARCH_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_TRAIN_LBFGS_SEARCH_IPP
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+class Lbfgs {
+ public:
+  using Vector = std::vector<double>;
+  using Callback = std::function<bool(const train::LBFGSResult&)>;
+
+  Lbfgs(LbfgsObjective objective, Vector& point, const train::LBFGSOptions& options)
+      : objective_(std::move(objective)), options_(options), point_(point), gradient_(point.size()) {}
+
+  train::LBFGSResult run(const Callback& goes_on) {
+    using enum train::StopReason;
+    const auto stop = [&](train::StopReason reason) { return result_.reason = reason, result_; };
+    accept(evaluate(point_, gradient_));
+    if (!std::isfinite(result_.loss + dot(gradient_, gradient_))) return stop(not_finite);
+    while (result_.gradient_norm > options_.gradient_tolerance) {
+      if (result_.iterations == options_.max_iterations) return stop(iteration_limit);
+      const double before = result_.loss;
+      // The history can mislead, so the gradient alone gets a last try.
+      if (!step() && (std::exchange(history_, {}).empty() || !step())) return stop(line_search_failed);
+      ++result_.iterations;
+      if (goes_on && !goes_on(result_)) return stop(callback);
+      const bool has_settled = before - result_.loss <= options_.loss_tolerance * std::abs(before);
+      if (has_settled && result_.gradient_norm > options_.gradient_tolerance) return stop(loss_has_settled);
     }
-    if (!beyond) {
-      distance = cubic_minimum(before, now, 2 * now.distance, 10 * now.distance);
-      continue;
-    }
-    const auto [low, high] = std::minmax(best.distance, beyond->distance);
-    distance = cubic_minimum(best, *beyond, low + (high - low) / 10, high - (high - low) / 10);
+    return stop(gradient_is_small);
   }
-  // Next to a kink or a wall the slope never flattens, but a lower point is still worth having.
-  if (best.value < start.value) return evaluate(best.distance);
-  return std::nullopt;
+
+ private:
+  struct Change {
+    Vector of_point, of_gradient;
+    double product;
+  };
+
+  static double dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+  static Vector plus(Vector a, double scale, const Vector& b) {
+    for (std::size_t i = 0; i < a.size(); ++i) a[i] += scale * b[i];
+    return a;
+  }
+
+  double evaluate(const Vector& point, Vector& gradient) {
+    ++result_.evaluations;
+    return objective_(point, gradient);
+  }
+
+  void accept(double loss) {
+    result_.loss = loss;
+    result_.gradient_norm = 0;
+    for (const double slope : gradient_) result_.gradient_norm = std::max(result_.gradient_norm, std::abs(slope));
+  }
+
+  /// The two-loop recursion: minus the estimated inverse Hessian times the gradient.
+  Vector direction() const {
+    Vector q = gradient_;
+    Vector shares(history_.size());
+    for (std::size_t i = history_.size(); i-- > 0;) {
+      shares[i] = dot(history_[i].of_point, q) / history_[i].product;
+      q = plus(std::move(q), -shares[i], history_[i].of_gradient);
+    }
+    const double scale = history_.empty()
+                             ? 1 / std::max(1.0, std::sqrt(dot(q, q)))
+                             : history_.back().product / dot(history_.back().of_gradient, history_.back().of_gradient);
+    for (double& element : q) element *= -scale;
+    for (std::size_t i = 0; i < history_.size(); ++i) {
+      const double share = dot(history_[i].of_gradient, q) / history_[i].product;
+      q = plus(std::move(q), -shares[i] - share, history_[i].of_point);
+    }
+    return q;
+  }
+
+  bool step() {
+    const Vector along = direction();
+    const LinePoint start{0, result_.loss, dot(gradient_, along)};
+    if (!(start.slope < 0)) return false;
+    Vector point;
+    Vector gradient(point_.size());
+    const auto at = [&](double distance) {
+      point = plus(point_, distance, along);
+      const double value = evaluate(point, gradient);
+      return LinePoint{distance, value, dot(gradient, along)};
+    };
+    const auto found = search_line(at, start, 1);
+    if (!found) return false;
+    Change change{plus(point, -1, point_), plus(gradient, -1, gradient_), 0};
+    change.product = dot(change.of_point, change.of_gradient);
+    if (change.product > 0) history_.push_back(std::move(change));
+    if (history_.size() > options_.history) history_.erase(history_.begin());
+    point_ = std::move(point);
+    gradient_ = std::move(gradient);
+    accept(found->value);
+    return true;
+  }
+
+  LbfgsObjective objective_;
+  const train::LBFGSOptions& options_;
+  Vector& point_;
+  Vector gradient_;
+  List<Change> history_;
+  train::LBFGSResult result_;
+};
+
+WEFT_INLINE train::LBFGSResult search_lbfgs(LbfgsObjective objective, std::vector<double>& point,
+                                            const train::LBFGSOptions& options, const Lbfgs::Callback& goes_on) {
+  return Lbfgs(std::move(objective), point, options).run(goes_on);
 }
 
 }  // namespace weft::detail
@@ -44308,7 +44402,6 @@ WEFT_INLINE std::optional<LinePoint> search_line(const std::function<LinePoint(d
 #if !defined(WEFT_HAS_TRAIN_MOVING_AVERAGES_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
 #define WEFT_HAS_TRAIN_MOVING_AVERAGES_IPP
 
-#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -44317,7 +44410,7 @@ namespace weft {
 
 namespace detail {
 
-WEFT_INLINE AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value) {
+WEFT_INLINE AnyVariable add_shadow(const std::string& name, const Closure<Edge()>& initial_value) {
   const Scoped<NamePrefix> top_level(&default_store(), {});
   return Handles::wrap<AnyVariable>(
       add_variable(default_store(), initial_value, {.trainable = false}, within(get_variable_scope().name, name)));
@@ -44334,17 +44427,17 @@ WEFT_INLINE ExponentialMovingAverage::ExponentialMovingAverage(Hyperparameter de
 }
 
 WEFT_INLINE std::string ExponentialMovingAverage::average_name(const AnyTensor& source) const {
-  const auto found = averages_.find(detail::edge_of(source));
-  return found == averages_.end() ? source.op().name() + "/" + options_.name : found->second.op().name();
+  const AnyVariable* found = averages_.find(detail::edge_of(source));
+  return found == nullptr ? source.op().name() + "/" + options_.name : found->op().name();
 }
 
 WEFT_INLINE std::map<std::string, AnyVariable> ExponentialMovingAverage::variables_to_restore() const {
   std::map<std::string, AnyVariable> names;
   for (const AnyVariable& variable : global_variables()) {
     if (variable.trainable() || averages_.contains(detail::edge_of(variable))) {
-      names.insert_or_assign(average_name(variable), variable);
-    } else {
-      names.emplace(variable.op().name(), variable);
+      names[average_name(variable)] = variable;
+    } else if (!names.contains(variable.op().name())) {
+      names[variable.op().name()] = variable;
     }
   }
   return names;
@@ -44399,7 +44492,6 @@ WEFT_INLINE ScalarVariable<std::int64_t> get_or_create_global_step(Location wher
 #define WEFT_HAS_VARIABLE_MAKE_TEMPLATE_IPP
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -44423,7 +44515,7 @@ class NewVariables {
   std::size_t known_;
 };
 
-WEFT_INLINE void TemplateState::call(const std::function<void()>& build) {
+WEFT_INLINE void TemplateState::call(const Closure<void()>& build) {
   if (name.empty()) fail("a template needs a name (at ", location, ")");
   std::optional<VariableScope> entered;
   const auto in_its_graph = graph.value_or(get_default_graph()).as_default();
@@ -44899,7 +44991,6 @@ WEFT_INLINE std::string Placer::find(const std::string& name, const std::string&
 #define WEFT_HAS_OPS_RANDOM_OP_IPP
 
 #include <cstdint>
-#include <functional>
 #include <random>
 #include <string>
 #include <string_view>
@@ -44915,8 +45006,8 @@ WEFT_INLINE std::uint64_t RandomStream::unseeded() {
   return std::uint64_t{device()} << 32U | device();
 }
 
-WEFT_INLINE RandomOp::RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), seeds_(seeds) {}
+WEFT_INLINE RandomOp::RandomOp(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)), seeds_(seeds) {}
 
 WEFT_INLINE std::string RandomOp::save(const Node& node, Resources& resources) const {
   const RandomStream& bits = resources.state<RandomStream>(node, seeds_);
@@ -44924,8 +45015,8 @@ WEFT_INLINE std::string RandomOp::save(const Node& node, Resources& resources) c
   return {reinterpret_cast<const char*>(&saved), sizeof saved};
 }
 
-WEFT_INLINE std::function<void()> RandomOp::prepare_restore(const Node& node, Resources& resources,
-                                                            std::string_view bytes) const {
+WEFT_INLINE Closure<void()> RandomOp::prepare_restore(const Node& node, Resources& resources,
+                                                      std::string_view bytes) const {
   Saved saved{.version = 0};
   if (bytes.size() == sizeof saved) copy_bytes(&saved, bytes.data(), sizeof saved);
   if (saved.version != Saved{}.version) fail<DataLossError>("this is not the state of a random op");
@@ -45619,6 +45710,57 @@ template <class T> class OpFor<AllFinite, T> final : public OpWith<AllFinite> {
     }};
   }
 };
+
+}  // namespace weft::detail
+
+#endif
+// ---- weft/train/line_search.ipp
+#if !defined(WEFT_HAS_TRAIN_LINE_SEARCH_IPP) && (!defined(WEFT_COMPILED) || defined(WEFT_IMPLEMENTATION))
+#define WEFT_HAS_TRAIN_LINE_SEARCH_IPP
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace weft::detail {
+
+/// The minimum of the cubic through two points, kept within bounds; their middle if there is none.
+inline double cubic_minimum(const LinePoint& a, const LinePoint& b, double low, double high) {
+  const double d1 = a.slope + b.slope - 3 * (a.value - b.value) / (a.distance - b.distance);
+  const double d2 = std::copysign(std::sqrt(d1 * d1 - a.slope * b.slope), b.distance - a.distance);
+  const double found = b.distance - (b.distance - a.distance) * (b.slope + d2 - d1) / (b.slope - a.slope + 2 * d2);
+  return std::isfinite(found) ? std::clamp(found, low, high) : (low + high) / 2;
+}
+
+WEFT_INLINE std::optional<LinePoint> search_line(const Closure<LinePoint(double)>& evaluate, const LinePoint& start,
+                                                 double distance) {
+  constexpr double enough_decrease = 1e-4, enough_flattening = 0.9;
+  constexpr int most_evaluations = 30;
+  LinePoint best = start;
+  std::optional<LinePoint> beyond;
+  for (int evaluations = 0; evaluations < most_evaluations; ++evaluations) {
+    const LinePoint now = evaluate(distance);
+    const LinePoint before = best;
+    const bool is_lower = std::isfinite(now.value + now.slope) && now.value <= best.value &&
+                          now.value <= start.value + enough_decrease * distance * start.slope;
+    if (is_lower && std::abs(now.slope) <= -enough_flattening * start.slope) return now;
+    if (!is_lower) {
+      beyond = now;
+    } else {
+      if (now.slope * (beyond ? beyond->distance - best.distance : 1) >= 0) beyond = best;
+      best = now;
+    }
+    if (!beyond) {
+      distance = cubic_minimum(before, now, 2 * now.distance, 10 * now.distance);
+      continue;
+    }
+    const auto [low, high] = std::minmax(best.distance, beyond->distance);
+    distance = cubic_minimum(best, *beyond, low + (high - low) / 10, high - (high - low) / 10);
+  }
+  // Next to a kink or a wall the slope never flattens, but a lower point is still worth having.
+  if (best.value < start.value) return evaluate(best.distance);
+  return std::nullopt;
+}
 
 }  // namespace weft::detail
 
@@ -49680,7 +49822,6 @@ inline std::vector<AnyVariable> global_variables_of(const Graph& graph) {
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -49722,8 +49863,8 @@ inline std::string joined_op_states(SessionState& session) {
 }
 
 /// The actions that put saved states in force, for the nodes that have the same name and type in this graph.
-inline std::vector<std::function<void()>> prepare_op_states(SessionState& session, std::string_view saved) {
-  std::vector<std::function<void()>> actions;
+inline std::vector<Closure<void()>> prepare_op_states(SessionState& session, std::string_view saved) {
+  std::vector<Closure<void()>> actions;
   for (const WireField& entry : WireMessage(saved)) {
     if (entry.number == 1 && entry.integer() > resume_version) {
       fail<UnimplementedError>("a later release of weft saved this state; restore with {.resume = false}");
@@ -49950,7 +50091,7 @@ class Saver {
   }
 
  private:
-  using Actions = std::vector<std::function<void()>>;
+  using Actions = std::vector<detail::Closure<void()>>;
   using Saved = detail::SavedCheckpoint;
 
   struct History {
@@ -52154,7 +52295,7 @@ inline void publish(const Frame& frame, std::size_t output, io::AnyArray array) 
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -52182,8 +52323,8 @@ class BlockingOp : public Op {
  public:
   enum class Source : std::uint8_t { iterator, queue };
 
-  BlockingOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, Source source)
-      : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), source_(source) {}
+  BlockingOp(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits, Source source)
+      : Op(op_type, std::move(output_dtypes), std::move(op_traits)), source_(source) {}
 
   Kernel lower(const Binding& binding) const override {
     return Call{
@@ -52278,7 +52419,6 @@ template <class... Xs> auto untupled(std::tuple<Xs...> components) {
 #define WEFT_HAS_DATA_ITERATOR_OPS_HPP
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -52332,7 +52472,7 @@ class IteratorOp final : public ResourceOp, public Resumable {
     return guarded.state.save(datasets());
   }
 
-  std::function<void()> prepare_restore(const Node& node, Resources& resources, std::string_view saved) const override {
+  Closure<void()> prepare_restore(const Node& node, Resources& resources, std::string_view saved) const override {
     const auto restored = std::make_shared<IteratorState>(IteratorState::restore(saved, datasets()));
     return [restored, &guarded = resources.state<Guarded>(node)] {
       const std::lock_guard lock(guarded.mutex);
@@ -59819,7 +59959,6 @@ class Source {
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59844,7 +59983,7 @@ struct Command {
 /// What a step does on a device. No operand of such a step is empty.
 class Commands {
  public:
-  using Question = std::function<bool(const SlotRef&)>;
+  using Question = Closure<bool(const SlotRef&)>;
 
   /// While it lives, `scratch` gives memory that later commands may use again.
   class Temporaries {
@@ -59925,7 +60064,7 @@ class Commands {
   List<SlotRef> inputs;
   List<int> host_inputs;
   /// These throw for bad input before anything is launched, so no error has to come back from the device.
-  std::vector<std::function<void(const Frame&)>> checks;
+  std::vector<Closure<void(const Frame&)>> checks;
 
  private:
   std::vector<std::string> kernels_;
@@ -63048,7 +63187,7 @@ class Transfers {
     return std::exchange(share.staging_bytes, share.staging_bytes + round_up(bytes, alignment));
   }
 
-  Step& add_transfer(Step::Role role, const Nodes& nodes, std::function<void(const Frame&)> run) {
+  Step& add_transfer(Step::Role role, const Nodes& nodes, Closure<void(const Frame&)> run) {
     Step& step = program_.steps.emplace_back();
     step.role = role;
     step.nodes = nodes;

@@ -2,13 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <typeinfo>
 
 #include "weft/backend/accelerator.hpp"
 #include "weft/backend/cpu/thread_pool.hpp"
+#include "weft/core/closure.hpp"
 #include "weft/core/ownership.hpp"
 #include "weft/core/shape_rules.hpp"
 #include "weft/core/table.hpp"
@@ -68,13 +68,13 @@ struct Binding {
   /// For each output, whether anything reads it.
   const List<bool>& needed;
   /// Whether a node is in the run, or in the body that this one is in.
-  std::function<bool(const Node*)> is_planned;
+  Closure<bool(const Node*)> is_planned;
   /// For each input, the variable whose present value it is, or null.
   const List<const Node*>& variables;
   /// For each input, whether it stays the same from run to run, so that a `Preparation` of it would be kept.
   const List<bool>& is_fixed;
   /// Whether the run has the value of another tensor by now, so that it can be a `viewed_source`.
-  std::function<bool(const Output*)> has_value;
+  Closure<bool(const Output*)> has_value;
 };
 
 }  // namespace weft::detail

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -108,21 +107,21 @@ struct Preparation {
   /// Equal ops share the result if they have the same input and these numbers, of which there is at least one.
   List<std::size_t> layout;
   /// Has that input as its only one.
-  std::function<void(const Frame&)> run;
+  Closure<void(const Frame&)> run;
 };
 
 /// Any other computation. Each concurrent run has its own copy.
 struct Call {
   bool is_preparation() const { return !prepared_layout.empty(); }
 
-  std::function<void(const Frame&)> run;
+  Closure<void(const Frame&)> run;
   std::size_t scratch_bytes = 0;
   /// For each leading input, the op's own buffer into which it would copy that input, or null. If the op is the only
   /// reader of the input, the producer writes straight into that buffer.
   List<void*> input_homes{};
   /// For a kernel whose one output is zero but for a few elements: adds those to what the output holds already. A sum
   /// of such terms then costs what they touch.
-  std::function<void(const Frame&)> accumulate{};
+  Closure<void(const Frame&)> accumulate{};
   /// For a kernel that writes only some rows of its variables: the input that lists them as int64. Only those rows
   /// are saved for undoing a run.
   std::optional<std::size_t> written_rows{};

@@ -75,9 +75,10 @@ class LiveNodes {
   void infer(const Node& node) {
     try {
       const Node* replacement = plan_.graph.replacements.get(&node);
-      const Shapes shapes = replacement != nullptr ? output_shapes(*replacement) : node.op->infer(input_shapes(node));
+      const Shapes shapes =
+          replacement != nullptr ? output_shapes(*replacement) : infer_shapes(*node.op, input_shapes(node));
       // The replacement may accept more, as a broadcasting sum does in place of a bias.
-      if (plan_.graph.rewritten.contains(&node)) node.op->infer(input_shapes(node));
+      if (plan_.graph.rewritten.contains(&node)) infer_shapes(*node.op, input_shapes(node));
       if (plan_.graph.is_dynamic(node)) return;
       for (const Output& output : node.outputs) {
         const Shape& found = shapes[static_cast<std::size_t>(output.index)];
@@ -98,7 +99,7 @@ class LiveNodes {
       if (is_optional(*input->node) && !shapes_.contains(input)) return;
     }
     try {
-      shapes_.add(node.output(), node.op->infer(input_shapes(node))[0]);
+      shapes_.add(node.output(), infer_shapes(*node.op, input_shapes(node))[0]);
     } catch (const InvalidArgumentError&) {  // NOLINT(bugprone-empty-catch)
     }
   }
@@ -106,7 +107,7 @@ class LiveNodes {
   /// Throws the error of the user's own node, if it has one, since that names the shapes which the user knows.
   void report_as_written(const Node& node) const {
     try {
-      node.op->infer(input_shapes(node));
+      infer_shapes(*node.op, input_shapes(node));
     } catch (Error& error) {
       node.blame(error);
       throw;

@@ -141,7 +141,7 @@ class Lowerer {
     return prepared;
   }
 
-  Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
+  WEFT_NO_DEVIRTUALIZE Kernel kernel_of(const Node& node, const Shapes& inputs, const Shapes& outputs) {
     try {
       const auto is_planned = [this](const Node* other) { return plan_.position.contains(other); };
       // A GPU has no use for weights that are packed for the CPU.
@@ -161,7 +161,7 @@ class Lowerer {
     if (node.traits().is_variable) return define(node.output(), current(node));
 
     const Shapes inputs = live_.input_shapes(node);
-    const Shapes outputs = node.op->infer(inputs);
+    const Shapes outputs = infer_shapes(*node.op, inputs);
     Kernel kernel = kernel_of(node, inputs, outputs);
     if (kernel.kind == Kernel::Kind::literal) {
       // A rewrite's own constant is not fixed: its address, by which derived values know it, ends with the plan.

@@ -17,6 +17,14 @@
 #define WEFT_COLD __attribute__((cold))
 #endif
 
+// For a virtual call, g++ optimizes every override in case it can tell the target. Header-only, those are of all ops,
+// used or not. So the few functions through which every program reaches its ops have this.
+#if defined(__GNUC__) && !defined(__clang__)
+#define WEFT_NO_DEVIRTUALIZE __attribute__((optimize("no-devirtualize")))
+#else
+#define WEFT_NO_DEVIRTUALIZE
+#endif
+
 namespace weft::detail {
 
 /// Asks for memory to be brought into the cache of this level, 1 or 2. The address need not be valid.

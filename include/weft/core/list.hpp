@@ -97,6 +97,7 @@ template <class T> class List : public UntypedList {
   const T* end() const { return static_cast<const T*>(data_) + size_; }
   T& operator[](std::size_t i) { return static_cast<T*>(data_)[i]; }
   const T& operator[](std::size_t i) const { return static_cast<const T*>(data_)[i]; }
+  T& at(std::size_t i) { return (*this)[checked(i)]; }
   const T& at(std::size_t i) const { return (*this)[checked(i)]; }
   T& front() { return (*this)[0]; }
   const T& front() const { return (*this)[0]; }

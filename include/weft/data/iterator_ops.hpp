@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -58,7 +57,7 @@ class IteratorOp final : public ResourceOp, public Resumable {
     return guarded.state.save(datasets());
   }
 
-  std::function<void()> prepare_restore(const Node& node, Resources& resources, std::string_view saved) const override {
+  Closure<void()> prepare_restore(const Node& node, Resources& resources, std::string_view saved) const override {
     const auto restored = std::make_shared<IteratorState>(IteratorState::restore(saved, datasets()));
     return [restored, &guarded = resources.state<Guarded>(node)] {
       const std::lock_guard lock(guarded.mutex);

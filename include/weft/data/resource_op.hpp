@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -38,8 +38,8 @@ class BlockingOp : public Op {
  public:
   enum class Source : std::uint8_t { iterator, queue };
 
-  BlockingOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, Source source)
-      : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), source_(source) {}
+  BlockingOp(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits, Source source)
+      : Op(op_type, std::move(output_dtypes), std::move(op_traits)), source_(source) {}
 
   Kernel lower(const Binding& binding) const override {
     return Call{

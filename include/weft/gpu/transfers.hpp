@@ -126,7 +126,7 @@ class Transfers {
     return std::exchange(share.staging_bytes, share.staging_bytes + round_up(bytes, alignment));
   }
 
-  Step& add_transfer(Step::Role role, const Nodes& nodes, std::function<void(const Frame&)> run) {
+  Step& add_transfer(Step::Role role, const Nodes& nodes, Closure<void(const Frame&)> run) {
     Step& step = program_.steps.emplace_back();
     step.role = role;
     step.nodes = nodes;

@@ -56,7 +56,7 @@ class OperandNames {
   OperandNames(GraphStore& graph, Name name, bool has_values);
   OperandNames(const OperandNames&) = delete;
   OperandNames& operator=(const OperandNames&) = delete;
-  ~OperandNames() = default;
+  WEFT_NEVER_INLINE ~OperandNames() = default;
 
   Name node() const { return name_; }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <utility>
 
 #include "weft/graph/elementwise.hpp"
@@ -16,7 +15,7 @@ namespace weft::detail {
 class Backprop {
  public:
   /// Is called when the sweep has passed a node, so that it can add nodes at that place of the backward pass.
-  using Watcher = std::function<void(const Node&, const Backprop&)>;
+  using Watcher = Closure<void(const Node&, const Backprop&)>;
 
   /// Gradients flow to the `sources`, and through none of the `stops`.
   Backprop(const Edges& targets, const Edges& sources, const Edges& stops = {}) : sources_(sources), stops_(stops) {
@@ -82,7 +81,7 @@ class Backprop {
     return wanted;
   }
 
-  void pass_back(const Node& node) {
+  WEFT_NO_DEVIRTUALIZE void pass_back(const Node& node) {
     Edges upstream;
     for (const Output& output : node.outputs)
       upstream.push_back(stops_.contains(&output) ? nullptr : gradient(&output));
@@ -129,7 +128,7 @@ class Backprop {
   }
 
   /// Gradient that reaches an interior node by another way goes on through that node's own rule, and the two add up.
-  void pass_back(const Region& region, Edge upstream) {
+  WEFT_NO_DEVIRTUALIZE void pass_back(const Region& region, Edge upstream) {
     List<bool> wanted;
     for (const Edge input : region.inputs) wanted.push_back(input != nullptr && is_connected(input));
     const Edges partials =

@@ -60,7 +60,7 @@ WEFT_INLINE const Node& add_node(GraphStore& graph, OpPtr op, Edges inputs, Name
     graph.require_not_finalized();
     for (const Edge input : inputs) require_usable(*input->node, graph);
     for (const Node* input : control_inputs) require_usable(*input, graph);
-    const Shapes shapes = node->op->infer(shapes_of(inputs));
+    const Shapes shapes = infer_shapes(*node->op, shapes_of(inputs));
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       shapes[i].num_elements();  // throws if the sizes overflow
       node->outputs.push_back({node.get(), static_cast<int>(i), node->op->dtypes[i], shapes[i]});

@@ -3,7 +3,7 @@
 #include <array>
 #include <concepts>
 #include <cstdint>
-#include <string>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <typeinfo>
@@ -22,17 +22,15 @@ namespace weft::detail {
 /// and `lane` the dtype that it computes in.
 class Broadcasting : public Op {
  public:
-  Broadcasting(const std::type_info& kind, std::string op_type, DType lane, DType dtype, Loop loop,
+  Broadcasting(const std::type_info& kind, std::string_view op_type, DType lane, DType dtype, Loop loop,
                bool fallible = false);
 
-  const std::type_info& kind() const override { return kind_; }
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
   WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;
 
  private:
   WEFT_INLINE void list_attributes(OpAttributes& list) const override;
 
-  const std::type_info& kind_;
   DType lane_;
   Loop loop_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
+#include <string_view>
 #include <typeinfo>
 #include <utility>
 
@@ -11,12 +11,11 @@
 
 namespace weft::detail {
 
-WEFT_INLINE Broadcasting::Broadcasting(const std::type_info& kind, std::string op_type, DType lane, DType dtype,
+WEFT_INLINE Broadcasting::Broadcasting(const std::type_info& kind, std::string_view op_type, DType lane, DType dtype,
                                        Loop loop, bool fallible)
-    : Op(std::move(op_type), {dtype}, {.elementwise = true, .fallible = fallible, .pure = true}),
-      kind_(kind),
-      lane_(lane),
-      loop_(loop) {}
+    : Op(op_type, {dtype}, {.elementwise = true, .fallible = fallible, .pure = true}), lane_(lane), loop_(loop) {
+  kind_ = &kind;
+}
 
 WEFT_INLINE Shapes Broadcasting::infer(const Shapes& inputs) const {
   Shape shape;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -29,7 +28,7 @@ struct GradientOptions {
 namespace detail {
 
 class Backprop;
-using BackpropWatcher = std::function<void(const Node&, const Backprop&)>;
+using BackpropWatcher = Closure<void(const Node&, const Backprop&)>;
 
 /// The gradients of the sum of all targets; null for a source that is not connected.
 Edges differentiate(const Edges& targets, const Edges& sources, const GradientOptions& options, Location where,

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "weft/core/built_in.hpp"
+#include "weft/core/closure.hpp"
 #include "weft/core/config.hpp"
 #include "weft/core/dtype.hpp"
 #include "weft/core/ownership.hpp"
@@ -78,9 +78,8 @@ struct OpTraits {
 /// A kind of node with its attributes: name, shape rule, kernel and gradient in one place.
 class Op {
  public:
-  Op(std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {})
-      : type(std::move(op_type)), dtypes(std::move(output_dtypes)), traits(std::move(op_traits)) {}
-  virtual ~Op() = default;
+  Op(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits = {});
+  WEFT_NEVER_INLINE virtual ~Op() = default;
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
 
@@ -96,12 +95,12 @@ class Op {
   virtual List<const Subgraph*> bodies() const { return {}; }
 
   /// What rewrites and back ends match on: the type of its attribute struct, or the definition of an element-wise op.
-  virtual const std::type_info& kind() const { return typeid(*this); }
+  const std::type_info& kind() const { return kind_ != nullptr ? *kind_ : typeid(*this); }
   template <class Kind> bool is() const { return kind() == typeid(Kind); }
 
   /// Its attribute struct if it is of that kind, and otherwise null.
   template <class Attributes> const Attributes* as() const {
-    return is<Attributes>() ? static_cast<const Attributes*>(attribute_struct()) : nullptr;
+    return is<Attributes>() ? static_cast<const Attributes*>(attribute_struct_) : nullptr;
   }
 
   OpAttributes attributes() const;
@@ -126,8 +125,11 @@ class Op {
   /// It is set before the op joins a graph, mostly from a static member `rewrite` of the attribute struct.
   mutable Rewrite rewrite = nullptr;
 
+ protected:
+  const std::type_info* kind_ = nullptr;
+  const void* attribute_struct_ = nullptr;
+
  private:
-  virtual const void* attribute_struct() const { return nullptr; }
   virtual void list_attributes(OpAttributes& /*list*/) const {}
 };
 
@@ -143,14 +145,18 @@ class Resumable {
   /// The node's state in a session, as bytes that later releases must still read.
   virtual std::string save(const Node& node, Resources& resources) const = 0;
   /// Checks saved bytes, and gives the action that puts them in force, which must not fail.
-  virtual std::function<void()> prepare_restore(const Node& node, Resources& resources,
-                                                std::string_view saved) const = 0;
+  virtual Closure<void()> prepare_restore(const Node& node, Resources& resources, std::string_view saved) const = 0;
 };
 
-/// Makes an op of a class that is defined here. The pointer's type is erased at once, so that each op adds no code for
-/// counting references.
+/// Applies an op's shape rule.
+Shapes infer_shapes(const Op& op, const Shapes& inputs);
+
+/// Owns a new op. The pointer's type is erased at once, so that each op adds no code for counting references.
+OpPtr own_op(const Op* op);
+
+/// Makes an op of a class that is defined here.
 template <class SomeOp, class... Arguments> OpPtr make_op(Arguments&&... arguments) {
-  return OpPtr(static_cast<const Op*>(new SomeOp(std::forward<Arguments>(arguments)...)));
+  return own_op(new SomeOp(std::forward<Arguments>(arguments)...));
 }
 
 template <class Attributes, class... Ts> OpPtr define_op(const Attributes& attributes);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
+#include <string_view>
 #include <typeinfo>
 #include <utility>
 
@@ -22,18 +22,17 @@ template <class Attributes, class Base = Op> class OpWith : public Base {
  public:
   /// `more` goes to the constructor of `Base`.
   template <class... More>
-  OpWith(Attributes given, std::string op_type, List<DType> output_dtypes, OpTraits op_traits = {}, const More&... more)
-      : Base(std::move(op_type), std::move(output_dtypes), with_purity(std::move(op_traits)), more...),
-        attrs(std::move(given)) {
+  OpWith(Attributes given, std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits = {},
+         const More&... more)
+      : Base(op_type, std::move(output_dtypes), with_purity(std::move(op_traits)), more...), attrs(std::move(given)) {
+    this->kind_ = &typeid(Attributes);
+    this->attribute_struct_ = &attrs;
     if constexpr (requires { Attributes::rewrite; }) this->rewrite = Attributes::rewrite;
   }
-
-  const std::type_info& kind() const override { return typeid(Attributes); }
 
   const Attributes attrs;
 
  private:
-  const void* attribute_struct() const override { return &attrs; }
   void list_attributes(OpAttributes& list) const override { list.add({}, attrs); }
 };
 
@@ -45,7 +44,7 @@ template <class Attributes, class... Ts> class OpFor;
 template <class Attributes, class... Ts> OpPtr make_op_for(const Attributes& attributes) {
   Op* const op = new OpFor<Attributes, Ts...>(attributes);
   op->definition = reinterpret_cast<void (*)()>(&make_op_for<Attributes, Ts...>);
-  return OpPtr(static_cast<const Op*>(op));
+  return own_op(op);
 }
 
 }  // namespace WEFT_ISA

@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <functional>
-#include <tuple>
 #include <utility>
 
 #include "weft/ops/activations.hpp"
@@ -37,24 +36,28 @@ class Activation {
     requires(!std::same_as<Function, Activation> &&
              (std::invocable<const Function&, Tensor<float>> || std::invocable<const Function&, Tensor<double>>))
   Activation(const Function& function) {
-    if constexpr (std::invocable<const Function&, Tensor<float>>) std::get<0>(functions_) = function;
-    if constexpr (std::invocable<const Function&, Tensor<double>>) std::get<1>(functions_) = function;
+    if constexpr (std::invocable<const Function&, Tensor<float>>) of_float_ = function;
+    if constexpr (std::invocable<const Function&, Tensor<double>>) of_double_ = function;
   }
 
   /// Whether there is a function to apply.
-  explicit operator bool() const { return std::get<0>(functions_) || std::get<1>(functions_); }
+  explicit operator bool() const { return of_float_ || of_double_; }
 
   /// Adds the function's ops.
   template <Floating T, Dim... Dims> Tensor<T> operator()(Tensor<T, Dims...> x) const {
     if (!*this) return x;
-    const auto& function = std::get<Of<T>>(functions_);
+    const auto& function = function_for(T{});
     if (!function) detail::fail("the activation does not take a ", to_string(dtype_of<T>), " tensor");
     return function(x);
   }
 
  private:
   template <class T> using Of = std::function<Tensor<T>(Tensor<T>)>;
-  std::tuple<Of<float>, Of<double>> functions_;
+  const Of<float>& function_for(float /*zero*/) const { return of_float_; }
+  const Of<double>& function_for(double /*zero*/) const { return of_double_; }
+
+  Of<float> of_float_;
+  Of<double> of_double_;
 };
 
 /// The usual activations as objects, which can be stored and passed to any template.

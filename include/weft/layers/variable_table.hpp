@@ -25,11 +25,11 @@ struct VariableTable {
   std::size_t elements = 0, trainable_elements = 0, bytes = 0;
 
   friend std::ostream& operator<<(std::ostream& out, const VariableTable& table) {
-    std::vector<std::vector<std::string>> lines{{"variable", "dtype", "shape", "elements"}};
+    detail::List<detail::List<std::string>> lines{{"variable", "dtype", "shape", "elements"}};
     for (const Row& row : table.rows)
       lines.push_back(
           {row.name, std::string(to_string(row.dtype)), row.shape.to_string(), std::to_string(row.elements)});
-    std::vector<std::size_t> widths(lines[0].size());
+    detail::List<std::size_t> widths(lines[0].size());
     for (const auto& line : lines) {
       for (std::size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
     }

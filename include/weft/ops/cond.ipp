@@ -38,8 +38,8 @@ class Cond final : public Op {
 
   Kernel lower(const Binding& binding) const override {
     const List<std::size_t> unfed = written_values(binding);
-    const std::array runs{std::make_shared<BranchRun>(*this, 0, binding, unfed),
-                          std::make_shared<BranchRun>(*this, 1, binding, unfed)};
+    const std::array runs{share(new BranchRun(*this, 0, binding, unfed)),
+                          share(new BranchRun(*this, 1, binding, unfed))};
     const auto run = [runs, node = &binding.node](const Frame& frame) {
       if (frame.run.rehearsal != nullptr) return rehearse(runs, *node, frame);
       for (const Output& output : node->outputs) leave_empty(frame.ports[output.index], output.shape);

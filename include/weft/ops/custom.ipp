@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,8 +16,6 @@
 
 namespace weft {
 
-namespace detail {}  // namespace detail
-
 WEFT_INLINE CustomOp::CustomOp(OpDefinition definition, Location where)
     : CustomOp(checked({std::move(definition)}, where), 0) {}
 
@@ -29,10 +26,10 @@ WEFT_INLINE CustomOp CustomOp::with_gradient(GradientRule rule) const {
 }
 
 WEFT_INLINE CustomOp::Library CustomOp::checked(std::vector<OpDefinition> ops, Location where) {
-  std::set<std::string_view> names;
+  detail::Set<std::string> names;
   detail::concerning("the names of the ops", where, [&] { detail::require_new_names(ops, names); });
   for (const OpDefinition& op : ops) detail::concerning(op.name, where, [&] { detail::validate_definition(op, ops); });
-  return std::make_shared<const std::vector<OpDefinition>>(std::move(ops));
+  return detail::share(new std::vector<OpDefinition>(std::move(ops)));
 }
 
 WEFT_INLINE OpLibrary::OpLibrary(std::vector<OpDefinition> ops, Location where)
@@ -51,7 +48,9 @@ class CustomNode final : public Op {
            {.fallible = true, .dynamic = CustomCall::is_dynamic(op.definition())}),
         op_(op),
         input_dtypes_(arguments.input_dtypes),
-        attributes_(arguments.attributes) {}
+        attributes_(arguments.attributes) {
+    kind_ = &typeid(CustomOp);
+  }
 
   Shapes infer(const Shapes& inputs) const override {
     Shapes outputs = call_for(inputs).infer();
@@ -90,8 +89,6 @@ class CustomNode final : public Op {
       backward.give(i, add_reshape("Identity", {edge_of(results[i]), inputs[i]}, CommonShape{}));
     }
   }
-
-  const std::type_info& kind() const override { return typeid(CustomOp); }
 
  private:
   void list_attributes(OpAttributes& list) const override {

@@ -99,10 +99,10 @@ class CustomCall {
   }
 
   const OpDefinition* definition_;
-  std::vector<WeftTensor> inputs_, outputs_;
-  std::vector<WeftAttribute> attributes_;
+  List<WeftTensor> inputs_, outputs_;
+  List<WeftAttribute> attributes_;
   Shapes promised_;
-  std::vector<bool> allocated_;
+  List<bool> allocated_;
   const Frame* frame_ = nullptr;
   std::exception_ptr error_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,11 +33,10 @@ namespace detail {
 
 std::string gradient_name(std::string_view of);
 
-template <class Items> void require_new_names(const Items& items, std::set<std::string_view>& seen) {
+template <class Items> void require_new_names(const Items& items, Set<std::string>& seen) {
   for (const auto& item : items) {
     if (item_name(item).empty()) fail("a name is empty");
-    if (!seen.insert(item_name(item)).second)
-      fail<AlreadyExistsError>("the name '", item_name(item), "' is used twice");
+    if (!seen.add(item_name(item))) fail<AlreadyExistsError>("the name '", item_name(item), "' is used twice");
   }
 }
 

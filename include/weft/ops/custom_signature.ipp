@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +21,7 @@ WEFT_INLINE std::string gradient_name(std::string_view of) { return concat("grad
 WEFT_INLINE void validate_definition(const OpDefinition& op, const std::vector<OpDefinition>& library) {
   if (!op.compute) fail("there is no compute function");
   if (op.outputs.empty()) fail("an op needs an output");
-  std::set<std::string_view> names;
+  Set<std::string> names;
   require_new_names(op.inputs, names);
   require_new_names(op.outputs, names);
   require_new_names(op.attributes, names);
@@ -38,7 +37,7 @@ WEFT_INLINE void validate_definition(const OpDefinition& op, const std::vector<O
 WEFT_INLINE CustomArguments::CustomArguments(const OpDefinition& op, const std::vector<NamedTensor>& tensors,
                                              const std::vector<Attribute>& settings, Location where)
     : inputs(op.inputs.size()), attributes(op.attributes) {
-  std::set<std::string_view> names;
+  Set<std::string> names;
   require_new_names(tensors, names);
   require_new_names(settings, names);
   for (const NamedTensor& given : tensors)

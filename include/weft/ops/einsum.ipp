@@ -70,7 +70,7 @@ class Contraction {
 
   /// Drops the ellipses that stand for no axes. If that leaves one, of known rank, digits become its axes' labels.
   void simplify_ellipses() {
-    std::vector<Factor*> open;
+    List<Factor*> open;
     const auto width = [](const Factor& factor) { return factor.edge->shape.rank() + 1 - std::ssize(factor.term); };
     for (Factor& factor : factors_) {
       if (!has_label(factor.term, ellipsis)) continue;
@@ -264,7 +264,7 @@ class Contraction {
 
   const ContractionOps& ops_;
   Term output_;
-  std::vector<Factor> factors_;
+  List<Factor> factors_;
   LabelSizes sizes_;
 };
 
@@ -280,13 +280,13 @@ inline std::string tensordot_equation(const Shape& a, const Shape& b, const std:
   if (!a.has_rank() || !b.has_rank()) fail("the operands' ranks must be known; use set_shape");
   const auto listed = [](const Axes& some, const Shape& shape) {
     some.mask_for(shape);  // throws unless each axis is in range and listed once
-    std::vector<std::size_t> positions;
+    List<std::size_t> positions;
     for (const Dim axis : some.list()) positions.push_back(static_cast<std::size_t>(normalize_axis(axis, shape)));
     for (int axis = 0; some.is_all() && axis < shape.rank(); ++axis)
       positions.push_back(static_cast<std::size_t>(axis));
     return positions;
   };
-  const std::vector<std::size_t> of_a = listed(axes.first, a), of_b = listed(axes.second, b);
+  const List<std::size_t> of_a = listed(axes.first, a), of_b = listed(axes.second, b);
   if (of_a.size() != of_b.size()) fail("cannot pair ", of_a.size(), " axes with ", of_b.size());
   const Term left("abcdefgh", static_cast<std::size_t>(a.rank()));
   Term right("ijklmnop", static_cast<std::size_t>(b.rank()));

@@ -11,6 +11,7 @@
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/index_input.hpp"
+#include "weft/ops/row_joiner.hpp"
 
 namespace weft {
 
@@ -76,7 +77,7 @@ WEFT_INLINE Edge check_indices(Edge indices, Edge params, Lookup lookup) {
   return checked;
 }
 
-template <> class OpFor<ScatterSum> final : public OpWith<ScatterSum> {
+template <> class OpFor<ScatterSum> final : public OpWith<ScatterSum>, public RowJoiner {
  public:
   explicit OpFor(const ScatterSum& given)
       : OpWith(given, "GatherGrad", {given.dtype}, {.uses = {Use::value, Use::value, Use::shape}, .scatters = true}) {}

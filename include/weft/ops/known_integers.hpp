@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "weft/core/table.hpp"
 #include "weft/graph/builder.hpp"
@@ -50,7 +49,7 @@ struct KnownInteger {
   SizeFormula formula{};
 };
 
-using PartialIntegers = std::vector<KnownInteger>;
+using PartialIntegers = List<KnownInteger>;
 
 /// Matches by name an op that has a kind for each dtype, or whose own header needs this one. A user's op of the same
 /// name is not pure.

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "weft/formula/arithmetic.hpp"
 #include "weft/formula/functions.hpp"
@@ -250,7 +249,7 @@ WEFT_INLINE PartialIntegers KnownIntegers::rearrange(const Node& node) const {
 
 WEFT_INLINE PartialIntegers KnownIntegers::combine(const Node& node) const {
   const Shape& shape = node.output()->shape;
-  std::vector<PartialIntegers> arguments(count_of(shape));
+  List<PartialIntegers> arguments(count_of(shape));
   for (std::size_t k = 0; k < node.inputs.size() && node.op->use(k) == Use::value; ++k) {
     const PartialIntegers input = values_of(node.inputs[k]);
     const ItemLayout layout = folding::repeating(node.inputs[k]->shape, shape.rank());

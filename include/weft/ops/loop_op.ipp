@@ -46,8 +46,7 @@ class LoopOp final : public Op {
   }
 
   Kernel lower(const Binding& binding) const override {
-    return Call{
-        [loop = std::make_shared<LoopRun>(spec_, captures_, binding)](const Frame& frame) { loop->run(frame); }};
+    return Call{[loop = share(new LoopRun(spec_, captures_, binding))](const Frame& frame) { loop->run(frame); }};
   }
 
   void gradient(Backward& backward) const override {

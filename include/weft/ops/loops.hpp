@@ -3,7 +3,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -49,7 +48,7 @@ struct MapOptions {
 namespace detail {
 
 /// Builds a part of a graph on some tensors, and gives its results.
-using EdgeFunction = std::function<Edges(const Edges&)>;
+using EdgeFunction = Closure<Edges(const Edges&)>;
 
 /// A loop from the `initial` carries, which gives the last ones. The first `count` are the user's.
 Edges add_while(const EdgeFunction& condition, const EdgeFunction& body, Edges initial, std::size_t count,

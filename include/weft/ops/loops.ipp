@@ -53,7 +53,7 @@ WEFT_INLINE Edges add_while(const EdgeFunction& condition, const EdgeFunction& b
   Body* const condition_body = build(condition, spec.condition.emplace());
   Body* const step_body = build(body, spec.body);
 
-  std::vector<AppendedRows> appended;
+  List<AppendedRows> appended;
   for (const std::size_t carry : spec.varying) {
     if (const auto rows = AppendedRows::find(spec, carry)) appended.push_back(*rows);
   }

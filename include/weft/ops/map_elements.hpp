@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -14,7 +13,7 @@ namespace weft {
 namespace detail {
 
 /// Applies a user's function to `count` elements of each input.
-using ElementMapper = std::function<void(std::size_t count, const void* const* inputs, void* output)>;
+using ElementMapper = Closure<void(std::size_t count, const void* const* inputs, void* output)>;
 
 OpPtr map_elements_op(ElementMapper mapper, DType result);
 

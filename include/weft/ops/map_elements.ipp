@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/kernel.hpp"
@@ -25,7 +24,7 @@ class MapElements final : public Op {
 
   /// The scratch has a block for each input, which is broadcast into it, and then the blocks' addresses.
   Kernel lower(const Binding& binding) const override {
-    std::vector<Broadcast> layouts;
+    List<Broadcast> layouts;
     for (const Shape& input : binding.inputs) layouts.emplace_back(input, binding.outputs[0]);
     const auto run = [this, layouts, node = &binding.node, count = count_of(binding.outputs[0])](const Frame& frame) {
       auto* const blocks = reinterpret_cast<const void**>(frame.scratch + layouts.size() * block_bytes);

@@ -33,8 +33,9 @@ struct Margin {
 };
 
 /// One for each axis, from braces or from a vector of pairs.
-struct Margins : std::vector<Margin> {
-  Margins(std::initializer_list<Margin> margins) : vector(margins) {}
+struct Margins : List<Margin> {
+  Margins(std::initializer_list<Margin> margins) : List(margins) {}
+  Margins(List<Margin> margins) : List(std::move(margins)) {}
   template <class Pair> Margins(const std::vector<Pair>& pairs) {
     for (const auto& [before, after] : pairs) emplace_back(before, after);
   }

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "weft/backend/cpu/elementwise/broadcast.hpp"
 #include "weft/backend/cpu/strided_copy.hpp"
@@ -194,7 +193,7 @@ WEFT_INLINE Edge add_listed_pad(Edge x, const MarginArguments& margins, const Pa
                                       : IntegerArguments(add_reshape_to(margins.matrix, {None}, "paddings"));
   const std::optional<IntegerList> numbers = listed.numbers();
   if (!numbers) return add_pad_by_tensors(x, listed, options, where);
-  std::vector<std::pair<Dim, Dim>> pairs;
+  List<Margin> pairs;
   for (std::size_t i = 0; i < numbers->size(); i += 2) pairs.emplace_back((*numbers)[i], (*numbers)[i + 1]);
   return add_pad(x, pairs, options, where);
 }

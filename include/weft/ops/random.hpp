@@ -140,13 +140,12 @@ template <class Distribution> struct Random {
   WEFT_ATTRIBUTES(shape, distribution, seeds)
 };
 
+Edge add_random_node(OpPtr op, const ShapeArgument& shape, Name name);
+
 template <class T, class Distribution>
 Tensor<T> add_random(const ShapeArgument& shape, Distribution distribution, Seed seed, Name name) {
-  GraphStore& graph = shape.graph();
-  OpPtr op = op_for<T>(Random<Distribution>{shape.numbers(), distribution, noise_seeds_for(graph, seed)});
-  if (!shape.has_tensors()) return add_op<Tensor<T>>(std::move(op), {}, name);
-  const OpScope scope(graph, name);
-  return add_op<Tensor<T>>(std::move(op), {shape.carrier()}, scope.result());
+  const Random<Distribution> random{shape.numbers(), distribution, noise_seeds_for(shape.graph(), seed)};
+  return Handles::wrap<Tensor<T>>(add_random_node(op_for<T>(random), shape, name));
 }
 
 /// The dtype that is asked for, or else that of a parameter that is a tensor, or else float.

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "weft/backend/kernel.hpp"
 #include "weft/graph/op_with.hpp"
@@ -67,6 +68,12 @@ class OpFor<Random<Distribution>, T> final : public OpWith<Random<Distribution>,
     }
   }
 };
+
+WEFT_INLINE Edge add_random_node(OpPtr op, const ShapeArgument& shape, Name name) {
+  if (!shape.has_tensors()) return add_node(std::move(op), {}, name).output();
+  const OpScope scope(shape.graph(), name);
+  return add_node(std::move(op), {shape.carrier()}, scope.result()).output();
+}
 
 }  // namespace detail
 

@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <string>
+#include <string_view>
 
 #include "weft/backend/cpu/philox.hpp"
 #include "weft/backend/kernel.hpp"
@@ -26,12 +26,12 @@ struct RandomStream {
 /// An op that draws from a stream of its own, whose place a checkpoint holds.
 class RandomOp : public Op, public Resumable {
  public:
-  RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
+  RandomOp(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds);
 
   WEFT_INLINE std::string save(const Node& node, Resources& resources) const override;
 
-  WEFT_INLINE std::function<void()> prepare_restore(const Node& node, Resources& resources,
-                                                    std::string_view bytes) const override;
+  WEFT_INLINE Closure<void()> prepare_restore(const Node& node, Resources& resources,
+                                              std::string_view bytes) const override;
 
   RandomStream* stream_of(const Node& node, Resources& resources) const;
 

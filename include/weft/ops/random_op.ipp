@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <random>
 #include <string>
 #include <string_view>
@@ -20,8 +19,8 @@ WEFT_INLINE std::uint64_t RandomStream::unseeded() {
   return std::uint64_t{device()} << 32U | device();
 }
 
-WEFT_INLINE RandomOp::RandomOp(std::string op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)), seeds_(seeds) {}
+WEFT_INLINE RandomOp::RandomOp(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits, SeedPair seeds)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)), seeds_(seeds) {}
 
 WEFT_INLINE std::string RandomOp::save(const Node& node, Resources& resources) const {
   const RandomStream& bits = resources.state<RandomStream>(node, seeds_);
@@ -29,8 +28,8 @@ WEFT_INLINE std::string RandomOp::save(const Node& node, Resources& resources) c
   return {reinterpret_cast<const char*>(&saved), sizeof saved};
 }
 
-WEFT_INLINE std::function<void()> RandomOp::prepare_restore(const Node& node, Resources& resources,
-                                                            std::string_view bytes) const {
+WEFT_INLINE Closure<void()> RandomOp::prepare_restore(const Node& node, Resources& resources,
+                                                      std::string_view bytes) const {
   Saved saved{.version = 0};
   if (bytes.size() == sizeof saved) copy_bytes(&saved, bytes.data(), sizeof saved);
   if (saved.version != Saved{}.version) fail<DataLossError>("this is not the state of a random op");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <utility>
 
 #include "weft/core/axes.hpp"
@@ -17,7 +17,7 @@ namespace detail {
 /// The first input's elements in another shape. Any other inputs lend only their shapes.
 class Reshape : public Op {
  public:
-  Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
+  Reshape(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
   WEFT_INLINE Kernel lower(const Binding& /*binding*/) const override;

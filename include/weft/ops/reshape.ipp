@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
@@ -11,8 +11,8 @@ namespace weft {
 
 namespace detail {
 
-WEFT_INLINE Reshape::Reshape(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
+WEFT_INLINE Reshape::Reshape(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes Reshape::infer(const Shapes& inputs) const {
   const Shape shape = shape_for(inputs);

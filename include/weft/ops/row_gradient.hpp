@@ -6,18 +6,12 @@
 #include "weft/formula/arithmetic.hpp"
 #include "weft/ops/concat.hpp"
 #include "weft/ops/gather.hpp"
+#include "weft/ops/row_joiner.hpp"
 #include "weft/ops/sources.hpp"
 
 // The gradient of a look-up touches few rows of its table. Optimizers and `global_norm` find those rows in the graph,
 // so the dense tensor is computed only if something else asks for it.
 namespace weft::detail {
-
-/// A gradient that is zero but for the `values` that add up at the checked `indices`, a vector.
-struct RowGradient {
-  Edge values, indices;
-  /// What the dense gradient would have waited for.
-  Nodes control_inputs;
-};
 
 /// The rows of a tensor that is the gradient of a look-up along axis 0, or a sum or scalar multiple of such.
 std::optional<RowGradient> row_gradient(Edge gradient);

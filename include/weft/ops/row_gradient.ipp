@@ -12,12 +12,6 @@
 
 namespace weft::detail {
 
-/// A summand of a gradient, and the ops that scale it, outermost first.
-struct ScaledTerm {
-  Edge term;
-  Nodes scalings;
-};
-
 inline bool scatters_rows(const Node& node) {
   const auto* scatter = node.op->as<ScatterSum>();
   if (scatter == nullptr || scatter->lookup.batch_dims != 0) return false;
@@ -25,45 +19,7 @@ inline bool scatters_rows(const Node& node) {
   return axis == 0 || axis == -node.output()->shape.rank();
 }
 
-/// Which input a node multiplies or divides by a scalar, if it does.
-inline std::optional<std::size_t> scaled_input(const Node& node) {
-  // A variable might have another value by the time that the rows are scaled.
-  const auto is_factor = [](Edge edge) { return edge->shape.rank() == 0 && !edge->node->traits().is_variable; };
-  if ((node.op->is<Mul>() || node.op->is<Div>()) && is_factor(node.inputs[1])) return 0;
-  if (node.op->is<Mul>() && is_factor(node.inputs[0])) return 1;
-  return std::nullopt;
-}
-
-/// A list with one `row` for each element of the second input.
-struct RowPerIndex {
-  Shape operator()(const Shapes& inputs) const { return join_shapes({inputs[1].num_elements()}, row); }
-
-  Shape row;
-  WEFT_ATTRIBUTES(row)
-};
-
-inline RowGradient joined_rows(const List<ScaledTerm>& scatters, const Shape& table, Nodes control_inputs) {
-  const RowPerIndex as_rows{sub_shape(table, 1, table.rank())};
-  Edges values, indices;
-  for (const auto& [scatter, scalings] : scatters) {
-    const Edges& given = scatter->node->inputs;
-    values.push_back(add_reshape("Reshape", {given[0], given[1]}, as_rows));
-    for (std::size_t i = scalings.size(); i-- > 0;) {
-      const Node& scaling = *scalings[i];
-      Edges inputs = scaling.inputs;
-      inputs[*scaled_input(scaling)] = values.back();
-      values.back() = add_node(scaling.op, std::move(inputs), {}).output();
-    }
-    indices.push_back(add_reshape_to(given[1], {None}, {}));
-    indices.back()->feedable = false;
-  }
-  const auto joined = [](const Edges& parts) { return parts.size() == 1 ? parts[0] : add_join(parts, {0, false}); };
-  RowGradient rows{joined(values), joined(indices), std::move(control_inputs)};
-  rows.indices->feedable = false;
-  return rows;
-}
-
-WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
+WEFT_NO_DEVIRTUALIZE WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
   if (!gradient->shape.is_fully_defined()) return std::nullopt;
   List<ScaledTerm> scatters;
   Nodes control_inputs;
@@ -90,7 +46,8 @@ WEFT_INLINE std::optional<RowGradient> row_gradient(Edge gradient) {
   }
   // Whoever reads the rows would not see a value that is fed for one of these.
   for (const Edge term : bypassed) term->feedable = false;
-  return joined_rows(scatters, gradient->shape, std::move(control_inputs));
+  const auto& joiner = dynamic_cast<const RowJoiner&>(*scatters[0].term->node->op);
+  return joiner.joined_rows(scatters, gradient->shape, std::move(control_inputs));
 }
 
 WEFT_INLINE std::optional<RowGradient> row_gradient_of(Edge table, Edge gradient) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "weft/core/strided_view.hpp"
 #include "weft/graph/builder.hpp"
@@ -15,7 +16,7 @@ namespace weft::detail {
 /// Copies out a view of its input.
 class ReadView : public Op {
  public:
-  ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
+  ReadView(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   virtual StridedView view_of(const Shape& input) const = 0;
 

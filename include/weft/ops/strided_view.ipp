@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "weft/backend/cpu/strided_copy.hpp"
@@ -13,8 +14,8 @@
 
 namespace weft::detail {
 
-WEFT_INLINE ReadView::ReadView(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
+WEFT_INLINE ReadView::ReadView(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes ReadView::infer(const Shapes& inputs) const { return {view_of(inputs[0]).shape}; }
 

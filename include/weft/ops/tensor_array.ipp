@@ -12,7 +12,7 @@ WEFT_INLINE AnyTensorArray::AnyTensorArray(DType dtype, Edge size, Dim known_siz
     : dtype_(dtype),
       size_(options.dynamic_size ? None : known_size),
       infer_shape_(options.infer_shape),
-      element_shape_(std::make_shared<Shape>(options.element_shape)) {
+      element_shape_(share(new Shape(options.element_shape))) {
   if (known_size < None) fail("a TensorArray cannot have size ", known_size, " (at ", where, ")");
   const NewArray array{dtype, options.dynamic_size, options.infer_shape, options.element_shape};
   variant_ = add_op<AnyTensor>(op_for(array), {size}, {options.name, where});

@@ -144,7 +144,7 @@ class Executor {
 
   void call_observed(const Step& step, const LoadedProgram& program, Port* dynamic_outputs, Run& run) {
     call(step, program, dynamic_outputs, run);
-    if (run.observer != nullptr) run.observer->after_step(program, step, dynamic_outputs);
+    if (run.observer != nullptr) show_step(*run.observer, program, step, dynamic_outputs);
   }
 
   static void clear_outputs(const Step& step, const LoadedProgram& program) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <functional>
 #include <utility>
 
 #include "weft/graph/node.hpp"
@@ -16,7 +15,7 @@ namespace weft::detail {
 class FedSizes {
  public:
   /// Tries a run with these shapes, and tells whether the graph takes them.
-  using Attempt = std::function<bool(const Shapes&)>;
+  using Attempt = Closure<bool(const Shapes&)>;
 
   static void try_all(const Edges& fed, Shapes largest, Attempt attempt) {
     FedSizes sizes(fed, std::move(largest), std::move(attempt));

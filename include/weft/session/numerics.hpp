@@ -25,7 +25,7 @@ class NumericsCheck final : public Observer {
     const Node& node = *step.nodes.back();
     for (std::size_t i = 0; node.traits().dynamic && i < node.outputs.size(); ++i)
       check(ports[i].data, node.outputs[i].dtype, ports[i].shape);
-    if (next_ != nullptr) next_->after_step(program, step, ports);
+    if (next_ != nullptr) show_step(*next_, program, step, ports);
   }
 
  private:

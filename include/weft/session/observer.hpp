@@ -18,4 +18,9 @@ class Observer {
   virtual void after_step(const LoadedProgram& program, const Step& step, const Port* ports) = 0;
 };
 
+WEFT_NO_DEVIRTUALIZE inline void show_step(Observer& observer, const LoadedProgram& program, const Step& step,
+                                           const Port* ports) {
+  observer.after_step(program, step, ports);
+}
+
 }  // namespace weft::detail

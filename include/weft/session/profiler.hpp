@@ -41,7 +41,7 @@ class Profiler final : public Observer {
 
   Profile result() {
     std::vector<ProfiledKernel> kernels = std::exchange(profile_.kernels, {});
-    std::vector<std::size_t> order(kernels.size()), positions(kernels.size());
+    List<std::size_t> order(kernels.size()), positions(kernels.size());
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(),
               [&](std::size_t a, std::size_t b) { return kernels[a].seconds > kernels[b].seconds; });

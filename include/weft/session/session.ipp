@@ -28,7 +28,7 @@ struct Session::Cache {
 WEFT_INLINE Session::Session(const SessionOptions& options) : Session(get_default_graph(), options) {}
 
 WEFT_INLINE Session::Session(const Graph& graph, const SessionOptions& options)
-    : state_(std::make_shared<detail::SessionState>(graph, options)), cache_(std::make_unique<Cache>()) {}
+    : state_(detail::share(new detail::SessionState(graph, options))), cache_(std::make_unique<Cache>()) {}
 
 WEFT_INLINE Session::Session(Session&& other) noexcept = default;
 WEFT_INLINE Session& Session::operator=(Session&& other) noexcept = default;
@@ -80,7 +80,7 @@ WEFT_INLINE Explanation Session::explain_request(detail::Request& request, const
 WEFT_INLINE std::shared_ptr<detail::Executable> Session::plan(detail::Request& request, Location where) const {
   return detail::called_at(where, [&] {
     state();
-    return std::make_shared<detail::Executable>(state_, std::move(request));
+    return detail::share(new detail::Executable(state_, std::move(request)));
   });
 }
 
@@ -108,7 +108,7 @@ WEFT_INLINE std::shared_ptr<detail::Executable> Session::cached_plan(detail::Req
   if (found < recent.size()) {
     recent.move_to_front(found);
   } else {
-    recent.insert(recent.begin(), std::make_shared<detail::Executable>(state_, std::move(request)));
+    recent.insert(recent.begin(), detail::share(new detail::Executable(state_, std::move(request))));
     if (recent.size() > Cache::capacity) recent.pop_back();
   }
   return recent[0];

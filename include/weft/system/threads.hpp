@@ -7,12 +7,12 @@
 #endif
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <system_error>
 #include <thread>
 #include <utility>
 
+#include "weft/core/closure.hpp"
 #include "weft/core/error.hpp"
 
 #ifdef __MINGW32__
@@ -22,7 +22,7 @@ extern "C" void* __dso_handle;  // NOLINT(*-reserved-identifier)
 // Starting threads, keeping objects for them, and outliving them in a forked child.
 namespace weft::detail {
 
-inline std::thread start_thread(std::function<void()> body) {
+inline std::thread start_thread(Closure<void()> body) {
   try {
     return std::thread(std::move(body));
   } catch (const std::system_error& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "weft/graph/op_with.hpp"
 #include "weft/ops/hyperparameter.hpp"
@@ -11,7 +11,7 @@ namespace weft::detail {
 /// keeps few digits of `1 - beta`.
 class InDouble : public Op {
  public:
-  InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits);
+  InDouble(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits);
 
   WEFT_INLINE Shapes infer(const Shapes& inputs) const override;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 #include <utility>
 
 #include "weft/backend/kernel.hpp"
@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-WEFT_INLINE InDouble::InDouble(std::string op_type, List<DType> output_dtypes, OpTraits op_traits)
-    : Op(std::move(op_type), std::move(output_dtypes), std::move(op_traits)) {}
+WEFT_INLINE InDouble::InDouble(std::string_view op_type, List<DType> output_dtypes, OpTraits op_traits)
+    : Op(op_type, std::move(output_dtypes), std::move(op_traits)) {}
 
 WEFT_INLINE Shapes InDouble::infer(const Shapes& inputs) const {
   if (!inputs[0].is_compatible_with({})) fail("the global step must be a scalar, but has shape ", inputs[0]);

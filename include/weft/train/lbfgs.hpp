@@ -47,7 +47,7 @@ template <Floating T> class LBFGSOptimizer {
       return loss();
     };
     try {
-      const LBFGSResult result = detail::Lbfgs(objective, best, options_).run(callback);
+      const LBFGSResult result = detail::search_lbfgs(objective, best, options_, callback);
       load(best, session);
       return result;
     } catch (...) {

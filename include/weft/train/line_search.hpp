@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 namespace weft::detail {
@@ -13,7 +12,7 @@ struct LinePoint {
 /// Searches for a point that meets the strong Wolfe conditions, by bracketing and zooming (Nocedal and Wright,
 /// algorithms 3.5 and 3.6). The point that it gives is the one that it evaluated last. A value that is not finite
 /// counts as too high.
-std::optional<LinePoint> search_line(const std::function<LinePoint(double)>& evaluate, const LinePoint& start,
+std::optional<LinePoint> search_line(const Closure<LinePoint(double)>& evaluate, const LinePoint& start,
                                      double distance);
 
 }  // namespace weft::detail

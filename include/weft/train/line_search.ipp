@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <optional>
 
 #include "weft/core/config.hpp"
@@ -18,8 +17,8 @@ inline double cubic_minimum(const LinePoint& a, const LinePoint& b, double low, 
   return std::isfinite(found) ? std::clamp(found, low, high) : (low + high) / 2;
 }
 
-WEFT_INLINE std::optional<LinePoint> search_line(const std::function<LinePoint(double)>& evaluate,
-                                                 const LinePoint& start, double distance) {
+WEFT_INLINE std::optional<LinePoint> search_line(const Closure<LinePoint(double)>& evaluate, const LinePoint& start,
+                                                 double distance) {
   constexpr double enough_decrease = 1e-4, enough_flattening = 0.9;
   constexpr int most_evaluations = 30;
   LinePoint best = start;

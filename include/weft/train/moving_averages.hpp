@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -35,7 +34,7 @@ struct ExponentialMovingAverageOptions {
 namespace detail {
 
 /// A variable of the variable scope, whose name gets a suffix if it is taken.
-AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value);
+AnyVariable add_shadow(const std::string& name, const Closure<Edge()>& initial_value);
 
 template <class T> Variable<T> add_zero_shadow(const std::string& name, const Shape& shape) {
   return add_shadow(name, [&] { return add_filled(dtype_of<T>, shape, 0, "Initializer"); }).template as<T>();
@@ -106,8 +105,8 @@ class ExponentialMovingAverage {
 
   /// The variable that holds the average of `source`; empty if `apply` has not seen it.
   template <Floating T, Dim... Dims> Variable<T, Dims...> average(Tensor<T, Dims...> source) const {
-    const auto found = averages_.find(detail::edge_of(source));
-    return found == averages_.end() ? Variable<T, Dims...>() : found->second.template as<T, Dims...>();
+    const AnyVariable* found = averages_.find(detail::edge_of(source));
+    return found == nullptr ? Variable<T, Dims...>() : found->as<T, Dims...>();
   }
 
   /// The name under which a checkpoint holds the average of `source`.
@@ -139,7 +138,7 @@ class ExponentialMovingAverage {
 
   Hyperparameter decay_;
   ExponentialMovingAverageOptions options_;
-  std::map<detail::Edge, AnyVariable> averages_;
+  detail::Table<detail::Edge, AnyVariable> averages_;
 };
 
 }  // namespace train

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -11,7 +10,7 @@ namespace weft {
 
 namespace detail {
 
-WEFT_INLINE AnyVariable add_shadow(const std::string& name, const std::function<Edge()>& initial_value) {
+WEFT_INLINE AnyVariable add_shadow(const std::string& name, const Closure<Edge()>& initial_value) {
   const Scoped<NamePrefix> top_level(&default_store(), {});
   return Handles::wrap<AnyVariable>(
       add_variable(default_store(), initial_value, {.trainable = false}, within(get_variable_scope().name, name)));
@@ -28,17 +27,17 @@ WEFT_INLINE ExponentialMovingAverage::ExponentialMovingAverage(Hyperparameter de
 }
 
 WEFT_INLINE std::string ExponentialMovingAverage::average_name(const AnyTensor& source) const {
-  const auto found = averages_.find(detail::edge_of(source));
-  return found == averages_.end() ? source.op().name() + "/" + options_.name : found->second.op().name();
+  const AnyVariable* found = averages_.find(detail::edge_of(source));
+  return found == nullptr ? source.op().name() + "/" + options_.name : found->op().name();
 }
 
 WEFT_INLINE std::map<std::string, AnyVariable> ExponentialMovingAverage::variables_to_restore() const {
   std::map<std::string, AnyVariable> names;
   for (const AnyVariable& variable : global_variables()) {
     if (variable.trainable() || averages_.contains(detail::edge_of(variable))) {
-      names.insert_or_assign(average_name(variable), variable);
-    } else {
-      names.emplace(variable.op().name(), variable);
+      names[average_name(variable)] = variable;
+    } else if (!names.contains(variable.op().name())) {
+      names[variable.op().name()] = variable;
     }
   }
   return names;

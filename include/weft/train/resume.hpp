@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -48,8 +47,8 @@ inline std::string joined_op_states(SessionState& session) {
 }
 
 /// The actions that put saved states in force, for the nodes that have the same name and type in this graph.
-inline std::vector<std::function<void()>> prepare_op_states(SessionState& session, std::string_view saved) {
-  std::vector<std::function<void()>> actions;
+inline std::vector<Closure<void()>> prepare_op_states(SessionState& session, std::string_view saved) {
+  std::vector<Closure<void()>> actions;
   for (const WireField& entry : WireMessage(saved)) {
     if (entry.number == 1 && entry.integer() > resume_version) {
       fail<UnimplementedError>("a later release of weft saved this state; restore with {.resume = false}");

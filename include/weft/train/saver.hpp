@@ -156,7 +156,7 @@ class Saver {
   }
 
  private:
-  using Actions = std::vector<std::function<void()>>;
+  using Actions = std::vector<detail::Closure<void()>>;
   using Saved = detail::SavedCheckpoint;
 
   struct History {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,7 +16,7 @@ namespace detail {
 /// What the copies of a template share.
 struct TemplateState {
   /// Calls `build` in the template's variable scope.
-  void call(const std::function<void()>& build);
+  void call(const Closure<void()>& build);
 
   std::string name;
   Location location;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -27,7 +26,7 @@ class NewVariables {
   std::size_t known_;
 };
 
-WEFT_INLINE void TemplateState::call(const std::function<void()>& build) {
+WEFT_INLINE void TemplateState::call(const Closure<void()>& build) {
   if (name.empty()) fail("a template needs a name (at ", location, ")");
   std::optional<VariableScope> entered;
   const auto in_its_graph = graph.value_or(get_default_graph()).as_default();

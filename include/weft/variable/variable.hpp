@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <functional>
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -29,8 +28,7 @@ struct VariableOptions {
 namespace detail {
 
 /// Adds a variable and its initializer. `initial_value` builds that tensor, inside the variable's name scope.
-Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value, const VariableOptions& options,
-                  Name name);
+Edge add_variable(GraphStore& graph, const Closure<Edge()>& initial_value, const VariableOptions& options, Name name);
 
 }  // namespace detail
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "weft/variable/variable.hpp"
@@ -9,8 +8,8 @@ namespace weft {
 
 namespace detail {
 
-WEFT_INLINE Edge add_variable(GraphStore& graph, const std::function<Edge()>& initial_value,
-                              const VariableOptions& options, Name name) {
+WEFT_INLINE Edge add_variable(GraphStore& graph, const Closure<Edge()>& initial_value, const VariableOptions& options,
+                              Name name) {
   graph.require_not_finalized();
   const Scoped<ControlInputs> independent(&graph, {});
   const Scoped<CurrentBody> top_level(&graph, {});

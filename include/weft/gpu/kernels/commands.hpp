@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,7 +29,7 @@ struct Command {
 /// What a step does on a device. No operand of such a step is empty.
 class Commands {
  public:
-  using Question = std::function<bool(const SlotRef&)>;
+  using Question = Closure<bool(const SlotRef&)>;
 
   /// While it lives, `scratch` gives memory that later commands may use again.
   class Temporaries {
@@ -111,7 +110,7 @@ class Commands {
   List<SlotRef> inputs;
   List<int> host_inputs;
   /// These throw for bad input before anything is launched, so no error has to come back from the device.
-  std::vector<std::function<void(const Frame&)>> checks;
+  std::vector<Closure<void(const Frame&)>> checks;
 
  private:
   std::vector<std::string> kernels_;

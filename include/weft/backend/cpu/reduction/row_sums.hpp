@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <tuple>
 
 namespace weft::detail {
 
@@ -22,7 +21,7 @@ class RowSums {
       : entries_(reinterpret_cast<Entry*>(scratch), count) {
     for (std::size_t i = 0; i < count; ++i) entries_[i] = {static_cast<std::size_t>(indices[i]), i};
     std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-      return std::tie(a.index, a.position) < std::tie(b.index, b.position);
+      return a.index != b.index ? a.index < b.index : a.position < b.position;
     });
   }
 

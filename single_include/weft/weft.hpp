@@ -1776,12 +1776,12 @@ template <class Key, class Value, class Keys = Set<Key>> class Table {
   const Value& at(Lookup key) const { return values_.at(keys_.position(key)); }
 
   /// Whether the key is new; otherwise it keeps its value.
-  bool add(Lookup key, const Value& value) {
+  WEFT_NEVER_INLINE bool add(Lookup key, const Value& value) {
     if (contains(key)) return false;
     values_.push_back(value);
     return keys_.add(key);
   }
-  Value& operator[](Lookup key) {
+  WEFT_NEVER_INLINE Value& operator[](Lookup key) {
     const std::size_t position = keys_.position(key);
     if (position != WordIndex::absent) return values_[position];
     add(key, Value{});
@@ -19573,7 +19573,7 @@ WEFT_INLINE Graph Operation::graph() const { return Graph(*node_of(*this).graph)
 
 namespace detail {
 
-WEFT_INLINE GraphStore& default_store() { return store_of(get_default_graph()); }
+WEFT_NEVER_INLINE WEFT_INLINE GraphStore& default_store() { return store_of(get_default_graph()); }
 
 }  // namespace detail
 
@@ -19660,9 +19660,10 @@ WEFT_INLINE void DeviceSpec::complete_from(const DeviceSpec& other) {
 }
 
 WEFT_INLINE std::string DeviceSpec::to_string() const {
-  const auto part = [](const char* key, const std::string& value) { return value.empty() ? value : key + value; };
-  return part("/job:", job) + part("/replica:", replica) + part("/task:", task) +
-         (type.empty() ? "" : "/device:" + type + ":" + (index.empty() ? "*" : index));
+  const auto key = [](const char* text, const std::string& value) { return value.empty() ? "" : text; };
+  const std::string_view number = type.empty() ? "" : index.empty() ? "*" : index.c_str();
+  return concat(key("/job:", job), job, key("/replica:", replica), replica, key("/task:", task), task,
+                key("/device:", type), type, key(":", type), number);
 }
 
 WEFT_INLINE std::string_view DeviceSpec::take_until(char separator, std::string_view& text) {
@@ -20124,12 +20125,12 @@ inline Call zeros_kernel(const Shape& shape, DType dtype) {
 struct Kernel {
   enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
 
-  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
-  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
-  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
-  Kernel(Map its) : kind(Kind::map), map(its) {}
-  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
-  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
+  WEFT_NEVER_INLINE Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
+  WEFT_NEVER_INLINE Kernel(Alias /*unused*/) : kind(Kind::alias) {}
+  WEFT_NEVER_INLINE Kernel(Literal its) : kind(Kind::literal), literal(its) {}
+  WEFT_NEVER_INLINE Kernel(Map its) : kind(Kind::map), map(its) {}
+  WEFT_NEVER_INLINE Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
+  WEFT_NEVER_INLINE Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
 
   Kind kind;
   Literal literal{};

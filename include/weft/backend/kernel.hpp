@@ -151,12 +151,12 @@ inline Call zeros_kernel(const Shape& shape, DType dtype) {
 struct Kernel {
   enum class Kind : std::uint8_t { nothing, alias, literal, map, fold, call };
 
-  Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
-  Kernel(Alias /*unused*/) : kind(Kind::alias) {}
-  Kernel(Literal its) : kind(Kind::literal), literal(its) {}
-  Kernel(Map its) : kind(Kind::map), map(its) {}
-  Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
-  Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
+  WEFT_NEVER_INLINE Kernel(Nothing /*unused*/) : kind(Kind::nothing) {}
+  WEFT_NEVER_INLINE Kernel(Alias /*unused*/) : kind(Kind::alias) {}
+  WEFT_NEVER_INLINE Kernel(Literal its) : kind(Kind::literal), literal(its) {}
+  WEFT_NEVER_INLINE Kernel(Map its) : kind(Kind::map), map(its) {}
+  WEFT_NEVER_INLINE Kernel(const Fold& its) : kind(Kind::fold), fold(its) {}
+  WEFT_NEVER_INLINE Kernel(Call its) : kind(Kind::call), call(std::move(its)) {}
 
   Kind kind;
   Literal literal{};

@@ -130,12 +130,12 @@ template <class Key, class Value, class Keys = Set<Key>> class Table {
   const Value& at(Lookup key) const { return values_.at(keys_.position(key)); }
 
   /// Whether the key is new; otherwise it keeps its value.
-  bool add(Lookup key, const Value& value) {
+  WEFT_NEVER_INLINE bool add(Lookup key, const Value& value) {
     if (contains(key)) return false;
     values_.push_back(value);
     return keys_.add(key);
   }
-  Value& operator[](Lookup key) {
+  WEFT_NEVER_INLINE Value& operator[](Lookup key) {
     const std::size_t position = keys_.position(key);
     if (position != WordIndex::absent) return values_[position];
     add(key, Value{});

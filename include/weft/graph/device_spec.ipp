@@ -26,9 +26,10 @@ WEFT_INLINE void DeviceSpec::complete_from(const DeviceSpec& other) {
 }
 
 WEFT_INLINE std::string DeviceSpec::to_string() const {
-  const auto part = [](const char* key, const std::string& value) { return value.empty() ? value : key + value; };
-  return part("/job:", job) + part("/replica:", replica) + part("/task:", task) +
-         (type.empty() ? "" : "/device:" + type + ":" + (index.empty() ? "*" : index));
+  const auto key = [](const char* text, const std::string& value) { return value.empty() ? "" : text; };
+  const std::string_view number = type.empty() ? "" : index.empty() ? "*" : index.c_str();
+  return concat(key("/job:", job), job, key("/replica:", replica), replica, key("/task:", task), task,
+                key("/device:", type), type, key(":", type), number);
 }
 
 WEFT_INLINE std::string_view DeviceSpec::take_until(char separator, std::string_view& text) {

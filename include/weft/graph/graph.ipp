@@ -83,7 +83,7 @@ WEFT_INLINE Graph Operation::graph() const { return Graph(*node_of(*this).graph)
 
 namespace detail {
 
-WEFT_INLINE GraphStore& default_store() { return store_of(get_default_graph()); }
+WEFT_NEVER_INLINE WEFT_INLINE GraphStore& default_store() { return store_of(get_default_graph()); }
 
 }  // namespace detail
 

@@ -30109,18 +30109,13 @@ template <class T> constexpr std::size_t padded_stride(std::size_t columns) {
 
 /// Multiplies whole tiles that lie one below another, whose rows of A are `a_stride` apart, and applies the epilogue in
 /// registers. A shallow tile takes so few cycles that a call for each, and a second pass, would add a third to them.
+/// `terms` is null, or has the epilogue of each vector. If they were local, g++ would give them the tile's registers.
 template <class T, std::size_t Vectors, class Prefetch = NoPrefetch>
 void multiply_tile_column(const Strip<T>& top, std::size_t a_stride, const TileTarget<T>& target,
-                          const Epilogue<T>& epilogue, Prefetch ahead) {
+                          const typename Epilogue<T>::Columns* terms, Prefetch ahead) {
   using V = Batch<T>;
   constexpr Channels<V> whole{0};
   const TileTarget<T> to = target;
-  const bool finishes = !epilogue.is_empty();
-  std::array<typename Epilogue<T>::Columns, Vectors> terms{};
-  if constexpr (std::is_floating_point_v<T>) {
-    for (std::size_t v = 0; finishes && v < Vectors; ++v)
-      terms[v] = epilogue.of_columns(whole, epilogue.column_of(to.c) + v * V::size);
-  }
   Strip<T> strip = top;
   for (std::size_t first = 0; first < to.rows; first += tile_rows) {
     std::array<V, tile_rows * Vectors> sums;
@@ -30137,7 +30132,7 @@ void multiply_tile_column(const Strip<T>& top, std::size_t a_stride, const TileT
       for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += whole.load(place(i));
     }
     if constexpr (std::is_floating_point_v<T>) {
-      if (finishes) {
+      if (terms != nullptr) {
 #pragma GCC unroll 32
         for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = terms[i % Vectors].finish(whole, place(i), sums[i]);
       }
@@ -30203,8 +30198,14 @@ template <class T> class Panels {
     static constexpr auto by_width = []<std::size_t... I>(std::index_sequence<I...>) {
       return std::array{&multiply_tile_column<T, I + 1>...};
     }(std::make_index_sequence<tile_vectors>{});
-    if (!prefetch.serves(to.columns)) return by_width[to.columns / lanes<T> - 1](top, a_stride, to, epilogue, {});
-    multiply_tile_column<T, tile_vectors>(top, a_stride, to, epilogue, prefetch);
+    std::array<typename Epilogue<T>::Columns, tile_vectors> of_vectors;
+    const auto* const terms = epilogue.is_empty() ? nullptr : of_vectors.data();
+    if constexpr (std::is_floating_point_v<T>) {
+      for (std::size_t j = 0; terms != nullptr && j < to.columns; j += lanes<T>)
+        of_vectors[j / lanes<T>] = epilogue.of_columns(Channels<Batch<T>>{0}, epilogue.column_of(to.c) + j);
+    }
+    if (!prefetch.serves(to.columns)) return by_width[to.columns / lanes<T> - 1](top, a_stride, to, terms, {});
+    multiply_tile_column<T, tile_vectors>(top, a_stride, to, terms, prefetch);
     prefetch.skip(to.rows / tile_rows * top.depth);
   }
 

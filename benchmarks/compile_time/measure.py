@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 COMPILER = ["g++", "-std=c++20", "-O2", "-march=native", "-pthread"]
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("--deps", type=Path, required=True, help="the prefix that has xtensor")
     parser.add_argument("--torch", type=Path, required=True, help="the prefix that has libtorch")
     parser.add_argument("--programs", nargs="+", default=["weft_mlp.cpp", "weft_large.cpp"])
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
     args = parser.parse_args()
     api = args.torch / "include/torch/csrc/api/include"
     torch = [f"-isystem{args.torch}/include", f"-isystem{api}"]
@@ -37,14 +39,20 @@ def main() -> None:
         compile_once(header, compiled, Path(f"{header}.gch"))
         precompiled = [*compiled, "-Werror=invalid-pch", "-include", str(header)]
 
-        theirs, memory = compile_once(HERE / "torch_mlp.cpp", torch, output)
-        print(f"torch_mlp.cpp: {theirs:.1f} s, {memory:.2f} GiB", flush=True)
         modes = {"compiled": compiled, "precompiled": precompiled, "header-only": header_only}
+        builds = {"libtorch": (HERE / "torch_mlp.cpp", torch)}
         for program in args.programs:
-            for mode, flags in modes.items():
-                ours, memory = compile_once(HERE / program, flags, output)
-                figures = f"{ours:.1f} s, {memory:.2f} GiB, {ours / theirs:.3f} of libtorch's time"
-                print(f"{program}, {mode}: {figures}", flush=True)
+            builds |= {f"{program}, {mode}": (HERE / program, modes[mode]) for mode in modes}
+        rounds = [
+            {label: compile_once(*build, output) for label, build in builds.items()}
+            for _ in range(args.rounds)
+        ]
+
+    for label in builds:
+        seconds = median(costs[label][0] for costs in rounds)
+        memory = median(costs[label][1] for costs in rounds)
+        ratio = median(costs[label][0] / costs["libtorch"][0] for costs in rounds)
+        print(f"{label}: {seconds:.1f} s, {memory:.2f} GiB, {ratio:.3f} of libtorch's time")
 
 
 if __name__ == "__main__":

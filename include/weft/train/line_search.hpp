@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "weft/core/closure.hpp"
+
 namespace weft::detail {
 
 /// A function's value and slope at some distance along a line.

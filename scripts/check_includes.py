@@ -22,6 +22,9 @@ DECLARED = re.compile(r"(?:\b(?!return|else|throw|do\b)\w+|\S[>&*]) (\w+)(?=[(){
 SLOW_HEADER = re.compile(
     r"regex|random|thread|future|chrono|filesystem|ranges|[if]o?stream|xtensor/(?!containers/xarray).+"
 )
+# The parameters of a template template parameter, which stands in another template's list.
+TEMPLATE_PARAMETER = re.compile(r"[<,]\s*template\s*<((?:[^<>]|<[^<>]*>)*)>")
+UNCONSTRAINED = re.compile(r"\s*(class|typename|auto|bool|int|std::size_t|Dim)\b")
 MOST_DECLARED_LINES = 18_800
 
 
@@ -116,6 +119,21 @@ def hidden_bodies() -> Iterator[str]:
                 yield f"{header} has a plain function, but library/{part}.hpp includes it"
 
 
+def constrained_template_parameters() -> Iterator[str]:
+    """Once g++ 12 has matched one, concepts that share a term with it can answer for other types.
+
+    Whether they do depends on when the compiler collects its garbage, so no test would tell.
+    """
+    for path in sorted(SOURCE.rglob("*.*")):
+        code = COMMENT_OR_LITERAL.sub("", path.read_text(encoding="utf-8"))
+        for parameters in TEMPLATE_PARAMETER.findall(code):
+            if not all(UNCONSTRAINED.match(parameter) for parameter in parameters.split(",")):
+                yield (
+                    f"{path.relative_to(SOURCE)} has a parameter `template <{parameters}>`, whose"
+                    " constraint makes g++ 12 misjudge other concepts; use `class`"
+                )
+
+
 def main() -> int:
     faults = [
         *broken_layers(),
@@ -125,6 +143,7 @@ def main() -> int:
         *over_budget(),
         *missing_rewrites(),
         *hidden_bodies(),
+        *constrained_template_parameters(),
     ]
     for fault in faults:
         print(fault, file=sys.stderr)

@@ -53865,7 +53865,7 @@ struct DecodeRawOptions {
 
 namespace detail {
 
-template <class F, template <FeatureValue> class... Kinds>
+template <class F, template <class> class... Kinds>
 concept FeatureOfKind = (std::same_as<F, Kinds<typename F::value_type>> || ...);
 
 /// A `FixedLenFeature` or a `VarLenFeature`.

@@ -31229,7 +31229,7 @@ class CompositeGradient : public Composite {
   /// replaced that op, which then has checked nothing.
   Shapes checked_shapes(const OpPtr& forward, const Shapes& inputs, std::initializer_list<std::size_t> outputs) const {
     auto given = inputs.end() - std::ssize(outputs);
-    const Shapes expected = forward->infer({inputs.begin(), given});
+    const Shapes expected = infer_shapes(*forward, {inputs.begin(), given});
     for (const std::size_t output : outputs) expected[output].merge_with(*given++);
     return {inputs.begin(), inputs.begin() + std::ssize(dtypes)};
   }
@@ -41453,7 +41453,7 @@ class Rewriter {
   /// Shapes that clash are reported when the run's shapes are inferred, in the words of the user's own node.
   static Shape static_shape(const Node& node) {
     try {
-      return node.op->infer(shapes_of(node.inputs))[0];
+      return infer_shapes(*node.op, shapes_of(node.inputs))[0];
     } catch (const InvalidArgumentError&) {
       return Shape::unknown();
     }
@@ -49864,9 +49864,11 @@ inline std::string joined_op_states(SessionState& session) {
   return message;
 }
 
+using RestoreActions = std::vector<Closure<void()>>;
+
 /// The actions that put saved states in force, for the nodes that have the same name and type in this graph.
-inline std::vector<Closure<void()>> prepare_op_states(SessionState& session, std::string_view saved) {
-  std::vector<Closure<void()>> actions;
+inline RestoreActions prepare_op_states(SessionState& session, std::string_view saved) {
+  RestoreActions actions;
   for (const WireField& entry : WireMessage(saved)) {
     if (entry.number == 1 && entry.integer() > resume_version) {
       fail<UnimplementedError>("a later release of weft saved this state; restore with {.resume = false}");
@@ -50038,7 +50040,7 @@ class Saver {
     if (!options.ignore_missing_vars) assignments.require_found(missing, present);
     // Any other restore starts a new run, such as one that evaluates or fine-tunes.
     const bool resumes = options_.resume && missing.empty() && unused.empty() && reader.has_tensor(detail::resume_key);
-    const auto actions = resumes ? op_actions(state, reader, prefix) : Actions{};
+    const auto actions = resumes ? op_actions(state, reader, prefix) : detail::RestoreActions{};
     std::unique_lock between_steps(state.steps, std::defer_lock);
     if (resumes) between_steps.lock();
     assignments.commit();
@@ -50093,7 +50095,6 @@ class Saver {
   }
 
  private:
-  using Actions = std::vector<detail::Closure<void()>>;
   using Saved = detail::SavedCheckpoint;
 
   struct History {
@@ -50119,7 +50120,8 @@ class Saver {
     return {std::move(tensors), std::move(states)};
   }
 
-  static Actions op_actions(detail::SessionState& session, const CheckpointReader& reader, const std::string& prefix) {
+  static detail::RestoreActions op_actions(detail::SessionState& session, const CheckpointReader& reader,
+                                           const std::string& prefix) {
     const io::AnyArray saved = reader.get_tensor(detail::resume_key);
     return detail::with_place(detail::concat(detail::resume_key, " of checkpoint ", prefix), [&] {
       if (saved.size() != 1) detail::fail<DataLossError>("it is not one string");
@@ -59061,7 +59063,7 @@ class Saver : private train::Saver {
       });
     }
     const std::string saved = options_.resume ? own_state(reader, holdings.size()) : "";
-    std::vector<detail::Closure<void()>> actions;
+    detail::RestoreActions actions;
     detail::all_or_none(what, [&] { actions = detail::prepare_op_states(state, saved); });
     assignments.commit();
     for (const auto& action : actions) action();

@@ -98,7 +98,7 @@ class Rewriter {
   /// Shapes that clash are reported when the run's shapes are inferred, in the words of the user's own node.
   static Shape static_shape(const Node& node) {
     try {
-      return node.op->infer(shapes_of(node.inputs))[0];
+      return infer_shapes(*node.op, shapes_of(node.inputs))[0];
     } catch (const InvalidArgumentError&) {
       return Shape::unknown();
     }

@@ -92,7 +92,7 @@ class Saver : private train::Saver {
       });
     }
     const std::string saved = options_.resume ? own_state(reader, holdings.size()) : "";
-    std::vector<detail::Closure<void()>> actions;
+    detail::RestoreActions actions;
     detail::all_or_none(what, [&] { actions = detail::prepare_op_states(state, saved); });
     assignments.commit();
     for (const auto& action : actions) action();

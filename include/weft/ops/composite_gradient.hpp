@@ -44,7 +44,7 @@ class CompositeGradient : public Composite {
   /// replaced that op, which then has checked nothing.
   Shapes checked_shapes(const OpPtr& forward, const Shapes& inputs, std::initializer_list<std::size_t> outputs) const {
     auto given = inputs.end() - std::ssize(outputs);
-    const Shapes expected = forward->infer({inputs.begin(), given});
+    const Shapes expected = infer_shapes(*forward, {inputs.begin(), given});
     for (const std::size_t output : outputs) expected[output].merge_with(*given++);
     return {inputs.begin(), inputs.begin() + std::ssize(dtypes)};
   }

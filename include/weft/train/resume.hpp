@@ -46,9 +46,11 @@ inline std::string joined_op_states(SessionState& session) {
   return message;
 }
 
+using RestoreActions = std::vector<Closure<void()>>;
+
 /// The actions that put saved states in force, for the nodes that have the same name and type in this graph.
-inline std::vector<Closure<void()>> prepare_op_states(SessionState& session, std::string_view saved) {
-  std::vector<Closure<void()>> actions;
+inline RestoreActions prepare_op_states(SessionState& session, std::string_view saved) {
+  RestoreActions actions;
   for (const WireField& entry : WireMessage(saved)) {
     if (entry.number == 1 && entry.integer() > resume_version) {
       fail<UnimplementedError>("a later release of weft saved this state; restore with {.resume = false}");

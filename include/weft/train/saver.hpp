@@ -101,7 +101,7 @@ class Saver {
     if (!options.ignore_missing_vars) assignments.require_found(missing, present);
     // Any other restore starts a new run, such as one that evaluates or fine-tunes.
     const bool resumes = options_.resume && missing.empty() && unused.empty() && reader.has_tensor(detail::resume_key);
-    const auto actions = resumes ? op_actions(state, reader, prefix) : Actions{};
+    const auto actions = resumes ? op_actions(state, reader, prefix) : detail::RestoreActions{};
     std::unique_lock between_steps(state.steps, std::defer_lock);
     if (resumes) between_steps.lock();
     assignments.commit();
@@ -156,7 +156,6 @@ class Saver {
   }
 
  private:
-  using Actions = std::vector<detail::Closure<void()>>;
   using Saved = detail::SavedCheckpoint;
 
   struct History {
@@ -182,7 +181,8 @@ class Saver {
     return {std::move(tensors), std::move(states)};
   }
 
-  static Actions op_actions(detail::SessionState& session, const CheckpointReader& reader, const std::string& prefix) {
+  static detail::RestoreActions op_actions(detail::SessionState& session, const CheckpointReader& reader,
+                                           const std::string& prefix) {
     const io::AnyArray saved = reader.get_tensor(detail::resume_key);
     return detail::with_place(detail::concat(detail::resume_key, " of checkpoint ", prefix), [&] {
       if (saved.size() != 1) detail::fail<DataLossError>("it is not one string");
